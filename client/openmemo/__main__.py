@@ -1,0 +1,3 @@
+from openmemo.cli import main
+
+main(prog_name="openmemo")

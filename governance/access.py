@@ -1,0 +1,44 @@
+"""The one access filter, and who may change what."""
+
+from collections.abc import Iterable
+
+from django.db.models import Q
+
+from governance import tags
+from governance.actors import Actor
+from governance.errors import Forbidden
+from governance.models import Shareable, Visibility
+
+
+def readable(actor: Actor, through: str = "") -> Q:
+    """The rows of a Shareable that the actor may read. `through` is the lookup path to it, such as `cell__`."""
+    if actor.is_person:
+        return Q()
+    allowed = Q((f"{through}owner", actor.principal.pk)) | addressed_to(actor, through)
+    if actor.projects:
+        projects = [tags.unrestricted("project"), *(f"project:{name}" for name in actor.projects)]
+        allowed &= Q((f"{through}scope__overlap", projects))
+    return allowed
+
+
+def addressed_to(actor: Actor, through: str = "") -> Q:
+    in_audience = Q((f"{through}tags__contains", [actor.tag("audience")]))
+    visibility = f"{through}visibility"
+    return Q((visibility, Visibility.SHARED)) | Q((visibility, Visibility.RESTRICTED)) & in_audience
+
+
+def controls(actor: Actor, entry: Shareable) -> bool:
+    """Whether the actor may change who has access."""
+    return actor.can_review if actor.is_person else entry.owner_id == actor.principal.pk
+
+
+def may_write(actor: Actor, entry: Shareable) -> bool:
+    return controls(actor, entry) or (actor.principal.is_agent and actor.tag("editors") in entry.tags)
+
+
+def require_projects(actor: Actor, named: Iterable[str]) -> None:
+    if actor.projects and (denied := set(tags.values(named, "project")) - set(actor.projects)):
+        raise Forbidden(
+            f"This key is limited to {', '.join(actor.projects)}, and cannot use {', '.join(sorted(denied))}.",
+            code="project_denied",
+        )

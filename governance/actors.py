@@ -1,0 +1,67 @@
+"""Who is acting. Every service takes an Actor, and only a credential can produce one."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from governance.errors import Forbidden
+from governance.models import Key, Person, Principal, Role
+
+
+@dataclass(frozen=True)
+class Actor:
+    principal: Principal
+    role: str | None = None
+    key: Key | None = None
+    session_id: str = ""
+
+    @classmethod
+    def of(cls, person: Person, key: Key | None = None) -> "Actor":
+        return cls(person.principal, person.role, key)
+
+    @classmethod
+    def operator(cls) -> "Actor":
+        return cls(system_principal("shell"), Role.ADMIN)
+
+    @classmethod
+    def maintenance(cls) -> "Actor":
+        """It has no role, so it can do nothing that is reserved for people."""
+        return cls(system_principal("maintenance"))
+
+    @property
+    def is_person(self) -> bool:
+        return self.role is not None
+
+    @property
+    def can_review(self) -> bool:
+        return self.role in (Role.REVIEWER, Role.ADMIN)
+
+    @property
+    def projects(self) -> list[str]:
+        """The projects that the key is limited to. Empty means all."""
+        return self.key.projects if self.key else []
+
+    @property
+    def attribution(self) -> dict[str, Any]:
+        return {"actor": self.principal, "key": self.key, "session_id": self.session_id}
+
+    def tag(self, dimension: str) -> str:
+        return f"{dimension}:{self.principal.handle}"
+
+    def in_session(self, session_id: str) -> "Actor":
+        return replace(self, session_id=session_id)
+
+    def require_writer(self) -> None:
+        if self.role == Role.VIEWER:
+            raise Forbidden("Viewers can read, but not write. An admin can change your role.")
+
+    def require_reviewer(self, doing: str) -> None:
+        if not self.can_review:
+            raise Forbidden(f"Only a person who is a reviewer or an admin can {doing}.")
+
+    def require_admin(self, doing: str) -> None:
+        if self.role != Role.ADMIN:
+            raise Forbidden(f"Only an admin can {doing}.")
+
+
+def system_principal(name: str) -> Principal:
+    return Principal.objects.get_or_create(kind=Principal.Kind.SYSTEM, handle=name, defaults={"name": name})[0]

@@ -1,0 +1,3 @@
+from governance.admin import actors, records
+
+__all__ = ["actors", "records"]

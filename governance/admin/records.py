@@ -1,0 +1,38 @@
+from django.contrib import admin
+from django.utils.html import format_html
+
+from governance.admin.base import ReadOnlyAdmin
+from governance.models import AuditEvent, ConstitutionVersion, Payload, Review, WriteRecord
+
+
+@admin.register(Review)
+class ReviewAdmin(ReadOnlyAdmin):
+    list_display = ("__str__", "status", "created_at", "in_the_queue")
+    list_filter = ("status", "kind")
+    list_select_related = ("actor",)
+    readonly_fields = ("in_the_queue",)
+    ordering = ("-created_at",)
+
+    def in_the_queue(self, review: Review) -> str:
+        return format_html('<a href="{}">{}</a>', review.get_absolute_url(), "Decide" if review.is_open else "View")
+
+
+@admin.register(AuditEvent)
+class AuditEventAdmin(ReadOnlyAdmin):
+    list_display = ("created_at", "actor", "action", "refusal", "subject_id")
+    search_fields = ("actor__name", "action")
+
+
+@admin.register(ConstitutionVersion)
+class ConstitutionVersionAdmin(ReadOnlyAdmin):
+    list_display = ("number", "actor", "created_at")
+
+
+@admin.register(Payload)
+class PayloadAdmin(ReadOnlyAdmin):
+    list_display = ("id", "created_at")
+
+
+@admin.register(WriteRecord)
+class WriteRecordAdmin(ReadOnlyAdmin):
+    list_display = ("idempotency_key", "owner", "created_at")

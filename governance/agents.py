@@ -1,0 +1,56 @@
+from django.db import transaction
+
+from governance import audit
+from governance.actors import Actor
+from governance.errors import Conflict, Invalid
+from governance.locks import hold_lock
+from governance.models import Agent, Key, Principal
+from governance.text import clean_name, fold
+
+DEFAULT_AGENT = "default"
+
+
+def find_agent(name: str, field: str = "agent_id") -> Agent | None:
+    name = clean_name(field, name)
+    agent = Agent.objects.filter(handle=fold(name)).first()
+    if agent and agent.name != name:
+        raise Invalid(**{field: "Differs only in case from an existing agent's id. Tags could not tell them apart."})
+    return agent
+
+
+def unsaved_agent(name: str, field: str = "agent_id") -> Agent:
+    name = clean_name(field, name)
+    return Agent(kind=Principal.Kind.AGENT, name=name, handle=fold(name))
+
+
+def ensure_agent(name: str, *, actor: Actor | None = None, key: Key | None = None, field: str = "agent_id") -> Agent:
+    """An agent comes into being when it is first named: by an admin, or through an any-agent `key`."""
+    if agent := find_agent(name, field):
+        return agent
+    with transaction.atomic():
+        hold_lock("agents")
+        if not (agent := find_agent(name, field)):
+            agent = unsaved_agent(name, field)
+            agent.save(force_insert=True)
+            audit.record(actor or Actor(agent, key=key), "agent.create", agent.id, name=agent.name)
+    return agent
+
+
+def create_agent(*, actor: Actor, name: str, description: str = "") -> Agent:
+    with audit.refusals(actor, "agent.create"), transaction.atomic():
+        actor.require_admin("create agents")
+        if find_agent(name, "name"):
+            raise Conflict("An agent of that name exists.", fields={"name": ["An agent of that name exists."]})
+        agent = ensure_agent(name, actor=actor, field="name")
+        agent.description = description
+        agent.save(update_fields=["description"])
+    return agent
+
+
+def update_agent(*, actor: Actor, agent: Agent, description: str, is_active: bool) -> None:
+    """An agent that is not active is refused, whichever key it comes with."""
+    with audit.refusals(actor, "agent.update", agent.id), transaction.atomic():
+        actor.require_admin("change agents")
+        agent.description, agent.is_active = description, is_active
+        agent.save(update_fields=["description", "is_active"])
+        audit.record(actor, "agent.update", agent.id, name=agent.name, active=is_active)

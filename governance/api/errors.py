@@ -1,0 +1,53 @@
+"""Every error leaves the API as {error, code, fields?}."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import InterfaceError, OperationalError
+from rest_framework import exceptions
+from rest_framework.response import Response
+
+from governance.errors import Invalid, Refusal, Unavailable
+
+log = logging.getLogger(__name__)
+
+
+def messages(detail: Any) -> Iterator[str]:
+    if isinstance(detail, dict | list):
+        for inner in detail.values() if isinstance(detail, dict) else detail:
+            yield from messages(inner)
+    else:
+        yield str(detail)
+
+
+def invalid(detail: Any) -> Invalid:
+    by_field = detail if isinstance(detail, dict) else {"body": detail}
+    return Invalid(**{name: list(dict.fromkeys(messages(found))) for name, found in by_field.items()})
+
+
+def as_refusal(error: Exception) -> Refusal | None:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, exceptions.ValidationError):
+        return invalid(error.detail)
+    if isinstance(error, exceptions.APIException):
+        hint = " Send Content-Type: application/json." if error.status_code == 415 else ""
+        refusal = Refusal(f"{error.detail}{hint}", code=error.default_code)
+        refusal.status = error.status_code
+        return refusal
+    if isinstance(error, OperationalError | InterfaceError):
+        log.error("The database failed: %s", str(error).partition("\n")[0])
+        return Unavailable("The database is unavailable. Try again shortly.")
+    return None
+
+
+def handle(error: Exception, context: dict[str, Any]) -> Response | None:
+    if not (refusal := as_refusal(error)):
+        return None
+    headers = {}
+    if refusal.status == 401:
+        headers["WWW-Authenticate"] = 'Bearer realm="OpenMemo"'
+    if refusal.status in (429, 503):
+        headers["Retry-After"] = str(getattr(error, "wait", 5))
+    return Response(refusal.as_dict(), refusal.status, headers=headers)

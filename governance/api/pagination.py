@@ -1,0 +1,48 @@
+"""Pages continue after the last row seen, so rows written meanwhile neither repeat nor hide others."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.core import signing
+from django.db.models import Q, QuerySet
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from governance.api.fields import Input, Text
+from governance.errors import Invalid
+from governance.links import absolute_url
+
+
+class PageQuery(Input):
+    limit = serializers.IntegerField(min_value=1, max_value=500, default=50)
+    cursor = Text(required=False, help_text="Taken from `next`.")
+
+
+def page(
+    request: Request,
+    query: dict[str, Any],
+    rows: QuerySet[Any],
+    order: tuple[str, ...],
+    present: Callable[[Any], Any],
+) -> Response:
+    """`order` must be unique, and ascending."""
+    signer = signing.Signer(salt=f"cursor {order}")
+    if "cursor" in query:
+        try:
+            rows = rows.filter(after(order, signer.unsign_object(query["cursor"])))
+        except signing.BadSignature:
+            raise Invalid(cursor="Not a cursor of this list. Follow `next` as it is given.") from None
+    found = list(rows.order_by(*order)[: query["limit"] + 1])
+    following = None
+    if len(found) > query["limit"]:
+        found.pop()
+        parameters = request.query_params.copy()
+        parameters["cursor"] = signer.sign_object([str(getattr(found[-1], name)) for name in order])
+        following = absolute_url(request, f"{request.path}?{parameters.urlencode()}")
+    return Response({"results": [present(row) for row in found], "next": following})
+
+
+def after(order: tuple[str, ...], position: list[str]) -> Q:
+    later = Q((f"{order[0]}__gt", position[0]))
+    return later | Q((order[0], position[0])) & after(order[1:], position[1:]) if order[1:] else later

@@ -1,0 +1,41 @@
+"""The audit log: every change, and every refusal of one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID
+
+from governance.actors import Actor
+from governance.errors import Invalid, Refusal
+from governance.models import AuditEvent, Payload
+
+
+def event(
+    actor: Actor, action: str, subject_id: UUID | None = None, payload: Payload | None = None, **details: Any
+) -> AuditEvent:
+    return AuditEvent(**actor.attribution, action=action, subject_id=subject_id, payload=payload, details=details)
+
+
+def record(
+    actor: Actor, action: str, subject_id: UUID | None = None, payload: Payload | None = None, **details: Any
+) -> None:
+    event(actor, action, subject_id, payload, **details).save(force_insert=True)
+
+
+def record_refusal(actor: Actor, action: str, refusal: Refusal, subject_id: UUID | None = None) -> None:
+    """Malformed input is left out: nothing was attempted."""
+    if not refusal.audited and not isinstance(refusal, Invalid):
+        refusal.audited = True
+        refused = event(actor, action, subject_id, error=refusal.message)
+        refused.refusal = refusal.code
+        refused.save(force_insert=True)
+
+
+@contextmanager
+def refusals(actor: Actor, action: str, subject_id: UUID | None = None) -> Iterator[None]:
+    """Wrap this around a service's transaction, so that the row outlives the rollback."""
+    try:
+        yield
+    except Refusal as refusal:
+        record_refusal(actor, action, refusal, subject_id)
+        raise

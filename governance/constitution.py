@@ -1,0 +1,88 @@
+"""The policy behind writing, ranking and holding. It is read anew for each request."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+
+from governance import audit
+from governance.actors import Actor
+from governance.errors import Invalid, Stale
+from governance.locks import hold_lock
+from governance.models import ConstitutionVersion, Payload
+from governance.text import fold
+
+DEFAULTS = json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))
+MAX_BUDGET = 10_000_000
+
+
+@dataclass(frozen=True)
+class Noise:
+    words: list[str]
+
+    def __post_init__(self) -> None:
+        if any(not word.isalnum() or word != fold(word) for word in self.words):
+            raise Invalid(words="Each must be one lower-case word, without punctuation.")
+
+
+@dataclass(frozen=True)
+class Recall:
+    budget: int
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.budget <= MAX_BUDGET:
+            raise Invalid(budget=f"Must be between 0 and {MAX_BUDGET:,}.")
+
+
+@dataclass(frozen=True)
+class Conflicts:
+    hold: str
+    hold_shared_writes: bool
+
+    def __post_init__(self) -> None:
+        if self.hold not in ("conflict", "overlap"):
+            raise Invalid(hold="Must be conflict or overlap.")
+
+
+@dataclass(frozen=True)
+class Constitution:
+    number: int
+    noise: Noise
+    recall: Recall
+    conflicts: Conflicts
+
+    @classmethod
+    def build(cls, number: int, policy: Mapping[str, Mapping[str, Any]]) -> "Constitution":
+        """Settings that are newer than the stored policy take their defaults."""
+        parts = {name: defaults | dict(policy.get(name, {})) for name, defaults in DEFAULTS.items()}
+        return cls(number, Noise(**parts["noise"]), Recall(**parts["recall"]), Conflicts(**parts["conflicts"]))
+
+    @property
+    def policy(self) -> dict[str, dict[str, Any]]:
+        return {name: asdict(getattr(self, name)) for name in DEFAULTS}
+
+
+def current() -> Constitution:
+    return Constitution.build(*ConstitutionVersion.objects.values_list("number", "policy").first() or (0, {}))
+
+
+def amend(
+    *, actor: Actor, changes: Mapping[str, Mapping[str, Any]], reason: str = "", version: int | None = None
+) -> Constitution:
+    with audit.refusals(actor, "constitution.amend"), transaction.atomic():
+        actor.require_admin("amend the constitution")
+        hold_lock("constitution")
+        old = current()
+        if version not in (None, old.number):
+            raise Stale("Someone amended the constitution while you were editing. Reload to see their change.")
+        policy = {name: part | dict(changes.get(name, {})) for name, part in old.policy.items()}
+        if policy == old.policy:
+            return old
+        new = Constitution.build(old.number + 1, policy)
+        payload = Payload.objects.create(reason=reason)
+        row = ConstitutionVersion.objects.create(**actor.attribution, number=new.number, policy=policy, payload=payload)
+        audit.record(actor, "constitution.amend", row.id, payload, version=new.number)
+    return new

@@ -1,0 +1,96 @@
+"""Form parts that the dashboard and the admin share."""
+
+import re
+from typing import Any
+
+from django import forms
+
+from governance import tags
+from governance.errors import Invalid, Refusal
+
+
+def unix_lines(text: str) -> str:
+    """Browsers send every line break as CRLF."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def add_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
+    shown = {name for name in refusal.fields if name in form.fields and not form[name].is_hidden}
+    for name in shown:
+        form.add_error(name, forms.ValidationError(refusal.fields[name]))
+    if not shown:
+        form.add_error(None, refusal.message)
+
+
+class LongText(forms.CharField):
+    def __init__(self, *, rows: int = 3, **options: Any) -> None:
+        super().__init__(widget=forms.Textarea({"rows": rows, "dir": "auto"}), **options)
+
+    def to_python(self, value: Any) -> str:
+        return unix_lines(super().to_python(value) or "")
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.to_python(initial) != self.to_python(data)
+
+
+class Lines(forms.CharField):
+    """A list, with one item on each line."""
+
+    separator = "\n"
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"required": False, "widget": forms.Textarea({"rows": 2})} | options)
+
+    def prepare_value(self, value: Any) -> Any:
+        return self.separator.join(value) if isinstance(value, list | tuple) else value
+
+    def split(self, text: str) -> list[str]:
+        return text.split("\n")
+
+    def clean(self, value: Any) -> list[str]:
+        return [item.strip() for item in self.split(super().clean(value)) if item.strip()]
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return unix_lines(data or "").strip() != (self.prepare_value(initial) or "")
+
+
+class TagList(Lines):
+    separator = ", "
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(widget=forms.TextInput({"placeholder": "skill:deploy, project:billing"}), **options)
+
+    def split(self, text: str) -> list[str]:
+        # A value may hold commas and spaces, so split only where another tag begins.
+        return re.split(rf",\s*(?=\w+\s*:|$)|\s+(?=(?:{'|'.join(tags.DIMENSIONS)}):)", text)
+
+    def clean(self, value: Any) -> list[str]:
+        try:
+            return list(tags.parse(super().clean(value)))
+        except Invalid as error:
+            raise forms.ValidationError(error.fields["tags"]) from error
+
+
+class Form(forms.Form):
+    template_name = "parts/form.html"
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, label_suffix="", **options)
+
+
+class Filters(Form):
+    """Read from the URL. Every field is optional."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        for field in self.fields.values():
+            field.required = False
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        self.is_valid()
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+
+def choices(values: Any, blank: str | None = None) -> list[tuple[str, str]]:
+    return ([] if blank is None else [("", blank)]) + [(value, value) for value in values]

@@ -1,0 +1,59 @@
+"""A write that is retried with its idempotency key gets its first outcome again."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django.db import IntegrityError
+
+from governance.actors import Actor
+from governance.errors import Conflict, Refusal
+from governance.models import WriteRecord
+from governance.models.history import digest_of
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    key: str
+    request_digest: str
+
+    @classmethod
+    def of(cls, key: str | None, *request: Any) -> "Attempt | None":
+        return cls(key, digest_of([key, *request])) if key else None
+
+    def record(self, actor: Actor, outcome: dict[str, Any]) -> WriteRecord:
+        return WriteRecord(
+            owner=actor.principal,
+            idempotency_key=self.key,
+            request_digest=self.request_digest,
+            outcome=outcome,
+        )
+
+    def outcome_in(self, record: WriteRecord) -> dict[str, Any]:
+        if record.request_digest != self.request_digest:
+            problem = "This idempotency key was already used for a different request."
+            raise Conflict(problem, code="idempotency_key_reused", fields={"idempotency_key": [problem]})
+        return record.outcome
+
+
+def earlier_records(actor: Actor, attempts: Iterable[Attempt | None]) -> dict[str, WriteRecord]:
+    keys = [attempt.key for attempt in attempts if attempt]
+    found = WriteRecord.objects.filter(owner=actor.principal, idempotency_key__in=keys) if keys else []
+    return {record.idempotency_key: record for record in found}
+
+
+def once(actor: Actor, attempt: Attempt | None, perform: Callable[[], T], replay: Callable[[dict[str, Any]], T]) -> T:
+    """`perform` must save the attempt's record in its own transaction."""
+    if not attempt:
+        return perform()
+    first = earlier_records(actor, [attempt]).get(attempt.key)
+    if not first:
+        try:
+            return perform()
+        except (IntegrityError, Refusal):
+            # The same request may have committed meanwhile, which is what made this one fail.
+            if not (first := earlier_records(actor, [attempt]).get(attempt.key)):
+                raise
+    return replay(attempt.outcome_in(first))

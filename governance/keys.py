@@ -1,0 +1,143 @@
+"""API keys: issuing them, and turning one into an Actor."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+
+from governance import agents, audit, tags
+from governance.actors import Actor, system_principal
+from governance.errors import Forbidden, Invalid, NotFound, Unauthenticated
+from governance.models import Agent, Key, Person, Principal, Visibility
+from governance.text import clean_name
+
+PREFIX_LENGTH = 11
+
+
+def digest(secret: str) -> str:
+    # A key is 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def create_key(
+    *,
+    actor: Actor,
+    agent_name: str | None = None,
+    person: Person | None = None,
+    label: str = "",
+    projects: Iterable[str] = (),
+    fixed_tags: Iterable[str] = (),
+    default_visibility: str = "",
+    expires_at: datetime | None = None,
+) -> tuple[Key, str]:
+    """The key and its secret. With neither an agent nor a person, it is an any-agent key."""
+    with audit.refusals(actor, "key.create"), transaction.atomic():
+        actor.require_admin("create keys")
+        secret = f"om_{secrets.token_hex(32)}"
+        key = Key(
+            kind=Key.Kind.ANY_AGENT,
+            prefix=secret[:PREFIX_LENGTH],
+            digest=digest(secret),
+            label=clean_name("label", label) if label.strip() else "",
+            projects=tags.values(tags.parse((f"project:{name}" for name in projects), "projects"), "project"),
+            fixed_tags=list(tags.parse(fixed_tags, "fixed_tags")),
+            default_visibility=default_visibility,
+            expires_at=expires_at,
+            created_by=actor.principal,
+        )
+        if person:
+            key.kind, key.principal = Key.Kind.PERSONAL, person.principal
+        elif agent_name is not None:
+            key.kind, key.principal = (
+                Key.Kind.AGENT,
+                agents.ensure_agent(agent_name, actor=actor, field="agent"),
+            )
+        check_options(key)
+        key.save(force_insert=True)
+        audit.record(actor, "key.create", key.id, prefix=key.prefix, holder=key.holder)
+    return key, secret
+
+
+def check_options(key: Key) -> None:
+    if key.kind == Key.Kind.PERSONAL and key.projects:
+        raise Invalid(projects="People read every project, so a personal key cannot be limited.")
+    if tags.within(key.fixed_tags, *tags.NAMING_AGENTS):
+        raise Invalid(fixed_tags="A context cannot be given agent, audience or editors.")
+    if key.projects and set(tags.values(key.fixed_tags, "project")) - set(key.projects):
+        raise Invalid(fixed_tags="Names a project that the key may not use.")
+    if key.default_visibility not in ("", Visibility.PRIVATE, Visibility.SHARED):
+        raise Invalid(default_visibility="Must be private or shared.")
+    if key.state == "expired":
+        raise Invalid(expires_at="Must be in the future.")
+
+
+def find_key(prefix: str) -> Key:
+    found = list(Key.objects.filter(prefix=clean_name("key", prefix)[:PREFIX_LENGTH]))
+    if len(found) != 1:
+        raise NotFound("No single key starts with that. `openmemo key list` shows them all.")
+    return found[0]
+
+
+def revoke_key(*, actor: Actor, key: Key) -> None:
+    with audit.refusals(actor, "key.revoke", key.id), transaction.atomic():
+        actor.require_admin("revoke keys")
+        if Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
+            audit.record(actor, "key.revoke", key.id, prefix=key.prefix, holder=key.holder)
+
+
+def authenticate(secret: str) -> Key:
+    try:
+        key = Key.objects.select_related("principal__person").get(digest=digest(secret))
+    except Key.DoesNotExist:
+        raise Unauthenticated("This API key is not known here.", code="unknown_key") from None
+    if key.state != "active":
+        with audit.refusals(key_holder(key), "key.use", key.id):
+            raise Unauthenticated(f"This API key is {key.state}.", code=f"{key.state}_key")
+    return key
+
+
+def key_holder(key: Key) -> Actor:
+    """Whom to record a refusal against, before any agent has been accepted."""
+    return Actor(key.principal or system_principal("any-agent key"), key=key)
+
+
+def actor_for(key: Key, agent_name: str | None) -> Actor:
+    try:
+        return acting_as(key, agent_name)
+    except Forbidden as refusal:
+        audit.record_refusal(key_holder(key), "key.use", refusal, key.id)
+        raise
+
+
+def acting_as(key: Key, agent_name: str | None) -> Actor:
+    agent: Principal
+    if key.principal is None:
+        agent = agents.ensure_agent(agent_name or agents.DEFAULT_AGENT, key=key)
+        # Revoked keys count: revoking one must not hand the agent's private memory to others.
+        if agent.keys.exists():
+            raise Forbidden(f"The agent {agent} has a key of its own, which it must use.", code="wrong_agent")
+    elif key.kind == Key.Kind.PERSONAL:
+        if not key.principal.person.is_active:
+            raise Forbidden("This key's owner has been deactivated.", code="deactivated")
+        return Actor.of(key.principal.person, key)
+    else:
+        agent = key.principal
+        if agent_name and clean_name("agent_id", agent_name) != agent.name:
+            raise Forbidden(f"This key acts only as the agent {agent}.", code="wrong_agent")
+    if not agent.is_active:
+        raise Forbidden(f"The agent {agent} has been deactivated.", code="deactivated")
+    return Actor(agent, key=key)
+
+
+def seen_as(actor: Actor, agent_name: str | None) -> Actor:
+    """A person may read as any agent, known yet or not, with the tags and limits of its newest key."""
+    if not (actor.is_person and agent_name):
+        return actor
+    unknown = agents.unsaved_agent(agent_name)
+    if not (agent := Agent.objects.filter(handle=unknown.handle).first()):
+        return Actor(unknown)
+    usable = (key for key in agent.keys.order_by("-created_at") if key.state == "active")
+    return Actor(agent, key=next(usable, None))

@@ -1,0 +1,25 @@
+from governance.models.actors import Agent, Person, Principal, Role
+from governance.models.audit import AuditEvent
+from governance.models.constitution import ConstitutionVersion
+from governance.models.history import Payload, Version
+from governance.models.keys import Key, KeyUsage
+from governance.models.reviews import Review
+from governance.models.sharing import Shareable, Visibility
+from governance.models.writes import WriteRecord
+
+__all__ = [
+    "Agent",
+    "AuditEvent",
+    "ConstitutionVersion",
+    "Key",
+    "KeyUsage",
+    "Payload",
+    "Person",
+    "Principal",
+    "Review",
+    "Role",
+    "Shareable",
+    "Version",
+    "Visibility",
+    "WriteRecord",
+]

@@ -1,0 +1,88 @@
+from typing import Any, ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+
+from governance.models.base import Record
+from governance.text import fold
+
+
+class Role(models.TextChoices):
+    VIEWER = "viewer"
+    REVIEWER = "reviewer"
+    ADMIN = "admin"
+
+
+class Principal(Record):
+    """Whoever can own an entry or appear in history: an agent, a person or a part of the system."""
+
+    class Kind(models.TextChoices):
+        AGENT = "agent"
+        PERSON = "person"
+        SYSTEM = "system"
+
+    kind = models.CharField(max_length=10, choices=Kind, editable=False)
+    name = models.CharField(max_length=200)
+    # The name as tags spell it. It is unique, or one audience tag would admit two agents.
+    handle = models.TextField(editable=False)
+    description = models.TextField(blank=True, max_length=2000)
+    is_active = models.BooleanField("active", default=True)
+
+    class Meta:
+        ordering = ["handle"]
+        constraints = [models.UniqueConstraint(fields=["kind", "handle"], name="principal_handle_unique")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_agent(self) -> bool:
+        return self.kind == self.Kind.AGENT
+
+
+class AgentManager(models.Manager["Agent"]):
+    def get_queryset(self) -> models.QuerySet["Agent"]:
+        return super().get_queryset().filter(kind=Principal.Kind.AGENT)
+
+
+class Agent(Principal):
+    objects: ClassVar[AgentManager] = AgentManager()
+
+    class Meta:
+        proxy = True
+
+
+class PersonManager(BaseUserManager["Person"]):
+    def get_by_natural_key(self, username: str | None) -> "Person":
+        return self.get(principal__handle=fold(username or ""))
+
+
+class Person(Record, AbstractBaseUser):
+    name = models.CharField(max_length=150, unique=True)
+    principal = models.OneToOneField(Principal, models.PROTECT, related_name="person", editable=False)
+    role = models.CharField(max_length=10, choices=Role)
+    is_active = models.BooleanField("active", default=True)
+
+    objects: ClassVar[PersonManager] = PersonManager()
+    USERNAME_FIELD = "name"
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name_plural = "people"
+
+    @property
+    def can_review(self) -> bool:
+        return self.role in (Role.REVIEWER, Role.ADMIN)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
+    # What the admin site asks of a user. Each of its pages then checks the role for itself.
+    is_staff = True
+
+    def has_perm(self, perm: str, obj: Any = None) -> bool:
+        return self.is_admin
+
+    def has_module_perms(self, app_label: str) -> bool:
+        return True

@@ -1,0 +1,19 @@
+from django.db import models
+
+from governance.models.base import Attributed
+from governance.models.history import Payload
+
+
+class AuditEvent(Attributed):
+    action = models.CharField(max_length=40)
+    refusal = models.CharField(max_length=40, blank=True, help_text="The error's code, if it was refused.")
+    subject_id = models.UUIDField(null=True, db_index=True)
+    details = models.JSONField(default=dict, help_text="Ids, names and counts; never an entry's text.")
+    payload = models.ForeignKey(Payload, models.PROTECT, null=True, related_name="+", db_index=False)
+
+    class Meta:
+        ordering = ["-created_at"]
+        indexes = [models.Index(fields=["created_at"], name="audit_by_time")]
+
+    def __str__(self) -> str:
+        return f"{self.action} by {self.actor}"

@@ -1,0 +1,53 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils import timezone
+
+from governance.models.actors import Principal
+from governance.models.base import Record
+
+
+class Key(Record):
+    class Kind(models.TextChoices):
+        AGENT = "agent"
+        ANY_AGENT = "any_agent"
+        PERSONAL = "personal"
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    principal = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="keys")
+    prefix = models.CharField(max_length=12, db_index=True)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    label = models.CharField(max_length=200, blank=True)
+    default_visibility = models.CharField(max_length=10, blank=True)
+    fixed_tags = ArrayField(models.TextField(), default=list, blank=True)
+    projects = ArrayField(models.TextField(), default=list, blank=True, help_text="Empty means all projects.")
+    created_by = models.ForeignKey(Principal, models.PROTECT, related_name="+")
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.prefix}…"
+
+    @property
+    def state(self) -> str:
+        if self.revoked_at:
+            return "revoked"
+        return "expired" if self.expires_at and self.expires_at <= timezone.now() else "active"
+
+    @property
+    def holder(self) -> str:
+        return f"{self.principal.kind} {self.principal}" if self.principal else "any agent"
+
+
+class KeyUsage(models.Model):
+    """Requests in the current rate window. The table is unlogged, so counting never waits for the disk."""
+
+    key = models.OneToOneField(Key, models.CASCADE, primary_key=True, related_name="usage", db_constraint=False)
+    window_start = models.DateTimeField()
+    requests = models.BigIntegerField()
+    last_used_at = models.DateTimeField()
+
+    class Meta:
+        verbose_name_plural = "key usage"
+
+    def __str__(self) -> str:
+        return f"Usage of {self.key}"

@@ -1,0 +1,53 @@
+from typing import Self
+
+from django.db import models
+from django.urls import reverse
+
+from governance.models.actors import Principal
+from governance.models.base import Attributed
+from governance.models.history import Payload
+
+
+class ReviewQuerySet(models.QuerySet["Review"]):
+    def open(self) -> Self:
+        return self.filter(status=Review.Status.OPEN)
+
+
+class Review(Attributed):
+    """Something that waits for a person. `actor` is whoever caused it."""
+
+    class Status(models.TextChoices):
+        OPEN = "open"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        MOOT = "moot"
+
+    kind = models.CharField(max_length=30)
+    status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
+    rank = models.PositiveSmallIntegerField(help_text="Lower ranks come first in the queue.")
+    subject_id = models.UUIDField(db_index=True)
+    fingerprint = models.CharField(max_length=64, db_index=True, help_text="Equal for a repeated request.")
+    payload = models.ForeignKey(Payload, models.PROTECT, related_name="+", db_index=False)
+    details = models.JSONField(default=dict, help_text="Belongs to the kind; never an entry's text.")
+    revision = models.PositiveIntegerField(default=1)
+    amended_by = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", db_index=False)
+
+    action = models.CharField(max_length=20, blank=True)
+    note = models.ForeignKey(Payload, models.PROTECT, null=True, related_name="+", db_index=False)
+    closed_by = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", db_index=False)
+    closed_at = models.DateTimeField(null=True)
+
+    objects = ReviewQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["status", "rank", "created_at"], name="review_queue")]
+
+    def __str__(self) -> str:
+        return f"{self.kind.replace('_', ' ').capitalize()} from {self.actor}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("review", args=[self.id])
+
+    @property
+    def is_open(self) -> bool:
+        return self.status == self.Status.OPEN

@@ -1,0 +1,95 @@
+from django.contrib.auth.password_validation import validate_password
+from django.core import signing
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.urls import reverse
+
+from governance import audit
+from governance.actors import Actor
+from governance.errors import Conflict, Forbidden, Invalid, NotFound
+from governance.locks import hold_lock
+from governance.models import Person, Principal, Role
+from governance.text import clean_name, fold, storage_problem
+
+SETUP_LINK_SECONDS = 7 * 24 * 3600
+
+
+def find_person(name: str) -> Person:
+    try:
+        return Person.objects.get_by_natural_key(clean_name("user", name))
+    except Person.DoesNotExist:
+        raise NotFound(f"There is no person named {name}. `openmemo user create` adds one.") from None
+
+
+def check_password(password: str) -> None:
+    if problem := storage_problem(password):
+        raise Invalid(password=problem)
+    try:
+        validate_password(password)
+    except ValidationError as error:
+        raise Invalid(password=error.messages) from error
+
+
+def create_person(*, actor: Actor, name: str, role: str, password: str | None) -> Person:
+    with audit.refusals(actor, "person.create"), transaction.atomic():
+        actor.require_admin("add people")
+        name = Person.normalize_username(clean_name("name", name, limit=150))
+        if password is not None:
+            check_password(password)
+        hold_lock("people")
+        if Person.objects.filter(principal__handle=fold(name)).exists():
+            raise Invalid(name="A person of that name exists.")
+        principal = Principal.objects.create(kind=Principal.Kind.PERSON, name=name, handle=fold(name))
+        person = Person(name=name, role=Role(role), principal=principal)
+        person.set_password(password)
+        person.save()
+        audit.record(actor, "person.create", principal.id, name=name, role=role)
+    return person
+
+
+def update_person(*, actor: Actor, person: Person, role: str, is_active: bool) -> None:
+    with audit.refusals(actor, "person.update", person.principal_id), transaction.atomic():
+        actor.require_admin("change people")
+        hold_lock("people")
+        admins = Person.objects.filter(role=Role.ADMIN, is_active=True)
+        had_admin = admins.exists()
+        person.role, person.is_active = Role(role), is_active
+        person.save(update_fields=["role", "is_active"])
+        if had_admin and not admins.exists():
+            raise Conflict("This is the last admin. Make someone else an admin first.")
+        audit.record(actor, "person.update", person.principal_id, name=person.name, role=role, active=is_active)
+
+
+def set_password(*, actor: Actor, person: Person, password: str) -> None:
+    with audit.refusals(actor, "person.password", person.principal_id), transaction.atomic():
+        if actor.principal.pk != person.principal_id:
+            actor.require_admin("set another person's password")
+        check_password(password)
+        person.set_password(password)
+        person.save(update_fields=["password"])
+        audit.record(actor, "person.password", person.principal_id, name=person.name)
+
+
+def admin_exists() -> bool:
+    return Person.objects.filter(role=Role.ADMIN).exists()
+
+
+def setup_path() -> str:
+    return reverse("setup", args=[signing.dumps("first admin", salt="setup").replace(":", ".")])
+
+
+def check_setup_token(token: str) -> None:
+    """Links are signed rather than stored. All of them end when the first admin exists."""
+    if admin_exists():
+        raise Forbidden("This link has been used: the first admin exists. Sign in instead.")
+    try:
+        signing.loads(token.replace(".", ":"), salt="setup", max_age=SETUP_LINK_SECONDS)
+    except signing.BadSignature:
+        raise Forbidden("This link is incomplete or too old. Restart `openmemo serve` for a new one.") from None
+
+
+def create_first_admin(*, token: str, name: str, password: str) -> Person:
+    with transaction.atomic():
+        hold_lock("people")
+        check_setup_token(token)
+        return create_person(actor=Actor.operator(), name=name, role=Role.ADMIN, password=password)

@@ -1,0 +1,46 @@
+import json
+from collections.abc import Iterable
+from datetime import datetime
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from governance import reviews
+from governance.diffs import Run
+from governance.models import Review
+
+register = template.Library()
+ELEMENTS = {"same": "span", "removed": "del", "added": "ins", "marked": "mark"}
+UNITS = [(365 * 86400, "y"), (30 * 86400, "mo"), (86400, "d"), (3600, "h"), (60, "min")]
+
+
+@register.filter
+def runs(pieces: Iterable[Run]) -> SafeString:
+    return format_html_join("", "<{0}>{1}</{0}>", ((ELEMENTS[run.kind], run.text) for run in pieces))
+
+
+@register.filter
+def ago(moment: datetime) -> SafeString:
+    seconds = (timezone.now() - moment).total_seconds()
+    span = next((f"{abs(seconds) // size:.0f} {unit}" for size, unit in UNITS if abs(seconds) >= size), "")
+    past = f"{span} ago" if span else "just now"
+    words = past if seconds >= 0 else f"in {span or 'a moment'}"
+    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def kind_label(review: Review) -> str:
+    return reviews.KINDS[review.kind].label
+
+
+@register.simple_tag
+def open_review_count() -> int:
+    return Review.objects.open().count()
+
+
+@register.filter
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,103 @@
+"""Agents and their keys."""
+
+import json
+import shlex
+from datetime import timedelta
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from governance import keys
+from governance.actors import Actor
+from governance.errors import Invalid, Refusal
+from governance.forms import Form, Lines, TagList, add_refusal
+from governance.links import absolute_url
+from governance.models import Agent, Key
+from governance.views.base import dashboard, form_status, posted
+
+
+class KeyForm(Form):
+    kind = forms.ChoiceField(
+        label="For",
+        choices=[
+            (Key.Kind.AGENT, "One agent"),
+            (Key.Kind.ANY_AGENT, "A backend that hosts many agents"),
+            (Key.Kind.PERSONAL, "Myself"),
+        ],
+    )
+    agent = forms.CharField(label="Agent's name", required=False, help_text="A new name creates the agent.")
+    label = forms.CharField(required=False, help_text="Where the key will be used.")
+    projects = Lines(help_text="Limit the key to these, one on each line.")
+    fixed_tags = TagList(help_text="Added to every context that it asks for.")
+    default_visibility = forms.ChoiceField(
+        label="Its writes are",
+        required=False,
+        choices=[("", "Private, unless it says otherwise"), ("shared", "Shared, unless it says otherwise")],
+    )
+    days = forms.IntegerField(label="Expires after (days)", required=False, min_value=1, max_value=36500)
+
+    def create(self, actor: Actor) -> tuple[Key, str]:
+        options = dict(self.cleaned_data)
+        kind, agent, days = options.pop("kind"), options.pop("agent"), options.pop("days")
+        if agent and kind != Key.Kind.AGENT:
+            raise Invalid(agent="Only a key for one agent has a name here.")
+        return keys.create_key(
+            actor=actor,
+            agent_name=agent if kind == Key.Kind.AGENT else None,
+            person=actor.principal.person if kind == Key.Kind.PERSONAL else None,
+            expires_at=timezone.now() + timedelta(days=days) if days else None,
+            **options,
+        )
+
+
+def first_request(request: HttpRequest, key: Key, secret: str) -> str:
+    body = {"text": "Deploy the billing service"} | ({"agent_id": "my-agent"} if key.principal is None else {})
+    return " \\\n  ".join(
+        [
+            f"curl {shlex.quote(absolute_url(request, '/api/v1/context'))}",
+            f"-H 'Authorization: Bearer {secret}'",
+            "-H 'Content-Type: application/json'",
+            f"-d {shlex.quote(json.dumps(body))}",
+        ]
+    )
+
+
+@dashboard
+def agents(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form, refusal, created = KeyForm(posted(request)), None, None
+    if form.is_valid():
+        try:
+            key, secret = form.create(actor)
+            # Shown in this response alone: a redirect would have to keep the secret in the session.
+            form, created = (
+                KeyForm(),
+                {"key": key, "secret": secret, "request": first_request(request, key, secret)},
+            )
+        except Refusal as error:
+            add_refusal(form, refusal := error)
+    all_keys = Key.objects.select_related("principal", "usage").order_by("-revoked_at", "-created_at")
+    hosted = Agent.objects.filter(~Exists(Key.objects.filter(principal=OuterRef("pk"))))
+    context = {
+        "form": form,
+        "created": created,
+        "keys": Paginator(all_keys, 50).get_page(request.GET.get("page")),
+        "hosted": hosted[:100],
+        "hosted_count": hosted.count(),
+    }
+    return render(request, "governance/agents.html", context, status=200 if created else form_status(request, refusal))
+
+
+@require_POST
+@dashboard
+def revoke(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+    key = get_object_or_404(Key, pk=id)
+    keys.revoke_key(actor=actor, key=key)
+    messages.success(request, f"Revoked {key}. Its next request will be refused.")
+    return redirect("agents")

@@ -1,0 +1,55 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
+
+from governance import audit
+from governance.actors import Actor
+from governance.errors import Refusal
+from governance.models import Person
+
+View = Callable[..., HttpResponse]
+
+
+def dashboard(view: View) -> View:
+    """For signed-in people only. The view gets the actor after the request."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        if not isinstance(request.user, Person):
+            return to_sign_in(request)
+        actor = Actor.of(request.user)
+        try:
+            response = view(request, actor, **arguments)
+        except Refusal as refusal:
+            if refusal.status == 403:
+                audit.record_refusal(actor, "page.open", refusal)
+            context = {"message": refusal.message, "status": refusal.status}
+            response = render(request, "error.html", context, status=refusal.status)
+        add_never_cache_headers(response)
+        return response
+
+    return guarded
+
+
+def to_sign_in(request: HttpRequest) -> HttpResponse:
+    response = redirect_to_login(request.get_full_path())
+    if getattr(request, "htmx", False):
+        # Followed by htmx, a redirect would put the sign-in page inside this one.
+        return HttpResponse(status=401, headers={"HX-Redirect": response["Location"]})
+    return response
+
+
+def form_status(request: HttpRequest, refusal: Refusal | None = None) -> int:
+    """The status of a page with a form on it. htmx is set up to show both 409 and 422."""
+    if request.method != "POST":
+        return 200
+    return refusal.status if refusal and refusal.status in (403, 409) else 422
+
+
+def posted(request: HttpRequest) -> Any:
+    return request.POST if request.method == "POST" else None

@@ -1,0 +1,61 @@
+from django import forms
+from django.contrib import messages
+from django.contrib.auth import login, views
+from django.contrib.auth.forms import AuthenticationForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+
+from governance import audit, people
+from governance.actors import Actor
+from governance.errors import Forbidden, Invalid, Unauthenticated
+from governance.forms import Form, add_refusal
+from governance.models import Person
+from governance.text import fold
+from governance.views.base import form_status, posted
+
+
+class SignInForm(Form, AuthenticationForm):
+    error_messages = AuthenticationForm.error_messages | {"invalid_login": "That name or password is wrong."}
+
+
+class SignIn(views.LoginView):
+    template_name = "governance/sign_in.html"
+    form_class = SignInForm
+    extra_context = {"admin_exists": people.admin_exists}
+
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        audit.record(Actor.of(form.get_user()), "person.sign_in")
+        return super().form_valid(form)
+
+    def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
+        if person := Person.objects.filter(principal__handle=fold(form.cleaned_data.get("username", ""))).first():
+            audit.record_refusal(Actor.of(person), "person.sign_in", Unauthenticated("Signing in failed."))
+        return super().form_invalid(form)
+
+
+class SetupForm(Form):
+    name = forms.CharField(max_length=150, widget=forms.TextInput({"autofocus": True, "autocomplete": "username"}))
+    password = forms.CharField(
+        strip=False,
+        help_text="At least 8 characters.",
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+
+
+@never_cache
+@sensitive_post_parameters()
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    form = SetupForm(posted(request))
+    try:
+        people.check_setup_token(token)
+        if form.is_valid():
+            login(request, people.create_first_admin(token=token, **form.cleaned_data))
+            messages.success(request, "Welcome. You are the first admin.")
+            return redirect("home")
+    except Invalid as refusal:
+        add_refusal(form, refusal)
+    except Forbidden as refusal:
+        return render(request, "error.html", {"message": refusal.message, "status": 403}, status=403)
+    return render(request, "governance/setup.html", {"form": form}, status=form_status(request))

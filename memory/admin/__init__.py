@@ -1,0 +1,3 @@
+from memory.admin import cells, records, vocabulary
+
+__all__ = ["cells", "records", "vocabulary"]

@@ -1,0 +1,118 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.html import format_html_join
+
+from governance.actors import Actor
+from governance.admin.base import ServiceAdmin, actor_of
+from governance.errors import Invalid, Stale
+from governance.models import Review
+from memory.cells import edits, places
+from memory.forms import CellForm
+from memory.models import Cell, Collection, Scene
+
+FACTS = ["owner", "status", "content_hash", "reviews"]
+
+
+class CellAdminForm(CellForm, forms.ModelForm):  # type: ignore[misc]
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.start_from(options.get("instance"))
+
+    def _post_clean(self) -> None:
+        """The instance is left alone: the service makes the change."""
+
+
+@admin.register(Cell)
+class CellAdmin(ServiceAdmin):
+    list_display = ("__str__", "collection", "owner", "status", "mandatory", "priority", "version")
+    list_filter = ("status", "mandatory", "collection", "visibility")
+    search_fields = ("content", "owner__name")
+    ordering = ("-sequence",)
+
+    def may_edit(self, actor: Actor) -> bool:
+        return actor.can_review
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.may_edit(actor_of(request))
+
+    def get_fields(self, request: HttpRequest, obj: Cell | None = None) -> Any:
+        editable = self.has_change_permission(request)
+        return [name for name in CellForm.base_fields if editable or hasattr(Cell, name)] + (FACTS if obj else [])
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Cell | None = None) -> Any:
+        return FACTS if obj else []
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
+        if self.has_change_permission(request):
+            options["form"] = CellAdminForm
+        return super().get_form(request, obj, change, **options)
+
+    def reviews(self, cell: Cell) -> str:
+        found = Review.objects.filter(subject_id=cell.id).select_related("actor").order_by("-created_at")
+        links = ((review.get_absolute_url(), review, review.status) for review in found)
+        return format_html_join("", '<div><a href="{}">{}</a> ({})</div>', links) or "None"
+
+    def save_model(self, request: HttpRequest, obj: Cell, form: CellForm, change: bool) -> None:
+        try:
+            outcome = form.submit(actor_of(request), obj if change else None)
+        except Stale as error:
+            request.POST = request.POST.copy()
+            request.POST["version"] = str(Cell.objects.get(pk=obj.pk).version)
+            raise form.catch_up(obj) from error
+        if not outcome.cell:
+            raise Invalid(content=outcome.message)
+        obj.pk, obj.content = outcome.cell.pk, outcome.cell.content
+        request.META["openmemo.outcome"] = outcome
+
+    def changeform_view(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
+        response = super().changeform_view(request, *arguments, **options)
+        if (outcome := request.META.get("openmemo.outcome")) and outcome.message:
+            list(messages.get_messages(request))  # Drop Django's word that it was changed.
+            messages.warning(request, outcome.message)
+            return redirect("review", outcome.review_id) if outcome.review_id else response
+        return response
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        return [f"{cell} (its history is kept)" for cell in objs], {"cells": len(objs)}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: Cell) -> None:
+        if obj.protected:
+            raise Invalid(reason="A protected entry needs one. Use “View on site” to delete it with a reason.")
+        edits.delete_cell(actor=actor_of(request), cell_id=obj.pk, version=obj.version)
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        return redirect(self.get_object(request, object_id) or "cells")
+
+    def view_on_site(self, obj: Cell) -> str:  # type: ignore[override]
+        return obj.get_absolute_url()
+
+
+@admin.register(Scene)
+class SceneAdmin(ServiceAdmin):
+    list_display = fields = ("name", "owner", "description")
+    readonly_fields = ("name", "owner")
+    search_fields = ("name", "owner__name")
+
+    def may_edit(self, actor: Actor) -> bool:
+        return actor.can_review
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False  # A scene begins with its first cell.
+
+    def save_model(self, request: HttpRequest, obj: Scene, form: Any, change: bool) -> None:
+        places.describe_scene(actor=actor_of(request), scene=obj, description=obj.description)
+
+
+@admin.register(Collection)
+class CollectionAdmin(ServiceAdmin):
+    list_display = fields = ("name", "description")
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Collection | None = None) -> Any:
+        return ["name"] if obj else []
+
+    def save_model(self, request: HttpRequest, obj: Collection, form: Any, change: bool) -> None:
+        places.save_collection(actor=actor_of(request), name=obj.name, description=obj.description)

@@ -1,0 +1,158 @@
+from typing import Any
+from uuid import UUID
+
+from django.db.models import F, Q
+from django.urls import reverse
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from governance import access, tags
+from governance.api.base import KeyView, validate, warnings_about
+from governance.api.pagination import PageQuery, page
+from governance.api.schema import AGENT_ID, page_of, replies
+from governance.errors import Forbidden, Refusal
+from governance.links import absolute_url
+from memory.api import inputs, shapes
+from memory.cells import edits, permissions, reads
+from memory.cells.outcomes import Outcome
+from memory.cells.state import FIELDS
+from memory.cells.writes import Draft, write_cell, write_cells
+from memory.models import CellVersion
+from memory.presenting import present_cell, present_finding, present_version
+
+STORED = ("created", "held", "quarantined")
+
+
+def split(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A cell's own fields, and the rest."""
+    fields = {name: value for name, value in given.items() if name in FIELDS}
+    return fields, {name: value for name, value in given.items() if name not in fields}
+
+
+class CellView(KeyView):
+    def present(self, outcome: Outcome, warnings: list[str] | None = None) -> dict[str, Any]:
+        reply = (present_cell(outcome.cell) if outcome.cell else {"id": None}) | {"outcome": outcome.name}
+        warnings = list(self.warnings if warnings is None else warnings)
+        if outcome.cell and outcome.cell.lapsed:
+            warnings.append("expires_at has passed, so this entry reaches no agent.")
+        if outcome.review_id:
+            url = absolute_url(self.request, reverse("review", args=[outcome.review_id]))
+            reply |= {
+                "review_id": outcome.review_id,
+                "review_status": outcome.review_status,
+                "review_url": url,
+            }
+        if check := outcome.check:
+            found = reads.visible_cells(self.actor).filter(pk__in=[each.rule.pk for each in check.findings])
+            readable = set(found.values_list("pk", flat=True))
+            for name, findings in (("conflicts", check.blocking), ("nearest", check.nearest)):
+                reply[name] = [present_finding(each) for each in findings if each.rule.pk in readable]
+        return reply | {name: said for name, said in [("message", outcome.message), ("warnings", warnings)] if said}
+
+
+class Cells(CellView):
+    @extend_schema(operation_id="list_cells", parameters=[inputs.CellQuery], responses=replies(page_of(shapes.Cell)))
+    def get(self, request: Request) -> Response:
+        """List cells in the order written. Tags match exactly, and no model is needed."""
+        query = self.read_query(inputs.CellQuery, lists=("tag",))
+        actor, moment, wanted = self.viewpoint, query.get("as_of"), tags.parse(query["tag"], "tag")
+        access.require_projects(actor, wanted)
+        if "collection" in query:
+            permissions.require_collection(query["collection"])
+        status = query["status"] if actor.is_person or query["status"] != "all" else "active"
+        conditions = [
+            Q(**{name: query[name] for name in ("collection", "mandatory") if name in query}),
+            reads.in_scene(query["scene"]),
+            reads.with_tags(wanted),
+            Q() if status == "all" else reads.with_status(status, moment),
+        ]
+        if not moment:
+            cells = reads.visible_cells(actor).whole().filter(*conditions)
+            return page(request, query, cells, ("sequence",), present_cell)
+
+        def present_then(version: CellVersion) -> dict[str, Any]:
+            return present_cell(version.as_cell(), moment)
+
+        versions = reads.versions_at(actor, moment).filter(*conditions).annotate(sequence=F("cell__sequence"))
+        return page(request, query, versions, ("sequence",), present_then)
+
+    @extend_schema(operation_id="write_cell", request=inputs.NewCell, responses=replies(shapes.Outcome, 200, 201))
+    def post(self, request: Request) -> Response:
+        """Write a cell. 201 if it was created or held; 200 for a duplicate, or for filtered small talk."""
+        fields, options = split(self.read(inputs.NewCell))
+        outcome = write_cell(actor=self.actor, draft=Draft(fields, **options))
+        return Response(self.present(outcome), 201 if outcome.name in STORED else 200)
+
+
+class CellBatch(CellView):
+    @extend_schema(operation_id="write_cells", request=inputs.Batch, responses=replies(shapes.BatchResults))
+    def post(self, request: Request) -> Response:
+        """Write up to 500 cells. Each gets its own outcome or error, in order."""
+        items = self.read(inputs.Batch)["cells"]
+        drafts = [self.draft(item) for item in items]
+        written = iter(write_cells(actor=self.actor, drafts=[each for each in drafts if isinstance(each, Draft)]))
+        results = []
+        for item, draft in zip(items, drafts, strict=True):
+            result = next(written) if isinstance(draft, Draft) else draft
+            if isinstance(result, Refusal):
+                results.append(result.as_dict())
+            else:
+                results.append(self.present(result, warnings_about(inputs.NewCell, item)))
+        return Response({"results": results})
+
+    def draft(self, item: Any) -> Draft | Refusal:
+        try:
+            fields, options = split(validate(inputs.NewCell, [] if item is None else item))
+        except Refusal as refusal:
+            return refusal
+        if options.pop("agent_id", None) not in (None, "", self.actor.principal.name) and not self.actor.is_person:
+            problem = f"This batch is written as {self.actor.principal}. Name the agent once, beside `cells`."
+            return self.audited(Forbidden(problem, code="wrong_agent"), "cell.create")
+        return Draft(fields, **options)
+
+
+class CellDetail(CellView):
+    @extend_schema(operation_id="get_cell", parameters=[AGENT_ID], responses=replies(shapes.Cell))
+    def get(self, request: Request, id: UUID) -> Response:
+        """Read a cell. To an agent, one that is hidden or not active is missing."""
+        self.read_query()
+        return Response(present_cell(reads.get_cell(self.viewpoint, id)))
+
+    @extend_schema(operation_id="edit_cell", request=inputs.CellEdit, responses=replies(shapes.Outcome))
+    def patch(self, request: Request, id: UUID) -> Response:
+        """Change the given fields; `tags` replaces all tags. A held edit leaves the cell as it is."""
+        changes, options = split(self.read(inputs.CellEdit))
+        return Response(self.present(edits.edit_cell(actor=self.actor, cell_id=id, changes=changes, **options)))
+
+    @extend_schema(operation_id="delete_cell", parameters=[inputs.Deletion], responses=replies(shapes.Outcome))
+    def delete(self, request: Request, id: UUID) -> Response:
+        """Delete a cell. Its history stays. The options may be in the query or in a JSON body."""
+        options = self.read(inputs.Deletion, {**request.query_params.dict(), **self.body})
+        return Response(self.present(edits.delete_cell(actor=self.actor, cell_id=id, **options)))
+
+
+class Versions(CellView):
+    @extend_schema(operation_id="list_versions", parameters=[PageQuery], responses=replies(page_of(shapes.Version)))
+    def get(self, request: Request, id: UUID) -> Response:
+        """List a cell's versions, oldest first. Agents see those that were active and visible to them."""
+        query, actor = self.read_query(PageQuery), self.viewpoint
+        versions = reads.visible_versions(actor).filter(cell=reads.get_cell(actor, id))
+        return page(request, query, versions, ("number",), present_version)
+
+
+class Proposals(CellView):
+    @extend_schema(operation_id="propose", request=inputs.Proposal, responses=replies(shapes.Outcome, 200, 201))
+    def post(self, request: Request, id: UUID) -> Response:
+        """Ask a person to change, or to delete, an entry that you may not."""
+        changes, options = split(self.read(inputs.Proposal))
+        outcome = edits.propose_change(actor=self.actor, cell_id=id, changes=changes, **options)
+        return Response(self.present(outcome), 201 if outcome.name in STORED else 200)
+
+
+class Revert(CellView):
+    @extend_schema(operation_id="revert_cell", request=inputs.Revert, responses=replies(shapes.Outcome))
+    def post(self, request: Request, id: UUID) -> Response:
+        """Append an earlier version's state. For a person, this also brings back what is no longer active."""
+        options = self.read(inputs.Revert)
+        return Response(self.present(edits.revert_cell(actor=self.actor, cell_id=id, **options)))

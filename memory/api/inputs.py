@@ -1,0 +1,115 @@
+"""What requests may hold."""
+
+from rest_framework import serializers
+
+from governance.api.fields import (
+    MAX_REASON,
+    Choice,
+    Flag,
+    Fraction,
+    Input,
+    Instant,
+    JSONObject,
+    SessionInput,
+    Strings,
+    TagMap,
+    Text,
+    Whole,
+)
+from governance.api.pagination import PageQuery
+from governance.constitution import MAX_BUDGET
+from governance.models import Visibility
+from memory.cells.state import MAX_CONTENT, CellType, Priority, Status
+from memory.rules.globs import MAX_GLOBS
+
+MAX_BATCH = 500
+MAX_CONTEXT_TEXT = 1_000_000
+MAX_FILES = 2000
+MAX_VERSION = 2**31 - 1
+
+
+class WriteInput(SessionInput):
+    reason = Text(default="", allow_blank=True, max_length=MAX_REASON, help_text="Why; kept in the history.")
+    idempotency_key = Text(required=False, max_length=200, help_text="A retry with it gets the first outcome.")
+
+
+class CellChanges(WriteInput):
+    content = Text(required=False, max_length=MAX_CONTENT)
+    collection = Text(required=False)
+    cell_type = Choice(CellType.values, required=False)
+    scene = Text(required=False, allow_blank=True, allow_null=True)
+    tags = TagMap(required=False)
+    paths = Strings(child=Text(), required=False, max_length=MAX_GLOBS, help_text="Globs that trigger a rule.")
+    visibility = Choice(Visibility.values, required=False)
+    mandatory = Flag(required=False)
+    protected = Flag(required=False)
+    priority = Choice(Priority.values, required=False)
+    confidence = Fraction(required=False)
+    importance = Fraction(required=False)
+    metadata = JSONObject(required=False)
+    observed_at = Instant(required=False)
+    expires_at = Instant(required=False, allow_null=True)
+
+
+class NewCell(CellChanges):
+    content = Text(max_length=MAX_CONTENT)
+
+
+class Batch(SessionInput):
+    cells = Strings(child=serializers.JSONField(allow_null=True), max_length=MAX_BATCH)
+
+    def check_storable(self, data: object) -> None:
+        """Each cell is checked by itself, so that a bad one does not refuse the others."""
+        assert isinstance(data, dict)
+        super().check_storable({name: value for name, value in data.items() if name != "cells"})
+
+
+class CellEdit(CellChanges):
+    version = Whole(min_value=0, max_value=MAX_VERSION, help_text="The version that you read.")
+
+
+class Proposal(CellChanges):
+    reason = Text(max_length=MAX_REASON)
+    delete = Flag(default=False, help_text="Ask to delete the entry instead.")
+
+
+class Deletion(WriteInput):
+    version = serializers.IntegerField(required=False, min_value=1, max_value=MAX_VERSION)
+
+
+class Revert(WriteInput):
+    version = Whole(min_value=0, max_value=MAX_VERSION, help_text="The version that you read.")
+    to_version = Whole(min_value=1, max_value=MAX_VERSION)
+
+
+class CellQuery(PageQuery):
+    collection = Text(required=False)
+    scene = Text(default="")
+    status = Choice([*Status.values, "all"], default="active")
+    mandatory = serializers.BooleanField(required=False)
+    as_of = Instant(required=False)
+    tag = Strings(child=Text(), default=list, help_text="dimension:value. Repeatable.")
+
+
+class ContextInput(SessionInput):
+    text = Text(default="", allow_blank=True, max_length=MAX_CONTEXT_TEXT, help_text="The task at hand.")
+    files = Strings(child=Text(max_length=1000, allow_blank=True), default=list, max_length=MAX_FILES)
+    tags = TagMap(default=tuple)
+    budget = Whole(required=False, min_value=0, max_value=MAX_BUDGET, help_text="In tokens. Rules ignore it.")
+
+
+class RecallInput(SessionInput):
+    query = Text(max_length=MAX_CONTENT, trim_whitespace=True)
+    top_k = Whole(default=10, min_value=1, max_value=500)
+    scene = Text(default="", allow_blank=True, help_text="Only this scene.")
+    tags = TagMap(default=tuple)
+
+
+class Comparison(Input):
+    a = Text(max_length=MAX_CONTENT)
+    b = Text(max_length=MAX_CONTENT)
+
+    def validate(self, attrs: dict[str, str]) -> dict[str, str]:
+        if blank := {name: "May not be blank." for name in ("a", "b") if not attrs[name].strip()}:
+            raise serializers.ValidationError(blank)
+        return attrs

@@ -1,0 +1,120 @@
+"""What replies hold, for the OpenAPI description. `memory.presenting` builds them."""
+
+from rest_framework import serializers as s
+
+from governance.api.fields import JSONObject, TagMap
+from governance.models import Visibility
+from memory.cells.state import CellType, Priority, Status
+
+
+def texts(**options: bool) -> s.ListField:
+    return s.ListField(child=s.CharField(), required=options.get("required", True))
+
+
+class State(s.Serializer):
+    content = s.CharField()
+    collection = s.CharField()
+    cell_type = s.ChoiceField(CellType.values)
+    scene = s.CharField(allow_null=True)
+    tags = TagMap()
+    paths = texts()
+    visibility = s.ChoiceField(Visibility.values)
+    status = s.ChoiceField(Status.values)
+    mandatory = s.BooleanField()
+    protected = s.BooleanField()
+    priority = s.ChoiceField(Priority.values)
+    confidence = s.FloatField()
+    importance = s.FloatField()
+    metadata = JSONObject()
+    observed_at = s.DateTimeField()
+    expires_at = s.DateTimeField(allow_null=True)
+    superseded_by = s.UUIDField(allow_null=True)
+    version = s.IntegerField()
+    created_at = s.DateTimeField()
+
+
+class Cell(State):
+    id = s.UUIDField()
+    owner = s.CharField()
+    owner_kind = s.CharField()
+    stage = s.CharField()
+    content_hash = s.CharField()
+    updated_at = s.DateTimeField()
+
+
+class Version(State):
+    change = s.CharField()
+    actor = s.CharField()
+    actor_kind = s.CharField()
+    session_id = s.CharField(allow_null=True)
+    reason = s.CharField()
+    review_id = s.UUIDField(allow_null=True)
+    hash = s.CharField()
+    previous_hash = s.CharField(allow_null=True)
+
+
+class Judgement(s.Serializer):
+    verdict = s.ChoiceField(["conflict", "duplicate", "compatible"])
+    score = s.FloatField(help_text="How sure the judge is of this verdict.")
+    reasons = texts()
+    marks = s.DictField(help_text="For `a` and `b`, the [start, end] of each clashing word.")
+
+
+class Finding(Cell):
+    verdict = s.CharField(allow_null=True)
+    score = s.FloatField(required=False)
+    reasons = texts()
+    marks = s.DictField(required=False)
+    cause = s.CharField(allow_null=True, help_text="conflict, shared_tag or unjudged, if it causes the hold.")
+
+
+class Result(s.Serializer):
+    id = s.UUIDField(allow_null=True)
+    outcome = s.ChoiceField(
+        ["created", "held", "quarantined", "duplicate", "filtered", "updated", "unchanged", "deleted"]
+    )
+    message = s.CharField(required=False)
+    warnings = texts(required=False)
+    review_id = s.UUIDField(required=False)
+    review_status = s.CharField(required=False)
+    review_url = s.CharField(required=False)
+    conflicts = Finding(many=True, required=False)
+    nearest = Finding(many=True, required=False)
+
+
+class Outcome(Result):
+    """The cell, unless it was filtered, and what came of the write."""
+
+    def get_fields(self) -> dict[str, s.Field]:
+        cell = Cell().get_fields()
+        for field in cell.values():
+            field.required = False
+        return cell | super().get_fields()
+
+
+class BatchResults(s.Serializer):
+    results = s.ListField(child=s.DictField(), help_text="For each cell in order, an Outcome or an Error.")
+
+
+class Context(s.Serializer):
+    rules = Cell(many=True)
+    memories = Cell(many=True)
+    block = s.CharField(help_text="Ready for a prompt.")
+    rules_hash = s.CharField()
+    tokens = s.IntegerField()
+    over_budget = s.BooleanField()
+    tags = TagMap()
+    degraded = s.BooleanField()
+    warnings = texts(required=False)
+
+
+class Hit(Cell):
+    score = s.FloatField()
+    why = texts()
+    conflicts = s.ListField(child=s.UUIDField())
+
+
+class Recalled(s.Serializer):
+    results = Hit(many=True)
+    degraded = s.BooleanField()
+    warnings = texts(required=False)

@@ -1,0 +1,42 @@
+"""The difference between two states of a cell, for people to read."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from governance.diffs import Run, word_diff
+from governance.text import canonical_json
+from memory.cells.state import CellState
+
+
+@dataclass(frozen=True)
+class Comparison:
+    text: list[Run]
+    fields: list[tuple[str, list[Run]]]
+
+
+def compare_states(old: CellState, new: CellState) -> Comparison:
+    fields = [
+        (name.replace("_", " ").capitalize(), field_diff(getattr(old, name), value))
+        for name, value in new.difference_from(old).items()
+        if name not in ("content", "superseded_by")
+    ]
+    return Comparison(word_diff(old.content, new.content), fields)
+
+
+def field_diff(old: object, new: object) -> list[Run]:
+    if isinstance(old, tuple) and isinstance(new, tuple):
+        kinds = {item: "same" if item in old and item in new else "added" for item in new}
+        runs = [Run(kinds.get(item, "removed"), item) for item in sorted({*old, *new})]
+    elif isinstance(old, dict) and isinstance(new, dict):
+        return word_diff(canonical_json(old), canonical_json(new))
+    else:
+        runs = [Run("removed", spelled(old)), Run("added", spelled(new))]
+    return [part for run in runs for part in (run, Run("same", " "))]
+
+
+def spelled(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M} UTC"
+    return "none" if value in (None, "") else str(value)

@@ -1,0 +1,193 @@
+"""Changing a cell: editing, reverting, deleting, and asking a person to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from uuid import UUID
+
+from django.db import transaction
+
+from governance import audit, constitution, idempotency
+from governance.actors import Actor
+from governance.errors import Conflict, Invalid, NotFound, Stale
+from governance.idempotency import Attempt
+from memory.cells import permissions, store
+from memory.cells.outcomes import Outcome
+from memory.cells.reads import get_cell, visible_versions
+from memory.cells.state import LIVE, CellState, Changes, Status
+from memory.models import Cell
+from memory.recall.vectors import embed_ahead
+from memory.reviews import opening
+from memory.rules import holds
+from memory.rules.holds import Check
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One request against one cell."""
+
+    actor: Actor
+    cell_id: UUID
+    reason: str
+    attempt: Attempt | None
+
+    def run(self, action: str, perform: Callable[[], Outcome]) -> Outcome:
+        with audit.refusals(self.actor, action, self.cell_id):
+            return idempotency.once(self.actor, self.attempt, perform, Outcome.replayed)
+
+    def changeable_cell(self, version: int | None) -> Cell:
+        cell = get_cell(self.actor, self.cell_id)
+        permissions.require_changeable(self.actor, cell)
+        store.require_version(cell.version, cell.version if version is None else version)
+        permissions.require_reason(cell, self.reason)
+        return cell
+
+    def recorded(self, outcome: Outcome) -> Outcome:
+        if self.attempt:
+            self.attempt.record(self.actor, outcome.stored()).save(force_insert=True)
+        return outcome
+
+    def apply(self, cell: Cell, state: CellState, change: str) -> Outcome:
+        permissions.require_allowed(self.actor, state, cell)
+        if not state.difference_from(cell.state):
+            return self.recorded(Outcome("unchanged", cell))
+        if kind := opening.required_kind(self.actor, state, constitution.current()):
+            return self.request(cell, state, kind)
+        embedded = embed_ahead([state.content] if state.content != cell.content else [])
+
+        def commit(check: Check | None) -> Outcome:
+            store.lock(cell, touches_rules=state.mandatory)
+            if check and check.holds:
+                return self.hold(cell, state, opening.HELD_EDIT, check)
+            store.change(store.Step(self.actor, cell, state, change, self.reason), embedded)
+            if cell.status == Status.HELD:
+                return self.recorded(Outcome.under_review("held", cell, opening.review_of(cell)))
+            return self.recorded(Outcome("updated", cell, check=check))
+
+        if holds.needs_check(cell.state, state):
+            return holds.when_checked(state, cell.id, commit)
+        with transaction.atomic():
+            return commit(None)
+
+    def request(self, cell: Cell, state: CellState, kind: str) -> Outcome:
+        check = holds.check_rule(state, cell.id) if holds.needs_check(cell.state, state) else None
+        with transaction.atomic():
+            store.lock(cell, touches_rules=state.mandatory)
+            return self.hold(cell, state, kind, check)
+
+    def hold(self, cell: Cell, state: CellState, kind: str, check: Check | None) -> Outcome:
+        if state.status in LIVE:
+            store.require_no_duplicate(cell, state)
+        review = opening.hold_change(self.actor, kind, cell, state, self.reason, check)
+        return self.recorded(Outcome.under_review("held" if review.is_open else "duplicate", cell, review, check))
+
+
+def edit_cell(
+    *,
+    actor: Actor,
+    cell_id: UUID,
+    version: int,
+    changes: Changes,
+    reason: str = "",
+    idempotency_key: str | None = None,
+) -> Outcome:
+    edit = Edit(actor, cell_id, reason, Attempt.of(idempotency_key, "edit", cell_id, version, changes, reason))
+
+    def perform() -> Outcome:
+        cell = edit.changeable_cell(version)
+        state = cell.state.changed(changes)
+        if cell.status == Status.EXPIRED and not state.lapsed:
+            state = replace(state, status=Status.ACTIVE)
+        elif cell.status not in LIVE:
+            way_back = "Give it a later expiry" if cell.status == Status.EXPIRED else "Revert it"
+            raise Conflict(f"This entry is {cell.status}. {way_back} to bring it back.", code="not_active")
+        return edit.apply(cell, state, "edited")
+
+    return edit.run("cell.edit", perform)
+
+
+def revert_cell(
+    *,
+    actor: Actor,
+    cell_id: UUID,
+    version: int,
+    to_version: int,
+    reason: str = "",
+    idempotency_key: str | None = None,
+) -> Outcome:
+    """Append an earlier version's state. This also brings back a cell that is no longer active."""
+    attempt = Attempt.of(idempotency_key, "revert", cell_id, version, to_version, reason)
+    edit = Edit(actor, cell_id, reason, attempt)
+
+    def perform() -> Outcome:
+        cell = edit.changeable_cell(version)
+        if not (earlier := visible_versions(actor).filter(cell=cell, number=to_version).first()):
+            raise NotFound("There is no such version.", fields={"to_version": ["There is no such version."]})
+        state = earlier.as_cell().state
+        state = replace(
+            state,
+            status=cell.status if cell.status in LIVE else Status.ACTIVE,
+            superseded_by=None,
+            expires_at=None if state.lapsed else state.expires_at,
+        )
+        return replace(edit, reason=reason or f"Back to version {to_version}.").apply(cell, state, "reverted")
+
+    return edit.run("cell.revert", perform)
+
+
+def delete_cell(
+    *,
+    actor: Actor,
+    cell_id: UUID,
+    version: int | None = None,
+    reason: str = "",
+    idempotency_key: str | None = None,
+) -> Outcome:
+    edit = Edit(actor, cell_id, reason, Attempt.of(idempotency_key, "delete", cell_id, version, reason))
+
+    def perform() -> Outcome:
+        cell = edit.changeable_cell(version)
+        if cell.status == Status.DELETED:
+            return edit.recorded(Outcome("unchanged", cell))
+        with transaction.atomic():
+            store.lock(cell)
+            store.change(store.Step(actor, cell, replace(cell.state, status=Status.DELETED), "deleted", reason))
+            return edit.recorded(Outcome("deleted", cell))
+
+    return edit.run("cell.delete", perform if version else lambda: whatever_the_version(perform))
+
+
+def propose_change(
+    *,
+    actor: Actor,
+    cell_id: UUID,
+    changes: Changes,
+    reason: str,
+    delete: bool = False,
+    idempotency_key: str | None = None,
+) -> Outcome:
+    edit = Edit(actor, cell_id, reason, Attempt.of(idempotency_key, "propose", cell_id, changes, delete, reason))
+
+    def perform() -> Outcome:
+        actor.require_writer()
+        cell = get_cell(actor, cell_id)
+        if not reason.strip():
+            raise Invalid(reason="Say why, for the person who will review this.")
+        if cell.present_status != Status.ACTIVE:
+            raise Conflict(f"This entry is {cell.present_status}.", code="not_active")
+        state = replace(cell.state, status=Status.DELETED) if delete else cell.state.changed(changes)
+        if not state.difference_from(cell.state):
+            raise Invalid(content="Nothing differs from what is stored. Give the fields to change, or `delete`.")
+        permissions.require_in_bounds(actor, state, cell)
+        return edit.request(cell, state, opening.CHANGE_REQUEST)
+
+    return edit.run("cell.propose", lambda: whatever_the_version(perform))
+
+
+def whatever_the_version(perform: Callable[[], Outcome]) -> Outcome:
+    """For requests that name no version: if another change comes between the read and the lock, read again."""
+    for _ in range(5):
+        try:
+            return perform()
+        except Stale:
+            continue
+    return perform()

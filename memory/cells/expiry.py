@@ -1,0 +1,20 @@
+from contextlib import suppress
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from governance.errors import Stale
+from memory.cells import store
+from memory.cells.state import LIVE
+from memory.models import Cell
+
+PER_RUN = 2000
+
+
+def record_expiries() -> int:
+    recorded = 0
+    for cell in Cell.objects.whole().filter(status__in=LIVE, expires_at__lte=Now())[:PER_RUN]:
+        with suppress(Stale), transaction.atomic():
+            store.expire(cell)
+            recorded += 1
+    return recorded

@@ -1,0 +1,49 @@
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from governance.models import Review
+from memory.cells.reads import all_versions
+from memory.models import Cell
+from memory.rules.holds import Check
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of a write: created, held, duplicate, filtered, updated, unchanged or deleted."""
+
+    name: str
+    cell: Cell | None = None
+    review_id: UUID | None = None
+    review_status: str | None = None
+    check: Check | None = None
+
+    @classmethod
+    def under_review(cls, name: str, cell: Cell, review: Review, check: Check | None = None) -> "Outcome":
+        return cls(name, cell, review.id, review.status, check)
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "cell": self.cell and {"cell_id": str(self.cell.id), "number": self.cell.version},
+            "review_id": self.review_id and str(self.review_id),
+            "review_status": self.review_status,
+        }
+
+    @classmethod
+    def replayed(cls, stored: dict[str, Any]) -> "Outcome":
+        cell = all_versions().get(**stored["cell"]).as_cell() if stored["cell"] else None
+        review_id = UUID(stored["review_id"]) if stored["review_id"] else None
+        return cls(stored["name"], cell, review_id, stored["review_status"])
+
+    @property
+    def message(self) -> str:
+        if self.review_status == Review.Status.OPEN:
+            return "This waits for a person to review it, and has no effect until then."
+        if self.review_status == Review.Status.REJECTED:
+            return "A person has rejected this. Sending it again does not reopen it."
+        return {
+            "duplicate": "This is already stored.",
+            "filtered": "This is only small talk, so it was not stored.",
+            "unchanged": "Nothing differs from what is stored.",
+        }.get(self.name, "")

@@ -1,0 +1,51 @@
+"""What an actor may do to a cell that it can read."""
+
+from governance import access, tags
+from governance.actors import Actor
+from governance.errors import Forbidden, Invalid
+from governance.text import printable
+from memory.cells.state import COLLECTION_OF_TYPE, CellState, Priority
+from memory.models import Cell, Collection
+
+
+def require_changeable(actor: Actor, cell: Cell) -> None:
+    actor.require_writer()
+    if cell.is_locked and not actor.can_review:
+        raise Forbidden(
+            "Only a person can change a mandatory, protected or critical entry. "
+            f"Ask for the change with POST /api/v1/cells/{cell.id}/proposals.",
+            code="locked",
+        )
+    if not access.may_write(actor, cell):
+        raise Forbidden("Only its owner, its editors and reviewers can change this entry. Propose the change.")
+
+
+def require_reason(cell: Cell, reason: str) -> None:
+    if cell.protected and not reason.strip():
+        raise Invalid(reason="This entry is protected, so a change needs a reason.")
+
+
+def require_allowed(actor: Actor, state: CellState, cell: Cell | None = None) -> None:
+    """Whether the actor may create `state`, or take `cell` to it."""
+    require_in_bounds(actor, state, cell)
+    # An agent's rule is only a proposal, so a person sees these flags before they count.
+    if not actor.can_review and not state.mandatory and (state.protected or state.priority == Priority.CRITICAL):
+        raise Forbidden("Only a person can make an entry protected or critical.", code="locked")
+    if cell and not access.controls(actor, cell) and access_of(state) != access_of(cell.state):
+        raise Forbidden("Only its owner and reviewers can change an entry's visibility, audience or editors.")
+
+
+def require_in_bounds(actor: Actor, state: CellState, cell: Cell | None = None) -> None:
+    """What holds even for a proposal."""
+    access.require_projects(actor, set(state.tags) ^ set(cell.tags if cell else ()))
+    require_collection(state.collection)
+
+
+def require_collection(name: str) -> None:
+    if name not in COLLECTION_OF_TYPE.values() and not Collection.objects.filter(pk=name).exists():
+        known = ", ".join(Collection.objects.values_list("name", flat=True))
+        raise Invalid(collection=f"Unknown collection '{printable(name)}'. Use one of: {known}.")
+
+
+def access_of(state: CellState) -> tuple[str, set[str]]:
+    return state.visibility, tags.within(state.tags, *tags.ACCESS)

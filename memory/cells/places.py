@@ -1,0 +1,21 @@
+"""Changes to collections and scenes. Their names are part of cells' history, so those never change."""
+
+from django.db import transaction
+
+from governance import audit
+from governance.actors import Actor
+from memory.models import Collection, Scene
+
+
+def save_collection(*, actor: Actor, name: str, description: str) -> None:
+    with audit.refusals(actor, "collection.save"), transaction.atomic():
+        actor.require_admin("change collections")
+        Collection.objects.update_or_create(name=name, defaults={"description": description})
+        audit.record(actor, "collection.save", name=name)
+
+
+def describe_scene(*, actor: Actor, scene: Scene, description: str) -> None:
+    with audit.refusals(actor, "scene.describe", scene.id), transaction.atomic():
+        actor.require_reviewer("describe a scene")
+        Scene.objects.filter(pk=scene.pk).update(description=description)
+        audit.record(actor, "scene.describe", scene.id)

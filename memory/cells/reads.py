@@ -1,0 +1,73 @@
+"""Which cells an actor gets to see, now or at some time past."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
+
+from governance import tags
+from governance.access import readable
+from governance.actors import Actor
+from governance.errors import NotFound
+from memory.cells.state import LIVE, Status
+from memory.models import Cell, CellVersion, Passage
+from memory.models.cells import UNLAPSED, CellQuerySet
+from memory.recall.tokens import term_id, terms
+
+WITHDRAWN = (Status.DELETED, Status.QUARANTINED)
+
+
+def visible_cells(actor: Actor) -> CellQuerySet:
+    cells = Cell.objects.filter(readable(actor))
+    return cells if actor.is_person else cells.live()
+
+
+def get_cell(actor: Actor, cell_id: UUID) -> Cell:
+    try:
+        return visible_cells(actor).whole().get(pk=cell_id)
+    except Cell.DoesNotExist:
+        raise NotFound("There is no such cell.") from None
+
+
+def all_versions() -> QuerySet[CellVersion]:
+    return CellVersion.objects.select_related("cell", "payload", "actor", "owner", "scene")
+
+
+def visible_versions(actor: Actor) -> QuerySet[CellVersion]:
+    """An agent needs access both then and now, and never sees what has since been withdrawn."""
+    if actor.is_person:
+        return all_versions()
+    allowed = readable(actor) & readable(actor, "cell__")
+    return all_versions().filter(allowed, status=Status.ACTIVE).exclude(cell__status__in=WITHDRAWN)
+
+
+def versions_at(actor: Actor, moment: datetime) -> QuerySet[CellVersion]:
+    later = CellVersion.objects.filter(cell=OuterRef("cell"), number__gt=OuterRef("number"), created_at__lte=moment)
+    return visible_versions(actor).filter(~Exists(later), created_at__lte=moment)
+
+
+def with_status(status: str, moment: datetime | None = None) -> Q:
+    """Counts a lapsed cell as expired, whether or not the worker has recorded that yet."""
+    unlapsed = Q(expires_at=None) | Q(expires_at__gt=moment) if moment else UNLAPSED
+    if status == Status.EXPIRED:
+        return Q(status=status) | Q(status__in=LIVE, expires_at__lte=moment or Now())
+    return Q(status=status) & unlapsed if status in LIVE else Q(status=status)
+
+
+def with_tags(wanted: Iterable[str]) -> Q:
+    """Any value within a dimension, and all the dimensions."""
+    groups = tags.to_mapping(wanted).items()
+    return Q(*(Q(tags__overlap=[f"{name}:{value}" for value in values]) for name, values in groups))
+
+
+def in_scene(name: str) -> Q:
+    return Q(scene__name=name.strip()) if name.strip() else Q()
+
+
+def with_word(word: str) -> Q:
+    """As typed, or in any form that recall would match: `cafe` finds Café, and `deploying` finds deploy."""
+    wanted = [term_id(term) for term in terms(word, query=True)]
+    indexed = Passage.objects.filter(terms__contains=wanted, until_version=None).values("cell")
+    return Q(content__icontains=word) | Q(pk__in=indexed) if wanted else Q(content__icontains=word)

@@ -1,0 +1,155 @@
+"""The only code that writes cells. Each change appends a version, an audit row and the index together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from django.db import IntegrityError, connection
+from django.utils import timezone
+
+from governance import audit, reviews, tags
+from governance.actors import Actor
+from governance.errors import Conflict, Stale
+from governance.models import AuditEvent, Payload, Review
+from governance.text import canonical_json
+from memory.cells.state import FIELDS, LIVE, CellState, Status
+from memory.models import Cell, CellVersion, Scene
+from memory.recall import index
+from memory.recall.vectors import Embedded
+from memory.rules import book
+
+
+@dataclass(frozen=True)
+class Step:
+    """One change to one cell."""
+
+    actor: Actor
+    cell: Cell
+    state: CellState
+    change: str
+    reason: str = ""
+    review: Review | None = None
+
+
+def lock(cell: Cell, *, touches_rules: bool = False) -> None:
+    """Lock a cell, which must still be as it was read. The order is always: rule book, cell, review."""
+    if cell.mandatory or touches_rules:
+        book.lock()
+    require_version(locked_version(cell), cell.version)
+
+
+def locked_version(cell: Cell) -> int:
+    return Cell.objects.select_for_update(no_key=True).values_list("version", flat=True).get(pk=cell.pk)
+
+
+def require_version(current: int, seen: int) -> None:
+    if current != seen:
+        problem = f"This entry is now at version {current}, not {seen}. Read it again, and redo the change."
+        raise Stale(problem, fields={"version": [problem]})
+
+
+def create(steps: Sequence[Step], embedded: Embedded) -> None:
+    assert connection.in_atomic_block
+    for step in steps:
+        take_state(step.cell, step.state)
+        step.cell.created_at = step.cell.updated_at
+    versions = [next_version(step) for step in steps]
+    cells = [step.cell for step in steps]
+    save_scenes(cells)
+    Cell.objects.bulk_create(cells)
+    save_history(steps, versions)
+    index.add(cells, embedded)
+    if any(step.state.in_force for step in steps):
+        book.advance()
+
+
+def change(step: Step, embedded: Embedded | None = None) -> None:
+    """The caller holds the cell's lock."""
+    assert connection.in_atomic_block
+    cell, old = step.cell, step.cell.state
+    if step.state.status in LIVE:
+        require_no_duplicate(cell, step.state)
+    take_state(cell, step.state)
+    version = next_version(step)
+    save_scenes([cell])
+    try:
+        cell.save(force_update=True)
+    except IntegrityError as error:
+        raise duplicate_error() from error
+    save_history([step], [version])
+    if old.content != cell.content:
+        index.replace(cell, embedded)
+    if old.mandatory or cell.mandatory:
+        book.advance()
+    if cell.status not in LIVE:
+        others = Review.objects.open().filter(subject_id=cell.id).exclude(pk=step.review and step.review.pk)
+        for review in others.select_for_update(no_key=True):
+            reviews.close(review, step.actor, Review.Status.MOOT)
+
+
+def expire(cell: Cell) -> None:
+    """Record that a cell has lapsed. It left every read at the moment that it did."""
+    lock(cell)
+    change(Step(Actor.maintenance(), cell, replace(cell.state, status=Status.EXPIRED), "expired"))
+
+
+def require_no_duplicate(cell: Cell, state: CellState) -> None:
+    identity = state.identity(cell.owner_id)
+    if twin := Cell.objects.filter(identity=identity, status__in=LIVE).exclude(pk=cell.pk).first():
+        if not twin.lapsed:
+            raise duplicate_error()
+        expire(twin)
+
+
+def duplicate_error() -> Conflict:
+    return Conflict("That would make this entry an exact duplicate of another with the same owner.", code="duplicate")
+
+
+def take_state(cell: Cell, state: CellState) -> None:
+    for name in set(FIELDS) - {"collection", "scene", "tags", "paths", "superseded_by"}:
+        setattr(cell, name, getattr(state, name))
+    cell.collection_id, cell.superseded_by_id = state.collection, state.superseded_by
+    cell.scene = Scene.named(cell.owner, state.scene) if state.scene else None
+    cell.tags, cell.paths = list(state.tags), list(state.paths)
+    cell.scope = tags.scope_keys(state.tags, has_paths=bool(state.paths))
+    cell.content_hash = state.hash_of(state.content)
+    cell.identity = state.identity(cell.owner_id)
+    # Never earlier than the last version, whatever this node's clock says: `as_of` depends on the order.
+    cell.updated_at = max(timezone.now(), cell.updated_at)
+
+
+def next_version(step: Step) -> CellVersion:
+    cell = step.cell
+    version = CellVersion(
+        **cell.columns(),
+        **step.actor.attribution,
+        cell_id=cell.id,
+        number=cell.version + 1,
+        change=step.change,
+        review=step.review,
+        created_at=cell.updated_at,
+        payload=Payload(content=cell.content, metadata_json=canonical_json(cell.metadata), reason=step.reason),
+    )
+    version.seal(cell.version_hash)
+    cell.version, cell.version_hash = version.number, version.hash
+    return version
+
+
+def save_scenes(cells: Sequence[Cell]) -> None:
+    scenes = {cell.scene.id: cell.scene for cell in cells if cell.scene}
+    Scene.objects.bulk_create(scenes.values(), ignore_conflicts=True)
+
+
+def save_history(steps: Sequence[Step], versions: Sequence[CellVersion]) -> None:
+    Payload.objects.bulk_create(version.payload for version in versions)
+    CellVersion.objects.bulk_create(versions)
+    AuditEvent.objects.bulk_create(
+        audit.event(
+            step.actor,
+            f"cell.{step.change}",
+            step.cell.id,
+            version.payload,
+            version=version.number,
+            status=version.status,
+        )
+        for step, version in zip(steps, versions, strict=True)
+    )

@@ -1,0 +1,183 @@
+"""Writing new cells, one or many."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+
+from governance import audit, constitution
+from governance.actors import Actor
+from governance.constitution import Constitution
+from governance.errors import Conflict, Refusal, Stale
+from governance.idempotency import Attempt, earlier_records
+from governance.locks import hold_lock
+from governance.models import Review, Visibility, WriteRecord
+from memory.cells import permissions, store
+from memory.cells.noise import is_noise
+from memory.cells.outcomes import Outcome
+from memory.cells.reads import all_versions
+from memory.cells.state import LIVE, CellState, Changes, Status
+from memory.models import Cell
+from memory.recall.vectors import Embedded, embed_ahead
+from memory.reviews import opening
+from memory.rules import book, holds
+from memory.rules.holds import Check
+
+
+@dataclass(frozen=True)
+class Draft:
+    fields: Changes
+    reason: str = ""
+    idempotency_key: str | None = None
+    session_id: str = ""
+
+
+@dataclass
+class Write:
+    """A draft that has passed validation, on its way to an outcome."""
+
+    actor: Actor
+    state: CellState
+    reason: str
+    attempt: Attempt | None
+    noise: bool
+    review_kind: str | None
+    identity: UUID = field(init=False)
+    result: Outcome | Refusal = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.identity = self.state.identity(self.actor.principal.id)
+
+
+def write_cell(*, actor: Actor, draft: Draft) -> Outcome:
+    [result] = write_cells(actor=actor, drafts=[draft])
+    if isinstance(result, Refusal):
+        raise result
+    return result
+
+
+def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refusal]:
+    """Ordinary cells commit together. Rules go one by one, since each must be checked against the last."""
+    with audit.refusals(actor, "cell.create"):
+        actor.require_writer()
+    policy = constitution.current()
+    planned = [plan(actor, draft, policy) for draft in drafts]
+    writes = [write for write in planned if isinstance(write, Write)]
+    embedded = embed_ahead([write.state.content for write in writes if not write.noise])
+    if ordinary := [write for write in writes if not write.state.mandatory]:
+        commit(actor, ordinary, embedded)
+    for write in writes:
+        if write.state.mandatory and actor.can_review:
+            holds.when_checked(write.state, None, partial(commit, actor, [write], embedded))
+        elif write.state.mandatory:
+            commit(actor, [write], embedded, holds.check_rule(write.state, None))
+    results = [each.result if isinstance(each, Write) else each for each in planned]
+    for result in results:
+        if isinstance(result, Refusal):
+            audit.record_refusal(actor, "cell.create", result)
+    return results
+
+
+def plan(actor: Actor, draft: Draft, policy: Constitution) -> Write | Refusal:
+    default = Visibility.SHARED if actor.is_person else Visibility.PRIVATE
+    try:
+        state = CellState.new(draft.fields, (actor.key and actor.key.default_visibility) or default.value)
+        permissions.require_allowed(actor, state)
+    except Refusal as refusal:
+        return refusal
+    return Write(
+        actor.in_session(draft.session_id or actor.session_id),
+        state,
+        draft.reason,
+        Attempt.of(draft.idempotency_key, "create", draft.fields, draft.reason),
+        noise=not state.mandatory and is_noise(state.content, policy.noise.words),
+        review_kind=opening.required_kind(actor, state, policy),
+    )
+
+
+def commit(actor: Actor, writes: Sequence[Write], embedded: Embedded, check: Check | None = None) -> None:
+    # An edit or the expiry job can get in the way without the owner's lock. The next look sees what it did.
+    for tries_left in (2, 1, 0):
+        try:
+            with transaction.atomic():
+                if check:
+                    book.lock()
+                hold_lock(f"owner {actor.principal.id}")
+                return Commit(actor, writes, check).run(embedded)
+        except (IntegrityError, Stale):
+            if not tries_left:
+                raise
+
+
+class Commit:
+    """One owner's writes in one transaction. Each sees those before it, as if they had come singly."""
+
+    def __init__(self, actor: Actor, writes: Sequence[Write], check: Check | None) -> None:
+        self.actor, self.writes, self.check = actor, writes, check
+        self.records = earlier_records(actor, [write.attempt for write in writes])
+        twins = Cell.objects.whole().filter(identity__in=[write.identity for write in writes], status__in=LIVE)
+        self.twins = {cell.identity: cell for cell in twins}
+        self.steps: list[store.Step] = []
+        self.reviews: dict[UUID, Review] = {}
+
+    def run(self, embedded: Embedded) -> None:
+        first_with_key: dict[str, Write] = {}
+        repeats = []
+        for write in self.writes:
+            if write.attempt and (write.attempt.key in self.records or write.attempt.key in first_with_key):
+                repeats.append(write)
+                continue
+            write.result = self.outcome_of(write)
+            if write.attempt:
+                first_with_key[write.attempt.key] = write
+        if self.steps:
+            store.create(self.steps, embedded)
+        new_records = {
+            key: write.attempt.record(self.actor, write.result.stored())
+            for key, write in first_with_key.items()
+            if write.attempt and isinstance(write.result, Outcome)
+        }
+        WriteRecord.objects.bulk_create(new_records.values())
+        self.records |= new_records
+        for write in repeats:
+            write.result = self.replay(write)
+
+    def replay(self, write: Write) -> Outcome | Refusal:
+        assert write.attempt
+        try:
+            return Outcome.replayed(write.attempt.outcome_in(self.records[write.attempt.key]))
+        except Conflict as refusal:
+            return refusal
+
+    def outcome_of(self, write: Write) -> Outcome:
+        if write.noise:
+            return Outcome("filtered")
+        if (twin := self.twins.get(write.identity)) and twin.lapsed:
+            store.expire(twin)
+        elif twin and twin.status == Status.ACTIVE:
+            return Outcome("duplicate", twin)
+        elif twin:
+            return Outcome.under_review("duplicate", twin, self.reviews.get(twin.id) or opening.review_of(twin))
+        if write.review_kind and (earlier := opening.earlier_request(self.actor, write.identity.hex)):
+            return Outcome.under_review("duplicate", as_first_written(earlier), earlier)
+        return self.new_cell(write)
+
+    def new_cell(self, write: Write) -> Outcome:
+        cell = self.twins[write.identity] = Cell(owner=self.actor.principal)
+        kind = write.review_kind or (opening.HELD_RULE if self.check and self.check.holds else None)
+        if not kind:
+            self.steps.append(store.Step(write.actor, cell, write.state, "created", write.reason))
+            return Outcome("created", cell, check=self.check)
+        held = replace(write.state, status=Status.HELD)
+        review = self.reviews[cell.id] = opening.hold_cell(write.actor, kind, cell, held, write.reason, self.check)
+        self.steps.append(store.Step(write.actor, cell, held, "created", write.reason, review))
+        return Outcome.under_review("held", cell, review, self.check)
+
+
+def as_first_written(review: Review) -> Cell:
+    """A reviewer may have edited the held text, which its writer is not shown."""
+    cell = all_versions().get(cell=review.subject_id, number=1).as_cell()
+    cell.status = Status.HELD if review.is_open else Status.REJECTED
+    return cell

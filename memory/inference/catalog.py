@@ -1,0 +1,59 @@
+"""The models that OpenMemo uses, and where their compiled forms are kept."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+
+FORMAT = 1  # Raise it when `export` changes what it writes.
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    kind: str
+    precision: str
+    title: str
+    variable: str
+    without: str
+
+    @property
+    def model(self) -> str:
+        return settings.MODELS[self.name]
+
+    @property
+    def switched_off(self) -> bool:
+        return self.model.lower() in ("none", "off")
+
+    @property
+    def folder(self) -> Path:
+        recipe = [FORMAT, self.model, self.kind, self.precision, *files_of(Path(self.model).expanduser())]
+        label = re.sub(r"[^\w.-]+", "-", Path(self.model).name)[:60]
+        return settings.MODEL_CACHE / f"{label}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
+
+    def problem(self, cause: str) -> str:
+        if self.switched_off:
+            return f"The {self.title} is switched off by {self.variable}. {self.without}"
+        return (
+            f"The {self.title} {self.model} is not available: {cause.rstrip('.')}. {self.without} Restart "
+            f"`openmemo serve` where it can reach huggingface.co, or set {self.variable} to a model's folder."
+        )
+
+
+def files_of(folder: Path) -> list[tuple[str, int, int]]:
+    """So that a folder whose model is replaced counts as another model."""
+    files = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [(file.name, file.stat().st_size, int(file.stat().st_mtime)) for file in files if file.is_file()]
+
+
+HOLD_ALL = "Every rule that overlaps another is held for review."
+EMBEDDER = Role(
+    "embedder", "texts", "int8", "embedding model", "OPENMEMO_EMBEDDING_MODEL", "Recall uses keywords alone."
+)
+JUDGE = Role("judge", "pairs", "float", "judge's model", "OPENMEMO_JUDGE_MODEL", HOLD_ALL)
+JUDGE_EMBEDDER = Role(
+    "judge_embedder", "texts", "float", "judge's embedding model", "OPENMEMO_JUDGE_EMBEDDING_MODEL", HOLD_ALL
+)
+ROLES = (EMBEDDER, JUDGE_EMBEDDER, JUDGE)

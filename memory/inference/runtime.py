@@ -1,0 +1,70 @@
+"""Run a compiled model."""
+
+import json
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Encoding, Tokenizer
+
+Matrix = NDArray[np.float32]
+INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+LONGEST = 512
+TOKENS_PER_RUN = 256
+
+os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+onnxruntime.disable_telemetry_events()
+
+
+class Network:
+    # The worker keeps to one, so that it cannot starve requests. Web processes raise this.
+    threads = 1
+
+    def __init__(self, folder: Path) -> None:
+        self.about: dict[str, Any] = json.loads((folder / "about.json").read_text())
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(self.about["max_tokens"])
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # An arena would keep the peak of the largest request.
+        options.log_severity_level = 3
+        self.session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+        self.inputs = [each.name for each in self.session.get_inputs()]
+
+    def run(self, texts: Sequence[str] | Sequence[tuple[str, str]]) -> Matrix:
+        """One row of output for each text, or each pair of texts."""
+        encodings = self.tokenizer.encode_batch(list(texts))
+        groups = like_lengths([len(encoding) for encoding in encodings])
+        batches = [[encodings[i] for i in group] for group in groups]
+        if len(batches) > 1 and self.threads > 1:
+            with ThreadPoolExecutor(self.threads) as pool:
+                results = list(pool.map(self.run_batch, batches))
+        else:
+            results = list(map(self.run_batch, batches))
+        output = np.empty((len(texts), self.about["outputs"]), np.float32)
+        for group, result in zip(groups, results, strict=True):
+            output[group] = result
+        return output
+
+    def run_batch(self, encodings: list[Encoding]) -> Matrix:
+        longest = max(map(len, encodings))
+        for encoding in encodings:
+            encoding.pad(longest, pad_id=self.about["pad_id"])
+        feed = {name: np.array([getattr(each, INPUTS[name]) for each in encodings], np.int64) for name in self.inputs}
+        return self.session.run(None, feed)[0]
+
+
+def like_lengths(lengths: list[int]) -> list[list[int]]:
+    """Indexes grouped by length, so that little of each run is padding."""
+    groups: list[list[int]] = []
+    for i in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if not groups or (len(groups[-1]) + 1) * lengths[i] > TOKENS_PER_RUN:
+            groups.append([])
+        groups[-1].append(i)
+    return groups

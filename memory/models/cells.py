@@ -1,0 +1,161 @@
+from datetime import datetime
+from typing import Any, Self
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+from django.urls import reverse
+from django.utils import timezone
+
+from governance.models import Shareable, Version, Visibility
+from governance.models.base import Record
+from memory.cells.state import FIELDS, LIVE, CellState, CellType, Priority, Status
+from memory.models.places import Collection, Scene
+
+UNLAPSED = Q(expires_at=None) | Q(expires_at__gt=Now())
+
+
+class CellColumns(Shareable):
+    """What a cell and each of its versions both store, so that one filter serves present and past."""
+
+    collection = models.ForeignKey(Collection, models.PROTECT, related_name="+", db_index=False)
+    cell_type = models.CharField(max_length=20, choices=CellType)
+    scene = models.ForeignKey(Scene, models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
+    paths = ArrayField(models.TextField(), default=list, blank=True)
+    status = models.CharField(max_length=12, choices=Status)
+    mandatory = models.BooleanField()
+    protected = models.BooleanField()
+    priority = models.CharField(max_length=10, choices=Priority)
+    confidence = models.FloatField()
+    importance = models.FloatField()
+    observed_at = models.DateTimeField()
+    expires_at = models.DateTimeField(null=True, blank=True)
+    superseded_by = models.ForeignKey("Cell", models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
+
+    class Meta:
+        abstract = True
+
+    def columns(self) -> dict[str, Any]:
+        return {field.attname: getattr(self, field.attname) for field in CellColumns._meta.fields}
+
+
+class CellQuerySet(models.QuerySet["Cell"]):
+    def live(self) -> Self:
+        return self.filter(UNLAPSED, status=Status.ACTIVE)
+
+    def in_force(self) -> Self:
+        return self.live().filter(mandatory=True)
+
+    def whole(self) -> Self:
+        return self.select_related("owner", "scene")
+
+
+class Cell(Record, CellColumns):
+    """The present state of one memory. Only `memory.cells.store` writes it."""
+
+    class Stage(models.TextChoices):
+        EXPLORATION = "exploration"
+        CONSOLIDATION = "consolidation"
+        MASTERY = "mastery"
+        DORMANT = "dormant"
+
+    # The order of writing, for pages and scenes.
+    sequence = models.BigIntegerField(
+        db_default=models.Func(models.Value("memory_cell_sequence"), function="nextval"), unique=True
+    )
+    content = models.TextField()
+    metadata = models.JSONField(default=dict, blank=True)
+    content_hash = models.CharField(max_length=64)
+    identity = models.UUIDField(null=True, help_text="Equal for exact duplicates.")
+    version = models.PositiveIntegerField(default=0)
+    version_hash = models.CharField(max_length=64, blank=True)
+    updated_at = models.DateTimeField(default=timezone.now)
+    stage = models.CharField(max_length=15, choices=Stage, default=Stage.EXPLORATION)
+
+    objects = CellQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["identity"], condition=Q(status__in=LIVE), name="cell_not_duplicate"),
+            models.CheckConstraint(
+                condition=~Q(mandatory=True, visibility=Visibility.PRIVATE), name="rule_not_private"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["owner", "sequence"], name="cell_by_owner"),
+            models.Index(fields=["visibility"], condition=~Q(visibility="private"), name="cell_not_private"),
+            models.Index(fields=["scene", "sequence"], condition=Q(scene__isnull=False), name="cell_by_scene"),
+            models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="cell_by_expiry"),
+            GinIndex(fields=["tags"], fastupdate=False, name="cell_by_tag"),
+            GinIndex(
+                fields=["scope"],
+                condition=Q(mandatory=True) | Q(priority=Priority.CRITICAL),
+                fastupdate=False,
+                name="cell_by_scope",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.content if len(self.content) <= 70 else f"{self.content[:69]}…"
+
+    def get_absolute_url(self) -> str:
+        return reverse("cell", args=[self.id])
+
+    @property
+    def state(self) -> CellState:
+        spelled_otherwise = {
+            "collection": self.collection_id,
+            "scene": self.scene.name if self.scene else "",
+            "tags": tuple(self.tags),
+            "paths": tuple(self.paths),
+            "superseded_by": self.superseded_by_id,
+        }
+        plain = {name: getattr(self, name) for name in FIELDS if name not in spelled_otherwise}
+        return CellState(**plain | spelled_otherwise)
+
+    @property
+    def lapsed(self) -> bool:
+        return self.present_status != self.status
+
+    @property
+    def present_status(self) -> str:
+        return self.status_at(timezone.now())
+
+    def status_at(self, moment: datetime) -> str:
+        """A cell lapses on time, though the worker records that a little later."""
+        return Status.EXPIRED if self.status in LIVE and self.expires_at and self.expires_at <= moment else self.status
+
+    @property
+    def is_locked(self) -> bool:
+        """Whether only people may change it."""
+        return self.mandatory or self.protected or self.priority == Priority.CRITICAL
+
+
+class CellVersion(Version, CellColumns):
+    cell = models.ForeignKey(Cell, models.PROTECT, related_name="versions", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cell", "number"], name="cell_version_unique")]
+
+    def __str__(self) -> str:
+        return f"Version {self.number} of {self.cell_id}"
+
+    def as_cell(self) -> Cell:
+        """An unsaved cell, as it stood at this version."""
+        text = self.payload
+        cell = Cell(
+            **self.columns(),
+            id=self.cell_id,
+            sequence=self.cell.sequence,
+            stage=self.cell.stage,
+            created_at=self.cell.created_at,
+            updated_at=self.created_at,
+            content=text.content,
+            content_hash=CellState.hash_of(text.content),
+            metadata=text.metadata,
+            version=self.number,
+        )
+        cell.owner, cell.scene = self.owner, self.scene
+        return cell

@@ -1,0 +1,49 @@
+"""The search index. All of it can be rebuilt from history."""
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from pgvector.django import HalfVectorField
+
+from memory.models.cells import Cell
+
+
+class Passage(models.Model):
+    """A stretch of a cell's text, in the versions from `since_version` up to, but without, `until_version`."""
+
+    cell = models.ForeignKey(Cell, models.CASCADE, related_name="passages")
+    since_version = models.PositiveIntegerField()
+    until_version = models.PositiveIntegerField(null=True)
+    start = models.PositiveIntegerField()
+    end = models.PositiveIntegerField()
+    digest = models.UUIDField(db_index=True)
+    terms = ArrayField(models.BigIntegerField(), help_text="Hashed, sorted, and repeated as in the text.")
+
+    class Meta:
+        indexes = [GinIndex(fields=["terms"], fastupdate=False, name="passage_by_term")]
+
+    def __str__(self) -> str:
+        return f"{self.cell_id} [{self.start}:{self.end}]"
+
+
+class Vector(models.Model):
+    """One text under one model. Each model's vectors get an HNSW index of their own, at their own size."""
+
+    space = models.IntegerField(help_text="Stands for the model.")
+    digest = models.UUIDField()
+    embedding = HalfVectorField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["digest", "space"], name="vector_unique")]
+
+    def __str__(self) -> str:
+        return str(self.digest)
+
+
+class WaitingPassage(models.Model):
+    """A passage that the worker has yet to embed."""
+
+    passage = models.OneToOneField(Passage, models.CASCADE, primary_key=True, related_name="+")
+
+    def __str__(self) -> str:
+        return str(self.passage_id)

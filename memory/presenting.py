@@ -1,0 +1,65 @@
+"""Cells as JSON. Plain functions, because every recall pays for this; `api.shapes` describes the result."""
+
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from governance import tags
+from memory.cells.state import FIELDS, CellState
+from memory.judge import Judgement
+from memory.models import Cell, CellVersion
+from memory.rules.holds import Finding
+
+
+def present_state(state: CellState) -> dict[str, Any]:
+    return {name: getattr(state, name) for name in FIELDS} | {
+        "scene": state.scene or None,
+        "tags": tags.to_mapping(state.tags),
+        "paths": list(state.paths),
+    }
+
+
+def present_cell(cell: Cell, as_of: datetime | None = None) -> dict[str, Any]:
+    return {
+        "id": cell.id,
+        **present_state(cell.state),
+        "status": cell.status_at(as_of or timezone.now()),
+        "owner": cell.owner.name,
+        "owner_kind": cell.owner.kind,
+        "stage": cell.stage,
+        "content_hash": cell.content_hash,
+        "version": cell.version,
+        "created_at": cell.created_at,
+        "updated_at": cell.updated_at,
+    }
+
+
+def present_version(version: CellVersion) -> dict[str, Any]:
+    return {
+        "version": version.number,
+        **present_state(version.as_cell().state),
+        "change": version.change,
+        "actor": version.actor.name,
+        "actor_kind": version.actor.kind,
+        "session_id": version.session_id or None,
+        "reason": version.payload.reason,
+        "review_id": version.review_id,
+        "hash": version.hash,
+        "previous_hash": version.previous_hash or None,
+        "created_at": version.created_at,
+    }
+
+
+def present_judgement(judgement: Judgement) -> dict[str, Any]:
+    return {
+        "verdict": judgement.verdict,
+        "score": round(judgement.score, 4),
+        "reasons": judgement.reasons,
+        "marks": {"a": judgement.marks_a, "b": judgement.marks_b},
+    }
+
+
+def present_finding(finding: Finding) -> dict[str, Any]:
+    judged = present_judgement(finding.judgement) if finding.judgement else {"verdict": None, "reasons": []}
+    return present_cell(finding.rule) | judged | {"cause": finding.cause or None}

@@ -1,0 +1,123 @@
+"""A review of a cell as it stands now: what is proposed, what stands in the way, and what can be done."""
+
+from dataclasses import dataclass, replace
+
+from django.db import transaction
+
+from governance import reviews
+from governance.actors import Actor
+from governance.errors import Invalid
+from governance.models import Review
+from governance.reviews import Action
+from memory.cells.reads import all_versions
+from memory.cells.state import LIVE, CellState, Status
+from memory.models import Cell
+from memory.reviews import opening
+from memory.rules import holds, matching
+from memory.rules.holds import Check, Finding
+
+REPLACE = Action("replace", "Replace the existing rule", "r", "primary")
+KEEP_BOTH = Action("keep_both", "Keep both", "b")
+APPROVE = Action("approve", "Approve", "a", "primary")
+REJECT = Action("reject", "Reject", "x", "danger")
+
+
+@dataclass(frozen=True)
+class Case:
+    review: Review
+    cell: Cell
+    proposed: CellState
+    check: Check | None = None
+
+    @classmethod
+    def of(cls, review: Review) -> "Case":
+        if not review.is_open:
+            return cls.as_decided(review)
+        cell = Cell.objects.whole().get(pk=review.subject_id)
+        case = cls(review, cell, opening.proposed_state(review, cell))
+        if case.is_moot:
+            with transaction.atomic():
+                if reviews.lock(review):
+                    reviews.close(review, Actor.maintenance(), Review.Status.MOOT)
+            review.refresh_from_db()
+            return cls.of(review)
+        return case.checked()
+
+    @classmethod
+    def as_decided(cls, review: Review) -> "Case":
+        def then(cell_id: object, number: int) -> Cell:
+            return all_versions().get(cell=str(cell_id), number=number).as_cell()
+
+        cell = then(review.subject_id, review.details.get("decided_on", review.details["version"]))
+        findings = [Finding(then(id, number), cause=cause) for id, number, cause in review.details.get("beside", [])]
+        proposed = replace(opening.proposed_state(review, cell), content=review.payload.content)
+        return cls(review, cell, proposed, Check(review.id, findings))
+
+    def checked(self) -> "Case":
+        needed = holds.needs_check(self.cell.state, self.proposed)
+        return replace(self, check=holds.check_rule(self.proposed, self.cell.id) if needed else None)
+
+    def with_text(self, content: str) -> "Case":
+        return replace(self, proposed=self.proposed.changed({"content": content})).checked()
+
+    @property
+    def is_change(self) -> bool:
+        return opening.is_change(self.review)
+
+    @property
+    def is_moot(self) -> bool:
+        if not self.is_change:
+            return self.cell.present_status != Status.HELD
+        brings_back = self.review.details["changes"].get("status") == Status.ACTIVE or not self.proposed.lapsed
+        gone = self.proposed.status != Status.DELETED and self.proposed.status not in LIVE
+        return gone or (self.cell.lapsed and not brings_back) or not self.proposed.difference_from(self.cell.state)
+
+    @property
+    def blocking(self) -> list[Finding]:
+        return self.check.blocking if self.check else []
+
+    @property
+    def nearest(self) -> list[Finding]:
+        return self.check.nearest if self.check else []
+
+    @property
+    def rivals(self) -> list[Cell]:
+        """What `replace` would supersede. A rule that is merely nearby counts only when it is the only one."""
+        conflicts = [finding.rule for finding in self.blocking if finding.cause == holds.CONFLICT]
+        return conflicts or [finding.rule for finding in self.blocking if len(self.blocking) == 1]
+
+    @property
+    def uncovered(self) -> list[Cell]:
+        return [rule for rule in self.rivals if not matching.covers(self.proposed, rule)]
+
+    @property
+    def obstacle(self) -> str:
+        """Why the change no longer fits the entry, if that has moved on since."""
+        try:
+            self.proposed.validate()
+        except Invalid as error:
+            return error.message
+        return ""
+
+    @property
+    def actions(self) -> list[Action]:
+        if not self.review.is_open:
+            return []
+        if self.obstacle:
+            return [REJECT]
+        if not self.blocking:
+            return [replace(APPROVE, label=self.approval_label), REJECT]
+        several = len(self.blocking) > 1
+        keep = replace(KEEP_BOTH, label="Keep them all") if several else KEEP_BOTH
+        if not self.rivals or self.uncovered:
+            return [keep, REJECT]
+        label = f"Replace the {len(self.rivals)} existing rules" if len(self.rivals) > 1 else REPLACE.label
+        return [replace(REPLACE, label=label), keep, REJECT]
+
+    @property
+    def approval_label(self) -> str:
+        if self.proposed.status == Status.DELETED:
+            return "Approve and delete the entry"
+        if self.proposed.mandatory and not self.cell.state.in_force:
+            return "Approve and put in force"
+        return "Approve the change" if self.is_change else "Approve and share"

@@ -1,0 +1,125 @@
+"""Carrying out a reviewer's decision on a cell."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from django.db import transaction
+
+from governance import audit, reviews
+from governance.errors import Conflict, Stale
+from governance.models import Review
+from governance.reviews import Decision
+from memory.cells import store
+from memory.cells.state import Status
+from memory.models import AcceptedPair
+from memory.recall.vectors import Embedded, embed_ahead
+from memory.reviews import opening
+from memory.reviews.case import KEEP_BOTH, REJECT, REPLACE, Case
+from memory.reviews.showing import show
+from memory.rules import book, holds
+
+
+def decide(review: Review, decision: Decision) -> None:
+    def prepare(shown: Case) -> Callable[[], None]:
+        if decision.action == REJECT.name:
+            return lambda: reject(shown, decision)
+        final = edited(shown, decision.content)
+        reviews.require_offered(decision.action, list(dict.fromkeys(shown.actions + final.actions)))
+        embedded = embed_ahead([final.proposed.content])
+        return lambda: approve(shown, final, decision, embedded)
+
+    on_what_was_shown(review, decision, prepare)
+
+
+def amend(review: Review, decision: Decision) -> None:
+    def prepare(shown: Case) -> Callable[[], None]:
+        state = shown.proposed.changed({} if decision.content is None else {"content": decision.content})
+        embedded = embed_ahead([] if shown.is_change else [state.content])
+
+        def commit() -> None:
+            if state.content == shown.proposed.content:
+                return
+            if not shown.is_change:
+                held = replace(state, status=Status.HELD)
+                store.change(store.Step(decision.actor, shown.cell, held, "edited", decision.note, review), embedded)
+            take_text(replace(shown, proposed=state))
+            review.revision, review.amended_by = review.revision + 1, decision.actor.principal
+            review.save()
+            audit.record(decision.actor, "review.amend", review.id, review.payload, kind=review.kind)
+
+        return commit
+
+    on_what_was_shown(review, decision, prepare)
+
+
+def on_what_was_shown(review: Review, decision: Decision, prepare: Callable[[Case], Callable[[], None]]) -> None:
+    """Judge outside the transaction; commit under the locks only if nothing has moved since."""
+    for _ in range(holds.TRIES):
+        revision = book.revision()
+        shown = Case.of(review)
+        reviews.confirm(show(shown), decision.token)
+        commit = prepare(shown)
+        with transaction.atomic():
+            unmoved = book.lock() == revision and store.locked_version(shown.cell) == shown.cell.version
+            if unmoved and reviews.lock(review):
+                return commit()
+        review.refresh_from_db()
+    raise Stale("The rules kept changing while this was checked, so nothing was decided. Try again.")
+
+
+def edited(shown: Case, content: str | None) -> Case:
+    if content is None or content == shown.proposed.content:
+        return shown
+    final = shown.with_text(content)
+    seen = {finding.rule for finding in shown.blocking}
+    if unseen := [finding.rule for finding in final.blocking if finding.rule not in seen]:
+        raise Conflict(
+            f"The edited text clashes with a rule that this review did not show: “{unseen[0]}”. "
+            "Save the edit first, to see them side by side.",
+            code="new_conflict",
+        )
+    return final
+
+
+def approve(shown: Case, final: Case, decision: Decision, embedded: Embedded) -> None:
+    actor, review, cell = decision.actor, shown.review, shown.cell
+    take_text(final)
+    remember(shown)
+    kept = [finding.rule for finding in final.blocking]
+    if decision.action == REPLACE.name:
+        for rule in shown.rivals or final.rivals:  # Unchanged since they were shown: the rule book is locked.
+            state = replace(rule.state, status=Status.SUPERSEDED, superseded_by=cell.id)
+            store.change(store.Step(actor, rule, state, "superseded", decision.note or "Replaced in review.", review))
+    elif decision.action == KEEP_BOTH.name:
+        digests = {holds.pair_digest(final.proposed.content, rule.content) for rule in kept}
+        pairs = [AcceptedPair(digest=digest, review=review) for digest in digests]
+        AcceptedPair.objects.bulk_create(pairs, ignore_conflicts=True)
+    if final.proposed.difference_from(cell.state):
+        change = "deleted" if final.proposed.status == Status.DELETED else "approved"
+        reason = decision.note or review.payload.reason or "Approved in review."
+        store.change(store.Step(actor, cell, final.proposed, change, reason, review), embedded)
+    reviews.close(review, actor, Review.Status.APPROVED, action=decision.action, note=decision.note)
+
+
+def reject(shown: Case, decision: Decision) -> None:
+    take_text(shown)
+    remember(shown)
+    if not shown.is_change:
+        state = replace(shown.cell.state, status=Status.REJECTED)
+        store.change(store.Step(decision.actor, shown.cell, state, "rejected", decision.note, shown.review))
+    reviews.close(shown.review, decision.actor, Review.Status.REJECTED, action=REJECT.name, note=decision.note)
+
+
+def take_text(case: Case) -> None:
+    """Point the review at the text as it now stands. The audit log keeps pointing at the earlier one."""
+    review = case.review
+    if case.is_change and case.proposed.content != case.cell.content:
+        review.details["changes"]["content"] = None
+    if case.proposed.content != review.payload.content:
+        review.payload = opening.payload_of(case.proposed, review.payload.reason)
+
+
+def remember(shown: Case) -> None:
+    """What the reviewer saw, so that the closed review can show it again."""
+    beside = [[str(each.rule.id), each.rule.version, each.cause] for each in shown.blocking]
+    shown.review.details |= {"decided_on": shown.cell.version, "beside": beside}

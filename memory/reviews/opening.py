@@ -1,0 +1,106 @@
+"""Opening reviews on cells. A new cell is stored as held; a change waits on its review alone."""
+
+import json
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from governance import reviews
+from governance.actors import Actor
+from governance.constitution import Constitution
+from governance.models import Payload, Review, Visibility
+from governance.models.history import digest_of
+from governance.text import canonical_json
+from memory.cells.state import CellState, Status
+from memory.models import Cell
+from memory.rules.holds import Check
+
+HELD_RULE = "held_rule"
+HELD_EDIT = "held_edit"
+PROPOSAL = "proposal"
+CHANGE_REQUEST = "change_request"
+SHARED_WRITE = "shared_write"
+
+RANK_OF_RULES, RANK_OF_OTHERS = 10, 50
+IN_PAYLOAD = ("content", "metadata")
+
+
+def required_kind(actor: Actor, state: CellState, policy: Constitution) -> str | None:
+    """The review that an agent's write needs, whatever it may conflict with."""
+    if actor.can_review:
+        return None
+    if state.mandatory:
+        return PROPOSAL
+    if policy.conflicts.hold_shared_writes and state.visibility != Visibility.PRIVATE:
+        return SHARED_WRITE
+    return None
+
+
+def earlier_request(actor: Actor, fingerprint: str) -> Review | None:
+    """The same request, still waiting; or, from an agent, already turned down."""
+    statuses = [Review.Status.OPEN] if actor.can_review else [Review.Status.OPEN, Review.Status.REJECTED]
+    return Review.objects.filter(actor=actor.principal, fingerprint=fingerprint, status__in=statuses).first()
+
+
+def review_of(held: Cell) -> Review:
+    return Review.objects.filter(subject_id=held.id).exclude(details__has_key="changes").latest("created_at")
+
+
+def hold_cell(actor: Actor, kind: str, cell: Cell, state: CellState, reason: str, check: Check | None) -> Review:
+    return open_on(actor, kind, cell, state, reason, check, state.identity(cell.owner_id).hex, {"version": 1})
+
+
+def hold_change(actor: Actor, kind: str, cell: Cell, state: CellState, reason: str, check: Check | None) -> Review:
+    changes = state.difference_from(cell.state)
+    fingerprint = digest_of([cell.id, changes])
+    # Text fields are only named here; their values are in the payload.
+    recorded = {name: None if name in IN_PAYLOAD else value for name, value in changes.items()}
+    details = {"version": cell.version, "changes": json.loads(canonical_json(recorded))}
+    return earlier_request(actor, fingerprint) or open_on(actor, kind, cell, state, reason, check, fingerprint, details)
+
+
+def open_on(
+    actor: Actor,
+    kind: str,
+    cell: Cell,
+    state: CellState,
+    reason: str,
+    check: Check | None,
+    fingerprint: str,
+    details: dict[str, Any],
+) -> Review:
+    if check:
+        details |= {"contended": check.contended, "unjudged": bool(check.judge_problem)}
+    return reviews.open_review(
+        actor,
+        kind=kind,
+        rank=RANK_OF_RULES if state.mandatory or cell.mandatory else RANK_OF_OTHERS,
+        subject_id=cell.id,
+        fingerprint=fingerprint,
+        payload=payload_of(state, reason),
+        details=details,
+    )
+
+
+def payload_of(state: CellState, reason: str) -> Payload:
+    return Payload.objects.create(content=state.content, metadata_json=canonical_json(state.metadata), reason=reason)
+
+
+def is_change(review: Review) -> bool:
+    return "changes" in review.details
+
+
+def proposed_state(review: Review, cell: Cell) -> CellState:
+    """What approval would make of the cell. A change applies on top of whatever has happened since."""
+    if not is_change(review):
+        return replace(cell.state, status=Status.ACTIVE)
+    changes = {}
+    for name, value in review.details["changes"].items():
+        if name in IN_PAYLOAD:
+            value = getattr(review.payload, name)
+        elif isinstance(value, list):
+            value = tuple(value)
+        elif name.endswith("_at") and value:
+            value = datetime.fromisoformat(value)
+        changes[name] = value
+    return replace(cell.state, **changes)

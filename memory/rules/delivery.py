@@ -1,0 +1,84 @@
+"""Which rules reach an agent. No model and no limit has a part in this."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from governance import access, tags
+from governance.actors import Actor
+from governance.errors import Invalid
+from governance.models import Visibility
+from memory.cells.reads import visible_cells
+from memory.cells.state import Priority
+from memory.models import Cell
+from memory.rules import globs, vocabulary
+from memory.rules.detection import paths_in
+from memory.rules.matching import Situation, applies
+
+
+@dataclass(frozen=True)
+class Delivery:
+    situation: Situation
+    rules: list[Cell]
+    critical: list[Cell]  # Not mandatory, and first in line for the budget.
+    tags: frozenset[str]  # Those of the situation that the caller may be told.
+
+
+def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files: Collection[str] = ()) -> Delivery:
+    stated = stated_tags(actor, given)
+    paths = globs.spellings({*files, *paths_in(text)})
+    detected, unlisted = vocabulary.detect(text, paths)
+    situation = Situation(frozenset(stated | detected), frozenset(paths))
+    cells = visible_cells(actor).live().filter(Q(mandatory=True) | Q(priority=Priority.CRITICAL))
+    cells = cells.filter(could_apply(situation), Q(mandatory=False) | binding(actor, stated))
+    found = sorted((cell for cell in cells.whole() if applies(cell, situation)), key=precedence)
+    hidden = unlisted.difference(stated, *(cell.tags for cell in found))
+    return Delivery(
+        situation,
+        rules=[cell for cell in found if cell.mandatory],
+        critical=[cell for cell in found if not cell.mandatory],
+        tags=situation.tags - hidden,
+    )
+
+
+def stated_tags(actor: Actor, given: Collection[str]) -> set[str]:
+    stated = {*given, *(actor.key.fixed_tags if actor.key else ())}
+    if actor.is_person:
+        return stated
+    if tags.within(given, *tags.NAMING_AGENTS):
+        raise Invalid(tags="An agent may not supply agent, audience or editors: its key says who it is.")
+    access.require_projects(actor, given)
+    if not tags.within(stated, "project"):
+        stated |= {f"project:{name}" for name in actor.projects}
+    return stated | {actor.tag("agent")}
+
+
+def could_apply(situation: Situation) -> Q:
+    """`matching.applies` in the form that an index answers. It lets through every rule with a path trigger."""
+    triggers = [tags.NO_TRIGGER, *tags.within(situation.tags, *tags.TRIGGERING)]
+    condition = Q(scope__overlap=[*triggers, tags.PATH_TRIGGER] if situation.files else triggers)
+    for dimension in tags.RESTRICTING:
+        condition &= in_dimension(situation.tags, dimension)
+    return condition
+
+
+def in_dimension(given: Collection[str], dimension: str) -> Q:
+    return Q(scope__overlap=[tags.unrestricted(dimension), *tags.within(given, dimension)])
+
+
+def not_ruled_out(given: Collection[str]) -> Q:
+    """Cells that share a value with `given` in every restricting dimension that both carry."""
+    return Q(*(in_dimension(given, name) for name in tags.RESTRICTING if tags.within(given, name)))
+
+
+def binding(actor: Actor, stated: Collection[str]) -> Q:
+    """A restricted rule binds its audience, which need not include its owner."""
+    if not actor.is_person:
+        return access.addressed_to(actor)
+    audience = [f"audience:{name}" for each in ("agent", "audience") for name in tags.values(stated, each)]
+    return Q(visibility=Visibility.SHARED) | Q(tags__overlap=audience)
+
+
+def precedence(cell: Cell) -> tuple[int, int]:
+    return Priority.values.index(cell.priority), cell.sequence

@@ -1,0 +1,139 @@
+"""The conflict check that every rule passes on its way into force."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+from uuid import UUID
+
+from django.db import transaction
+
+from governance import constitution
+from governance.locks import taking_turns
+from governance.models.history import digest_of
+from governance.text import normalised
+from memory.cells.state import CellState
+from memory.inference.errors import ModelUnavailable
+from memory.judge import Judgement, compare_with_each
+from memory.models import AcceptedPair, Cell
+from memory.models.cells import CellQuerySet
+from memory.rules import book, matching
+from memory.rules.delivery import not_ruled_out
+from memory.rules.nomination import nearest_first
+
+T = TypeVar("T")
+TRIES = 3
+JUDGED_AT_ONCE = 8
+JUDGED_AT_MOST = 64
+UNJUDGED_LISTED = 20
+NEAREST_LISTED = 3
+
+CONFLICT, SHARED_TAG, UNJUDGED = "conflict", "shared_tag", "unjudged"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A rule in force beside the new one. `cause` says why it holds the new one, if it does."""
+
+    rule: Cell
+    judgement: Judgement | None = None
+    cause: str = ""
+
+    @property
+    def says_the_same(self) -> bool:
+        return self.judgement is not None and self.judgement.verdict == "duplicate"
+
+
+@dataclass(frozen=True)
+class Check:
+    revision: UUID
+    findings: list[Finding] = field(default_factory=list)
+    judge_problem: str = ""
+    contended: bool = False
+
+    @property
+    def blocking(self) -> list[Finding]:
+        return sorted((each for each in self.findings if each.cause), key=lambda each: each.cause != CONFLICT)
+
+    @property
+    def nearest(self) -> list[Finding]:
+        return [each for each in self.findings if not each.cause][:NEAREST_LISTED]
+
+    @property
+    def holds(self) -> bool:
+        return self.contended or bool(self.blocking)
+
+
+def needs_check(old: CellState, new: CellState) -> bool:
+    def substance(state: CellState) -> object:
+        return state.content, state.tags, state.paths, state.visibility
+
+    # A later expiry counts, since the old one may pass while this change is on its way.
+    extended = old.expires_at is not None and (new.expires_at is None or new.expires_at > old.expires_at)
+    return new.in_force and (not old.in_force or extended or substance(old) != substance(new))
+
+
+def when_checked(state: CellState, cell_id: UUID | None, commit: Callable[[Check], T]) -> T:
+    """Judge outside any transaction, then commit under the lock, provided the rule book has not moved."""
+    for attempt in range(1, TRIES + 1):
+        # Writers that have lost once queue up, or a burst of harmless rules would hold each other.
+        with taking_turns("rule check", wait=attempt > 1):
+            check = check_rule(state, cell_id)
+            with transaction.atomic():
+                moved = book.lock() != check.revision
+                if not moved or attempt == TRIES:
+                    return commit(replace(check, contended=moved))
+    raise AssertionError("The last try always commits.")
+
+
+def check_rule(state: CellState, cell_id: UUID | None) -> Check:
+    revision = book.revision()  # First: a change after this point must show as a moved revision.
+    if state.lapsed:
+        return Check(revision)
+    overlapping = Cell.objects.in_force().filter(not_ruled_out(state.tags)).exclude(pk=cell_id).whole()
+    try:
+        findings = judged(state.content, overlapping)
+    except ModelUnavailable as error:
+        return Check(revision, held_by_all(state, overlapping, UNJUDGED, []), judge_problem=str(error))
+    if constitution.current().conflicts.hold == "overlap":
+        findings = held_by_all(state, overlapping.filter(tags__overlap=list(state.tags)), SHARED_TAG, findings)
+    return Check(revision, findings)
+
+
+def judged(content: str, overlapping: CellQuerySet) -> list[Finding]:
+    """Judge the nearest rules, and go on for as long as conflicts keep turning up."""
+    order = nearest_first(content, overlapping)[:JUDGED_AT_MOST]
+    findings: list[Finding] = []
+    for start in range(0, len(order), JUDGED_AT_ONCE):
+        wanted = order[start : start + JUDGED_AT_ONCE]
+        rules = sorted(overlapping.filter(pk__in=wanted), key=lambda rule: wanted.index(rule.pk))
+        accepted = accepted_beside(content, rules)
+        batch = [
+            Finding(rule, judgement, CONFLICT if judgement.is_conflict and rule not in accepted else "")
+            for rule, judgement in zip(rules, compare_with_each(content, [r.content for r in rules]), strict=True)
+        ]
+        findings += batch
+        if not any(finding.judgement and finding.judgement.is_conflict for finding in batch):
+            break
+    return findings
+
+
+def held_by_all(state: CellState, rules: CellQuerySet, cause: str, findings: list[Finding]) -> list[Finding]:
+    """Add `rules` as causes for a hold. One is enough, so only those most alike in scope are listed."""
+    triggers = matching.triggers_of(state)
+    candidates = sorted(rules, key=lambda rule: (-len(matching.triggers_of(rule) & triggers), -rule.sequence))
+    accepted = accepted_beside(state.content, candidates)
+    by_rule = {finding.rule: finding for finding in findings}
+    for rule in [rule for rule in candidates if rule not in accepted][:UNJUDGED_LISTED]:
+        finding = by_rule.get(rule, Finding(rule))
+        by_rule[rule] = replace(finding, cause=finding.cause or cause)
+    return list(by_rule.values())
+
+
+def pair_digest(a: str, b: str) -> str:
+    return digest_of(sorted([normalised(a), normalised(b)]))
+
+
+def accepted_beside(content: str, rules: Iterable[Cell]) -> set[Cell]:
+    digests = {rule: pair_digest(content, rule.content) for rule in rules}
+    accepted = set(AcceptedPair.objects.filter(digest__in=digests.values()).values_list("digest", flat=True))
+    return {rule for rule, digest in digests.items() if digest in accepted}

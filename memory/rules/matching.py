@@ -1,0 +1,69 @@
+"""When a rule applies, and how two rules' scopes relate. Exact tags only, and no database."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Protocol
+
+from governance import tags
+from governance.models import Visibility
+from memory.rules import globs
+
+
+class Scoped(Protocol):
+    @property
+    def tags(self) -> Collection[str]: ...
+    @property
+    def paths(self) -> Collection[str]: ...
+    @property
+    def visibility(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Situation:
+    """The tags of a context, and its files as `globs.spellings` gives them."""
+
+    tags: frozenset[str]
+    files: frozenset[str] = frozenset()
+
+
+def applies(rule: Scoped, situation: Situation) -> bool:
+    for dimension in tags.RESTRICTING:
+        if (wanted := tags.within(rule.tags, dimension)) and not wanted & situation.tags:
+            return False
+    triggers = tags.within(rule.tags, *tags.TRIGGERING)
+    if not triggers and not rule.paths:
+        return True
+    return bool(triggers & situation.tags) or globs.matches(rule.paths, situation.files)
+
+
+def covers(new: Scoped, old: Scoped) -> bool:
+    """Whether `new` reaches every agent, in every context, that `old` does."""
+    for dimension in tags.RESTRICTING:
+        if not includes(tags.within(new.tags, dimension), tags.within(old.tags, dimension)):
+            return False
+    return includes(triggers_of(new), triggers_of(old)) and includes(audience_of(new), audience_of(old))
+
+
+def includes(wider: set[str], narrower: set[str]) -> bool:
+    """An empty set stands for everything."""
+    return not wider or (bool(narrower) and narrower <= wider)
+
+
+def triggers_of(rule: Scoped) -> set[str]:
+    return tags.within(rule.tags, *tags.TRIGGERING) | {f"path:{glob}" for glob in rule.paths}
+
+
+def audience_of(rule: Scoped) -> set[str]:
+    return tags.within(rule.tags, "audience") if rule.visibility == Visibility.RESTRICTED else set()
+
+
+def describe(rule: Scoped) -> str:
+    """Whom a rule binds, and when, in words."""
+    named = [set(tags.values(rule.tags, "agent")), set(tags.values(audience_of(rule), "audience"))]
+    agents = set.intersection(*filter(None, named)) if any(named) else None
+    words = ["every agent" if agents is None else " and ".join(sorted(agents)) or "no agent"]
+    for dimension in tags.RESTRICTING:
+        if dimension != "agent" and (values := tags.values(rule.tags, dimension)):
+            words.append(f"in {dimension} {' or '.join(values)}")
+    triggers = sorted(trigger.replace(":", " ", 1) for trigger in triggers_of(rule))
+    return " ".join(words) + (f", on {' or '.join(triggers)}" if triggers else ", always")

@@ -1,0 +1,62 @@
+"""Choose which rules are worth the judge's time. Similarity only nominates; it decides nothing."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from uuid import UUID
+
+import numpy as np
+
+from memory.inference.runtime import Matrix
+from memory.judge.models import sentence_vectors
+from memory.models.cells import CellQuerySet
+from memory.recall.passages import sentences
+from memory.recall.tokens import terms
+
+MOST_REMEMBERED = 50_000
+WEIGHT_OF_WORDS = 0.5
+
+
+@dataclass(frozen=True)
+class Profile:
+    vectors: Matrix  # One row for each sentence.
+    terms: frozenset[str]
+
+
+PROFILES: dict[str, Profile] = {}  # By content hash, so never out of date.
+
+
+def nearest_first(content: str, rules: CellQuerySet) -> list[UUID]:
+    listed = list(rules.order_by("sequence").values_list("id", "content_hash"))
+    if not listed:
+        return []
+    known = {digest: profile for _, digest in listed if (profile := PROFILES.get(digest))}
+    if missing := [rule_id for rule_id, digest in listed if digest not in known]:
+        texts = dict(rules.filter(pk__in=missing).values_list("content_hash", "content"))
+        known |= dict(zip(texts, profiles_of(list(texts.values())), strict=True))
+        if len(PROFILES) > MOST_REMEMBERED:
+            PROFILES.clear()
+        PROFILES.update(known)
+    # A rule that was edited between the two reads has moved the revision, so the check will be redone.
+    if not (listed := [(rule_id, digest) for rule_id, digest in listed if digest in known]):
+        return []
+    scores = closeness(profiles_of([content])[0], [known[digest] for _, digest in listed])
+    return [listed[i][0] for i in np.argsort(-scores, kind="stable")]
+
+
+def profiles_of(texts: list[str]) -> list[Profile]:
+    parts = [[text[start:end] for start, end in sentences(text)] or [text] for text in texts]
+    vectors = sentence_vectors([sentence for each in parts for sentence in each])
+    rows = np.split(vectors, np.cumsum([len(each) for each in parts])[:-1])
+    return [Profile(matrix, frozenset(terms(text))) for matrix, text in zip(rows, texts, strict=True)]
+
+
+def closeness(new: Profile, others: list[Profile]) -> Matrix:
+    """The best cosine between any two sentences, plus the share of rare words in common."""
+    best = (np.concatenate([other.vectors for other in others]) @ new.vectors.T).max(axis=1)
+    starts = np.cumsum([0, *(len(other.vectors) for other in others[:-1])])
+    shared = [new.terms & other.terms for other in others]
+    counts = Counter(term for each in shared for term in each)
+    rarity = {term: math.log(1 + len(others) / (1 + counts[term])) for term in new.terms}
+    words = np.array([sum(map(rarity.__getitem__, each)) for each in shared]) / (sum(rarity.values()) or 1)
+    return np.maximum.reduceat(best, starts) + WEIGHT_OF_WORDS * words

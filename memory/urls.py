@@ -1,0 +1,12 @@
+from django.urls import path
+
+from memory.views import browsing, editing
+
+urlpatterns = [
+    path("cells", browsing.cells, name="cells"),
+    path("cells/new", editing.write, name="new_cell"),
+    path("cells/<uuid:id>", browsing.cell, name="cell"),
+    path("cells/<uuid:id>/edit", editing.write, name="edit_cell"),
+    path("cells/<uuid:id>/revert", editing.revert_or_delete, {"action": "revert"}, name="revert_cell"),
+    path("cells/<uuid:id>/delete", editing.revert_or_delete, {"action": "delete"}, name="delete_cell"),
+]

@@ -1,0 +1,81 @@
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from governance import history
+from governance.actors import Actor
+from governance.forms import Filters, TagList, choices
+from governance.models import Review
+from governance.text import fold
+from governance.views.base import dashboard
+from memory.cells import reads
+from memory.cells.comparing import compare_states
+from memory.cells.state import Status
+from memory.forms import collection_names
+from memory.models import Cell
+from memory.rules import matching
+
+PER_PAGE = 50
+
+
+class CellFilters(Filters):
+    q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Search", "data-key": "/"}))
+    collection = forms.ChoiceField(choices=lambda: choices(collection_names(), blank="Every collection"))
+    status = forms.ChoiceField(choices=[*((name, name.capitalize()) for name in Status.values), ("all", "Any status")])
+    agent = forms.CharField(label="Agent or person", widget=forms.TextInput({"placeholder": "Agent or person"}))
+    scene = forms.CharField(widget=forms.TextInput({"placeholder": "Scene"}))
+    tag = TagList()
+    rules = forms.BooleanField(label="Rules only")
+    before = forms.IntegerField(min_value=0, max_value=2**62)
+
+    def conditions(self) -> list[Q]:
+        chosen = self.chosen
+        status = chosen.get("status", Status.ACTIVE)
+        lookups: dict[str, Any] = {
+            "collection": chosen.get("collection"),
+            "owner__handle": fold(chosen.get("agent", "")),
+            "mandatory": chosen.get("rules"),
+            "sequence__lte": chosen.get("before"),
+        }
+        return [
+            Q(**{name: value for name, value in lookups.items() if value}),
+            Q() if status == "all" else reads.with_status(status),
+            reads.in_scene(chosen.get("scene", "")),
+            reads.with_tags(chosen.get("tag", [])),
+            *(reads.with_word(word) for word in chosen.get("q", "").split()),
+        ]
+
+
+@dashboard
+def cells(request: HttpRequest, actor: Actor) -> HttpResponse:
+    filters = CellFilters(request.GET)
+    found = list(reads.visible_cells(actor).whole().filter(*filters.conditions()).order_by("-sequence")[: PER_PAGE + 1])
+    older = found.pop().sequence if len(found) > PER_PAGE else None
+    context = {"filters": filters, "cells": found, "older": older, "any_stored": Cell.objects.exists}
+    return render(request, "memory/cells.html", context)
+
+
+@dashboard
+def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+    shown = reads.get_cell(actor, id)
+    versions = list(reads.visible_versions(actor).filter(cell=shown).order_by("number"))
+    by_number = {str(version.number): version for version in versions}
+    new = by_number.get(request.GET.get("to", ""), versions[-1])
+    old = by_number.get(request.GET.get("from", "")) or by_number.get(str(new.number - 1), new)
+    context = {
+        "cell": shown,
+        "reach": matching.describe(shown) if shown.mandatory else "",
+        "versions": versions[::-1],
+        "old": old,
+        "new": new,
+        "comparison": compare_states(old.as_cell().state, new.as_cell().state),
+        "broken_at": history.first_broken_link(versions),
+        "waiting": Review.objects.open().filter(subject_id=shown.id).select_related("actor"),
+        "replaced": Cell.objects.filter(superseded_by=shown) if shown.mandatory else [],
+        "nearest": Cell.objects.whole().filter(pk__in=request.session.pop(f"nearest {id}", [])),
+    }
+    return render(request, "memory/cell.html", context)

@@ -1,0 +1,70 @@
+from datetime import UTC, datetime, timedelta
+
+import click
+
+from openmemo_site.commands.session import operator_session
+
+
+@click.group()
+def key() -> None:
+    """Manage API keys."""
+
+
+@key.command()
+@click.option("--agent", metavar="NAME", help="A key for this one agent, which is created if it is new.")
+@click.option("--any-agent", is_flag=True, help="A key for a backend that names its agent in each request.")
+@click.option("--user", metavar="NAME", help="A personal key, with that person's role.")
+@click.option("--label", default="", help="A note on where the key is used.")
+@click.option("--project", "projects", multiple=True, help="Limit the key to this project. Repeatable.")
+@click.option("--tag", "tags", multiple=True, metavar="DIMENSION:VALUE", help="Add to every context. Repeatable.")
+@click.option("--visibility", type=click.Choice(["private", "shared"]), help="The default for its writes.")
+@click.option("--expires-in", type=click.IntRange(1, 36500), metavar="DAYS")
+def create(
+    agent: str | None,
+    any_agent: bool,
+    user: str | None,
+    label: str,
+    projects: tuple[str, ...],
+    tags: tuple[str, ...],
+    visibility: str | None,
+    expires_in: int | None,
+) -> None:
+    """Create a key and print it. It is shown only this once."""
+    if [agent is not None, any_agent, user is not None].count(True) != 1:
+        raise click.UsageError("Give exactly one of --agent NAME, --any-agent and --user NAME.")
+    with operator_session() as actor:
+        from governance import keys, people
+
+        _, secret = keys.create_key(
+            actor=actor,
+            agent_name=agent,
+            person=None if user is None else people.find_person(user),
+            label=label,
+            projects=projects,
+            fixed_tags=tags,
+            default_visibility=visibility or "",
+            expires_at=datetime.now(UTC) + timedelta(days=expires_in) if expires_in else None,
+        )
+    click.echo(secret)
+
+
+@key.command("list")
+def list_keys() -> None:
+    """List keys by their first characters."""
+    with operator_session():
+        from governance.models import Key
+
+        for each in Key.objects.select_related("principal").order_by("created_at"):
+            click.echo(f"{each.prefix}  {each.state:<8} {each.holder}  {each.label}".rstrip())
+
+
+@key.command()
+@click.argument("prefix")
+def revoke(prefix: str) -> None:
+    """Revoke a key, given whole or by the characters that `key list` shows."""
+    with operator_session() as actor:
+        from governance import keys
+
+        found = keys.find_key(prefix)
+        keys.revoke_key(actor=actor, key=found)
+    click.echo(f"Revoked {found.prefix}.", err=True)

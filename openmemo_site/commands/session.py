@@ -1,0 +1,23 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from governance.actors import Actor
+
+
+@contextmanager
+def operator_session() -> Iterator["Actor"]:
+    """Open the store for a server command. Whoever has this shell is an admin."""
+    from openmemo_site.launcher.database import open_store
+
+    with open_store():
+        from governance.actors import Actor
+        from governance.errors import Refusal
+
+        try:
+            yield Actor.operator()
+        except Refusal as refusal:
+            raise click.ClickException(refusal.message) from refusal

@@ -1,0 +1,97 @@
+"""Settings an operator can change: environment variables first, then config.toml in the home folder."""
+
+import os
+import re
+import tomllib
+from dataclasses import dataclass, fields
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import platformdirs
+
+from openmemo_site.launcher.errors import LaunchError
+
+RATE_PERIODS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
+
+
+@dataclass(frozen=True)
+class Config:
+    database_url: str = ""
+    public_url: str = ""
+    rate_limit: str = "6000/min"
+    postgres_bin: str = ""
+    web_workers: str = "2"
+    embedding_model: str = "intfloat/e5-small-v2"
+    judge_model: str = "cross-encoder/nli-deberta-v3-small"
+    judge_embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[1-9][0-9]?", self.web_workers):
+            raise LaunchError(f"OPENMEMO_WEB_WORKERS is {self.web_workers!r}. Use a number from 1 to 99.")
+        if self.public_url and not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?/?", self.public_url):
+            raise LaunchError(
+                f"OPENMEMO_PUBLIC_URL is {self.public_url!r}. "
+                "Use a scheme and a host with no path, such as https://memo.example.com."
+            )
+
+    @property
+    def public_host(self) -> str:
+        return bracketed(urlsplit(self.public_url).hostname or "")
+
+    @property
+    def rate(self) -> tuple[int, int] | None:
+        """Requests allowed, and in how many seconds."""
+        if self.rate_limit.lower() == "off":
+            return None
+        count, _, period = self.rate_limit.lower().partition("/")
+        if not re.fullmatch(r"[1-9][0-9]{0,8}", count) or period not in RATE_PERIODS:
+            raise LaunchError(f"OPENMEMO_RATE_LIMIT is {self.rate_limit!r}. Use a form such as 100/s, 6000/min or off.")
+        return int(count), RATE_PERIODS[period]
+
+
+def bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
+def is_root() -> bool:
+    return os.geteuid() == 0
+
+
+def home_folder() -> Path:
+    return Path(os.environ.get("OPENMEMO_HOME") or platformdirs.user_data_dir("openmemo")).expanduser().resolve()
+
+
+def cache_folder() -> Path:
+    """Programs and compiled models, shared by all homes. Root's must be reachable by the database's user."""
+    default = platformdirs.site_cache_dir("openmemo") if is_root() else platformdirs.user_cache_dir("openmemo")
+    return Path(os.environ.get("OPENMEMO_CACHE") or default).expanduser().resolve()
+
+
+def variable(name: str) -> str:
+    return "DATABASE_URL" if name == "database_url" else f"OPENMEMO_{name.upper()}"
+
+
+def load_config() -> Config:
+    names = [field.name for field in fields(Config)]
+    values = read_file(home_folder() / "config.toml", names)
+    values |= {name: value for name in names if (value := os.environ.get(variable(name), "").strip())}
+    return Config(**values)
+
+
+def read_file(path: Path, names: list[str]) -> dict[str, str]:
+    try:
+        raw = path.read_bytes()
+        written = tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise LaunchError(f"{path} cannot be read: {error}") from error
+    values = {}
+    for key, value in written.items():
+        name = key.lower().removeprefix("openmemo_")
+        if name not in names:
+            raise LaunchError(f"{path} has an unknown setting, {key!r}. The settings are: {', '.join(names)}.")
+        if type(value) not in (str, int):
+            raise LaunchError(f"{path}: {key} must be text in quotes, or a whole number.")
+        values[name] = str(value).strip()
+    return values

@@ -1,0 +1,28 @@
+"""An example team, loaded through the same services as real data."""
+
+from django.db import transaction
+
+from governance.errors import Refusal
+from governance.models import Agent, Review
+from memory.models import Cell
+from openmemo_site.demo import memories, rules
+from openmemo_site.demo.team import Team
+from openmemo_site.launcher.errors import LaunchError
+
+
+def require_empty_store() -> None:
+    if Cell.objects.exists() or Review.objects.exists() or Agent.objects.exists():
+        raise LaunchError(
+            "--demo needs an empty store, and this one has data. Leave out --demo to serve it, "
+            "or set OPENMEMO_HOME to a new folder to try the demo there."
+        )
+
+
+def load_demo() -> None:
+    try:
+        with transaction.atomic():  # An interrupted load leaves the store empty, so it can be run again.
+            team = Team.create()
+            rules.load(team)
+            memories.load(team)
+    except Refusal as refusal:
+        raise LaunchError(f"The demo could not be loaded: {refusal.message}") from refusal

@@ -1,0 +1,68 @@
+"""What the demo's agents have learned."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from governance.actors import Actor
+from memory.cells import edits
+from openmemo_site.demo.team import Team, cell_of, write
+
+SHARED = {"visibility": "shared"}
+
+
+def scene(actor: Actor, name: str, days_ago: int, *notes: tuple[str, str], **fields: Any) -> None:
+    for minute, (cell_type, content) in enumerate(notes):
+        observed = timezone.now() - timedelta(days=days_ago) + timedelta(minutes=10 * minute)
+        write(actor.in_session(name), content, cell_type=cell_type, scene=name, observed_at=observed, **fields)
+
+
+def load(team: Team) -> None:
+    scene(
+        team.deployer,
+        "checkout-outage",
+        12,
+        ("observation", "Checkout latency rose to 9 seconds right after release 4.18."),
+        ("observation", "The connection pool on db-01 was exhausted by the new invoice worker."),
+        ("decision", "We rolled back 4.18 and capped the invoice worker at 10 connections."),
+        **SHARED,
+    )
+    scene(
+        team.coder,
+        "billing-refactor",
+        5,
+        ("decision", "Invoices are numbered per country, because tax offices require gapless sequences."),
+        ("fact", "validateToken in src/auth/session.ts also refreshes tokens that are about to expire."),
+        ("preference", "The billing team prefers small pull requests with one migration each."),
+    )
+    scene(
+        team.support,
+        "ticket-20417",
+        2,
+        ("conversation", "Customer: my order arrived without its charger."),
+        ("decision", "We sent a replacement charger by express delivery, free of charge."),
+        ("preference", "This customer wants to be contacted by email, in German."),
+    )
+    write(team.analyst, "Weekly revenue excludes refunds and test accounts.", "domain:analytics", **SHARED)
+    write(
+        team.platform,
+        "The on-call engineer is paged through #ops-alerts.",
+        "situation:incident",
+        collection="contacts",
+    )
+    write(
+        team.deployer,
+        "Staging is frozen for the load test.",
+        "skill:deploy",
+        expires_at=timezone.now() + timedelta(days=3),
+        **SHARED,
+    )
+    database = cell_of(write(team.deployer, "Production runs PostgreSQL 16 on db-01.", "domain:database", **SHARED))
+    edits.edit_cell(
+        actor=team.deployer,
+        cell_id=database.id,
+        version=1,
+        changes={"content": "Production runs PostgreSQL 18 on db-01, with a read replica on db-02."},
+        reason="Upgraded in the November maintenance window.",
+    )

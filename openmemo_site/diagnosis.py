@@ -1,0 +1,54 @@
+"""The facts behind `openmemo doctor`."""
+
+import platform
+from importlib.metadata import version
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+
+from governance import people, schedules
+from governance.models import Agent, Person, Review
+from memory.inference.loading import model_problems
+from memory.models import Cell
+from memory.recall.vectors import count_unembedded
+from openmemo import __version__
+
+
+def diagnose() -> dict[str, Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT current_setting('server_version'), extversion FROM pg_extension WHERE extname = 'vector'"
+        )
+        postgres, pgvector = cursor.fetchone()
+    problems = model_problems()
+    degradations = list(problems.values())
+    worker = schedules.worker_is_up()
+    if not worker:
+        degradations.append("The worker is not running, so maintenance waits. `openmemo serve` starts it.")
+    if "embedder" not in problems and (waiting := count_unembedded()):
+        degradations.append(f"{waiting:,} passages wait for the worker to embed them; keywords still find them.")
+    if not people.admin_exists():
+        degradations.append("There is no admin yet. `openmemo serve` prints a link that creates one.")
+    return {
+        "usable": True,
+        "versions": {
+            "openmemo": __version__,
+            "python": platform.python_version(),
+            "postgresql": postgres,
+            "pgvector": pgvector,
+            **{name: version(name) for name in ("django", "sentence-transformers", "onnxruntime")},
+        },
+        "store": {
+            "home": str(settings.HOME.path),
+            "database": "external" if settings.CONFIG.database_url else "managed",
+            "cells": Cell.objects.live().count(),
+            "rules": Cell.objects.in_force().count(),
+            "open_reviews": Review.objects.open().count(),
+            "agents": Agent.objects.count(),
+            "people": Person.objects.count(),
+        },
+        "models": settings.MODELS,
+        "capabilities": {**{role: role not in problems for role in settings.MODELS}, "worker": worker},
+        "degradations": degradations,
+    }

@@ -1,0 +1,88 @@
+"""Make the database, managed or external, ready for Django."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+import django
+from django.core.management import call_command
+from django.db import DatabaseError, connection, connections
+from django.db.migrations.executor import MigrationExecutor
+
+from openmemo_site.config import load_config
+from openmemo_site.home import Home
+from openmemo_site.launcher.errors import LaunchError
+from openmemo_site.launcher.postgres import ManagedPostgres
+from openmemo_site.launcher.programs import OLDEST_PGVECTOR
+
+MIGRATION_LOCK = 0x6F6D656D6F
+
+
+@contextmanager
+def running_database() -> Iterator[ManagedPostgres | None]:
+    config = load_config()
+    if config.database_url:
+        yield None
+        return
+    postgres = ManagedPostgres(Home.open(), config)
+    with postgres.running():
+        yield postgres
+
+
+@contextmanager
+def open_store() -> Iterator[ManagedPostgres | None]:
+    """Django set up, and its database running, checked and migrated."""
+    os.environ["DJANGO_SETTINGS_MODULE"] = "openmemo_site.settings"
+    django.setup()
+    with running_database() as postgres:
+        try:
+            with one_node_at_a_time():
+                check_pgvector()
+                migrate()
+            yield postgres
+        finally:
+            connections.close_all()
+
+
+@contextmanager
+def one_node_at_a_time() -> Iterator[None]:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        yield
+    except DatabaseError as error:
+        where = "{NAME!r} on {HOST}".format_map(connection.settings_dict)
+        raise LaunchError(
+            f"The database {where} cannot be used: {str(error).strip().splitlines()[0]}\n"
+            "It must be running, in UTF-8, with pgvector 0.8 or later, and its user must be able to create "
+            "tables. Check DATABASE_URL, or unset it to use the managed database."
+        ) from error
+    finally:
+        connection.close()
+
+
+def check_pgvector() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW server_encoding")
+        if (encoding := cursor.fetchone()[0]) != "UTF8":
+            raise DatabaseError(f"its encoding is {encoding}.")
+        try:
+            cursor.execute("CREATE EXTENSION IF NOT EXISTS vector")
+        except DatabaseError as error:
+            raise DatabaseError(
+                f"pgvector is missing. Install it, and run CREATE EXTENSION vector as a superuser: {error}"
+            ) from error
+        cursor.execute("SELECT extversion FROM pg_extension WHERE extname = 'vector'")
+        version = cursor.fetchone()[0]
+        if tuple(map(int, version.split(".")[:2])) < OLDEST_PGVECTOR:
+            raise DatabaseError(f"it has pgvector {version}. Upgrade it, and run ALTER EXTENSION vector UPDATE.")
+        # A build for a newer processor dies here, rather than at an agent's first recall.
+        cursor.execute("SELECT array_fill(1, ARRAY[64])::halfvec <=> array_fill(2, ARRAY[64])::halfvec")
+
+
+def migrate() -> None:
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        click.echo("Migrating the database...", err=True)
+        call_command("migrate", interactive=False, verbosity=0)

@@ -1,0 +1,13 @@
+worker_class = "gthread"
+threads = 8
+timeout = 120
+graceful_timeout = 10
+keepalive = 30
+control_socket_disable = True
+limit_request_line = 8190
+
+
+def post_worker_init(worker: object) -> None:
+    from memory.inference.loading import warm_up
+
+    warm_up()

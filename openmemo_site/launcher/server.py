@@ -1,0 +1,136 @@
+"""What `openmemo serve` does."""
+
+import errno
+import http.client
+import ipaddress
+import os
+import signal
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import click
+from django.db import connections
+
+from openmemo_site.config import Config, bracketed, load_config
+from openmemo_site.home import Home
+from openmemo_site.launcher.database import open_store
+from openmemo_site.launcher.errors import LaunchError
+from openmemo_site.launcher.locks import try_exclusive
+from openmemo_site.launcher.postgres import ManagedPostgres
+from openmemo_site.launcher.supervisor import Child, stop_all
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def run_server(host: str, port: int, *, demo: bool) -> None:
+    config, home = load_config(), Home.open()
+    for number in STOP_SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
+            signal.signal(number, interrupt)
+    with suppress(KeyboardInterrupt), only_server(home, port), listen(host, port) as listener:
+        url = describe_address(config, listener)
+        with open_store() as postgres:
+            # These need Django to be set up.
+            from openmemo_site.launcher.startup import greeting, prepare
+
+            prepare(demo=demo)
+            lines = greeting(url, home)
+            connections.close_all()
+            supervise(children(config, home, listener), postgres, listener, lines)
+    click.echo("OpenMemo has stopped.", err=True)
+
+
+def interrupt(number: int, frame: object) -> None:
+    for each in STOP_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)  # A second Ctrl-C must not cut the shutdown short.
+    raise KeyboardInterrupt
+
+
+@contextmanager
+def only_server(home: Home, port: int) -> Iterator[None]:
+    with home.lock("serve").open("a+") as lock:
+        if not try_exclusive(lock):
+            lock.seek(0)
+            raise LaunchError(
+                f"OpenMemo is already running from {home.path} ({lock.read()}). "
+                "Use that one, stop it first, or set OPENMEMO_HOME to another folder."
+            )
+        lock.truncate(0)
+        lock.write(f"process {os.getpid()}, port {port}")
+        lock.flush()
+        yield
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise LaunchError(
+                f"Port {port} is already in use. Stop the program that has it, or choose another with --port."
+            ) from error
+        raise LaunchError(f"Cannot listen on {host}:{port}: {error.strerror}. Check --host and --port.") from error
+
+
+def local_address(listener: socket.socket) -> tuple[str, int]:
+    host, port = listener.getsockname()[:2]
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port
+
+
+def describe_address(config: Config, listener: socket.socket) -> str:
+    """The URL to show people. Child processes learn the address from the environment."""
+    host, port = local_address(listener)
+    os.environ["OPENMEMO_BOUND_HOST"] = bracketed(host)
+    if not config.public_url and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+        click.echo(
+            "Warning: listening beyond this machine. Set OPENMEMO_PUBLIC_URL to the address that others "
+            "will use; requests for any other host name are refused.",
+            err=True,
+        )
+    return config.public_url.rstrip("/") or f"http://{bracketed(host)}:{port}"
+
+
+def children(config: Config, home: Home, listener: socket.socket) -> list[Child]:
+    web = ["gunicorn", "openmemo_site.wsgi", "--config", "python:openmemo_site.launcher.gunicorn_settings"]
+    web += ["--bind", f"fd://{listener.fileno()}", "--workers", config.web_workers]
+    return [
+        Child("web server", web, home.log("web"), pass_fds=[listener.fileno()]),
+        Child("worker", ["django", "qcluster"], home.log("worker")),
+    ]
+
+
+def supervise(
+    processes: list[Child], postgres: ManagedPostgres | None, listener: socket.socket, greeting: list[str]
+) -> None:
+    try:
+        for child in processes:
+            child.start()
+        while True:
+            if greeting and answers(listener):
+                click.echo("\n".join(greeting))
+                greeting = []
+            for child in processes:
+                child.revive()
+            if postgres and not postgres.postmaster():
+                click.echo("The database stopped; starting it again.", err=True)
+                try:
+                    postgres.ensure_started()
+                except LaunchError as error:  # Its old processes may need a moment to go.
+                    error.show()
+            time.sleep(0.5)
+    finally:
+        stop_all(processes)
+
+
+def answers(listener: socket.socket) -> bool:
+    connection = http.client.HTTPConnection(*local_address(listener), timeout=2)
+    try:
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
+    finally:
+        connection.close()

@@ -1,0 +1,29 @@
+"""What happens between migrating and taking requests."""
+
+import click
+
+from governance import people
+from governance.schedules import install_schedules
+from memory.inference.preparation import prepare_models
+from memory.recall.vectors import ensure_vector_index
+from openmemo_site.demo import load_demo, require_empty_store
+from openmemo_site.home import Home
+
+
+def prepare(*, demo: bool) -> None:
+    if demo:
+        require_empty_store()
+    for problem in prepare_models(report=lambda step: click.echo(step, err=True)):
+        click.echo(f"Warning: {problem}", err=True)
+    ensure_vector_index()
+    install_schedules()
+    if demo:
+        click.echo("Loading the demo team...", err=True)
+        load_demo()
+
+
+def greeting(url: str, home: Home) -> list[str]:
+    lines = ["", f"OpenMemo is running at {url}", f"Its data and logs are in {home.path}. Ctrl-C stops it."]
+    if not people.admin_exists():
+        lines += ["", "Create the first admin with this one-time link:", f"  {url}{people.setup_path()}"]
+    return [*lines, ""]

@@ -1,0 +1,71 @@
+"""Keep the web server, the worker and the managed database running until told to stop."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import click
+
+from openmemo_site.launcher.errors import LaunchError
+
+STOP_SECONDS = 15
+QUICK_DEATH_SECONDS = 10
+QUICK_DEATHS_ALLOWED = 5
+
+
+@dataclass
+class Child:
+    name: str
+    arguments: list[str]
+    log: Path
+    pass_fds: Sequence[int] = ()
+    process: subprocess.Popen[bytes] = field(init=False)
+    started: float = 0
+    quick_deaths: int = 0
+
+    def start(self) -> None:
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "openmemo_site.launcher.child", *self.arguments],
+                stdin=subprocess.PIPE,  # Closes when the launcher dies, which tells the child to stop.
+                stdout=log,
+                stderr=log,
+                pass_fds=self.pass_fds,
+                start_new_session=True,
+            )
+        self.started = time.monotonic()
+
+    def revive(self) -> None:
+        if self.process.poll() is None:
+            return
+        self.kill_group()
+        quick = time.monotonic() - self.started < QUICK_DEATH_SECONDS
+        self.quick_deaths = self.quick_deaths + 1 if quick and self.process.returncode >= 0 else 0
+        if self.quick_deaths >= QUICK_DEATHS_ALLOWED:
+            raise LaunchError(f"The {self.name} keeps failing. The reason is at the end of {self.log}.")
+        click.echo(f"The {self.name} stopped; starting it again. See {self.log}.", err=True)
+        self.start()
+
+    def kill_group(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        if self.process.stdin:
+            self.process.stdin.close()
+
+
+def stop_all(children: Sequence[Child]) -> None:
+    started = [child for child in children if child.started]
+    for child in started:
+        child.process.terminate()
+    deadline = time.monotonic() + STOP_SECONDS
+    for child in started:
+        with suppress(subprocess.TimeoutExpired):
+            child.process.wait(max(0, deadline - time.monotonic()))
+        child.kill_group()

@@ -1,0 +1,43 @@
+from collections.abc import Callable
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost
+from django.http import HttpRequest, HttpResponse
+
+from openmemo_site.views import failure
+
+Handler = Callable[[HttpRequest], HttpResponse]
+POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+DRAINED_AT_MOST = 64 * 1024 * 1024
+
+
+def content_security_policy(handle: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = handle(request)
+        # Swagger UI styles its elements inline.
+        extra = "; style-src 'self' 'unsafe-inline'" if request.path == "/docs" else ""
+        response.headers.setdefault("Content-Security-Policy", POLICY + extra)
+        return response
+
+    return middleware
+
+
+def check_request(handle: Handler) -> Handler:
+    """Refuse a wrong host or an oversized body before anything parses it, and say which it was."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        try:
+            request.get_host()
+        except DisallowedHost:
+            message = "This host name is not allowed. Set OPENMEMO_PUBLIC_URL on the server to the address in use."
+            return failure(request, 400, "host_not_allowed", message)
+        length = request.META.get("CONTENT_LENGTH") or "0"
+        if length.isdecimal() and int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+            # Most clients send everything before they read, and would see only a broken connection.
+            while int(length) <= DRAINED_AT_MOST and request.read(1 << 20):
+                pass
+            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20
+            return failure(request, 413, "too_large", f"A request may have at most {limit} MB.")
+        return handle(request)
+
+    return middleware

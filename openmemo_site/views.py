@@ -1,0 +1,45 @@
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+from django.views.decorators.http import require_safe
+
+
+@require_safe
+def health(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(
+        {"status": "ok", "service": "openmemo", "api_version": "v1", "engine_version": settings.VERSION}
+    )
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    return redirect("reviews")
+
+
+def failure(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:
+    """A page for browsers and JSON for programs. Neither needs the database."""
+    if request.path.startswith("/api/") or "text/html" not in request.headers.get("Accept", ""):
+        return JsonResponse({"error": message, "code": code}, status=status)
+    return HttpResponse(render_to_string("error.html", {"message": message, "status": status}), status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return failure(request, 400, "invalid", "The request is malformed, or has too many parameters.")
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return failure(request, 403, "forbidden", str(exception) or "Your role does not allow this.")
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    message = "This form has expired, or came from another site. Copy any text you typed and reload the page."
+    return failure(request, 403, "csrf", message)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    hint = " Routes have no trailing slash." if request.path.endswith("/") else ""
+    return failure(request, 404, "not_found", f"There is nothing at this address.{hint}")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return failure(request, 500, "server_error", "The server failed. Its log, logs/web.log, has the cause.")

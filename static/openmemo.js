@@ -1,0 +1,117 @@
+// Keys, announcements and drafts. Every page works without this file.
+"use strict";
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const isField = (element) => element.matches("input:not([type=checkbox]), textarea, select");
+const draftKey = () => `draft ${location.pathname}`;
+
+function activate(control) {
+  if (!isField(control)) return control.click();
+  const folded = control.closest("details");
+  if (folded) folded.open = true;
+  control.focus();
+  control.setSelectionRange(control.value.length, control.value.length);
+}
+
+function step(direction) {
+  const links = all("[data-steps] .entry");
+  links[Math.max(0, links.indexOf(document.activeElement) + direction)]?.focus();
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (event.key === "Escape") {
+    all(".popover[open]").forEach((popover) => (popover.open = false));
+    return event.target.blur();
+  }
+  // A key that is held, or pressed while a page is on its way, would act on an item that nobody has read.
+  if (isField(event.target) || event.repeat || document.querySelector(".htmx-request")) return;
+  const control = all("[data-key]").find((each) => each.dataset.key === event.key);
+  if (control) {
+    event.preventDefault();
+    activate(control);
+  } else if (event.key === "?") document.getElementById("shortcuts").showModal();
+  else if (event.key === "j" || event.key === "k") step(event.key === "j" ? 1 : -1);
+});
+
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("button");
+  if (event.detail > 1 && button?.closest(".decision")) return event.preventDefault();
+  if (button?.dataset.opens) document.getElementById(button.dataset.opens).showModal();
+  if (button?.dataset.copies) {
+    const source = document.getElementById(button.dataset.copies);
+    getSelection().selectAllChildren(source); // Without HTTPS there is no clipboard, and this is the next best.
+    await navigator.clipboard?.writeText(source.textContent);
+    button.textContent = navigator.clipboard ? "Copied" : "Selected";
+  }
+}, true);
+
+document.addEventListener("change", (event) => {
+  if (event.target.matches(".filters select, .filters [type=checkbox]")) event.target.form.requestSubmit();
+});
+
+function preview(field) {
+  all(`[data-preview=${field.dataset.previews}]`).forEach((card) => (card.textContent = field.value));
+}
+
+document.addEventListener("input", (event) => event.target.dataset.previews && preview(event.target));
+
+function keepDraft() {
+  const edited = all("form[hx-post] :is(textarea, input, select)").filter((field) => field.type !== "hidden");
+  const draft = edited.map((field) => [field.name, field.type === "checkbox" ? field.checked : field.value]);
+  sessionStorage.setItem(draftKey(), JSON.stringify(draft));
+}
+
+function restoreDraft() {
+  for (const [name, value] of JSON.parse(sessionStorage.getItem(draftKey()) ?? "[]")) {
+    const field = document.querySelector(`form[hx-post] [name="${name}"]`);
+    const property = field?.type === "checkbox" ? "checked" : "value";
+    if (!field || field[property] === value) continue;
+    field[property] = value;
+    field.closest("details")?.setAttribute("open", "");
+    if (field.dataset.previews) preview(field);
+  }
+  sessionStorage.removeItem(draftKey());
+}
+
+function arrived() {
+  restoreDraft();
+  all("details[open] [data-previews]").forEach(preview);
+  document.querySelector(".queue-list [aria-current]")?.scrollIntoView({ block: "nearest" });
+  document.getElementById("announcer").textContent = all("[data-announce]").map((each) => each.textContent).join(" ");
+}
+
+function showBanner(message) {
+  const banner = document.getElementById("banner");
+  banner.textContent = message;
+  banner.hidden = !message;
+}
+
+document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
+  if (detail.xhr.status !== 401) return;
+  // Come back to this page after signing in, whichever address the form was sent to.
+  if (detail.requestConfig.verb === "post") {
+    history.replaceState(null, "", detail.pathInfo.requestPath);
+    keepDraft();
+  }
+});
+
+document.addEventListener("htmx:afterSettle", ({ detail }) => {
+  showBanner("");
+  arrived();
+  // Never a button: a second Enter must not decide the next item.
+  if (detail.requestConfig.verb === "post") scrollTo(0, 0);
+  if (document.activeElement.closest(".filters select")) return;
+  if (document.activeElement.matches("[type=search]")) document.activeElement.blur();
+  document.querySelector("[data-focus], [aria-invalid=true]")?.focus({ preventScroll: true });
+});
+
+document.addEventListener("htmx:responseError", ({ detail }) => {
+  const page = new DOMParser().parseFromString(detail.xhr.responseText, "text/html");
+  const cause = page.querySelector("#error-message, .notice.error")?.textContent;
+  showBanner(cause ?? `The server answered with error ${detail.xhr.status}. What you typed is still here.`);
+});
+
+document.addEventListener("htmx:configRequest", ({ detail }) => (detail.headers.Accept = "text/html"));
+document.addEventListener("htmx:sendError", () => showBanner("The server cannot be reached. What you typed is still here."));
+arrived();

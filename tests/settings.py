@@ -1,0 +1,10 @@
+"""The product's own settings, in a home of their own, so that no test can reach real data."""
+
+from tests.isolation import isolate
+
+isolate()
+
+from openmemo_site.settings import *  # noqa: E402, F403
+
+ALLOWED_HOSTS += ["testserver"]  # noqa: F405
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
