@@ -39,7 +39,8 @@ class Lines(forms.CharField):
     separator = "\n"
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"required": False, "widget": forms.Textarea({"rows": 2})} | options)
+        options.setdefault("widget", forms.Textarea({"rows": 2}))
+        super().__init__(required=False, **options)
 
     def prepare_value(self, value: Any) -> Any:
         return self.separator.join(value) if isinstance(value, list | tuple) else value
@@ -57,8 +58,8 @@ class Lines(forms.CharField):
 class TagList(Lines):
     separator = ", "
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(widget=forms.TextInput({"placeholder": "skill:deploy, project:billing"}), **options)
+    def __init__(self, example: str = "skill:deploy, project:billing", **options: Any) -> None:
+        super().__init__(widget=forms.TextInput({"placeholder": example}), **options)
 
     def split(self, text: str) -> list[str]:
         # A value may hold commas and spaces, so split only where another tag begins.
@@ -75,7 +76,8 @@ class Form(forms.Form):
     template_name = "parts/form.html"
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, label_suffix="", **options)
+        options["label_suffix"] = ""
+        super().__init__(*arguments, **options)
 
 
 class Filters(Form):

@@ -97,7 +97,8 @@ class CellForm(Form):
     def catch_up(self, cell: Cell) -> Stale:
         """Keep the draft, say who got in first, and let the next submission through."""
         newest = all_versions().filter(cell=cell).latest("number")
-        self.data = {**self.data.dict(), "version": newest.number}  # type: ignore[attr-defined]
+        self.data = data = self.data.copy()  # type: ignore[attr-defined]
+        data["version"] = str(newest.number)
         return Stale(
             f"{newest.actor} {newest.change} this entry while you were editing, so yours was not saved. "
             "Save again to apply your changes on top."

@@ -7,4 +7,4 @@ isolate()
 from openmemo_site.settings import *  # noqa: E402, F403
 
 ALLOWED_HOSTS += ["testserver"]  # noqa: F405
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+PASSWORD_HASHERS = ["tests.hashers.QuickHasher"]

@@ -66,12 +66,12 @@ class ServiceAdmin(ReadOnlyAdmin):
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
         base: Any = super().get_form(request, obj, change, **options)
-        if not (refusal := request.META.get("openmemo.refusal")):
+        if "openmemo.refusal" not in request.META:
             return base
 
         class Refused(base):
             def clean(self) -> None:
-                add_refusal(self, refusal)
+                add_refusal(self, request.META["openmemo.refusal"])
 
         return Refused
 

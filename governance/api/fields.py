@@ -27,7 +27,8 @@ class Text(serializers.CharField):
     }
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"trim_whitespace": False} | options)
+        options.setdefault("trim_whitespace", False)
+        super().__init__(**options)
         self.validators = self.validators[:-2]  # Input looks for NUL and surrogates, in every field alike.
 
     def to_internal_value(self, data: Any) -> str:

@@ -24,7 +24,7 @@ LISTED = 100
 class QueueFilters(Filters):
     q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Search", "data-key": "/"}))
     kind = forms.ChoiceField(
-        choices=lambda: [("", "Every kind"), *((kind.name, kind.label) for kind in reviews.KINDS.values())]
+        choices=lambda: [("", "Any kind"), *((kind.name, kind.label) for kind in reviews.KINDS.values())]
     )
     status = forms.ChoiceField(choices=[("open", "Waiting"), ("closed", "Decided")])
 

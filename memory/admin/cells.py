@@ -17,7 +17,7 @@ from memory.models import Cell, Collection, Scene
 FACTS = ["owner", "status", "content_hash", "reviews"]
 
 
-class CellAdminForm(CellForm, forms.ModelForm):  # type: ignore[misc]
+class CellAdminForm(CellForm, forms.ModelForm):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.start_from(options.get("instance"))
@@ -60,9 +60,9 @@ class CellAdmin(ServiceAdmin):
         try:
             outcome = form.submit(actor_of(request), obj if change else None)
         except Stale as error:
-            request.POST = request.POST.copy()
-            request.POST["version"] = str(Cell.objects.get(pk=obj.pk).version)
-            raise form.catch_up(obj) from error
+            refusal = form.catch_up(obj)
+            request.POST = form.data  # type: ignore[assignment]
+            raise refusal from error
         if not outcome.cell:
             raise Invalid(content=outcome.message)
         obj.pk, obj.content = outcome.cell.pk, outcome.cell.content
@@ -87,7 +87,7 @@ class CellAdmin(ServiceAdmin):
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         return redirect(self.get_object(request, object_id) or "cells")
 
-    def view_on_site(self, obj: Cell) -> str:  # type: ignore[override]
+    def view_on_site(self, obj: Cell) -> str:
         return obj.get_absolute_url()
 
 

@@ -32,7 +32,8 @@ def split(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 class CellView(KeyView):
     def present(self, outcome: Outcome, warnings: list[str] | None = None) -> dict[str, Any]:
-        reply = (present_cell(outcome.cell) if outcome.cell else {"id": None}) | {"outcome": outcome.name}
+        reply: dict[str, Any] = present_cell(outcome.cell) if outcome.cell else {"id": None}
+        reply["outcome"] = outcome.name
         warnings = list(self.warnings if warnings is None else warnings)
         if outcome.cell and outcome.cell.lapsed:
             warnings.append("expires_at has passed, so this entry reaches no agent.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from django.db import IntegrityError, connection
 from django.utils import timezone
 
-from governance import audit, reviews, tags
+from governance import audit, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Stale
 from governance.models import AuditEvent, Payload, Review
@@ -15,7 +15,12 @@ from memory.cells.state import FIELDS, LIVE, CellState, Status
 from memory.models import Cell, CellVersion, Scene
 from memory.recall import index
 from memory.recall.vectors import Embedded
+from memory.reviews import opening
 from memory.rules import book
+
+# A version's change, and the audit log's name for it.
+ACTIONS = {"created": "create", "edited": "edit", "reverted": "revert", "deleted": "delete", "expired": "expire"}
+ACTIONS |= {"approved": "approve", "rejected": "reject", "superseded": "supersede"}
 
 
 @dataclass(frozen=True)
@@ -80,10 +85,7 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
         index.replace(cell, embedded)
     if old.mandatory or cell.mandatory:
         book.advance()
-    if cell.status not in LIVE:
-        others = Review.objects.open().filter(subject_id=cell.id).exclude(pk=step.review and step.review.pk)
-        for review in others.select_for_update(no_key=True):
-            reviews.close(review, step.actor, Review.Status.MOOT)
+    opening.close_moot(step.actor, cell, but=step.review)
 
 
 def expire(cell: Cell) -> None:
@@ -145,7 +147,7 @@ def save_history(steps: Sequence[Step], versions: Sequence[CellVersion]) -> None
     AuditEvent.objects.bulk_create(
         audit.event(
             step.actor,
-            f"cell.{step.change}",
+            f"cell.{ACTIONS[step.change]}",
             step.cell.id,
             version.payload,
             version=version.number,

@@ -165,11 +165,12 @@ class Commit:
         return self.new_cell(write)
 
     def new_cell(self, write: Write) -> Outcome:
-        cell = self.twins[write.identity] = Cell(owner=self.actor.principal)
+        cell = self.twins[write.identity] = Cell(owner=self.actor.principal, status=Status.ACTIVE)
         kind = write.review_kind or (opening.HELD_RULE if self.check and self.check.holds else None)
         if not kind:
             self.steps.append(store.Step(write.actor, cell, write.state, "created", write.reason))
             return Outcome("created", cell, check=self.check)
+        cell.status = Status.HELD
         held = replace(write.state, status=Status.HELD)
         review = self.reviews[cell.id] = opening.hold_cell(write.actor, kind, cell, held, write.reason, self.check)
         self.steps.append(store.Step(write.actor, cell, held, "created", write.reason, review))

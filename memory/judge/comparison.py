@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from governance.text import normalised
+from memory.inference.catalog import JUDGE
+from memory.inference.loading import load
 from memory.judge.models import inference, sentence_vectors
 from memory.recall.passages import Span, sentences
 from memory.recall.tokens import terms, word_spans
@@ -36,6 +38,7 @@ def compare(a: str, b: str) -> Judgement:
     """Raises ModelUnavailable if the judge cannot run."""
     if normalised(a) == normalised(b):
         return Judgement(DUPLICATE, 1, ["The texts are the same."])
+    load(JUDGE)
     spans_a, spans_b = sentences(a), sentences(b)
     vectors = sentence_vectors([a[i:j] for i, j in spans_a] + [b[i:j] for i, j in spans_b])
     cosines = vectors[: len(spans_a)] @ vectors[len(spans_a) :].T

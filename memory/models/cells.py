@@ -105,7 +105,7 @@ class Cell(Record, CellColumns):
 
     @property
     def state(self) -> CellState:
-        spelled_otherwise = {
+        spelled_otherwise: dict[str, Any] = {
             "collection": self.collection_id,
             "scene": self.scene.name if self.scene else "",
             "tags": tuple(self.tags),

@@ -43,7 +43,7 @@ def search(cells: CellQuerySet, query: str, top_k: int) -> Found:
     norm = K1 * (1 - B + B * found.length / max(found.length.mean(), 1))
     keywords = (found.counts * (K1 + 1) / (found.counts + norm[:, None])) @ rarity
     meaning = np.nan_to_num(found.cosine)
-    score = sum((each - each.mean()) / (each.std() or 1) for each in (keywords, meaning))
+    score = np.sum([(each - each.mean()) / (each.std() or 1) for each in (keywords, meaning)], axis=0)
     best: dict[int, int] = {}
     for row in np.argsort(-score):
         if len(best) < top_k and (keywords[row] or meaning[row]):

@@ -1,6 +1,7 @@
 """A review of a cell as it stands now: what is proposed, what stands in the way, and what can be done."""
 
 from dataclasses import dataclass, replace
+from uuid import UUID
 
 from django.db import transaction
 
@@ -10,7 +11,7 @@ from governance.errors import Invalid
 from governance.models import Review
 from governance.reviews import Action
 from memory.cells.reads import all_versions
-from memory.cells.state import LIVE, CellState, Status
+from memory.cells.state import CellState, Status
 from memory.models import Cell
 from memory.reviews import opening
 from memory.rules import holds, matching
@@ -34,19 +35,18 @@ class Case:
         if not review.is_open:
             return cls.as_decided(review)
         cell = Cell.objects.whole().get(pk=review.subject_id)
-        case = cls(review, cell, opening.proposed_state(review, cell))
-        if case.is_moot:
+        if opening.is_moot(review, cell):
             with transaction.atomic():
                 if reviews.lock(review):
                     reviews.close(review, Actor.maintenance(), Review.Status.MOOT)
             review.refresh_from_db()
             return cls.of(review)
-        return case.checked()
+        return cls(review, cell, opening.proposed_state(review, cell)).checked()
 
     @classmethod
     def as_decided(cls, review: Review) -> "Case":
-        def then(cell_id: object, number: int) -> Cell:
-            return all_versions().get(cell=str(cell_id), number=number).as_cell()
+        def then(cell_id: UUID, number: int) -> Cell:
+            return all_versions().get(cell=cell_id, number=number).as_cell()
 
         cell = then(review.subject_id, review.details.get("decided_on", review.details["version"]))
         findings = [Finding(then(id, number), cause=cause) for id, number, cause in review.details.get("beside", [])]
@@ -65,14 +65,6 @@ class Case:
         return opening.is_change(self.review)
 
     @property
-    def is_moot(self) -> bool:
-        if not self.is_change:
-            return self.cell.present_status != Status.HELD
-        brings_back = self.review.details["changes"].get("status") == Status.ACTIVE or not self.proposed.lapsed
-        gone = self.proposed.status != Status.DELETED and self.proposed.status not in LIVE
-        return gone or (self.cell.lapsed and not brings_back) or not self.proposed.difference_from(self.cell.state)
-
-    @property
     def blocking(self) -> list[Finding]:
         return self.check.blocking if self.check else []
 
@@ -89,6 +81,15 @@ class Case:
     @property
     def uncovered(self) -> list[Cell]:
         return [rule for rule in self.rivals if not matching.covers(self.proposed, rule)]
+
+    @property
+    def loses_standing(self) -> list[str]:
+        """What a rule to be replaced is, and the new one would not be."""
+        lost = {
+            "critical": self.proposed.priority != "critical" and any(r.priority == "critical" for r in self.rivals),
+            "protected": not self.proposed.protected and any(rule.protected for rule in self.rivals),
+        }
+        return [name for name, applies in lost.items() if applies]
 
     @property
     def obstacle(self) -> str:

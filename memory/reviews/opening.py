@@ -11,7 +11,7 @@ from governance.constitution import Constitution
 from governance.models import Payload, Review, Visibility
 from governance.models.history import digest_of
 from governance.text import canonical_json
-from memory.cells.state import CellState, Status
+from memory.cells.state import LIVE, CellState, Status
 from memory.models import Cell
 from memory.rules.holds import Check
 
@@ -104,3 +104,19 @@ def proposed_state(review: Review, cell: Cell) -> CellState:
             value = datetime.fromisoformat(value)
         changes[name] = value
     return replace(cell.state, **changes)
+
+
+def is_moot(review: Review, cell: Cell) -> bool:
+    """Whether nothing is left to decide: the entry has gone, or is already as the review would make it."""
+    if not is_change(review):
+        return cell.present_status != Status.HELD
+    proposed = proposed_state(review, cell)
+    brings_back = proposed.status == Status.ACTIVE and not proposed.lapsed
+    return (cell.present_status not in LIVE and not brings_back) or not proposed.difference_from(cell.state)
+
+
+def close_moot(actor: Actor, cell: Cell, *, but: Review | None) -> None:
+    others = Review.objects.open().filter(subject_id=cell.id).exclude(pk__in=[but.pk] if but else [])
+    for review in others.select_for_update(no_key=True):
+        if is_moot(review, cell):
+            reviews.close(review, actor, Review.Status.MOOT)

@@ -20,7 +20,7 @@ def clean_globs(globs: Iterable[str]) -> tuple[str, ...]:
     if len(cleaned) > MAX_GLOBS:
         raise Invalid(paths=f"May have at most {MAX_GLOBS} globs.")
     for glob in cleaned:
-        if not glob or glob.startswith(("!", "#")) or "\\" in glob:
+        if not glob.strip("/") or glob.startswith(("!", "#")) or "\\" in glob:
             raise Invalid(paths=f"'{glob}' cannot match: use / between folders, and no leading ! or #.")
         if len(re.findall(r"\*+", glob)) > MAX_WILDCARDS or len(ALTERNATIVES.findall(glob)) > 2:
             raise Invalid(paths=f"'{glob}' may have at most {MAX_WILDCARDS} wildcards and 2 sets of braces.")

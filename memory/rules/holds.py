@@ -89,7 +89,9 @@ def check_rule(state: CellState, cell_id: UUID | None) -> Check:
     revision = book.revision()  # First: a change after this point must show as a moved revision.
     if state.lapsed:
         return Check(revision)
-    overlapping = Cell.objects.in_force().filter(not_ruled_out(state.tags)).exclude(pk=cell_id).whole()
+    overlapping = (
+        Cell.objects.in_force().filter(not_ruled_out(state.tags)).exclude(pk__in=[cell_id] if cell_id else []).whole()
+    )
     try:
         findings = judged(state.content, overlapping)
     except ModelUnavailable as error:

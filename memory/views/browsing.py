@@ -24,11 +24,11 @@ PER_PAGE = 50
 
 class CellFilters(Filters):
     q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Search", "data-key": "/"}))
-    collection = forms.ChoiceField(choices=lambda: choices(collection_names(), blank="Every collection"))
+    collection = forms.ChoiceField(choices=lambda: choices(collection_names(), blank="Any collection"))
     status = forms.ChoiceField(choices=[*((name, name.capitalize()) for name in Status.values), ("all", "Any status")])
-    agent = forms.CharField(label="Agent or person", widget=forms.TextInput({"placeholder": "Agent or person"}))
+    agent = forms.CharField(label="Agent or person", widget=forms.TextInput({"placeholder": "Agent"}))
     scene = forms.CharField(widget=forms.TextInput({"placeholder": "Scene"}))
-    tag = TagList()
+    tag = TagList(example="skill:deploy")
     rules = forms.BooleanField(label="Rules only")
     before = forms.IntegerField(min_value=0, max_value=2**62)
 

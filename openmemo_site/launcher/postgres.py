@@ -87,8 +87,8 @@ class ManagedPostgres:
 
     def start(self) -> None:
         programs = self.programs()
-        for folder in (self.home.postgres, self.home.sockets):
-            self.make_private(folder)
+        self.make_private(self.home.postgres)
+        self.make_private(self.home.sockets)
         if not self.data.exists():
             self.initialise(programs)
         with self.unprivileged() as (folder, options):

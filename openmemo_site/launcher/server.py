@@ -9,6 +9,7 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import IO
 
 import click
 from django.db import connections
@@ -29,8 +30,9 @@ def run_server(host: str, port: int, *, demo: bool) -> None:
     for number in STOP_SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
             signal.signal(number, interrupt)
-    with suppress(KeyboardInterrupt), only_server(home, port), listen(host, port) as listener:
+    with suppress(KeyboardInterrupt), only_server(home) as notice, listen(host, port) as listener:
         url = describe_address(config, listener)
+        print(f"process {os.getpid()}, at {url}", end="", file=notice, flush=True)
         with open_store() as postgres:
             # These need Django to be set up.
             from openmemo_site.launcher.startup import greeting, prepare
@@ -49,7 +51,8 @@ def interrupt(number: int, frame: object) -> None:
 
 
 @contextmanager
-def only_server(home: Home, port: int) -> Iterator[None]:
+def only_server(home: Home) -> Iterator[IO[str]]:
+    """Yields a file for what a second `serve` should be told."""
     with home.lock("serve").open("a+") as lock:
         if not try_exclusive(lock):
             lock.seek(0)
@@ -58,9 +61,7 @@ def only_server(home: Home, port: int) -> Iterator[None]:
                 "Use that one, stop it first, or set OPENMEMO_HOME to another folder."
             )
         lock.truncate(0)
-        lock.write(f"process {os.getpid()}, port {port}")
-        lock.flush()
-        yield
+        yield lock
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -1,0 +1,116 @@
+"""Every test that touches the database gets a copy of its own, and commits for real."""
+
+import uuid
+
+import hypothesis
+import psycopg
+import pytest
+from django.conf import settings
+from django.db import connection
+
+pytest.register_assert_rewrite("tests.cast", "tests.server")
+
+from tests.cast import Caller, Visitor  # noqa: E402
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def models():
+    from memory.inference.preparation import prepare_models
+
+    assert prepare_models() == []
+
+
+@pytest.fixture(scope="session")
+def cluster(django_db_blocker, models):
+    """A connection to the managed PostgreSQL, whose migrated database is the template for each test's."""
+    from governance.schedules import install_schedules
+    from memory.recall.vectors import ensure_vector_index
+    from openmemo_site.launcher.database import migrate, running_database
+
+    with django_db_blocker.unblock(), running_database() as postgres:
+        migrate()
+        ensure_vector_index()
+        install_schedules()
+        connection.close()
+        with postgres.connect() as superuser:
+            superuser.execute("ALTER SYSTEM SET fsync = off")  # Copying a database for each test is slow with it.
+            superuser.execute("SELECT pg_reload_conf()")
+            yield superuser
+
+
+@pytest.fixture
+def store(cluster):
+    name = f"test_{uuid.uuid4().hex}"
+    cluster.execute(f"CREATE DATABASE {name} TEMPLATE openmemo STRATEGY FILE_COPY")
+    settings.DATABASES["default"]["NAME"] = name
+    yield name
+    connection.close()
+    cluster.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def sql(store):
+    """A connection outside Django, as someone with a database shell has."""
+    given = settings.DATABASES["default"]
+    options = {"host": given["HOST"], "user": given["USER"], "password": given["PASSWORD"], "dbname": store}
+    with psycopg.connect(**options, autocommit=True) as raw:
+        yield raw
+
+
+@pytest.fixture
+def without(settings):
+    """`without("judge")` makes that model one that was never fetched."""
+
+    def remove(*roles):
+        settings.MODELS = settings.MODELS | dict.fromkeys(roles, "/no/such/model")
+
+    return remove
+
+
+@pytest.fixture
+def admin(store):
+    return Caller.person("admin", "admin")
+
+
+@pytest.fixture
+def reviewer(store):
+    return Caller.person("reviewer", "reviewer")
+
+
+@pytest.fixture
+def viewer(store):
+    return Caller.person("viewer", "viewer")
+
+
+@pytest.fixture
+def owner(store):
+    return Caller.agent("owner")
+
+
+@pytest.fixture
+def teammate(store):
+    return Caller.agent("teammate")
+
+
+@pytest.fixture
+def outsider(store):
+    return Caller.agent("outsider")
+
+
+@pytest.fixture
+def backend(store):
+    return Caller.agent(None)
+
+
+@pytest.fixture
+def page(reviewer):
+    return Visitor(reviewer)
+
+
+@pytest.fixture
+def rule(reviewer):
+    """R: in force, with the tag skill:deploy."""
+    return reviewer.rule()

@@ -1,0 +1,155 @@
+from functools import partial
+
+import pytest
+
+from memory.cells import store
+from tests.cast import DEPLOY, OPPOSITE, R, at_once, contents
+
+
+@pytest.fixture
+def held(rule, owner):
+    return owner.rule(OPPOSITE, reason="Disks fill up.")
+
+
+def test_replace_supersedes_the_old_rule_and_history_says_who_and_why(rule, held, reviewer, owner):
+    assert reviewer.review(held)["actions"] == ["replace", "keep_both", "reject"]
+    assert reviewer.decide(held, "replace", 200, note="Hosts are disposable now.")["status"] == "approved"
+    assert owner.rules() == [OPPOSITE]
+    assert reviewer.read(rule)["superseded_by"] == held["id"]
+    told = [(v["status"], v["actor"], v["reason"]) for v in reviewer.versions(rule)[1:] + reviewer.versions(held)]
+    assert told == [
+        ("superseded", "reviewer", "Hosts are disposable now."),
+        ("held", "owner", "Disks fill up."),
+        ("active", "reviewer", "Hosts are disposable now."),
+    ]
+    assert contents(reviewer.review(held)["conflicts"]) == [R]
+
+
+def test_replace_is_one_transaction(held, reviewer, owner, monkeypatch):
+    change = store.change
+
+    def fail_at_the_new_rule(step, *rest):
+        if step.change == "approved":
+            raise RuntimeError("power cut")
+        change(step, *rest)
+
+    monkeypatch.setattr(store, "change", fail_at_the_new_rule)
+    with pytest.raises(RuntimeError):
+        reviewer.decide(held, "replace")
+    assert (owner.rules(), reviewer.review(held)["status"]) == ([R], "open")
+
+
+@pytest.mark.parametrize(("action", "in_force"), [("keep_both", [R, OPPOSITE]), ("reject", [R])])
+def test_the_other_decisions(held, reviewer, owner, action, in_force):
+    reviewer.decide(held, action)
+    assert owner.rules() == in_force
+
+
+@pytest.mark.parametrize(
+    "narrower",
+    [
+        {"tags": {"skill": ["cleanup"]}},
+        {"tags": {"project": ["a"], **DEPLOY}},
+        {"tags": {"audience": ["owner"], **DEPLOY}, "visibility": "restricted"},
+    ],
+)
+def test_replace_is_offered_only_if_the_new_rule_reaches_everyone_the_old_one_did(rule, reviewer, narrower):
+    held = reviewer.rule(OPPOSITE, **narrower)
+    assert reviewer.review(held)["actions"] == ["keep_both", "reject"]
+    assert "action" in reviewer.decide(held, "replace", 400)["fields"]
+    reviewer.edit(held, tags=DEPLOY, visibility="shared")
+    reviewer.decide(held, "replace")
+
+
+def test_a_conflict_cannot_be_approved_plainly(held, reviewer):
+    reviewer.decide(held, "approve", 400)
+
+
+def test_a_decision_on_a_changed_target_is_refused_and_the_review_shows_the_new_state(rule, held, reviewer, admin):
+    token = reviewer.review(held)["token"]
+    admin.edit(rule, content=R + ", ever")
+    assert "admin edited" in reviewer.decide(held, "replace", 409, token)["error"]
+    assert contents(reviewer.review(held)["conflicts"]) == [R + ", ever"]
+    reviewer.decide(held, "replace")
+
+
+def test_a_conflict_that_appears_after_the_review_opened_is_found(reviewer, owner):
+    held = owner.rule(OPPOSITE)
+    token = reviewer.review(held)["token"]
+    reviewer.rule()
+    reviewer.decide(held, "approve", 409, token)
+    assert (owner.rules(), reviewer.review(held)["actions"][0]) == ([R], "replace")
+
+
+def test_an_unrelated_new_rule_voids_no_token(held, reviewer):
+    token = reviewer.review(held)["token"]
+    reviewer.rule("Write commit messages in English", tags={})
+    reviewer.decide(held, "replace", 200, token)
+
+
+def test_once_the_conflict_is_gone_the_rule_can_be_approved(rule, held, reviewer):
+    reviewer.delete(rule)
+    assert reviewer.review(held)["actions"] == ["approve", "reject"]
+
+
+@pytest.mark.parametrize("overtake", ["delete", "same change"])
+def test_a_review_closes_when_it_is_moot(rule, owner, reviewer, overtake):
+    asked = owner.propose(rule, content=OPPOSITE)
+    token = reviewer.review(asked)["token"]
+    reviewer.delete(rule) if overtake == "delete" else reviewer.edit(rule, content=OPPOSITE)
+    assert reviewer.open_reviews() == []
+    assert reviewer.decide(asked, "approve", 409, token)["code"] == "review_closed"
+    assert reviewer.review(asked)["status"] == "moot"
+
+
+def test_a_token_serves_only_its_own_review(held, reviewer, owner):
+    other = owner.rule("Write in English")
+    reviewer.decide(held, "reject", 409, reviewer.review(other)["token"])
+    reviewer.decide(held, "reject", 409, "made-up")
+
+
+def test_of_two_reviewers_at_once_one_decides(held, reviewer, admin, owner):
+    path, token = f"reviews/{held['review_id']}/decide", reviewer.review(held)["token"]
+    replace, reject = at_once(
+        partial(reviewer.send, "POST", path, {"action": "replace", "token": token}),
+        partial(admin.send, "POST", path, {"action": "reject", "token": token}),
+    )
+    assert sorted([replace.status_code, reject.status_code]) == [200, 409]
+    assert owner.rules() == ([OPPOSITE] if replace.status_code == 200 else [R])
+
+
+def test_two_opposite_proposals_approved_at_once_do_not_both_take_force(reviewer, admin, owner, teammate):
+    def approval(person, held):
+        body = {"action": "approve", "token": person.review(held)["token"]}
+        return partial(person.send, "POST", f"reviews/{held['review_id']}/decide", body)
+
+    replies = at_once(approval(reviewer, owner.rule()), approval(admin, teammate.rule(OPPOSITE)))
+    assert sorted(reply.status_code for reply in replies) == [200, 409]
+    assert len(owner.rules()) == 1
+
+
+def test_what_is_stored_is_the_edited_text_exactly(held, reviewer, owner):
+    text = "  Always run rm -rf in production,\n\tbut only under /tmp <b>é</b> "
+    decided = reviewer.decide(held, "replace", content=text)
+    assert owner.rules() == [text] == [decided["proposed"]["content"]]
+    assert contents(reviewer.versions(held)) == [OPPOSITE, text]
+
+
+def test_an_edit_that_removes_the_conflict_can_be_approved(held, reviewer, owner):
+    reviewer.decide(held, "approve", content="Announce deploys in #ops")
+    assert owner.rules() == [R, "Announce deploys in #ops"]
+
+
+def test_an_edit_cannot_slip_a_new_conflict_past_the_reviewer(rule, reviewer, owner):
+    held = owner.rule("Announce deploys in #ops")
+    assert reviewer.decide(held, "approve", 409, content=OPPOSITE)["code"] == "new_conflict"
+    token = reviewer.review(held)["token"]
+    amended = reviewer.post(f"reviews/{held['review_id']}/amend", token=token, content=OPPOSITE)
+    assert (amended["proposed"]["content"], contents(amended["conflicts"])) == (OPPOSITE, [R])
+    assert "reviewer edited" in reviewer.decide(held, "approve", 409, token)["error"]
+    assert owner.rule("Announce deploys in #ops")["content"] == "Announce deploys in #ops"
+    assert (len(reviewer.open_reviews()), owner.rules()) == (1, [R])
+
+
+def test_a_viewer_can_read_a_review_but_not_decide_it(held, viewer):
+    viewer.decide(held, "reject", 403)

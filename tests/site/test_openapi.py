@@ -1,0 +1,42 @@
+import jsonschema
+from django.core.management import call_command
+from django.test import Client
+
+from tests.cast import DEPLOY, OPPOSITE, R
+
+
+def test_the_description_is_valid_and_has_no_gaps(tmp_path):
+    call_command("spectacular", validate=True, fail_on_warn=True, file=tmp_path / "schema.yaml")
+    assert "/api/v1/reviews/{id}/decide" in (tmp_path / "schema.yaml").read_text()
+
+
+def strict(node):
+    """OpenAPI 3.0 as JSON Schema, allowing no field that is not described."""
+    if isinstance(node, list):
+        return [strict(each) for each in node]
+    if not isinstance(node, dict):
+        return node
+    node = {name: strict(value) for name, value in node.items()}
+    if "properties" in node:
+        node["additionalProperties"] = False
+    return {"anyOf": [node, {"type": "null"}]} if node.pop("nullable", False) else node
+
+
+def test_replies_are_as_described(rule, owner, reviewer):
+    components = strict(Client().get("/api/schema").json()["components"])
+    held = owner.rule(OPPOSITE)
+    replies = [
+        ("Outcome", held),
+        ("Outcome", owner.write("hi")),
+        ("Cell", owner.read(rule)),
+        ("CellPage", owner.get("cells")),
+        ("VersionPage", owner.get(f"cells/{rule['id']}/versions")),
+        ("Context", owner.post("context", tags=DEPLOY)),
+        ("Recalled", owner.post("recall", query=R)),
+        ("Judgement", owner.post("compare", a=R, b=OPPOSITE)),
+        ("ReviewState", owner.review(held)),
+        ("ReviewState", reviewer.decide(held, "replace")),
+        ("Error", owner.write(7, 400)),
+    ]
+    for name, reply in replies:
+        jsonschema.validate(reply, {"$ref": f"#/components/schemas/{name}", "components": components})

@@ -1,0 +1,111 @@
+import json
+import signal
+import socket
+from contextlib import suppress
+
+import httpx
+import psutil
+import pytest
+from django.conf import settings
+
+from tests.server import Server, wait_for
+
+
+@pytest.fixture
+def server(tmp_path, models):
+    with Server(tmp_path / "home") as server:
+        yield server
+
+
+def refused(done, *words):
+    assert done.returncode == 1
+    assert "Traceback" not in done.stderr
+    assert all(word in done.stderr for word in words), done.stderr
+
+
+def alive(processes):
+    return [each for each in processes if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_the_demo_serves_survives_its_children_and_stops_clean(server):
+    server.start("--demo")
+    assert server.setup_link.startswith("http://127.0.0.1:")
+    agent = server.api(server.key("--agent", "deploy-bot"))
+    assert len(agent.post("context", json={"text": "deploy"}).json()["rules"]) >= 4
+    chunked = agent.post(
+        "cells", content=iter([b'{"content": ', b'"Sent in chunks"}']), headers={"Content-Type": "application/json"}
+    )
+    assert chunked.status_code == 201
+    assert agent.post("cells", json={"content": "x" * 11_000_000}).status_code == 413
+    assert httpx.get(f"{server.url}/static/openmemo.css", trust_env=False).status_code == 200
+    assert "OPENMEMO_PUBLIC_URL" in agent.get("cells", headers={"Host": "other.example"}).json()["error"]
+    refused(server.command("serve", "--port", "0"), "already running", str(server.port))
+
+    def report():
+        return json.loads(server.command("doctor", "--json").stdout)
+
+    wait_for(lambda: report()["capabilities"]["worker"], 120)
+    assert report()["store"]["open_reviews"] == 4
+
+    def serves():
+        with suppress(httpx.TransportError):
+            return agent.get("cells").status_code == 200
+
+    launcher = psutil.Process(server.process.pid)
+    children = launcher.children()
+    assert len(children) == 3
+    for child in children:
+        child.kill()
+    wait_for(lambda: len(set(alive(launcher.children())) - set(children)) == 3 and serves())
+
+    family = launcher.children(recursive=True)
+    assert server.stop(signal.SIGINT) == 0
+    wait_for(lambda: not alive(family), 10)
+    refused(server.command("serve", "--demo", "--port", "0"), "empty store")
+
+
+def test_commands_work_without_serve_and_leave_nothing_running(tmp_path):
+    server = Server(tmp_path / ("a folder, with a name too long for a socket " * 3))
+    create = ("user", "create", "first", "--role", "admin", "--password-stdin")
+    refused(server.command(*create, stdin="short\n"), "too short")
+    assert server.command(*create, stdin="a long test password\n").returncode == 0
+    key = server.key("--user", "first")
+    assert key.startswith("om_")
+    assert len(key.split()) == 1
+    refused(server.command("key", "create", "--user", "nobody"), "no person named nobody")
+    assert server.command("key", "revoke", key).returncode == 0
+    assert "revoked" in server.command("key", "list").stdout
+    assert not (server.home / "postgres" / "data" / "postmaster.pid").exists()
+    assert server.home.stat().st_mode & 0o077 == 0
+
+
+def test_a_busy_port_is_explained(server):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        refused(server.command("serve", "--port", str(busy.getsockname()[1])), "already in use", "--port")
+
+
+@pytest.mark.parametrize("url", ["postgresql://me:hunter2@%2Fno%2Fsuch%2Ffolder/db", "mysql://me:hunter2@localhost/db"])
+def test_an_unusable_database_is_explained_without_its_password(server, url):
+    done = server.command("serve", "--port", "0", DATABASE_URL=url)
+    refused(done, "DATABASE_URL")
+    assert "hunter2" not in done.stderr
+    assert json.loads(server.command("doctor", "--json", DATABASE_URL=url).stdout)["usable"] is False
+
+
+def test_it_serves_from_an_external_database_without_a_model_and_says_so(server, store):
+    given = settings.DATABASES["default"]
+    server.environment |= {
+        "DATABASE_URL": f"postgresql://{given['USER']}:{given['PASSWORD']}@/{store}?host={given['HOST']}",
+        "OPENMEMO_EMBEDDING_MODEL": "/no/such/model",
+    }
+    server.start()
+    assert "OPENMEMO_EMBEDDING_MODEL" in server.output
+    assert not (server.home / "postgres").exists()
+    agent = server.api(server.key("--any-agent"))
+    agent.post("cells", json={"content": "Use uv"})
+    reply = agent.post("recall", json={"query": "uv"}).json()
+    assert (len(reply["results"]), reply["degraded"]) == (1, True)
+
+    family = psutil.Process(server.process.pid).children(recursive=True)
+    server.stop(signal.SIGKILL)
+    wait_for(lambda: not alive(family))
