@@ -26,7 +26,8 @@ def record_refusal(actor: Actor, action: str, refusal: Refusal, subject_id: UUID
     """Malformed input is left out: nothing was attempted."""
     if not refusal.audited and not isinstance(refusal, Invalid):
         refusal.audited = True
-        refused = event(actor, action, subject_id, error=refusal.message)
+        # The message may quote an entry, so it goes where text can be erased.
+        refused = event(actor, action, subject_id, Payload.objects.create(reason=refusal.message))
         refused.refusal = refusal.code
         refused.save(force_insert=True)
 

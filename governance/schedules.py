@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 from django_q.models import Schedule, Success
+from django_q.tasks import async_task
 
 JOBS: dict[str, tuple[str, int]] = {}
 SILENCE_ALLOWED = timedelta(minutes=5)
@@ -16,10 +17,11 @@ def every(minutes: int, name: str, function: str) -> None:
 def install_schedules() -> None:
     Schedule.objects.exclude(name__in=JOBS).delete()
     for name, (function, minutes) in JOBS.items():
+        next_run = timezone.now() + timedelta(minutes=minutes)
         Schedule.objects.update_or_create(
-            name=name,
-            defaults={"func": function, "schedule_type": "I", "minutes": minutes, "next_run": timezone.now()},
+            name=name, defaults={"func": function, "schedule_type": "I", "minutes": minutes, "next_run": next_run}
         )
+        async_task(function, group=name)  # The scheduler's first look comes only after half a minute.
 
 
 def worker_is_up() -> bool:

@@ -26,14 +26,12 @@ def models():
 @pytest.fixture(scope="session")
 def cluster(django_db_blocker, models):
     """A connection to the managed PostgreSQL, whose migrated database is the template for each test's."""
-    from governance.schedules import install_schedules
     from memory.recall.vectors import ensure_vector_index
     from openmemo_site.launcher.database import migrate, running_database
 
     with django_db_blocker.unblock(), running_database() as postgres:
         migrate()
         ensure_vector_index()
-        install_schedules()
         connection.close()
         with postgres.connect() as superuser:
             superuser.execute("ALTER SYSTEM SET fsync = off")  # Copying a database for each test is slow with it.

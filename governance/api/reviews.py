@@ -61,6 +61,7 @@ class ReviewState(serializers.Serializer):
 
 class ReviewView(KeyView):
     def present(self, review: Review) -> dict[str, Any]:
+        showing = reviews.show(review) if self.actor.is_person else None  # First: this closes a moot one.
         state = {
             "id": review.id,
             "kind": review.kind,
@@ -73,9 +74,8 @@ class ReviewView(KeyView):
             "action": review.action or None,
             "actions": [],
         }
-        if not self.actor.is_person:
+        if not showing:
             return state
-        showing = reviews.show(review)
         return {
             **state,
             "actions": [action.name for action in showing.actions],

@@ -9,6 +9,8 @@ from django.db import models
 from governance.models.base import Attributed, Record
 from governance.text import canonical_json
 
+UNHASHED = ("hash", "scope")  # The scope is an index's spelling of the tags, and may be recomputed.
+
 
 def new_salt() -> str:
     return secrets.token_hex(16)
@@ -52,13 +54,13 @@ class Version(Attributed):
         abstract = True
 
     def compute_hash(self) -> str:
-        """Covers every column. Null ones are left out, so that adding a nullable column breaks no chain."""
+        """Covers every column, by name. Null ones are left out, so that adding a nullable column breaks no chain."""
         columns = {field.attname: getattr(self, field.attname) for field in self._meta.fields}
         return digest_of(
             {
                 name: value.astimezone(UTC) if isinstance(value, datetime) else value
                 for name, value in columns.items()
-                if value is not None and name != "hash"
+                if value is not None and name not in UNHASHED
             }
         )
 

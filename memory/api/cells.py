@@ -45,10 +45,8 @@ class CellView(KeyView):
                 "review_url": url,
             }
         if check := outcome.check:
-            found = reads.visible_cells(self.actor).filter(pk__in=[each.rule.pk for each in check.findings])
-            readable = set(found.values_list("pk", flat=True))
             for name, findings in (("conflicts", check.blocking), ("nearest", check.nearest)):
-                reply[name] = [present_finding(each) for each in findings if each.rule.pk in readable]
+                reply[name] = [present_finding(each) for each in findings]
         return reply | {name: said for name, said in [("message", outcome.message), ("warnings", warnings)] if said}
 
 

@@ -12,7 +12,7 @@ from governance.errors import Conflict, Invalid, NotFound, Stale
 from governance.idempotency import Attempt
 from memory.cells import permissions, store
 from memory.cells.outcomes import Outcome
-from memory.cells.reads import get_cell, visible_versions
+from memory.cells.reads import get_cell, visible_cells, visible_versions
 from memory.cells.state import LIVE, CellState, Changes, Status
 from memory.models import Cell
 from memory.recall.vectors import embed_ahead
@@ -69,13 +69,14 @@ class Edit:
             return commit(None)
 
     def request(self, cell: Cell, state: CellState, kind: str) -> Outcome:
-        check = holds.check_rule(state, cell.id) if holds.needs_check(cell.state, state) else None
+        check = holds.check_rule(state, cell.id, self.actor) if holds.needs_check(cell.state, state) else None
         with transaction.atomic():
             store.lock(cell, touches_rules=state.mandatory)
             return self.hold(cell, state, kind, check)
 
     def hold(self, cell: Cell, state: CellState, kind: str, check: Check | None) -> Outcome:
-        if state.status in LIVE:
+        # A twin that the asker cannot see stays a secret: approval will meet it instead.
+        if state.status in LIVE and visible_cells(self.actor).filter(identity=state.identity(cell.owner_id)).exists():
             store.require_no_duplicate(cell, state)
         review = opening.hold_change(self.actor, kind, cell, state, self.reason, check)
         return self.recorded(Outcome.under_review("held" if review.is_open else "duplicate", cell, review, check))

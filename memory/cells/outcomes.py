@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -17,6 +18,7 @@ class Outcome:
     review_id: UUID | None = None
     review_status: str | None = None
     check: Check | None = None
+    unapplied: Sequence[str] = ()
 
     @classmethod
     def under_review(cls, name: str, cell: Cell, review: Review, check: Check | None = None) -> "Outcome":
@@ -28,13 +30,14 @@ class Outcome:
             "cell": self.cell and {"cell_id": str(self.cell.id), "number": self.cell.version},
             "review_id": self.review_id and str(self.review_id),
             "review_status": self.review_status,
+            "unapplied": self.unapplied,
         }
 
     @classmethod
     def replayed(cls, stored: dict[str, Any]) -> "Outcome":
         cell = all_versions().get(**stored["cell"]).as_cell() if stored["cell"] else None
         review_id = UUID(stored["review_id"]) if stored["review_id"] else None
-        return cls(stored["name"], cell, review_id, stored["review_status"])
+        return cls(stored["name"], cell, review_id, stored["review_status"], unapplied=stored["unapplied"])
 
     @property
     def message(self) -> str:
@@ -42,6 +45,8 @@ class Outcome:
             return "This waits for a person to review it, and has no effect until then."
         if self.review_status == Review.Status.REJECTED:
             return "A person has rejected this. Sending it again does not reopen it."
+        if self.unapplied:
+            return f"This is already stored, and keeps its own {', '.join(self.unapplied)}. Edit it to change that."
         return {
             "duplicate": "This is already stored.",
             "filtered": "This is only small talk, so it was not stored.",

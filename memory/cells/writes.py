@@ -72,7 +72,7 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
         if write.state.mandatory and actor.can_review:
             holds.when_checked(write.state, None, partial(commit, actor, [write], embedded))
         elif write.state.mandatory:
-            commit(actor, [write], embedded, holds.check_rule(write.state, None))
+            commit(actor, [write], embedded, holds.check_rule(write.state, None, actor))
     results = [each.result if isinstance(each, Write) else each for each in planned]
     for result in results:
         if isinstance(result, Refusal):
@@ -157,7 +157,7 @@ class Commit:
         if (twin := self.twins.get(write.identity)) and twin.lapsed:
             store.expire(twin)
         elif twin and twin.status == Status.ACTIVE:
-            return Outcome("duplicate", twin)
+            return Outcome("duplicate", twin, unapplied=unapplied(write.state, twin))
         elif twin:
             return Outcome.under_review("duplicate", twin, self.reviews.get(twin.id) or opening.review_of(twin))
         if write.review_kind and (earlier := opening.earlier_request(self.actor, write.identity.hex)):
@@ -175,6 +175,12 @@ class Commit:
         review = self.reviews[cell.id] = opening.hold_cell(write.actor, kind, cell, held, write.reason, self.check)
         self.steps.append(store.Step(write.actor, cell, held, "created", write.reason, review))
         return Outcome.under_review("held", cell, review, self.check)
+
+
+def unapplied(state: CellState, twin: Cell) -> list[str]:
+    """Where a duplicate asked for another reach or standing, which its writer would count on."""
+    differing = state.difference_from(twin.state)
+    return [name for name in ("visibility", "tags", "expires_at", "priority", "protected") if name in differing]
 
 
 def as_first_written(review: Review) -> Cell:

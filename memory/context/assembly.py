@@ -68,7 +68,7 @@ def assemble(
 
 def memories_for(actor: Actor, delivery: Delivery, text: str) -> tuple[list[Cell], bool]:
     """Critical entries; then what the text recalls; then what its tags trigger, or with neither, the newest."""
-    situation = delivery.situation.tags
+    situation = delivery.tags
     cells = visible_cells(actor).live().filter(not_ruled_out(situation), mandatory=False)
     found = search(cells, text, RECALLED) if text.strip() else None
     unasked: list[Cell] = []

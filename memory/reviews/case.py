@@ -1,5 +1,6 @@
 """A review of a cell as it stands now: what is proposed, what stands in the way, and what can be done."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from uuid import UUID
 
@@ -7,9 +8,10 @@ from django.db import transaction
 
 from governance import reviews
 from governance.actors import Actor
-from governance.errors import Invalid
+from governance.errors import Invalid, Stale
 from governance.models import Review
 from governance.reviews import Action
+from memory.cells import store
 from memory.cells.reads import all_versions
 from memory.cells.state import CellState, Status
 from memory.models import Cell
@@ -36,7 +38,9 @@ class Case:
             return cls.as_decided(review)
         cell = Cell.objects.whole().get(pk=review.subject_id)
         if opening.is_moot(review, cell):
-            with transaction.atomic():
+            with suppress(Stale), transaction.atomic():
+                if cell.lapsed:  # Or it would stay held, with no review, if its expiry were put off.
+                    store.expire(cell)
                 if reviews.lock(review):
                     reviews.close(review, Actor.maintenance(), Review.Status.MOOT)
             review.refresh_from_db()
@@ -85,9 +89,11 @@ class Case:
     @property
     def loses_standing(self) -> list[str]:
         """What a rule to be replaced is, and the new one would not be."""
+        ends = self.proposed.expires_at
         lost = {
             "critical": self.proposed.priority != "critical" and any(r.priority == "critical" for r in self.rivals),
             "protected": not self.proposed.protected and any(rule.protected for rule in self.rivals),
+            "meant to last": ends and any(not rule.expires_at or rule.expires_at > ends for rule in self.rivals),
         }
         return [name for name, applies in lost.items() if applies]
 

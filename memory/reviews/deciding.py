@@ -11,7 +11,7 @@ from governance.models import Review
 from governance.reviews import Decision
 from memory.cells import store
 from memory.cells.state import Status
-from memory.models import AcceptedPair
+from memory.models import AcceptedPair, Cell
 from memory.recall.vectors import Embedded, embed_ahead
 from memory.reviews import opening
 from memory.reviews.case import KEEP_BOTH, REJECT, REPLACE, Case
@@ -87,7 +87,7 @@ def approve(shown: Case, final: Case, decision: Decision, embedded: Embedded) ->
     remember(shown)
     kept = [finding.rule for finding in final.blocking]
     if decision.action == REPLACE.name:
-        for rule in shown.rivals or final.rivals:  # Unchanged since they were shown: the rule book is locked.
+        for rule in replaced(shown, final):  # Unchanged since they were shown: the rule book is locked.
             state = replace(rule.state, status=Status.SUPERSEDED, superseded_by=cell.id)
             store.change(store.Step(actor, rule, state, "superseded", decision.note or "Replaced in review.", review))
     elif decision.action == KEEP_BOTH.name:
@@ -99,6 +99,16 @@ def approve(shown: Case, final: Case, decision: Decision, embedded: Embedded) ->
         reason = decision.note or review.payload.reason or "Approved in review."
         store.change(store.Step(actor, cell, final.proposed, change, reason, review), embedded)
     reviews.close(review, actor, Review.Status.APPROVED, action=decision.action, note=decision.note)
+
+
+def replaced(shown: Case, final: Case) -> list[Cell]:
+    """An edit can change which rules are rivals. None is superseded that the new rule does not cover."""
+    if final.uncovered:
+        raise Conflict(
+            "The edited text contradicts a rule that reaches further than it does, so it cannot replace that rule.",
+            code="new_conflict",
+        )
+    return list(dict.fromkeys([*final.rivals, *(rule for rule in shown.rivals if rule not in shown.uncovered)]))
 
 
 def reject(shown: Case, decision: Decision) -> None:

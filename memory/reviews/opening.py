@@ -52,7 +52,7 @@ def hold_cell(actor: Actor, kind: str, cell: Cell, state: CellState, reason: str
 
 def hold_change(actor: Actor, kind: str, cell: Cell, state: CellState, reason: str, check: Check | None) -> Review:
     changes = state.difference_from(cell.state)
-    fingerprint = digest_of([cell.id, changes])
+    fingerprint = digest_of([cell.id, state.identity(cell.owner_id), changes])
     # Text fields are only named here; their values are in the payload.
     recorded = {name: None if name in IN_PAYLOAD else value for name, value in changes.items()}
     details = {"version": cell.version, "changes": json.loads(canonical_json(recorded))}

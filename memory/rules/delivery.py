@@ -19,10 +19,9 @@ from memory.rules.matching import Situation, applies
 
 @dataclass(frozen=True)
 class Delivery:
-    situation: Situation
     rules: list[Cell]
     critical: list[Cell]  # Not mandatory, and first in line for the budget.
-    tags: frozenset[str]  # Those of the situation that the caller may be told.
+    tags: frozenset[str]  # Those of the context that the caller may be told.
 
 
 def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files: Collection[str] = ()) -> Delivery:
@@ -35,7 +34,6 @@ def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files:
     found = sorted((cell for cell in cells.whole() if applies(cell, situation)), key=precedence)
     hidden = unlisted.difference(stated, *(cell.tags for cell in found))
     return Delivery(
-        situation,
         rules=[cell for cell in found if cell.mandatory],
         critical=[cell for cell in found if not cell.mandatory],
         tags=situation.tags - hidden,

@@ -8,9 +8,11 @@ from uuid import UUID
 from django.db import transaction
 
 from governance import constitution
+from governance.actors import Actor
 from governance.locks import taking_turns
 from governance.models.history import digest_of
 from governance.text import normalised
+from memory.cells.reads import visible_cells
 from memory.cells.state import CellState
 from memory.inference.errors import ModelUnavailable
 from memory.judge import Judgement, compare_with_each
@@ -85,13 +87,13 @@ def when_checked(state: CellState, cell_id: UUID | None, commit: Callable[[Check
     raise AssertionError("The last try always commits.")
 
 
-def check_rule(state: CellState, cell_id: UUID | None) -> Check:
+def check_rule(state: CellState, cell_id: UUID | None, reader: Actor | None = None) -> Check:
+    """With a `reader`, the check is only advice for them, and looks at no rule that they cannot see."""
     revision = book.revision()  # First: a change after this point must show as a moved revision.
     if state.lapsed:
         return Check(revision)
-    overlapping = (
-        Cell.objects.in_force().filter(not_ruled_out(state.tags)).exclude(pk__in=[cell_id] if cell_id else []).whole()
-    )
+    rules = (visible_cells(reader) if reader else Cell.objects).in_force()
+    overlapping = rules.filter(not_ruled_out(state.tags)).exclude(pk__in=[cell_id] if cell_id else []).whole()
     try:
         findings = judged(state.content, overlapping)
     except ModelUnavailable as error:

@@ -6,7 +6,6 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from governance import history
 from governance.actors import Actor
 from governance.forms import Filters, TagList, choices
 from governance.models import Review
@@ -14,6 +13,7 @@ from governance.text import fold
 from governance.views.base import dashboard
 from memory.cells import reads
 from memory.cells.comparing import compare_states
+from memory.cells.integrity import first_altered
 from memory.cells.state import Status
 from memory.forms import collection_names
 from memory.models import Cell
@@ -73,7 +73,7 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "old": old,
         "new": new,
         "comparison": compare_states(old.as_cell().state, new.as_cell().state),
-        "broken_at": history.first_broken_link(versions),
+        "broken_at": first_altered(shown, versions),
         "waiting": Review.objects.open().filter(subject_id=shown.id).select_related("actor"),
         "replaced": Cell.objects.filter(superseded_by=shown) if shown.mandatory else [],
         "nearest": Cell.objects.whole().filter(pk__in=request.session.pop(f"nearest {id}", [])),

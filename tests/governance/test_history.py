@@ -5,6 +5,7 @@ from django.apps import apps
 from governance.history import first_broken_link
 from governance.models import AuditEvent, ConstitutionVersion, Payload, Review, Version
 from memory.cells.reads import all_versions
+from memory.models import CellVersion
 
 HISTORY = [AuditEvent, ConstitutionVersion, Payload, *(m for m in apps.get_models() if issubclass(m, Version))]
 
@@ -49,8 +50,39 @@ def test_the_chain_shows_tampering_by_someone_who_lifts_the_triggers(cell, sql, 
     assert "Version 2 does not match its hash" in page.text(f"/cells/{cell['id']}")
 
 
+@pytest.mark.parametrize(
+    "tampering",
+    [
+        "DELETE FROM memory_cellversion WHERE number = 3",
+        "UPDATE memory_cell SET content = 'Forged'",
+        "UPDATE memory_cell SET visibility = 'shared'",
+        "UPDATE memory_cell SET metadata = '{}'",
+    ],
+)
+def test_a_cell_must_match_its_newest_version(cell, sql, page, tampering):
+    assert "does not match" not in page.text(f"/cells/{cell['id']}")
+    sql.execute("SET session_replication_role = replica")
+    sql.execute(tampering)
+    assert "Version 3 does not match its hash" in page.text(f"/cells/{cell['id']}")
+
+
+def test_the_columns_under_a_hash_keep_their_names():
+    """Renaming one, or adding one that is not null, would make all stored history read as altered."""
+    required = {field.attname for field in CellVersion._meta.fields if not field.null}
+    optional = {field.attname for field in CellVersion._meta.fields if field.null}
+    assert " ".join(sorted(required)) == (
+        "actor_id cell_id cell_type change collection_id confidence created_at hash id importance mandatory number "
+        "observed_at owner_id paths payload_digest payload_id previous_hash priority protected scope session_id "
+        "status tags visibility"
+    )
+    assert optional >= {"expires_at", "key_id", "review_id", "scene_id", "superseded_by_id"}
+
+
 def test_audit_rows_and_reviews_copy_no_text(rule, owner, reviewer):
     asked = owner.propose(rule, content="Zebras only", reason="Quaggas left", metadata={"okapi": 1})
+    token = reviewer.review(asked)["token"]
+    reviewer.edit(rule, priority="high")
+    assert "rm -rf" in reviewer.decide(asked, "approve", 409, token)["error"]
     reviewer.decide(asked, "approve", note="Giraffes agree")
     rows = str([*AuditEvent.objects.values(), *Review.objects.values()])
     assert not any(word in rows for word in ("rm -rf", "Zebras", "Quaggas", "okapi", "Giraffes"))

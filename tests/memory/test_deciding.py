@@ -153,3 +153,25 @@ def test_an_edit_cannot_slip_a_new_conflict_past_the_reviewer(rule, reviewer, ow
 
 def test_a_viewer_can_read_a_review_but_not_decide_it(held, viewer):
     viewer.decide(held, "reject", 403)
+
+
+def test_an_edit_never_lets_replace_retire_a_rule_that_is_not_covered(reviewer, owner):
+    narrow = {"project": ["a"]}
+    reviewer.rule("Never indent with tabs.", narrow)
+    reviewer.rule("Never deploy on a Friday.", {})
+    held = reviewer.rule("Always indent with tabs. Always deploy on a Friday.", narrow)
+    assert "replace" not in reviewer.review(held)["actions"]
+    reviewer.decide(held, "replace", content="Always indent with tabs.")
+    assert owner.rules(tags=narrow) == ["Never deploy on a Friday.", "Always indent with tabs."]
+
+
+def test_a_reviewer_is_warned_when_a_passing_rule_would_replace_a_lasting_one(rule, owner, page):
+    held = owner.rule(OPPOSITE, expires_at="2999-01-01T00:00:00Z")
+    assert "meant to last" in page.text(f"/reviews/{held['review_id']}")
+
+
+def test_a_held_rule_that_lapses_is_not_left_held_without_a_review(owner, reviewer, sql):
+    held = owner.rule()
+    sql.execute("UPDATE memory_cell SET expires_at = now()")
+    assert reviewer.review(held)["status"] == "moot"
+    assert reviewer.edit(reviewer.read(held), expires_at=None)["status"] == "active"

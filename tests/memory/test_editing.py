@@ -11,13 +11,14 @@ def test_the_second_of_two_edits_from_one_version_is_refused(owner):
     assert owner.edit(cell, 409, content="Port 3")["code"] == "stale"
 
 
-def test_an_edit_of_the_text_keeps_tags_and_flags_and_redoes_hash_and_index(reviewer, owner):
+def test_an_edit_of_the_text_keeps_tags_and_flags_and_redoes_hash_and_index(reviewer, owner, without):
+    without("embedder")
     cell = reviewer.rule("Ship with zeppelins", priority="high", metadata={"a": 1}, scene="ops")
     edited = reviewer.edit(cell, content="Ship with submarines")
     kept = ("tags", "mandatory", "priority", "metadata", "scene", "collection", "visibility", "observed_at")
     assert [edited[name] for name in kept] == [cell[name] for name in kept]
     assert edited["content_hash"] != cell["content_hash"]
-    assert "zeppelins" not in str(owner.post("recall", query="zeppelins"))
+    assert owner.recalled("zeppelins") == []
     assert owner.recalled("submarine") == ["Ship with submarines"]
 
 

@@ -118,3 +118,28 @@ def test_the_constitution_can_hold_what_agents_share(owner, teammate, reviewer):
     assert teammate.listed() == []
     reviewer.decide(held, "approve")
     assert contents(teammate.get("cells")["results"]) == ["A shared note"]
+
+
+def test_a_persons_own_note_is_no_duplicate_of_their_rule(reviewer):
+    reviewer.write(R, collection="rule", tags={"skill": ["deploy"]})
+    assert reviewer.rule()["outcome"] == "created"
+
+
+def test_a_rejection_does_not_bar_the_same_request_about_another_text(owner, reviewer):
+    note = owner.write("Use tabs")
+    reviewer.decide(owner.edit(note, mandatory=True), "reject")
+    assert owner.edit(owner.edit(note, content="Use spaces"), mandatory=True)["review_status"] == "open"
+
+
+def test_a_proposal_cannot_probe_for_its_owners_private_cells(owner, outsider):
+    owner.write("The merger is on")
+    shared = owner.write("Lunch is at noon", visibility="shared")
+    assert [outsider.propose(shared, content=f"The merger is {guess}")["outcome"] for guess in ("on", "off")] == [
+        "held",
+        "held",
+    ]
+
+
+def test_a_duplicate_says_what_it_did_not_change(reviewer):
+    reviewer.rule(expires_at="2999-01-01T00:00:00Z")
+    assert "keeps its own expires_at" in reviewer.rule()["message"]
