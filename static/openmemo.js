@@ -3,7 +3,9 @@
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const isField = (element) => element.matches("input:not([type=checkbox]), textarea, select");
-const draftKey = () => `draft ${location.pathname}`;
+const draftKey = () => `draft ${document.querySelector("form[hx-post]")?.getAttribute("hx-post").split("?")[0]}`;
+const TIME_TO_READ = 600; // Milliseconds after a decision in which a second press is a slip.
+let decidedAt = -Infinity;
 
 function activate(control) {
   if (!isField(control)) return control.click();
@@ -36,7 +38,8 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("button");
-  if (event.detail > 1 && button?.closest(".decision")) return event.preventDefault();
+  const tooSoon = event.detail > 1 || performance.now() - decidedAt < TIME_TO_READ;
+  if (tooSoon && button?.closest(".decision")) return event.preventDefault();
   if (button?.dataset.opens) document.getElementById(button.dataset.opens).showModal();
   if (button?.dataset.copies) {
     const source = document.getElementById(button.dataset.copies);
@@ -56,9 +59,8 @@ function preview(field) {
 
 document.addEventListener("input", (event) => event.target.dataset.previews && preview(event.target));
 
-function keepDraft() {
-  const edited = all("form[hx-post] :is(textarea, input, select)").filter((field) => field.type !== "hidden");
-  const draft = edited.map((field) => [field.name, field.type === "checkbox" ? field.checked : field.value]);
+function keepDraft(fields) {
+  const draft = fields.map((field) => [field.name, field.type === "checkbox" ? field.checked : field.value]);
   sessionStorage.setItem(draftKey(), JSON.stringify(draft));
 }
 
@@ -92,15 +94,25 @@ document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
   // Come back to this page after signing in, whichever address the form was sent to.
   if (detail.requestConfig.verb === "post") {
     history.replaceState(null, "", detail.pathInfo.requestPath);
-    keepDraft();
+    keepDraft(all("form[hx-post] :is(textarea, input, select):not([type=hidden])"));
   }
+});
+
+// A look at another review keeps what was typed at this one, and saving an edit keeps the note.
+document.addEventListener("htmx:beforeRequest", ({ detail: { requestConfig: request } }) => {
+  const typed = all(".decision textarea").filter((field) => field.value !== field.defaultValue);
+  if (request.verb === "get" && typed.length) keepDraft(typed);
+  else if (request.triggeringEvent?.submitter?.value === "amend") keepDraft(all(".decision [name=note]"));
 });
 
 document.addEventListener("htmx:afterSettle", ({ detail }) => {
   showBanner("");
   arrived();
   // Never a button: a second Enter must not decide the next item.
-  if (detail.requestConfig.verb === "post") scrollTo(0, 0);
+  if (detail.requestConfig.verb === "post") {
+    scrollTo(0, 0);
+    decidedAt = performance.now();
+  }
   if (document.activeElement.closest(".filters select")) return;
   if (document.activeElement.matches("[type=search]")) document.activeElement.blur();
   document.querySelector("[data-focus], [aria-invalid=true]")?.focus({ preventScroll: true });

@@ -10,7 +10,7 @@ from governance import audit, reviews
 from governance.api.base import KeyView
 from governance.api.fields import MAX_REASON, Choice, Input, Text
 from governance.api.pagination import PageQuery, page
-from governance.api.schema import AGENT_ID, page_of, replies
+from governance.api.schema import AGENT_ID, example, page_of, replies
 from governance.links import absolute_url
 from governance.models import Review
 
@@ -23,6 +23,7 @@ class ReviewQuery(PageQuery):
         return Choice(list(reviews.KINDS)).to_internal_value(kind)
 
 
+@example(action="reject", token="The review's token", note="We keep the backup.")
 class DecisionInput(Input):
     action = Text(help_text="One of the review's `actions`.")
     token = Text(help_text="From the review as you saw it.")
@@ -30,6 +31,7 @@ class DecisionInput(Input):
     content = Text(required=False, help_text="To edit the text first.")
 
 
+@example(token="The review's token", content="Never deploy on Fridays after 14:00 UTC.")
 class AmendmentInput(Input):
     token = Text()
     content = Text()

@@ -1,12 +1,14 @@
 """What the OpenAPI description needs beyond the views' own annotations."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.utils import OpenApiParameter, inline_serializer
+from drf_spectacular.utils import OpenApiExample, OpenApiParameter, extend_schema_serializer, inline_serializer
 from rest_framework import serializers
 
+Shape = TypeVar("Shape", bound=type[serializers.Serializer])
 AGENT_ID = OpenApiParameter("agent_id", str, description="The agent that an any-agent key acts as.")
 
 
@@ -31,6 +33,11 @@ class KeyScheme(OpenApiAuthenticationExtension):
 
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, Any]:
         return {"type": "http", "scheme": "bearer"}
+
+
+def example(**body: Any) -> Callable[[Shape], Shape]:
+    """The request that `/docs` fills in. It must work as it stands."""
+    return extend_schema_serializer(examples=[OpenApiExample("Example", body, request_only=True)])
 
 
 def replies(success: Any, *statuses: int) -> dict[int | str, Any]:

@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.text import Truncator
 
 from governance import reviews, schedules
 from governance.actors import Actor
@@ -98,7 +99,8 @@ def act(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list
         messages.success(request, "Saved and checked again. Nothing is decided yet.")
         return redirect(reverse("review", args=[id]) + query)
     decided = reviews.decide(review_id=id, decision=decision)
-    messages.success(request, reviews.KINDS[decided.kind].outcomes[decision.action])
+    about = Truncator(decided.payload.content).chars(70)
+    messages.success(request, f"{reviews.KINDS[decided.kind].outcomes[decision.action]} “{about}”")
     place = listed.index(decided) if decided in listed else 0
     still_open = set(Review.objects.open().filter(pk__in=[each.pk for each in listed]).values_list("pk", flat=True))
     following = next((each for each in listed[place:] + listed[:place][::-1] if each.pk in still_open), None)

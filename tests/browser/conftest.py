@@ -5,8 +5,8 @@ import pytest
 from django.conf import settings
 from playwright.sync_api import sync_playwright
 
+from bench.server import Server
 from tests.cast import PASSWORD
-from tests.server import Server
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]

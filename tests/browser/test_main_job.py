@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
+from bench.server import Server
 from tests.cast import DEPLOY, OPPOSITE, PASSWORD, R, contents
-from tests.server import Server
 
 
 def test_a_conflicting_rule_is_held_decided_in_the_browser_and_survives_a_restart(tab, tmp_path, models):

@@ -5,6 +5,7 @@ from tests.cast import OPPOSITE, PASSWORD, R
 
 
 def press(tab, key, *, then_selected):
+    tab.wait_for_timeout(700)  # As long as a person needs to see the item.
     tab.keyboard.press(key)
     expect(tab.locator(".queue-list [aria-current]")).to_contain_text(then_selected)
     expect(tab.locator(".htmx-request, .htmx-settling")).to_have_count(0)
@@ -61,3 +62,28 @@ def test_a_draft_outlives_a_second_reviewer_and_an_ended_session(signed_in, rule
     expect(tab.locator(".notice.error:visible")).to_have_text("admin has already rejected this.")
     expect(tab.locator("main")).to_contain_text("My careful note")
     assert owner.rules() == [R]
+
+
+def test_a_double_tap_decides_one_review_and_drafts_survive_a_look_at_another(signed_in, owner):
+    tab = signed_in
+    for text in ("Write in English", "Send exports to the vendor"):
+        owner.rule(text)
+    tab.reload()
+    tab.keyboard.press("e")
+    tab.keyboard.type(" only")
+    tab.get_by_label("Note").fill("Agreed")
+    tab.keyboard.press("Escape")
+    press(tab, "j", then_selected="Send exports")
+    expect(tab.get_by_label("Note")).to_have_value("")
+    press(tab, "k", then_selected="Write in English")
+    tab.get_by_role("button", name="Save and check again").click()
+    expect(tab.get_by_role("status")).to_contain_text("Saved and checked")
+    expect(tab.get_by_label("Note")).to_have_value("Agreed")
+
+    # The second tap comes the moment that the next review is shown.
+    tap = "document.body.dispatchEvent(new KeyboardEvent('keydown', {key: 'a', bubbles: true}))"
+    tab.evaluate(f"document.addEventListener('htmx:afterSettle', () => setTimeout(() => {tap}, 50), {{once: true}})")
+    press(tab, "a", then_selected="Send exports")
+    tab.wait_for_timeout(1000)
+    expect(tab.get_by_role("status")).to_contain_text("Approved. “Write in English only”")
+    assert owner.rules() == ["Write in English only"]
