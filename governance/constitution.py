@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from governance.text import fold
 
 DEFAULTS = json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))
 MAX_BUDGET = 10_000_000
+MAX_NUDGE = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,34 @@ class Noise:
 
 
 @dataclass(frozen=True)
+class Priority:
+    order: list[str]
+
+    def __post_init__(self) -> None:
+        if sorted(self.order) != sorted(types := DEFAULTS["priority"]["order"]):
+            raise Invalid(order=f"Must name each of these once: {', '.join(types)}.")
+
+
+@dataclass(frozen=True)
 class Recall:
     budget: int
+    fusion: str
+    keyword_weight: float
+    scene_context: float
+    type_nudge: float
+    scene_nudge: float
+    recency_nudge: float
+    confidence_nudge: float
 
     def __post_init__(self) -> None:
         if not 0 <= self.budget <= MAX_BUDGET:
             raise Invalid(budget=f"Must be between 0 and {MAX_BUDGET:,}.")
+        if self.fusion not in ("score", "rrf"):
+            raise Invalid(fusion="Must be score or rrf.")
+        for name in (each.name for each in fields(self) if each.type is float):
+            most = MAX_NUDGE if name.endswith("_nudge") else 1
+            if not 0 <= getattr(self, name) <= most:
+                raise Invalid(**{name: f"Must be from 0 to {most}."})
 
 
 @dataclass(frozen=True)
@@ -51,14 +74,16 @@ class Conflicts:
 class Constitution:
     number: int
     noise: Noise
+    priority: Priority
     recall: Recall
     conflicts: Conflicts
 
     @classmethod
     def build(cls, number: int, policy: Mapping[str, Mapping[str, Any]]) -> "Constitution":
         """Settings that are newer than the stored policy take their defaults."""
-        parts = {name: defaults | dict(policy.get(name, {})) for name, defaults in DEFAULTS.items()}
-        return cls(number, Noise(**parts["noise"]), Recall(**parts["recall"]), Conflicts(**parts["conflicts"]))
+        kinds: dict[str, Any] = {each.name: each.type for each in fields(cls)}
+        parts = {name: kinds[name](**defaults | dict(policy.get(name, {}))) for name, defaults in DEFAULTS.items()}
+        return cls(number, **parts)
 
     @property
     def policy(self) -> dict[str, dict[str, Any]]:

@@ -11,4 +11,4 @@ class MemoryConfig(AppConfig):
         for kind in KINDS:
             reviews.register(kind)
         schedules.every(1, "Record expiries", "memory.cells.expiry.record_expiries")
-        schedules.every(1, "Embed waiting passages", "memory.recall.vectors.embed_backlog")
+        schedules.every(1, "Embed waiting passages", "memory.recall.backlog.embed_backlog")

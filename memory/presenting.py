@@ -7,6 +7,8 @@ from django.utils import timezone
 
 from governance import tags
 from memory.cells.state import FIELDS, CellState
+from memory.context.budget import Loaded
+from memory.context.narrative import Story
 from memory.judge import Judgement
 from memory.models import Cell, CellVersion
 from memory.rules.holds import Finding
@@ -32,6 +34,40 @@ def present_cell(cell: Cell, as_of: datetime | None = None) -> dict[str, Any]:
         "version": cell.version,
         "created_at": cell.created_at,
         "updated_at": cell.updated_at,
+    }
+
+
+def present_memory(loaded: Loaded, as_of: datetime | None = None) -> dict[str, Any]:
+    hit = loaded.hit
+    return present_cell(hit.cell, as_of) | {
+        "content": loaded.text,
+        "layer": loaded.layer,
+        "score": round(hit.score, 4),
+        "why": hit.why,
+        "conflicts": [],
+    }
+
+
+def present_story(story: Story) -> dict[str, Any]:
+    events = [
+        {
+            "number": event.number,
+            "cell_id": event.cell.id,
+            "version": event.cell.version,
+            "at": event.at,
+            "text": event.text,
+            "superseded": event.superseded,
+            "superseded_by": event.successor and event.successor.number,
+            "conflicts_with": sorted(other.number for other in event.rivals),
+        }
+        for event in story.events
+    ]
+    return {
+        "narrative": story.text,
+        "sources": story.sources,
+        "events": events,
+        "confidence": round(story.confidence, 4),
+        "degraded": bool(story.degradations),
     }
 
 

@@ -1,8 +1,9 @@
 from django.urls import path
 
-from memory.views import browsing, editing
+from memory.views import browsing, editing, recalling
 
 urlpatterns = [
+    path("recall", recalling.recall_page, name="recall"),
     path("cells", browsing.cells, name="cells"),
     path("cells/new", editing.write, name="new_cell"),
     path("cells/<uuid:id>", browsing.cell, name="cell"),

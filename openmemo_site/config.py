@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -22,6 +22,9 @@ class Config:
     postgres_bin: str = ""
     web_workers: str = "2"
     embedding_model: str = "intfloat/e5-small-v2"
+    embedding_url: str = ""
+    embedding_api_key: str = field(default="", repr=False)
+    rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     judge_model: str = "cross-encoder/nli-deberta-v3-small"
     judge_embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -33,6 +36,8 @@ class Config:
                 f"OPENMEMO_PUBLIC_URL is {self.public_url!r}. "
                 "Use a scheme and a host with no path, such as https://memo.example.com."
             )
+        if self.embedding_url:
+            check_endpoint("embedding", self.embedding_url, self.embedding_api_key)
 
     @property
     def public_host(self) -> str:
@@ -47,6 +52,16 @@ class Config:
         if not re.fullmatch(r"[1-9][0-9]{0,8}", count) or period not in RATE_PERIODS:
             raise LaunchError(f"OPENMEMO_RATE_LIMIT is {self.rate_limit!r}. Use a form such as 100/s, 6000/min or off.")
         return int(count), RATE_PERIODS[period]
+
+
+def check_endpoint(use: str, url: str, key: str) -> None:
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d{1,5})?(/[\w./%~:-]*)?", url, re.ASCII):
+        raise LaunchError(
+            f"{variable(f'{use}_url')} must be the base of an OpenAI-compatible API, such as "
+            f"http://127.0.0.1:11434/v1. A key goes in {variable(f'{use}_api_key')}."
+        )
+    if not re.fullmatch(r"[!-~]*", key):
+        raise LaunchError(f"{variable(f'{use}_api_key')} has a space, or a character that is not ASCII.")
 
 
 def bracketed(host: str) -> str:
@@ -72,7 +87,7 @@ def variable(name: str) -> str:
 
 
 def load_config() -> Config:
-    names = [field.name for field in fields(Config)]
+    names = [each.name for each in fields(Config)]
     values = read_file(home_folder() / "config.toml", names)
     values |= {name: value for name in names if (value := os.environ.get(variable(name), "").strip())}
     return Config(**values)

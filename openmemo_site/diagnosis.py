@@ -11,7 +11,7 @@ from governance import people, schedules
 from governance.models import Agent, Person, Review
 from memory.inference.loading import model_problems
 from memory.models import Cell
-from memory.recall.vectors import count_unembedded
+from memory.recall.backlog import progress
 from openmemo import __version__
 
 
@@ -26,8 +26,8 @@ def diagnose() -> dict[str, Any]:
     worker = schedules.worker_is_up()
     if not worker:
         degradations.append("The worker is not running, so maintenance waits. `openmemo serve` starts it.")
-    if "embedder" not in problems and (waiting := count_unembedded()):
-        degradations.append(f"{waiting:,} passages wait for the worker to embed them; keywords still find them.")
+    if "embedder" not in problems and (embedding := progress()):
+        degradations.append(str(embedding))
     if not people.admin_exists():
         degradations.append("There is no admin yet. `openmemo serve` prints a link that creates one.")
     return {

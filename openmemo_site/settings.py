@@ -32,10 +32,13 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
 MODEL_CACHE = cache_folder() / "models"
 MODELS = {
     "embedder": CONFIG.embedding_model,
+    "reranker": CONFIG.rerank_model,
     "judge": CONFIG.judge_model,
     # The judge's thresholds belong to this model, whichever one recall uses.
     "judge_embedder": CONFIG.judge_embedding_model,
 }
+# For a model that runs elsewhere: the base URL of its API, and the key.
+ENDPOINTS = {"embedder": (CONFIG.embedding_url, CONFIG.embedding_api_key)}
 
 INSTALLED_APPS = [
     "openmemo_site.apps.AdminConfig",

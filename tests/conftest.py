@@ -8,7 +8,7 @@ import pytest
 from django.conf import settings
 from django.db import connection
 
-pytest.register_assert_rewrite("tests.cast", "tests.server")
+pytest.register_assert_rewrite("tests.cast")
 
 from tests.cast import Caller, Visitor  # noqa: E402
 
@@ -26,12 +26,12 @@ def models():
 @pytest.fixture(scope="session")
 def cluster(django_db_blocker, models):
     """A connection to the managed PostgreSQL, whose migrated database is the template for each test's."""
-    from memory.recall.vectors import ensure_vector_index
+    from memory.recall.backlog import adopt_embedder
     from openmemo_site.launcher.database import migrate, running_database
 
     with django_db_blocker.unblock(), running_database() as postgres:
         migrate()
-        ensure_vector_index()
+        adopt_embedder()
         connection.close()
         with postgres.connect() as superuser:
             superuser.execute("ALTER SYSTEM SET fsync = off")  # Copying a database for each test is slow with it.

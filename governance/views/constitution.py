@@ -13,6 +13,17 @@ from governance.forms import Form, Lines, add_refusal
 from governance.models import ConstitutionVersion
 from governance.views.base import dashboard, form_status, posted
 
+SECTIONS = [
+    ("Conflicts", "", ["hold", "hold_shared_writes"]),
+    ("Recall", "", ["budget fusion", "keyword_weight scene_context"]),
+    (
+        "Nudges",
+        "Each adds at most this share to a score, from 0 to 0.5. A clear best match always stays in the first three.",
+        ["type_nudge scene_nudge", "recency_nudge confidence_nudge", "order"],
+    ),
+    ("Noise", "", ["words"]),
+]
+
 
 class Words(Lines):
     separator = " "
@@ -35,6 +46,16 @@ class ConstitutionForm(Form):
         label="Context budget (tokens)",
         help_text="For requests that give none. Rules arrive whatever the budget.",
     )
+    fusion = forms.ChoiceField(
+        label="Combine keywords and meaning", choices=[("score", "By score"), ("rrf", "By rank (RRF)")]
+    )
+    keyword_weight = forms.FloatField(help_text="From 0 to 1. Meaning gets the rest.")
+    scene_context = forms.FloatField(help_text="From 0 to 1: how far a match lifts its neighbours in a scene.")
+    order = Words(label="Types, the most important first")
+    type_nudge = forms.FloatField(label="Type")
+    scene_nudge = forms.FloatField(label="Preferred scene")
+    recency_nudge = forms.FloatField(label="Recency")
+    confidence_nudge = forms.FloatField(label="Confidence")
     words = Words(
         label="Small talk",
         help_text="A short write that has only these words is not stored.",
@@ -42,6 +63,13 @@ class ConstitutionForm(Form):
     )
     reason = forms.CharField(label="Reason for the change", required=False, max_length=MAX_REASON)
     version = forms.IntegerField(widget=forms.HiddenInput)
+
+    def sections(self) -> list[dict[str, Any]]:
+        """Each has rows of fields."""
+        return [
+            {"title": title, "hint": hint, "rows": [[self[name] for name in row.split()] for row in rows]}
+            for title, hint, rows in SECTIONS
+        ]
 
     def changes(self) -> dict[str, dict[str, Any]]:
         return {part: {name: self.cleaned_data[name] for name in keys} for part, keys in constitution.DEFAULTS.items()}

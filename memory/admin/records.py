@@ -1,9 +1,9 @@
 from django.contrib import admin
 
 from governance.admin.base import ReadOnlyAdmin
-from memory.models import AcceptedPair, CellVersion, PairScore, Passage, RuleBook, Vector, WaitingPassage
+from memory.models import AcceptedPair, CellVersion, PairScore, Passage, RuleBook, Vector, VectorSpace, WaitingPassage
 
-admin.site.register([AcceptedPair, PairScore, Passage, RuleBook, WaitingPassage], ReadOnlyAdmin)
+admin.site.register([AcceptedPair, PairScore, Passage, RuleBook, VectorSpace, WaitingPassage], ReadOnlyAdmin)
 
 
 @admin.register(CellVersion)

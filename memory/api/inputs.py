@@ -17,12 +17,15 @@ from governance.api.fields import (
     Whole,
 )
 from governance.api.pagination import PageQuery
+from governance.api.schema import example
 from governance.constitution import MAX_BUDGET
 from governance.models import Visibility
 from memory.cells.state import MAX_CONTENT, CellType, Priority, Status
 from memory.rules.globs import MAX_GLOBS
 
 MAX_BATCH = 500
+MAX_RESULTS = 500
+MAX_SOURCES = 50
 MAX_CONTEXT_TEXT = 1_000_000
 MAX_FILES = 2000
 MAX_VERSION = 2**31 - 1
@@ -51,10 +54,12 @@ class CellChanges(WriteInput):
     expires_at = Instant(required=False, allow_null=True)
 
 
+@example(content="The staging database is restored every Sunday.", scene="operations")
 class NewCell(CellChanges):
     content = Text(max_length=MAX_CONTENT)
 
 
+@example(cells=[{"content": "The API listens on port 8080."}, {"content": "Logs are kept for 30 days."}])
 class Batch(SessionInput):
     cells = Strings(child=serializers.JSONField(allow_null=True), max_length=MAX_BATCH)
 
@@ -64,10 +69,12 @@ class Batch(SessionInput):
         super().check_storable({name: value for name, value in data.items() if name != "cells"})
 
 
+@example(version=1, content="The staging database is restored every Monday.", reason="It moved.")
 class CellEdit(CellChanges):
     version = Whole(min_value=0, max_value=MAX_VERSION, help_text="The version that you read.")
 
 
+@example(content="Refunds above $350 need approval.", reason="Smaller ones are always approved.")
 class Proposal(CellChanges):
     reason = Text(max_length=MAX_REASON)
     delete = Flag(default=False, help_text="Ask to delete the entry instead.")
@@ -77,6 +84,7 @@ class Deletion(WriteInput):
     version = serializers.IntegerField(required=False, min_value=1, max_value=MAX_VERSION)
 
 
+@example(version=2, to_version=1)
 class Revert(WriteInput):
     version = Whole(min_value=0, max_value=MAX_VERSION, help_text="The version that you read.")
     to_version = Whole(min_value=1, max_value=MAX_VERSION)
@@ -91,20 +99,36 @@ class CellQuery(PageQuery):
     tag = Strings(child=Text(), default=list, help_text="dimension:value. Repeatable.")
 
 
+@example(text="Deploy the billing service", files=["infra/main.tf"])
 class ContextInput(SessionInput):
     text = Text(default="", allow_blank=True, max_length=MAX_CONTEXT_TEXT, help_text="The task at hand.")
     files = Strings(child=Text(max_length=1000, allow_blank=True), default=list, max_length=MAX_FILES)
     tags = TagMap(default=tuple)
     budget = Whole(required=False, min_value=0, max_value=MAX_BUDGET, help_text="In tokens. Rules ignore it.")
+    prefer_scene = Text(default="", allow_blank=True, max_length=200, help_text="Rank this scene's cells higher.")
 
 
-class RecallInput(SessionInput):
+class Question(SessionInput):
     query = Text(max_length=MAX_CONTENT, trim_whitespace=True)
-    top_k = Whole(default=10, min_value=1, max_value=500)
-    scene = Text(default="", allow_blank=True, help_text="Only this scene.")
-    tags = TagMap(default=tuple)
+    scene = Text(default="", allow_blank=True, max_length=200, help_text="Only this scene.")
+    tags = TagMap(default=tuple, help_text="Only cells with these: any value of a dimension, and all dimensions.")
+    as_of = Instant(required=False, help_text="Answer from memory as it stood then.")
 
 
+@example(query="When is the staging database restored?")
+class RecallInput(Question):
+    top_k = Whole(default=10, min_value=1, max_value=MAX_RESULTS)
+    prefer_scene = Text(default="", allow_blank=True, max_length=200, help_text="Rank this scene's cells higher.")
+    budget = Whole(required=False, min_value=0, max_value=MAX_BUDGET, help_text="In tokens, over all contents.")
+    rerank = Flag(default=False, help_text="Let a cross-encoder reorder the best 30. Slower.")
+
+
+@example(query="staging database")
+class ReconstructInput(Question):
+    max_sources = Whole(default=10, min_value=1, max_value=MAX_SOURCES)
+
+
+@example(a="The API listens on port 8080.", b="The API listens on port 9090.")
 class Comparison(Input):
     a = Text(max_length=MAX_CONTENT)
     b = Text(max_length=MAX_CONTENT)

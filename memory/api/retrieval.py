@@ -1,18 +1,21 @@
+from uuid import UUID
+
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from governance import access, tags
+from governance import tags
 from governance.api.base import KeyView
-from governance.api.schema import replies
-from governance.errors import Unavailable
+from governance.api.schema import AGENT_ID, replies
 from memory.api import inputs, shapes
 from memory.cells import reads
+from memory.context import layers
 from memory.context.assembly import assemble
-from memory.inference.errors import ModelUnavailable
+from memory.context.narrative import reconstruct
+from memory.context.recalling import recall
+from memory.inference.errors import JudgeUnavailable, ModelUnavailable
 from memory.judge import compare
-from memory.presenting import present_cell, present_judgement
-from memory.recall.search import search
+from memory.presenting import present_cell, present_judgement, present_memory, present_story
 
 
 class Context(KeyView):
@@ -23,7 +26,7 @@ class Context(KeyView):
         context = assemble(self.viewpoint, given=asked.pop("tags"), **asked)
         return self.reply(
             rules=[present_cell(rule) for rule in context.rules],
-            memories=[present_cell(cell) for cell in context.memories],
+            memories=[present_memory(each) for each in context.memories],
             block=context.block,
             rules_hash=context.rules_hash,
             tokens=context.tokens,
@@ -37,12 +40,37 @@ class Recall(KeyView):
     @extend_schema(operation_id="recall", request=inputs.RecallInput, responses=replies(shapes.Recalled))
     def post(self, request: Request) -> Response:
         """Rank memories by keywords and meaning. No rules are added; `/context` does that."""
-        asked, actor = self.read(inputs.RecallInput), self.viewpoint
-        access.require_projects(actor, asked["tags"])
-        cells = reads.visible_cells(actor).live().filter(reads.in_scene(asked["scene"]), reads.with_tags(asked["tags"]))
-        found = search(cells, asked["query"], asked["top_k"])
-        results = [present_cell(hit.cell) | {"score": hit.score, "why": hit.why, "conflicts": []} for hit in found.hits]
-        return self.reply(results=results, degraded=found.degraded)
+        asked = self.read(inputs.RecallInput)
+        recalled = recall(self.viewpoint, **asked)
+        self.warnings += recalled.degradations
+        results = [present_memory(each, asked.get("as_of")) for each in recalled.results]
+        return self.reply(results=results, degraded=bool(recalled.degradations))
+
+
+class Reconstruct(KeyView):
+    @extend_schema(operation_id="reconstruct", request=inputs.ReconstructInput, responses=replies(shapes.Narrative))
+    def post(self, request: Request) -> Response:
+        """Tell what is known about a query in order of time, with what was superseded and what is in conflict."""
+        asked = self.read(inputs.ReconstructInput)
+        story = reconstruct(self.viewpoint, **asked)
+        self.warnings += story.degradations
+        return self.reply(query=asked["query"], **present_story(story))
+
+
+class Layers(KeyView):
+    @extend_schema(operation_id="get_layers", parameters=[AGENT_ID], responses=replies(shapes.Layers))
+    def get(self, request: Request, id: UUID) -> Response:
+        """Read a cell at three lengths."""
+        self.read_query()
+        cell = reads.get_cell(self.viewpoint, id)
+        text = cell.content
+        return self.reply(
+            id=cell.id,
+            version=cell.version,
+            essence=layers.essence(text),
+            structure=layers.structure(text),
+            source=text,
+        )
 
 
 class Compare(KeyView):
@@ -52,4 +80,4 @@ class Compare(KeyView):
         try:
             return Response(present_judgement(compare(**self.read(inputs.Comparison))))
         except ModelUnavailable as error:
-            raise Unavailable(str(error), code="judge_unavailable") from error
+            raise JudgeUnavailable from error

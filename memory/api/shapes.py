@@ -96,9 +96,16 @@ class BatchResults(s.Serializer):
     results = s.ListField(child=s.DictField(), help_text="For each cell in order, an Outcome or an Error.")
 
 
+class Hit(Cell):
+    layer = s.ChoiceField(["essence", "structure", "source"], help_text="How much of the cell `content` holds.")
+    score = s.FloatField(help_text="From 0 to 1.")
+    why = texts()
+    conflicts = s.ListField(child=s.UUIDField())
+
+
 class Context(s.Serializer):
     rules = Cell(many=True)
-    memories = Cell(many=True)
+    memories = Hit(many=True)
     block = s.CharField(help_text="Ready for a prompt.")
     rules_hash = s.CharField()
     tokens = s.IntegerField()
@@ -108,13 +115,36 @@ class Context(s.Serializer):
     warnings = texts(required=False)
 
 
-class Hit(Cell):
-    score = s.FloatField()
-    why = texts()
-    conflicts = s.ListField(child=s.UUIDField())
-
-
 class Recalled(s.Serializer):
     results = Hit(many=True)
+    degraded = s.BooleanField()
+    warnings = texts(required=False)
+
+
+class Layers(s.Serializer):
+    id = s.UUIDField()
+    version = s.IntegerField()
+    essence = s.CharField()
+    structure = s.CharField()
+    source = s.CharField()  # type: ignore[assignment]
+
+
+class Event(s.Serializer):
+    number = s.IntegerField(help_text="As the narrative cites it.")
+    cell_id = s.UUIDField()
+    version = s.IntegerField()
+    at = s.DateTimeField()
+    text = s.CharField()
+    superseded = s.BooleanField()
+    superseded_by = s.IntegerField(allow_null=True, help_text="The number of the event that took its place.")
+    conflicts_with = s.ListField(child=s.IntegerField())
+
+
+class Narrative(s.Serializer):
+    query = s.CharField()
+    narrative = s.CharField()
+    sources = s.ListField(child=s.UUIDField())
+    events = Event(many=True)
+    confidence = s.FloatField()
     degraded = s.BooleanField()
     warnings = texts(required=False)

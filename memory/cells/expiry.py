@@ -7,13 +7,14 @@ from governance.errors import Stale
 from memory.cells import store
 from memory.cells.state import LIVE
 from memory.models import Cell
+from memory.models.cells import CellQuerySet
 
 PER_RUN = 2000
 
 
-def record_expiries() -> int:
-    recorded = 0
-    for cell in Cell.objects.whole().filter(status__in=LIVE, expires_at__lte=Now())[:PER_RUN]:
+def record_expiries(cells: CellQuerySet | None = None) -> int:
+    recorded, among = 0, Cell.objects.all() if cells is None else cells
+    for cell in among.whole().filter(status__in=LIVE, expires_at__lte=Now())[:PER_RUN]:
         with suppress(Stale), transaction.atomic():
             store.expire(cell)
             recorded += 1

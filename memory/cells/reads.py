@@ -31,6 +31,11 @@ def get_cell(actor: Actor, cell_id: UUID) -> Cell:
         raise NotFound("There is no such cell.") from None
 
 
+def scene_names(actor: Actor) -> list[str]:
+    in_scenes = visible_cells(actor).live().exclude(scene=None)
+    return list(in_scenes.values_list("scene__name", flat=True).distinct().order_by("scene__name"))
+
+
 def all_versions() -> QuerySet[CellVersion]:
     return CellVersion.objects.select_related("cell", "payload", "actor", "owner", "scene")
 

@@ -83,6 +83,8 @@ class CellState:
 
     @classmethod
     def new(cls, given: Changes, default_visibility: str) -> "CellState":
+        if given.get("mandatory") and not given.keys() & {"collection", "cell_type"}:
+            given = {**given, "collection": "rule"}
         return cls(content="", visibility=default_visibility).changed(given)
 
     def changed(self, given: Changes) -> "CellState":

@@ -20,7 +20,7 @@ from memory.rules import book
 
 # A version's change, and the audit log's name for it.
 ACTIONS = {"created": "create", "edited": "edit", "reverted": "revert", "deleted": "delete", "expired": "expire"}
-ACTIONS |= {"approved": "approve", "rejected": "reject", "superseded": "supersede"}
+ACTIONS |= {"approved": "approve", "rejected": "reject", "superseded": "supersede", "merged": "merge"}
 
 
 @dataclass(frozen=True)

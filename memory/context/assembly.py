@@ -1,19 +1,22 @@
 """A context: every rule that applies, then as much else as the budget allows."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db.models import Case, When
 
 from governance import constitution, keys, tags
 from governance.actors import Actor
+from governance.constitution import Constitution
 from governance.models.history import digest_of
-from memory.cells.reads import visible_cells
 from memory.cells.state import Priority
 from memory.context import block
+from memory.context.budget import Loaded, load
 from memory.models import Cell
+from memory.recall.hits import Found, Hit
+from memory.recall.scope import Scope
 from memory.recall.search import search
-from memory.rules.delivery import Delivery, deliver, not_ruled_out
+from memory.rules.delivery import Delivery, deliver
 
 RECALLED = 20
 UNASKED = 50
@@ -22,7 +25,7 @@ UNASKED = 50
 @dataclass(frozen=True)
 class Context:
     rules: list[Cell]
-    memories: list[Cell]
+    memories: list[Loaded]
     block: str
     tags: Collection[str]
     budget: int
@@ -49,33 +52,43 @@ def assemble(
     files: Collection[str] = (),
     given: Collection[str] = (),
     budget: int | None = None,
+    prefer_scene: str = "",
 ) -> Context:
     if actor.is_person and len(named := tags.values(given, "agent")) == 1:
         actor, given = keys.seen_as(actor, named[0]), set(given) - tags.within(given, *tags.NAMING_AGENTS)
-    budget = constitution.current().recall.budget if budget is None else budget
+    policy = constitution.current()
+    budget = policy.recall.budget if budget is None else budget
     delivery = deliver(actor, given=given, text=text, files=files)
     rules = block.rules_section(delivery.rules)
     room = budget * 4 - len((rules + block.memories_section([""])).encode())
-    candidates, degraded = memories_for(actor, delivery, text) if room > 0 else ([], False)
-    entries = {}
-    for cell in candidates:
-        entry = block.memory_entry(cell, cell.content)
-        if (size := len(entry.encode())) <= room:
-            entries[cell], room = entry, room - size
-    memories = block.memories_section(list(entries.values()))
-    return Context(delivery.rules, list(entries), rules + memories, delivery.tags, budget, degraded)
+    memories = load([Hit(cell, why=["critical, and it applies"]) for cell in delivery.critical], room, size_of)
+    room -= sum(map(size_of, memories))
+    found = memories_for(actor, delivery, text, prefer_scene, policy) if room > 0 else Found([])
+    memories += load(found.hits, room, size_of, squeeze=not memories)
+    section = block.memories_section(list(map(entry_of, memories)))
+    return Context(delivery.rules, memories, rules + section, delivery.tags, budget, found.degraded)
 
 
-def memories_for(actor: Actor, delivery: Delivery, text: str) -> tuple[list[Cell], bool]:
-    """Critical entries; then what the text recalls; then what its tags trigger, or with neither, the newest."""
-    situation = delivery.tags
-    cells = visible_cells(actor).live().filter(not_ruled_out(situation), mandatory=False)
-    found = search(cells, text, RECALLED) if text.strip() else None
+def entry_of(loaded: Loaded) -> str:
+    return block.memory_entry(loaded.hit.cell, loaded.text, loaded.layer)
+
+
+def size_of(loaded: Loaded) -> int:
+    return len(entry_of(loaded).encode())
+
+
+def memories_for(actor: Actor, delivery: Delivery, text: str, prefer_scene: str, policy: Constitution) -> Found:
+    """What the text recalls; then what its tags trigger, or with neither, the newest."""
+    scope = Scope.of(actor, delivery.memories)
+    found = search(scope, text, RECALLED, prefer_scene=prefer_scene, policy=policy) if text.strip() else Found([])
+    cells = scope.rows.select_related("owner", "scene")
     unasked: list[Cell] = []
-    if triggers := tags.within(situation, *tags.TRIGGERING):
+    if triggers := tags.within(delivery.tags, *tags.TRIGGERING):
         by_priority = Case(*(When(priority=name, then=place) for place, name in enumerate(Priority.values)))
-        unasked += cells.whole().filter(tags__overlap=list(triggers)).order_by(by_priority, "-sequence")[:UNASKED]
-    elif not found:
-        unasked += cells.whole().order_by("-sequence")[:UNASKED]
-    recalled = [hit.cell for hit in found.hits] if found else []
-    return list(dict.fromkeys([*delivery.critical, *recalled, *unasked])), bool(found and found.degraded)
+        unasked += cells.filter(tags__overlap=list(triggers)).order_by(by_priority, "-sequence")[:UNASKED]
+    elif not text.strip():
+        unasked += cells.order_by("-sequence")[:UNASKED]
+    hits = {hit.cell: hit for hit in found.hits}
+    for cell in unasked:
+        hits.setdefault(cell, Hit(cell, why=["its tags are in this context" if triggers else "among the newest"]))
+    return replace(found, hits=[hit for cell, hit in hits.items() if cell not in delivery.critical])

@@ -28,6 +28,14 @@ class Role:
         return self.model.lower() in ("none", "off")
 
     @property
+    def is_remote(self) -> bool:
+        return not self.switched_off and bool(settings.ENDPOINTS.get(self.name, [""])[0])
+
+    @property
+    def is_lost(self) -> bool:
+        return self.model.startswith(("/", ".", "~")) and not Path(self.model).expanduser().is_dir()
+
+    @property
     def folder(self) -> Path:
         recipe = [FORMAT, self.model, self.kind, self.precision, *files_of(Path(self.model).expanduser())]
         label = re.sub(r"[^\w.-]+", "-", Path(self.model).name)[:60]
@@ -36,6 +44,8 @@ class Role:
     def problem(self, cause: str) -> str:
         if self.switched_off:
             return f"The {self.title} is switched off by {self.variable}. {self.without}"
+        if self.is_remote:
+            return f"The {self.title} {self.model} is not available: {cause.rstrip('.')}. {self.without}"
         return (
             f"The {self.title} {self.model} is not available: {cause.rstrip('.')}. {self.without} Restart "
             f"`openmemo serve` where it can reach huggingface.co, or set {self.variable} to a model's folder."
@@ -52,8 +62,9 @@ HOLD_ALL = "Every rule that overlaps another is held for review."
 EMBEDDER = Role(
     "embedder", "texts", "int8", "embedding model", "OPENMEMO_EMBEDDING_MODEL", "Recall uses keywords alone."
 )
+RERANKER = Role("reranker", "pairs", "int8", "reranker", "OPENMEMO_RERANK_MODEL", "`rerank` changes nothing.")
 JUDGE = Role("judge", "pairs", "float", "judge's model", "OPENMEMO_JUDGE_MODEL", HOLD_ALL)
 JUDGE_EMBEDDER = Role(
     "judge_embedder", "texts", "float", "judge's embedding model", "OPENMEMO_JUDGE_EMBEDDING_MODEL", HOLD_ALL
 )
-ROLES = (EMBEDDER, JUDGE_EMBEDDER, JUDGE)
+ROLES = (EMBEDDER, RERANKER, JUDGE_EMBEDDER, JUDGE)

@@ -1,25 +1,33 @@
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from memory.inference.runtime import Matrix, Network
+from memory.inference import calibration
+from memory.inference.runtime import Matrix
 
 E5_PROMPTS = {"query": "query: ", "document": "passage: "}
 
 
 class Embedder:
-    """Turns texts into vectors of length one."""
+    """Turns texts into vectors of length one. `identity` must change whenever the results of `run` would."""
 
-    def __init__(self, network: Network, identity: str) -> None:
-        self.network = network
-        self.dimensions: int = network.about["outputs"]
+    def __init__(
+        self,
+        run: Callable[[Sequence[str]], Matrix],
+        *,
+        name: str,
+        identity: str,
+        dimensions: int,
+        prompts: Mapping[str, str] | None = None,
+    ) -> None:
+        self.run, self.name, self.dimensions = run, name, dimensions
         # Vectors are compared only within a space.
-        self.space = zlib.crc32(f"{identity} {self.dimensions}".encode()) >> 1
-        prompts = network.about["prompts"]
-        if not prompts and re.search(r"\be5\b", network.about["name"], re.IGNORECASE):
-            prompts = E5_PROMPTS  # These models were trained with prompts that their files do not state.
+        self.space = zlib.crc32(f"{identity} {dimensions}".encode()) >> 1
+        if not prompts:  # These models were trained with prompts that their files do not state.
+            prompts = E5_PROMPTS if re.search(r"\be5\b", name, re.IGNORECASE) else {}
         self.query_prompt = prompts.get("query", "")
         self.passage_prompt = prompts.get("document") or prompts.get("passage", "")
 
@@ -30,5 +38,9 @@ class Embedder:
         return self.embed([self.passage_prompt + text for text in texts])
 
     def embed(self, texts: Sequence[str]) -> Matrix:
-        vectors = self.network.run(texts)
+        vectors = self.run(texts) if texts else np.empty((0, self.dimensions), np.float32)
         return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+
+    @cached_property
+    def baseline(self) -> calibration.Baseline:
+        return calibration.Baseline.of(self.queries(calibration.QUERIES), self.passages(calibration.PASSAGES))

@@ -1,2 +1,14 @@
+from governance.errors import Unavailable
+
+
 class ModelUnavailable(Exception):
     """A model cannot run. The message says why, and callers carry on without it."""
+
+
+class JudgeUnavailable(Unavailable):
+    """For a request that cannot carry on. The cause may name the server's folders, so it is not passed on."""
+
+    code = "judge_unavailable"
+
+    def __init__(self) -> None:
+        super().__init__("The judge cannot run. On the server, `openmemo doctor` says why.")

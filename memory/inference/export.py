@@ -50,8 +50,6 @@ def fetch(name: str) -> str:
     """The model's folder. The hub is contacted only if the model is not on this machine."""
     if Path(name).expanduser().is_dir():
         return str(Path(name).expanduser())
-    if name.startswith(("/", ".", "~")):
-        raise FileNotFoundError("there is no such folder")
     try:
         folder = snapshot_download(name, allow_patterns=NEEDED_FILES, local_files_only=True)
     except OSError:

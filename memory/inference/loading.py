@@ -3,9 +3,13 @@
 import os
 import threading
 from contextlib import suppress
+from functools import cache, partial
+
+from django.conf import settings
 
 from memory.inference.catalog import EMBEDDER, ROLES, Role
 from memory.inference.embedder import Embedder
+from memory.inference.endpoint import Endpoint
 from memory.inference.errors import ModelUnavailable
 from memory.inference.runtime import Network
 
@@ -19,7 +23,9 @@ def load(role: Role) -> tuple[Network, str]:
         if (role.name, role.model) not in LOADED:
             folder = role.folder
             if role.switched_off or not folder.exists():
-                raise ModelUnavailable(role.problem("it has not been fetched"))
+                raise ModelUnavailable(
+                    role.problem("there is no such folder" if role.is_lost else "it has not been fetched")
+                )
             try:
                 LOADED[role.name, role.model] = Network(folder), folder.name
             except Exception as error:  # ONNX Runtime's errors share no narrower class.
@@ -28,21 +34,48 @@ def load(role: Role) -> tuple[Network, str]:
 
 
 def embedder(role: Role = EMBEDDER) -> Embedder:
-    return Embedder(*load(role))
+    if not role.is_remote:
+        return local_embedder(*load(role))
+    api = endpoint(role)
+    if not api.dimensions:
+        api.embeddings(["ready"])
+    return remote_embedder(api, role.model, api.dimensions)
+
+
+@cache
+def local_embedder(network: Network, identity: str) -> Embedder:
+    about = network.about
+    return Embedder(
+        network.run, name=about["name"], identity=identity, dimensions=about["outputs"], prompts=about["prompts"]
+    )
+
+
+@cache
+def remote_embedder(api: Endpoint, name: str, dimensions: int) -> Embedder:
+    # Some servers ignore the name and run the one model that they have, so the address counts too.
+    run = partial(api.embeddings, dimensions=dimensions)
+    return Embedder(run, name=name, identity=f"{api.url} {name}", dimensions=dimensions)
+
+
+def endpoint(role: Role) -> Endpoint:
+    return endpoint_at(role, *settings.ENDPOINTS[role.name])
+
+
+endpoint_at = cache(Endpoint)
 
 
 def warm_up() -> None:
     """For a web process: its first recall should not wait, and its batches may use several cores."""
     Network.threads = min(4, os.cpu_count() or 1)
     with suppress(ModelUnavailable):
-        embedder().queries(["ready"])
+        embedder().baseline  # noqa: B018
 
 
 def model_problems() -> dict[str, str]:
     problems = {}
     for role in ROLES:
         try:
-            load(role)
+            embedder(role) if role.kind == "texts" else load(role)
         except ModelUnavailable as error:
             problems[role.name] = str(error)
     return problems

@@ -16,8 +16,10 @@ def prepare_models(report: Callable[[str], None] = print) -> list[str]:
     """Returns what is wrong with the models that could not be prepared."""
     problems = []
     for role in ROLES:
-        if role.switched_off:
-            problems.append(role.problem(""))
+        if role.is_remote:
+            continue
+        if role.switched_off or role.is_lost:
+            problems.append(role.problem("there is no such folder"))
         elif not role.folder.exists() and (cause := compile_model(role, report)):
             problems.append(role.problem(cause))
     return problems

@@ -1,5 +1,5 @@
 from memory.models.cells import Cell, CellVersion
-from memory.models.index import Passage, Vector, WaitingPassage
+from memory.models.index import Passage, Vector, VectorSpace, WaitingPassage
 from memory.models.places import Collection, Scene
 from memory.models.rules import AcceptedPair, PairScore, RuleBook, VocabularyEntry
 
@@ -13,6 +13,7 @@ __all__ = [
     "RuleBook",
     "Scene",
     "Vector",
+    "VectorSpace",
     "VocabularyEntry",
     "WaitingPassage",
 ]

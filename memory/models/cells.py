@@ -88,6 +88,7 @@ class Cell(Record, CellColumns):
             models.Index(fields=["visibility"], condition=~Q(visibility="private"), name="cell_not_private"),
             models.Index(fields=["scene", "sequence"], condition=Q(scene__isnull=False), name="cell_by_scene"),
             models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="cell_by_expiry"),
+            models.Index(fields=["observed_at"], name="cell_by_observation"),
             GinIndex(fields=["tags"], fastupdate=False, name="cell_by_tag"),
             GinIndex(
                 fields=["scope"],

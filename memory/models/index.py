@@ -40,6 +40,18 @@ class Vector(models.Model):
         return str(self.digest)
 
 
+class VectorSpace(models.Model):
+    """A model that recall has used. The one adopted last is the one that the worker embeds for."""
+
+    id = models.IntegerField(primary_key=True)
+    model = models.TextField()
+    adopted_at = models.DateTimeField()
+    emptied = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.model
+
+
 class WaitingPassage(models.Model):
     """A passage that the worker has yet to embed."""
 

@@ -1,61 +1,70 @@
-"""Recall: keywords and vectors, fused by score."""
+"""Recall, from a query to ranked cells."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
-import numpy as np
+from django.utils import timezone
 
+from governance import constitution
+from governance.constitution import Constitution
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
-from memory.models import Cell
-from memory.models.cells import CellQuerySet
-from memory.recall.measuring import measure
-from memory.recall.tokens import term_id, terms
+from memory.recall.explaining import why
+from memory.recall.gathering import gather
+from memory.recall.hits import Found, Hit
+from memory.recall.query import Meaning, Query
+from memory.recall.ranking import rank
+from memory.recall.relevance import relevance
+from memory.recall.reranking import RERANKED, reranked
+from memory.recall.scope import Scope
 
-MOST_TERMS = 32
-K1, B = 1.2, 0.75
-
-
-@dataclass(frozen=True)
-class Hit:
-    cell: Cell
-    score: float
-    why: list[str]
+NO_EMBEDDER = "The embedding model is unavailable, so this ranks by keywords alone."
+UNEMBEDDED = "Some entries wait to be embedded, and only keywords find those."
+NO_RERANKER = "The reranker is unavailable, so this is the first ranking."
 
 
-@dataclass(frozen=True)
-class Found:
-    hits: list[Hit]
-    degraded: bool
+def search(
+    scope: Scope,
+    text: str,
+    top_k: int,
+    *,
+    prefer_scene: str = "",
+    rerank: bool = False,
+    policy: Constitution | None = None,
+) -> Found:
+    query = Query.read(text, scope.moment or timezone.now())
+    query = replace(query, meaning=meaning_of(query.text), prefer_scene=prefer_scene.strip())
+    found = first_ranking(scope, query, max(top_k, RERANKED) if rerank else top_k, policy or constitution.current())
+    if not rerank:
+        return found
+    try:
+        return replace(found, hits=reranked(query.text, found.hits)[:top_k])
+    except ModelUnavailable:
+        return Found(found.hits[:top_k], [*found.degradations, NO_RERANKER])
 
 
-def search(cells: CellQuerySet, query: str, top_k: int) -> Found:
-    words = list(dict.fromkeys(terms(query, query=True)))[:MOST_TERMS]
+def meaning_of(text: str) -> Meaning | None:
     try:
         model = embedder()
-        space, vector = model.space, model.queries([query])[0]
+        return Meaning(model, model.queries([text])[0], model.baseline)
     except ModelUnavailable:
-        space, vector = 0, None
-    found = measure(cells, [term_id(word) for word in words], space, vector)
-    if not len(found.sequence):
-        return Found([], vector is None)
-    frequency = (found.counts > 0).sum(axis=0)
-    rarity = np.log(1 + (len(found.sequence) - frequency + 0.5) / (frequency + 0.5))
-    norm = K1 * (1 - B + B * found.length / max(found.length.mean(), 1))
-    keywords = (found.counts * (K1 + 1) / (found.counts + norm[:, None])) @ rarity
-    meaning = np.nan_to_num(found.cosine)
-    score = np.sum([(each - each.mean()) / (each.std() or 1) for each in (keywords, meaning)], axis=0)
-    best: dict[int, int] = {}
-    for row in np.argsort(-score):
-        if len(best) < top_k and (keywords[row] or meaning[row]):
-            best.setdefault(int(found.sequence[row]), row)
-    by_sequence = {cell.sequence: cell for cell in cells.whole().filter(sequence__in=best)}
-    hits = [
-        Hit(
-            by_sequence[sequence],
-            float(score[row]),
-            [f"keywords {keywords[row]:.2f}", f"meaning {meaning[row]:.2f}"],
-        )
-        for sequence, row in best.items()
-        if sequence in by_sequence
-    ]
-    return Found(hits, vector is None)
+        return None
+
+
+def first_ranking(scope: Scope, query: Query, top_k: int, policy: Constitution) -> Found:
+    degradations = [] if query.meaning else [NO_EMBEDDER]
+    if not (gathered := gather(scope, query, policy, top_k)):
+        return Found([], degradations)
+    found = gathered.measures
+    scores = relevance(found, gathered.corpus, query, policy.recall)
+    ranked = {int(found.sequence[each.row]): each for each in rank(gathered, scores, policy, top_k)}
+    cells = scope.cells(ranked)
+    hits = []
+    for sequence, each in ranked.items():
+        if cell := cells.get(sequence):
+            # If it was edited a moment ago, the passage that matched may be elsewhere.
+            span = (int(found.start[each.row]), int(found.end[each.row]))
+            reasons = why(cell, each, found, scores, query, policy)
+            hits.append(
+                Hit(cell, each.score, reasons, span if cell.version == found.version[each.row] else None, query.words)
+            )
+    return Found(hits, degradations or [UNEMBEDDED] * gathered.unembedded)

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 import regex
@@ -85,6 +85,14 @@ def word_sequence(text: str, *, split_camel_case: bool = False) -> list[str]:
 
 def word_spans(text: str) -> list[tuple[int, int]]:
     return [token.span() for token in TOKEN.finditer(text)]
+
+
+def matches(text: str, wanted: Collection[str]) -> Iterator[tuple[int, int]]:
+    """Where the text has any of these terms."""
+    for token in TOKEN.finditer(text):
+        for term in set(terms(token[0])).intersection(wanted):
+            at = token.start() + token[0].find(term)
+            yield (at, at + len(term)) if token["unspaced"] and term in token[0] else token.span()
 
 
 @lru_cache(maxsize=50_000)

@@ -75,7 +75,7 @@ def why_it_waits(case: Case) -> str:
     if not (case.check and case.review.is_open):
         return ""
     if case.check.judge_problem and case.blocking:
-        return f"It is held beside every rule that it overlaps, as the judge cannot run. {case.check.judge_problem}"
+        return "It is held beside every rule that it overlaps, as the judge cannot run."
     if conflicts := sum(finding.cause == holds.CONFLICT for finding in case.blocking):
         return f"It contradicts {'a rule' if conflicts == 1 else f'{conflicts} rules'} in force."
     if case.blocking:
@@ -84,7 +84,7 @@ def why_it_waits(case: Case) -> str:
         return "Other rules kept changing while it was checked. The judge now finds no conflict."
     if case.review.details.get("unjudged"):
         return "The judge could not run at the time. It now finds no conflict."
-    return "The judge finds no conflict with the rules in force."
+    return "As proposed, the judge finds no conflict with the rules in force."
 
 
 def changes_since(seen: Mapping[str, int], now: Showing) -> list[str]:

@@ -23,6 +23,11 @@ class Delivery:
     critical: list[Cell]  # Not mandatory, and first in line for the budget.
     tags: frozenset[str]  # Those of the context that the caller may be told.
 
+    @property
+    def memories(self) -> Q:
+        """The cells that may go beside these rules."""
+        return not_ruled_out(self.tags) & Q(mandatory=False)
+
 
 def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files: Collection[str] = ()) -> Delivery:
     stated = stated_tags(actor, given)

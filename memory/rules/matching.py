@@ -36,6 +36,12 @@ def applies(rule: Scoped, situation: Situation) -> bool:
     return bool(triggers & situation.tags) or globs.matches(rule.paths, situation.files)
 
 
+def overlap(a: Scoped, b: Scoped) -> bool:
+    """Whether the two can reach one agent together."""
+    pairs = ((tags.within(a.tags, name), tags.within(b.tags, name)) for name in tags.RESTRICTING)
+    return all(in_a & in_b for in_a, in_b in pairs if in_a and in_b)
+
+
 def covers(new: Scoped, old: Scoped) -> bool:
     """Whether `new` reaches every agent, in every context, that `old` does."""
     for dimension in tags.RESTRICTING:

@@ -10,6 +10,32 @@ from memory.cells import edits
 from openmemo_site.demo.team import Team, cell_of, write
 
 SHARED = {"visibility": "shared"}
+POSTMORTEM = """# Postmortem: checkout outage after release 4.18
+
+Checkout was slow or failing for 41 minutes. About 1,900 orders were delayed, and none was lost.
+
+## Cause
+
+Release 4.18 added the invoice worker, which opened one database connection for each invoice. At the monthly billing \
+run it took all 200 connections on db-01. Checkout shares that pool, so its requests queued until they timed out.
+
+## Detection
+
+The latency alert fired nine minutes after the release. It named checkout, so the first quarter of an hour went to the \
+payment provider, which was healthy. No alert watched the connection pool.
+
+## Recovery
+
+The on-call engineer rolled back the release. Latency was normal two minutes later, and the delayed orders were \
+replayed from the queue that afternoon.
+
+## Follow-ups
+
+- Cap the invoice worker at 10 connections.
+- Alert when any pool is 80% full.
+- Give checkout a PgBouncer pool of its own.
+- Rehearse the monthly billing run on staging before each release that touches it.
+"""
 
 
 def scene(actor: Actor, name: str, days_ago: int, *notes: tuple[str, str], **fields: Any) -> None:
@@ -44,6 +70,8 @@ def load(team: Team) -> None:
         ("decision", "We sent a replacement charger by express delivery, free of charge."),
         ("preference", "This customer wants to be contacted by email, in German."),
     )
+    write(team.deployer, POSTMORTEM, collection="docs", scene="checkout-outage", **SHARED)
+    write(team.coder, "队列端口错配导致任务无人消费", cell_type="observation", scene="invoice-worker")
     write(team.analyst, "Weekly revenue excludes refunds and test accounts.", "domain:analytics", **SHARED)
     write(
         team.platform,

@@ -5,7 +5,7 @@ import click
 from governance import people
 from governance.schedules import install_schedules
 from memory.inference.preparation import prepare_models
-from memory.recall.vectors import ensure_vector_index
+from memory.recall.backlog import adopt_embedder
 from openmemo_site.demo import load_demo, require_empty_store
 from openmemo_site.home import Home
 
@@ -15,7 +15,8 @@ def prepare(*, demo: bool) -> None:
         require_empty_store()
     for problem in prepare_models(report=lambda step: click.echo(step, err=True)):
         click.echo(f"Warning: {problem}", err=True)
-    ensure_vector_index()
+    if news := adopt_embedder():
+        click.echo(news, err=True)
     install_schedules()
     if demo:
         click.echo("Loading the demo team...", err=True)

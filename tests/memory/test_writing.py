@@ -120,3 +120,8 @@ def test_a_batch_answers_for_each_cell_in_order(owner):
 def test_rules_in_one_batch_are_checked_against_each_other(reviewer):
     results = reviewer.write_all(["Always use tabs", "Never use tabs"], mandatory=True)
     assert [each["outcome"] for each in results] == ["created", "held"]
+
+
+def test_a_rule_that_names_no_collection_is_filed_as_one(owner):
+    assert owner.write("Sign your commits", mandatory=True)["cell_type"] == "constraint"
+    assert owner.write("Sign your commits", mandatory=True, cell_type="fact")["collection"] == "fact"

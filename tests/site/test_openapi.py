@@ -40,3 +40,12 @@ def test_replies_are_as_described(rule, owner, reviewer):
     ]
     for name, reply in replies:
         jsonschema.validate(reply, {"$ref": f"#/components/schemas/{name}", "components": components})
+
+
+def test_the_examples_work_as_they_stand(owner):
+    paths = Client().get("/api/schema").json()["paths"]
+    posts = {path: each["post"] for path, each in paths.items() if "post" in each and "{" not in path}
+    assert len(posts) >= 6
+    for path, operation in posts.items():
+        body = operation["requestBody"]["content"]["application/json"]["examples"]["Example"]["value"]
+        assert "warnings" not in owner.post(path, **body)

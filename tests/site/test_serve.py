@@ -8,7 +8,7 @@ import psutil
 import pytest
 from django.conf import settings
 
-from tests.server import Server, wait_for
+from bench.server import Server, wait_for
 
 
 @pytest.fixture

@@ -1,0 +1,169 @@
+"""The routes of the `openmemo` 0.19 client, over the same keys and services as the native ones."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count, Func
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from governance import constitution, reviews, tags
+from governance.access import readable
+from governance.api.base import KeyView
+from governance.api.fields import Input
+from governance.errors import NotFound
+from memory.api.compat import inputs
+from memory.api.inputs import MAX_SOURCES
+from memory.cells import edits, expiry, reads
+from memory.cells.writes import Draft, write_cell
+from memory.context import block
+from memory.context.budget import Loaded
+from memory.context.narrative import reconstruct
+from memory.context.recalling import recall
+from memory.inference.errors import JudgeUnavailable, ModelUnavailable
+from memory.lifecycle.consolidation import consolidate
+from memory.models import Cell
+from memory.presenting import present_story
+from memory.rules.delivery import Delivery, deliver
+
+
+class CompatView(KeyView):
+    schema = None
+
+    def read_search(self, shape: type[inputs.Search], limit: int) -> dict[str, Any]:
+        asked = self.read(shape)
+        return asked | {"top_k": asked.pop("limit", None) or asked.pop("top_k", limit)}
+
+
+def raw(loaded: Loaded) -> dict[str, Any]:
+    return {"content": loaded.text, "score": round(loaded.hit.score, 4), "cell_id": loaded.hit.cell.id}
+
+
+class Write(CompatView):
+    def post(self, request: Request) -> Response:
+        fields = self.read(inputs.Write)
+        if types := [fields.pop(name) for name in ("type", "memory_type", "cell_type") if name in fields]:
+            fields["cell_type"] = types[0]
+        if "scope" in fields:
+            fields["visibility"] = inputs.VISIBILITY_OF_SCOPE[fields.pop("scope")]
+        key = fields.pop("idempotency_key", None)
+        outcome = write_cell(actor=self.actor, draft=Draft(fields, idempotency_key=key))
+        reply = {"memory_id": outcome.cell.id if outcome.cell else "", "status": "stored", "outcome": outcome.name}
+        return Response(reply | ({"message": outcome.message} if outcome.message else {}), 201)
+
+
+class Search(CompatView):
+    def post(self, request: Request) -> Response:
+        asked = self.read_search(inputs.Search, 10)
+        recalled = recall(self.viewpoint, **asked)
+        return Response({"results": list(map(raw, recalled.results)), "degraded": bool(recalled.degradations)})
+
+
+class Recall(CompatView):
+    def post(self, request: Request) -> Response:
+        asked = self.read_search(inputs.Recall, 5)
+        mode, delivery = asked.pop("mode"), deliver(self.viewpoint, text=asked["query"])
+        if mode == "narrative":
+            return Response(self.narrative(asked, delivery))
+        entries = self.entries(asked, delivery)
+        return Response({"context": entries if mode == "raw" else [each["content"] for each in entries]})
+
+    def entries(self, asked: dict[str, Any], delivery: Delivery) -> list[dict[str, Any]]:
+        """The rules that apply come first, and beyond the limit."""
+        rules = [{"content": rule.content, "score": 1, "cell_id": rule.id, "source": "rule"} for rule in delivery.rules]
+        if "budget" in asked:
+            asked["budget"] -= sum(block.count_tokens(rule.content) for rule in delivery.rules)
+        results = recall(self.viewpoint, **asked, within=delivery.memories).results if asked["query"] else []
+        return rules + [raw(each) | {"source": "memory"} for each in results]
+
+    def narrative(self, asked: dict[str, Any], delivery: Delivery) -> dict[str, Any]:
+        most = min(asked["top_k"], MAX_SOURCES)
+        story = reconstruct(
+            self.viewpoint, asked["query"], max_sources=most, scene=asked["scene"], within=delivery.memories
+        )
+        return {
+            "memory_story": block.rules_section(delivery.rules) + story.text,
+            "sources": [rule.id for rule in delivery.rules] + story.sources,
+            "confidence": round(story.confidence, 4),
+        }
+
+
+class AgentContext(Recall):
+    def post(self, request: Request) -> Response:
+        asked = self.read_search(inputs.Recall, 3)
+        del asked["mode"]
+        entries = self.entries(asked, deliver(self.viewpoint, text=asked["query"]))
+        return Response({"memory_context": [each["content"] for each in entries]})
+
+
+class Reconstruct(CompatView):
+    def post(self, request: Request) -> Response:
+        asked = self.read(inputs.Reconstruct)
+        story = reconstruct(self.viewpoint, **asked)
+        return Response({"query": asked["query"], **present_story(story)})
+
+
+class Scenes(CompatView):
+    def get(self, request: Request) -> Response:
+        self.read_query()
+        return Response({"scenes": reads.scene_names(self.viewpoint)})
+
+
+class Delete(CompatView):
+    def delete(self, request: Request, id: str) -> Response:
+        self.read(Input)
+        try:
+            cell_id = UUID(id)
+        except ValueError:
+            raise NotFound("There is no such cell.") from None
+        edits.delete_cell(actor=self.actor, cell_id=cell_id)
+        return Response({"deleted": True})
+
+
+class Maintain(CompatView):
+    def post(self, request: Request) -> Response:
+        operation = self.read(inputs.Maintain)["operation"]
+        self.actor.require_writer()
+        own = Cell.objects.filter(readable(self.actor), owner=self.actor.principal)
+        counts: dict[str, Any]
+        if operation == "cleanup":
+            counts = {"expired": expiry.record_expiries(own)}
+        elif operation == "decay":
+            counts = {"decayed": 0, "message": "Age counts at the time of each recall, so nothing stored changes."}
+        else:
+            try:
+                counts = {"merged": consolidate(actor=self.actor, cells=own)}
+            except ModelUnavailable as error:
+                raise JudgeUnavailable from error
+        return Response({"operation": operation, "total_cells": own.live().count(), **counts})
+
+
+class Stats(CompatView):
+    def get(self, request: Request) -> Response:
+        self.read_query()
+        actor = self.viewpoint
+        stages = dict(reads.visible_cells(actor).live().values_list("stage").annotate(Count("pk")))
+        skills = reads.visible_cells(actor).live().annotate(tag=Func("tags", function="unnest"))
+        return Response(
+            {
+                "notes": sum(stages.values()),
+                "cells": sum(stages.values()),
+                "scenes": len(reads.scene_names(actor)),
+                "skills": len(tags.within(skills.values_list("tag", flat=True).distinct(), "skill")),
+                "stages": stages,
+                "unresolved_conflicts": reviews.visible_to(actor).filter(status="open").count(),
+            }
+        )
+
+
+class Constitution(CompatView):
+    def get(self, request: Request) -> Response:
+        self.read_query()
+        policy = constitution.current().policy
+        return Response(
+            {
+                "memory_priority": policy["priority"]["order"],
+                "recall_mode": "kv",
+                "conflict_policy": policy["conflicts"],
+            }
+        )

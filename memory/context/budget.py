@@ -1,0 +1,72 @@
+"""Spending a budget: every essence that fits, and then fuller layers by priority. No database."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from memory.cells.state import Priority
+from memory.context import layers
+from memory.recall.hits import Hit
+
+SHARE_OF_THE_FIRST = 2 / 3  # When even its essence is too long, and smaller hits could follow.
+
+
+@dataclass(frozen=True)
+class Loaded:
+    hit: Hit
+    text: str
+    layer: str = layers.SOURCE
+
+
+Cost = Callable[[Loaded], int]
+
+
+def whole(hit: Hit) -> Loaded:
+    return Loaded(hit, hit.cell.content)
+
+
+def load(hits: Sequence[Hit], room: int, cost: Cost, *, squeeze: bool = True) -> list[Loaded]:
+    """In the order given. A rule is never shortened, so one that comes first may exceed the room.
+
+    With `squeeze`, the first hit is cut down further than its essence rather than left out.
+    """
+    essences = [essence_of(hit, cost) for hit in hits]
+    if squeeze and essences and cost(essences[0]) > room > 0:
+        smaller_ones = any(cost(each) <= room * (1 - SHARE_OF_THE_FIRST) for each in essences[1:])
+        shares = [SHARE_OF_THE_FIRST, 1] if smaller_ones else [1]
+        essences[0] = next(filter(None, (shrunk(hits[0], int(room * share), cost) for share in shares)), essences[0])
+    loaded = []
+    for each in essences:
+        if cost(each) <= room or (each is essences[0] and each.hit.cell.mandatory):
+            loaded.append(each)
+            room -= cost(each)
+    for i in sorted(range(len(loaded)), key=lambda i: Priority.values.index(loaded[i].hit.cell.priority)):
+        fuller = upgraded(loaded[i], room + cost(loaded[i]), cost)
+        room -= cost(fuller) - cost(loaded[i])
+        loaded[i] = fuller
+    return loaded
+
+
+def essence_of(hit: Hit, cost: Cost, limit: int = layers.LONGEST_ESSENCE) -> Loaded:
+    if hit.cell.mandatory:
+        return whole(hit)
+    short = Loaded(hit, layers.essence(hit.cell.content, limit, hit.span, hit.terms), layers.ESSENCE)
+    return min(whole(hit), short, key=cost)
+
+
+def shrunk(hit: Hit, room: int, cost: Cost) -> Loaded | None:
+    limit = layers.LONGEST_ESSENCE
+    while (limit := limit * 7 // 8) > 2:
+        if cost(short := essence_of(hit, cost, limit)) <= room:
+            return short
+    return None
+
+
+def upgraded(loaded: Loaded, room: int, cost: Cost) -> Loaded:
+    hit = loaded.hit
+    if loaded.layer == layers.SOURCE or cost(whole(hit)) <= room:
+        return whole(hit)
+    # An outline takes a read of the whole text, so first see whether one of about its size would fit.
+    if cost(Loaded(hit, "x" * (layers.structure_limit(hit.cell.content) * 3 // 4))) > room:
+        return loaded
+    outline = Loaded(hit, layers.structure(hit.cell.content, hit.span), layers.STRUCTURE)
+    return outline if len(outline.text) > len(loaded.text) and cost(outline) <= room else loaded

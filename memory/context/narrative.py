@@ -1,0 +1,174 @@
+"""Reconstruct: what memory says about a query, in order of time, quoted from its sources."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import combinations, pairwise
+from uuid import UUID
+
+from django.db.models import Q
+
+from governance.actors import Actor
+from memory.cells import reads
+from memory.cells.state import CellType, Status
+from memory.context import layers
+from memory.context.block import defused
+from memory.context.recalling import filters
+from memory.inference.errors import ModelUnavailable
+from memory.judge import compare
+from memory.judge.models import sentence_vectors
+from memory.models import Cell, CellVersion
+from memory.recall.hits import Hit
+from memory.recall.scope import Scope
+from memory.recall.search import search
+from memory.rules.matching import overlap
+
+EARLIER_TEXTS = 3  # For each source.
+PAIRS_JUDGED = 6
+NO_JUDGE = "The judge is unavailable, so conflicts may be unmarked."
+
+
+@dataclass(eq=False)
+class Event:
+    cell: Cell
+    at: datetime
+    text: str
+    number: int = 0
+    superseded: bool = False
+    successor: "Event | None" = None
+    rivals: list["Event"] = field(default_factory=list)
+
+    def told(self) -> str:
+        marks = []
+        if self.superseded:
+            marks.append(f"superseded by [{self.successor.number}]" if self.successor else "superseded")
+        if self.rivals:
+            marks.append("in conflict with " + ", ".join(f"[{n}]" for n in sorted(each.number for each in self.rivals)))
+        kind = "rule" if self.cell.mandatory else self.cell.cell_type
+        about = "; ".join([f"{kind}, from {defused(self.cell.owner.name)}", *marks])
+        # On one line, so that no text can pass for another event.
+        return f"[{self.number}] {self.at:%Y-%m-%d %H:%M} ({about}): {' '.join(defused(self.text).split())}"
+
+
+@dataclass(frozen=True)
+class Story:
+    events: list[Event]
+    confidence: float
+    degradations: list[str]
+
+    @property
+    def sources(self) -> list[UUID]:
+        return list(dict.fromkeys(event.cell.id for event in self.events))
+
+    @property
+    def text(self) -> str:
+        return "\n".join(event.told() for event in self.events) or "Nothing in memory is about this."
+
+
+def reconstruct(
+    actor: Actor,
+    query: str,
+    *,
+    max_sources: int = 10,
+    scene: str = "",
+    tags: Collection[str] = (),
+    as_of: datetime | None = None,
+    within: Q | None = None,
+) -> Story:
+    condition = filters(actor, scene, tags) & (within or Q())
+    found = search(Scope.of(actor, condition, as_of=as_of), query, max_sources)
+    present = [Event(hit.cell, hit.cell.observed_at, excerpt(hit)) for hit in found.hits]
+    present, replaced = with_predecessors(actor, present, as_of, max_sources)
+    past = earlier_texts(actor, present) + replaced
+    degradations = found.degradations
+    try:
+        mark_conflicts(present)
+    except ModelUnavailable:
+        degradations = [*degradations, NO_JUDGE]
+    events = sorted(past + present, key=lambda event: (event.at, event.cell.sequence, event.cell.version))
+    for number, event in enumerate(events, 1):
+        event.number = number
+    return Story(events, confidence(found.hits[: len(present)], present), degradations)
+
+
+def excerpt(hit: Hit) -> str:
+    return (
+        hit.cell.content if hit.cell.mandatory else layers.essence(hit.cell.content, focus=hit.span, wanted=hit.terms)
+    )
+
+
+def mark_conflicts(events: list[Event]) -> None:
+    """People contradict each other in conversation, so that is left as it was said."""
+    claims = [event for event in events if event.cell.cell_type != CellType.CONVERSATION]
+    if len(claims) < 2:
+        return
+    vectors = dict(zip(claims, sentence_vectors([event.text for event in claims]), strict=True))
+    pairs = [(a, b) for a, b in combinations(claims, 2) if overlap(a.cell, b.cell)]
+    for a, b in sorted(pairs, key=lambda pair: -vectors[pair[0]] @ vectors[pair[1]])[:PAIRS_JUDGED]:
+        if compare(a.text, b.text).is_conflict:
+            a.rivals.append(b)
+            b.rivals.append(a)
+
+
+def earlier_texts(actor: Actor, present: list[Event]) -> list[Event]:
+    """What the sources said before they were edited. This also moves an edited source to the time of its edit."""
+    edited = {event.cell.id: event for event in present if event.cell.version > 1}
+    versions = reads.visible_versions(actor).filter(cell__in=edited, status=Status.ACTIVE).order_by("number")
+    # The first version with each text.
+    texts: dict[UUID, list[CellVersion]] = {cell_id: [] for cell_id in edited}
+    for version in versions:
+        seen = texts[version.cell_id]
+        is_new = not seen or seen[-1].payload.content != version.payload.content
+        if is_new and version.number <= edited[version.cell_id].cell.version:
+            seen.append(version)
+    events = []
+    for cell_id, firsts in texts.items():
+        later = edited[cell_id]
+        for old, new in list(pairwise(firsts))[::-1][:EARLIER_TEXTS]:
+            if new.observed_at == old.observed_at:
+                later.at = max(new.created_at, new.observed_at)
+            later = Event(old.as_cell(), old.observed_at, layers.essence(old.payload.content), 0, True, later)
+            events.append(later)
+    return events
+
+
+def with_predecessors(
+    actor: Actor, present: list[Event], as_of: datetime | None, limit: int
+) -> tuple[list[Event], list[Event]]:
+    """The best sources, each with what it replaced, as far as the limit goes."""
+    replaced = predecessors(actor, present, as_of, limit)
+    kept: list[Event] = []
+    for source in present:
+        kept.append(source)
+        for event in replaced:
+            if event.successor in kept and event not in kept:
+                kept.append(event)
+    return [each for each in kept[:limit] if not each.superseded], [each for each in kept[:limit] if each.superseded]
+
+
+def predecessors(actor: Actor, present: list[Event], as_of: datetime | None, limit: int) -> list[Event]:
+    """The cells that the sources replaced, and those that these replaced in turn."""
+    events: list[Event] = []
+    known = {event.cell.id: event for event in present}
+    successors = list(known)
+    while successors and len(events) < limit:
+        replaced = reads.visible_versions(actor).filter(cell__superseded_by__in=successors, status=Status.ACTIVE)
+        replaced = replaced.exclude(cell__in=known).filter(**{"cell__updated_at__lte": as_of} if as_of else {})
+        successors = []
+        for last in replaced.order_by("cell", "-number").distinct("cell"):
+            assert last.cell.superseded_by_id
+            text, successor = layers.essence(last.payload.content), known[last.cell.superseded_by_id]
+            known[last.cell_id] = Event(last.as_cell(), last.observed_at, text, 0, True, successor)
+            events.append(known[last.cell_id])
+            successors.append(last.cell_id)
+    return events
+
+
+def confidence(hits: list[Hit], events: list[Event]) -> float:
+    """The sources' own, weighted by how well they match, halved where they conflict; never above the best match."""
+    if not hits:
+        return 0
+    weighted = sum(
+        hit.score * hit.cell.confidence / (2 if event.rivals else 1) for hit, event in zip(hits, events, strict=True)
+    )
+    return min(weighted / sum(hit.score for hit in hits), hits[0].score)

@@ -1,0 +1,70 @@
+"""An OpenAI-compatible API. Nothing here runs unless an operator has named one."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import httpx
+import numpy as np
+
+from memory.inference.catalog import Role
+from memory.inference.errors import ModelUnavailable
+from memory.inference.runtime import Matrix
+
+REST_SECONDS = 15  # After a failure, so that a dead endpoint does not slow every request.
+TEXTS_PER_REQUEST = 32
+WIDEST = 16_000  # pgvector's limit.
+
+
+class Endpoint:
+    def __init__(self, role: Role, url: str, key: str) -> None:
+        self.role, self.url = role, url.rstrip("/").removesuffix("/embeddings")
+        self.client = httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {})
+        self.failure, self.rests_until = "", 0.0
+        self.dimensions = 0  # Of the last reply.
+
+    def post(self, route: str, seconds: float, **body: Any) -> Any:
+        if time.monotonic() < self.rests_until:
+            raise ModelUnavailable(self.failure)
+        timeout = httpx.Timeout(seconds, connect=2)
+        try:
+            reply = self.client.post(f"{self.url}/{route}", json={"model": self.role.model, **body}, timeout=timeout)
+            return reply.raise_for_status().json()
+        except httpx.HTTPStatusError as error:  # Its body may quote the text or the key, so it is left out.
+            hint = {
+                401: ", so check its API key",
+                403: ", so check its API key",
+                404: f", so check {self.role.variable}",
+            }
+            status = error.response.status_code
+            raise self.failed(f"answered {status}{hint.get(status, '')}") from None
+        except httpx.HTTPError as error:
+            raise self.failed(f"did not answer ({type(error).__name__})") from None
+        except ValueError:
+            raise self.failed("did not answer with JSON") from None
+
+    def failed(self, how: str) -> ModelUnavailable:
+        self.failure, self.rests_until = self.role.problem(f"{self.url} {how}"), time.monotonic() + REST_SECONDS
+        return ModelUnavailable(self.failure)
+
+    def embeddings(self, texts: Sequence[str], dimensions: int | None = None) -> Matrix:
+        parts = []
+        for start in range(0, len(texts), TEXTS_PER_REQUEST):
+            parts.append(self.some_embeddings(list(texts[start : start + TEXTS_PER_REQUEST])))
+            if dimensions not in (None, self.dimensions):
+                raise self.failed("now gives vectors of another size")
+        return np.concatenate(parts)
+
+    def some_embeddings(self, texts: list[str]) -> Matrix:
+        reply = self.post("embeddings", 4 + len(texts) / 2, input=texts, encoding_format="float")
+        try:
+            rows = sorted(reply["data"], key=lambda row: row.get("index", 0))
+            vectors = np.array([row["embedding"] for row in rows], np.float32)
+        except (AttributeError, KeyError, TypeError, ValueError):
+            vectors = np.empty(0, np.float32)
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not 0 < vectors.shape[1] <= WIDEST:
+            raise self.failed("did not answer with one embedding for each text")
+        if not np.isfinite(vectors).all():
+            raise self.failed("answered with numbers that are not finite")
+        self.dimensions = vectors.shape[1]
+        return vectors

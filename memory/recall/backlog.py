@@ -1,0 +1,108 @@
+"""Embedding what writes left for later, and everything again when the model changes."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from governance.locks import taking_turns
+from memory.inference.catalog import EMBEDDER
+from memory.inference.embedder import Embedder
+from memory.inference.errors import ModelUnavailable
+from memory.inference.loading import embedder
+from memory.models import CellVersion, Passage, Vector, VectorSpace, WaitingPassage
+from memory.recall.vectors import embed_missing, save
+
+STEP = 64
+SECONDS = 50
+DROPPED_AT_ONCE = 20_000
+WIDEST_INDEXED = 4000  # pgvector's limit for HNSW on halfvec.
+
+
+@dataclass(frozen=True)
+class Progress:
+    waiting: int
+    total: int
+
+    @property
+    def done(self) -> int:
+        return self.total - self.waiting
+
+    def __str__(self) -> str:
+        return (
+            f"{self.done:,} of {self.total:,} passages are embedded ({self.done * 100 // self.total}%). "
+            "The worker does the rest, and keywords find them meanwhile."
+        )
+
+
+def progress() -> Progress | None:
+    waiting = WaitingPassage.objects.count()
+    return Progress(waiting, Passage.objects.count()) if waiting else None
+
+
+def adopt_embedder() -> str:
+    """At each start. Returns what an operator should know."""
+    try:
+        adopt(embedder())
+    except ModelUnavailable as error:
+        return f"Warning: {error}" if EMBEDDER.is_remote else ""  # A local one's trouble has been told already.
+    return str(progress() or "")
+
+
+def adopt(model: Embedder) -> None:
+    """Index this model's vectors, and queue every passage that has none."""
+    embedded = Vector.objects.filter(space=model.space, digest=OuterRef("digest"))
+    query, parameters = Passage.objects.filter(~Exists(embedded)).values("id").query.sql_with_params()
+    with taking_turns("vector spaces"), connection.cursor() as cursor:
+        cursor.execute("SELECT to_regclass(%s)", [f"vector_{model.space}"])
+        if not cursor.fetchone()[0] and model.dimensions <= WIDEST_INDEXED:
+            cursor.execute(
+                f"CREATE INDEX vector_{model.space} ON memory_vector USING hnsw "
+                f"((embedding::halfvec({model.dimensions})) halfvec_ip_ops) WHERE space = {model.space}"
+            )
+        cursor.execute(f"INSERT INTO memory_waitingpassage {query} ON CONFLICT DO NOTHING", parameters)
+        VectorSpace(model.space, model.name, timezone.now()).save()
+
+
+def embed_backlog() -> int:
+    """Newest first, for a while. Safe to kill, and to run on two workers."""
+    done, deadline = 0, time.monotonic() + SECONDS
+    with suppress(ModelUnavailable):
+        model = embedder()
+        if not VectorSpace.objects.filter(pk=model.space).exists():  # It could not run at the start.
+            adopt(model)
+        # While a change of model rolls out, a node that still has the old one must leave the queue alone.
+        while time.monotonic() < deadline and VectorSpace.objects.latest("adopted_at").pk == model.space:
+            if not (count := embed_some(model)):
+                drop_other_spaces(model)
+                break
+            done += count
+    return done
+
+
+@transaction.atomic
+def embed_some(model: Embedder) -> int:
+    waiting = WaitingPassage.objects.select_for_update(skip_locked=True).order_by("-pk")
+    ids = list(waiting.values_list("pk", flat=True)[:STEP])
+    embedded = embed_missing(model, texts_of(ids))
+    save(embedded, embedded.new)
+    return WaitingPassage.objects.filter(pk__in=ids).delete()[0]
+
+
+def texts_of(passage_ids: list[int]) -> list[str]:
+    version = CellVersion.objects.filter(cell=OuterRef("cell"), number=OuterRef("since_version"))
+    found = Passage.objects.filter(pk__in=passage_ids).annotate(content=version.values("payload__content"))
+    return [content[start:end] for content, start, end in found.values_list("content", "start", "end")]
+
+
+def drop_other_spaces(model: Embedder) -> None:
+    """Their rows stay, so that a node which still has such a model does not take it for a new one."""
+    for space in VectorSpace.objects.exclude(pk=model.space).filter(emptied=False):
+        with connection.cursor() as cursor:
+            cursor.execute(f"DROP INDEX CONCURRENTLY IF EXISTS vector_{space.pk}")
+        some = Vector.objects.filter(space=space.pk).values("pk")[:DROPPED_AT_ONCE]
+        if Vector.objects.filter(pk__in=some).delete()[0] < DROPPED_AT_ONCE:
+            VectorSpace.objects.filter(pk=space.pk, adopted_at=space.adopted_at).update(emptied=True)

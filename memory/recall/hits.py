@@ -1,0 +1,28 @@
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from memory.models import Cell
+from memory.recall.passages import Span
+
+
+@dataclass(frozen=True)
+class Hit:
+    cell: Cell
+    score: float = 0
+    why: list[str] = field(default_factory=list)
+    span: Span | None = None  # Of its best passage.
+    terms: Collection[str] = ()  # Of the query.
+
+    @property
+    def passage(self) -> str:
+        return self.cell.content[slice(*self.span)] if self.span else self.cell.content
+
+
+@dataclass(frozen=True)
+class Found:
+    hits: list[Hit]
+    degradations: list[str] = field(default_factory=list)
+
+    @property
+    def degraded(self) -> bool:
+        return bool(self.degradations)

@@ -1,0 +1,87 @@
+"""BM25 over a large scope, at a cost that does not grow with it.
+
+A rare term's passages are all read. A common term would bring too many, so it is looked up together with others, and
+its frequency is taken from a sample.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from memory.recall.measures import Column, Corpus
+from memory.recall.measuring import term_counts
+from memory.recall.query import Query
+from memory.recall.relevance import bm25
+from memory.recall.scope import OF_CELL, Scope, fetch
+
+SAMPLE = 300
+LONGEST_LIST = 150
+COMMON_TERMS = 6
+MOST_GROUPS = 8
+
+Group = tuple[int, ...]  # Terms, by their places in the query.
+
+
+def nominate(scope: Scope, query: Query, count: int, at_least: int) -> tuple[Corpus, dict[int, float]]:
+    """The corpus, and the scores of the best passages by id."""
+    corpus, seen = sampled(scope, query, at_least)
+    longest = max(LONGEST_LIST, count)
+    # One sighting is no sign of a common term: what was written last is also what gets asked about.
+    maybe_rare = [(i,) for i, often in enumerate(seen) if often < 2 or corpus.frequencies[i] <= longest]
+    rows = lists(scope, query, maybe_rare, longest)
+    complete = set()
+    for place, [term] in enumerate(maybe_rare):
+        listed = int((rows[:, 0] == place).sum())
+        corpus.frequencies[term] = listed if listed < longest else max(listed, corpus.frequencies[term])
+        complete |= {term} if listed < longest else set()
+    common = [int(i) for i in np.argsort(corpus.frequencies, kind="stable") if i not in complete]
+    groups = [each for each in conjunctions(common, corpus, longest, len(rows) < count) if each not in maybe_rare]
+    rows = np.concatenate([rows, lists(scope, query, groups, longest)])
+    rows = rows[np.unique(rows[:, 1], return_index=True)[1]]
+    scores = bm25(rows[:, 3:], rows[:, 2], corpus)
+    return corpus, {int(rows[i, 1]): float(scores[i]) for i in np.lexsort((-rows[:, 1], -scores))[:count]}
+
+
+def sampled(scope: Scope, query: Query, at_least: int) -> tuple[Corpus, Column]:
+    having = [f"count(*) FILTER (WHERE {term}::bigint = ANY(terms))" for term in query.term_ids]
+    [[cells, passages, length, *seen]] = fetch(
+        f"SELECT {', '.join(['count(DISTINCT sequence)', 'count(*)', 'avg(cardinality(terms))', *having])} FROM "
+        f"(SELECT s.sequence, p.terms FROM (SELECT * FROM {scope.table()} ORDER BY s.sequence DESC LIMIT {SAMPLE}) s "
+        f"JOIN memory_passage p ON {OF_CELL} LIMIT {4 * SAMPLE}) sample"
+    )
+    [[[plan]]] = fetch(f"EXPLAIN (FORMAT JSON) {scope.select}")  # Counting would read them all.
+    scale = max(plan["Plan"]["Plan Rows"], at_least) / max(cells, 1)
+    sightings = np.array(seen, np.float64)
+    return Corpus(max(passages * scale, 1), float(length or 1), sightings * scale), sightings
+
+
+def conjunctions(common: Sequence[int], corpus: Corpus, longest: int, too_few: bool) -> list[Group]:
+    """Groups of common terms, given rarest first, that few enough passages should have together."""
+    common = common[:COMMON_TERMS]
+    groups: list[Group] = []
+    for size in range(2, len(common) + 1):
+        for group in combinations(common, size):
+            expected = corpus.size * np.prod(corpus.frequencies[list(group)] / corpus.size)
+            if expected <= longest and not any(set(smaller) <= set(group) for smaller in groups):
+                groups.append(group)
+    groups = sorted(groups, key=lambda group: -corpus.rarity[list(group)].sum())[:MOST_GROUPS]
+    # Terms go together more than by chance, so a list may be cut short of its best. These make sure of those.
+    groups += [tuple(common[:size]) for size in range(1 if too_few else 2, len(common) + 1)]
+    return list(dict.fromkeys(groups))
+
+
+def lists(scope: Scope, query: Query, groups: Sequence[Group], longest: int) -> Column:
+    """For each group, passages with all its terms: the group's place, the id, the length and each term's count."""
+    ids, found = query.term_ids, []
+    if groups:
+        wanted = ", ".join(
+            f"({i}, '{{{','.join(str(ids[t]) for t in group)}}}'::bigint[])" for i, group in enumerate(groups)
+        )
+        found = fetch(
+            f"SELECT place, hit.* FROM (VALUES {wanted}) wanted (place, terms), LATERAL "
+            f"(SELECT p.id, cardinality(p.terms), {', '.join(term_counts(query))} FROM memory_passage p, "
+            f"LATERAL (SELECT FROM {scope.table()} WHERE {OF_CELL} LIMIT 1) visible WHERE p.terms @> wanted.terms "
+            f"LIMIT {longest}) hit"
+        )
+    return np.array(found, np.float64).reshape(-1, 3 + len(ids))

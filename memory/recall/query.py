@@ -1,0 +1,71 @@
+"""What a query asks for: its terms, the times that it names, and its meaning."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from memory.inference.calibration import Baseline
+from memory.inference.embedder import Embedder
+from memory.inference.runtime import Matrix
+from memory.recall.dates import Period, periods_in
+from memory.recall.tokens import TOKEN, plain, term_id, terms
+
+MOST_TERMS = 48
+CHARACTERS_READ = 4000
+CHARACTERS_EMBEDDED = 1000
+# Words that ask about memory itself. "What did we discuss yesterday?" is about yesterday, and nothing else.
+ASKING = frozenset(
+    terms(
+        "happen discuss talk say said tell told mention decide learn learned note remember recall know work done "
+        "go went anything everything memory show list find can please"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    model: Embedder
+    vector: Matrix
+    baseline: Baseline
+
+    def toward(self, centring: float) -> Matrix:
+        """The vector, less that share of what all queries have in common."""
+        return self.vector - centring * self.baseline.query
+
+    def unrelated(self, centring: float) -> float:
+        """Its cosine with a passage that has nothing to do with it."""
+        return float(self.toward(centring) @ self.baseline.passage)
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    words: dict[str, str]  # Each term, and the word that it came from.
+    periods: list[Period]
+    meaning: Meaning | None = None
+    prefer_scene: str = ""
+
+    @classmethod
+    def read(cls, text: str, now: datetime) -> "Query":
+        text = both_ends(text, CHARACTERS_READ)
+        words: dict[str, str] = {}
+        for token in TOKEN.finditer(plain(text)):
+            for place, term in enumerate(terms(token[0], query=True)):
+                words.setdefault(term, term if place or token["unspaced"] else token[0])
+        kept = list(words) if len(words) <= MOST_TERMS else [*words][: MOST_TERMS // 2] + [*words][-MOST_TERMS // 2 :]
+        return cls(both_ends(text, CHARACTERS_EMBEDDED), {term: words[term] for term in kept}, periods_in(text, now))
+
+    @property
+    def term_ids(self) -> list[int]:
+        return [term_id(term) for term in self.words]
+
+    @property
+    def topical(self) -> list[bool]:
+        """For each term, whether it says what the query is about."""
+        dated = {term for period in self.periods for term in terms(period.words, query=True)}
+        found = [term not in dated and term not in ASKING for term in self.words]
+        return found if any(found) or self.periods else [True] * len(found)
+
+
+def both_ends(text: str, limit: int) -> str:
+    """A long task says what it wants at its start or at its end, with pasted matter between."""
+    return text if len(text) <= limit else f"{text[: limit // 2]} {text[-limit // 2 + 1 :]}"
