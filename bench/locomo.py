@@ -89,7 +89,7 @@ def run_mem0(peer: Mem0, talk: Conversation, score: Score) -> None:
 def main(data: Path, mem0: Path | None, rerank: bool, model: str | None) -> None:
     scores: dict[str, Score] = defaultdict(Score)
     talks = list(conversations(data))
-    with serving(**{"OPENMEMO_EMBEDDING_MODEL": model} if model else {}) as server, ExitStack() as stack:
+    with serving(None, **{"OPENMEMO_EMBEDDING_MODEL": model} if model else {}) as server, ExitStack() as stack:
         api, peer = Api(server), mem0 and stack.enter_context(mem0_beside(server, mem0))
         for talk in talks:  # In turn, so that a busy spell on the machine hits both.
             click.echo(f"{talk.name}: {len(talk.turns)} turns, {len(talk.questions)} questions", err=True)

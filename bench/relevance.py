@@ -15,7 +15,7 @@ DATA = Path(__file__).with_name("data") / "relevance.json"
 @click.option("--model", help="Another embedding model, or none.")
 def main(model: str | None) -> None:
     data = json.loads(DATA.read_text(encoding="utf-8"))
-    with serving(**{"OPENMEMO_EMBEDDING_MODEL": model} if model else {}) as server:
+    with serving(None, **{"OPENMEMO_EMBEDDING_MODEL": model} if model else {}) as server:
         api = Api(server)
         api.write_all([{"content": pair["memory"]} for pair in data["pairs"]])
 

@@ -22,7 +22,7 @@ def main() -> None:
         from memory.cells import store
         from memory.cells.state import CellState
         from memory.models import Cell
-        from memory.recall.vectors import embed_ahead
+        from memory.recall.index import embed_ahead
 
         states = [CellState.new(rule | {"mandatory": True}, "shared") for rule in json.load(sys.stdin)]
         for start in range(0, len(states), 500):

@@ -5,14 +5,16 @@ from governance.actors import Actor
 from governance.errors import Conflict, Invalid
 from governance.locks import hold_lock
 from governance.models import Agent, Key, Principal
+from governance.sql import Select
 from governance.text import clean_name, fold
 
 DEFAULT_AGENT = "default"
+AGENTS = Select(Agent)
 
 
 def find_agent(name: str, field: str = "agent_id") -> Agent | None:
     name = clean_name(field, name)
-    agent = Agent.objects.filter(handle=fold(name)).first()
+    agent = next(iter(AGENTS.where("kind = 'agent' AND handle = %s", fold(name))), None)
     if agent and agent.name != name:
         raise Invalid(**{field: "Differs only in case from an existing agent's id. Tags could not tell them apart."})
     return agent

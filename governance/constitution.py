@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from governance.actors import Actor
 from governance.errors import Invalid, Stale
 from governance.locks import hold_lock
 from governance.models import ConstitutionVersion, Payload
+from governance.sql import fetch
 from governance.text import fold
 
 DEFAULTS = json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))
@@ -91,7 +93,13 @@ class Constitution:
 
 
 def current() -> Constitution:
-    return Constitution.build(*ConstitutionVersion.objects.values_list("number", "policy").first() or (0, {}))
+    newest = fetch("SELECT number, policy FROM governance_constitutionversion ORDER BY number DESC LIMIT 1", ())
+    return parsed(*newest[0] if newest else (0, "{}"))
+
+
+@lru_cache(maxsize=2)
+def parsed(number: int, policy: str) -> Constitution:
+    return Constitution.build(number, json.loads(policy))
 
 
 def amend(

@@ -10,8 +10,10 @@ from governance.actors import Actor
 from governance.errors import Conflict, Refusal
 from governance.models import WriteRecord
 from governance.models.history import digest_of
+from governance.sql import Select
 
 T = TypeVar("T")
+RECORDS = Select(WriteRecord)
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Attempt:
 
 def earlier_records(actor: Actor, attempts: Iterable[Attempt | None]) -> dict[str, WriteRecord]:
     keys = [attempt.key for attempt in attempts if attempt]
-    found = WriteRecord.objects.filter(owner=actor.principal, idempotency_key__in=keys) if keys else []
+    found = RECORDS.where("owner_id = %s AND idempotency_key = ANY(%s)", actor.principal.pk, keys) if keys else []
     return {record.idempotency_key: record for record in found}
 
 

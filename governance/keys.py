@@ -12,9 +12,11 @@ from governance import agents, audit, tags
 from governance.actors import Actor, system_principal
 from governance.errors import Forbidden, Invalid, NotFound, Unauthenticated
 from governance.models import Agent, Key, Person, Principal, Visibility
+from governance.sql import Select, fetch
 from governance.text import clean_name
 
 PREFIX_LENGTH = 11
+KEYS = Select(Key, "principal")
 
 
 def digest(secret: str) -> str:
@@ -89,10 +91,8 @@ def revoke_key(*, actor: Actor, key: Key) -> None:
 
 
 def authenticate(secret: str) -> Key:
-    try:
-        key = Key.objects.select_related("principal__person").get(digest=digest(secret))
-    except Key.DoesNotExist:
-        raise Unauthenticated("This API key is not known here.", code="unknown_key") from None
+    if not (key := next(iter(KEYS.where("t.digest = %s", digest(secret))), None)):
+        raise Unauthenticated("This API key is not known here.", code="unknown_key")
     if key.state != "active":
         with audit.refusals(key_holder(key), "key.use", key.id):
             raise Unauthenticated(f"This API key is {key.state}.", code=f"{key.state}_key")
@@ -117,7 +117,7 @@ def acting_as(key: Key, agent_name: str | None) -> Actor:
     if key.principal is None:
         agent = agents.ensure_agent(agent_name or agents.DEFAULT_AGENT, key=key)
         # Revoked keys count: revoking one must not hand the agent's private memory to others.
-        if agent.keys.exists():
+        if fetch("SELECT FROM governance_key WHERE principal_id = %s LIMIT 1", [agent.pk]):
             raise Forbidden(f"The agent {agent} has a key of its own, which it must use.", code="wrong_agent")
     elif key.kind == Key.Kind.PERSONAL:
         if not key.principal.person.is_active:

@@ -4,6 +4,8 @@ from contextlib import contextmanager
 
 from django.db import connection
 
+from governance.sql import fetch
+
 
 def hold_lock(name: str) -> None:
     """Wait for the named lock, and keep it until the transaction ends."""
@@ -25,5 +27,4 @@ def taking_turns(name: str, *, wait: bool = True) -> Iterator[None]:
 
 def call(function: str, name: str) -> None:
     number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s)", [number])
+    fetch(f"SELECT {function}(%s::bigint)", [number])

@@ -120,6 +120,7 @@ def database() -> dict[str, Any]:
 
 DATABASES: dict[str, dict[str, Any]] = {"default": database() | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+DATABASES["default"]["OPTIONS"]["prepare_threshold"] = 5  # Lets governance.sql prepare. The ORM never does.
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "governance.Person"

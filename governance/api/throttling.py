@@ -2,20 +2,20 @@ import math
 from typing import Any
 
 from django.conf import settings
-from django.db import connection
 from rest_framework.exceptions import Throttled
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from governance.models import Key
+from governance.sql import fetch
 
 COUNT_REQUEST = """
     INSERT INTO governance_keyusage AS usage (key_id, window_start, requests, last_used_at)
-    VALUES (%(key)s, now(), 1, now())
+    VALUES (%s, now(), 1, now())
     ON CONFLICT (key_id) DO UPDATE SET
-        requests = CASE WHEN usage.window_start > now() - make_interval(secs => %(seconds)s)
+        requests = CASE WHEN usage.window_start > now() - make_interval(secs => %s)
             THEN usage.requests + 1 ELSE 1 END,
-        window_start = CASE WHEN usage.window_start > now() - make_interval(secs => %(seconds)s)
+        window_start = CASE WHEN usage.window_start > now() - make_interval(secs => %s)
             THEN usage.window_start ELSE now() END,
         last_used_at = now()
     RETURNING requests, extract(epoch FROM now() - window_start)
@@ -29,9 +29,7 @@ class KeyThrottle(BaseThrottle):
         if not isinstance(request.auth, Key):
             return True
         allowed, seconds = settings.RATE_LIMIT or (math.inf, 60)
-        with connection.cursor() as cursor:
-            cursor.execute(COUNT_REQUEST, {"key": request.auth.pk, "seconds": seconds})
-            requests, elapsed = cursor.fetchone()
+        [[requests, elapsed]] = fetch(COUNT_REQUEST, [request.auth.pk, seconds, seconds])
         if requests > allowed:
             raise Throttled(max(1, seconds - elapsed), f"This key may make {allowed} requests in {seconds} s.")
         return True

@@ -15,7 +15,7 @@ from memory.cells.outcomes import Outcome
 from memory.cells.reads import get_cell, visible_cells, visible_versions
 from memory.cells.state import LIVE, CellState, Changes, Status
 from memory.models import Cell
-from memory.recall.vectors import embed_ahead
+from memory.recall.index import embed_ahead
 from memory.reviews import opening
 from memory.rules import holds
 from memory.rules.holds import Check

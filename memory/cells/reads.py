@@ -11,11 +11,13 @@ from governance import tags
 from governance.access import readable
 from governance.actors import Actor
 from governance.errors import NotFound
+from governance.sql import Select
 from memory.cells.state import LIVE, Status
 from memory.models import Cell, CellVersion, Passage
 from memory.models.cells import UNLAPSED, CellQuerySet
 from memory.recall.tokens import term_id, terms
 
+WHOLE_CELLS = Select(Cell, "owner", "scene")
 WITHDRAWN = (Status.DELETED, Status.QUARANTINED)
 
 

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from django.db import IntegrityError, connection
+from django.db.models import Model
 from django.utils import timezone
 
 from governance import audit, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Stale
-from governance.models import AuditEvent, Payload, Review
+from governance.models import Payload, Review
+from governance.sql import insert
 from governance.text import canonical_json
 from memory.cells.state import FIELDS, LIVE, CellState, Status
 from memory.models import Cell, CellVersion, Scene
@@ -60,8 +62,7 @@ def create(steps: Sequence[Step], embedded: Embedded) -> None:
     versions = [next_version(step) for step in steps]
     cells = [step.cell for step in steps]
     save_scenes(cells)
-    Cell.objects.bulk_create(cells)
-    save_history(steps, versions)
+    insert(cells, *history(steps, versions))
     index.add(cells, embedded)
     if any(step.state.in_force for step in steps):
         book.advance()
@@ -80,7 +81,7 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
         cell.save(force_update=True)
     except IntegrityError as error:
         raise duplicate_error() from error
-    save_history([step], [version])
+    insert(*history([step], [version]))
     if old.content != cell.content:
         index.replace(cell, embedded)
     if old.mandatory or cell.mandatory:
@@ -138,13 +139,11 @@ def next_version(step: Step) -> CellVersion:
 
 def save_scenes(cells: Sequence[Cell]) -> None:
     scenes = {cell.scene.id: cell.scene for cell in cells if cell.scene}
-    Scene.objects.bulk_create(scenes.values(), ignore_conflicts=True)
+    insert([scenes[each] for each in sorted(scenes)], unless_present=True)
 
 
-def save_history(steps: Sequence[Step], versions: Sequence[CellVersion]) -> None:
-    Payload.objects.bulk_create(version.payload for version in versions)
-    CellVersion.objects.bulk_create(versions)
-    AuditEvent.objects.bulk_create(
+def history(steps: Sequence[Step], versions: Sequence[CellVersion]) -> list[Sequence[Model]]:
+    events = [
         audit.event(
             step.actor,
             f"cell.{ACTIONS[step.change]}",
@@ -154,4 +153,5 @@ def save_history(steps: Sequence[Step], versions: Sequence[CellVersion]) -> None
             status=version.status,
         )
         for step, version in zip(steps, versions, strict=True)
-    )
+    ]
+    return [[version.payload for version in versions], versions, events]

@@ -13,14 +13,16 @@ from governance.constitution import Constitution
 from governance.errors import Conflict, Refusal, Stale
 from governance.idempotency import Attempt, earlier_records
 from governance.locks import hold_lock
-from governance.models import Review, Visibility, WriteRecord
+from governance.models import Review, Visibility
+from governance.sql import insert
 from memory.cells import permissions, store
 from memory.cells.noise import is_noise
 from memory.cells.outcomes import Outcome
-from memory.cells.reads import all_versions
+from memory.cells.reads import WHOLE_CELLS, all_versions
 from memory.cells.state import LIVE, CellState, Changes, Status
 from memory.models import Cell
-from memory.recall.vectors import Embedded, embed_ahead
+from memory.recall.index import embed_ahead
+from memory.recall.vectors import Embedded
 from memory.reviews import opening
 from memory.rules import book, holds
 from memory.rules.holds import Check
@@ -117,7 +119,7 @@ class Commit:
     def __init__(self, actor: Actor, writes: Sequence[Write], check: Check | None) -> None:
         self.actor, self.writes, self.check = actor, writes, check
         self.records = earlier_records(actor, [write.attempt for write in writes])
-        twins = Cell.objects.whole().filter(identity__in=[write.identity for write in writes], status__in=LIVE)
+        twins = WHOLE_CELLS.where(f"t.identity = ANY(%s) AND t.status IN {LIVE}", [write.identity for write in writes])
         self.twins = {cell.identity: cell for cell in twins}
         self.steps: list[store.Step] = []
         self.reviews: dict[UUID, Review] = {}
@@ -139,7 +141,7 @@ class Commit:
             for key, write in first_with_key.items()
             if write.attempt and isinstance(write.result, Outcome)
         }
-        WriteRecord.objects.bulk_create(new_records.values())
+        insert(list(new_records.values()))
         self.records |= new_records
         for write in repeats:
             write.result = self.replay(write)

@@ -20,6 +20,7 @@ from memory.rules.delivery import Delivery, deliver
 
 RECALLED = 20
 UNASKED = 50
+PATIENCE = 0.7  # Seconds. Rules wait for this reply, so it does not wait for a large batch to be embedded.
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,10 @@ def size_of(loaded: Loaded) -> int:
 
 def memories_for(actor: Actor, delivery: Delivery, text: str, prefer_scene: str, policy: Constitution) -> Found:
     """What the text recalls; then what its tags trigger, or with neither, the newest."""
-    scope = Scope.of(actor, delivery.memories)
-    found = search(scope, text, RECALLED, prefer_scene=prefer_scene, policy=policy) if text.strip() else Found([])
+    scope = Scope(actor, delivery.memories)
+    found = Found([])
+    if text.strip():
+        found = search(scope, text, RECALLED, prefer_scene=prefer_scene, policy=policy, patience=PATIENCE)
     cells = scope.rows.select_related("owner", "scene")
     unasked: list[Cell] = []
     if triggers := tags.within(delivery.tags, *tags.TRIGGERING):

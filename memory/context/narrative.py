@@ -76,7 +76,7 @@ def reconstruct(
     within: Q | None = None,
 ) -> Story:
     condition = filters(actor, scene, tags) & (within or Q())
-    found = search(Scope.of(actor, condition, as_of=as_of), query, max_sources)
+    found = search(Scope(actor, condition, as_of), query, max_sources)
     present = [Event(hit.cell, hit.cell.observed_at, excerpt(hit)) for hit in found.hits]
     present, replaced = with_predecessors(actor, present, as_of, max_sources)
     past = earlier_texts(actor, present) + replaced

@@ -34,7 +34,7 @@ def recall(
     rerank: bool = False,
     within: Q | None = None,
 ) -> Recalled:
-    scope = Scope.of(actor, filters(actor, scene, tags), within or Q(), as_of=as_of)
+    scope = Scope(actor, filters(actor, scene, tags) & (within or Q()), as_of)
     found = search(scope, query, top_k, prefer_scene=prefer_scene, rerank=rerank)
     if budget is None:
         return Recalled(list(map(whole, found.hits)), found.degradations)

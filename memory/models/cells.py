@@ -78,7 +78,10 @@ class Cell(Record, CellColumns):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["identity"], condition=Q(status__in=LIVE), name="cell_not_duplicate"),
+            # Naming the identity keeps the planner from scanning this whole index for a mere status.
+            models.UniqueConstraint(
+                fields=["identity"], condition=Q(status__in=LIVE, identity__isnull=False), name="cell_not_duplicate"
+            ),
             models.CheckConstraint(
                 condition=~Q(mandatory=True, visibility=Visibility.PRIVATE), name="rule_not_private"
             ),

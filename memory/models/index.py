@@ -53,9 +53,13 @@ class VectorSpace(models.Model):
 
 
 class WaitingPassage(models.Model):
-    """A passage that the worker has yet to embed."""
+    """A passage that has yet to be embedded."""
 
     passage = models.OneToOneField(Passage, models.CASCADE, primary_key=True, related_name="+")
+    awaited = models.BooleanField(default=False, help_text="Just written, so a recall waits for it.")
+
+    class Meta:
+        indexes = [models.Index(fields=["passage"], condition=models.Q(awaited=True), name="passage_awaited")]
 
     def __str__(self) -> str:
         return str(self.passage_id)

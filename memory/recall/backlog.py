@@ -5,15 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from django.db import connection, transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Value
 from django.utils import timezone
 
 from governance.locks import taking_turns
+from governance.sql import fetch
 from memory.inference.catalog import EMBEDDER
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
-from memory.models import CellVersion, Passage, Vector, VectorSpace, WaitingPassage
+from memory.models import Passage, Vector, VectorSpace, WaitingPassage
 from memory.recall.vectors import embed_missing, save
 
 STEP = 64
@@ -55,7 +56,9 @@ def adopt_embedder() -> str:
 def adopt(model: Embedder) -> None:
     """Index this model's vectors, and queue every passage that has none."""
     embedded = Vector.objects.filter(space=model.space, digest=OuterRef("digest"))
-    query, parameters = Passage.objects.filter(~Exists(embedded)).values("id").query.sql_with_params()
+    query, parameters = (
+        Passage.objects.filter(~Exists(embedded)).values("id", awaited=Value(False)).query.sql_with_params()
+    )
     with taking_turns("vector spaces"), connection.cursor() as cursor:
         cursor.execute("SELECT to_regclass(%s)", [f"vector_{model.space}"])
         if not cursor.fetchone()[0] and model.dimensions <= WIDEST_INDEXED:
@@ -63,7 +66,9 @@ def adopt(model: Embedder) -> None:
                 f"CREATE INDEX vector_{model.space} ON memory_vector USING hnsw "
                 f"((embedding::halfvec({model.dimensions})) halfvec_ip_ops) WHERE space = {model.space}"
             )
-        cursor.execute(f"INSERT INTO memory_waitingpassage {query} ON CONFLICT DO NOTHING", parameters)
+        cursor.execute(
+            f"INSERT INTO memory_waitingpassage (passage_id, awaited) {query} ON CONFLICT DO NOTHING", parameters
+        )
         VectorSpace(model.space, model.name, timezone.now()).save()
 
 
@@ -86,16 +91,27 @@ def embed_backlog() -> int:
 @transaction.atomic
 def embed_some(model: Embedder) -> int:
     waiting = WaitingPassage.objects.select_for_update(skip_locked=True).order_by("-pk")
-    ids = list(waiting.values_list("pk", flat=True)[:STEP])
+    return embed_waiting(model, list(waiting.values_list("pk", flat=True)[:STEP]))
+
+
+def embed_waiting(model: Embedder, ids: list[int]) -> int:
+    """The caller has locked them."""
+    if not ids:
+        return 0
     embedded = embed_missing(model, texts_of(ids))
     save(embedded, embedded.new)
-    return WaitingPassage.objects.filter(pk__in=ids).delete()[0]
+    fetch("DELETE FROM memory_waitingpassage WHERE passage_id = ANY(%s)", [ids])
+    return len(ids)
 
 
 def texts_of(passage_ids: list[int]) -> list[str]:
-    version = CellVersion.objects.filter(cell=OuterRef("cell"), number=OuterRef("since_version"))
-    found = Passage.objects.filter(pk__in=passage_ids).annotate(content=version.values("payload__content"))
-    return [content[start:end] for content, start, end in found.values_list("content", "start", "end")]
+    found = fetch(
+        "SELECT substr(t.content, p.start + 1, p.end - p.start) FROM memory_passage p JOIN memory_cellversion v ON "
+        "v.cell_id = p.cell_id AND v.number = p.since_version JOIN governance_payload t ON t.id = v.payload_id "
+        "WHERE p.id = ANY(%s)",
+        [passage_ids],
+    )
+    return [text for [text] in found]
 
 
 def drop_other_spaces(model: Embedder) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from django.db import transaction
 
 from governance.constitution import Constitution
+from governance.sql import fetch
 from memory.recall import keywords
 from memory.recall.backlog import WIDEST_INDEXED
 from memory.recall.dates import occurrences
@@ -16,7 +17,7 @@ from memory.recall.measuring import among, in_scene_named, measure
 from memory.recall.query import Meaning, Query
 from memory.recall.ranking import rank
 from memory.recall.relevance import centring, relevance
-from memory.recall.scope import OF_CELL, Scope, fetch
+from memory.recall.scope import OF_CELL, Scope
 from memory.recall.vectors import literal
 
 ALWAYS_EXACT = 1500
@@ -28,17 +29,19 @@ INDEXES_ONLY = {"enable_seqscan": "off", "hnsw.iterative_scan": "relaxed_order",
 
 
 def gather(scope: Scope, query: Query, policy: Constitution, wanted: int) -> Gathered | None:
-    # Scanning a scope costs its size. Filtering the vector index costs the whole store over its size. They cross here.
-    [[cells, most]] = fetch(
-        f"SELECT (SELECT count(*) FROM (SELECT FROM {scope.table()} LIMIT most + 1) some_cells), most FROM "
-        f"(SELECT greatest({ALWAYS_EXACT}, sqrt(300 * greatest(reltuples, 0)))::int most "
-        "FROM pg_class WHERE oid = 'memory_passage'::regclass) size"
-    )
+    most = most_to_scan()
+    [[cells]] = fetch(f"SELECT count(*) FROM (SELECT FROM {scope.table()} LIMIT {most + 1}) some_cells")
     if cells <= most and len(found := measure(scope, query, limit=2 * most)) < 2 * most:
         return Gathered(found, Corpus.of(found), unembedded=any_unembedded(found)) if len(found) else None
     with transaction.atomic():
         fetch("SELECT " + ", ".join(f"set_config('{name}', '{value}', true)" for name, value in INDEXES_ONLY.items()))
         return nominate(scope, query, policy, wanted, cells)
+
+
+def most_to_scan() -> int:
+    """Scanning a scope costs its size. Filtering the vector index costs the store over its size. They cross here."""
+    [[stored]] = fetch("SELECT reltuples FROM pg_class WHERE oid = 'memory_passage'::regclass", ())
+    return max(ALWAYS_EXACT, math.isqrt(300 * int(max(stored, 0))))
 
 
 def any_unembedded(found: Measures) -> bool:

@@ -2,15 +2,40 @@
 
 from collections.abc import Sequence
 
+from django.db import transaction
+
+from governance.sql import insert
+from memory.inference.errors import ModelUnavailable
+from memory.inference.loading import embedder
 from memory.models import Cell, Passage, WaitingPassage
 from memory.recall import vectors
+from memory.recall.deferral import BACKGROUND
 from memory.recall.passages import passages, text_digest
 from memory.recall.tokens import term_id, terms
 from memory.recall.vectors import Embedded
 
+# What the next recall finds by meaning. The worker does the rest, which keywords find meanwhile.
+PASSAGES_PER_CELL = 8
+CHARACTERS_PER_WRITE = 200_000
+
+
+def embed_ahead(contents: Sequence[str]) -> Embedded:
+    texts, room = [], CHARACTERS_PER_WRITE
+    for content in contents:
+        for start, end in passages(content)[:PASSAGES_PER_CELL]:
+            if (room := room - (end - start)) >= 0:
+                texts.append(content[start:end])
+    try:
+        model = embedder()
+        if BACKGROUND.has_room_for(sum(map(len, texts))):
+            return Embedded(deferred=set(map(text_digest, texts)))
+        return vectors.embed_missing(model, texts)
+    except ModelUnavailable:
+        return Embedded()
+
 
 def add(cells: Sequence[Cell], embedded: Embedded) -> None:
-    rows = Passage.objects.bulk_create(
+    rows = [
         Passage(
             cell_id=cell.id,
             since_version=cell.version,
@@ -21,9 +46,18 @@ def add(cells: Sequence[Cell], embedded: Embedded) -> None:
         )
         for cell in cells
         for start, end in passages(cell.content)
-    )
+    ]
+    insert(rows)
     vectors.save(embedded, {row.digest for row in rows})
-    WaitingPassage.objects.bulk_create(WaitingPassage(passage=row) for row in rows if row.digest not in embedded)
+    insert(
+        [
+            WaitingPassage(pk=row.pk, awaited=row.digest in embedded.deferred)
+            for row in rows
+            if row.digest not in embedded
+        ]
+    )
+    if deferred := [row for row in rows if row.digest in embedded.deferred]:
+        transaction.on_commit(lambda: BACKGROUND.take_on(deferred))
 
 
 def replace(cell: Cell, embedded: Embedded | None) -> None:

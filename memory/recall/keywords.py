@@ -9,11 +9,12 @@ from itertools import combinations
 
 import numpy as np
 
+from governance.sql import fetch
 from memory.recall.measures import Column, Corpus
 from memory.recall.measuring import term_counts
 from memory.recall.query import Query
 from memory.recall.relevance import bm25
-from memory.recall.scope import OF_CELL, Scope, fetch
+from memory.recall.scope import OF_CELL, Scope
 
 SAMPLE = 300
 LONGEST_LIST = 150

@@ -1,17 +1,29 @@
-"""Measure passages against a query, in PostgreSQL, among the cells that the caller may read."""
+"""Measure passages against a query, among the cells that the caller may read."""
 
 from collections.abc import Collection
 
 import numpy as np
 from psycopg.sql import quote
 
+from governance.sql import fetch
 from memory.cells.state import CellType
-from memory.recall.measures import Measures
+from memory.recall.measures import Column, Measures
 from memory.recall.query import Query
-from memory.recall.scope import OF_CELL, Scope, fetch
-from memory.recall.vectors import literal
+from memory.recall.scope import OF_CELL, Scope
+from memory.recall.vector_cache import stored_vectors
 
 TYPES = ", ".join(map(quote, CellType.values))
+COLUMNS = {
+    "sequence": "s.sequence",
+    "version": "s.version",
+    "scene": "coalesce(uuid_hash_extended(s.scene_id, 0) & 4503599627370495, -s.sequence)",  # A float holds 52 bits.
+    "observed": "date_part('epoch', s.observed_at)",
+    "cell_type": f"array_position(ARRAY[{TYPES}], s.cell_type::text) - 1",
+    "confidence": "s.confidence",
+    "start": "p.start",
+    "end": "p.end",
+    "length": "cardinality(p.terms)",
+}
 
 
 def term_counts(query: Query) -> list[str]:
@@ -27,31 +39,29 @@ def in_scene_named(name: str) -> str:
 
 
 def measure(scope: Scope, query: Query, *, where: str = "true", limit: int) -> Measures:
-    """Each passage comes back as one string of numbers, which numpy reads far quicker than the driver builds rows."""
-    columns = {
-        "sequence": "s.sequence",
-        "version": "s.version",
-        "scene": "coalesce(uuid_hash_extended(s.scene_id, 0) & 4503599627370495, -s.sequence)",
-        "preferred": f"coalesce({in_scene_named(query.prefer_scene)}, false)::int" if query.prefer_scene else "0",
-        "observed": "date_part('epoch', s.observed_at)",
-        "cell_type": f"array_position(ARRAY[{TYPES}], s.cell_type::text) - 1",
-        "confidence": "s.confidence",
-        "start": "p.start",
-        "end": "p.end",
-        "length": "cardinality(p.terms)",
-        "cosine": "'NaN'",
-        "commonness": "'NaN'",
-    }
-    vectors = ""
-    if meaning := query.meaning:
-        vectors = f"LEFT JOIN memory_vector v ON v.digest = p.digest AND v.space = {meaning.model.space}"
-        for name, vector in (("cosine", meaning.vector), ("commonness", meaning.baseline.query)):
-            columns[name] = f"coalesce(-(v.embedding <#> '{literal(vector)}'), 'NaN')"
-    values = [*columns.values(), *term_counts(query)]
+    """The rows come packed, since numpy reads bytes far quicker than the driver builds rows."""
+    preferred = f"coalesce({in_scene_named(query.prefer_scene)}, false)::int" if query.prefer_scene else "0"
+    values = [*COLUMNS.values(), preferred, *term_counts(query)]
     [[packed]] = fetch(
-        f"SELECT string_agg(array_send(numbers), '') FROM (SELECT ARRAY[{', '.join(values)}]::float8[] numbers "
-        f"FROM {scope.table()} JOIN memory_passage p ON {OF_CELL} {vectors} WHERE {where} LIMIT {limit}) found"
+        "SELECT string_agg(bytes, '') FROM "
+        f"(SELECT uuid_send(p.digest) || array_send(ARRAY[{', '.join(values)}]::float8[]) bytes "
+        f"FROM {scope.table()} JOIN memory_passage p ON {OF_CELL} WHERE {where} LIMIT {limit}) found",
+        binary=True,
     )
-    row = np.dtype([("header", "V20"), ("items", [("size", ">i4"), ("value", ">f8")], (len(values),))])
-    table = np.frombuffer(packed or b"", row)["items"]["value"].astype(np.float64)
-    return Measures(**dict(zip(columns, table.T, strict=False)), counts=table[:, len(columns) :])
+    item = [("size", ">i4"), ("value", ">f8")]
+    rows = np.frombuffer(packed or b"", [("digest", "V16"), ("header", "V20"), ("items", item, (len(values),))])
+    table = rows["items"]["value"].astype(np.float64)
+    named = dict(zip([*COLUMNS, "preferred"], table.T, strict=False))
+    cosine, commonness = cosines(query, rows["digest"].tolist())
+    return Measures(**named, cosine=cosine, commonness=commonness, counts=table[:, len(named) :])
+
+
+def cosines(query: Query, digests: list[bytes]) -> Column:
+    """Two rows: with the query, and with the average query. Only this last step waits for the query's own vector."""
+    both = np.full((2, len(digests)), np.nan)
+    if query.model:
+        vectors, embedded = stored_vectors(query.model, digests)
+        if meaning := query.meaning:
+            # Not with @, whose threads would take the core that the next request needs.
+            both[:, embedded] = [np.einsum("ij,j", vectors, each) for each in (meaning.vector, meaning.baseline.query)]
+    return both

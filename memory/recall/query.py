@@ -1,14 +1,17 @@
 """What a query asks for: its terms, the times that it names, and its meaning."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 
 from memory.inference.calibration import Baseline
 from memory.inference.embedder import Embedder
+from memory.inference.errors import ModelUnavailable
 from memory.inference.runtime import Matrix
 from memory.recall.dates import Period, periods_in
 from memory.recall.tokens import TOKEN, plain, term_id, terms
 
+EMBEDDING = ThreadPoolExecutor(8, "query")  # The model runs while the database is read.
 MOST_TERMS = 48
 CHARACTERS_READ = 4000
 CHARACTERS_EMBEDDED = 1000
@@ -27,6 +30,13 @@ class Meaning:
     vector: Matrix
     baseline: Baseline
 
+    @classmethod
+    def of(cls, text: str, model: Embedder) -> "Meaning | None":
+        try:
+            return cls(model, model.queries([text])[0], model.baseline)
+        except ModelUnavailable:
+            return None
+
     def toward(self, centring: float) -> Matrix:
         """The vector, less that share of what all queries have in common."""
         return self.vector - centring * self.baseline.query
@@ -41,18 +51,27 @@ class Query:
     text: str
     words: dict[str, str]  # Each term, and the word that it came from.
     periods: list[Period]
-    meaning: Meaning | None = None
+    model: Embedder | None = None
+    embedding: "Future[Meaning | None] | None" = None
     prefer_scene: str = ""
 
     @classmethod
-    def read(cls, text: str, now: datetime) -> "Query":
-        text = both_ends(text, CHARACTERS_READ)
+    def read(cls, text: str, now: datetime, model: Embedder | None = None, prefer_scene: str = "") -> "Query":
+        text, short = both_ends(text, CHARACTERS_READ), both_ends(text, CHARACTERS_EMBEDDED)
+        embedding = EMBEDDING.submit(Meaning.of, short, model) if model else None
         words: dict[str, str] = {}
         for token in TOKEN.finditer(plain(text)):
             for place, term in enumerate(terms(token[0], query=True)):
                 words.setdefault(term, term if place or token["unspaced"] else token[0])
         kept = list(words) if len(words) <= MOST_TERMS else [*words][: MOST_TERMS // 2] + [*words][-MOST_TERMS // 2 :]
-        return cls(both_ends(text, CHARACTERS_EMBEDDED), {term: words[term] for term in kept}, periods_in(text, now))
+        return cls(
+            short, {term: words[term] for term in kept}, periods_in(text, now), model, embedding, prefer_scene.strip()
+        )
+
+    @property
+    def meaning(self) -> Meaning | None:
+        """This waits for the model."""
+        return self.embedding.result() if self.embedding else None
 
     @property
     def term_ids(self) -> list[int]:

@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from django.db import connection
 from django.db.models import Q, QuerySet
 
+from governance.access import readable
 from governance.actors import Actor
 from memory.cells import reads
 from memory.cells.state import Status
@@ -23,24 +24,23 @@ OF_CELL = (
 
 @dataclass(frozen=True)
 class Scope:
-    rows: QuerySet[Any]  # Cells; or with a moment, one version of each.
+    reader: Actor
+    condition: Q
     moment: datetime | None = None
 
-    @classmethod
-    def of(cls, actor: Actor, *conditions: Q, as_of: datetime | None = None) -> "Scope":
-        if as_of:
-            return cls(
-                reads.versions_at(actor, as_of).filter(reads.with_status(Status.ACTIVE, as_of), *conditions), as_of
-            )
-        cells = reads.visible_cells(actor)
-        return cls((cells.live() if actor.is_person else cells).filter(*conditions))
+    @property
+    def rows(self) -> QuerySet[Any]:
+        """Cells; or with a moment, one version of each."""
+        if not self.moment:
+            return live_cells(readable(self.reader) & self.condition)
+        active = reads.with_status(Status.ACTIVE, self.moment)
+        return reads.versions_at(self.reader, self.moment).filter(active, self.condition)
 
     @cached_property
     def select(self) -> str:
-        """Compiled once, with its values quoted by the driver, since one recall uses it in several statements."""
-        own = ("cell_id", "number", "cell__sequence") if self.moment else ("id", "version", "sequence")
-        sql, parameters = self.rows.values_list(*own, *SHARED_COLUMNS).query.sql_with_params()
-        return connection.ops.compose_sql(sql, parameters)  # type: ignore[attr-defined]
+        if self.moment:
+            return compiled(self.rows, "cell_id", "number", "cell__sequence")
+        return compiled_for_now(readable(self.reader) & self.condition)
 
     def table(self, alias: str = "s") -> str:
         return f"({self.select}) {alias} (id, version, sequence, {', '.join(SHARED_COLUMNS)})"
@@ -50,11 +50,21 @@ class Scope:
         if self.moment:
             found = [version.as_cell() for version in self.rows.filter(cell__sequence__in=sequences)]
         else:
-            found = list(self.rows.select_related("owner", "scene").filter(sequence__in=sequences))
+            in_scope = f"(SELECT true FROM {self.table().replace('%', '%%')} WHERE s.id = t.id)"
+            found = reads.WHOLE_CELLS.where(f"t.sequence = ANY(%s::bigint[]) AND {in_scope}", list(sequences))
         return {cell.sequence: cell for cell in found}
 
 
-def fetch(sql: str) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql)
-        return cursor.fetchall()
+def live_cells(condition: Q) -> QuerySet[Cell]:
+    return Cell.objects.live().filter(condition)
+
+
+@lru_cache(maxsize=2000)
+def compiled_for_now(condition: Q) -> str:
+    return compiled(live_cells(condition), "id", "version", "sequence")
+
+
+def compiled(rows: QuerySet[Any], *own_columns: str) -> str:
+    """With its values quoted by the driver, so that it can stand in several places of several statements."""
+    sql, parameters = rows.values_list(*own_columns, *SHARED_COLUMNS).query.sql_with_params()
+    return connection.ops.compose_sql(sql, parameters)  # type: ignore[attr-defined]

@@ -6,12 +6,14 @@ from django.utils import timezone
 
 from governance import constitution
 from governance.constitution import Constitution
+from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
+from memory.recall.deferral import catch_up
 from memory.recall.explaining import why
 from memory.recall.gathering import gather
 from memory.recall.hits import Found, Hit
-from memory.recall.query import Meaning, Query
+from memory.recall.query import Query
 from memory.recall.ranking import rank
 from memory.recall.relevance import relevance
 from memory.recall.reranking import RERANKED, reranked
@@ -30,9 +32,12 @@ def search(
     prefer_scene: str = "",
     rerank: bool = False,
     policy: Constitution | None = None,
+    patience: float = 15,
 ) -> Found:
-    query = Query.read(text, scope.moment or timezone.now())
-    query = replace(query, meaning=meaning_of(query.text), prefer_scene=prefer_scene.strip())
+    """`patience` is how many seconds to spend on embedding what was just written."""
+    query = Query.read(text, scope.moment or timezone.now(), embedder_if_any(), prefer_scene)
+    if query.model:
+        catch_up(scope, query.model, patience)
     found = first_ranking(scope, query, max(top_k, RERANKED) if rerank else top_k, policy or constitution.current())
     if not rerank:
         return found
@@ -42,17 +47,17 @@ def search(
         return Found(found.hits[:top_k], [*found.degradations, NO_RERANKER])
 
 
-def meaning_of(text: str) -> Meaning | None:
+def embedder_if_any() -> Embedder | None:
     try:
-        model = embedder()
-        return Meaning(model, model.queries([text])[0], model.baseline)
+        return embedder()
     except ModelUnavailable:
         return None
 
 
 def first_ranking(scope: Scope, query: Query, top_k: int, policy: Constitution) -> Found:
+    gathered = gather(scope, query, policy, top_k)
     degradations = [] if query.meaning else [NO_EMBEDDER]
-    if not (gathered := gather(scope, query, policy, top_k)):
+    if not gathered:
         return Found([], degradations)
     found = gathered.measures
     scores = relevance(found, gathered.corpus, query, policy.recall)

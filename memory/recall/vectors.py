@@ -5,18 +5,13 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 import numpy as np
-from django.db import connection
 
+from governance.sql import fetch
 from memory.inference.embedder import Embedder
-from memory.inference.errors import ModelUnavailable
-from memory.inference.loading import embedder
 from memory.inference.runtime import Matrix
-from memory.models import Vector
-from memory.recall.passages import passages, text_digest
+from memory.recall.passages import text_digest
 
-# What a write embeds before it answers. The worker does the rest, which keywords find meanwhile.
-PASSAGES_PER_CELL = 8
-CHARACTERS_PER_WRITE = 200_000
+AMONG = "FROM memory_vector WHERE space = %s AND digest = ANY(%s)"
 
 
 @dataclass(frozen=True)
@@ -26,26 +21,15 @@ class Embedded:
     space: int = 0
     new: Mapping[UUID, Matrix] = field(default_factory=dict)
     stored: Collection[UUID] = ()
+    deferred: Collection[UUID] = ()  # To be embedded just after the commit.
 
     def __contains__(self, digest: UUID) -> bool:
         return digest in self.new or digest in self.stored
 
 
-def embed_ahead(contents: Sequence[str]) -> Embedded:
-    texts, room = [], CHARACTERS_PER_WRITE
-    for content in contents:
-        for start, end in passages(content)[:PASSAGES_PER_CELL]:
-            if (room := room - (end - start)) >= 0:
-                texts.append(content[start:end])
-    try:
-        return embed_missing(embedder(), texts)
-    except ModelUnavailable:
-        return Embedded()
-
-
 def embed_missing(model: Embedder, texts: Sequence[str]) -> Embedded:
     wanted = {text_digest(text): text for text in texts}
-    stored = set(Vector.objects.filter(space=model.space, digest__in=wanted).values_list("digest", flat=True))
+    stored = {digest for [digest] in fetch(f"SELECT digest {AMONG}", [model.space, list(wanted)])}
     missing = {digest: text for digest, text in wanted.items() if digest not in stored}
     return Embedded(model.space, dict(zip(missing, model.passages(list(missing.values())), strict=True)), stored)
 
@@ -57,23 +41,18 @@ def literal(vector: Matrix) -> str:
 def save(embedded: Embedded, digests: Collection[UUID]) -> None:
     # In one order, or two writers with texts in common could deadlock.
     if new := sorted(embedded.new.keys() & digests):
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "INSERT INTO memory_vector (space, digest, embedding) VALUES "
-                + ", ".join(["(%s, %s, %s)"] * len(new))
-                + " ON CONFLICT DO NOTHING",
-                [value for digest in new for value in (embedded.space, digest, literal(embedded.new[digest]))],
-            )
+        fetch(
+            "INSERT INTO memory_vector (space, digest, embedding) "
+            "SELECT %s, digest, embedding::halfvec FROM unnest(%b::uuid[], %b::text[]) new (digest, embedding) "
+            "ON CONFLICT DO NOTHING",
+            [embedded.space, new, [literal(embedded.new[digest]) for digest in new]],
+        )
 
 
 def cached_vectors(model: Embedder, texts: Sequence[str]) -> Matrix:
     digests = [text_digest(text) for text in texts]
     embedded = embed_missing(model, texts)
     save(embedded, embedded.new)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT digest, halfvec_send(embedding) FROM memory_vector WHERE space = %s AND digest = ANY(%s)",
-            [model.space, list(set(digests))],
-        )
-        found = {digest: np.frombuffer(raw, ">f2", offset=4) for digest, raw in cursor.fetchall()}
+    rows = fetch(f"SELECT digest, halfvec_send(embedding) {AMONG}", [model.space, list(set(digests))], binary=True)
+    found = {digest: np.frombuffer(raw, ">f2", offset=4) for digest, raw in rows}
     return np.array([found[digest] for digest in digests], np.float32).reshape(-1, model.dimensions)

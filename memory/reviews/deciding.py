@@ -12,7 +12,8 @@ from governance.reviews import Decision
 from memory.cells import store
 from memory.cells.state import Status
 from memory.models import AcceptedPair, Cell
-from memory.recall.vectors import Embedded, embed_ahead
+from memory.recall.index import embed_ahead
+from memory.recall.vectors import Embedded
 from memory.reviews import opening
 from memory.reviews.case import KEEP_BOTH, REJECT, REPLACE, Case
 from memory.reviews.showing import show

@@ -2,11 +2,12 @@
 
 import uuid
 
+from governance.sql import fetch
 from memory.models import RuleBook
 
 
 def revision() -> uuid.UUID:
-    return RuleBook.objects.values_list("revision", flat=True).get()
+    return fetch("SELECT revision FROM memory_rulebook", ())[0][0]
 
 
 def lock() -> uuid.UUID:

@@ -9,5 +9,7 @@ limit_request_line = 8190
 
 def post_worker_init(worker: object) -> None:
     from memory.inference.loading import warm_up
+    from memory.recall.deferral import BACKGROUND
 
     warm_up()
+    BACKGROUND.start()

@@ -33,6 +33,7 @@ SERVER_SETTINGS = {
     "random_page_cost": "1.1",
     "max_wal_size": "2GB",
     "jit": "off",
+    "autovacuum_naptime": "10s",  # So that the planner soon knows of an import.
     # Failed statements and their details would put remembered text in the log.
     "log_min_error_statement": "panic",
     "log_error_verbosity": "terse",

@@ -1,0 +1,112 @@
+"""Prepared SQL for the statements of every request, which the ORM takes longer to compile than to run."""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from itertools import chain, islice
+from typing import Any, Generic, TypeVar
+
+import psycopg
+from django.db import connection
+from django.db.models import JSONField, Model
+
+M = TypeVar("M", bound=Model)
+
+
+def fetch(sql: str, parameters: Sequence[Any] | None = None, *, binary: bool = False) -> list[Any]:
+    """A statement with parameters is prepared. One without is taken to be used only once."""
+    connection.close_if_health_check_failed()
+    connection.ensure_connection()
+    connection.validate_no_broken_transaction()
+    with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
+        cursor.execute(sql, parameters, prepare=parameters is not None, binary=binary)
+        return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+@cache
+def fields_of(model: type[Model]) -> list[Any]:
+    return list(model._meta.concrete_fields)
+
+
+def insert(rows: Sequence[M], *others: Sequence[Model], unless_present: bool = False) -> Sequence[M]:
+    """As `bulk_create`, with `others` of other models in the same statement. Only `rows` get their generated columns.
+
+    Rows travel as JSON, so that one prepared statement serves any number of them.
+    """
+    if not rows:
+        return rows
+    groups: list[Sequence[Any]] = [*filter(None, others), rows]
+    models: Any = tuple(type(group[0]) for group in groups)
+    statement, generated = insertion(models, unless_present)
+    for row, returned in zip(rows, fetch(statement, list(map(as_json, groups))), strict=False):
+        row.__dict__.update(zip(generated, returned, strict=True))
+    for row in chain(*groups):
+        row._state.adding, row._state.db = False, connection.alias
+    return rows
+
+
+def as_json(rows: Sequence[Model]) -> str:
+    names = [(field.column, field.attname) for field in given_fields(type(rows[0]))]
+    return json.dumps([{column: getattr(row, name) for column, name in names} for row in rows], default=str)
+
+
+@cache
+def given_fields(model: type[Model]) -> list[Any]:
+    return [field for field in fields_of(model) if not field.db_returning]
+
+
+@cache
+def insertion(models: tuple[type[Model], ...], unless_present: bool) -> tuple[str, list[str]]:
+    parts = []
+    for model in models:
+        table, columns = model._meta.db_table, ", ".join(f'"{field.column}"' for field in given_fields(model))
+        parts.append(
+            f"INSERT INTO {table} ({columns}) SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
+        )
+    before = ", ".join(f"part{i} AS ({part})" for i, part in enumerate(parts[:-1]))
+    statement = f"WITH {before} {parts[-1]}" if before else parts[-1]
+    if unless_present:
+        return f"{statement} ON CONFLICT DO NOTHING", []
+    generated = [field.column for field in fields_of(models[-1]) if field.db_returning]
+    return statement + (f" RETURNING {', '.join(generated)}" if generated else ""), generated
+
+
+class Select(Generic[M]):
+    """As `select_related`, with the condition in SQL. The model's own table is `t`."""
+
+    def __init__(self, model: type[M], *related: str) -> None:
+        self.model, self.related = model, related
+
+    @cached_property
+    def joined(self) -> list[Any]:
+        return [self.model._meta.get_field(name) for name in self.related]
+
+    @cached_property
+    def head(self) -> str:
+        tables = {"t": self.model} | {field.name: field.related_model for field in self.joined}
+        columns = [f'"{alias}"."{field.column}"' for alias, model in tables.items() for field in fields_of(model)]
+        joins = [
+            f'LEFT JOIN {f.related_model._meta.db_table} "{f.name}" ON "{f.name}".id = t.{f.column}'
+            for f in self.joined
+        ]
+        return f"SELECT {', '.join(columns)} FROM {self.model._meta.db_table} t {' '.join(joins)}"
+
+    def where(self, condition: str, *parameters: Any) -> list[M]:
+        found = []
+        shared: dict[tuple[Any, Any], Model | None] = {}
+        for row in fetch(f"{self.head} WHERE {condition}", parameters):
+            values = iter(row)
+            instance = built(self.model, values)
+            for field in self.joined:
+                other = tuple(islice(values, len(fields_of(field.related_model))))
+                if (key := (field, getattr(instance, field.attname))) not in shared:
+                    shared[key] = key[1] and built(field.related_model, other)
+                field.set_cached_value(instance, shared[key])
+            found.append(instance)
+        return found
+
+
+def built(model: type[M], values: Iterable[Any]) -> M:
+    taken = zip(fields_of(model), values, strict=False)
+    row = [json.loads(value) if value and isinstance(field, JSONField) else value for field, value in taken]
+    return model.from_db(connection.alias, (), row)

@@ -1,0 +1,94 @@
+"""Embedding just after a write has been answered, instead of just before.
+
+A web process takes on only a few seconds of such work; beyond that, writes embed before they answer. A recall first
+finishes whatever of it lies in its own scope, so no reader can tell. If the process dies, the worker takes over.
+"""
+
+import logging
+import os
+import sys
+import threading
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+from django.db import OperationalError, close_old_connections, transaction
+
+from governance.sql import fetch
+from memory.inference.embedder import Embedder
+from memory.inference.errors import ModelUnavailable
+from memory.inference.loading import embedder
+from memory.models import Passage
+from memory.recall.backlog import embed_waiting
+from memory.recall.scope import OF_CELL, Scope
+
+log = logging.getLogger(__name__)
+ROOM = 100_000  # Characters.
+STEP = 32
+GATHERING_SECONDS = 0.25  # Passages that are embedded together cost less each.
+
+
+class Background:
+    def __init__(self) -> None:
+        self.running = False
+        self.sizes: dict[int, int] = {}  # Of the passages taken on, by id.
+        self.changed = threading.Condition()
+
+    def start(self) -> None:
+        self.running = True
+        threading.Thread(target=self.run, name="embedding", daemon=True).start()
+
+    def has_room_for(self, characters: int) -> bool:
+        with self.changed:
+            return self.running and sum(self.sizes.values()) + characters <= ROOM
+
+    def take_on(self, passages: Collection[Passage]) -> None:
+        with self.changed:
+            self.sizes |= {passage.pk: passage.end - passage.start for passage in passages}
+            self.changed.notify()
+
+    def run(self) -> None:
+        if sys.platform == "linux":  # Where a thread has a priority of its own. Requests come first.
+            os.nice(10)
+        while True:
+            with self.changed:
+                self.changed.wait_for(lambda: self.sizes)
+            if len(self.sizes) < STEP:
+                time.sleep(GATHERING_SECONDS)
+            self.step()
+
+    def step(self) -> None:
+        with self.changed:
+            ids = list(self.sizes)[:STEP]
+        try:
+            close_old_connections()
+            with suppress(ModelUnavailable), transaction.atomic():
+                free = "SELECT passage_id FROM memory_waitingpassage WHERE passage_id = ANY(%s) FOR UPDATE SKIP LOCKED"
+                embed_waiting(embedder(), [passage for [passage] in fetch(free, [ids])])
+        except Exception as error:  # This thread must outlive a database that restarts.
+            log.warning("Embedding failed, and is left to the worker: %s", type(error).__name__)
+        with self.changed:
+            for passage in ids:
+                del self.sizes[passage]
+
+
+BACKGROUND = Background()
+
+
+def catch_up(scope: Scope, model: Embedder, seconds: float) -> None:
+    """Embed what was just written in this scope: first what nobody else is embedding, then wait for the rest."""
+    awaited = (
+        f"SELECT p.id FROM memory_waitingpassage w JOIN memory_passage p ON p.id = w.passage_id, "
+        f"LATERAL (SELECT FROM {scope.table()} WHERE {OF_CELL} LIMIT 1) visible WHERE w.awaited "
+        f"ORDER BY w.passage_id DESC LIMIT {STEP}"
+    )
+    if not (fetch("SELECT FROM memory_waitingpassage WHERE awaited LIMIT 1", ()) and fetch(awaited)):
+        return
+    deadline = time.monotonic() + seconds
+    with suppress(ModelUnavailable, OperationalError):  # The ranking will say that it is degraded.
+        for locking in ("FOR UPDATE OF w SKIP LOCKED", "FOR UPDATE OF w"):
+            while (left := deadline - time.monotonic()) > 0:
+                with transaction.atomic():
+                    fetch(f"SET LOCAL lock_timeout = {int(left * 1000) + 1}")
+                    if not embed_waiting(model, [passage for [passage] in fetch(f"{awaited} {locking}")]):
+                        break
