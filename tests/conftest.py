@@ -41,6 +41,9 @@ def cluster(django_db_blocker, models):
 
 @pytest.fixture
 def store(cluster):
+    from memory.recall import vector_cache
+
+    vector_cache.CACHES.clear()
     name = f"test_{uuid.uuid4().hex}"
     cluster.execute(f"CREATE DATABASE {name} TEMPLATE openmemo STRATEGY FILE_COPY")
     settings.DATABASES["default"]["NAME"] = name

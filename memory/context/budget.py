@@ -55,10 +55,12 @@ def essence_of(hit: Hit, cost: Cost, limit: int = layers.LONGEST_ESSENCE) -> Loa
 
 def shrunk(hit: Hit, room: int, cost: Cost) -> Loaded | None:
     limit = layers.LONGEST_ESSENCE
-    while (limit := limit * 7 // 8) > 2:
+    while (limit := limit * 7 // 8) > 3:
         if cost(short := essence_of(hit, cost, limit)) <= room:
             return short
-    return None
+    # No room even for the marks of a cut.
+    letters = (Loaded(hit, hit.cell.content.lstrip()[:size], layers.ESSENCE) for size in (3, 1))
+    return next((each for each in letters if cost(each) <= room and not hit.cell.mandatory), None)
 
 
 def upgraded(loaded: Loaded, room: int, cost: Cost) -> Loaded:

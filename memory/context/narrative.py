@@ -25,6 +25,7 @@ from memory.rules.matching import overlap
 
 EARLIER_TEXTS = 3  # For each source.
 PAIRS_JUDGED = 6
+SHARE_OF_BEST = 0.4  # In order of time, nothing would show that a source is a weak match.
 NO_JUDGE = "The judge is unavailable, so conflicts may be unmarked."
 
 
@@ -77,7 +78,8 @@ def reconstruct(
 ) -> Story:
     condition = filters(actor, scene, tags) & (within or Q())
     found = search(Scope(actor, condition, as_of), query, max_sources)
-    present = [Event(hit.cell, hit.cell.observed_at, excerpt(hit)) for hit in found.hits]
+    hits = [hit for hit in found.hits if hit.score >= SHARE_OF_BEST * found.hits[0].score]
+    present = [Event(hit.cell, hit.cell.observed_at, excerpt(hit)) for hit in hits]
     present, replaced = with_predecessors(actor, present, as_of, max_sources)
     past = earlier_texts(actor, present) + replaced
     degradations = found.degradations
@@ -88,7 +90,7 @@ def reconstruct(
     events = sorted(past + present, key=lambda event: (event.at, event.cell.sequence, event.cell.version))
     for number, event in enumerate(events, 1):
         event.number = number
-    return Story(events, confidence(found.hits[: len(present)], present), degradations)
+    return Story(events, confidence(hits[: len(present)], present), degradations)
 
 
 def excerpt(hit: Hit) -> str:

@@ -5,6 +5,7 @@ its frequency is taken from a sample.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -36,6 +37,7 @@ def nominate(scope: Scope, query: Query, count: int, at_least: int) -> tuple[Cor
         listed = int((rows[:, 0] == place).sum())
         corpus.frequencies[term] = listed if listed < longest else max(listed, corpus.frequencies[term])
         complete |= {term} if listed < longest else set()
+    corpus = replace(corpus, size=corpus.frequencies.max(initial=corpus.size))
     common = [int(i) for i in np.argsort(corpus.frequencies, kind="stable") if i not in complete]
     groups = [each for each in conjunctions(common, corpus, longest, len(rows) < count) if each not in maybe_rare]
     rows = np.concatenate([rows, lists(scope, query, groups, longest)])
@@ -52,7 +54,7 @@ def sampled(scope: Scope, query: Query, at_least: int) -> tuple[Corpus, Column]:
         f"JOIN memory_passage p ON {OF_CELL} LIMIT {4 * SAMPLE}) sample"
     )
     [[[plan]]] = fetch(f"EXPLAIN (FORMAT JSON) {scope.select}")  # Counting would read them all.
-    scale = max(plan["Plan"]["Plan Rows"], at_least) / max(cells, 1)
+    scale = max(plan["Plan"]["Plan Rows"], at_least, cells) / max(cells, 1)
     sightings = np.array(seen, np.float64)
     return Corpus(max(passages * scale, 1), float(length or 1), sightings * scale), sightings
 

@@ -32,7 +32,9 @@ def test_signing_in(reviewer):
     assert Client().post("/login", {"username": "Reviewer", "password": PASSWORD}).status_code == 302
 
 
-@pytest.mark.parametrize("path", ["/reviews", "/cells", "/cells/new", "/agents", "/audit", "/settings/constitution"])
+@pytest.mark.parametrize(
+    "path", ["/reviews", "/cells", "/cells/new", "/recall", "/agents", "/audit", "/settings/constitution"]
+)
 def test_pages_need_a_session_and_htmx_is_sent_away_rather_than_shown_the_form(store, path):
     assert Client().get(path)["Location"] == f"/login?next={path}"
     response = Client().get(path, headers={"HX-Request": "true"})

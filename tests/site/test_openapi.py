@@ -33,6 +33,8 @@ def test_replies_are_as_described(rule, owner, reviewer):
         ("VersionPage", owner.get(f"cells/{rule['id']}/versions")),
         ("Context", owner.post("context", tags=DEPLOY)),
         ("Recalled", owner.post("recall", query=R)),
+        ("Narrative", owner.post("reconstruct", query=R)),
+        ("Layers", owner.get(f"cells/{rule['id']}/layers")),
         ("Judgement", owner.post("compare", a=R, b=OPPOSITE)),
         ("ReviewState", owner.review(held)),
         ("ReviewState", reviewer.decide(held, "replace")),

@@ -1,5 +1,6 @@
 """The routes of the `openmemo` 0.19 client, over the same keys and services as the native ones."""
 
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -7,11 +8,13 @@ from django.db.models import Count, Func
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from governance import constitution, reviews, tags
+from governance import constitution, keys, reviews, tags
 from governance.access import readable
+from governance.actors import Actor
 from governance.api.base import KeyView
 from governance.api.fields import Input
-from governance.errors import NotFound
+from governance.errors import Forbidden, NotFound
+from governance.models import Agent, Key
 from memory.api.compat import inputs
 from memory.api.inputs import MAX_SOURCES
 from memory.cells import edits, expiry, reads
@@ -116,8 +119,16 @@ class Delete(CompatView):
             cell_id = UUID(id)
         except ValueError:
             raise NotFound("There is no such cell.") from None
-        edits.delete_cell(actor=self.actor, cell_id=cell_id)
+        edits.delete_cell(actor=self.deleter(cell_id), cell_id=cell_id)
         return Response({"deleted": True})
+
+    def deleter(self, cell_id: UUID) -> Actor:
+        """That client names no agent here, so an any-agent key acts as the owner, if it could have named it."""
+        owner = Agent.objects.filter(pk__in=Cell.objects.filter(pk=cell_id).values("owner")).first()
+        if owner and self.key.kind == Key.Kind.ANY_AGENT and not self.named_agent:
+            with suppress(Forbidden):
+                return keys.acting_as(self.key, owner.name)
+        return self.actor
 
 
 class Maintain(CompatView):

@@ -1,0 +1,46 @@
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memory.recall.dates import occurrences, periods_in
+
+NOW = datetime(2025, 3, 12, 15, tzinfo=UTC)  # A Wednesday.
+
+
+@pytest.mark.parametrize(
+    ("query", "start", "end"),
+    [
+        ("on 2024-02-29", "2024-02-29", "2024-03-01"),
+        ("the 3rd of May, 2023", "2023-05-03", "2023-05-04"),
+        ("Sept 9 2021", "2021-09-09", "2021-09-10"),
+        ("December 2022", "2022-12-01", "2023-01-01"),
+        ("2023年7月", "2023-07-01", "2023-08-01"),
+        ("in June", "2024-06-01", "2024-07-01"),
+        ("during 2020", "2020-01-01", "2021-01-01"),
+        ("yesterday", "2025-03-11", "2025-03-12"),
+        ("last Wednesday", "2025-03-05", "2025-03-06"),
+        ("last week", "2025-03-03", "2025-03-10"),
+        ("last month", "2025-02-01", "2025-03-01"),
+        ("the past 3 days", "2025-03-09", "2025-03-12"),
+        ("two weeks ago", "2025-02-23", "2025-03-02"),
+    ],
+)
+def test_periods(query, start, end):
+    assert [(f"{each.start:%F}", f"{each.end:%F}") for each in periods_in(query, NOW)] == [(start, end)]
+
+
+@pytest.mark.parametrize("query", ["may I deploy", "port 2049", "31 February", "version 2024-77", "march on"])
+def test_what_only_looks_like_a_date(query):
+    assert periods_in(query, NOW) == []
+
+
+PIECES = ["in", "last", "this", "may", "31", "999", "years", "ago", "2024", "-", "2", "past", "week", "0", "days"]
+
+
+@given(
+    st.lists(st.sampled_from(PIECES)), st.datetimes(datetime(1000, 1, 1), datetime(9000, 1, 1), timezones=st.just(UTC))
+)
+def test_any_period_runs_forward(pieces, now):
+    assert all(start <= end for period in periods_in(" ".join(pieces), now) for start, end in occurrences(period))

@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+
+from memory.inference import endpoint, loading
+from memory.inference.catalog import JUDGE_EMBEDDER
+from memory.models import Vector, VectorSpace, WaitingPassage
+from memory.recall import backlog, deferral, index
+from openmemo_site.diagnosis import diagnose
+from tests.fake_api import FakeApi
+
+PEANUTS = "The customer is allergic to peanuts"
+
+
+def wider_model(body):
+    """A real model's vectors, twice over: another space and another size."""
+    vectors = np.tile(loading.embedder(JUDGE_EMBEDDER).embed(body["input"]), 2)
+    return {"data": [{"index": i, "embedding": each} for i, each in enumerate(vectors.tolist())][::-1]}
+
+
+@pytest.fixture
+def remote(settings, monkeypatch):
+    """Call it to switch to the endpoint, as a restart would."""
+    monkeypatch.setattr(endpoint, "REST_SECONDS", 0)
+    with FakeApi(wider_model) as api:
+
+        def switch():
+            settings.ENDPOINTS = {"embedder": (api.url, "sk-secret")}
+            settings.MODELS = settings.MODELS | {"embedder": "wide"}
+            return backlog.adopt_embedder()
+
+        api.switch = switch
+        yield api
+    loading.endpoint_at.cache_clear()
+
+
+@pytest.mark.usefixtures("either_way")
+def test_a_new_model_of_another_size_re_embeds_while_reads_and_writes_go_on(owner, remote, page):
+    owner.write_all([PEANUTS, "Lunch is at noon", "The lobby was repainted"])
+    assert remote.switch().startswith("0 of 3 passages are embedded")
+    owner.write("Our van needs new tyres")
+    assert "1 of 4 passages are embedded (25%)" in page.text("/recall")
+    assert any("1 of 4" in problem for problem in diagnose()["degradations"])
+    assert owner.post("recall", query="peanuts")["degraded"]
+    assert owner.recalled("peanuts") == [PEANUTS]
+    assert owner.recalled("food intolerances") == []  # The old model's vector is there, and is not used.
+    assert owner.recalled("vehicle maintenance") == ["Our van needs new tyres"]
+
+    assert backlog.embed_backlog() == 3
+    reply = owner.post("recall", query="food intolerances")
+    assert (reply["results"][0]["content"], reply["degraded"]) == (PEANUTS, False)
+    assert {len(vector.embedding) for vector in Vector.objects.all()} == {768}
+    assert set(remote.requests) == {("/v1/embeddings", "Bearer sk-secret", "wide")}
+
+
+def test_a_node_with_the_old_model_leaves_the_queue_alone(owner, remote, settings):
+    owner.write(PEANUTS)
+    old = settings.ENDPOINTS, settings.MODELS
+    remote.switch()
+    settings.ENDPOINTS, settings.MODELS = old
+    assert (backlog.embed_backlog(), WaitingPassage.objects.count()) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (401, "answered 401, so check its API key"),
+        (b"<html>", "did not answer with JSON"),
+        ({"data": []}, "one embedding for each text"),
+        ({"data": [{"embedding": "AAAA"}]}, "one embedding for each text"),
+        ({"data": [{"embedding": [float("nan")]}]}, "not finite"),
+    ],
+)
+def test_a_failing_endpoint_loses_no_write_and_is_caught_up_with(owner, remote, answer, cause):
+    remote.answer = lambda body: answer
+    warning = remote.switch()
+    assert cause in warning
+    assert "sk-secret" not in warning
+    owner.write(PEANUTS)
+    reply = owner.post("recall", query="peanuts")
+    assert (len(reply["results"]), reply["degraded"]) == (1, True)
+    remote.answer = wider_model
+    assert backlog.embed_backlog() == 1
+    assert VectorSpace.objects.latest("adopted_at").model == "wide"
+    assert owner.recalled("food intolerances") == [PEANUTS]
+
+
+def test_an_endpoint_that_fails_is_left_alone_for_a_while(owner, remote, monkeypatch):
+    remote.switch()
+    monkeypatch.setattr(endpoint, "REST_SECONDS", 60)
+    remote.answer, remote.requests = lambda body: 500, []
+    for _ in range(3):
+        assert owner.post("recall", query="peanuts")["degraded"]
+    assert len(remote.requests) == 1
+
+
+@pytest.fixture
+def background(monkeypatch):
+    """As in a web process, but it does nothing until a test calls `step`."""
+    paused = deferral.Background()
+    paused.running = True
+    monkeypatch.setattr(index, "BACKGROUND", paused)
+    return paused
+
+
+def test_a_recall_embeds_what_was_just_written_in_its_own_scope(owner, teammate, background):
+    owner.write(PEANUTS)
+    teammate.write("Our van needs new tyres")
+    assert Vector.objects.count() == 0
+    reply = owner.post("recall", query="food intolerances")
+    assert (len(reply["results"]), reply["degraded"], Vector.objects.count()) == (1, False, 1)
+    background.step()
+    assert (Vector.objects.count(), WaitingPassage.objects.count(), background.sizes) == (2, 0, {})
+
+
+def test_a_write_embeds_before_it_answers_once_the_background_is_full(owner, background, monkeypatch):
+    monkeypatch.setattr(deferral, "ROOM", 40)
+    owner.write(PEANUTS)
+    owner.write("Our van needs new tyres")
+    assert (Vector.objects.count(), WaitingPassage.objects.count()) == (1, 1)
+
+
+def test_a_context_does_not_wait_long_for_a_stuck_embedding(rule, owner, background, sql):
+    owner.write(PEANUTS)
+    with sql.transaction():
+        sql.execute("SELECT FROM memory_waitingpassage FOR UPDATE")
+        context = owner.post("context", text="deploy the peanuts")
+    assert (len(context["rules"]), len(context["memories"]), context["degraded"]) == (1, 1, True)

@@ -1,0 +1,50 @@
+import random
+
+import pytest
+
+from memory.recall import gathering, keywords
+from memory.recall.backlog import embed_backlog
+
+WORDS = [f"{a}{b}{c}" for a in ("ba", "ke", "mi", "so", "tu") for b in ("dor", "lan", "rik", "pem") for c in "aeiou"]
+
+
+def chatter(count, seed=0):
+    chance = random.Random(seed)
+    return [{"content": " ".join(chance.choices(WORDS, k=6)), "scene": str(number)} for number in range(count)]
+
+
+def test_an_old_cell_is_found_by_its_rare_word_and_a_small_scope_gives_all_it_has(owner, teammate):
+    owner.write("The spare xylophone is in the attic")
+    teammate.write_all([f"Invoice {number} is overdue" for number in range(30)])
+    # The same text in many scenes, so that there is one vector to make.
+    teammate.write_all([{"content": "The lobby was repainted", "scene": str(number)} for number in range(10_000)])
+    owner.write_all([{"content": "An invoice is overdue", "scene": str(number)} for number in range(10_000)])
+    assert owner.recalled("xylophone")[0] == "The spare xylophone is in the attic"
+    found = teammate.recalled("overdue invoice", top_k=20)
+    assert len(set(found)) == 20
+    assert all(text.startswith("Invoice") for text in found)
+    assert len(owner.recalled("overdue invoice", top_k=200)) == 200
+
+
+def test_common_words_find_the_cell_that_has_them_all(owner, without, monkeypatch):
+    without("embedder")
+    monkeypatch.setattr(keywords, "LONGEST_LIST", 20)
+    monkeypatch.setattr(gathering, "NOMINATED", 20)
+    written = owner.write_all(chatter(2000))
+    for cell in written[::200]:
+        assert owner.recalled(" ".join(cell["content"].split()[:5]))[0] == cell["content"]
+
+
+@pytest.mark.usefixtures("either_way")
+def test_recall_is_degraded_until_the_worker_has_embedded_its_scope(owner, teammate, settings, without):
+    teammate.write("Lunch is at noon")
+    models = settings.MODELS
+    without("embedder")
+    owner.write("The customer is allergic to peanuts")
+    settings.MODELS = models
+    reply = owner.post("recall", query="peanuts")
+    assert (len(reply["results"]), reply["degraded"]) == (1, True)
+    assert not teammate.post("recall", query="lunch")["degraded"]
+    assert embed_backlog() == 1
+    reply = owner.post("recall", query="food intolerances")
+    assert (len(reply["results"]), reply["degraded"]) == (1, False)
