@@ -36,11 +36,12 @@ def test_what_only_looks_like_a_date(query):
     assert periods_in(query, NOW) == []
 
 
+YEARS = [datetime.fromisoformat(f"{year}-01-01") for year in (1000, 9000)]
 PIECES = ["in", "last", "this", "may", "31", "999", "years", "ago", "2024", "-", "2", "past", "week", "0", "days"]
 
 
 @given(
-    st.lists(st.sampled_from(PIECES)), st.datetimes(datetime(1000, 1, 1), datetime(9000, 1, 1), timezones=st.just(UTC))
+    st.lists(st.sampled_from(PIECES)), st.datetimes(*YEARS, timezones=st.just(UTC))
 )
 def test_any_period_runs_forward(pieces, now):
     assert all(start <= end for period in periods_in(" ".join(pieces), now) for start, end in occurrences(period))
