@@ -66,10 +66,15 @@ class Recall:
 class Conflicts:
     hold: str
     hold_shared_writes: bool
+    supersede_weaker: bool
+    confidence_gap: float
+    fold_duplicates: bool
 
     def __post_init__(self) -> None:
         if self.hold not in ("conflict", "overlap"):
             raise Invalid(hold="Must be conflict or overlap.")
+        if not 0 < self.confidence_gap <= 1:
+            raise Invalid(confidence_gap="Must be above 0, and at most 1.")
 
 
 @dataclass(frozen=True)

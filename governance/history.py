@@ -19,12 +19,7 @@ def first_broken_link(versions: Iterable[Version]) -> int | None:
     """The number of the first version that is missing or altered. They must come oldest first."""
     previous = ""
     for number, version in enumerate(versions, 1):
-        if (
-            version.number != number
-            or version.previous_hash != previous
-            or version.payload_digest != version.payload.digest()
-            or version.hash != version.compute_hash()
-        ):
+        if version.number != number or version.previous_hash != previous or not version.is_sealed:
             return number
         previous = version.hash
     return None

@@ -40,6 +40,7 @@ class Showing:
     # Shown for reference: a change to one of these voids the token, but a new one beside them does not.
     also_shown: Mapping[str, int] = field(default_factory=dict)
     editable_text: str | None = None
+    editing: str = ""  # The label of a text that is written for one action, rather than amended.
 
     @property
     def basis(self) -> dict[str, Any]:
@@ -78,9 +79,9 @@ class ReviewKind(ABC):
     def decide(self, review: Review, decision: Decision) -> None:
         """Call `confirm`; then, in one transaction, lock what was shown, make the change and `close`."""
 
-    @abstractmethod
     def amend(self, review: Review, decision: Decision) -> None:
         """Put `decision.content` in place of the proposed text, and leave the review open."""
+        raise Invalid(content="This kind of review has no proposed text to edit.")
 
     @abstractmethod
     def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:

@@ -5,10 +5,23 @@ class MemoryConfig(AppConfig):
     name = "memory"
 
     def ready(self) -> None:
-        from governance import reviews, schedules
-        from memory.reviews.kinds import KINDS
+        from governance.reviews import register
+        from memory import jobs
+        from memory.contradictions import records
+        from memory.contradictions.reviewing import ContradictionReview
+        from memory.reviews import opening
+        from memory.reviews.kinds import CellReview
+        from memory.safety import integrity
+        from memory.safety.altered import AlteredReview
+        from memory.safety.quarantine import QuarantineReview
 
-        for kind in KINDS:
-            reviews.register(kind)
-        schedules.every(1, "Record expiries", "memory.cells.expiry.record_expiries")
-        schedules.every(1, "Embed waiting passages", "memory.recall.backlog.embed_backlog")
+        register(CellReview(opening.HELD_RULE, "Held rule"))
+        register(CellReview(opening.HELD_EDIT, "Held edit"))
+        register(CellReview(opening.PROPOSAL, "Proposal"))
+        register(CellReview(opening.CHANGE_REQUEST, "Change request"))
+        register(CellReview(opening.SHARED_WRITE, "Shared write"))
+        register(ContradictionReview(records.BETWEEN_RULES, "Rule conflict"))
+        register(ContradictionReview(records.BETWEEN_MEMORIES, "Contradiction"))
+        register(QuarantineReview(opening.QUARANTINE, "Quarantine"))
+        register(AlteredReview(integrity.ALTERED, "Altered entry"))
+        jobs.register()

@@ -44,7 +44,7 @@ def present_memory(loaded: Loaded, as_of: datetime | None = None) -> dict[str, A
         "layer": loaded.layer,
         "score": round(hit.score, 4),
         "why": hit.why,
-        "conflicts": [],
+        "conflicts": hit.conflicts,
     }
 
 
@@ -92,6 +92,7 @@ def present_judgement(judgement: Judgement) -> dict[str, Any]:
         "verdict": judgement.verdict,
         "score": round(judgement.score, 4),
         "reasons": judgement.reasons,
+        "judged": judgement.judged,
         "marks": {"a": judgement.marks_a, "b": judgement.marks_b},
     }
 

@@ -1,8 +1,10 @@
 from django.urls import path
 
-from memory.views import browsing, editing, recalling
+from memory.views import browsing, contradictions, editing, recalling, undoing
 
 urlpatterns = [
+    path("contradictions", contradictions.contradictions, name="contradictions"),
+    path("undo", undoing.undo, name="undo"),
     path("recall", recalling.recall_page, name="recall"),
     path("cells", browsing.cells, name="cells"),
     path("cells/new", editing.write, name="new_cell"),

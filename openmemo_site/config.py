@@ -25,8 +25,12 @@ class Config:
     embedding_url: str = ""
     embedding_api_key: str = field(default="", repr=False)
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    judge_model: str = "cross-encoder/nli-deberta-v3-small"
+    judge_model: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
     judge_embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    screening_model: str = "intfloat/e5-small-v2"
+    opinion_url: str = ""
+    opinion_model: str = ""
+    opinion_api_key: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[1-9][0-9]?", self.web_workers):
@@ -38,6 +42,10 @@ class Config:
             )
         if self.embedding_url:
             check_endpoint("embedding", self.embedding_url, self.embedding_api_key)
+        if bool(self.opinion_url) != bool(self.opinion_model):
+            raise LaunchError("A second opinion needs both OPENMEMO_OPINION_URL and OPENMEMO_OPINION_MODEL.")
+        if self.opinion_url:
+            check_endpoint("opinion", self.opinion_url, self.opinion_api_key)
 
     @property
     def public_host(self) -> str:

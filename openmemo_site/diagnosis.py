@@ -9,6 +9,8 @@ from django.db import connection
 
 from governance import people, schedules
 from governance.models import Agent, Person, Review
+from memory.contradictions.checking import backlog
+from memory.inference.catalog import OPINION, ROLES
 from memory.inference.loading import model_problems
 from memory.models import Cell
 from memory.recall.backlog import progress
@@ -28,6 +30,12 @@ def diagnose() -> dict[str, Any]:
         degradations.append("The worker is not running, so maintenance waits. `openmemo serve` starts it.")
     if "embedder" not in problems and (embedding := progress()):
         degradations.append(str(embedding))
+    if (unchecked := backlog()).failed:
+        degradations.append(
+            f"The check for contradictions failed on {unchecked.failed:,} cells; see Failed tasks in the admin."
+        )
+    if withheld := Cell.objects.filter(withheld=True).count():
+        degradations.append(f"{withheld:,} cells were altered outside OpenMemo, and wait for review.")
     if not people.admin_exists():
         degradations.append("There is no admin yet. `openmemo serve` prints a link that creates one.")
     return {
@@ -45,10 +53,12 @@ def diagnose() -> dict[str, Any]:
             "cells": Cell.objects.live().count(),
             "rules": Cell.objects.in_force().count(),
             "open_reviews": Review.objects.open().count(),
+            "unchecked_cells": unchecked.waiting,
             "agents": Agent.objects.count(),
             "people": Person.objects.count(),
         },
         "models": settings.MODELS,
-        "capabilities": {**{role: role not in problems for role in settings.MODELS}, "worker": worker},
+        "capabilities": {role.name: role.name not in problems for role in ROLES}
+        | {"opinion": OPINION.is_remote, "worker": worker},
         "degradations": degradations,
     }

@@ -36,9 +36,14 @@ MODELS = {
     "judge": CONFIG.judge_model,
     # The judge's thresholds belong to this model, whichever one recall uses.
     "judge_embedder": CONFIG.judge_embedding_model,
+    "screen": CONFIG.screening_model,
+    "opinion": CONFIG.opinion_model or "none",
 }
 # For a model that runs elsewhere: the base URL of its API, and the key.
-ENDPOINTS = {"embedder": (CONFIG.embedding_url, CONFIG.embedding_api_key)}
+ENDPOINTS = {
+    "embedder": (CONFIG.embedding_url, CONFIG.embedding_api_key),
+    "opinion": (CONFIG.opinion_url, CONFIG.opinion_api_key),
+}
 
 INSTALLED_APPS = [
     "openmemo_site.apps.AdminConfig",

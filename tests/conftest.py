@@ -19,8 +19,10 @@ hypothesis.settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def models():
     from memory.inference.preparation import prepare_models
+    from memory.inference.runtime import Network
 
     assert prepare_models() == []
+    Network.threads = 2  # As in a web process.
 
 
 @pytest.fixture(scope="session")
@@ -69,6 +71,15 @@ def without(settings):
         settings.MODELS = settings.MODELS | dict.fromkeys(roles, "/no/such/model")
 
     return remove
+
+
+@pytest.fixture
+def work(store):
+    """Call it to do what the worker would."""
+    from governance.schedules import run_to_the_end
+    from memory import jobs
+
+    return lambda job=jobs.CHECK: run_to_the_end(job)
 
 
 @pytest.fixture

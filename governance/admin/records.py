@@ -2,7 +2,8 @@ from django.contrib import admin
 from django.utils.html import format_html
 
 from governance.admin.base import ReadOnlyAdmin
-from governance.models import AuditEvent, ConstitutionVersion, Payload, Review, WriteRecord
+from governance.credentials import masked
+from governance.models import AuditEvent, ConstitutionVersion, Job, Payload, Review, WriteRecord
 
 
 @admin.register(Review)
@@ -31,6 +32,18 @@ class ConstitutionVersionAdmin(ReadOnlyAdmin):
 @admin.register(Payload)
 class PayloadAdmin(ReadOnlyAdmin):
     list_display = ("id", "created_at")
+    fields = ("created_at", "text", "why")
+
+    def text(self, payload: Payload) -> str:
+        return masked(payload.content)
+
+    def why(self, payload: Payload) -> str:
+        return masked(payload.reason)
+
+
+@admin.register(Job)
+class JobAdmin(ReadOnlyAdmin):
+    list_display = ("name", "queued_at")
 
 
 @admin.register(WriteRecord)

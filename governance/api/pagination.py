@@ -26,7 +26,7 @@ def page(
     order: tuple[str, ...],
     present: Callable[[Any], Any],
 ) -> Response:
-    """`order` must be unique, and ascending."""
+    """`order` must be unique, and ascending. A row that is presented as None is left out."""
     signer = signing.Signer(salt=f"cursor {order}")
     if "cursor" in query:
         try:
@@ -40,7 +40,7 @@ def page(
         parameters = request.query_params.copy()
         parameters["cursor"] = signer.sign_object([str(getattr(found[-1], name)) for name in order])
         following = absolute_url(request, f"{request.path}?{parameters.urlencode()}")
-    return Response({"results": [present(row) for row in found], "next": following})
+    return Response({"results": list(filter(None, map(present, found))), "next": following})
 
 
 def after(order: tuple[str, ...], position: list[str]) -> Q:

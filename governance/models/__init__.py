@@ -2,6 +2,7 @@ from governance.models.actors import Agent, Person, Principal, Role
 from governance.models.audit import AuditEvent
 from governance.models.constitution import ConstitutionVersion
 from governance.models.history import Payload, Version
+from governance.models.jobs import Job
 from governance.models.keys import Key, KeyUsage
 from governance.models.reviews import Review
 from governance.models.sharing import Shareable, Visibility
@@ -11,6 +12,7 @@ __all__ = [
     "Agent",
     "AuditEvent",
     "ConstitutionVersion",
+    "Job",
     "Key",
     "KeyUsage",
     "Payload",

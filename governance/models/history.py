@@ -64,6 +64,10 @@ class Version(Attributed):
             }
         )
 
+    @property
+    def is_sealed(self) -> bool:
+        return self.payload_digest == self.payload.digest() and self.hash == self.compute_hash()
+
     def seal(self, previous_hash: str) -> None:
         self.previous_hash = previous_hash
         self.payload_digest = self.payload.digest()

@@ -6,8 +6,10 @@ from django import template
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.text import Truncator
 
 from governance import reviews
+from governance.credentials import masked
 from governance.diffs import Run
 from governance.models import Review
 
@@ -19,6 +21,20 @@ UNITS = [(365 * 86400, "y"), (30 * 86400, "mo"), (86400, "d"), (3600, "h"), (60,
 @register.filter
 def runs(pieces: Iterable[Run]) -> SafeString:
     return format_html_join("", "<{0}>{1}</{0}>", ((ELEMENTS[run.kind], run.text) for run in pieces))
+
+
+register.filter(masked)
+
+
+@register.filter
+def excerpt(text: str, length: int) -> str:
+    """Masked first: half a secret would no longer be recognised."""
+    return Truncator(masked(text[: length + 1000])).chars(length)
+
+
+@register.filter
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
 
 
 @register.filter
@@ -43,4 +59,4 @@ def open_review_count() -> int:
 
 @register.filter
 def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return masked(json.dumps(value, ensure_ascii=False))

@@ -14,7 +14,7 @@ from governance.models import ConstitutionVersion
 from governance.views.base import dashboard, form_status, posted
 
 SECTIONS = [
-    ("Conflicts", "", ["hold", "hold_shared_writes"]),
+    ("Conflicts", "", ["hold", "hold_shared_writes", "fold_duplicates", "supersede_weaker", "confidence_gap"]),
     ("Recall", "", ["budget fusion", "keyword_weight scene_context"]),
     (
         "Nudges",
@@ -42,6 +42,11 @@ class ConstitutionForm(Form):
         help_text="An agent's rule always waits for a person.",
     )
     hold_shared_writes = forms.BooleanField(label="Review whatever agents share with others", required=False)
+    fold_duplicates = forms.BooleanField(label="Fold an agent's reworded duplicates into the original", required=False)
+    supersede_weaker = forms.BooleanField(
+        label="Let confidence settle clear contradictions among one agent's memories", required=False
+    )
+    confidence_gap = forms.FloatField(help_text="How much more confident the other must be, at least.")
     budget = forms.IntegerField(
         label="Context budget (tokens)",
         help_text="For requests that give none. Rules arrive whatever the budget.",

@@ -14,6 +14,7 @@ from django.utils.text import Truncator
 from governance import reviews, schedules
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
+from governance.credentials import masked
 from governance.errors import Invalid, Refusal
 from governance.forms import Filters, Form, LongText, unix_lines
 from governance.models import KeyUsage, Review
@@ -99,7 +100,7 @@ def act(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list
         messages.success(request, "Saved and checked again. Nothing is decided yet.")
         return redirect(reverse("review", args=[id]) + query)
     decided = reviews.decide(review_id=id, decision=decision)
-    about = Truncator(decided.payload.content).chars(70)
+    about = Truncator(masked(decided.payload.content)).chars(70)
     messages.success(request, f"{reviews.KINDS[decided.kind].outcomes[decision.action]} “{about}”")
     place = listed.index(decided) if decided in listed else 0
     still_open = set(Review.objects.open().filter(pk__in=[each.pk for each in listed]).values_list("pk", flat=True))

@@ -8,6 +8,7 @@ from django.utils.html import format_html_join
 
 from governance.actors import Actor
 from governance.admin.base import ServiceAdmin, actor_of
+from governance.credentials import masked
 from governance.errors import Invalid, Stale
 from governance.models import Review
 from memory.cells import edits, places
@@ -41,7 +42,11 @@ class CellAdmin(ServiceAdmin):
 
     def get_fields(self, request: HttpRequest, obj: Cell | None = None) -> Any:
         editable = self.has_change_permission(request)
-        return [name for name in CellForm.base_fields if editable or hasattr(Cell, name)] + (FACTS if obj else [])
+        plain = [name for name in CellForm.base_fields if hasattr(Cell, name) and name not in ("content", "metadata")]
+        return [*(CellForm.base_fields if editable else ["text", *plain]), *(FACTS if obj else [])]
+
+    def text(self, cell: Cell) -> str:
+        return masked(cell.content)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Cell | None = None) -> Any:
         return FACTS if obj else []

@@ -1,9 +1,23 @@
 from django.contrib import admin
 
 from governance.admin.base import ReadOnlyAdmin
-from memory.models import AcceptedPair, CellVersion, PairScore, Passage, RuleBook, Vector, VectorSpace, WaitingPassage
+from governance.credentials import masked
+from memory.models import (
+    AcceptedPair,
+    CellVersion,
+    Contradiction,
+    PairScore,
+    Passage,
+    RuleBook,
+    Unchecked,
+    Vector,
+    VectorSpace,
+    WaitingPassage,
+)
 
-admin.site.register([AcceptedPair, PairScore, Passage, RuleBook, VectorSpace, WaitingPassage], ReadOnlyAdmin)
+admin.site.register(
+    [AcceptedPair, Contradiction, Unchecked, PairScore, Passage, RuleBook, VectorSpace, WaitingPassage], ReadOnlyAdmin
+)
 
 
 @admin.register(CellVersion)
@@ -14,10 +28,10 @@ class CellVersionAdmin(ReadOnlyAdmin):
     ordering = ("-created_at",)
 
     def text(self, version: CellVersion) -> str:
-        return version.payload.content
+        return masked(version.payload.content)
 
     def reason(self, version: CellVersion) -> str:
-        return version.payload.reason
+        return masked(version.payload.reason)
 
 
 @admin.register(Vector)

@@ -18,6 +18,7 @@ from memory.cells import edits, permissions, reads
 from memory.cells.outcomes import Outcome
 from memory.cells.state import FIELDS
 from memory.cells.writes import Draft, write_cell, write_cells
+from memory.contradictions import records
 from memory.models import CellVersion
 from memory.presenting import present_cell, present_finding, present_version
 
@@ -68,10 +69,16 @@ class Cells(CellView):
         ]
         if not moment:
             cells = reads.visible_cells(actor).whole().filter(*conditions)
-            return page(request, query, cells, ("sequence",), present_cell)
+            return page(
+                request,
+                query,
+                cells,
+                ("sequence",),
+                lambda cell: next(map(present_cell, reads.as_seen_by(actor, [cell])), None),
+            )
 
-        def present_then(version: CellVersion) -> dict[str, Any]:
-            return present_cell(version.as_cell(), moment)
+        def present_then(version: CellVersion) -> dict[str, Any] | None:
+            return present_cell(version.as_cell(), moment) if actor.is_person or version.is_sealed else None
 
         versions = reads.versions_at(actor, moment).filter(*conditions).annotate(sequence=F("cell__sequence"))
         return page(request, query, versions, ("sequence",), present_then)
@@ -112,11 +119,14 @@ class CellBatch(CellView):
 
 
 class CellDetail(CellView):
-    @extend_schema(operation_id="get_cell", parameters=[AGENT_ID], responses=replies(shapes.Cell))
+    @extend_schema(operation_id="get_cell", parameters=[AGENT_ID], responses=replies(shapes.CellDetail))
     def get(self, request: Request, id: UUID) -> Response:
         """Read a cell. To an agent, one that is hidden or not active is missing."""
         self.read_query()
-        return Response(present_cell(reads.get_cell(self.viewpoint, id)))
+        actor = self.viewpoint
+        cell = reads.get_cell(actor, id)
+        conflicts = records.rivals_of(actor, [cell]).get(cell.id, [])
+        return Response(present_cell(cell) | {"conflicts": conflicts, "supersedes": reads.superseded_ids(actor, cell)})
 
     @extend_schema(operation_id="edit_cell", request=inputs.CellEdit, responses=replies(shapes.Outcome))
     def patch(self, request: Request, id: UUID) -> Response:
@@ -137,7 +147,13 @@ class Versions(CellView):
         """List a cell's versions, oldest first. Agents see those that were active and visible to them."""
         query, actor = self.read_query(PageQuery), self.viewpoint
         versions = reads.visible_versions(actor).filter(cell=reads.get_cell(actor, id))
-        return page(request, query, versions, ("number",), present_version)
+        return page(
+            request,
+            query,
+            versions,
+            ("number",),
+            lambda each: present_version(each) if actor.is_person or each.is_sealed else None,
+        )
 
 
 class Proposals(CellView):

@@ -42,6 +42,11 @@ class Cell(State):
     updated_at = s.DateTimeField()
 
 
+class CellDetail(Cell):
+    conflicts = s.ListField(child=s.UUIDField(), help_text="Cells that it is in open conflict with.")
+    supersedes = s.ListField(child=s.UUIDField(), help_text="Cells that it replaced, or that were folded into it.")
+
+
 class Version(State):
     change = s.CharField()
     actor = s.CharField()
@@ -57,6 +62,7 @@ class Judgement(s.Serializer):
     verdict = s.ChoiceField(["conflict", "duplicate", "compatible"])
     score = s.FloatField(help_text="How sure the judge is of this verdict.")
     reasons = texts()
+    judged = s.BooleanField(help_text="False if it could not read the texts' language.")
     marks = s.DictField(help_text="For `a` and `b`, the [start, end] of each clashing word.")
 
 
@@ -64,6 +70,7 @@ class Finding(Cell):
     verdict = s.CharField(allow_null=True)
     score = s.FloatField(required=False)
     reasons = texts()
+    judged = s.BooleanField(required=False)
     marks = s.DictField(required=False)
     cause = s.CharField(allow_null=True, help_text="conflict, shared_tag or unjudged, if it causes the hold.")
 

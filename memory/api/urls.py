@@ -1,6 +1,6 @@
 from django.urls import path
 
-from memory.api import cells, retrieval
+from memory.api import cells, retrieval, undoing
 
 urlpatterns = [
     path("cells", cells.Cells.as_view()),
@@ -13,5 +13,6 @@ urlpatterns = [
     path("context", retrieval.Context.as_view()),
     path("recall", retrieval.Recall.as_view()),
     path("reconstruct", retrieval.Reconstruct.as_view()),
+    path("undo", undoing.Undo.as_view()),
     path("compare", retrieval.Compare.as_view()),
 ]

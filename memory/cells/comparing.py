@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from governance.credentials import masked
 from governance.diffs import Run, word_diff
 from governance.text import canonical_json
 from memory.cells.state import CellState
@@ -20,7 +21,7 @@ def compare_states(old: CellState, new: CellState) -> Comparison:
         for name, value in new.difference_from(old).items()
         if name not in ("content", "superseded_by")
     ]
-    return Comparison(word_diff(old.content, new.content), fields)
+    return Comparison(word_diff(masked(old.content), masked(new.content)), fields)
 
 
 def field_diff(old: object, new: object) -> list[Run]:
@@ -28,7 +29,7 @@ def field_diff(old: object, new: object) -> list[Run]:
         kinds = {item: "same" if item in old and item in new else "added" for item in new}
         runs = [Run(kinds.get(item, "removed"), item) for item in sorted({*old, *new})]
     elif isinstance(old, dict) and isinstance(new, dict):
-        return word_diff(canonical_json(old), canonical_json(new))
+        return word_diff(masked(canonical_json(old)), masked(canonical_json(new)))
     else:
         runs = [Run("removed", spelled(old)), Run("added", spelled(new))]
     return [part for run in runs for part in (run, Run("same", " "))]

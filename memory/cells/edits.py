@@ -19,6 +19,7 @@ from memory.recall.index import embed_ahead
 from memory.reviews import opening
 from memory.rules import holds
 from memory.rules.holds import Check
+from memory.safety.suspicion import is_suspect
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,17 @@ class Edit:
             self.attempt.record(self.actor, outcome.stored()).save(force_insert=True)
         return outcome
 
-    def apply(self, cell: Cell, state: CellState, change: str) -> Outcome:
+    def apply(self, cell: Cell, state: CellState, change: str, screened: CellState | None) -> Outcome:
+        """What `state` has in common with `screened` is not screened again."""
         permissions.require_allowed(self.actor, state, cell)
+        if not cell.is_intact:
+            raise Conflict("This entry was altered outside OpenMemo. Decide its review first.", code="altered")
         if not state.difference_from(cell.state):
             return self.recorded(Outcome("unchanged", cell))
-        if kind := opening.required_kind(self.actor, state, constitution.current()):
+        kind = opening.required_kind(self.actor, state, constitution.current())
+        if cell.status != Status.QUARANTINED and is_suspect(state, self.actor, self.reason, screened):
+            return self.quarantine(cell, state, then=kind)
+        if kind:
             return self.request(cell, state, kind)
         embedded = embed_ahead([state.content] if state.content != cell.content else [])
 
@@ -59,8 +66,8 @@ class Edit:
             if check and check.holds:
                 return self.hold(cell, state, opening.HELD_EDIT, check)
             store.change(store.Step(self.actor, cell, state, change, self.reason), embedded)
-            if cell.status == Status.HELD:
-                return self.recorded(Outcome.under_review("held", cell, opening.review_of(cell)))
+            if cell.status in (Status.HELD, Status.QUARANTINED):
+                return self.recorded(Outcome.under_review(str(cell.status), cell, opening.review_of(cell)))
             return self.recorded(Outcome("updated", cell, check=check))
 
         if holds.needs_check(cell.state, state):
@@ -74,12 +81,18 @@ class Edit:
             store.lock(cell, touches_rules=state.mandatory)
             return self.hold(cell, state, kind, check)
 
-    def hold(self, cell: Cell, state: CellState, kind: str, check: Check | None) -> Outcome:
+    @transaction.atomic
+    def quarantine(self, cell: Cell, state: CellState, then: str | None) -> Outcome:
+        store.lock(cell, touches_rules=state.mandatory)
+        return self.hold(cell, state, opening.QUARANTINE, None, then=then)
+
+    def hold(self, cell: Cell, state: CellState, kind: str, check: Check | None, **details: str | None) -> Outcome:
         # A twin that the asker cannot see stays a secret: approval will meet it instead.
         if state.status in LIVE and visible_cells(self.actor).filter(identity=state.identity(cell.owner_id)).exists():
             store.require_no_duplicate(cell, state)
-        review = opening.hold_change(self.actor, kind, cell, state, self.reason, check)
-        return self.recorded(Outcome.under_review("held" if review.is_open else "duplicate", cell, review, check))
+        review = opening.hold_change(self.actor, kind, cell, state, self.reason, check, **details)
+        waiting = "quarantined" if review.kind == opening.QUARANTINE else "held"
+        return self.recorded(Outcome.under_review(waiting if review.is_open else "duplicate", cell, review, check))
 
 
 def edit_cell(
@@ -101,7 +114,7 @@ def edit_cell(
         elif cell.status not in LIVE:
             way_back = "Give it a later expiry" if cell.status == Status.EXPIRED else "Revert it"
             raise Conflict(f"This entry is {cell.status}. {way_back} to bring it back.", code="not_active")
-        return edit.apply(cell, state, "edited")
+        return edit.apply(cell, state, "edited", screened=cell.state)
 
     return edit.run("cell.edit", perform)
 
@@ -130,9 +143,16 @@ def revert_cell(
             superseded_by=None,
             expires_at=None if state.lapsed else state.expires_at,
         )
-        return replace(edit, reason=reason or f"Back to version {to_version}.").apply(cell, state, "reverted")
+        screened = state if earlier.status == Status.ACTIVE else None
+        return replace(edit, reason=reason or f"Back to version {to_version}.").apply(cell, state, "reverted", screened)
 
     return edit.run("cell.revert", perform)
+
+
+def put_back(*, actor: Actor, cell_id: UUID, version: int, state: CellState, reason: str) -> Outcome:
+    """Take a cell to a state made of its own earlier ones, deleted or not."""
+    edit = Edit(actor, cell_id, reason, None)
+    return edit.run("cell.undo", lambda: edit.apply(edit.changeable_cell(version), state, "undid", screened=state))
 
 
 def delete_cell(
@@ -179,6 +199,8 @@ def propose_change(
         if not state.difference_from(cell.state):
             raise Invalid(content="Nothing differs from what is stored. Give the fields to change, or `delete`.")
         permissions.require_in_bounds(actor, state, cell)
+        if is_suspect(state, actor, reason, cell.state):
+            return edit.quarantine(cell, state, then=opening.CHANGE_REQUEST)
         return edit.request(cell, state, opening.CHANGE_REQUEST)
 
     return edit.run("cell.propose", lambda: whatever_the_version(perform))

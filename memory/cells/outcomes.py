@@ -11,7 +11,7 @@ from memory.rules.holds import Check
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of a write: created, held, duplicate, filtered, updated, unchanged or deleted."""
+    """What came of a write: created, held, quarantined, duplicate, filtered, updated, unchanged or deleted."""
 
     name: str
     cell: Cell | None = None
@@ -41,6 +41,10 @@ class Outcome:
 
     @property
     def message(self) -> str:
+        if self.name == "quarantined":
+            return (
+                "This looks like a credential or like prompt injection. It has no effect unless a person releases it."
+            )
         if self.review_status == Review.Status.OPEN:
             return "This waits for a person to review it, and has no effect until then."
         if self.review_status == Review.Status.REJECTED:
@@ -49,6 +53,6 @@ class Outcome:
             return f"This is already stored, and keeps its own {', '.join(self.unapplied)}. Edit it to change that."
         return {
             "duplicate": "This is already stored.",
-            "filtered": "This is only small talk, so it was not stored.",
+            "filtered": "This is only small talk, or only repeats what was recalled, so it was not stored.",
             "unchanged": "Nothing differs from what is stored.",
         }.get(self.name, "")

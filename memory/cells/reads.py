@@ -16,6 +16,7 @@ from memory.cells.state import LIVE, Status
 from memory.models import Cell, CellVersion, Passage
 from memory.models.cells import UNLAPSED, CellQuerySet
 from memory.recall.tokens import term_id, terms
+from memory.safety.integrity import trusted
 
 WHOLE_CELLS = Select(Cell, "owner", "scene")
 WITHDRAWN = (Status.DELETED, Status.QUARANTINED)
@@ -27,10 +28,14 @@ def visible_cells(actor: Actor) -> CellQuerySet:
 
 
 def get_cell(actor: Actor, cell_id: UUID) -> Cell:
-    try:
-        return visible_cells(actor).whole().get(pk=cell_id)
-    except Cell.DoesNotExist:
-        raise NotFound("There is no such cell.") from None
+    if not (found := as_seen_by(actor, visible_cells(actor).whole().filter(pk=cell_id))):
+        raise NotFound("There is no such cell.")
+    return found[0]
+
+
+def as_seen_by(actor: Actor, cells: Iterable[Cell]) -> list[Cell]:
+    """A person sees an altered cell as it is, to deal with it."""
+    return list(cells) if actor.is_person else trusted(cells)
 
 
 def scene_names(actor: Actor) -> list[str]:
@@ -48,6 +53,10 @@ def visible_versions(actor: Actor) -> QuerySet[CellVersion]:
         return all_versions()
     allowed = readable(actor) & readable(actor, "cell__")
     return all_versions().filter(allowed, status=Status.ACTIVE).exclude(cell__status__in=WITHDRAWN)
+
+
+def superseded_ids(actor: Actor, cell: Cell) -> list[UUID]:
+    return list(visible_versions(actor).filter(cell__superseded_by=cell.id).values_list("cell", flat=True).distinct())
 
 
 def versions_at(actor: Actor, moment: datetime) -> QuerySet[CellVersion]:

@@ -14,15 +14,21 @@ from governance.models import Payload, Review
 from governance.sql import insert
 from governance.text import canonical_json
 from memory.cells.state import FIELDS, LIVE, CellState, Status
+from memory.contradictions import records
 from memory.models import Cell, CellVersion, Scene
 from memory.recall import index
 from memory.recall.vectors import Embedded
 from memory.reviews import opening
 from memory.rules import book
+from memory.safety import integrity
 
 # A version's change, and the audit log's name for it.
 ACTIONS = {"created": "create", "edited": "edit", "reverted": "revert", "deleted": "delete", "expired": "expire"}
 ACTIONS |= {"approved": "approve", "rejected": "reject", "superseded": "supersede", "merged": "merge"}
+ACTIONS |= {"released": "release", "restored": "restore", "undid": "undo"}
+
+# A change to any of these reopens the question of what a cell contradicts.
+JUDGED_ON = {"content", "status", "tags", "visibility", "scene", "cell_type", "mandatory", "confidence"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,14 @@ def lock(cell: Cell, *, touches_rules: bool = False) -> None:
     if cell.mandatory or touches_rules:
         book.lock()
     require_version(locked_version(cell), cell.version)
+
+
+def lock_both(a: Cell, b: Cell) -> tuple[Cell, Cell]:
+    """Returns the older and the newer, which is also the order of the locks."""
+    older, newer = sorted((a, b), key=lambda cell: cell.sequence)
+    lock(older, touches_rules=newer.mandatory)
+    lock(newer)
+    return older, newer
 
 
 def locked_version(cell: Cell) -> int:
@@ -64,6 +78,7 @@ def create(steps: Sequence[Step], embedded: Embedded) -> None:
     save_scenes(cells)
     insert(cells, *history(steps, versions))
     index.add(cells, embedded)
+    records.queue(cells)
     if any(step.state.in_force for step in steps):
         book.advance()
 
@@ -72,6 +87,12 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
     """The caller holds the cell's lock."""
     assert connection.in_atomic_block
     cell, old = step.cell, step.cell.state
+    if not cell.is_intact and (good := integrity.last_verified(cell)):
+        # Build on what history holds, or this change would seal an alteration into it.
+        old = good.as_cell().state
+        changes = step.state.difference_from(old if step.change == "restored" else cell.state)
+        step = replace(step, state=replace(old, **changes))
+        cell.version, cell.version_hash = cell.versions.values_list("number", "hash").latest("number")
     if step.state.status in LIVE:
         require_no_duplicate(cell, step.state)
     take_state(cell, step.state)
@@ -87,6 +108,19 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
     if old.mandatory or cell.mandatory:
         book.advance()
     opening.close_moot(step.actor, cell, but=step.review)
+    if step.state.difference_from(old).keys() & JUDGED_ON:
+        records.close_open(step.actor, cell, but=step.review)
+        records.queue([cell])
+
+
+def supersede(
+    actor: Actor, cell: Cell, by: Cell, reason: str, review: Review | None = None, change_name: str = "superseded"
+) -> None:
+    change(
+        Step(
+            actor, cell, replace(cell.state, status=Status.SUPERSEDED, superseded_by=by.id), change_name, reason, review
+        )
+    )
 
 
 def expire(cell: Cell) -> None:
@@ -114,7 +148,7 @@ def take_state(cell: Cell, state: CellState) -> None:
     cell.scene = Scene.named(cell.owner, state.scene) if state.scene else None
     cell.tags, cell.paths = list(state.tags), list(state.paths)
     cell.scope = tags.scope_keys(state.tags, has_paths=bool(state.paths))
-    cell.content_hash = state.hash_of(state.content)
+    cell.content_hash, cell.withheld = state.hash_of(state.content), False
     cell.identity = state.identity(cell.owner_id)
     # Never earlier than the last version, whatever this node's clock says: `as_of` depends on the order.
     cell.updated_at = max(timezone.now(), cell.updated_at)

@@ -26,6 +26,8 @@ from memory.recall.vectors import Embedded
 from memory.reviews import opening
 from memory.rules import book, holds
 from memory.rules.holds import Check
+from memory.safety.echoes import is_echo
+from memory.safety.suspicion import is_suspect
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Write:
     attempt: Attempt | None
     noise: bool
     review_kind: str | None
+    suspect: bool
     identity: UUID = field(init=False)
     result: Outcome | Refusal = field(init=False)
 
@@ -68,12 +71,12 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
     planned = [plan(actor, draft, policy) for draft in drafts]
     writes = [write for write in planned if isinstance(write, Write)]
     embedded = embed_ahead([write.state.content for write in writes if not write.noise])
-    if ordinary := [write for write in writes if not write.state.mandatory]:
+    if ordinary := [write for write in writes if write.suspect or not write.state.mandatory]:
         commit(actor, ordinary, embedded)
-    for write in writes:
-        if write.state.mandatory and actor.can_review:
+    for write in (each for each in writes if each.state.mandatory and not each.suspect):
+        if actor.can_review:
             holds.when_checked(write.state, None, partial(commit, actor, [write], embedded))
-        elif write.state.mandatory:
+        else:
             commit(actor, [write], embedded, holds.check_rule(write.state, None, actor))
     results = [each.result if isinstance(each, Write) else each for each in planned]
     for result in results:
@@ -89,12 +92,14 @@ def plan(actor: Actor, draft: Draft, policy: Constitution) -> Write | Refusal:
         permissions.require_allowed(actor, state)
     except Refusal as refusal:
         return refusal
+    actor = actor.in_session(draft.session_id or actor.session_id)
     return Write(
-        actor.in_session(draft.session_id or actor.session_id),
+        actor,
         state,
         draft.reason,
         Attempt.of(draft.idempotency_key, "create", draft.fields, draft.reason),
-        noise=not state.mandatory and is_noise(state.content, policy.noise.words),
+        noise=(not state.mandatory and is_noise(state.content, policy.noise.words)) or is_echo(actor, state),
+        suspect=is_suspect(state, actor, draft.reason),
         review_kind=opening.required_kind(actor, state, policy),
     )
 
@@ -159,24 +164,33 @@ class Commit:
         if (twin := self.twins.get(write.identity)) and twin.lapsed:
             store.expire(twin)
         elif twin and twin.status == Status.ACTIVE:
+            if not twin.is_intact:  # Its altered text must not be shown, and the writer's is what it should be.
+                twin.content = write.state.content
             return Outcome("duplicate", twin, unapplied=unapplied(write.state, twin))
         elif twin:
             return Outcome.under_review("duplicate", twin, self.reviews.get(twin.id) or opening.review_of(twin))
-        if write.review_kind and (earlier := opening.earlier_request(self.actor, write.identity.hex)):
+        if (write.review_kind or write.suspect) and (
+            earlier := opening.earlier_request(self.actor, write.identity.hex)
+        ):
             return Outcome.under_review("duplicate", as_first_written(earlier), earlier)
         return self.new_cell(write)
 
     def new_cell(self, write: Write) -> Outcome:
         cell = self.twins[write.identity] = Cell(owner=self.actor.principal, status=Status.ACTIVE)
         kind = write.review_kind or (opening.HELD_RULE if self.check and self.check.holds else None)
+        if write.suspect:
+            return self.waiting(write, cell, Status.QUARANTINED, opening.QUARANTINE, then=kind)
         if not kind:
             self.steps.append(store.Step(write.actor, cell, write.state, "created", write.reason))
             return Outcome("created", cell, check=self.check)
-        cell.status = Status.HELD
-        held = replace(write.state, status=Status.HELD)
-        review = self.reviews[cell.id] = opening.hold_cell(write.actor, kind, cell, held, write.reason, self.check)
-        self.steps.append(store.Step(write.actor, cell, held, "created", write.reason, review))
-        return Outcome.under_review("held", cell, review, self.check)
+        return self.waiting(write, cell, Status.HELD, kind)
+
+    def waiting(self, write: Write, cell: Cell, status: Status, kind: str, **details: str | None) -> Outcome:
+        cell.status, state = status.value, replace(write.state, status=status.value)
+        review = opening.hold_cell(write.actor, kind, cell, state, write.reason, self.check, **details)
+        self.reviews[cell.id] = review
+        self.steps.append(store.Step(write.actor, cell, state, "created", write.reason, review))
+        return Outcome.under_review(status.value, cell, review, self.check)
 
 
 def unapplied(state: CellState, twin: Cell) -> list[str]:

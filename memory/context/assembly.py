@@ -12,11 +12,13 @@ from governance.models.history import digest_of
 from memory.cells.state import Priority
 from memory.context import block
 from memory.context.budget import Loaded, load
+from memory.contradictions.records import with_conflicts
 from memory.models import Cell
 from memory.recall.hits import Found, Hit
 from memory.recall.scope import Scope
 from memory.recall.search import search
 from memory.rules.delivery import Delivery, deliver
+from memory.safety.integrity import trusted
 
 RECALLED = 20
 UNASKED = 50
@@ -62,16 +64,20 @@ def assemble(
     delivery = deliver(actor, given=given, text=text, files=files)
     rules = block.rules_section(delivery.rules)
     room = budget * 4 - len((rules + block.memories_section([""])).encode())
-    memories = load([Hit(cell, why=["critical, and it applies"]) for cell in delivery.critical], room, size_of)
+    memories = load(
+        with_conflicts(actor, [Hit(cell, why=["critical, and it applies"]) for cell in delivery.critical]),
+        room,
+        size_of,
+    )
     room -= sum(map(size_of, memories))
     found = memories_for(actor, delivery, text, prefer_scene, policy) if room > 0 else Found([])
-    memories += load(found.hits, room, size_of, squeeze=not memories)
+    memories += load(with_conflicts(actor, found.hits), room, size_of, squeeze=not memories)
     section = block.memories_section(list(map(entry_of, memories)))
     return Context(delivery.rules, memories, rules + section, delivery.tags, budget, found.degraded)
 
 
 def entry_of(loaded: Loaded) -> str:
-    return block.memory_entry(loaded.hit.cell, loaded.text, loaded.layer)
+    return block.memory_entry(loaded.hit.cell, loaded.text, loaded.layer, disputed=bool(loaded.hit.conflicts))
 
 
 def size_of(loaded: Loaded) -> int:
@@ -92,6 +98,6 @@ def memories_for(actor: Actor, delivery: Delivery, text: str, prefer_scene: str,
     elif not text.strip():
         unasked += cells.order_by("-sequence")[:UNASKED]
     hits = {hit.cell: hit for hit in found.hits}
-    for cell in unasked:
+    for cell in trusted(unasked):
         hits.setdefault(cell, Hit(cell, why=["its tags are in this context" if triggers else "among the newest"]))
     return replace(found, hits=[hit for cell, hit in hits.items() if cell not in delivery.critical])

@@ -41,10 +41,10 @@ def memories_section(entries: Sequence[str]) -> str:
     return MEMORIES_HEAD + "".join(entries) + MEMORIES_END if entries else ""
 
 
-def memory_entry(cell: Cell, text: str, layer: str = SOURCE) -> str:
+def memory_entry(cell: Cell, text: str, layer: str = SOURCE, *, disputed: bool = False) -> str:
     """Every line is quoted, so none can start a section or an entry of its own."""
     lines = "".join(f"> {line}\n" for line in defused(text).splitlines())
-    part = "" if layer == SOURCE else ", shortened"
+    part = ", shortened" * (layer != SOURCE) + ", contradicted by another entry" * disputed
     return f"({cell.cell_type}, from {defused(cell.owner.name)}, {cell.observed_at:%Y-%m-%d}{part})\n{lines}"
 
 

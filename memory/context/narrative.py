@@ -10,10 +10,12 @@ from django.db.models import Q
 
 from governance.actors import Actor
 from memory.cells import reads
-from memory.cells.state import CellType, Status
+from memory.cells.state import Status
 from memory.context import layers
 from memory.context.block import defused
 from memory.context.recalling import filters
+from memory.contradictions.pairs import is_claim, meet
+from memory.contradictions.records import rivals_of
 from memory.inference.errors import ModelUnavailable
 from memory.judge import compare
 from memory.judge.models import sentence_vectors
@@ -21,7 +23,7 @@ from memory.models import Cell, CellVersion
 from memory.recall.hits import Hit
 from memory.recall.scope import Scope
 from memory.recall.search import search
-from memory.rules.matching import overlap
+from memory.rules.holds import accepted_beside
 
 EARLIER_TEXTS = 3  # For each source.
 PAIRS_JUDGED = 6
@@ -84,7 +86,7 @@ def reconstruct(
     past = earlier_texts(actor, present) + replaced
     degradations = found.degradations
     try:
-        mark_conflicts(present)
+        mark_conflicts(present, {} if as_of else rivals_of(actor, [event.cell for event in present]))
     except ModelUnavailable:
         degradations = [*degradations, NO_JUDGE]
     events = sorted(past + present, key=lambda event: (event.at, event.cell.sequence, event.cell.version))
@@ -99,15 +101,17 @@ def excerpt(hit: Hit) -> str:
     )
 
 
-def mark_conflicts(events: list[Event]) -> None:
-    """People contradict each other in conversation, so that is left as it was said."""
-    claims = [event for event in events if event.cell.cell_type != CellType.CONVERSATION]
+def mark_conflicts(events: list[Event], known: dict[UUID, list[UUID]]) -> None:
+    """Those that are known, and those that the worker may not have come to yet."""
+    for event in events:
+        event.rivals += [other for other in events if other.cell.id in known.get(event.cell.id, ())]
+    claims = [event for event in events if is_claim(event.cell)]
     if len(claims) < 2:
         return
     vectors = dict(zip(claims, sentence_vectors([event.text for event in claims]), strict=True))
-    pairs = [(a, b) for a, b in combinations(claims, 2) if overlap(a.cell, b.cell)]
+    pairs = [(a, b) for a, b in combinations(claims, 2) if meet(a.cell, b.cell) and a not in b.rivals]
     for a, b in sorted(pairs, key=lambda pair: -vectors[pair[0]] @ vectors[pair[1]])[:PAIRS_JUDGED]:
-        if compare(a.text, b.text).is_conflict:
+        if compare(a.text, b.text).is_conflict and not accepted_beside(a.cell.content, [b.cell]):
             a.rivals.append(b)
             b.rivals.append(a)
 

@@ -11,6 +11,7 @@ from governance.actors import Actor
 from memory.cells import reads
 from memory.context.block import count_tokens
 from memory.context.budget import Loaded, load, whole
+from memory.contradictions.records import with_conflicts
 from memory.recall.scope import Scope
 from memory.recall.search import search
 
@@ -36,9 +37,10 @@ def recall(
 ) -> Recalled:
     scope = Scope(actor, filters(actor, scene, tags) & (within or Q()), as_of)
     found = search(scope, query, top_k, prefer_scene=prefer_scene, rerank=rerank)
+    hits = found.hits if as_of else with_conflicts(actor, found.hits)
     if budget is None:
-        return Recalled(list(map(whole, found.hits)), found.degradations)
-    return Recalled(load(found.hits, budget, lambda each: count_tokens(each.text)), found.degradations)
+        return Recalled(list(map(whole, hits)), found.degradations)
+    return Recalled(load(hits, budget, lambda each: count_tokens(each.text)), found.degradations)
 
 
 def filters(actor: Actor, scene: str, tags: Collection[str]) -> Q:

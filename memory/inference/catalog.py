@@ -63,8 +63,11 @@ EMBEDDER = Role(
     "embedder", "texts", "int8", "embedding model", "OPENMEMO_EMBEDDING_MODEL", "Recall uses keywords alone."
 )
 RERANKER = Role("reranker", "pairs", "int8", "reranker", "OPENMEMO_RERANK_MODEL", "`rerank` changes nothing.")
-JUDGE = Role("judge", "pairs", "float", "judge's model", "OPENMEMO_JUDGE_MODEL", HOLD_ALL)
+JUDGE = Role("judge", "inference", "float", "judge's model", "OPENMEMO_JUDGE_MODEL", HOLD_ALL)
 JUDGE_EMBEDDER = Role(
     "judge_embedder", "texts", "float", "judge's embedding model", "OPENMEMO_JUDGE_EMBEDDING_MODEL", HOLD_ALL
 )
-ROLES = (EMBEDDER, RERANKER, JUDGE_EMBEDDER, JUDGE)
+SCREEN = Role("screen", "texts", "int8", "screening model", "OPENMEMO_SCREENING_MODEL", "Screening reads words alone.")
+ROLES = (EMBEDDER, RERANKER, JUDGE_EMBEDDER, JUDGE, SCREEN)
+# Only ever at an endpoint, and only if one is named.
+OPINION = Role("opinion", "chat", "", "second opinion", "OPENMEMO_OPINION_MODEL", "")

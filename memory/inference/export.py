@@ -30,14 +30,17 @@ SAMPLES = [
 
 
 class Graph(torch.nn.Module):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, kind: str) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.kind = model, kind
         self.takes = [name for name in INPUTS if name in model.tokenizer.model_input_names]
 
     def forward(self, *inputs: Any) -> Any:
         features = dict(zip(self.takes, inputs, strict=True))
-        if isinstance(self.model, CrossEncoder):
+        if self.kind == "inference":  # The logits, and then the state that they were read from.
+            output = self.model.model(**features, output_hidden_states=True)
+            return torch.cat([output.logits, output.hidden_states[-1][:, 0]], dim=1)
+        if self.kind == "pairs":
             return self.model.model(**features).logits
         return self.model(features)["sentence_embedding"]
 
@@ -64,11 +67,11 @@ def has_weights(folder: str) -> bool:
 
 
 def export(name: str, kind: str, precision: str, target: Path) -> None:
-    loader = CrossEncoder if kind == "pairs" else SentenceTransformer
+    loader = SentenceTransformer if kind == "texts" else CrossEncoder
     options = {"attn_implementation": "eager", "dtype": torch.float32}
     model = loader(fetch(name), device="cpu", local_files_only=True, model_kwargs=options)
-    graph = Graph(model).eval()
-    samples: list[Any] = [(text, SAMPLES[0]) for text in SAMPLES] if kind == "pairs" else SAMPLES
+    graph = Graph(model, kind).eval()
+    samples: list[Any] = [(text, SAMPLES[0]) for text in SAMPLES] if kind != "texts" else SAMPLES
     with torch.no_grad():
         expected = graph(*graph.sample_inputs(samples)).numpy()
     model.tokenizer.backend_tokenizer.save(str(target / "tokenizer.json"))
@@ -77,7 +80,7 @@ def export(name: str, kind: str, precision: str, target: Path) -> None:
         "outputs": expected.shape[1],
         "max_tokens": min(model.max_seq_length or LONGEST, LONGEST),
         "pad_id": model.tokenizer.pad_token_id or 0,
-        "labels": [label.lower() for _, label in sorted(model.config.id2label.items())] if kind == "pairs" else [],
+        "labels": [label.lower() for _, label in sorted(model.config.id2label.items())] if kind != "texts" else [],
         "prompts": {use: text for use, text in model.prompts.items() if text},
     }
     (target / "about.json").write_text(json.dumps(about))

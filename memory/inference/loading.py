@@ -27,10 +27,13 @@ def load(role: Role) -> tuple[Network, str]:
                     role.problem("there is no such folder" if role.is_lost else "it has not been fetched")
                 )
             try:
-                LOADED[role.name, role.model] = Network(folder), folder.name
+                LOADED[role.name, role.model] = network_in(folder), folder.name
             except Exception as error:  # ONNX Runtime's errors share no narrower class.
                 raise ModelUnavailable(role.problem(f"its files are damaged, so delete {folder}")) from error
         return LOADED[role.name, role.model]
+
+
+network_in = cache(Network)  # Two roles may share a model.
 
 
 def embedder(role: Role = EMBEDDER) -> Embedder:

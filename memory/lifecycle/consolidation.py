@@ -1,16 +1,16 @@
 """Folding a reworded duplicate into its original. Similarity nominates the pair, and the judge decides."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 from django.db import transaction
 
 from governance.actors import Actor
 from governance.errors import Stale
+from governance.models import Principal
 from memory.cells import store
 from memory.cells.state import CellType, Status
-from memory.judge import compare
+from memory.judge import DUPLICATE, Judgement, compare
 from memory.judge.models import sentence_vectors
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
@@ -19,25 +19,28 @@ from memory.recall.passages import PASSAGE_BYTES
 LOOKED_AT = 500
 JUDGED_AT_MOST = 50
 ALIKE = 0.75
+SURE = 0.9
 # Cells that differ in any of these serve different purposes, whatever they say.
 PLACE = ("owner_id", "collection_id", "cell_type", "scene_id", "tags", "paths", "visibility", "expires_at", "priority")
 
 
 def may_fold(a: Cell, b: Cell) -> bool:
-    plain = all(not each.is_locked and each.cell_type != CellType.CONVERSATION for each in (a, b))
+    plain = all(each.is_intact and not each.is_locked and each.cell_type != CellType.CONVERSATION for each in (a, b))
     short = max(len(a.content), len(b.content)) <= PASSAGE_BYTES
     return plain and short and a.metadata == b.metadata and all(getattr(a, name) == getattr(b, name) for name in PLACE)
 
 
+def is_repeat(a: Cell, b: Cell, judgement: Judgement) -> bool:
+    return may_fold(a, b) and judgement.verdict == DUPLICATE and judgement.score >= SURE
+
+
 def fold(*, actor: Actor, a: Cell, b: Cell) -> Cell | None:
-    """The older stays as it is, since repetition adds no trust. Returns the other, unless either has changed."""
-    original, repeat = sorted((a, b), key=lambda cell: cell.sequence)
+    """The older stays as it is, since repetition adds no trust. Returns the other, unless a person wrote it."""
     with suppress(Stale), transaction.atomic():
-        store.lock(original)
-        store.lock(repeat)
-        state = replace(repeat.state, status=Status.SUPERSEDED, superseded_by=original.id)
-        store.change(store.Step(actor, repeat, state, "merged", "It says the same as an earlier entry."))
-        return repeat
+        original, repeat = store.lock_both(a, b)
+        if not repeat.versions.filter(actor__kind=Principal.Kind.PERSON).exists():
+            store.supersede(actor, repeat, original, "It says the same as an earlier entry.", change_name="merged")
+            return repeat
     return None
 
 
@@ -49,6 +52,6 @@ def consolidate(*, actor: Actor, cells: CellQuerySet) -> int:
     pairs = sorted(zip(*np.nonzero(cosines > ALIKE), strict=True), key=lambda pair: -cosines[pair])
     folded = 0
     for a, b in [(newest[i], newest[j]) for i, j in pairs if may_fold(newest[i], newest[j])][:JUDGED_AT_MOST]:
-        if a.status == b.status == Status.ACTIVE and compare(a.content, b.content).verdict == "duplicate":
+        if a.status == b.status == Status.ACTIVE and is_repeat(a, b, compare(a.content, b.content)):
             folded += bool(fold(actor=actor, a=a, b=b))
     return folded

@@ -1,4 +1,5 @@
 from memory.models.cells import Cell, CellVersion
+from memory.models.contradictions import Contradiction, Unchecked
 from memory.models.index import Passage, Vector, VectorSpace, WaitingPassage
 from memory.models.places import Collection, Scene
 from memory.models.rules import AcceptedPair, PairScore, RuleBook, VocabularyEntry
@@ -8,10 +9,12 @@ __all__ = [
     "Cell",
     "CellVersion",
     "Collection",
+    "Contradiction",
     "PairScore",
     "Passage",
     "RuleBook",
     "Scene",
+    "Unchecked",
     "Vector",
     "VectorSpace",
     "VocabularyEntry",

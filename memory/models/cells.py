@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 
+from governance.credentials import masked
 from governance.models import Shareable, Version, Visibility
 from governance.models.base import Record
 from memory.cells.state import FIELDS, LIVE, CellState, CellType, Priority, Status
@@ -73,6 +74,7 @@ class Cell(Record, CellColumns):
     version_hash = models.CharField(max_length=64, blank=True)
     updated_at = models.DateTimeField(default=timezone.now)
     stage = models.CharField(max_length=15, choices=Stage, default=Stage.EXPLORATION)
+    withheld = models.BooleanField(default=False, help_text="It was found altered outside OpenMemo.")
 
     objects = CellQuerySet.as_manager()
 
@@ -92,6 +94,8 @@ class Cell(Record, CellColumns):
             models.Index(fields=["scene", "sequence"], condition=Q(scene__isnull=False), name="cell_by_scene"),
             models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="cell_by_expiry"),
             models.Index(fields=["observed_at"], name="cell_by_observation"),
+            models.Index(fields=["withheld"], condition=Q(withheld=True), name="cell_withheld"),
+            models.Index(fields=["superseded_by"], condition=Q(superseded_by__isnull=False), name="cell_by_successor"),
             GinIndex(fields=["tags"], fastupdate=False, name="cell_by_tag"),
             GinIndex(
                 fields=["scope"],
@@ -102,7 +106,8 @@ class Cell(Record, CellColumns):
         ]
 
     def __str__(self) -> str:
-        return self.content if len(self.content) <= 70 else f"{self.content[:69]}…"
+        text = masked(self.content[:1000])
+        return text if len(text) <= 70 else f"{text[:69]}…"
 
     def get_absolute_url(self) -> str:
         return reverse("cell", args=[self.id])
@@ -130,6 +135,10 @@ class Cell(Record, CellColumns):
     def status_at(self, moment: datetime) -> str:
         """A cell lapses on time, though the worker records that a little later."""
         return Status.EXPIRED if self.status in LIVE and self.expires_at and self.expires_at <= moment else self.status
+
+    @property
+    def is_intact(self) -> bool:
+        return not self.withheld and self.content_hash == CellState.hash_of(self.content)
 
     @property
     def is_locked(self) -> bool:

@@ -12,6 +12,7 @@ class RuleBook(models.Model):
     """One row. It is the lock on the rules in force, and its revision changes whenever they do."""
 
     revision = models.UUIDField(default=uuid.uuid4)
+    audited = models.UUIDField(default=uuid.uuid4, help_text="The revision at the last audit.")
 
     def __str__(self) -> str:
         return "The rule book"
@@ -32,6 +33,7 @@ class PairScore(models.Model):
 
     digest = models.UUIDField(primary_key=True)
     scores = ArrayField(models.FloatField())
+    note = models.TextField(blank=True, help_text="From a second opinion.")
 
     def __str__(self) -> str:
         return str(self.digest)

@@ -1,6 +1,5 @@
 """Embedding what writes left for later, and everything again when the model changes."""
 
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,7 +17,6 @@ from memory.models import Passage, Vector, VectorSpace, WaitingPassage
 from memory.recall.vectors import embed_missing, save
 
 STEP = 64
-SECONDS = 50
 DROPPED_AT_ONCE = 20_000
 WIDEST_INDEXED = 4000  # pgvector's limit for HNSW on halfvec.
 
@@ -73,19 +71,15 @@ def adopt(model: Embedder) -> None:
 
 
 def embed_backlog() -> int:
-    """Newest first, for a while. Safe to kill, and to run on two workers."""
-    done, deadline = 0, time.monotonic() + SECONDS
+    """One step, newest first. Safe to kill, and to run on two workers."""
     with suppress(ModelUnavailable):
         model = embedder()
         if not VectorSpace.objects.filter(pk=model.space).exists():  # It could not run at the start.
             adopt(model)
         # While a change of model rolls out, a node that still has the old one must leave the queue alone.
-        while time.monotonic() < deadline and VectorSpace.objects.latest("adopted_at").pk == model.space:
-            if not (count := embed_some(model)):
-                drop_other_spaces(model)
-                break
-            done += count
-    return done
+        if VectorSpace.objects.latest("adopted_at").pk == model.space:
+            return embed_some(model) or drop_other_spaces(model)
+    return 0
 
 
 @transaction.atomic
@@ -114,7 +108,7 @@ def texts_of(passage_ids: list[int]) -> list[str]:
     return [text for [text] in found]
 
 
-def drop_other_spaces(model: Embedder) -> None:
+def drop_other_spaces(model: Embedder) -> int:
     """Their rows stay, so that a node which still has such a model does not take it for a new one."""
     for space in VectorSpace.objects.exclude(pk=model.space).filter(emptied=False):
         with connection.cursor() as cursor:
@@ -122,3 +116,6 @@ def drop_other_spaces(model: Embedder) -> None:
         some = Vector.objects.filter(space=space.pk).values("pk")[:DROPPED_AT_ONCE]
         if Vector.objects.filter(pk__in=some).delete()[0] < DROPPED_AT_ONCE:
             VectorSpace.objects.filter(pk=space.pk, adopted_at=space.adopted_at).update(emptied=True)
+        else:
+            return DROPPED_AT_ONCE
+    return 0

@@ -14,7 +14,9 @@ from contextlib import suppress
 
 from django.db import OperationalError, close_old_connections, transaction
 
+from governance import schedules
 from governance.sql import fetch
+from memory import jobs
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
@@ -65,6 +67,8 @@ class Background:
             with suppress(ModelUnavailable), transaction.atomic():
                 free = "SELECT passage_id FROM memory_waitingpassage WHERE passage_id = ANY(%s) FOR UPDATE SKIP LOCKED"
                 embed_waiting(embedder(), [passage for [passage] in fetch(free, [ids])])
+            for job in (jobs.EMBED, jobs.CHECK):
+                schedules.wake(job)
         except Exception as error:  # This thread must outlive a database that restarts.
             log.warning("Embedding failed, and is left to the worker: %s", type(error).__name__)
         with self.changed:

@@ -29,8 +29,7 @@ INDEXES_ONLY = {"enable_seqscan": "off", "hnsw.iterative_scan": "relaxed_order",
 
 
 def gather(scope: Scope, query: Query, policy: Constitution, wanted: int) -> Gathered | None:
-    most = most_to_scan()
-    [[cells]] = fetch(f"SELECT count(*) FROM (SELECT FROM {scope.table()} LIMIT {most + 1}) some_cells")
+    most, cells = most_to_scan(), scope.size()
     if cells <= most and len(found := measure(scope, query, limit=2 * most)) < 2 * most:
         return Gathered(found, Corpus.of(found), unembedded=any_unembedded(found)) if len(found) else None
     with transaction.atomic():
@@ -49,9 +48,9 @@ def any_unembedded(found: Measures) -> bool:
     return len(np.unique(found.sequence[~np.isnan(found.cosine)])) < len(np.unique(found.sequence))
 
 
-def nominate(scope: Scope, query: Query, policy: Constitution, wanted: int, at_least: int) -> Gathered | None:
+def nominate(scope: Scope, query: Query, policy: Constitution, wanted: int, cells: float) -> Gathered | None:
     count = max(NOMINATED, 2 * wanted)
-    corpus, scores = keywords.nominate(scope, query, count, at_least)
+    corpus, scores = keywords.nominate(scope, query, count, cells)
     passages = set(scores)
     if query.meaning:
         passages |= nearest(scope, query.meaning, centring(np.array([*scores.values()]), corpus), count, wanted)

@@ -1,5 +1,6 @@
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from uuid import UUID
 
 from memory.models import Cell
 from memory.recall.passages import Span
@@ -12,6 +13,7 @@ class Hit:
     why: list[str] = field(default_factory=list)
     span: Span | None = None  # Of its best passage.
     terms: Collection[str] = ()  # Of the query.
+    conflicts: Sequence[UUID] = ()
 
     @property
     def passage(self) -> str:

@@ -15,9 +15,8 @@ from memory.recall.measures import Column, Corpus
 from memory.recall.measuring import term_counts
 from memory.recall.query import Query
 from memory.recall.relevance import bm25
-from memory.recall.scope import OF_CELL, Scope
+from memory.recall.scope import OF_CELL, SAMPLE, Scope
 
-SAMPLE = 300
 LONGEST_LIST = 150
 COMMON_TERMS = 6
 MOST_GROUPS = 8
@@ -25,11 +24,11 @@ MOST_GROUPS = 8
 Group = tuple[int, ...]  # Terms, by their places in the query.
 
 
-def nominate(scope: Scope, query: Query, count: int, at_least: int) -> tuple[Corpus, dict[int, float]]:
+def nominate(scope: Scope, query: Query, count: int, cells: float) -> tuple[Corpus, dict[int, float]]:
     """The corpus, and the scores of the best passages by id."""
-    corpus, seen = sampled(scope, query, at_least)
+    corpus, seen = sampled(scope, query, cells)
     longest = max(LONGEST_LIST, count)
-    # One sighting is no sign of a common term: what was written last is also what gets asked about.
+    # One sighting in the sample may be chance.
     maybe_rare = [(i,) for i, often in enumerate(seen) if often < 2 or corpus.frequencies[i] <= longest]
     rows = lists(scope, query, maybe_rare, longest)
     complete = set()
@@ -46,15 +45,14 @@ def nominate(scope: Scope, query: Query, count: int, at_least: int) -> tuple[Cor
     return corpus, {int(rows[i, 1]): float(scores[i]) for i in np.lexsort((-rows[:, 1], -scores))[:count]}
 
 
-def sampled(scope: Scope, query: Query, at_least: int) -> tuple[Corpus, Column]:
+def sampled(scope: Scope, query: Query, cells: float) -> tuple[Corpus, Column]:
     having = [f"count(*) FILTER (WHERE {term}::bigint = ANY(terms))" for term in query.term_ids]
-    [[cells, passages, length, *seen]] = fetch(
+    [[seen_cells, passages, length, *seen]] = fetch(
         f"SELECT {', '.join(['count(DISTINCT sequence)', 'count(*)', 'avg(cardinality(terms))', *having])} FROM "
-        f"(SELECT s.sequence, p.terms FROM (SELECT * FROM {scope.table()} ORDER BY s.sequence DESC LIMIT {SAMPLE}) s "
+        f"(SELECT s.sequence, p.terms FROM {scope.sample()} "
         f"JOIN memory_passage p ON {OF_CELL} LIMIT {4 * SAMPLE}) sample"
     )
-    [[[plan]]] = fetch(f"EXPLAIN (FORMAT JSON) {scope.select}")  # Counting would read them all.
-    scale = max(plan["Plan"]["Plan Rows"], at_least, cells) / max(cells, 1)
+    scale = cells / max(seen_cells, 1)
     sightings = np.array(seen, np.float64)
     return Corpus(max(passages * scale, 1), float(length or 1), sightings * scale), sightings
 

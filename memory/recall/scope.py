@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
+from uuid import UUID
 
 from django.db import connection
 from django.db.models import Q, QuerySet
 
 from governance.access import readable
 from governance.actors import Actor
+from governance.sql import fetch
 from memory.cells import reads
 from memory.cells.state import Status
 from memory.models import Cell
+from memory.safety.integrity import trusted
 
+SAMPLE = 300
 SHARED_COLUMNS = ("scene_id", "observed_at", "cell_type", "confidence")
 # The passages `p` of a cell `s`, at the version that is in scope.
 OF_CELL = (
@@ -45,14 +49,25 @@ class Scope:
     def table(self, alias: str = "s") -> str:
         return f"({self.select}) {alias} (id, version, sequence, {', '.join(SHARED_COLUMNS)})"
 
+    def sample(self) -> str:
+        """Ids are random, so the lowest are a fair sample, and an index has them in order."""
+        return f"(SELECT * FROM {self.table()} ORDER BY s.id LIMIT {SAMPLE}) s"
+
+    def size(self) -> float:
+        """Beyond the sample, estimated from how far its ids reach. Counting would read every row."""
+        [[count, highest]] = fetch(f"SELECT count(*), max(s.id::text) FROM {self.sample()}")
+        return count if count < SAMPLE else count * 2**128 / UUID(highest).int
+
     def cells(self, sequences: Collection[int]) -> dict[int, Cell]:
         """By sequence. One that has left the scope since it was ranked is missing."""
         if self.moment:
-            found = [version.as_cell() for version in self.rows.filter(cell__sequence__in=sequences)]
+            found = [
+                version.as_cell() for version in self.rows.filter(cell__sequence__in=sequences) if version.is_sealed
+            ]
         else:
             in_scope = f"(SELECT true FROM {self.table().replace('%', '%%')} WHERE s.id = t.id)"
             found = reads.WHOLE_CELLS.where(f"t.sequence = ANY(%s::bigint[]) AND {in_scope}", list(sequences))
-        return {cell.sequence: cell for cell in found}
+        return {cell.sequence: cell for cell in trusted(found)}
 
 
 def live_cells(condition: Q) -> QuerySet[Cell]:

@@ -6,6 +6,7 @@ from uuid import UUID
 
 import numpy as np
 
+from governance.credentials import masked
 from governance.sql import fetch
 from memory.inference.embedder import Embedder
 from memory.inference.runtime import Matrix
@@ -30,7 +31,8 @@ class Embedded:
 def embed_missing(model: Embedder, texts: Sequence[str]) -> Embedded:
     wanted = {text_digest(text): text for text in texts}
     stored = {digest for [digest] in fetch(f"SELECT digest {AMONG}", [model.space, list(wanted)])}
-    missing = {digest: text for digest, text in wanted.items() if digest not in stored}
+    # Masked, since the model may be at an endpoint.
+    missing = {digest: masked(text) for digest, text in wanted.items() if digest not in stored}
     return Embedded(model.space, dict(zip(missing, model.passages(list(missing.values())), strict=True)), stored)
 
 

@@ -33,7 +33,7 @@ class Case:
     check: Check | None = None
 
     @classmethod
-    def of(cls, review: Review) -> "Case":
+    def of(cls, review: Review, *, judged: bool = True) -> "Case":
         if not review.is_open:
             return cls.as_decided(review)
         cell = Cell.objects.whole().get(pk=review.subject_id)
@@ -45,7 +45,8 @@ class Case:
                     reviews.close(review, Actor.maintenance(), Review.Status.MOOT)
             review.refresh_from_db()
             return cls.of(review)
-        return cls(review, cell, opening.proposed_state(review, cell)).checked()
+        case = cls(review, cell, opening.proposed_state(review, cell))
+        return case.checked() if judged else case
 
     @classmethod
     def as_decided(cls, review: Review) -> "Case":

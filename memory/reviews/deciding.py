@@ -6,6 +6,7 @@ from dataclasses import replace
 from django.db import transaction
 
 from governance import audit, reviews
+from governance.credentials import refuse_credentials, unmasked
 from governance.errors import Conflict, Stale
 from governance.models import Review
 from governance.reviews import Decision
@@ -34,7 +35,9 @@ def decide(review: Review, decision: Decision) -> None:
 
 def amend(review: Review, decision: Decision) -> None:
     def prepare(shown: Case) -> Callable[[], None]:
-        state = shown.proposed.changed({} if decision.content is None else {"content": decision.content})
+        state = shown.proposed.changed(
+            {} if decision.content is None else {"content": reviewers_text(shown, decision.content)}
+        )
         embedded = embed_ahead([] if shown.is_change else [state.content])
 
         def commit() -> None:
@@ -68,10 +71,15 @@ def on_what_was_shown(review: Review, decision: Decision, prepare: Callable[[Cas
     raise Stale("The rules kept changing while this was checked, so nothing was decided. Try again.")
 
 
+def reviewers_text(shown: Case, content: str) -> str:
+    refuse_credentials(content)
+    return unmasked(content, shown.proposed.content)
+
+
 def edited(shown: Case, content: str | None) -> Case:
     if content is None or content == shown.proposed.content:
         return shown
-    final = shown.with_text(content)
+    final = shown.with_text(reviewers_text(shown, content))
     seen = {finding.rule for finding in shown.blocking}
     if unseen := [finding.rule for finding in final.blocking if finding.rule not in seen]:
         raise Conflict(
@@ -89,8 +97,7 @@ def approve(shown: Case, final: Case, decision: Decision, embedded: Embedded) ->
     kept = [finding.rule for finding in final.blocking]
     if decision.action == REPLACE.name:
         for rule in replaced(shown, final):  # Unchanged since they were shown: the rule book is locked.
-            state = replace(rule.state, status=Status.SUPERSEDED, superseded_by=cell.id)
-            store.change(store.Step(actor, rule, state, "superseded", decision.note or "Replaced in review.", review))
+            store.supersede(actor, rule, cell, decision.note or "Replaced in review.", review)
     elif decision.action == KEEP_BOTH.name:
         digests = {holds.pair_digest(final.proposed.content, rule.content) for rule in kept}
         pairs = [AcceptedPair(digest=digest, review=review) for digest in digests]

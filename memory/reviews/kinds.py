@@ -2,11 +2,16 @@ from collections.abc import Mapping
 
 from governance.models import Review
 from governance.reviews import Decision, ReviewKind, Showing
-from memory.reviews import deciding, opening, showing
+from memory.reviews import deciding, showing
 from memory.reviews.case import Case
 
 
-class CellReview(ReviewKind):
+class AboutCells(ReviewKind):
+    def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:
+        return showing.changes_since(seen, now)
+
+
+class CellReview(AboutCells):
     """All of these put a proposed state of one cell before a person. They differ in how it got there."""
 
     outcomes = {
@@ -24,15 +29,3 @@ class CellReview(ReviewKind):
 
     def amend(self, review: Review, decision: Decision) -> None:
         deciding.amend(review, decision)
-
-    def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:
-        return showing.changes_since(seen, now)
-
-
-KINDS = [
-    CellReview(opening.HELD_RULE, "Held rule"),
-    CellReview(opening.HELD_EDIT, "Held edit"),
-    CellReview(opening.PROPOSAL, "Proposal"),
-    CellReview(opening.CHANGE_REQUEST, "Change request"),
-    CellReview(opening.SHARED_WRITE, "Shared write"),
-]

@@ -14,6 +14,7 @@ from governance.text import canonical_json
 from memory.cells.state import LIVE, CellState, Status
 from memory.models import Cell
 from memory.rules.holds import Check
+from memory.safety.integrity import ALTERED
 
 HELD_RULE = "held_rule"
 HELD_EDIT = "held_edit"
@@ -21,7 +22,9 @@ PROPOSAL = "proposal"
 CHANGE_REQUEST = "change_request"
 SHARED_WRITE = "shared_write"
 
-RANK_OF_RULES, RANK_OF_OTHERS = 10, 50
+QUARANTINE = "quarantine"
+KINDS = (HELD_RULE, HELD_EDIT, PROPOSAL, CHANGE_REQUEST, SHARED_WRITE, QUARANTINE)
+RANK_OF_RULES, RANK_OF_OTHERS, RANK_OF_MEMORIES = 10, 50, 70
 IN_PAYLOAD = ("content", "metadata")
 
 
@@ -43,19 +46,29 @@ def earlier_request(actor: Actor, fingerprint: str) -> Review | None:
 
 
 def review_of(held: Cell) -> Review:
-    return Review.objects.filter(subject_id=held.id).exclude(details__has_key="changes").latest("created_at")
+    return (
+        Review.objects.filter(subject_id=held.id, kind__in=KINDS)
+        .exclude(details__has_key="changes")
+        .latest("created_at")
+    )
 
 
-def hold_cell(actor: Actor, kind: str, cell: Cell, state: CellState, reason: str, check: Check | None) -> Review:
-    return open_on(actor, kind, cell, state, reason, check, state.identity(cell.owner_id).hex, {"version": 1})
+def hold_cell(
+    actor: Actor, kind: str, cell: Cell, state: CellState, reason: str, check: Check | None, **details: Any
+) -> Review:
+    """A quarantine's `details` say what kind of review is due `then`, once it is released."""
+    details["version"] = cell.version + 1
+    return open_on(actor, kind, cell, state, reason, check, state.identity(cell.owner_id).hex, details)
 
 
-def hold_change(actor: Actor, kind: str, cell: Cell, state: CellState, reason: str, check: Check | None) -> Review:
+def hold_change(
+    actor: Actor, kind: str, cell: Cell, state: CellState, reason: str, check: Check | None, **details: Any
+) -> Review:
     changes = state.difference_from(cell.state)
     fingerprint = digest_of([cell.id, state.identity(cell.owner_id), changes])
     # Text fields are only named here; their values are in the payload.
     recorded = {name: None if name in IN_PAYLOAD else value for name, value in changes.items()}
-    details = {"version": cell.version, "changes": json.loads(canonical_json(recorded))}
+    details |= {"version": cell.version, "changes": json.loads(canonical_json(recorded))}
     return earlier_request(actor, fingerprint) or open_on(actor, kind, cell, state, reason, check, fingerprint, details)
 
 
@@ -108,8 +121,10 @@ def proposed_state(review: Review, cell: Cell) -> CellState:
 
 def is_moot(review: Review, cell: Cell) -> bool:
     """Whether nothing is left to decide: the entry has gone, or is already as the review would make it."""
+    if review.kind not in KINDS:
+        return review.kind == ALTERED and not cell.withheld
     if not is_change(review):
-        return cell.present_status != Status.HELD
+        return cell.present_status not in (Status.HELD, Status.QUARANTINED)
     proposed = proposed_state(review, cell)
     brings_back = proposed.status == Status.ACTIVE and not proposed.lapsed
     return (cell.present_status not in LIVE and not brings_back) or not proposed.difference_from(cell.state)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from governance.credentials import masked
 from governance.diffs import marked
 from governance.reviews import Showing
 from memory.cells.comparing import compare_states
@@ -49,8 +50,8 @@ def side_by_side(case: Case, finding: Finding) -> dict[str, Any]:
     judgement = finding.judgement if finding.cause == holds.CONFLICT else None
     return {
         "finding": finding,
-        "proposed": marked(case.proposed.content, judgement.marks_a if judgement else []),
-        "existing": marked(finding.rule.content, judgement.marks_b if judgement else []),
+        "proposed": marked(masked(case.proposed.content), judgement.marks_a if judgement else []),
+        "existing": marked(masked(finding.rule.content), judgement.marks_b if judgement else []),
         "reasons": judgement.reasons if judgement else [],
     }
 
@@ -78,6 +79,8 @@ def why_it_waits(case: Case) -> str:
         return "It is held beside every rule that it overlaps, as the judge cannot run."
     if conflicts := sum(finding.cause == holds.CONFLICT for finding in case.blocking):
         return f"It contradicts {'a rule' if conflicts == 1 else f'{conflicts} rules'} in force."
+    if any(finding.cause == holds.UNJUDGED for finding in case.blocking):
+        return "The judge reads only English, so it is held beside the rules that it could not be compared with."
     if case.blocking:
         return "It shares a tag with a rule in force, and the constitution holds every such rule."
     if case.review.details.get("contended"):

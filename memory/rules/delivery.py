@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from governance import access, tags
+from governance.access import readable
 from governance.actors import Actor
 from governance.errors import Invalid
 from governance.models import Visibility
@@ -15,6 +16,7 @@ from memory.models import Cell
 from memory.rules import globs, vocabulary
 from memory.rules.detection import paths_in
 from memory.rules.matching import Situation, applies
+from memory.safety.integrity import stand_ins, trusted
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,9 @@ def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files:
     situation = Situation(frozenset(stated | detected), frozenset(paths))
     cells = visible_cells(actor).live().filter(Q(mandatory=True) | Q(priority=Priority.CRITICAL))
     cells = cells.filter(could_apply(situation), Q(mandatory=False) | binding(actor, stated))
-    found = sorted((cell for cell in cells.whole() if applies(cell, situation)), key=precedence)
+    standing_in = {each.cell_id: each.as_cell() for each in stand_ins(readable(actor) & binding(actor, stated))}
+    candidates = {cell.id: cell for cell in trusted(cells.whole())} | standing_in
+    found = sorted((cell for cell in candidates.values() if applies(cell, situation)), key=precedence)
     hidden = unlisted.difference(stated, *(cell.tags for cell in found))
     return Delivery(
         rules=[cell for cell in found if cell.mandatory],

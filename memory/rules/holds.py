@@ -20,12 +20,12 @@ from memory.models import AcceptedPair, Cell
 from memory.models.cells import CellQuerySet
 from memory.rules import book, matching
 from memory.rules.delivery import not_ruled_out
-from memory.rules.nomination import nearest_first
+from memory.rules.nomination import nominate
 
 T = TypeVar("T")
 TRIES = 3
-JUDGED_AT_ONCE = 8
-JUDGED_AT_MOST = 64
+JUDGED_AT_ONCE = 5
+JUDGED_AT_MOST = 40
 UNJUDGED_LISTED = 20
 NEAREST_LISTED = 3
 
@@ -95,17 +95,20 @@ def check_rule(state: CellState, cell_id: UUID | None, reader: Actor | None = No
     rules = (visible_cells(reader) if reader else Cell.objects).in_force()
     overlapping = rules.filter(not_ruled_out(state.tags)).exclude(pk__in=[cell_id] if cell_id else []).whole()
     try:
-        findings = judged(state.content, overlapping)
+        nominated = nominate(state.content, overlapping)
+        findings = judged(state.content, overlapping, nominated.nearest_first)
     except ModelUnavailable as error:
         return Check(revision, held_by_all(state, overlapping, UNJUDGED, []), judge_problem=str(error))
+    if nominated.unreadable:
+        findings = held_by_all(state, overlapping.filter(pk__in=nominated.unreadable), UNJUDGED, findings)
     if constitution.current().conflicts.hold == "overlap":
         findings = held_by_all(state, overlapping.filter(tags__overlap=list(state.tags)), SHARED_TAG, findings)
     return Check(revision, findings)
 
 
-def judged(content: str, overlapping: CellQuerySet) -> list[Finding]:
+def judged(content: str, overlapping: CellQuerySet, nearest_first: list[UUID]) -> list[Finding]:
     """Judge the nearest rules, and go on for as long as conflicts keep turning up."""
-    order = nearest_first(content, overlapping)[:JUDGED_AT_MOST]
+    order = nearest_first[:JUDGED_AT_MOST]
     findings: list[Finding] = []
     for start in range(0, len(order), JUDGED_AT_ONCE):
         wanted = order[start : start + JUDGED_AT_ONCE]

@@ -8,6 +8,7 @@ from uuid import UUID
 import numpy as np
 
 from memory.inference.runtime import Matrix
+from memory.judge.comparison import is_unreadable
 from memory.judge.models import sentence_vectors
 from memory.models.cells import CellQuerySet
 from memory.recall.passages import sentences
@@ -21,15 +22,22 @@ WEIGHT_OF_WORDS = 0.5
 class Profile:
     vectors: Matrix  # One row for each sentence.
     terms: frozenset[str]
+    unreadable: bool
 
 
 PROFILES: dict[str, Profile] = {}  # By content hash, so never out of date.
 
 
-def nearest_first(content: str, rules: CellQuerySet) -> list[UUID]:
+@dataclass(frozen=True)
+class Nominated:
+    nearest_first: list[UUID]
+    unreadable: list[UUID]  # Those that the judge cannot compare with the text.
+
+
+def nominate(content: str, rules: CellQuerySet) -> Nominated:
     listed = list(rules.order_by("sequence").values_list("id", "content_hash"))
     if not listed:
-        return []
+        return Nominated([], [])
     known = {digest: profile for _, digest in listed if (profile := PROFILES.get(digest))}
     if missing := [rule_id for rule_id, digest in listed if digest not in known]:
         texts = dict(rules.filter(pk__in=missing).values_list("content_hash", "content"))
@@ -39,16 +47,22 @@ def nearest_first(content: str, rules: CellQuerySet) -> list[UUID]:
         PROFILES.update(known)
     # A rule that was edited between the two reads has moved the revision, so the check will be redone.
     if not (listed := [(rule_id, digest) for rule_id, digest in listed if digest in known]):
-        return []
-    scores = closeness(profiles_of([content])[0], [known[digest] for _, digest in listed])
-    return [listed[i][0] for i in np.argsort(-scores, kind="stable")]
+        return Nominated([], [])
+    [new] = profiles_of([content])
+    scores = closeness(new, [known[digest] for _, digest in listed])
+    nearest = [listed[i] for i in np.argsort(-scores, kind="stable")]
+    return Nominated(
+        [pk for pk, _ in nearest], [pk for pk, digest in nearest if new.unreadable or known[digest].unreadable]
+    )
 
 
 def profiles_of(texts: list[str]) -> list[Profile]:
     parts = [[text[start:end] for start, end in sentences(text)] or [text] for text in texts]
     vectors = sentence_vectors([sentence for each in parts for sentence in each])
     rows = np.split(vectors, np.cumsum([len(each) for each in parts])[:-1])
-    return [Profile(matrix, frozenset(terms(text))) for matrix, text in zip(rows, texts, strict=True)]
+    return [
+        Profile(matrix, frozenset(terms(text)), is_unreadable(text)) for matrix, text in zip(rows, texts, strict=True)
+    ]
 
 
 def closeness(new: Profile, others: list[Profile]) -> Matrix:

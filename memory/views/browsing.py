@@ -13,11 +13,11 @@ from governance.text import fold
 from governance.views.base import dashboard
 from memory.cells import reads
 from memory.cells.comparing import compare_states
-from memory.cells.integrity import first_altered
 from memory.cells.state import Status
 from memory.forms import collection_names
-from memory.models import Cell
+from memory.models import Cell, Contradiction
 from memory.rules import matching
+from memory.safety import integrity
 
 PER_PAGE = 50
 
@@ -66,6 +66,8 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     by_number = {str(version.number): version for version in versions}
     new = by_number.get(request.GET.get("to", ""), versions[-1])
     old = by_number.get(request.GET.get("from", "")) or by_number.get(str(new.number - 1), new)
+    fault = integrity.fault_in(shown, versions) and next(integrity.verify(Cell.objects.filter(pk=id)), None)
+    contradictions = Contradiction.objects.involving(shown).values("review")
     context = {
         "cell": shown,
         "reach": matching.describe(shown) if shown.mandatory else "",
@@ -73,9 +75,11 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "old": old,
         "new": new,
         "comparison": compare_states(old.as_cell().state, new.as_cell().state),
-        "broken_at": first_altered(shown, versions),
-        "waiting": Review.objects.open().filter(subject_id=shown.id).select_related("actor"),
-        "replaced": Cell.objects.filter(superseded_by=shown) if shown.mandatory else [],
+        "fault": fault,
+        "waiting": Review.objects.open()
+        .filter(Q(subject_id=shown.id) | Q(pk__in=contradictions))
+        .select_related("actor"),
+        "replaced": Cell.objects.filter(superseded_by=shown)[:20],
         "nearest": Cell.objects.whole().filter(pk__in=request.session.pop(f"nearest {id}", [])),
     }
     return render(request, "memory/cell.html", context)

@@ -9,6 +9,7 @@ from django.shortcuts import render
 from governance import keys
 from governance.actors import Actor
 from governance.constitution import MAX_BUDGET
+from governance.credentials import masked
 from governance.diffs import marked
 from governance.errors import Refusal
 from governance.forms import Filters, TagList, add_refusal
@@ -84,4 +85,9 @@ def answer(reader: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
 def shown(loaded: Loaded) -> dict[str, Any]:
     hit = loaded.hit
     text = layers.essence(loaded.text, 600, hit.span if loaded.layer == layers.SOURCE else None, hit.terms)
-    return {"hit": hit, "layer": loaded.layer, "size": len(loaded.text), "runs": marked(text, matches(text, hit.terms))}
+    return {
+        "hit": hit,
+        "layer": loaded.layer,
+        "size": len(loaded.text),
+        "runs": marked(masked(text), matches(text, hit.terms)),
+    }

@@ -33,7 +33,18 @@ def test_signing_in(reviewer):
 
 
 @pytest.mark.parametrize(
-    "path", ["/reviews", "/cells", "/cells/new", "/recall", "/agents", "/audit", "/settings/constitution"]
+    "path",
+    [
+        "/reviews",
+        "/cells",
+        "/cells/new",
+        "/recall",
+        "/contradictions",
+        "/undo",
+        "/agents",
+        "/audit",
+        "/settings/constitution",
+    ],
 )
 def test_pages_need_a_session_and_htmx_is_sent_away_rather_than_shown_the_form(store, path):
     assert Client().get(path)["Location"] == f"/login?next={path}"

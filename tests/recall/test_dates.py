@@ -40,8 +40,6 @@ YEARS = [datetime.fromisoformat(f"{year}-01-01") for year in (1000, 9000)]
 PIECES = ["in", "last", "this", "may", "31", "999", "years", "ago", "2024", "-", "2", "past", "week", "0", "days"]
 
 
-@given(
-    st.lists(st.sampled_from(PIECES)), st.datetimes(*YEARS, timezones=st.just(UTC))
-)
+@given(st.lists(st.sampled_from(PIECES)), st.datetimes(*YEARS, timezones=st.just(UTC)))
 def test_any_period_runs_forward(pieces, now):
     assert all(start <= end for period in periods_in(" ".join(pieces), now) for start, end in occurrences(period))

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from governance.schedules import run_to_the_end
+from memory import jobs
 from memory.inference import endpoint, loading
 from memory.inference.catalog import JUDGE_EMBEDDER
 from memory.models import Vector, VectorSpace, WaitingPassage
@@ -45,7 +47,7 @@ def test_a_new_model_of_another_size_re_embeds_while_reads_and_writes_go_on(owne
     assert owner.recalled("food intolerances") == []  # The old model's vector is there, and is not used.
     assert owner.recalled("vehicle maintenance") == ["Our van needs new tyres"]
 
-    assert backlog.embed_backlog() == 3
+    assert run_to_the_end(jobs.EMBED) == 3
     reply = owner.post("recall", query="food intolerances")
     assert (reply["results"][0]["content"], reply["degraded"]) == (PEANUTS, False)
     assert {len(vector.embedding) for vector in Vector.objects.all()} == {768}

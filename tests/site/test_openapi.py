@@ -2,7 +2,7 @@ import jsonschema
 from django.core.management import call_command
 from django.test import Client
 
-from tests.cast import DEPLOY, OPPOSITE, R
+from tests.cast import DEPLOY, OPPOSITE, Caller, R
 
 
 def test_the_description_is_valid_and_has_no_gaps(tmp_path):
@@ -28,7 +28,7 @@ def test_replies_are_as_described(rule, owner, reviewer):
     replies = [
         ("Outcome", held),
         ("Outcome", owner.write("hi")),
-        ("Cell", owner.read(rule)),
+        ("CellDetail", owner.read(rule)),
         ("CellPage", owner.get("cells")),
         ("VersionPage", owner.get(f"cells/{rule['id']}/versions")),
         ("Context", owner.post("context", tags=DEPLOY)),
@@ -44,10 +44,10 @@ def test_replies_are_as_described(rule, owner, reviewer):
         jsonschema.validate(reply, {"$ref": f"#/components/schemas/{name}", "components": components})
 
 
-def test_the_examples_work_as_they_stand(owner):
+def test_the_examples_work_as_they_stand(reviewer):
     paths = Client().get("/api/schema").json()["paths"]
     posts = {path: each["post"] for path, each in paths.items() if "post" in each and "{" not in path}
     assert len(posts) >= 6
     for path, operation in posts.items():
         body = operation["requestBody"]["content"]["application/json"]["examples"]["Example"]["value"]
-        assert "warnings" not in owner.post(path, **body)
+        assert "warnings" not in (reviewer if "undo" in path else Caller.agent("deploy-bot")).post(path, **body)

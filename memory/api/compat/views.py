@@ -8,7 +8,7 @@ from django.db.models import Count, Func
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from governance import constitution, keys, reviews, tags
+from governance import constitution, keys, tags
 from governance.access import readable
 from governance.actors import Actor
 from governance.api.base import KeyView
@@ -23,6 +23,7 @@ from memory.context import block
 from memory.context.budget import Loaded
 from memory.context.narrative import reconstruct
 from memory.context.recalling import recall
+from memory.contradictions.records import count_open
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
 from memory.lifecycle.consolidation import consolidate
 from memory.models import Cell
@@ -162,7 +163,7 @@ class Stats(CompatView):
                 "scenes": len(reads.scene_names(actor)),
                 "skills": len(tags.within(skills.values_list("tag", flat=True).distinct(), "skill")),
                 "stages": stages,
-                "unresolved_conflicts": reviews.visible_to(actor).filter(status="open").count(),
+                "unresolved_conflicts": count_open(actor),
             }
         )
 

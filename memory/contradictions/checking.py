@@ -1,0 +1,152 @@
+"""The worker's part: compare each new or edited cell with its neighbours, and each rule with the rule book."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import F, Min, Q
+
+from governance import audit, constitution, reviews, schedules
+from governance.actors import Actor
+from governance.constitution import Constitution
+from governance.errors import Stale
+from governance.models import Payload, Principal, Role, Visibility
+from governance.sql import fetch
+from memory import jobs
+from memory.cells import store
+from memory.cells.state import CellType, Status
+from memory.contradictions import pairs, records
+from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
+from memory.inference.errors import ModelUnavailable
+from memory.inference.loading import load
+from memory.judge import Judgement, compare_with_each
+from memory.lifecycle import consolidation
+from memory.models import Cell, Contradiction, RuleBook, Unchecked
+from memory.recall.scope import Scope
+from memory.recall.search import search
+from memory.reviews.opening import RANK_OF_MEMORIES, RANK_OF_RULES
+from memory.rules import holds
+from memory.rules.delivery import not_ruled_out
+from memory.rules.nomination import nominate
+
+RECALLED, JUDGED = 10, 4
+AUDITED = 2 * holds.JUDGED_AT_ONCE
+MOST_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Backlog:
+    waiting: int
+    since: datetime | None
+    failed: int
+
+
+def backlog() -> Backlog:
+    waiting = Unchecked.objects.filter(attempts__lt=MOST_ATTEMPTS)
+    since = waiting.aggregate(since=Min("queued_at"))["since"]
+    return Backlog(waiting.count(), since, Unchecked.objects.filter(attempts__gte=MOST_ATTEMPTS).count())
+
+
+def queue_audit(*, even_if_unchanged: bool = False) -> int:
+    with transaction.atomic():
+        books = RuleBook.objects.all() if even_if_unchanged else RuleBook.objects.exclude(audited=F("revision"))
+        ids = (
+            list(Cell.objects.in_force().order_by("pk").values_list("pk", flat=True))
+            if books.update(audited=F("revision"))
+            else []
+        )
+        records.queue_ids(ids, audit=True)
+    schedules.wake(jobs.CHECK)
+    return len(ids)
+
+
+def request_audit(*, actor: Actor) -> int:
+    with audit.refusals(actor, "rules.audit"):
+        actor.require_reviewer("start an audit")
+    audit.record(actor, "rules.audit")
+    return queue_audit(even_if_unchanged=True)
+
+
+def check_next() -> int:
+    """The newest first, so that an import does not hold up today's writes.
+
+    The attempt is counted beforehand, so a cell that kills the worker is given up on, and the others go on.
+    """
+    if not Unchecked.objects.filter(attempts__lt=MOST_ATTEMPTS).exists():
+        return 0
+    try:
+        load(JUDGE), load(JUDGE_EMBEDDER)
+    except ModelUnavailable:
+        return 0
+    taken = fetch(
+        "UPDATE memory_unchecked SET attempts = attempts + 1 WHERE cell_id = (SELECT cell_id FROM memory_unchecked "
+        "WHERE attempts < %s ORDER BY queued_at DESC LIMIT 1 FOR UPDATE SKIP LOCKED) "
+        "RETURNING cell_id, queued_at, audit",
+        [MOST_ATTEMPTS],
+    )
+    for cell_id, queued_at, auditing in taken:
+        with suppress(Stale):  # One of the two changed meanwhile, so this is tried again.
+            if cell := Cell.objects.live().whole().filter(pk=cell_id).first():
+                check(cell, auditing=auditing)
+            Unchecked.objects.filter(pk=cell_id, queued_at=queued_at).delete()
+    return len(taken)
+
+
+def check(cell: Cell, *, auditing: bool) -> None:
+    policy, actor = constitution.current(), Actor.maintenance()
+    others = other_rules(cell) if auditing and cell.mandatory else []
+    others += neighbours(actor, cell, policy)
+    accepted = holds.accepted_beside(cell.content, others)
+    others = [other for other in others if other not in accepted and other.is_intact] if cell.is_intact else []
+    for other, judgement in zip(
+        others, compare_with_each(cell.content, [each.content for each in others]), strict=True
+    ):
+        if cell.status != Status.ACTIVE:
+            break
+        if judgement.is_conflict:
+            record(actor, cell, other, judgement, policy)
+        elif policy.conflicts.fold_duplicates and consolidation.is_repeat(cell, other, judgement):
+            consolidation.fold(actor=actor, a=cell, b=other)
+
+
+def other_rules(rule: Cell) -> list[Cell]:
+    overlapping = Cell.objects.in_force().filter(not_ruled_out(rule.tags)).exclude(pk=rule.pk)
+    nearest = overlapping.whole().filter(pk__in=nominate(rule.content, overlapping).nearest_first[:AUDITED])
+    return [other for other in nearest if pairs.meet(rule, other)]
+
+
+def neighbours(actor: Actor, cell: Cell, policy: Constitution) -> list[Cell]:
+    """As recall finds them by their own text. A private cell meets only what its owner reads."""
+    private = cell.visibility == Visibility.PRIVATE and cell.owner.is_agent
+    reader = Actor(cell.owner) if private else replace(actor, role=Role.VIEWER)
+    claims = ~Q(cell_type=CellType.CONVERSATION)
+    among = not_ruled_out(cell.tags) & (claims & Q(mandatory=False) if cell.mandatory else claims | Q(mandatory=True))
+    by_text = replace(policy, recall=replace(policy.recall, scene_context=0, type_nudge=0, keyword_weight=0.5))
+    found = search(Scope(reader, among), cell.content, RECALLED, policy=by_text).hits
+    return [hit.cell for hit in found if hit.cell != cell and pairs.meet(cell, hit.cell)][:JUDGED]
+
+
+@transaction.atomic
+def record(actor: Actor, a: Cell, b: Cell, judgement: Judgement, policy: Constitution) -> None:
+    older, newer = store.lock_both(a, b)
+    if Contradiction.objects.open().filter(older=older, newer=newer).exists():
+        return
+    found = Contradiction(older=older, newer=newer, older_version=older.version, newer_version=newer.version)
+    loser = pairs.weaker(a, b, judgement.score, policy.conflicts)
+    if loser and not loser.versions.filter(actor__kind=Principal.Kind.PERSON).exists():
+        winner = newer if loser == older else older
+        reason = f"An entry with confidence {winner.confidence:g} contradicts it; its own is {loser.confidence:g}."
+        store.supersede(actor, loser, winner, reason)
+        found.superseded = loser
+    else:
+        rules = older.mandatory and newer.mandatory
+        found.review = reviews.open_review(
+            actor,
+            kind=records.BETWEEN_RULES if rules else records.BETWEEN_MEMORIES,
+            rank=RANK_OF_RULES if rules else RANK_OF_MEMORIES,
+            subject_id=newer.id,
+            fingerprint=found.id.hex,
+            payload=Payload.objects.create(content=newer.content),
+        )
+    found.save(force_insert=True)

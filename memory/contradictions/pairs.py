@@ -1,0 +1,68 @@
+"""Which two cells can contradict each other, and when confidence may settle it. No database."""
+
+from governance import tags
+from governance.constitution import Conflicts
+from governance.models import Visibility
+from memory.cells.state import CellType
+from memory.judge.scopes import environments
+from memory.models import Cell
+from memory.recall.passages import sentences
+from memory.rules import matching
+
+CLEAR = 0.9
+ABOUT = ("situation", "person")  # On a memory, these say what it is about.
+
+
+def is_claim(cell: Cell) -> bool:
+    """Raw conversation is a record of what was said, and may contradict anything."""
+    return cell.mandatory or cell.cell_type != CellType.CONVERSATION
+
+
+def meet(a: Cell, b: Cell) -> bool:
+    """Whether one agent could be given both, about one thing."""
+    if not (matching.overlap(a, b) and (reaches(a, b) or reaches(b, a) or readers(a) & readers(b))):
+        return False
+    if a.mandatory and b.mandatory:
+        return True
+    subjects = [[tags.within(cell.tags, name) for cell in (a, b)] for name in ABOUT]
+    subjects.append([environments(cell.scene.name if cell.scene else "") for cell in (a, b)])
+    return all(in_a & in_b for in_a, in_b in subjects if in_a and in_b)
+
+
+def readers(cell: Cell) -> set[str]:
+    """The agents that read a cell which is not shared."""
+    audience = tags.values(cell.tags, "audience") if cell.visibility == Visibility.RESTRICTED else []
+    return {*audience, *([cell.owner.handle] if cell.owner.is_agent else [])}
+
+
+def reaches(a: Cell, b: Cell) -> bool:
+    """Whether all who read `b` read `a`."""
+    if Visibility.SHARED in (a.visibility, b.visibility):
+        return a.visibility == Visibility.SHARED
+    return readers(b) <= readers(a) and (bool(readers(b)) or a.owner_id == b.owner_id)
+
+
+def can_stand_for(a: Cell, b: Cell) -> bool:
+    """Whether nobody is left with nothing if `a` supersedes `b`."""
+    if b.mandatory:
+        return a.mandatory and matching.covers(a, b)
+    restrictions = ((tags.within(a.tags, name), tags.within(b.tags, name)) for name in tags.RESTRICTING)
+    return reaches(a, b) and all(matching.includes(*each) for each in restrictions)
+
+
+def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
+    """The one that may be superseded without a person, provided that no person has written it."""
+    loser, winner = sorted((a, b), key=lambda cell: cell.confidence)
+    gap = round(winner.confidence - loser.confidence, 9)  # In floats, 0.95 - 0.8 is under 0.15.
+    settled = (
+        policy.supersede_weaker
+        and score >= CLEAR
+        and gap >= policy.confidence_gap
+        and loser.owner_id == winner.owner_id
+        and not (loser.is_locked or winner.mandatory)
+        and can_stand_for(winner, loser)
+        and (loser.scene_id == winner.scene_id or not (loser.scene_id and winner.scene_id))
+        and (not winner.expires_at or (loser.expires_at is not None and loser.expires_at <= winner.expires_at))
+        and len(sentences(loser.content)) == 1  # Its other sentences may still be true.
+    )
+    return loser if settled else None

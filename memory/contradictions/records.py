@@ -1,0 +1,72 @@
+"""Contradictions as cells and recall meet them: queueing a check, closing what is moot, and marking results."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from uuid import UUID
+
+from governance import reviews
+from governance.actors import Actor
+from governance.models import Review
+from governance.sql import fetch
+from memory.cells.reads import visible_cells
+from memory.cells.state import Status
+from memory.contradictions.pairs import is_claim
+from memory.models import Cell, Contradiction
+from memory.recall.hits import Hit
+
+BETWEEN_MEMORIES, BETWEEN_RULES = "contradiction", "rule_conflict"
+
+
+def queue(cells: Sequence[Cell]) -> None:
+    if ids := sorted(cell.id for cell in cells if cell.status == Status.ACTIVE and is_claim(cell)):
+        queue_ids(ids, audit=False)
+
+
+def queue_ids(ids: list[UUID], *, audit: bool) -> None:
+    fetch(
+        "INSERT INTO memory_unchecked AS waiting (cell_id, queued_at, audit, attempts) "
+        "SELECT unnest(%s::uuid[]), clock_timestamp(), %s, 0 ON CONFLICT (cell_id) DO UPDATE "
+        "SET queued_at = excluded.queued_at, audit = waiting.audit OR excluded.audit, attempts = 0",
+        [ids, audit],
+    )
+
+
+def close_open(actor: Actor, cell: Cell, *, but: Review | None) -> None:
+    """The cell has changed in a way that the judge must see. If they still clash, the next check says so."""
+    ids = Contradiction.objects.open().involving(cell).exclude(review__in=[but.pk] if but else []).values("review")
+    for review in Review.objects.open().filter(pk__in=ids).order_by("pk").select_for_update(no_key=True):
+        reviews.close(review, actor, Review.Status.MOOT)
+
+
+def rivals_of(reader: Actor, cells: Collection[Cell]) -> dict[UUID, list[UUID]]:
+    """For each cell, those that it is in open conflict with, as far as the reader may see them."""
+    ids = [cell.id for cell in cells]
+    pairs = fetch(
+        "SELECT older_id, newer_id FROM memory_contradiction c JOIN governance_review r ON r.id = c.review_id "
+        "WHERE r.status = 'open' AND (older_id = ANY(%s) OR newer_id = ANY(%s)) ORDER BY c.created_at",
+        [ids, ids],
+    )
+    rivals = defaultdict(list)
+    if pairs:
+        seen = set(
+            visible_cells(reader)
+            .live()
+            .filter(pk__in={each for pair in pairs for each in pair})
+            .values_list("pk", flat=True)
+        )
+        for a, b in pairs:
+            if a in seen and b in seen:
+                rivals[a].append(b)
+                rivals[b].append(a)
+    return dict(rivals)
+
+
+def with_conflicts(reader: Actor, hits: list[Hit]) -> list[Hit]:
+    rivals = rivals_of(reader, [hit.cell for hit in hits])
+    return [replace(hit, conflicts=rivals[hit.cell.id]) if hit.cell.id in rivals else hit for hit in hits]
+
+
+def count_open(reader: Actor) -> int:
+    seen = visible_cells(reader).live()
+    return Contradiction.objects.open().filter(older__in=seen, newer__in=seen).count()

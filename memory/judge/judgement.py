@@ -1,0 +1,19 @@
+from dataclasses import dataclass, field
+
+from memory.recall.passages import Span
+
+CONFLICT, DUPLICATE, COMPATIBLE = "conflict", "duplicate", "compatible"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: str
+    score: float  # How sure the judge is of this verdict.
+    reasons: list[str]
+    marks_a: list[Span] = field(default_factory=list)
+    marks_b: list[Span] = field(default_factory=list)
+    judged: bool = True  # False if it could not read them, so that "compatible" means nothing.
+
+    @property
+    def is_conflict(self) -> bool:
+        return self.verdict == CONFLICT

@@ -1,0 +1,120 @@
+"""A quarantined write before a person. Releasing it says only that it is harmless, so a rule is then held as usual."""
+
+from dataclasses import replace
+
+from django.db import transaction
+
+from governance import reviews
+from governance.actors import Actor
+from governance.credentials import masked
+from governance.diffs import marked
+from governance.errors import Stale
+from governance.models import Review
+from governance.reviews import Action, Decision, Showing
+from memory.cells import store
+from memory.cells.comparing import compare_states
+from memory.cells.state import Status
+from memory.presenting import present_cell, present_state
+from memory.recall.index import embed_ahead
+from memory.recall.vectors import Embedded
+from memory.reviews import deciding, opening
+from memory.reviews.case import REJECT, Case
+from memory.reviews.kinds import AboutCells
+from memory.reviews.showing import versions_of
+from memory.rules import holds
+from memory.rules.holds import Check
+from memory.safety import suspicion
+from memory.screening import CREDENTIAL
+
+RELEASE = Action("release", "Release", "l")
+
+
+class QuarantineReview(AboutCells):
+    outcomes = {RELEASE.name: "Released.", REJECT.name: "Rejected. No agent gets it."}
+
+    def show(self, review: Review) -> Showing:
+        return show(Case.of(review, judged=False))
+
+    def decide(self, review: Review, decision: Decision) -> None:
+        case = Case.of(review, judged=False)
+        reviews.confirm(showing := show(case), decision.token)
+        reviews.require_offered(decision.action, showing.actions)
+        releasing = decision.action == RELEASE.name
+        embedded = embed_ahead([case.proposed.content] if releasing and case.is_change else [])
+
+        def commit(check: Check | None) -> None:
+            store.lock(case.cell, touches_rules=case.proposed.mandatory)
+            if not reviews.lock(review):
+                raise Stale("Someone else has just decided this.")
+            if releasing:
+                release(case, decision, check, embedded)
+            else:
+                deciding.reject(case, decision)
+
+        if releasing and holds.needs_check(case.cell.state, case.proposed):
+            return holds.when_checked(case.proposed, case.cell.id, commit)
+        with transaction.atomic():
+            return commit(None)
+
+
+def release(case: Case, decision: Decision, check: Check | None, embedded: Embedded) -> None:
+    review, cell, state = case.review, case.cell, case.proposed
+    deciding.take_text(case)
+    deciding.remember(case)
+    reviews.close(review, decision.actor, Review.Status.APPROVED, action=RELEASE.name, note=decision.note)
+    kind = review.details["then"]
+    if not kind and check and check.holds:
+        kind = opening.HELD_EDIT if case.is_change else opening.HELD_RULE
+    writer, reason = writer_of(review), review.payload.reason
+    if kind and case.is_change:
+        opening.hold_change(writer, kind, cell, state, reason, check)
+        return
+    if kind:
+        state = replace(state, status=Status.HELD)
+        opening.hold_cell(writer, kind, cell, state, reason, check)
+    store.change(store.Step(decision.actor, cell, state, "released", decision.note or reason, review), embedded)
+
+
+def writer_of(review: Review) -> Actor:
+    return Actor(review.actor, key=review.key, session_id=review.session_id)
+
+
+def show(case: Case) -> Showing:
+    review, cell = case.review, case.cell
+    texts = suspicion.texts_of(
+        case.proposed, writer_of(review), review.payload.reason, cell.state if case.is_change else None
+    )
+    flags = suspicion.flags_in(texts)
+    kinds = {flag.kind for each in flags.values() for flag in each}
+    looks = " and ".join(
+        sorted("holds a credential" if kind == CREDENTIAL else "reads like prompt injection" for kind in kinds)
+    )
+    fields = [
+        {
+            "name": name,
+            "runs": marked(masked(text), [flag.span for flag in flags.get(name, [])]),
+            "flags": flags.get(name, []),
+        }
+        for name, text in texts.items()
+        if name in flags or name == "content"
+    ]
+    what = "An edit" if case.is_change else "A write"
+    then = "Release for review as a proposal" if review.details["then"] else RELEASE.label
+    return Showing(
+        review=review,
+        sentence=f"{what} by {review.actor} {looks or 'was flagged, and has been edited since'}.",
+        template="memory/quarantine.html",
+        context={
+            "case": case,
+            "fields": fields,
+            "credential": CREDENTIAL in kinds,
+            "comparison": compare_states(cell.state, case.proposed) if case.is_change else None,
+        },
+        entries={
+            "cell": present_cell(cell),
+            "proposed": present_state(case.proposed),
+            "flags": [{"field": name, **vars(flag)} for name, each in flags.items() for flag in each],
+        },
+        actions=([REJECT] if case.obstacle else [replace(RELEASE, label=then), REJECT]) if review.is_open else [],
+        versions=versions_of([cell]),
+    )

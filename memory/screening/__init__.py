@@ -1,0 +1,20 @@
+"""Screening text for prompt injection and for credentials. It is a warning; identity is the defence."""
+
+from dataclasses import dataclass
+
+from governance.credentials import credentials_in
+from memory.screening import cascade, patterns
+
+CREDENTIAL, INJECTION = "credential", "injection"
+
+
+@dataclass(frozen=True)
+class Flag:
+    kind: str
+    span: tuple[int, int]
+    reason: str
+
+
+def screen(text: str) -> list[Flag]:
+    injections = patterns.injections_in(text) or cascade.injections_in(text)
+    return [Flag(CREDENTIAL, *each) for each in credentials_in(text)] + [Flag(INJECTION, *each) for each in injections]

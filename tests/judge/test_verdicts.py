@@ -1,0 +1,81 @@
+import pytest
+
+from memory.judge import weighing
+from tests.cast import OPPOSITE, R
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "verdict"),
+    [
+        (R, OPPOSITE, "conflict"),
+        ("The API listens on port 8080", "The API listens on port 9090", "conflict"),
+        ("The user is allergic to penicillin", "The user is not allergic to penicillin", "conflict"),
+        ("The backup runs every night.", "The backup is run nightly.", "duplicate"),
+        (R, "Announce deploys in #ops", "compatible"),
+        ("Dana is CTO of Acme", "Dana administers Acme's GitHub", "compatible"),
+    ],
+)
+def test_verdicts_are_the_same_both_ways_round(owner, a, b, verdict):
+    for first, second in ((a, b), (b, a)):
+        reply = owner.post("compare", a=first, b=second)
+        assert reply["verdict"] == verdict
+        assert reply["reasons"]
+        assert 0 <= reply["score"] <= 1
+
+
+def test_the_clashing_words_are_marked_even_deep_in_a_long_text(owner):
+    long = "Keep the changelog tidy. " * 50 + "The API listens on port 8080. Lunch is at noon."
+    marks = owner.post("compare", a=long, b="The API listens on port 9090")["marks"]
+    assert [long[start:end] for start, end in marks["a"]] == ["8080"]
+
+
+def test_without_its_model_the_judge_says_so(owner, without):
+    without("judge")
+    assert "openmemo doctor" in owner.post("compare", 503, a=R, b=OPPOSITE)["error"]
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "verdict"),
+    [
+        ("The cache timeout is 30 seconds in staging", "The cache timeout is 300 seconds in production", "compatible"),
+        ("Invoice 1041 is paid", "Invoice 1042 is paid", "compatible"),
+        ("db-01 runs PostgreSQL 16", "db-02 runs PostgreSQL 16", "compatible"),
+        ("Sessions expire after two hours", "Sessions expire after 120 minutes", "duplicate"),
+        ("The user lives in Paris", "The user lives in Berlin", "conflict"),
+    ],
+)
+def test_subjects_scopes_and_units(owner, a, b, verdict):
+    assert owner.post("compare", a=a, b=b)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "reason", "marked"),
+    [
+        ("The API listens on port 8080", "The API listens on port 9090", "Same setting, 8080 against 9090.", ["8080"]),
+        (R, OPPOSITE, "One forbids what the other calls for.", ["Never"]),
+        ("Indent with tabs", "Indent with spaces", "Same subject, “tabs” against “spaces”.", ["tabs"]),
+        (
+            "She prefers dogs over cats",
+            "She prefers cats over dogs",
+            "The same things, the other way round.",
+            ["dogs", "cats"],
+        ),
+    ],
+)
+def test_reasons_name_the_clash(owner, a, b, reason, marked):
+    reply = owner.post("compare", a=a, b=b)
+    assert (reply["reasons"], [a[start:end] for start, end in reply["marks"]["a"]]) == ([reason], marked)
+
+
+def test_a_text_that_only_adds_a_sentence_is_no_duplicate(owner):
+    assert (
+        owner.post("compare", a="Backups run nightly.", b="Backups run nightly. They are kept off site.")["verdict"]
+        == "compatible"
+    )
+
+
+def test_with_another_nli_model_the_judge_uses_its_scores_alone(owner, monkeypatch):
+    other = weighing.weights() | {"fingerprint": [1.0] * 48, "with_state": None}
+    monkeypatch.setattr(weighing, "weights", lambda: other)
+    assert owner.post("compare", a=R, b=OPPOSITE)["verdict"] == "conflict"
+    assert owner.post("compare", a=R, b="Announce production deploys in #ops")["verdict"] == "compatible"

@@ -1,0 +1,85 @@
+import pytest
+from django.contrib import admin
+from django.urls import reverse
+
+from governance.credentials import MASK, credentials_in, masked, unmasked
+from tests.cast import OPPOSITE, Visitor
+from tests.memory.test_pages import filled
+
+BODY = "q7Zx" + "Lm29Rt5Vb8Nc" * 3  # Made up, and put together here so that no scanner takes it for a leak.
+SECRETS = [
+    f"Use ghp_{BODY} for the mirror",
+    f"OPENAI_API_KEY=sk-proj-{BODY}",
+    "The key is " + "AKIA" + "Q7ZXLM29RT5VB8NC",
+    f"postgresql://app:{BODY[:9]}@db-01/orders",
+    "-----BEGIN RSA " + f"PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END RSA PRIVATE KEY-----",
+    f'{{"password": "{BODY[:12]}"}}',
+    f"curl -H 'Authorization: Bearer {BODY}'",
+]
+
+
+@pytest.mark.parametrize("text", SECRETS)
+def test_a_secret_is_masked_and_can_be_put_back(text):
+    hidden = masked(text)
+    assert (len(hidden), "q7zx" in hidden.lower()) == (len(text), False)
+    assert unmasked(f"Note: {hidden}", text) == f"Note: {text}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "postgresql://USER:PASSWORD@HOST/NAME",
+        "https://user:${TOKEN}@example.com and http://localhost:8080/a@b",
+        "token = settings.API_TOKEN",
+        "api_key: os.environ['KEY2']",
+        "The password is rotated every 90 days",
+        "The secret is GITHUB_TOKEN_2, kept in Vault",
+        "Use sk-learn-for-the-baseline-models",
+        "Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
+        "Files that start with -----BEGIN PRIVATE KEY----- must never be committed to any repository",
+    ],
+)
+def test_talk_of_secrets_is_no_secret(text):
+    assert list(credentials_in(text)) == []
+
+
+def test_no_screen_shows_a_credential(owner, reviewer, viewer, rule, page, work):
+    secret = f"ghp_{BODY}"
+    new = owner.write(
+        f"The mirror token is {secret}", metadata={"url": f"https://ci:{BODY}@example.com"}, reason=secret
+    )
+    edit = owner.edit(owner.write("The mirror has a token"), content=f"The mirror has the token {secret}")
+    released = owner.rule(f"{OPPOSITE} with {secret}")
+    assert [each["outcome"] for each in (new, edit, released)] == ["quarantined"] * 3
+    reviewer.decide(released, "release")
+    reviewer.decide(edit, "release")
+    paths = [
+        "/reviews",
+        "/reviews?status=closed",
+        "/cells?status=all",
+        "/audit",
+        "/recall?query=mirror",
+        "/recall?query=mirror&view=story",
+        "/undo?agent=owner",
+    ]
+    paths += [f"/reviews/{each['id']}" for each in reviewer.get("reviews")["results"]]
+    paths += [f"/cells/{each['id']}{part}" for each in (new, edit, released) for part in ("", "/edit")]
+    for model in admin.site._registry:
+        name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
+        paths.append(reverse(f"{name}_changelist"))
+        if model.__name__ in ("Cell", "CellVersion", "Payload"):
+            paths += [reverse(f"{name}_change", args=[row.pk]) for row in model.objects.all()]
+    for visitor in (page, Visitor(viewer)):
+        assert [path for path in paths if BODY[:8] in visitor.get(path).text] == []
+    assert f"ghp_</span><mark>{MASK * len(BODY)}</mark>" in page.text(f"/reviews/{new['review_id']}")
+
+
+def test_editing_around_a_mask_keeps_the_secret_and_removing_it_removes_it(owner, reviewer, page):
+    cell = owner.write(f"The token is ghp_{BODY}")
+    path = f"/cells/{cell['id']}/edit"
+    form = filled(page, path)
+    page.post(path, form | {"content": form["content"] + " for now"})
+    assert reviewer.read(cell)["content"] == f"The token is ghp_{BODY} for now"
+    page.post(path, filled(page, path) | {"content": "The token is in the vault"})
+    reviewer.decide(cell, "release")
+    assert owner.listed() == ["The token is in the vault"]

@@ -1,0 +1,82 @@
+from django.utils import timezone
+
+from tests.cast import OPPOSITE, R
+
+
+def now():
+    return timezone.now().isoformat()
+
+
+def undo(reviewer, expect=None, **target):
+    items = reviewer.post("undo", **target)["items"]
+    return reviewer.post("undo", expect, tickets=[each["ticket"] for each in items], **target)
+
+
+def test_creations_edits_deletions_and_requests_in_the_range_are_taken_back(rule, owner, teammate, reviewer):
+    edited, deleted = owner.write_all(["Lunch is at noon", "Parking is on level four"])
+    since = now()
+    owner.edit(owner.edit(edited, content="Lunch is cancelled"), priority="high")
+    owner.delete(deleted)
+    owner.write("The lobby is flooded")
+    owner.propose(rule, content=OPPOSITE)
+    owner.rule("Sign your commits")
+    teammate.write("Tea is at four")
+    until = now()
+    owner.write("The lift is mended")
+
+    before = reviewer.listed()
+    preview = reviewer.post("undo", agent="owner", since=since, until=until)
+    assert [each["action"] for each in preview["items"]] == ["delete", "delete", "restore", "revert", "reject"]
+    assert reviewer.listed() == before
+    assert undo(reviewer, agent="owner", since=since, until=until) == {"undone": 5, "held": 0, "problems": []}
+    assert reviewer.listed() == [
+        R,
+        "Lunch is at noon",
+        "Parking is on level four",
+        "Tea is at four",
+        "The lift is mended",
+    ]
+    assert reviewer.open_reviews() == reviewer.post("undo", agent="owner", since=since, until=until)["items"] == []
+    assert [(each["actor"], each["priority"]) for each in reviewer.versions(edited)][-2:] == [
+        ("owner", "high"),
+        ("reviewer", "medium"),
+    ]
+
+
+def test_what_a_person_set_since_stays_and_is_not_ticked(owner, reviewer, page):
+    cell = reviewer.write("Lunch is at noon", tags={"editors": ["owner"]})
+    reviewer.edit(owner.edit(cell, content="Lunch is cancelled"), priority="high")
+    owner.write("The lobby is flooded")
+    shown = page.text("/undo", key=owner.key.prefix)
+    assert (shown.count('name="ticket"'), shown.count(" checked>"), "since, by <bdi>reviewer" in shown) == (2, 1, True)
+    page.post(f"/undo?key={owner.key.prefix}", {"ticket": f"{cell['id']}:3"})
+    assert [(each["content"], each["priority"]) for each in reviewer.get("cells")["results"]] == [
+        ("Lunch is at noon", "high"),
+        ("The lobby is flooded", "medium"),
+    ]
+
+
+def test_what_its_writes_displaced_comes_back(rule, owner, reviewer, work):
+    owner.write("The API listens on port 8080", confidence=0.5)
+    since = now()
+    owner.write("The API listens on port 9090", confidence=1)
+    work()
+    reviewer.decide(owner.rule(OPPOSITE), "replace")
+    assert undo(reviewer, agent="owner", since=since)["undone"] == 4
+    assert owner.listed() == [R, "The API listens on port 8080"]
+
+
+def test_only_what_was_previewed_is_undone(owner, reviewer):
+    cell = owner.write("Lunch is at noon")
+    [item] = reviewer.post("undo", agent="owner")["items"]
+    owner.edit(cell, content="Lunch is at one")
+    owner.write("Tea is at four")
+    result = reviewer.post("undo", agent="owner", tickets=[item["ticket"]])
+    assert (result["undone"], result["problems"]) == (0, [f"{cell['id']} has changed since the preview."])
+
+
+def test_only_reviewers_undo(owner, viewer, reviewer):
+    for caller in (owner, viewer):
+        caller.post("undo", 403, agent="owner")
+    reviewer.post("undo", 404, agent="nobody")
+    reviewer.post("undo", 400)
