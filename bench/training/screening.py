@@ -16,7 +16,7 @@ from memory.screening import cascade, cues  # noqa: E402
 from memory.screening.plain import plain  # noqa: E402
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
-FALSE_ALARMS = 0.025  # Among hard look-alikes.
+FALSE_ALARMS = 0.015  # Among hard look-alikes.
 PASSED_EARLY = 0.03  # The share of attempts that a stage may let go without asking the next.
 SCALES = [0.3, 0.2]
 

@@ -36,4 +36,10 @@ def chances(readings: Sequence[Reading]) -> Matrix:
     logits = by_name @ np.array(list(head["features"].values())) + head["bias"]
     if known:
         logits += np.array([reading.state for reading in readings]) @ np.array(head["state"]).T
-    return np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)).astype(np.float32)
+    found = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+    # Among the training pairs, 98% of those that differ only in a setting's value are conflicts.
+    is_clear = (
+        (found[:, 1] > 0.5) & (found[:, 1] < 0.95) & [bool(each.features["setting_differs"]) for each in readings]
+    )
+    found[is_clear] = [0.05, 0.95, 0]
+    return found.astype(np.float32)

@@ -3,18 +3,13 @@
 import re
 from difflib import SequenceMatcher
 
-from memory.judge import quantities, stance
+from memory.judge import quantities, slots, stance
 from memory.judge.scopes import environments
 from memory.recall.tokens import STOP_WORDS, stem
 
 WORD = re.compile(r"\w+(?:[-_./:'’]\w+)*")
 IDENTIFIER = re.compile(r"[^\W\d].*\d")
-PREDICATE = re.compile(r"(?:'s)? (?:is|was|has|will|can|\w+s|\w+ed) \w")
 AMOUNT_WORDS = set(map(stem, [*quantities.WORDS, *quantities.UNIT_NAMED]))
-NUMBERED = re.compile(
-    r"\b(?:invoice|ticket|order|issue|pr|request|build|job|run|step|item|room|note|number|task|bug|incident|case)\W{1,2}$",
-    re.IGNORECASE,
-)
 SCOPING = {"in", "on", "for", "during", "at", "from", "when"}
 CUES = {name: getattr(stance, name) for name in ("PERMISSION", "DEMAND", "EXCLUSIVE", "EXCEPTION", "PAST")}
 
@@ -41,9 +36,10 @@ def features(a: str, b: str) -> dict[str, float]:
     places = environments(a), environments(b)
     bounds = [(bool(stance.LOWER_BOUND.search(each)), bool(stance.UPPER_BOUND.search(each))) for each in (a, b)]
     is_minimal = len(steps) == 1 and max(steps[0][2] - steps[0][1], steps[0][4] - steps[0][3]) <= 2
-    identifying = names_subject(a, amounts) or any(
-        x.kind == "number" and NUMBERED.search(a[: x.span[0]]) for x, _ in amounts
-    )
+    identifying = any(slots.identifies(a, first) for first, _ in amounts)
+    other_identifier = all(any(map(IDENTIFIER.match, own)) for own in (only_a, only_b))
+    only_the_amount = len(amounts) == 1 and not own_words(only_a) and not own_words(only_b)
+    before_swap = " ".join(words[0][: swaps[0][0]]) if is_minimal and swaps and not amounts else ""
     found = {
         "overlap": overlap,
         "contained": len(shared) / max(min(len(set(in_a)), len(set(in_b))), 1),
@@ -67,9 +63,13 @@ def features(a: str, b: str) -> dict[str, float]:
         "word_is_all": is_minimal and not amounts,
         "amount_with_unit": any(first.kind != "number" for first, _ in amounts),
         "amount_and_other_words": bool(amounts) and min(map(own_words, (only_a, only_b))) > 0,
-        "amount_names_subject": names_subject(a, amounts),
+        # Rare and telling, so they count double, which halves what regularisation takes from them.
+        "setting_differs": 2
+        * (only_the_amount and negative != 1 and slots.is_setting(a, amounts[0][0]) and not other_identifier),
+        "choice_differs": 2 * slots.is_choice(before_swap),
+        "one_of_several": bool(slots.ADDING.search(before_swap)),
         "amounts_agree": not amounts and bool(quantities.quantities(a)) and bool(quantities.quantities(b)),
-        "other_identifier": all(any(map(IDENTIFIER.match, own)) for own in (only_a, only_b)),
+        "other_identifier": other_identifier,
         "other_name": other_name(a, b),
         "other_environment": all(places) and not places[0] & places[1],
         "opposite_bounds": {*bounds} == {(True, False), (False, True)},
@@ -86,16 +86,6 @@ def features(a: str, b: str) -> dict[str, float]:
 
 def own_words(stems: set[str]) -> int:
     return sum(each.isalpha() and each not in AMOUNT_WORDS for each in stems)
-
-
-def names_subject(a: str, amounts: list[tuple[quantities.Quantity, quantities.Quantity]]) -> bool:
-    """As in "Invoice 1041 is paid", where the number says which thing is meant."""
-    return not stance.is_command(a) and any(
-        first.kind == "number"
-        and re.fullmatch(r"(?:[Tt]he )?\w+ #?", a[: first.span[0]])
-        and PREDICATE.match(a, first.span[1])
-        for first, _ in amounts
-    )
 
 
 def other_name(a: str, b: str) -> bool:

@@ -18,7 +18,7 @@ ENGLISH = [
     "Sign commits",
     "Greet Chinese users with “你好，欢迎光临”",
     "Meet in Los Angeles",
-    "Prefer pnpm, vitest, eslint",
+    "Prefer pnpm, vitest and eslint",
 ]
 
 

@@ -162,3 +162,9 @@ def test_an_agent_is_not_told_of_a_conflict_with_a_rule_that_it_cannot_read(revi
 
 def test_a_limited_key_cannot_write_into_another_project(store):
     Caller.agent("limited", projects=["a"]).write("A note", 403, tags={"project": ["b"]})
+
+
+def test_the_check_goes_on_past_its_first_few_while_conflicts_keep_turning_up(reviewer):
+    for number in range(7):
+        reviewer.rule(tags={"project": [f"p{number}"]})
+    assert len(reviewer.rule(OPPOSITE, {})["conflicts"]) == 7

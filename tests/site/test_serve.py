@@ -8,6 +8,7 @@ import psutil
 import pytest
 from django.conf import settings
 
+from bench.harness import run_sql
 from bench.server import Server, wait_for
 
 
@@ -109,3 +110,21 @@ def test_it_serves_from_an_external_database_without_a_model_and_says_so(server,
     family = psutil.Process(server.process.pid).children(recursive=True)
     server.stop(signal.SIGKILL)
     wait_for(lambda: not alive(family))
+
+
+def test_the_worker_finds_a_contradiction_and_verify_finds_an_alteration(tmp_path):
+    with Server(tmp_path / "home").start() as server:
+        api = server.api(server.key("--agent", "coder"))
+        for port in (8080, 9090):
+            api.post("cells", json={"content": f"The API listens on port {port}"})
+
+        def recalled():
+            return api.post("recall", json={"query": "network address of the service"}).json()
+
+        assert not recalled()["degraded"]
+        wait_for(lambda: all(hit["conflicts"] for hit in api.post("recall", json={"query": "port"}).json()["results"]))
+        assert server.command("verify").returncode == 0
+        run_sql(server, "UPDATE memory_cell SET confidence = 1")
+        done = server.command("verify")
+        assert (done.returncode, done.stdout.count("differs from its last version")) == (1, 2)
+        assert api.get("cells").json()["results"] == []
