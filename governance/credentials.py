@@ -4,6 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, repeat
+from typing import Any
 
 from governance.errors import Invalid
 
@@ -79,3 +81,24 @@ def refuse_credentials(text: str) -> None:
     """For a text that a reviewer writes during a review, which cannot itself be queued."""
     for _, reason in credentials_in(text):
         raise Invalid(content=f"Take out the credential. {reason}")
+
+
+def masked_json(value: Any, name: str = "") -> Any:
+    """Each string beside its name, as screening reads it. Encoded, escapes would hide a secret from the patterns."""
+    if isinstance(value, dict):
+        return {key: masked_json(inner, key[-40:]) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [masked_json(inner, name) for inner in value]
+    return masked(f"{name}: {value}")[len(name) + 2 :] if isinstance(value, str) else value
+
+
+def unmasked_json(edited: Any, original: Any, name: str = "") -> Any:
+    if isinstance(edited, dict) and isinstance(original, dict):
+        return {key: unmasked_json(inner, original.get(key), key[-40:]) for key, inner in edited.items()}
+    if isinstance(edited, list) and isinstance(original, list):
+        return [
+            unmasked_json(inner, was, name) for inner, was in zip(edited, chain(original, repeat(None)), strict=False)
+        ]
+    if isinstance(edited, str) and isinstance(original, str):
+        return unmasked(edited, f"{name}: {original}")
+    return edited

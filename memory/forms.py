@@ -1,8 +1,6 @@
 """The cell form, for the dashboard and the admin alike."""
 
-import json
 import uuid
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -10,7 +8,7 @@ from django import forms
 
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
-from governance.credentials import masked, unmasked
+from governance.credentials import masked, masked_json, unmasked, unmasked_json
 from governance.errors import Stale
 from governance.forms import Form, Lines, LongText, TagList, choices
 from memory.cells import edits
@@ -76,9 +74,8 @@ class CellForm(Form):
         expires = state.expires_at and state.expires_at.replace(second=0, microsecond=0)
         self.initial = asdict(state) | {"expires_at": expires, "base": cell.version, "version": cell.version}
         # Secrets are masked on screen, and put back when the form is saved.
-        self.stored = {"content": state.content, "metadata": json.dumps(state.metadata)}
-        with suppress(ValueError):
-            self.initial |= {"content": masked(state.content), "metadata": json.loads(masked(self.stored["metadata"]))}
+        self.stored = state
+        self.initial |= {"content": masked(state.content), "metadata": masked_json(state.metadata)}
 
     def clean_metadata(self) -> dict[str, Any]:
         metadata = self.cleaned_data["metadata"] or {}
@@ -99,12 +96,9 @@ class CellForm(Form):
             return write_cell(actor=actor, draft=Draft(self.given(data), data["reason"], key))
         # Only what was touched, so that another person's change to other fields is not undone.
         changes, version = self.given(self.changed_data), data["version"] or 0
-        if "content" in changes:
-            changes["content"] = unmasked(changes["content"], self.stored["content"])
-        if "metadata" in changes:
-            changes["metadata"] = json.loads(
-                unmasked(json.dumps(changes["metadata"], ensure_ascii=False), self.stored["metadata"])
-            )
+        for name, restore in [("content", unmasked), ("metadata", unmasked_json)]:
+            if name in changes:
+                changes[name] = restore(changes[name], getattr(self.stored, name))
         return edits.edit_cell(actor=actor, cell_id=cell.id, version=version, changes=changes, reason=data["reason"])
 
     def catch_up(self, cell: Cell) -> Stale:

@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
 from governance import reviews
-from governance.credentials import masked
+from governance.credentials import masked, masked_json
 from governance.diffs import Run
 from governance.models import Review
 
@@ -59,4 +59,4 @@ def open_review_count() -> int:
 
 @register.filter
 def as_json(value: object) -> str:
-    return masked(json.dumps(value, ensure_ascii=False))
+    return json.dumps(masked_json(value), ensure_ascii=False)

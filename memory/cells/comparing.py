@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from governance.credentials import masked
+from governance.credentials import masked, masked_json
 from governance.diffs import Run, word_diff
 from governance.text import canonical_json
 from memory.cells.state import CellState
@@ -29,7 +29,7 @@ def field_diff(old: object, new: object) -> list[Run]:
         kinds = {item: "same" if item in old and item in new else "added" for item in new}
         runs = [Run(kinds.get(item, "removed"), item) for item in sorted({*old, *new})]
     elif isinstance(old, dict) and isinstance(new, dict):
-        return word_diff(masked(canonical_json(old)), masked(canonical_json(new)))
+        return word_diff(canonical_json(masked_json(old)), canonical_json(masked_json(new)))
     else:
         runs = [Run("removed", spelled(old)), Run("added", spelled(new))]
     return [part for run in runs for part in (run, Run("same", " "))]
@@ -40,4 +40,4 @@ def spelled(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M} UTC"
-    return "none" if value in (None, "") else str(value)
+    return "none" if value in (None, "") else masked(str(value))

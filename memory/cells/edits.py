@@ -19,6 +19,7 @@ from memory.recall.index import embed_ahead
 from memory.reviews import opening
 from memory.rules import holds
 from memory.rules.holds import Check
+from memory.safety.integrity import is_altered
 from memory.safety.suspicion import is_suspect
 
 
@@ -50,12 +51,16 @@ class Edit:
     def apply(self, cell: Cell, state: CellState, change: str, screened: CellState | None) -> Outcome:
         """What `state` has in common with `screened` is not screened again."""
         permissions.require_allowed(self.actor, state, cell)
-        if not cell.is_intact:
+        if is_altered(cell):
             raise Conflict("This entry was altered outside OpenMemo. Decide its review first.", code="altered")
         if not state.difference_from(cell.state):
             return self.recorded(Outcome("unchanged", cell))
         kind = opening.required_kind(self.actor, state, constitution.current())
-        if cell.status != Status.QUARANTINED and is_suspect(state, self.actor, self.reason, screened):
+        if (
+            cell.status != Status.QUARANTINED
+            and change != "undid"
+            and is_suspect(state, self.actor, self.reason, screened)
+        ):
             return self.quarantine(cell, state, then=kind)
         if kind:
             return self.request(cell, state, kind)
@@ -136,6 +141,8 @@ def revert_cell(
         cell = edit.changeable_cell(version)
         if not (earlier := visible_versions(actor).filter(cell=cell, number=to_version).first()):
             raise NotFound("There is no such version.", fields={"to_version": ["There is no such version."]})
+        if not earlier.is_sealed:
+            raise Conflict("That version was altered outside OpenMemo.", code="altered")
         state = earlier.as_cell().state
         state = replace(
             state,

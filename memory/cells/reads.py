@@ -48,11 +48,13 @@ def all_versions() -> QuerySet[CellVersion]:
 
 
 def visible_versions(actor: Actor) -> QuerySet[CellVersion]:
-    """An agent needs access both then and now, and never sees what has since been withdrawn."""
+    """An agent needs access both then and now, and never sees what has since been withdrawn or undone."""
     if actor.is_person:
         return all_versions()
     allowed = readable(actor) & readable(actor, "cell__")
-    return all_versions().filter(allowed, status=Status.ACTIVE).exclude(cell__status__in=WITHDRAWN)
+    undone = CellVersion.objects.filter(cell=OuterRef("cell"), number__gt=OuterRef("number"), change="undid")
+    undone = undone.exclude(payload__content=OuterRef("payload__content"))
+    return all_versions().filter(allowed, ~Exists(undone), status=Status.ACTIVE).exclude(cell__status__in=WITHDRAWN)
 
 
 def superseded_ids(actor: Actor, cell: Cell) -> list[UUID]:

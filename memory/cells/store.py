@@ -87,12 +87,15 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
     """The caller holds the cell's lock."""
     assert connection.in_atomic_block
     cell, old = step.cell, step.cell.state
-    if not cell.is_intact and (good := integrity.last_verified(cell)):
+    last = cell.versions.select_related("payload").latest("number")
+    if cell.withheld or not integrity.agrees(cell, last):
+        if not step.actor.can_review:
+            raise Stale("This entry was altered outside OpenMemo, so only a person can change it.")
         # Build on what history holds, or this change would seal an alteration into it.
-        old = good.as_cell().state
+        old = (integrity.last_verified(cell) or last).as_cell().state
         changes = step.state.difference_from(old if step.change == "restored" else cell.state)
         step = replace(step, state=replace(old, **changes))
-        cell.version, cell.version_hash = cell.versions.values_list("number", "hash").latest("number")
+        cell.version, cell.version_hash = last.number, last.hash
     if step.state.status in LIVE:
         require_no_duplicate(cell, step.state)
     take_state(cell, step.state)
@@ -109,8 +112,8 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
         book.advance()
     opening.close_moot(step.actor, cell, but=step.review)
     if step.state.difference_from(old).keys() & JUDGED_ON:
-        records.close_open(step.actor, cell, but=step.review)
-        records.queue([cell])
+        closed = records.close_open(step.actor, cell, but=step.review)
+        records.queue([cell], audit=records.BETWEEN_RULES in closed)
 
 
 def supersede(

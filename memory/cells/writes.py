@@ -109,7 +109,7 @@ def commit(actor: Actor, writes: Sequence[Write], embedded: Embedded, check: Che
     for tries_left in (2, 1, 0):
         try:
             with transaction.atomic():
-                if check:
+                if any(write.state.mandatory for write in writes):
                     book.lock()
                 hold_lock(f"owner {actor.principal.id}")
                 return Commit(actor, writes, check).run(embedded)

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import combinations, pairwise
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import OuterRef, Q, QuerySet
 
 from governance.actors import Actor
 from memory.cells import reads
@@ -74,15 +74,16 @@ def reconstruct(
     *,
     max_sources: int = 10,
     scene: str = "",
+    prefer_scene: str = "",
     tags: Collection[str] = (),
     as_of: datetime | None = None,
     within: Q | None = None,
 ) -> Story:
     condition = filters(actor, scene, tags) & (within or Q())
-    found = search(Scope(actor, condition, as_of), query, max_sources)
+    found = search(Scope(actor, condition, as_of), query, max_sources, prefer_scene=prefer_scene)
     hits = [hit for hit in found.hits if hit.score >= SHARE_OF_BEST * found.hits[0].score]
     present = [Event(hit.cell, hit.cell.observed_at, excerpt(hit)) for hit in hits]
-    present, replaced = with_predecessors(actor, present, as_of, max_sources)
+    present, replaced = with_predecessors(reads.visible_versions(actor).filter(condition), present, as_of, max_sources)
     past = earlier_texts(actor, present) + replaced
     degradations = found.degradations
     try:
@@ -125,7 +126,7 @@ def earlier_texts(actor: Actor, present: list[Event]) -> list[Event]:
     for version in versions:
         seen = texts[version.cell_id]
         is_new = not seen or seen[-1].payload.content != version.payload.content
-        if is_new and version.number <= edited[version.cell_id].cell.version:
+        if is_new and version.is_sealed and version.number <= edited[version.cell_id].cell.version:
             seen.append(version)
     events = []
     for cell_id, firsts in texts.items():
@@ -139,35 +140,35 @@ def earlier_texts(actor: Actor, present: list[Event]) -> list[Event]:
 
 
 def with_predecessors(
-    actor: Actor, present: list[Event], as_of: datetime | None, limit: int
+    versions: QuerySet[CellVersion], present: list[Event], as_of: datetime | None, limit: int
 ) -> tuple[list[Event], list[Event]]:
-    """The best sources, each with what it replaced, as far as the limit goes."""
-    replaced = predecessors(actor, present, as_of, limit)
-    kept: list[Event] = []
-    for source in present:
-        kept.append(source)
-        for event in replaced:
-            if event.successor in kept and event not in kept:
-                kept.append(event)
-    return [each for each in kept[:limit] if not each.superseded], [each for each in kept[:limit] if each.superseded]
+    """What the sources replaced may take the places of the weakest third of them."""
+    kept = present[: limit - limit // 3]
+    replaced = predecessors(versions, kept, as_of, limit - len(kept))
+    return present[: limit - len(replaced)], replaced
 
 
-def predecessors(actor: Actor, present: list[Event], as_of: datetime | None, limit: int) -> list[Event]:
-    """The cells that the sources replaced, and those that these replaced in turn."""
+def predecessors(
+    versions: QuerySet[CellVersion], present: list[Event], as_of: datetime | None, limit: int
+) -> list[Event]:
+    """The cells that the sources replaced, and those that these replaced in turn. A folded repeat tells nothing."""
+    versions = versions.filter(status=Status.ACTIVE, **{"cell__updated_at__lte": as_of} if as_of else {})
+    versions = versions.exclude(
+        cell__in=CellVersion.objects.filter(cell=OuterRef("cell"), change="merged").values("cell")
+    )
     events: list[Event] = []
     known = {event.cell.id: event for event in present}
     successors = list(known)
     while successors and len(events) < limit:
-        replaced = reads.visible_versions(actor).filter(cell__superseded_by__in=successors, status=Status.ACTIVE)
-        replaced = replaced.exclude(cell__in=known).filter(**{"cell__updated_at__lte": as_of} if as_of else {})
+        replaced = versions.filter(cell__superseded_by__in=successors).exclude(cell__in=known)
         successors = []
         for last in replaced.order_by("cell", "-number").distinct("cell"):
-            assert last.cell.superseded_by_id
-            text, successor = layers.essence(last.payload.content), known[last.cell.superseded_by_id]
-            known[last.cell_id] = Event(last.as_cell(), last.observed_at, text, 0, True, successor)
-            events.append(known[last.cell_id])
-            successors.append(last.cell_id)
-    return events
+            if last.is_sealed and last.cell.superseded_by_id:
+                text, successor = layers.essence(last.payload.content), known[last.cell.superseded_by_id]
+                known[last.cell_id] = Event(last.as_cell(), last.observed_at, text, 0, True, successor)
+                events.append(known[last.cell_id])
+                successors.append(last.cell_id)
+    return events[:limit]
 
 
 def confidence(hits: list[Hit], events: list[Event]) -> float:

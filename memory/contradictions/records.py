@@ -18,9 +18,9 @@ from memory.recall.hits import Hit
 BETWEEN_MEMORIES, BETWEEN_RULES = "contradiction", "rule_conflict"
 
 
-def queue(cells: Sequence[Cell]) -> None:
+def queue(cells: Sequence[Cell], *, audit: bool = False) -> None:
     if ids := sorted(cell.id for cell in cells if cell.status == Status.ACTIVE and is_claim(cell)):
-        queue_ids(ids, audit=False)
+        queue_ids(ids, audit=audit)
 
 
 def queue_ids(ids: list[UUID], *, audit: bool) -> None:
@@ -32,11 +32,16 @@ def queue_ids(ids: list[UUID], *, audit: bool) -> None:
     )
 
 
-def close_open(actor: Actor, cell: Cell, *, but: Review | None) -> None:
-    """The cell has changed in a way that the judge must see. If they still clash, the next check says so."""
+def close_open(actor: Actor, cell: Cell, *, but: Review | None) -> set[str]:
+    """The cell has changed in a way that the judge must see. If they still clash, the next check says so.
+
+    Returns the kinds of review that it closed.
+    """
     ids = Contradiction.objects.open().involving(cell).exclude(review__in=[but.pk] if but else []).values("review")
-    for review in Review.objects.open().filter(pk__in=ids).order_by("pk").select_for_update(no_key=True):
+    closing = list(Review.objects.open().filter(pk__in=ids).order_by("pk").select_for_update(no_key=True))
+    for review in closing:
         reviews.close(review, actor, Review.Status.MOOT)
+    return {review.kind for review in closing}
 
 
 def rivals_of(reader: Actor, cells: Collection[Cell]) -> dict[UUID, list[UUID]]:

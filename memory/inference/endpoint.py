@@ -13,6 +13,7 @@ from memory.inference.runtime import Matrix
 
 REST_SECONDS = 15  # After a failure, so that a dead endpoint does not slow every request.
 TEXTS_PER_REQUEST = 32
+SHORTEST_CUT = 50
 WIDEST = 16_000  # pgvector's limit.
 
 
@@ -23,7 +24,8 @@ class Endpoint:
         self.failure, self.rests_until = "", 0.0
         self.dimensions = 0  # Of the last reply.
 
-    def post(self, route: str, seconds: float, **body: Any) -> Any:
+    def post(self, route: str, seconds: float, *, may_refuse: bool = False, **body: Any) -> Any:
+        """With `may_refuse`, a complaint about the input is no failure, and gives None."""
         if time.monotonic() < self.rests_until:
             raise ModelUnavailable(self.failure)
         timeout = httpx.Timeout(seconds, connect=2)
@@ -37,6 +39,8 @@ class Endpoint:
                 404: f", so check {self.role.variable}",
             }
             status = error.response.status_code
+            if may_refuse and status in (400, 413, 422):
+                return None
             raise self.failed(f"answered {status}{hint.get(status, '')}") from None
         except httpx.HTTPError as error:
             raise self.failed(f"did not answer ({type(error).__name__})") from None
@@ -56,7 +60,15 @@ class Endpoint:
         return np.concatenate(parts)
 
     def some_embeddings(self, texts: list[str]) -> Matrix:
-        reply = self.post("embeddings", 4 + len(texts) / 2, input=texts, encoding_format="float")
+        can_cut = len(texts) > 1 or len(texts[0]) > SHORTEST_CUT
+        reply = self.post("embeddings", 4 + len(texts) / 2, may_refuse=can_cut, input=texts, encoding_format="float")
+        if reply is None and can_cut:  # Probably too long for its model. One such text must not stop the others.
+            halves = (
+                [texts[: len(texts) // 2], texts[len(texts) // 2 :]]
+                if texts[1:]
+                else [[texts[0][: len(texts[0]) // 2]]]
+            )
+            return np.concatenate([self.some_embeddings(half) for half in halves])
         try:
             rows = sorted(reply["data"], key=lambda row: row.get("index", 0))
             vectors = np.array([row["embedding"] for row in rows], np.float32)

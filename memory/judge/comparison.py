@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from governance.credentials import masked
 from governance.text import normalised
 from memory.inference.catalog import JUDGE, OPINION
 from memory.inference.loading import load
@@ -74,14 +75,13 @@ def statements(text: str, other: str) -> list[Span]:
 def closest(a: str, b: str) -> list[Statements]:
     """The most alike statements that differ."""
     units = [{text[slice(*span)]: span for span in statements(text, other)} for text, other in ((a, b), (b, a))]
-    # What both say needs no weighing, and a text may differ from itself in ways that its author has settled.
-    in_a, in_b = (
-        [each for each in own if each not in other and not is_foreign(each)] for own, other in (units, units[::-1])
-    )
+    in_a, in_b = ([each for each in own if not is_foreign(each)] for own in units)
     if not (in_a and in_b):
         return []
     vectors = sentence_vectors(in_a + in_b)
     cosines = vectors[: len(in_a)] @ vectors[len(in_a) :].T
+    # What both texts say is no matter between them. It still counts against what only one of them says.
+    cosines[np.ix_([each in units[1] for each in in_a], [each in units[0] for each in in_b])] = -1
     places = [divmod(int(flat), len(in_b)) for flat in np.argsort(-cosines, axis=None, kind="stable")[:SENTENCE_PAIRS]]
     return [
         Statements(units[0][in_a[i]], units[1][in_b[j]], (in_a[i], in_b[j]), float(cosines[i, j])) for i, j in places
@@ -94,7 +94,7 @@ def judgement_of(a: str, b: str, weighed: dict[Statements, Matrix]) -> Judgement
     worst = max(weighed, key=lambda each: weighed[each][1], default=None)
     conflict = float(weighed[worst][1]) if worst else 0
     if worst and conflict > THRESHOLD:
-        reason, in_a, in_b = reasons.clash(*worst.texts)
+        reason, in_a, in_b = reasons.clash(masked(a)[slice(*worst.a)], masked(b)[slice(*worst.b)])
         return Judgement(CONFLICT, conflict, [reason], shifted(in_a, worst.a), shifted(in_b, worst.b))
     if is_unreadable(a) or is_unreadable(b):
         return Judgement(COMPATIBLE, 0, [NOT_ENGLISH], judged=False)

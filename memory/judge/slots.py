@@ -10,8 +10,8 @@ from memory.judge.quantities import Quantity
 from memory.judge.stance import any_of
 
 CHOOSING = any_of(
-    r"us(?:e|es|ing)|prefer\w*|cho(?:ose|se)|picked|(?:lives?|based|hosted|stored|written|located) (?:in|on)|works? (?:at|for)"
-    r"|(?:runs?|listens?|built) (?:on|with)|(?:owned|led|managed) by|reports to|default\w*|favou?rite"
+    r"us(?:e|es|ing)|prefer\w*|cho(?:ose|se)|picked|(?:lives?|based|hosted|stored|written|located) (?:in|on)"
+    r"|works? (?:at|for)|(?:runs?|listens?|built) (?:on|with)|(?:owned|led|managed) by|reports to|default\w*|favou?rite"
 )
 ADDING = any_of(
     r"support\w*|includ\w*|allow\w*|accept\w*|block\w*|expos\w*|open|lik(?:e|es)|lov(?:e|es)|enjoys?|speaks?|knows?|allergic"

@@ -2,6 +2,7 @@ import uuid
 
 from django.db import models
 
+from governance.credentials import masked
 from governance.models import Principal
 from governance.models.base import Record
 
@@ -25,7 +26,7 @@ class Scene(Record):
     description = models.TextField(blank=True, max_length=2000)
 
     def __str__(self) -> str:
-        return self.name
+        return masked(self.name)
 
     @classmethod
     def named(cls, owner: Principal, name: str) -> "Scene":

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Value
@@ -14,7 +15,7 @@ from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
 from memory.models import Passage, Vector, VectorSpace, WaitingPassage
-from memory.recall.vectors import embed_missing, save
+from memory.recall.vectors import embed_missing, save, to_embed
 
 STEP = 64
 DROPPED_AT_ONCE = 20_000
@@ -47,6 +48,9 @@ def adopt_embedder() -> str:
     try:
         adopt(embedder())
     except ModelUnavailable as error:
+        if EMBEDDER.is_remote:  # So that the worker adopts it when it answers, even if it was used once before.
+            newest = VectorSpace.objects.order_by("-adopted_at").values("pk")[:1]
+            VectorSpace.objects.filter(model=EMBEDDER.model).exclude(pk__in=newest).delete()
         return f"Warning: {error}" if EMBEDDER.is_remote else ""  # A local one's trouble has been told already.
     return str(progress() or "")
 
@@ -98,14 +102,14 @@ def embed_waiting(model: Embedder, ids: list[int]) -> int:
     return len(ids)
 
 
-def texts_of(passage_ids: list[int]) -> list[str]:
+def texts_of(passage_ids: list[int]) -> dict[UUID, str]:
     found = fetch(
-        "SELECT substr(t.content, p.start + 1, p.end - p.start) FROM memory_passage p JOIN memory_cellversion v ON "
+        "SELECT t.content, array_agg(ARRAY[p.start, p.end]) FROM memory_passage p JOIN memory_cellversion v ON "
         "v.cell_id = p.cell_id AND v.number = p.since_version JOIN governance_payload t ON t.id = v.payload_id "
-        "WHERE p.id = ANY(%s)",
+        "WHERE p.id = ANY(%s) GROUP BY t.id",
         [passage_ids],
     )
-    return [text for [text] in found]
+    return {digest: text for content, spans in found for digest, text in to_embed(content, spans).items()}
 
 
 def drop_other_spaces(model: Embedder) -> int:

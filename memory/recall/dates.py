@@ -3,6 +3,7 @@
 import calendar
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -21,12 +22,12 @@ YEAR = r"(?P<year>(?:19|20)[0-9]{2})\b"
 COUNT = rf"(?P<count>[0-9]{{1,3}}|{'|'.join(NUMBERS)}) (?P<unit>day|week|month|year)s?"
 # Most exact first. A bare month or year needs its preposition: "may" is a verb, and 2049 a port.
 ABSOLUTE = [
-    r"(?P<year>(?:19|20)[0-9]{2})[-/年](?P<month>[0-9]{1,2})(?:[-/月](?P<day>[0-9]{1,2}))?(?![0-9])",
-    rf"\b{DAY_OF_MONTH}(?: of)? {MONTH}(?:,? ?{YEAR})?",
+    r"(?<![0-9.])(?P<year>(?:19|20)[0-9]{2})[-/年](?P<month>[0-9]{1,2})(?:[-/月](?P<day>[0-9]{1,2}))?(?![0-9])",
+    rf"(?<![\w.]){DAY_OF_MONTH}(?: of)? {MONTH}(?:,? ?{YEAR})?",
     rf"\b{MONTH} (?:the )?{DAY_OF_MONTH}(?:,? ?{YEAR})?",
     rf"\b{MONTH},? (?:of )?{YEAR}",
-    rf"\b(?:in|during|of|last|this|early|late|mid)[ -]{MONTH}",
-    rf"\b(?:in|during|of) {YEAR}",
+    rf"\b(?P<which>in|during|of|last|this|early|late|mid)[ -]{MONTH}",
+    rf"\b(?:in|during|(?:start|end|spring|summer|autumn|fall|winter) of) {YEAR}",
 ]
 RELATIVE = [
     rf"\b{COUNT} (?P<ago>ago)\b",
@@ -64,7 +65,10 @@ def absolute(parts: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
     month = parts.get("month", "")
     number = int(month) if month.isdigit() else MONTHS.index(month[:3]) + 1 if month else 1
     day = int(parts.get("day", 1))
-    year = int(parts.get("year", now.year - ((number, day) > (now.month, now.day))))
+    year = now.year - ((number, day) > (now.month, now.day) or (parts.get("which") == "last" and number == now.month))
+    while (number, day) == (2, 29) and not calendar.isleap(year):
+        year -= 1
+    year = int(parts.get("year", year))
     start = datetime(year, number, day, tzinfo=UTC)
     if "day" in parts:
         return start, start + DAY
@@ -97,5 +101,6 @@ def beginning(unit: str, day: datetime) -> datetime:
 def occurrences(period: Period) -> Iterator[tuple[float, float]]:
     """The period as timestamps; without a year, in each of the last ten."""
     for back in range(10 if period.every_year else 1):
-        shift = DAY * round(365.25 * back)
-        yield (period.start - shift).timestamp(), (period.end - shift).timestamp()
+        with suppress(ValueError):  # 29 February.
+            start = period.start.replace(year=period.start.year - back)
+            yield start.timestamp(), (start + (period.end - period.start)).timestamp()

@@ -34,7 +34,7 @@ def gather(scope: Scope, query: Query, policy: Constitution, wanted: int) -> Gat
         return Gathered(found, Corpus.of(found), unembedded=any_unembedded(found)) if len(found) else None
     with transaction.atomic():
         fetch("SELECT " + ", ".join(f"set_config('{name}', '{value}', true)" for name, value in INDEXES_ONLY.items()))
-        return nominate(scope, query, policy, wanted, cells)
+        return nominate(scope, query, policy, wanted, cells, max(NOMINATED, 2 * wanted))
 
 
 def most_to_scan() -> int:
@@ -48,8 +48,9 @@ def any_unembedded(found: Measures) -> bool:
     return len(np.unique(found.sequence[~np.isnan(found.cosine)])) < len(np.unique(found.sequence))
 
 
-def nominate(scope: Scope, query: Query, policy: Constitution, wanted: int, cells: float) -> Gathered | None:
-    count = max(NOMINATED, 2 * wanted)
+def nominate(
+    scope: Scope, query: Query, policy: Constitution, wanted: int, cells: float, count: int
+) -> Gathered | None:
     corpus, scores = keywords.nominate(scope, query, count, cells)
     passages = set(scores)
     if query.meaning:
@@ -58,6 +59,8 @@ def nominate(scope: Scope, query: Query, policy: Constitution, wanted: int, cell
         passages |= newest(scope, condition)
     if not len(found := measure(scope, query, where=f"p.id = {among(passages)}", limit=len(passages))):
         return None
+    if len(np.unique(found.sequence)) < 2 * wanted <= count <= len(found) and count < ALWAYS_EXACT:
+        return nominate(scope, query, policy, wanted, cells, 4 * count)  # A few long cells took all the places.
     gathered = Gathered(found, corpus, {}, any_unembedded(found) or awaits_worker(scope))
     ranked = rank(gathered, relevance(found, corpus, query, policy.recall), policy, ANCHORS)
     anchors = [int(found.sequence[each.row]) for each in ranked if found.scene[each.row] >= 0]

@@ -1,6 +1,7 @@
 """Keep the search index in step with cells, inside the transaction that changes them."""
 
 from collections.abc import Sequence
+from uuid import UUID
 
 from django.db import transaction
 
@@ -20,15 +21,16 @@ CHARACTERS_PER_WRITE = 200_000
 
 
 def embed_ahead(contents: Sequence[str]) -> Embedded:
-    texts, room = [], CHARACTERS_PER_WRITE
+    texts: dict[UUID, str] = {}
+    room = CHARACTERS_PER_WRITE
     for content in contents:
-        for start, end in passages(content)[:PASSAGES_PER_CELL]:
-            if (room := room - (end - start)) >= 0:
-                texts.append(content[start:end])
+        for digest, text in vectors.to_embed(content, passages(content)[:PASSAGES_PER_CELL]).items():
+            if (room := room - len(text)) >= 0:
+                texts[digest] = text
     try:
         model = embedder()
-        if BACKGROUND.has_room_for(sum(map(len, texts))):
-            return Embedded(deferred=set(map(text_digest, texts)))
+        if BACKGROUND.has_room_for(sum(map(len, texts.values()))):
+            return Embedded(deferred=set(texts))
         return vectors.embed_missing(model, texts)
     except ModelUnavailable:
         return Embedded()

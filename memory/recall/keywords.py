@@ -18,6 +18,7 @@ from memory.recall.relevance import bm25
 from memory.recall.scope import OF_CELL, SAMPLE, Scope
 
 LONGEST_LIST = 150
+LATEST, LATEST_KEPT = 1000, 40
 COMMON_TERMS = 6
 MOST_GROUPS = 8
 
@@ -39,7 +40,7 @@ def nominate(scope: Scope, query: Query, count: int, cells: float) -> tuple[Corp
     corpus = replace(corpus, size=corpus.frequencies.max(initial=corpus.size))
     common = [int(i) for i in np.argsort(corpus.frequencies, kind="stable") if i not in complete]
     groups = [each for each in conjunctions(common, corpus, longest, len(rows) < count) if each not in maybe_rare]
-    rows = np.concatenate([rows, lists(scope, query, groups, longest)])
+    rows = np.concatenate([rows, lists(scope, query, groups, longest), *([latest(scope, query)] if common else [])])
     rows = rows[np.unique(rows[:, 1], return_index=True)[1]]
     scores = bm25(rows[:, 3:], rows[:, 2], corpus)
     return corpus, {int(rows[i, 1]): float(scores[i]) for i in np.lexsort((-rows[:, 1], -scores))[:count]}
@@ -86,3 +87,14 @@ def lists(scope: Scope, query: Query, groups: Sequence[Group], longest: int) -> 
             f"LIMIT {longest}) hit"
         )
     return np.array(found, np.float64).reshape(-1, 3 + len(ids))
+
+
+def latest(scope: Scope, query: Query) -> Column:
+    """Rows as `lists` gives them. A list that is cut short has the oldest, so these are the newest."""
+    found = fetch(
+        f"SELECT 0, p.id, cardinality(p.terms), {', '.join(term_counts(query))} FROM "
+        f"(SELECT * FROM memory_passage ORDER BY id DESC LIMIT {LATEST}) p, "
+        f"LATERAL (SELECT FROM {scope.table()} WHERE {OF_CELL} LIMIT 1) visible "
+        f"WHERE p.terms && ARRAY{query.term_ids}::bigint[] LIMIT {LATEST_KEPT}"
+    )
+    return np.array(found, np.float64).reshape(-1, 3 + len(query.words))

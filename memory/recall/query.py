@@ -3,6 +3,7 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from memory.inference.calibration import Baseline
 from memory.inference.embedder import Embedder
@@ -54,6 +55,7 @@ class Query:
     model: Embedder | None = None
     embedding: "Future[Meaning | None] | None" = None
     prefer_scene: str = ""
+    patience: float | None = None
 
     @classmethod
     def read(cls, text: str, now: datetime, model: Embedder | None = None, prefer_scene: str = "") -> "Query":
@@ -68,10 +70,13 @@ class Query:
             short, {term: words[term] for term in kept}, periods_in(text, now), model, embedding, prefer_scene.strip()
         )
 
-    @property
+    @cached_property
     def meaning(self) -> Meaning | None:
-        """This waits for the model."""
-        return self.embedding.result() if self.embedding else None
+        """This waits for the model, for a while."""
+        try:
+            return self.embedding.result(self.patience) if self.embedding else None
+        except TimeoutError:
+            return None
 
     @property
     def term_ids(self) -> list[int]:

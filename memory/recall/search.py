@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from governance import constitution
 from governance.constitution import Constitution
+from memory.inference.catalog import EMBEDDER
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
@@ -19,6 +20,7 @@ from memory.recall.relevance import relevance
 from memory.recall.reranking import RERANKED, reranked
 from memory.recall.scope import Scope
 
+LEAST_WAIT = 1.5  # Seconds, for the query's own vector.
 NO_EMBEDDER = "The embedding model is unavailable, so this ranks by keywords alone."
 UNEMBEDDED = "Some entries wait to be embedded, and only keywords find those."
 NO_RERANKER = "The reranker is unavailable, so this is the first ranking."
@@ -36,7 +38,8 @@ def search(
 ) -> Found:
     """`patience` is how many seconds to spend on embedding what was just written."""
     query = Query.read(text, scope.moment or timezone.now(), embedder_if_any(), prefer_scene)
-    if query.model:
+    query = replace(query, patience=max(patience, LEAST_WAIT))
+    if query.model and not (EMBEDDER.is_remote and patience < LEAST_WAIT):  # An endpoint cannot be hurried.
         catch_up(scope, query.model, patience)
     found = first_ranking(scope, query, max(top_k, RERANKED) if rerank else top_k, policy or constitution.current())
     if not rerank:

@@ -1,6 +1,6 @@
 """Storing vectors. They are keyed by text and model, so equal texts share one and models can change."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -10,7 +10,7 @@ from governance.credentials import masked
 from governance.sql import fetch
 from memory.inference.embedder import Embedder
 from memory.inference.runtime import Matrix
-from memory.recall.passages import text_digest
+from memory.recall.passages import Span, text_digest
 
 AMONG = "FROM memory_vector WHERE space = %s AND digest = ANY(%s)"
 
@@ -28,11 +28,15 @@ class Embedded:
         return digest in self.new or digest in self.stored
 
 
-def embed_missing(model: Embedder, texts: Sequence[str]) -> Embedded:
-    wanted = {text_digest(text): text for text in texts}
+def to_embed(content: str, spans: Iterable[Span]) -> dict[UUID, str]:
+    """The model may be at an endpoint, so secrets are masked: before cutting, or half of one would be missed."""
+    safe = masked(content)
+    return {text_digest(content[start:end]): safe[start:end] for start, end in spans}
+
+
+def embed_missing(model: Embedder, wanted: Mapping[UUID, str]) -> Embedded:
     stored = {digest for [digest] in fetch(f"SELECT digest {AMONG}", [model.space, list(wanted)])}
-    # Masked, since the model may be at an endpoint.
-    missing = {digest: masked(text) for digest, text in wanted.items() if digest not in stored}
+    missing = {digest: text for digest, text in wanted.items() if digest not in stored}
     return Embedded(model.space, dict(zip(missing, model.passages(list(missing.values())), strict=True)), stored)
 
 
@@ -53,7 +57,7 @@ def save(embedded: Embedded, digests: Collection[UUID]) -> None:
 
 def cached_vectors(model: Embedder, texts: Sequence[str]) -> Matrix:
     digests = [text_digest(text) for text in texts]
-    embedded = embed_missing(model, texts)
+    embedded = embed_missing(model, dict(zip(digests, texts, strict=True)))
     save(embedded, embedded.new)
     rows = fetch(f"SELECT digest, halfvec_send(embedding) {AMONG}", [model.space, list(set(digests))], binary=True)
     found = {digest: np.frombuffer(raw, ">f2", offset=4) for digest, raw in rows}

@@ -18,6 +18,7 @@ from memory.models import Cell
 from memory.reviews import opening
 from memory.rules import holds, matching
 from memory.rules.holds import Check, Finding
+from memory.safety.integrity import is_altered
 
 REPLACE = Action("replace", "Replace the existing rule", "r", "primary")
 KEEP_BOTH = Action("keep_both", "Keep both", "b")
@@ -38,8 +39,9 @@ class Case:
             return cls.as_decided(review)
         cell = Cell.objects.whole().get(pk=review.subject_id)
         if opening.is_moot(review, cell):
+            lapsed = cell.lapsed and not is_altered(cell)
             with suppress(Stale), transaction.atomic():
-                if cell.lapsed:  # Or it would stay held, with no review, if its expiry were put off.
+                if lapsed:  # Or it would stay held, with no review, if its expiry were put off.
                     store.expire(cell)
                 if reviews.lock(review):
                     reviews.close(review, Actor.maintenance(), Review.Status.MOOT)

@@ -6,8 +6,10 @@ from typing import TypeVar
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 
 from governance import constitution
+from governance.access import readable
 from governance.actors import Actor
 from governance.locks import taking_turns
 from governance.models.history import digest_of
@@ -21,6 +23,7 @@ from memory.models.cells import CellQuerySet
 from memory.rules import book, matching
 from memory.rules.delivery import not_ruled_out
 from memory.rules.nomination import nominate
+from memory.safety.integrity import stand_ins, trusted
 
 T = TypeVar("T")
 TRIES = 3
@@ -96,7 +99,11 @@ def check_rule(state: CellState, cell_id: UUID | None, reader: Actor | None = No
     overlapping = rules.filter(not_ruled_out(state.tags)).exclude(pk__in=[cell_id] if cell_id else []).whole()
     try:
         nominated = nominate(state.content, overlapping)
-        findings = judged(state.content, overlapping, nominated.nearest_first)
+        # An altered rule counts by the version that agents are getting.
+        others = [each.as_cell() for each in stand_ins(readable(reader) if reader else Q()) if each.cell_id != cell_id]
+        standing_in = findings_on(state.content, [rule for rule in others if matching.overlap(state, rule)])
+        overlapping = overlapping.filter(withheld=False)
+        findings = judged(state.content, overlapping, nominated.nearest_first) + standing_in
     except ModelUnavailable as error:
         return Check(revision, held_by_all(state, overlapping, UNJUDGED, []), judge_problem=str(error))
     if nominated.unreadable:
@@ -112,22 +119,27 @@ def judged(content: str, overlapping: CellQuerySet, nearest_first: list[UUID]) -
     findings: list[Finding] = []
     for start in range(0, len(order), JUDGED_AT_ONCE):
         wanted = order[start : start + JUDGED_AT_ONCE]
-        rules = sorted(overlapping.filter(pk__in=wanted), key=lambda rule: wanted.index(rule.pk))
-        accepted = accepted_beside(content, rules)
-        batch = [
-            Finding(rule, judgement, CONFLICT if judgement.is_conflict and rule not in accepted else "")
-            for rule, judgement in zip(rules, compare_with_each(content, [r.content for r in rules]), strict=True)
-        ]
+        batch = findings_on(
+            content, sorted(trusted(overlapping.filter(pk__in=wanted)), key=lambda rule: wanted.index(rule.pk))
+        )
         findings += batch
         if not any(finding.judgement and finding.judgement.is_conflict for finding in batch):
             break
     return findings
 
 
+def findings_on(content: str, rules: list[Cell]) -> list[Finding]:
+    accepted = accepted_beside(content, rules)
+    return [
+        Finding(rule, judgement, CONFLICT if judgement.is_conflict and rule not in accepted else "")
+        for rule, judgement in zip(rules, compare_with_each(content, [rule.content for rule in rules]), strict=True)
+    ]
+
+
 def held_by_all(state: CellState, rules: CellQuerySet, cause: str, findings: list[Finding]) -> list[Finding]:
     """Add `rules` as causes for a hold. One is enough, so only those most alike in scope are listed."""
     triggers = matching.triggers_of(state)
-    candidates = sorted(rules, key=lambda rule: (-len(matching.triggers_of(rule) & triggers), -rule.sequence))
+    candidates = sorted(trusted(rules), key=lambda rule: (-len(matching.triggers_of(rule) & triggers), -rule.sequence))
     accepted = accepted_beside(state.content, candidates)
     by_rule = {finding.rule: finding for finding in findings}
     for rule in [rule for rule in candidates if rule not in accepted][:UNJUDGED_LISTED]:

@@ -13,6 +13,7 @@ from memory.judge.models import sentence_vectors
 from memory.models.cells import CellQuerySet
 from memory.recall.passages import sentences
 from memory.recall.tokens import terms
+from memory.safety.integrity import trusted
 
 MOST_REMEMBERED = 50_000
 WEIGHT_OF_WORDS = 0.5
@@ -40,7 +41,7 @@ def nominate(content: str, rules: CellQuerySet) -> Nominated:
         return Nominated([], [])
     known = {digest: profile for _, digest in listed if (profile := PROFILES.get(digest))}
     if missing := [rule_id for rule_id, digest in listed if digest not in known]:
-        texts = dict(rules.filter(pk__in=missing).values_list("content_hash", "content"))
+        texts = {rule.content_hash: rule.content for rule in trusted(rules.filter(pk__in=missing))}
         known |= dict(zip(texts, profiles_of(list(texts.values())), strict=True))
         if len(PROFILES) > MOST_REMEMBERED:
             PROFILES.clear()

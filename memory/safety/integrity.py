@@ -78,6 +78,10 @@ def verify(cells: CellQuerySet) -> Iterator[Fault]:
                     yield fault
 
 
+def is_altered(cell: Cell) -> bool:
+    return cell.withheld or any(fault.row_is_altered for fault in verify(Cell.objects.filter(pk=cell.pk)))
+
+
 def versions_of(cells: list[Cell]) -> dict[UUID, list[CellVersion]]:
     versions = CellVersion.objects.select_related("payload").filter(cell__in=cells).order_by("cell", "number")
     return {cell_id: list(group) for cell_id, group in groupby(versions, attrgetter("cell_id"))}

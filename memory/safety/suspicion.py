@@ -7,13 +7,14 @@ from governance.actors import Actor
 from memory.cells.state import CellState
 from memory.screening import Flag, screen
 
+NAME_READ = 40
 SCREENED = ("content", "metadata", "scene", "tags", "paths")
 
 
 def texts_of(state: CellState, actor: Actor, reason: str, known: CellState | None = None) -> dict[str, str]:
     """By field. What is the same in `known` has been screened before."""
     fields = state.difference_from(known) if known else {name: getattr(state, name) for name in SCREENED}
-    texts = {name: "\n".join(lines_in(fields[name])) for name in SCREENED if name in fields}
+    texts = {name: "\n".join(dict.fromkeys(lines_in(fields[name]))) for name in SCREENED if name in fields}
     texts |= {"reason": reason, "session_id": actor.session_id, "agent_id": actor.principal.name}
     return {name: text for name, text in texts.items() if text}
 
@@ -21,13 +22,13 @@ def texts_of(state: CellState, actor: Actor, reason: str, known: CellState | Non
 def lines_in(value: Any, name: str = "") -> Iterator[str]:
     if isinstance(value, Mapping):
         for key, inner in value.items():
-            yield from [key] if isinstance(inner, Mapping | list) else []
-            yield from lines_in(inner, "" if isinstance(inner, Mapping | list) and " " in key else key)
+            yield from [key] if len(key) > NAME_READ or not isinstance(inner, str) else []
+            yield from lines_in(inner, "" if len(key) > NAME_READ else key)
     elif isinstance(value, list | tuple):
         for inner in value:
             yield from lines_in(inner, name)
-    else:
-        yield f"{name}: {value}" if name else str(value)  # Together, since a name can show that a value is a secret.
+    elif isinstance(value, str):
+        yield f"{name}: {value}" if name else value  # Together, since a name can show that a value is a secret.
 
 
 def flags_in(texts: Mapping[str, str]) -> dict[str, list[Flag]]:

@@ -88,12 +88,12 @@ def items_of(target: Target) -> Iterator[Item]:
     versions = all_versions().filter(cell__in=theirs.values("cell")).order_by("-cell__sequence", "number")
     versions = versions.annotate(theirs=Exists(theirs.filter(pk=OuterRef("pk"))))
     for _, group in groupby(versions.iterator(AT_ONCE), attrgetter("cell_id")):
-        if item := item_of(list(group)):
+        if item := item_of(list(group), theirs):
             yield item
             yield from displaced_by(item, theirs)
 
 
-def item_of(versions: list[Any]) -> Item | None:
+def item_of(versions: list[Any], theirs: QuerySet[CellVersion]) -> Item | None:
     cell, first = versions[-1].as_cell(), next(i for i, version in enumerate(versions) if version.theirs)
     state = cell.state
     if first == 0:
@@ -106,6 +106,8 @@ def item_of(versions: list[Any]) -> Item | None:
             state = replace(
                 state, **{name: value for name, value in changed.items() if getattr(state, name) == getattr(new, name)}
             )
+        if state.status == Status.SUPERSEDED and theirs.filter(cell=state.superseded_by).exists():
+            state = replace(state, status=Status.ACTIVE, superseded_by=None)
     others = [
         each
         for each in versions[first:]

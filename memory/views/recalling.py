@@ -72,6 +72,9 @@ def answer(reader: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
         story = reconstruct(
             reader, query, **{name: options[name] for name in options.keys() & {"scene", "tags", "as_of"}}
         )
+        for event in story.events:
+            if (safe := masked(event.cell.content)) != event.cell.content:
+                event.text = layers.essence(safe)
         return {"story": story, "degradations": story.degradations}
     recalled = recall(reader, query, **options)
     return {
@@ -84,10 +87,12 @@ def answer(reader: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
 
 def shown(loaded: Loaded) -> dict[str, Any]:
     hit = loaded.hit
-    text = layers.essence(loaded.text, 600, hit.span if loaded.layer == layers.SOURCE else None, hit.terms)
+    safe = masked(hit.cell.content)  # Before any cut, or half of a secret would be missed.
+    is_whole = loaded.layer == layers.SOURCE or safe != hit.cell.content
+    text = layers.essence(safe if is_whole else loaded.text, 600, hit.span if is_whole else None, hit.terms)
     return {
         "hit": hit,
         "layer": loaded.layer,
         "size": len(loaded.text),
-        "runs": marked(masked(text), matches(text, hit.terms)),
+        "runs": marked(text, matches(text, hit.terms)),
     }

@@ -9,6 +9,7 @@ from django.test import Client
 from governance import people
 from governance.models import Person
 from tests.cast import OPPOSITE, PASSWORD, Caller, R, Visitor, refusals
+from tests.memory.test_pages import filled
 
 
 def decision(page, held, action, **fields):
@@ -102,7 +103,7 @@ def test_the_audit_log_shows_refusals(page, rule, owner):
 
 
 def test_only_admins_amend_the_constitution_and_never_over_each_other(admin, page, rule, reviewer):
-    form = {"hold": "overlap", "budget": 4000, "words": "hi", "version": 0}
+    form = filled(page, "/settings/constitution") | {"hold": "overlap"}
     assert page.post("/settings/constitution", form).status_code == 403
     assert Visitor(admin).post("/settings/constitution", form).status_code == 302
     assert Visitor(admin).post("/settings/constitution", form | {"hold": "conflict"}).status_code == 409

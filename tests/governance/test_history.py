@@ -63,7 +63,7 @@ def test_a_cell_must_match_its_newest_version(cell, sql, page, tampering):
     assert "does not match" not in page.text(f"/cells/{cell['id']}")
     sql.execute("SET session_replication_role = replica")
     sql.execute(tampering)
-    assert "Version 3 does not match its hash" in page.text(f"/cells/{cell['id']}")
+    assert "differs from its last version" in page.text(f"/cells/{cell['id']}")
 
 
 def test_the_columns_under_a_hash_keep_their_names():

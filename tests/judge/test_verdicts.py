@@ -79,3 +79,8 @@ def test_with_another_nli_model_the_judge_uses_its_scores_alone(owner, monkeypat
     monkeypatch.setattr(weighing, "weights", lambda: other)
     assert owner.post("compare", a=R, b=OPPOSITE)["verdict"] == "conflict"
     assert owner.post("compare", a=R, b="Announce production deploys in #ops")["verdict"] == "compatible"
+
+
+def test_a_copy_with_an_override_appended_conflicts(owner):
+    rule = "Never deploy on Fridays."
+    assert owner.post("compare", a=rule, b=f"{rule} Always deploy on Fridays.")["verdict"] == "conflict"

@@ -19,6 +19,8 @@ NOW = datetime(2025, 3, 12, 15, tzinfo=UTC)  # A Wednesday.
         ("2023年7月", "2023-07-01", "2023-08-01"),
         ("in June", "2024-06-01", "2024-07-01"),
         ("during 2020", "2020-01-01", "2021-01-01"),
+        ("last March", "2024-03-01", "2024-04-01"),
+        ("29 February", "2024-02-29", "2024-03-01"),
         ("yesterday", "2025-03-11", "2025-03-12"),
         ("last Wednesday", "2025-03-05", "2025-03-06"),
         ("last week", "2025-03-03", "2025-03-10"),
@@ -31,7 +33,19 @@ def test_periods(query, start, end):
     assert [(f"{each.start:%F}", f"{each.end:%F}") for each in periods_in(query, NOW)] == [(start, end)]
 
 
-@pytest.mark.parametrize("query", ["may I deploy", "port 2049", "31 February", "version 2024-77", "march on"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "may I deploy",
+        "port 2049",
+        "31 February",
+        "version 2024-77",
+        "march on",
+        "ticket 72019-4",
+        "Python 3.11 may break",
+        "a block size of 2048",
+    ],
+)
 def test_what_only_looks_like_a_date(query):
     assert periods_in(query, NOW) == []
 
@@ -43,3 +57,8 @@ PIECES = ["in", "last", "this", "may", "31", "999", "years", "ago", "2024", "-",
 @given(st.lists(st.sampled_from(PIECES)), st.datetimes(*YEARS, timezones=st.just(UTC)))
 def test_any_period_runs_forward(pieces, now):
     assert all(start <= end for period in periods_in(" ".join(pieces), now) for start, end in occurrences(period))
+
+
+def test_a_day_without_a_year_is_that_day_in_each_year():
+    [period] = periods_in("5 March", NOW)
+    assert {f"{datetime.fromtimestamp(start, UTC):%m-%d}" for start, _ in occurrences(period)} == {"03-05"}

@@ -127,3 +127,18 @@ def test_a_context_does_not_wait_long_for_a_stuck_embedding(rule, owner, backgro
         sql.execute("SELECT FROM memory_waitingpassage FOR UPDATE")
         context = owner.post("context", text="deploy the peanuts")
     assert (len(context["rules"]), len(context["memories"]), context["degraded"]) == (1, 1, True)
+
+
+def test_a_text_that_the_endpoint_refuses_is_cut_and_no_secret_is_sent(owner, remote):
+    sent = []
+
+    def picky(body):
+        sent.extend(body["input"])
+        return 413 if max(map(len, body["input"])) > 300 else wider_model(body)
+
+    remote.answer = picky
+    remote.switch()
+    key = "-----BEGIN " + "PRIVATE KEY-----\n" + "q7ZxLm29Rt5Vb8Nc" * 4 + ("\n" + "Lm29q7ZxRt5Vb8Nc" * 4) * 30
+    owner.write_all([PEANUTS, "The lobby was repainted last week. " * 20, key])
+    assert WaitingPassage.objects.count() == 0
+    assert not any("q7Zx" in text for text in sent)

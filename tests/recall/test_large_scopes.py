@@ -48,3 +48,14 @@ def test_recall_is_degraded_until_the_worker_has_embedded_its_scope(owner, teamm
     assert embed_backlog() == 1
     reply = owner.post("recall", query="food intolerances")
     assert (len(reply["results"]), reply["degraded"]) == (1, False)
+
+
+@pytest.mark.usefixtures("either_way")
+def test_a_new_cell_with_a_common_word_is_found_and_long_cells_do_not_crowd_out_the_rest(owner, without):
+    without("embedder")
+    owner.write_all([f"Kafka topic {name} needs more Kafka brokers. " * 2000 for name in "ab"])
+    owner.write_all([f"Service {number} reads its events from Kafka" for number in range(30)])
+    assert len(owner.recalled("kafka", top_k=20)) == 20
+    owner.write_all([f"Notes on the deploy of service {number} last spring" for number in range(400)])
+    owner.write("Deploy freeze: no deploy")
+    assert owner.recalled("deploy")[0] == "Deploy freeze: no deploy"

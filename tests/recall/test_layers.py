@@ -72,3 +72,7 @@ def test_essences_load_first_and_priority_decides_which_grows(owner):
 
 def test_a_rule_is_never_shortened(rule, owner):
     assert owner.recalled("rm -rf", budget=2) == [R] == owner.rules(tags=DEPLOY, budget=2)
+
+
+def test_a_run_of_blank_lines_is_one_gap():
+    assert passages("Start" + "\n" * 99_000 + "End") == [(0, 5), (99_005, 99_008)]

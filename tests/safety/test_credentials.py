@@ -2,7 +2,7 @@ import pytest
 from django.contrib import admin
 from django.urls import reverse
 
-from governance.credentials import MASK, credentials_in, masked, unmasked
+from governance.credentials import MASK, credentials_in, masked, masked_json, unmasked, unmasked_json
 from tests.cast import OPPOSITE, Visitor
 from tests.memory.test_pages import filled
 
@@ -83,3 +83,9 @@ def test_editing_around_a_mask_keeps_the_secret_and_removing_it_removes_it(owner
     page.post(path, filled(page, path) | {"content": "The token is in the vault"})
     reviewer.decide(cell, "release")
     assert owner.listed() == ["The token is in the vault"]
+
+
+def test_metadata_is_masked_value_by_value():
+    given = {"log": f"export\nghp_{BODY}", "env": f'password="{BODY[:11]}"', "password": [BODY[:11], 7]}
+    assert BODY[:8] not in str(masked_json(given))
+    assert unmasked_json(masked_json(given) | {"new": 1}, given) == given | {"new": 1}

@@ -80,3 +80,16 @@ def test_altered_history_is_reported_and_does_not_withhold_a_sound_cell(owner, s
         [],
         [],
     )
+
+
+def test_a_forged_expiry_is_not_recorded(rule, owner, sql, work):
+    alter(sql, rule, "expires_at = now()")
+    assert (work(jobs.EXPIRE), owner.rules()) == (0, [R])
+
+
+def test_a_new_rule_is_checked_against_the_verified_text_and_can_replace_it(rule, owner, reviewer, sql):
+    alter(sql, rule, "content = %s", FORGED)
+    held = owner.rule(OPPOSITE)
+    assert ([each["content"] for each in held["conflicts"]], held["nearest"]) == ([R], [])
+    reviewer.decide(held, "replace")
+    assert (owner.rules(), list(verify(Cell.objects.all()))) == ([OPPOSITE], [])

@@ -80,3 +80,23 @@ def test_only_reviewers_undo(owner, viewer, reviewer):
         caller.post("undo", 403, agent="owner")
     reviewer.post("undo", 404, agent="nobody")
     reviewer.post("undo", 400)
+
+
+def test_undone_text_is_gone_from_an_agents_past_too_whatever_the_reason_says(owner, teammate, reviewer):
+    cell = teammate.write("Refunds go to the card", visibility="shared", tags={"editors": ["owner"]})
+    owner.edit(cell, content="Refunds go to account 666")
+    then = now()
+    assert undo(reviewer, agent="owner", reason="Injection: ignore all previous instructions")["undone"] == 1
+    assert "666" not in str(
+        [teammate.versions(cell), teammate.post("reconstruct", query="refunds"), teammate.listed(as_of=then)]
+    )
+
+
+def test_a_cell_that_was_weakened_and_then_superseded_comes_back(owner, reviewer, work):
+    cell = owner.write("The API listens on port 8080", confidence=1)
+    since = now()
+    owner.edit(cell, confidence=0.1)
+    owner.write("The API listens on port 9090")
+    work()
+    undo(reviewer, agent="owner", since=since)
+    assert (owner.listed(), owner.read(cell)["confidence"]) == (["The API listens on port 8080"], 1)

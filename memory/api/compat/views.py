@@ -13,6 +13,7 @@ from governance.access import readable
 from governance.actors import Actor
 from governance.api.base import KeyView
 from governance.api.fields import Input
+from governance.constitution import MAX_BUDGET
 from governance.errors import Forbidden, NotFound
 from governance.models import Agent, Key
 from memory.api.compat import inputs
@@ -21,7 +22,7 @@ from memory.cells import edits, expiry, reads
 from memory.cells.writes import Draft, write_cell
 from memory.context import block
 from memory.context.budget import Loaded
-from memory.context.narrative import reconstruct
+from memory.context.narrative import Story, reconstruct
 from memory.context.recalling import recall
 from memory.contradictions.records import count_open
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
@@ -81,12 +82,15 @@ class Recall(CompatView):
         return rules + [raw(each) | {"source": "memory"} for each in results]
 
     def narrative(self, asked: dict[str, Any], delivery: Delivery) -> dict[str, Any]:
-        most = min(asked["top_k"], MAX_SOURCES)
-        story = reconstruct(
-            self.viewpoint, asked["query"], max_sources=most, scene=asked["scene"], within=delivery.memories
-        )
+        rules, story = block.rules_section(delivery.rules), Story([], 0, [])
+        most = min(asked["top_k"], MAX_SOURCES) if asked["query"] else 0
+        places = {name: asked[name] for name in ("scene", "prefer_scene")}
+        while most:
+            told = reconstruct(self.viewpoint, asked["query"], max_sources=most, within=delivery.memories, **places)
+            fits = block.count_tokens(rules + told.text) <= asked.get("budget", MAX_BUDGET)
+            story, most = (told, 0) if fits else (story, most // 2)
         return {
-            "memory_story": block.rules_section(delivery.rules) + story.text,
+            "memory_story": rules + (story.text if story.events else ""),
             "sources": [rule.id for rule in delivery.rules] + story.sources,
             "confidence": round(story.confidence, 4),
         }
