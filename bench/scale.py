@@ -1,5 +1,6 @@
 """How recall and memory fare as the store grows tenfold."""
 
+import json
 import random
 import sys
 from pathlib import Path
@@ -18,17 +19,19 @@ def cells_of(contents: list[str], first: int) -> list[dict[str, str]]:
     return [{"content": text, "scene": f"scene-{(first + i) // 20}"} for i, text in enumerate(contents)]
 
 
-def fill(server: Server, api: Api, contents: list[str]) -> None:
+def fill(server: Server, api: Api, size: int) -> list[str]:
     """One agent gets them all, and 200 others a share each."""
-    if not (done := server.home / "filled").exists():
+    if not (done := server.home / "texts.json").exists():
+        contents = texts(size)
         with click.progressbar(range(0, len(contents), 500), label="Writing", file=sys.stderr) as starts:
             for start in starts:
                 api.write_all(cells_of(contents[start : start + 500], start), agent_id="alone")
         for agent in range(AGENTS):
             api.write_all(cells_of(contents[agent::AGENTS], 0), agent_id=f"agent-{agent}")
-        done.touch()
+        done.write_text(json.dumps(contents))
     wait_for(lambda: "passages are embedded" not in server.command("doctor").stdout, 600)
     run_sql(server, "VACUUM ANALYZE")  # Or autovacuum would do it in the middle of the timings.
+    return json.loads(done.read_text())
 
 
 def ask(api: Api, contents: list[str], *, spread: bool) -> tuple[Timer, float]:
@@ -52,16 +55,16 @@ def load_every_model(server: Server, key: str) -> None:
 @click.option("--cells", default=100_000, show_default=True, type=click.IntRange(10 * QUESTIONS))
 @click.option("--keep", type=click.Path(path_type=Path), help="A folder to keep the stores in, for the next run.")
 def main(cells: int, keep: Path | None) -> None:
-    contents, rows = texts(cells), []
+    rows = []
     if keep:
         keep.mkdir(parents=True, exist_ok=True)
     for size in (cells // 10, cells):
         with serving(keep and keep.resolve() / f"bench-{size}") as server:
             key = server.key("--any-agent")
             api = Api(server, key)
-            fill(server, api, contents[:size])
+            contents = fill(server, api, size)
             load_every_model(server, key)
-            (alone, found), (spread, _) = (ask(api, contents[:size], spread=each) for each in (False, True))
+            (alone, found), (spread, _) = (ask(api, contents, spread=each) for each in (False, True))
             rows.append([f"{size:,}", alone, f"{found:.2f}", spread, "{:.0f} MB ({:.0f})".format(*megabytes(server))])
     table(["Cells", "One namespace", "Found", f"{AGENTS} agents", "Memory (PostgreSQL's part)"], rows)
 

@@ -170,8 +170,7 @@ def test_a_reviewer_is_warned_when_a_passing_rule_would_replace_a_lasting_one(ru
     assert "meant to last" in page.text(f"/reviews/{held['review_id']}")
 
 
-def test_a_held_rule_that_lapses_is_not_left_held_without_a_review(owner, reviewer, sql):
-    held = owner.rule()
-    sql.execute("UPDATE memory_cell SET expires_at = now()")
+def test_a_held_rule_that_lapses_is_not_left_held_without_a_review(owner, reviewer):
+    held = owner.rule(expires_at="2020-01-01T00:00:00Z")
     assert reviewer.review(held)["status"] == "moot"
     assert reviewer.edit(reviewer.read(held), expires_at=None)["status"] == "active"
