@@ -1,5 +1,6 @@
 """Run a compiled model."""
 
+import ctypes
 import json
 import os
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ Matrix = NDArray[np.float32]
 INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 LONGEST = 512
 TOKENS_PER_RUN = 256
+LARGE_BYTES = 200_000_000
 
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 onnxruntime.disable_telemetry_events()
@@ -34,8 +36,12 @@ class Network:
         options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False  # An arena would keep the peak of the largest request.
         options.log_severity_level = 3
+        if (folder / "weights").stat().st_size > LARGE_BYTES:
+            # Packed weights are quicker for short inputs, but each process would hold a copy of its own.
+            options.add_session_config_entry("session.disable_prepacking", "1")
         self.session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
         self.inputs = [each.name for each in self.session.get_inputs()]
+        release_freed_memory()
 
     def run(self, texts: Sequence[str] | Sequence[tuple[str, str]]) -> Matrix:
         """One row of output for each text, or each pair of texts."""
@@ -58,6 +64,12 @@ class Network:
             encoding.pad(longest, pad_id=self.about["pad_id"])
         feed = {name: np.array([getattr(each, INPUTS[name]) for each in encodings], np.int64) for name in self.inputs}
         return self.session.run(None, feed)[0]
+
+
+def release_freed_memory() -> None:
+    """Loading frees hundreds of megabytes, which glibc would keep."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def like_lengths(lengths: list[int]) -> list[list[int]]:
