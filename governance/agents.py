@@ -6,7 +6,8 @@ from governance.errors import Conflict, Invalid
 from governance.locks import hold_lock
 from governance.models import Agent, Key, Principal
 from governance.sql import Select
-from governance.text import clean_name, fold
+from governance.text import clean_name
+from openmemo.rules.tags import fold
 
 DEFAULT_AGENT = "default"
 AGENTS = Select(Agent)

@@ -15,7 +15,7 @@ from governance.errors import Invalid, Stale
 from governance.locks import hold_lock
 from governance.models import ConstitutionVersion, Payload
 from governance.sql import fetch
-from governance.text import fold
+from openmemo.rules.tags import fold
 
 DEFAULTS = json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))
 MAX_BUDGET = 10_000_000

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from django.db import IntegrityError
+from django.utils import timezone
 
 from governance.actors import Actor
 from governance.errors import Conflict, Refusal
@@ -38,6 +40,16 @@ class Attempt:
             problem = "This idempotency key was already used for a different request."
             raise Conflict(problem, code="idempotency_key_reused", fields={"idempotency_key": [problem]})
         return record.outcome
+
+
+def when_made(waited: int) -> datetime | None:
+    """Of a write that waited so many milliseconds. A client states an age, since its clock may be wrong."""
+    return timezone.now() - timedelta(milliseconds=waited) if waited else None
+
+
+def first_outcome(actor: Actor, key: str) -> dict[str, Any] | None:
+    record = earlier_records(actor, [Attempt(key, "")]).get(key)
+    return record.outcome if record else None
 
 
 def earlier_records(actor: Actor, attempts: Iterable[Attempt | None]) -> dict[str, WriteRecord]:

@@ -14,6 +14,7 @@ from governance.errors import Forbidden, Invalid, NotFound, Unauthenticated
 from governance.models import Agent, Key, Person, Principal, Visibility
 from governance.sql import Select, fetch
 from governance.text import clean_name
+from openmemo.credentials import PERSONAL_PREFIX
 
 PREFIX_LENGTH = 11
 KEYS = Select(Key, "principal")
@@ -38,29 +39,29 @@ def create_key(
     """The key and its secret. With neither an agent nor a person, it is an any-agent key."""
     with audit.refusals(actor, "key.create"), transaction.atomic():
         actor.require_admin("create keys")
-        secret = f"om_{secrets.token_hex(32)}"
         key = Key(
             kind=Key.Kind.ANY_AGENT,
-            prefix=secret[:PREFIX_LENGTH],
-            digest=digest(secret),
             label=clean_name("label", label) if label.strip() else "",
             projects=tags.values(tags.parse((f"project:{name}" for name in projects), "projects"), "project"),
             fixed_tags=list(tags.parse(fixed_tags, "fixed_tags")),
             default_visibility=default_visibility,
             expires_at=expires_at,
-            created_by=actor.principal,
         )
         if person:
             key.kind, key.principal = Key.Kind.PERSONAL, person.principal
         elif agent_name is not None:
-            key.kind, key.principal = (
-                Key.Kind.AGENT,
-                agents.ensure_agent(agent_name, actor=actor, field="agent"),
-            )
-        check_options(key)
-        key.save(force_insert=True)
-        audit.record(actor, "key.create", key.id, prefix=key.prefix, holder=key.holder)
-    return key, secret
+            key.kind, key.principal = Key.Kind.AGENT, agents.ensure_agent(agent_name, actor=actor, field="agent")
+        return key, issue(actor, key)
+
+
+def issue(actor: Actor, key: Key) -> str:
+    """Save a key, and return its secret. The caller has checked that the actor may."""
+    check_options(key)
+    secret = (PERSONAL_PREFIX if key.kind == Key.Kind.PERSONAL else "om_") + secrets.token_hex(32)
+    key.prefix, key.digest, key.created_by = secret[:PREFIX_LENGTH], digest(secret), actor.principal
+    key.save(force_insert=True)
+    audit.record(actor, "key.create", key.id, prefix=key.prefix, holder=key.holder)
+    return secret
 
 
 def check_options(key: Key) -> None:
@@ -83,9 +84,14 @@ def find_key(prefix: str) -> Key:
     return found[0]
 
 
+def answers_for(actor: Actor, agent: Principal | None) -> bool:
+    return bool(actor.is_person and agent and agent.responsible and agent.responsible.principal == actor.principal)
+
+
 def revoke_key(*, actor: Actor, key: Key) -> None:
     with audit.refusals(actor, "key.revoke", key.id), transaction.atomic():
-        actor.require_admin("revoke keys")
+        if not answers_for(actor, key.principal):
+            actor.require_admin("revoke keys")
         if Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
             audit.record(actor, "key.revoke", key.id, prefix=key.prefix, holder=key.holder)
 

@@ -4,12 +4,13 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.urls import reverse
 
-from governance import audit
+from governance import audit, keys
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid, NotFound
 from governance.locks import hold_lock
-from governance.models import Person, Principal, Role
-from governance.text import clean_name, fold, storage_problem
+from governance.models import Key, Person, Principal, Role
+from governance.text import clean_name, storage_problem
+from openmemo.rules.tags import fold
 
 SETUP_LINK_SECONDS = 7 * 24 * 3600
 
@@ -57,6 +58,9 @@ def update_person(*, actor: Actor, person: Person, role: str, is_active: bool) -
         person.save(update_fields=["role", "is_active"])
         if had_admin and not admins.exists():
             raise Conflict("This is the last admin. Make someone else an admin first.")
+        if not is_active:
+            for key in Key.objects.filter(principal__responsible=person, revoked_at=None):
+                keys.revoke_key(actor=actor, key=key)
         audit.record(actor, "person.update", person.principal_id, name=person.name, role=role, active=is_active)
 
 

@@ -3,13 +3,21 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from governance.errors import Invalid
-from governance.text import clean_name, fold, printable
+from governance.text import clean_name, printable
+from openmemo.rules.tags import (
+    ACCESS,
+    DIMENSIONS,
+    NAMING_AGENTS,
+    RESTRICTING,
+    TRIGGERING,
+    fold,
+    to_mapping,
+    values,
+    within,
+)
 
-RESTRICTING = ("project", "agent", "prod", "proj", "init")
-TRIGGERING = ("skill", "domain", "situation", "person")
-ACCESS = ("audience", "editors")
-DIMENSIONS = RESTRICTING + TRIGGERING + ACCESS
-NAMING_AGENTS = ("agent", *ACCESS)
+__all__ = ["ACCESS", "DIMENSIONS", "NAMING_AGENTS", "RESTRICTING", "TRIGGERING", "to_mapping", "values", "within"]
+
 MAX_VALUES = 100
 
 NO_TRIGGER = "trigger:"
@@ -41,22 +49,6 @@ def from_mapping(given: Mapping[str, Iterable[str]], field: str = "tags") -> Tag
     for name in given:
         make(name, "any", field)
     return parse((f"{name}:{value}" for name, values in given.items() for value in values), field)
-
-
-def to_mapping(tags: Iterable[str]) -> dict[str, list[str]]:
-    mapping: dict[str, list[str]] = {}
-    for tag in sorted(tags):
-        name, _, value = tag.partition(":")
-        mapping.setdefault(name, []).append(value)
-    return mapping
-
-
-def within(tags: Iterable[str], *dimensions: str) -> set[str]:
-    return {tag for tag in tags if tag.partition(":")[0] in dimensions}
-
-
-def values(tags: Iterable[str], dimension: str) -> list[str]:
-    return sorted(tag.partition(":")[2] for tag in within(tags, dimension))
 
 
 def unrestricted(dimension: str) -> str:

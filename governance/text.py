@@ -38,10 +38,6 @@ def clean_name(field: str, value: str, limit: int = 200) -> str:
     return name
 
 
-def fold(value: str) -> str:
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFC", value.strip()).casefold())
-
-
 def normalised(text: str) -> str:
     """The form in which two texts count as the same. Case stays, since it matters in code."""
     return " ".join(unicodedata.normalize("NFC", text).split())

@@ -10,6 +10,7 @@ class MemoryConfig(AppConfig):
         from memory.contradictions import records
         from memory.contradictions.reviewing import ContradictionReview
         from memory.reviews import opening
+        from memory.reviews.flags import FlagReview
         from memory.reviews.kinds import CellReview
         from memory.safety import integrity
         from memory.safety.altered import AlteredReview
@@ -23,5 +24,6 @@ class MemoryConfig(AppConfig):
         register(ContradictionReview(records.BETWEEN_RULES, "Rule conflict"))
         register(ContradictionReview(records.BETWEEN_MEMORIES, "Contradiction"))
         register(QuarantineReview(opening.QUARANTINE, "Quarantine"))
+        register(FlagReview(opening.FLAG, "Flagged as wrong"))
         register(AlteredReview(integrity.ALTERED, "Altered entry"))
         jobs.register()

@@ -8,7 +8,7 @@ from django import forms
 
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
-from governance.credentials import masked, masked_json, unmasked, unmasked_json
+from governance.credentials import masked, masked_json, unmasked_json
 from governance.errors import Stale
 from governance.forms import Form, Lines, LongText, TagList, choices
 from memory.cells import edits
@@ -17,6 +17,8 @@ from memory.cells.reads import all_versions
 from memory.cells.state import FIELDS, MAX_CONTENT, CellState, CellType, Priority
 from memory.cells.writes import Draft, write_cell
 from memory.models import Cell, Collection
+
+MASKED = ("content", "metadata", "scene", "tags", "paths")
 
 
 def collection_names() -> list[str]:
@@ -74,8 +76,8 @@ class CellForm(Form):
         expires = state.expires_at and state.expires_at.replace(second=0, microsecond=0)
         self.initial = asdict(state) | {"expires_at": expires, "base": cell.version, "version": cell.version}
         # Secrets are masked on screen, and put back when the form is saved.
-        self.stored = state
-        self.initial |= {"content": masked(state.content), "metadata": masked_json(state.metadata)}
+        self.stored = asdict(state) | {"tags": list(state.tags), "paths": list(state.paths)}
+        self.initial |= {name: masked_json(self.stored[name]) for name in MASKED}
 
     def clean_metadata(self) -> dict[str, Any]:
         metadata = self.cleaned_data["metadata"] or {}
@@ -96,9 +98,12 @@ class CellForm(Form):
             return write_cell(actor=actor, draft=Draft(self.given(data), data["reason"], key))
         # Only what was touched, so that another person's change to other fields is not undone.
         changes, version = self.given(self.changed_data), data["version"] or 0
-        for name, restore in [("content", unmasked), ("metadata", unmasked_json)]:
-            if name in changes:
-                changes[name] = restore(changes[name], getattr(self.stored, name))
+        for name in changes.keys() & MASKED:
+            if name in ("tags", "paths"):
+                originals = {masked(each): each for each in self.stored[name]}
+                changes[name] = [originals.get(each, each) for each in changes[name]]
+            else:
+                changes[name] = unmasked_json(changes[name], self.stored[name])
         return edits.edit_cell(actor=actor, cell_id=cell.id, version=version, changes=changes, reason=data["reason"])
 
     def catch_up(self, cell: Cell) -> Stale:

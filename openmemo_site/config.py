@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import platformdirs
 
+from openmemo import files
 from openmemo_site.launcher.errors import LaunchError
 
 RATE_PERIODS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
@@ -81,7 +82,7 @@ def is_root() -> bool:
 
 
 def home_folder() -> Path:
-    return Path(os.environ.get("OPENMEMO_HOME") or platformdirs.user_data_dir("openmemo")).expanduser().resolve()
+    return files.home_folder().resolve()
 
 
 def cache_folder() -> Path:

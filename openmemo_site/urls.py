@@ -3,10 +3,17 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from openmemo_site import views
+from openmemo_site.connecting import views as connecting
+from openmemo_site.connecting.mcp import mcp
 
 urlpatterns = [
     path("", views.home, name="home"),
     path("health", views.health),
+    path("mcp", mcp),
+    path("connect", connecting.connect, name="connect"),
+    path("connect/install.py", connecting.installer),
+    path("connect/client.whl", connecting.current_wheel),
+    path("connect/<str:name>", connecting.client_wheel, name="client_wheel"),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="docs"),
     path("api/v1/", include("governance.api.urls")),

@@ -16,10 +16,10 @@ class AgentAdmin(ServiceAdmin):
     search_fields = ("name",)
 
     def get_fields(self, request: HttpRequest, obj: Agent | None = None) -> Any:
-        return ["name", "description", *(["is_active"] if obj else [])]
+        return ["name", "description", *(["is_active", "responsible"] if obj else [])]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> Any:
-        return ["name"] if obj else []
+        return ["name", "responsible"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
         actor = actor_of(request)

@@ -1,5 +1,6 @@
 """Request fields that take only their own JSON type. DRF's would read 7 as text and "no" as false."""
 
+import json
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -106,6 +107,19 @@ class JSONObject(serializers.Field):
 
     def to_representation(self, value: dict[str, Any]) -> dict[str, Any]:
         return value
+
+
+class JSONInText(Text):
+    """A JSON object in a query string."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            found = json.loads(super().to_internal_value(data))
+        except (ValueError, RecursionError):
+            found = None
+        if problem := storage_problem(found) if isinstance(found, dict) else "Must be a JSON object.":
+            raise serializers.ValidationError(problem)
+        return found
 
 
 class Strings(serializers.ListField):

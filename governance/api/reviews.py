@@ -101,7 +101,7 @@ class ReviewView(KeyView):
 class ReviewList(ReviewView):
     @extend_schema(operation_id="list_reviews", parameters=[ReviewQuery], responses=replies(page_of(ReviewState)))
     def get(self, request: Request) -> Response:
-        """List reviews, oldest first. An agent sees only the state of its own."""
+        """List reviews as the queue does: rules first, then the oldest. An agent sees only the state of its own."""
         query = self.read_query(ReviewQuery)
         found = reviews.visible_to(self.actor)
         if query.get("status") == "closed":
@@ -110,7 +110,7 @@ class ReviewList(ReviewView):
             found = found.filter(status=query["status"])
         if "kind" in query:
             found = found.filter(kind=query["kind"])
-        return page(request, query, found, ("created_at", "id"), self.present)
+        return page(request, query, found, ("rank", "created_at", "id"), self.present)
 
 
 class ReviewDetail(ReviewView):

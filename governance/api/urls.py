@@ -1,8 +1,10 @@
 from django.urls import path
 
-from governance.api import reviews
+from governance.api import identity, reviews
 
 urlpatterns = [
+    path("whoami", identity.WhoAmI.as_view()),
+    path("enrol", identity.Enrol.as_view()),
     path("reviews", reviews.ReviewList.as_view()),
     path("reviews/<uuid:id>", reviews.ReviewDetail.as_view()),
     path("reviews/<uuid:id>/decide", reviews.Decide.as_view()),

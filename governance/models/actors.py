@@ -4,7 +4,7 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 
 from governance.models.base import Record
-from governance.text import fold
+from openmemo.rules.tags import fold
 
 
 class Role(models.TextChoices):
@@ -27,6 +27,9 @@ class Principal(Record):
     handle = models.TextField(editable=False)
     description = models.TextField(blank=True, max_length=2000)
     is_active = models.BooleanField("active", default=True)
+    responsible = models.ForeignKey(
+        "Person", models.PROTECT, null=True, editable=False, related_name="agents", help_text="Who enrolled this agent."
+    )
 
     class Meta:
         ordering = ["handle"]

@@ -82,7 +82,7 @@ def agents(request: HttpRequest, actor: Actor) -> HttpResponse:
             )
         except Refusal as error:
             add_refusal(form, refusal := error)
-    all_keys = Key.objects.select_related("principal", "usage").order_by("-revoked_at", "-created_at")
+    all_keys = Key.objects.select_related("principal__responsible", "usage").order_by("-revoked_at", "-created_at")
     hosted = Agent.objects.filter(~Exists(Key.objects.filter(principal=OuterRef("pk"))))
     context = {
         "form": form,

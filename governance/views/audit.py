@@ -5,8 +5,8 @@ from django.shortcuts import render
 from governance.actors import Actor
 from governance.forms import Filters
 from governance.models import AuditEvent
-from governance.text import fold
 from governance.views.base import dashboard
+from openmemo.rules.tags import fold
 
 PER_PAGE = 50
 

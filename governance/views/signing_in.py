@@ -12,8 +12,8 @@ from governance.actors import Actor
 from governance.errors import Forbidden, Invalid, Unauthenticated
 from governance.forms import Form, add_refusal
 from governance.models import Person
-from governance.text import fold
 from governance.views.base import form_status, posted
+from openmemo.rules.tags import fold
 
 
 class SignInForm(Form, AuthenticationForm):

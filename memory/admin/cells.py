@@ -12,7 +12,7 @@ from governance.credentials import masked
 from governance.errors import Invalid, Stale
 from governance.models import Review
 from memory.cells import edits, places
-from memory.forms import CellForm
+from memory.forms import MASKED, CellForm
 from memory.models import Cell, Collection, Scene
 
 FACTS = ["owner", "status", "content_hash", "reviews"]
@@ -42,11 +42,15 @@ class CellAdmin(ServiceAdmin):
 
     def get_fields(self, request: HttpRequest, obj: Cell | None = None) -> Any:
         editable = self.has_change_permission(request)
-        plain = [name for name in CellForm.base_fields if hasattr(Cell, name) and name not in ("content", "metadata")]
-        return [*(CellForm.base_fields if editable else ["text", *plain]), *(FACTS if obj else [])]
+        plain = [name for name in CellForm.base_fields if hasattr(Cell, name) and name not in MASKED]
+        return [*(CellForm.base_fields if editable else ["text", "scene", "triggers", *plain]), *(FACTS if obj else [])]
 
     def text(self, cell: Cell) -> str:
         return masked(cell.content)
+
+    @admin.display(description="Tags and paths")
+    def triggers(self, cell: Cell) -> str:
+        return ", ".join(map(masked, cell.tags + cell.paths))
 
     def get_readonly_fields(self, request: HttpRequest, obj: Cell | None = None) -> Any:
         return FACTS if obj else []
@@ -98,9 +102,12 @@ class CellAdmin(ServiceAdmin):
 
 @admin.register(Scene)
 class SceneAdmin(ServiceAdmin):
-    list_display = fields = ("name", "owner", "description")
-    readonly_fields = ("name", "owner")
+    list_display = fields = ("scene", "owner", "description")
+    readonly_fields = ("scene", "owner")
     search_fields = ("name", "owner__name")
+
+    def scene(self, scene: Scene) -> str:
+        return str(scene)  # Masked.
 
     def may_edit(self, actor: Actor) -> bool:
         return actor.can_review

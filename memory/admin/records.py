@@ -8,7 +8,9 @@ from memory.models import (
     Contradiction,
     PairScore,
     Passage,
+    Receipt,
     RuleBook,
+    RuleSet,
     Unchecked,
     Vector,
     VectorSpace,
@@ -16,7 +18,8 @@ from memory.models import (
 )
 
 admin.site.register(
-    [AcceptedPair, Contradiction, Unchecked, PairScore, Passage, RuleBook, VectorSpace, WaitingPassage], ReadOnlyAdmin
+    [AcceptedPair, Contradiction, Unchecked, PairScore, Passage, RuleBook, RuleSet, VectorSpace, WaitingPassage],
+    ReadOnlyAdmin,
 )
 
 
@@ -24,6 +27,7 @@ admin.site.register(
 class CellVersionAdmin(ReadOnlyAdmin):
     list_display = ("cell", "number", "change", "status", "actor", "created_at")
     list_filter = ("change",)
+    exclude = ("tags", "scope", "paths")  # They may hold a credential. The cell's page shows them masked.
     readonly_fields = ("text", "reason")
     ordering = ("-created_at",)
 
@@ -32,6 +36,13 @@ class CellVersionAdmin(ReadOnlyAdmin):
 
     def reason(self, version: CellVersion) -> str:
         return masked(version.payload.reason)
+
+
+@admin.register(Receipt)
+class ReceiptAdmin(ReadOnlyAdmin):
+    list_display = ("created_at", "actor", "session_id", "route", "rules")
+    list_select_related = ("actor", "rules")
+    ordering = ("-created_at",)
 
 
 @admin.register(Vector)

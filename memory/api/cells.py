@@ -1,7 +1,8 @@
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.urls import reverse
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
@@ -9,20 +10,26 @@ from rest_framework.response import Response
 
 from governance import access, tags
 from governance.api.base import KeyView, validate, warnings_about
+from governance.api.fields import SessionInput
 from governance.api.pagination import PageQuery, page
 from governance.api.schema import AGENT_ID, page_of, replies
-from governance.errors import Forbidden, Refusal
+from governance.errors import Forbidden, NotFound, Refusal
+from governance.idempotency import first_outcome
 from governance.links import absolute_url
+from governance.text import storage_problem
 from memory.api import inputs, shapes
 from memory.cells import edits, permissions, reads
+from memory.cells.keyed import set_keyed
 from memory.cells.outcomes import Outcome
 from memory.cells.state import FIELDS
 from memory.cells.writes import Draft, write_cell, write_cells
+from memory.context import receipts
 from memory.contradictions import records
-from memory.models import CellVersion
+from memory.models import Cell, CellVersion
 from memory.presenting import present_cell, present_finding, present_version
+from memory.reviews.flags import flag_cell
 
-STORED = ("created", "held", "quarantined")
+STORED = ("created", "held", "quarantined", "flagged")
 
 
 def split(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -50,6 +57,25 @@ class CellView(KeyView):
                 reply[name] = [present_finding(each) for each in findings]
         return reply | {name: said for name, said in [("message", outcome.message), ("warnings", warnings)] if said}
 
+    def written(self, outcome: Outcome) -> Response:
+        return Response(self.present(outcome), 201 if outcome.name in STORED else 200)
+
+    def listing(self, query: dict[str, Any], rows: QuerySet[Any], present: Callable[[Cell], Any]) -> Response:
+        """A page of cells, or of one version of each, with a receipt."""
+        actor, given = self.viewpoint, []
+
+        def checked(row: Cell | CellVersion) -> Any:
+            if isinstance(row, Cell):
+                cells = reads.as_seen_by(actor, [row])
+            else:
+                cells = [row.as_cell()] if actor.is_person or row.is_sealed else []
+            given.extend(cells)
+            return next(map(present, cells), None)
+
+        response = page(self.request, query, rows, ("sequence",), checked)
+        receipts.record(self.actor, "list", given)
+        return response
+
 
 class Cells(CellView):
     @extend_schema(operation_id="list_cells", parameters=[inputs.CellQuery], responses=replies(page_of(shapes.Cell)))
@@ -65,30 +91,38 @@ class Cells(CellView):
             Q(**{name: query[name] for name in ("collection", "mandatory") if name in query}),
             reads.in_scene(query["scene"]),
             reads.with_tags(wanted),
+            reads.with_metadata(query.get("metadata"), moment),
             Q() if status == "all" else reads.with_status(status, moment),
         ]
         if not moment:
-            cells = reads.visible_cells(actor).whole().filter(*conditions)
-            return page(
-                request,
-                query,
-                cells,
-                ("sequence",),
-                lambda cell: next(map(present_cell, reads.as_seen_by(actor, [cell])), None),
-            )
-
-        def present_then(version: CellVersion) -> dict[str, Any] | None:
-            return present_cell(version.as_cell(), moment) if actor.is_person or version.is_sealed else None
-
+            return self.listing(query, reads.visible_cells(actor).whole().filter(*conditions), present_cell)
         versions = reads.versions_at(actor, moment).filter(*conditions).annotate(sequence=F("cell__sequence"))
-        return page(request, query, versions, ("sequence",), present_then)
+        return self.listing(query, versions, lambda cell: present_cell(cell, moment))
 
     @extend_schema(operation_id="write_cell", request=inputs.NewCell, responses=replies(shapes.Outcome, 200, 201))
     def post(self, request: Request) -> Response:
         """Write a cell. 201 if it was created or held; 200 for a duplicate, or for filtered small talk."""
         fields, options = split(self.read(inputs.NewCell))
-        outcome = write_cell(actor=self.actor, draft=Draft(fields, **options))
-        return Response(self.present(outcome), 201 if outcome.name in STORED else 200)
+        return self.written(write_cell(actor=self.actor, draft=Draft(fields, **options)))
+
+
+class Keyed(CellView):
+    @extend_schema(operation_id="set_keyed_cell", request=inputs.KeyedCell, responses=replies(shapes.Outcome, 200, 201))
+    def post(self, request: Request) -> Response:
+        """Write, edit or delete the caller's own cell that has this key."""
+        fields, options = split(self.read(inputs.KeyedCell))
+        key, delete = options.pop("key"), options.pop("delete")
+        return self.written(set_keyed(actor=self.actor, key=key, draft=Draft(fields, **options), delete=delete))
+
+
+class Written(CellView):
+    @extend_schema(operation_id="find_write", parameters=[AGENT_ID], responses=replies(shapes.Written))
+    def get(self, request: Request, key: str) -> Response:
+        """Find what came of the caller's write with this idempotency key."""
+        self.read_query()
+        if storage_problem(key) or not (first := first_outcome(self.actor, key)):
+            raise NotFound("No write of yours had that idempotency key.")
+        return self.reply(id=first["cell"] and first["cell"]["cell_id"], outcome=first["name"])
 
 
 class CellBatch(CellView):
@@ -122,9 +156,10 @@ class CellDetail(CellView):
     @extend_schema(operation_id="get_cell", parameters=[AGENT_ID], responses=replies(shapes.CellDetail))
     def get(self, request: Request, id: UUID) -> Response:
         """Read a cell. To an agent, one that is hidden or not active is missing."""
-        self.read_query()
+        self.read_query(SessionInput)
         actor = self.viewpoint
         cell = reads.get_cell(actor, id)
+        receipts.record(self.actor, "read", [cell])
         conflicts = records.rivals_of(actor, [cell]).get(cell.id, [])
         return Response(present_cell(cell) | {"conflicts": conflicts, "supersedes": reads.superseded_ids(actor, cell)})
 
@@ -161,8 +196,15 @@ class Proposals(CellView):
     def post(self, request: Request, id: UUID) -> Response:
         """Ask a person to change, or to delete, an entry that you may not."""
         changes, options = split(self.read(inputs.Proposal))
-        outcome = edits.propose_change(actor=self.actor, cell_id=id, changes=changes, **options)
-        return Response(self.present(outcome), 201 if outcome.name in STORED else 200)
+        return self.written(edits.propose_change(actor=self.actor, cell_id=id, changes=changes, **options))
+
+
+class Flags(CellView):
+    @extend_schema(operation_id="flag_cell", request=inputs.Flagging, responses=replies(shapes.Outcome, 200, 201))
+    def post(self, request: Request, id: UUID) -> Response:
+        """Tell a person that an entry is wrong, without proposing a text."""
+        options = self.read(inputs.Flagging)
+        return self.written(flag_cell(actor=self.actor, cell_id=id, **options))
 
 
 class Revert(CellView):

@@ -1,5 +1,7 @@
 """What requests may hold."""
 
+from typing import Any
+
 from rest_framework import serializers
 
 from governance.api.fields import (
@@ -9,6 +11,7 @@ from governance.api.fields import (
     Fraction,
     Input,
     Instant,
+    JSONInText,
     JSONObject,
     SessionInput,
     Strings,
@@ -29,11 +32,18 @@ MAX_SOURCES = 50
 MAX_CONTEXT_TEXT = 1_000_000
 MAX_FILES = 2000
 MAX_VERSION = 2**31 - 1
+MAX_WAIT = 10**13
 
 
 class WriteInput(SessionInput):
     reason = Text(default="", allow_blank=True, max_length=MAX_REASON, help_text="Why; kept in the history.")
     idempotency_key = Text(required=False, max_length=200, help_text="A retry with it gets the first outcome.")
+
+
+class LateInput(SessionInput):
+    waited = Whole(
+        default=0, min_value=0, max_value=MAX_WAIT, help_text="Milliseconds that this write has waited to be sent."
+    )
 
 
 class CellChanges(WriteInput):
@@ -55,7 +65,7 @@ class CellChanges(WriteInput):
 
 
 @example(content="The staging database is restored every Sunday.", scene="operations")
-class NewCell(CellChanges):
+class NewCell(CellChanges, LateInput):
     content = Text(max_length=MAX_CONTENT)
 
 
@@ -70,8 +80,25 @@ class Batch(SessionInput):
 
 
 @example(version=1, content="The staging database is restored every Monday.", reason="It moved.")
-class CellEdit(CellChanges):
-    version = Whole(min_value=0, max_value=MAX_VERSION, help_text="The version that you read.")
+class CellEdit(CellChanges, LateInput):
+    version = Whole(required=False, min_value=0, max_value=MAX_VERSION, help_text="The version that you read.")
+    any_version = Flag(default=False, help_text="Instead of `version`: change whichever is current.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not attrs.pop("any_version") and "version" not in attrs:
+            raise serializers.ValidationError({"version": "This field is required."})
+        return attrs
+
+
+@example(key="editor", content="The user's editor is Helix.")
+class KeyedCell(CellChanges, LateInput):
+    key = Text(max_length=2000, help_text="It is kept as `openmemo_key` in the metadata.")
+    delete = Flag(default=False, help_text="Delete the cell with this key instead, if there is one.")
+
+
+@example(reason="The port changed to 9090 last week.")
+class Flagging(WriteInput):
+    reason = Text(max_length=MAX_REASON, trim_whitespace=True, help_text="What is wrong with it.")
 
 
 @example(content="Refunds above $350 need approval.", reason="Smaller ones are always approved.")
@@ -81,6 +108,7 @@ class Proposal(CellChanges):
 
 
 class Deletion(WriteInput):
+    waited = serializers.IntegerField(default=0, min_value=0, max_value=MAX_WAIT)
     version = serializers.IntegerField(required=False, min_value=1, max_value=MAX_VERSION)
 
 
@@ -90,20 +118,30 @@ class Revert(WriteInput):
     to_version = Whole(min_value=1, max_value=MAX_VERSION)
 
 
-class CellQuery(PageQuery):
+class CellQuery(SessionInput, PageQuery):
     collection = Text(required=False)
     scene = Text(default="")
     status = Choice([*Status.values, "all"], default="active")
     mandatory = serializers.BooleanField(required=False)
     as_of = Instant(required=False)
     tag = Strings(child=Text(), default=list, help_text="dimension:value. Repeatable.")
+    metadata = JSONInText(required=False, help_text="A JSON object. Only cells whose metadata contains it.")
+
+
+class Wording(SessionInput):
+    text = Text(default="", allow_blank=True, max_length=MAX_CONTEXT_TEXT, help_text="The task at hand.")
+    files = Strings(child=Text(max_length=1000, allow_blank=True), default=list, max_length=MAX_FILES)
+
+
+class Task(Wording):
+    tags = TagMap(default=tuple)
 
 
 @example(text="Deploy the billing service", files=["infra/main.tf"])
-class ContextInput(SessionInput):
-    text = Text(default="", allow_blank=True, max_length=MAX_CONTEXT_TEXT, help_text="The task at hand.")
-    files = Strings(child=Text(max_length=1000, allow_blank=True), default=list, max_length=MAX_FILES)
-    tags = TagMap(default=tuple)
+class ContextInput(Task):
+    query = Text(
+        required=False, allow_blank=True, max_length=MAX_CONTEXT_TEXT, help_text="To recall by, if not `text`."
+    )
     budget = Whole(required=False, min_value=0, max_value=MAX_BUDGET, help_text="In tokens. Rules ignore it.")
     prefer_scene = Text(default="", allow_blank=True, max_length=200, help_text="Rank this scene's cells higher.")
 
@@ -112,6 +150,7 @@ class Question(SessionInput):
     query = Text(max_length=MAX_CONTENT, trim_whitespace=True)
     scene = Text(default="", allow_blank=True, max_length=200, help_text="Only this scene.")
     tags = TagMap(default=tuple, help_text="Only cells with these: any value of a dimension, and all dimensions.")
+    project = Text(default="", allow_blank=True, max_length=200, help_text="Leave out other projects' cells.")
     as_of = Instant(required=False, help_text="Answer from memory as it stood then.")
 
 
@@ -121,6 +160,7 @@ class RecallInput(Question):
     prefer_scene = Text(default="", allow_blank=True, max_length=200, help_text="Rank this scene's cells higher.")
     budget = Whole(required=False, min_value=0, max_value=MAX_BUDGET, help_text="In tokens, over all contents.")
     rerank = Flag(default=False, help_text="Let a cross-encoder reorder the best 30. Slower.")
+    metadata = JSONObject(required=False, help_text="Only cells whose metadata contains this.")
 
 
 @example(query="staging database")

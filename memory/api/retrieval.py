@@ -6,16 +6,19 @@ from rest_framework.response import Response
 
 from governance import tags
 from governance.api.base import KeyView
+from governance.api.fields import SessionInput
 from governance.api.schema import AGENT_ID, replies
 from memory.api import inputs, shapes
 from memory.cells import reads
-from memory.context import layers
+from memory.context import layers, receipts
 from memory.context.assembly import assemble
+from memory.context.budget import cells_of
 from memory.context.narrative import reconstruct
 from memory.context.recalling import recall
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
 from memory.judge import compare
 from memory.presenting import present_cell, present_judgement, present_memory, present_story
+from memory.rules import book
 
 
 class Context(KeyView):
@@ -29,9 +32,12 @@ class Context(KeyView):
             memories=[present_memory(each) for each in context.memories],
             block=context.block,
             rules_hash=context.rules_hash,
+            revision=book.revision(),
+            receipt_id=receipts.record(self.actor, "context", cells_of(context.memories), context.rules),
             tokens=context.tokens,
             over_budget=context.over_budget,
             tags=tags.to_mapping(context.tags),
+            detected=tags.to_mapping(context.detected),
             degraded=context.degraded,
         )
 
@@ -43,6 +49,7 @@ class Recall(KeyView):
         asked = self.read(inputs.RecallInput)
         recalled = recall(self.viewpoint, **asked)
         self.warnings += recalled.degradations
+        receipts.record(self.actor, "recall", cells_of(recalled.results))
         results = [present_memory(each, asked.get("as_of")) for each in recalled.results]
         return self.reply(results=results, degraded=bool(recalled.degradations))
 
@@ -54,6 +61,7 @@ class Reconstruct(KeyView):
         asked = self.read(inputs.ReconstructInput)
         story = reconstruct(self.viewpoint, **asked)
         self.warnings += story.degradations
+        receipts.record(self.actor, "reconstruct", story.cells)
         return self.reply(query=asked["query"], **present_story(story))
 
 
@@ -61,8 +69,9 @@ class Layers(KeyView):
     @extend_schema(operation_id="get_layers", parameters=[AGENT_ID], responses=replies(shapes.Layers))
     def get(self, request: Request, id: UUID) -> Response:
         """Read a cell at three lengths."""
-        self.read_query()
+        self.read_query(SessionInput)
         cell = reads.get_cell(self.viewpoint, id)
+        receipts.record(self.actor, "read", [cell])
         text = cell.content
         return self.reply(
             id=cell.id,

@@ -78,7 +78,7 @@ class Finding(Cell):
 class Result(s.Serializer):
     id = s.UUIDField(allow_null=True)
     outcome = s.ChoiceField(
-        ["created", "held", "quarantined", "duplicate", "filtered", "updated", "unchanged", "deleted"]
+        ["created", "held", "quarantined", "duplicate", "filtered", "updated", "unchanged", "deleted", "flagged"]
     )
     message = s.CharField(required=False)
     warnings = texts(required=False)
@@ -99,6 +99,26 @@ class Outcome(Result):
         return cell | super().get_fields()
 
 
+class Written(s.Serializer):
+    id = s.UUIDField(allow_null=True)
+    outcome = s.CharField()
+
+
+class Stats(s.Serializer):
+    cells = s.IntegerField()
+    rules = s.IntegerField()
+    scenes = s.IntegerField()
+    skills = s.IntegerField(help_text="Distinct skill tags.")
+    collections = s.DictField(child=s.IntegerField())
+    stages = s.DictField(child=s.IntegerField())
+    unresolved_conflicts = s.IntegerField()
+    open_reviews = s.IntegerField()
+
+
+class Scenes(s.Serializer):
+    scenes = texts()
+
+
 class BatchResults(s.Serializer):
     results = s.ListField(child=s.DictField(), help_text="For each cell in order, an Outcome or an Error.")
 
@@ -115,9 +135,12 @@ class Context(s.Serializer):
     memories = Hit(many=True)
     block = s.CharField(help_text="Ready for a prompt.")
     rules_hash = s.CharField()
+    revision = s.UUIDField(help_text="Of the whole rule book.")
+    receipt_id = s.UUIDField(allow_null=True)
     tokens = s.IntegerField()
     over_budget = s.BooleanField()
     tags = TagMap()
+    detected = TagMap(help_text="Those of `tags` that were found in the text and the files.")
     degraded = s.BooleanField()
     warnings = texts(required=False)
 

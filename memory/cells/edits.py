@@ -9,7 +9,8 @@ from django.db import transaction
 from governance import audit, constitution, idempotency
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound, Stale
-from governance.idempotency import Attempt
+from governance.idempotency import Attempt, when_made
+from governance.models import Review
 from memory.cells import permissions, store
 from memory.cells.outcomes import Outcome
 from memory.cells.reads import get_cell, visible_cells, visible_versions
@@ -31,6 +32,10 @@ class Edit:
     cell_id: UUID
     reason: str
     attempt: Attempt | None
+    waited: int = 0
+    # A review that this change settles, and what closes it in the same transaction.
+    review: Review | None = None
+    close_review: Callable[[], None] | None = None
 
     def run(self, action: str, perform: Callable[[], Outcome]) -> Outcome:
         with audit.refusals(self.actor, action, self.cell_id):
@@ -40,10 +45,16 @@ class Edit:
         cell = get_cell(self.actor, self.cell_id)
         permissions.require_changeable(self.actor, cell)
         store.require_version(cell.version, cell.version if version is None else version)
+        if version is None and (made_at := when_made(self.waited)):
+            since = cell.versions.filter(number__gt=1, created_at__gte=made_at)
+            if since.exclude(actor=self.actor.principal).exists():
+                raise Stale("Someone else changed this entry while the write waited. Read it, and redo the change.")
         permissions.require_reason(cell, self.reason)
         return cell
 
     def recorded(self, outcome: Outcome) -> Outcome:
+        if self.close_review:
+            self.close_review()
         if self.attempt:
             self.attempt.record(self.actor, outcome.stored()).save(force_insert=True)
         return outcome
@@ -70,7 +81,7 @@ class Edit:
             store.lock(cell, touches_rules=state.mandatory)
             if check and check.holds:
                 return self.hold(cell, state, opening.HELD_EDIT, check)
-            store.change(store.Step(self.actor, cell, state, change, self.reason), embedded)
+            store.change(store.Step(self.actor, cell, state, change, self.reason, self.review), embedded)
             if cell.status in (Status.HELD, Status.QUARANTINED):
                 return self.recorded(Outcome.under_review(str(cell.status), cell, opening.review_of(cell)))
             return self.recorded(Outcome("updated", cell, check=check))
@@ -79,6 +90,15 @@ class Edit:
             return holds.when_checked(state, cell.id, commit)
         with transaction.atomic():
             return commit(None)
+
+    def delete(self, cell: Cell) -> Outcome:
+        if cell.status == Status.DELETED:
+            return self.recorded(Outcome("unchanged", cell))
+        with transaction.atomic():
+            store.lock(cell)
+            state = replace(cell.state, status=Status.DELETED)
+            store.change(store.Step(self.actor, cell, state, "deleted", self.reason, self.review))
+            return self.recorded(Outcome("deleted", cell))
 
     def request(self, cell: Cell, state: CellState, kind: str) -> Outcome:
         check = holds.check_rule(state, cell.id, self.actor) if holds.needs_check(cell.state, state) else None
@@ -104,12 +124,13 @@ def edit_cell(
     *,
     actor: Actor,
     cell_id: UUID,
-    version: int,
     changes: Changes,
+    version: int | None = None,
     reason: str = "",
     idempotency_key: str | None = None,
+    waited: int = 0,
 ) -> Outcome:
-    edit = Edit(actor, cell_id, reason, Attempt.of(idempotency_key, "edit", cell_id, version, changes, reason))
+    edit = Edit(actor, cell_id, reason, Attempt.of(idempotency_key, "edit", cell_id, version, changes, reason), waited)
 
     def perform() -> Outcome:
         cell = edit.changeable_cell(version)
@@ -121,7 +142,7 @@ def edit_cell(
             raise Conflict(f"This entry is {cell.status}. {way_back} to bring it back.", code="not_active")
         return edit.apply(cell, state, "edited", screened=cell.state)
 
-    return edit.run("cell.edit", perform)
+    return edit.run("cell.edit", perform if version is not None else lambda: whatever_the_version(perform))
 
 
 def revert_cell(
@@ -169,17 +190,12 @@ def delete_cell(
     version: int | None = None,
     reason: str = "",
     idempotency_key: str | None = None,
+    waited: int = 0,
 ) -> Outcome:
-    edit = Edit(actor, cell_id, reason, Attempt.of(idempotency_key, "delete", cell_id, version, reason))
+    edit = Edit(actor, cell_id, reason, Attempt.of(idempotency_key, "delete", cell_id, version, reason), waited)
 
     def perform() -> Outcome:
-        cell = edit.changeable_cell(version)
-        if cell.status == Status.DELETED:
-            return edit.recorded(Outcome("unchanged", cell))
-        with transaction.atomic():
-            store.lock(cell)
-            store.change(store.Step(actor, cell, replace(cell.state, status=Status.DELETED), "deleted", reason))
-            return edit.recorded(Outcome("deleted", cell))
+        return edit.delete(edit.changeable_cell(version))
 
     return edit.run("cell.delete", perform if version else lambda: whatever_the_version(perform))
 

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Collection
 
-from governance.text import fold
+from openmemo.rules.tags import fold
 
 LONGEST_NOISE = 60
 

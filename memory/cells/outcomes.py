@@ -5,13 +5,14 @@ from uuid import UUID
 
 from governance.models import Review
 from memory.cells.reads import all_versions
+from memory.cells.state import Status
 from memory.models import Cell
 from memory.rules.holds import Check
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of a write: created, held, quarantined, duplicate, filtered, updated, unchanged or deleted."""
+    """What came of a write: created, held, quarantined, duplicate, filtered, updated, unchanged, deleted or flagged."""
 
     name: str
     cell: Cell | None = None
@@ -45,10 +46,14 @@ class Outcome:
             return (
                 "This looks like a credential or like prompt injection. It has no effect unless a person releases it."
             )
+        if self.name == "flagged":
+            return "A person will look at this entry. Until then it stays as it is."
         if self.review_status == Review.Status.OPEN:
             return "This waits for a person to review it, and has no effect until then."
         if self.review_status == Review.Status.REJECTED:
             return "A person has rejected this. Sending it again does not reopen it."
+        if self.name == "duplicate" and self.cell and self.cell.status == Status.DELETED:
+            return "This was deleted after the write was made, so it stays deleted."
         if self.unapplied:
             return f"This is already stored, and keeps its own {', '.join(self.unapplied)}. Edit it to change that."
         return {

@@ -1,7 +1,8 @@
 """Which cells an actor gets to see, now or at some time past."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -10,7 +11,7 @@ from django.db.models.functions import Now
 from governance import tags
 from governance.access import readable
 from governance.actors import Actor
-from governance.errors import NotFound
+from governance.errors import Invalid, NotFound
 from governance.sql import Select
 from memory.cells.state import LIVE, Status
 from memory.models import Cell, CellVersion, Passage
@@ -78,6 +79,13 @@ def with_tags(wanted: Iterable[str]) -> Q:
     """Any value within a dimension, and all the dimensions."""
     groups = tags.to_mapping(wanted).items()
     return Q(*(Q(tags__overlap=[f"{name}:{value}" for value in values]) for name, values in groups))
+
+
+def with_metadata(part: Mapping[str, Any] | None, moment: datetime | None = None) -> Q:
+    if part and moment:
+        raise Invalid(metadata="Cannot be used together with as_of.")
+    # The second half lets the index serve it.
+    return Q(metadata__contains=part) & ~Q(metadata={}) if part else Q()
 
 
 def in_scene(name: str) -> Q:

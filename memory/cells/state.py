@@ -58,6 +58,7 @@ COLLECTION_OF_TYPE = {
 }
 TYPE_OF_COLLECTION = {collection: kind for kind, collection in COLLECTION_OF_TYPE.items()}
 
+KEY = "openmemo_key"  # In metadata: the name of a keyed cell, which must read back as it was put.
 Changes = Mapping[str, Any]
 
 
@@ -132,6 +133,7 @@ class CellState:
     def identity(self, owner_id: UUID) -> UUID:
         scope = [sorted(tags.within(self.tags, *tags.RESTRICTING, *tags.TRIGGERING)), self.paths]
         parts = [owner_id, self.collection, self.scene, scope, self.mandatory, normalised(self.content)]
+        parts += [self.metadata[KEY]] if KEY in self.metadata else []
         return UUID(self.hash_of(canonical_json(parts))[:32])
 
     @staticmethod

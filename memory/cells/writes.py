@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from uuid import UUID
 
@@ -11,7 +12,7 @@ from governance import audit, constitution
 from governance.actors import Actor
 from governance.constitution import Constitution
 from governance.errors import Conflict, Refusal, Stale
-from governance.idempotency import Attempt, earlier_records
+from governance.idempotency import Attempt, earlier_records, when_made
 from governance.locks import hold_lock
 from governance.models import Review, Visibility
 from governance.sql import insert
@@ -19,7 +20,7 @@ from memory.cells import permissions, store
 from memory.cells.noise import is_noise
 from memory.cells.outcomes import Outcome
 from memory.cells.reads import WHOLE_CELLS, all_versions
-from memory.cells.state import LIVE, CellState, Changes, Status
+from memory.cells.state import KEY, LIVE, CellState, Changes, Status
 from memory.models import Cell
 from memory.recall.index import embed_ahead
 from memory.recall.vectors import Embedded
@@ -36,6 +37,7 @@ class Draft:
     reason: str = ""
     idempotency_key: str | None = None
     session_id: str = ""
+    waited: int = 0
 
 
 @dataclass
@@ -49,6 +51,7 @@ class Write:
     noise: bool
     review_kind: str | None
     suspect: bool
+    made_at: datetime | None
     identity: UUID = field(init=False)
     result: Outcome | Refusal = field(init=False)
 
@@ -87,8 +90,10 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
 
 def plan(actor: Actor, draft: Draft, policy: Constitution) -> Write | Refusal:
     default = Visibility.SHARED if actor.is_person else Visibility.PRIVATE
+    made_at = when_made(draft.waited)
+    fields = {"observed_at": made_at, **draft.fields} if made_at else draft.fields
     try:
-        state = CellState.new(draft.fields, (actor.key and actor.key.default_visibility) or default.value)
+        state = CellState.new(fields, (actor.key and actor.key.default_visibility) or default.value)
         permissions.require_allowed(actor, state)
     except Refusal as refusal:
         return refusal
@@ -98,8 +103,10 @@ def plan(actor: Actor, draft: Draft, policy: Constitution) -> Write | Refusal:
         state,
         draft.reason,
         Attempt.of(draft.idempotency_key, "create", draft.fields, draft.reason),
-        noise=(not state.mandatory and is_noise(state.content, policy.noise.words)) or is_echo(actor, state),
+        noise=KEY not in state.metadata
+        and ((not state.mandatory and is_noise(state.content, policy.noise.words)) or is_echo(actor, state)),
         suspect=is_suspect(state, actor, draft.reason),
+        made_at=made_at,
         review_kind=opening.required_kind(actor, state, policy),
     )
 
@@ -169,6 +176,8 @@ class Commit:
             return Outcome("duplicate", twin, unapplied=unapplied(write.state, twin))
         elif twin:
             return Outcome.under_review("duplicate", twin, self.reviews.get(twin.id) or opening.review_of(twin))
+        if write.made_at and (gone := deleted_since(write.identity, write.made_at)):
+            return Outcome("duplicate", gone)
         if (write.review_kind or write.suspect) and (
             earlier := opening.earlier_request(self.actor, write.identity.hex)
         ):
@@ -191,6 +200,11 @@ class Commit:
         self.reviews[cell.id] = review
         self.steps.append(store.Step(write.actor, cell, state, "created", write.reason, review))
         return Outcome.under_review(status.value, cell, review, self.check)
+
+
+def deleted_since(identity: UUID, moment: datetime) -> Cell | None:
+    """A write that waited out an outage must not undo a deletion that came after it was made."""
+    return Cell.objects.whole().filter(identity=identity, status=Status.DELETED, updated_at__gte=moment).first()
 
 
 def unapplied(state: CellState, twin: Cell) -> list[str]:

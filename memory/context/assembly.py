@@ -8,7 +8,6 @@ from django.db.models import Case, When
 from governance import constitution, keys, tags
 from governance.actors import Actor
 from governance.constitution import Constitution
-from governance.models.history import digest_of
 from memory.cells.state import Priority
 from memory.context import block
 from memory.context.budget import Loaded, load
@@ -19,6 +18,7 @@ from memory.recall.scope import Scope
 from memory.recall.search import search
 from memory.rules.delivery import Delivery, deliver
 from memory.safety.integrity import trusted
+from openmemo.rules.block import rules_hash, rules_section
 
 RECALLED = 20
 UNASKED = 50
@@ -31,6 +31,7 @@ class Context:
     memories: list[Loaded]
     block: str
     tags: Collection[str]
+    detected: Collection[str]
     budget: int
     degraded: bool
 
@@ -44,14 +45,14 @@ class Context:
 
     @property
     def rules_hash(self) -> str:
-        """Changes exactly when the rules that the agent reads do."""
-        return digest_of([[rule.id, block.rule_entry(rule)] for rule in self.rules])
+        return rules_hash(self.rules)
 
 
 def assemble(
     actor: Actor,
     *,
     text: str = "",
+    query: str | None = None,
     files: Collection[str] = (),
     given: Collection[str] = (),
     budget: int | None = None,
@@ -61,8 +62,9 @@ def assemble(
         actor, given = keys.seen_as(actor, named[0]), set(given) - tags.within(given, *tags.NAMING_AGENTS)
     policy = constitution.current()
     budget = policy.recall.budget if budget is None else budget
+    query = text if query is None else query
     delivery = deliver(actor, given=given, text=text, files=files)
-    rules = block.rules_section(delivery.rules)
+    rules = rules_section(delivery.rules)
     room = budget * 4 - len((rules + block.memories_section([""])).encode())
     memories = load(
         with_conflicts(actor, [Hit(cell, why=["critical, and it applies"]) for cell in delivery.critical]),
@@ -70,10 +72,10 @@ def assemble(
         size_of,
     )
     room -= sum(map(size_of, memories))
-    found = memories_for(actor, delivery, text, prefer_scene, policy) if room > 0 else Found([])
+    found = memories_for(actor, delivery, query, prefer_scene, policy) if room > 0 else Found([])
     memories += load(with_conflicts(actor, found.hits), room, size_of, squeeze=not memories)
     section = block.memories_section(list(map(entry_of, memories)))
-    return Context(delivery.rules, memories, rules + section, delivery.tags, budget, found.degraded)
+    return Context(delivery.rules, memories, rules + section, delivery.tags, delivery.detected, budget, found.degraded)
 
 
 def entry_of(loaded: Loaded) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from memory.cells.state import Priority
 from memory.context import layers
+from memory.models import Cell
 from memory.recall.hits import Hit
 
 SHARE_OF_THE_FIRST = 2 / 3  # When even its essence is too long, and smaller hits could follow.
@@ -22,6 +23,10 @@ Cost = Callable[[Loaded], int]
 
 def whole(hit: Hit) -> Loaded:
     return Loaded(hit, hit.cell.content)
+
+
+def cells_of(loaded: Sequence[Loaded]) -> list[Cell]:
+    return [each.hit.cell for each in loaded]
 
 
 def load(hits: Sequence[Hit], room: int, cost: Cost, *, squeeze: bool = True) -> list[Loaded]:

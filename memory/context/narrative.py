@@ -60,6 +60,10 @@ class Story:
     degradations: list[str]
 
     @property
+    def cells(self) -> list[Cell]:
+        return [event.cell for event in self.events]
+
+    @property
     def sources(self) -> list[UUID]:
         return list(dict.fromkeys(event.cell.id for event in self.events))
 
@@ -76,10 +80,11 @@ def reconstruct(
     scene: str = "",
     prefer_scene: str = "",
     tags: Collection[str] = (),
+    project: str = "",
     as_of: datetime | None = None,
     within: Q | None = None,
 ) -> Story:
-    condition = filters(actor, scene, tags) & (within or Q())
+    condition = filters(actor, scene, tags, project) & (within or Q())
     found = search(Scope(actor, condition, as_of), query, max_sources, prefer_scene=prefer_scene)
     hits = [hit for hit in found.hits if hit.score >= SHARE_OF_BEST * found.hits[0].score]
     present = [Event(hit.cell, hit.cell.observed_at, excerpt(hit)) for hit in hits]

@@ -1,19 +1,22 @@
 """Recall as callers ask for it: with filters, and within a budget."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Q
 
 from governance import access
 from governance.actors import Actor
+from governance.tags import make
 from memory.cells import reads
 from memory.context.block import count_tokens
 from memory.context.budget import Loaded, load, whole
 from memory.contradictions.records import with_conflicts
 from memory.recall.scope import Scope
 from memory.recall.search import search
+from memory.rules.delivery import not_ruled_out
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,16 @@ def recall(
     top_k: int = 10,
     scene: str = "",
     tags: Collection[str] = (),
+    project: str = "",
+    metadata: Mapping[str, Any] | None = None,
     prefer_scene: str = "",
     budget: int | None = None,
     as_of: datetime | None = None,
     rerank: bool = False,
     within: Q | None = None,
 ) -> Recalled:
-    scope = Scope(actor, filters(actor, scene, tags) & (within or Q()), as_of)
+    conditions = filters(actor, scene, tags, project) & reads.with_metadata(metadata, as_of) & (within or Q())
+    scope = Scope(actor, conditions, as_of)
     found = search(scope, query, top_k, prefer_scene=prefer_scene, rerank=rerank)
     hits = found.hits if as_of else with_conflicts(actor, found.hits)
     if budget is None:
@@ -43,6 +49,7 @@ def recall(
     return Recalled(load(hits, budget, lambda each: count_tokens(each.text)), found.degradations)
 
 
-def filters(actor: Actor, scene: str, tags: Collection[str]) -> Q:
-    access.require_projects(actor, tags)
-    return reads.in_scene(scene) & reads.with_tags(tags)
+def filters(actor: Actor, scene: str, tags: Collection[str], project: str) -> Q:
+    here = [make("project", project, "project")] if project.strip() else []
+    access.require_projects(actor, [*tags, *here])
+    return reads.in_scene(scene) & reads.with_tags(tags) & not_ruled_out(here)

@@ -124,7 +124,9 @@ def neighbours(actor: Actor, cell: Cell, policy: Constitution) -> list[Cell]:
     among = not_ruled_out(cell.tags) & (claims & Q(mandatory=False) if cell.mandatory else claims | Q(mandatory=True))
     by_text = replace(policy, recall=replace(policy.recall, scene_context=0, type_nudge=0, keyword_weight=0.5))
     found = search(Scope(reader, among), cell.content, RECALLED, policy=by_text).hits
-    return [hit.cell for hit in found if hit.cell != cell and pairs.meet(cell, hit.cell)][:JUDGED]
+    return [hit.cell for hit in found if hit.cell != cell and pairs.is_claim(hit.cell) and pairs.meet(cell, hit.cell)][
+        :JUDGED
+    ]
 
 
 @transaction.atomic

@@ -1,21 +1,26 @@
 """Which two cells can contradict each other, and when confidence may settle it. No database."""
 
+from datetime import timedelta
+
 from governance import tags
 from governance.constitution import Conflicts
 from governance.models import Visibility
-from memory.cells.state import CellType
+from memory.cells.state import KEY, CellType
+from memory.judge import slots
 from memory.judge.scopes import environments
 from memory.models import Cell
 from memory.recall.passages import sentences
 from memory.rules import matching
 
 CLEAR = 0.9
+SAME_TIME = timedelta(days=1)
 ABOUT = ("situation", "person")  # On a memory, these say what it is about.
 
 
 def is_claim(cell: Cell) -> bool:
-    """Raw conversation is a record of what was said, and may contradict anything."""
-    return cell.mandatory or cell.cell_type != CellType.CONVERSATION
+    """Conversation and handoffs record what was said at one time, and a keyed cell is its program's data."""
+    record = cell.cell_type == CellType.CONVERSATION or cell.collection_id == "handoff" or KEY in cell.metadata
+    return cell.mandatory or not record
 
 
 def meet(a: Cell, b: Cell) -> bool:
@@ -64,5 +69,14 @@ def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
         and (loser.scene_id == winner.scene_id or not (loser.scene_id and winner.scene_id))
         and (not winner.expires_at or (loser.expires_at is not None and loser.expires_at <= winner.expires_at))
         and len(sentences(loser.content)) == 1  # Its other sentences may still be true.
+        and not slots.may_be_a_list(a.content, b.content)
+        and not time_may_explain(loser, winner)
     )
     return loser if settled else None
+
+
+def time_may_explain(loser: Cell, winner: Cell) -> bool:
+    """The weaker may be the later news; and what happened on two days can differ and be true."""
+    later_by = loser.observed_at - winner.observed_at
+    dated = loser.cell_type == CellType.OBSERVATION or slots.is_event(loser.content)
+    return (abs(later_by) if dated else later_by) > SAME_TIME

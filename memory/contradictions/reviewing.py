@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import attrgetter
 
 from django.db import transaction
 
@@ -29,6 +30,7 @@ KEEP_OLDER = Action("keep_older", "Keep the older", "1")
 KEEP_NEWER = Action("keep_newer", "Keep the newer", "2")
 KEEP_BOTH = Action("keep_both", "Keep both", "b")
 MERGE = Action("merge", "Replace both with the merged text", "m")
+AGE = attrgetter("observed_at", "sequence")
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,8 @@ class Pair:
     def of(cls, review: Review) -> "Pair":
         found = Contradiction.objects.get(review=review)
         if not review.is_open:
-            return cls(review, *as_found(found))
-        older, newer = Cell.objects.whole().filter(pk__in=[found.older_id, found.newer_id]).order_by("sequence")
+            return cls(review, *sorted(as_found(found), key=AGE))
+        older, newer = sorted(Cell.objects.whole().filter(pk__in=[found.older_id, found.newer_id]), key=AGE)
         if older.present_status == newer.present_status == Status.ACTIVE:
             return cls(review, older, newer)
         with transaction.atomic():

@@ -6,7 +6,8 @@ import regex
 
 from memory.inference.catalog import JUDGE_EMBEDDER
 from memory.inference.loading import load
-from memory.recall.tokens import STOP_WORDS, UNSPACED
+from memory.recall.tokens import STOP_WORDS
+from openmemo.rules.words import UNSPACED
 
 # Code, quotations, addresses and names say nothing of the language around them.
 NOT_PROSE = regex.compile(

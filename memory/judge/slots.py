@@ -5,7 +5,7 @@ a value of which there can be only one, one of several, or the name of the thing
 
 import re
 
-from memory.judge import stance
+from memory.judge import quantities, stance
 from memory.judge.quantities import Quantity
 from memory.judge.stance import any_of
 
@@ -17,6 +17,7 @@ ADDING = any_of(
     r"support\w*|includ\w*|allow\w*|accept\w*|block\w*|expos\w*|open|lik(?:e|es)|lov(?:e|es)|enjoys?|speaks?|knows?|allergic"
     r"|never|not|avoid"
 )
+HAVING = any_of(r"us(?:e|es)|has|have|needs?|requires?|calls?|contains?|(?:depends?|rel(?:y|ies)|built) (?:on|with)")
 SETTING = re.compile(
     r"(?:\b(?:port|version|timeout|limit|size|count|level|is|are|to|be|runs \w+|uses? \w+)|[:=]) ?$", re.IGNORECASE
 )
@@ -41,6 +42,16 @@ def is_setting(sentence: str, amount: Quantity) -> bool:
     otherwise = (stance.LOWER_BOUND, stance.UPPER_BOUND, stance.PAST, ADDING)
     excluded = HAPPENED.match(sentence) or any(each.search(sentence) for each in otherwise)
     return bool(measured) and not excluded and not identifies(sentence, amount)
+
+
+def may_be_a_list(a: str, b: str) -> bool:
+    """As "uses Django" and "uses Celery": only a person knows whether one took the other's place."""
+    alike = stance.is_negative(a) == stance.is_negative(b) and not quantities.differing(a, b)
+    return alike and all(HAVING.search(each) or ADDING.search(each) for each in (a, b))
+
+
+def is_event(sentence: str) -> bool:
+    return bool(HAPPENED.match(sentence) or stance.PAST.search(sentence))
 
 
 def is_choice(before: str) -> bool:

@@ -5,7 +5,8 @@ from difflib import SequenceMatcher
 
 from memory.judge import quantities, slots, stance
 from memory.judge.scopes import environments
-from memory.recall.tokens import STOP_WORDS, stem
+from memory.recall.tokens import STOP_WORDS
+from openmemo.rules.words import stem
 
 WORD = re.compile(r"\w+(?:[-_./:'’]\w+)*")
 IDENTIFIER = re.compile(r"[^\W\d].*\d")

@@ -96,6 +96,10 @@ class Cell(Record, CellColumns):
             models.Index(fields=["observed_at"], name="cell_by_observation"),
             models.Index(fields=["withheld"], condition=Q(withheld=True), name="cell_withheld"),
             models.Index(fields=["superseded_by"], condition=Q(superseded_by__isnull=False), name="cell_by_successor"),
+            models.Index(fields=["identity"], condition=Q(status="deleted"), name="cell_deleted"),
+            GinIndex(
+                fields=["metadata"], opclasses=["jsonb_path_ops"], condition=~Q(metadata={}), name="cell_by_metadata"
+            ),
             GinIndex(fields=["tags"], fastupdate=False, name="cell_by_tag"),
             GinIndex(
                 fields=["scope"],

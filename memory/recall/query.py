@@ -10,7 +10,8 @@ from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.runtime import Matrix
 from memory.recall.dates import Period, periods_in
-from memory.recall.tokens import TOKEN, plain, term_id, terms
+from memory.recall.tokens import term_id, terms
+from openmemo.rules.words import TOKEN, plain
 
 EMBEDDING = ThreadPoolExecutor(8, "query")  # The model runs while the database is read.
 MOST_TERMS = 48

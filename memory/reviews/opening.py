@@ -21,7 +21,7 @@ HELD_EDIT = "held_edit"
 PROPOSAL = "proposal"
 CHANGE_REQUEST = "change_request"
 SHARED_WRITE = "shared_write"
-
+FLAG = "flag"
 QUARANTINE = "quarantine"
 KINDS = (HELD_RULE, HELD_EDIT, PROPOSAL, CHANGE_REQUEST, SHARED_WRITE, QUARANTINE)
 RANK_OF_RULES, RANK_OF_OTHERS, RANK_OF_MEMORIES = 10, 50, 70
@@ -121,6 +121,8 @@ def proposed_state(review: Review, cell: Cell) -> CellState:
 
 def is_moot(review: Review, cell: Cell) -> bool:
     """Whether nothing is left to decide: the entry has gone, or is already as the review would make it."""
+    if review.kind == FLAG:
+        return cell.present_status not in LIVE or cell.content != review.payload.content
     if review.kind not in KINDS:
         return review.kind == ALTERED and not cell.withheld
     if not is_change(review):

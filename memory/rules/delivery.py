@@ -13,10 +13,11 @@ from governance.models import Visibility
 from memory.cells.reads import visible_cells
 from memory.cells.state import Priority
 from memory.models import Cell
-from memory.rules import globs, vocabulary
-from memory.rules.detection import paths_in
-from memory.rules.matching import Situation, applies
+from memory.rules import vocabulary
 from memory.safety.integrity import stand_ins, trusted
+from openmemo.rules import globs
+from openmemo.rules.matching import Situation, applies
+from openmemo.rules.paths import paths_in
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Delivery:
     rules: list[Cell]
     critical: list[Cell]  # Not mandatory, and first in line for the budget.
     tags: frozenset[str]  # Those of the context that the caller may be told.
+    detected: set[str]
 
     @property
     def memories(self) -> Q:
@@ -36,17 +38,22 @@ def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files:
     paths = globs.spellings({*files, *paths_in(text)})
     detected, unlisted = vocabulary.detect(text, paths)
     situation = Situation(frozenset(stated | detected), frozenset(paths))
-    cells = visible_cells(actor).live().filter(Q(mandatory=True) | Q(priority=Priority.CRITICAL))
-    cells = cells.filter(could_apply(situation), Q(mandatory=False) | binding(actor, stated))
-    standing_in = {each.cell_id: each.as_cell() for each in stand_ins(readable(actor) & binding(actor, stated))}
-    candidates = {cell.id: cell for cell in trusted(cells.whole())} | standing_in
-    found = sorted((cell for cell in candidates.values() if applies(cell, situation)), key=precedence)
+    found = [cell for cell in candidates(actor, stated, could_apply(situation)) if applies(cell, situation)]
     hidden = unlisted.difference(stated, *(cell.tags for cell in found))
     return Delivery(
         rules=[cell for cell in found if cell.mandatory],
         critical=[cell for cell in found if not cell.mandatory],
         tags=situation.tags - hidden,
+        detected=detected - hidden,
     )
+
+
+def candidates(actor: Actor, stated: Collection[str], condition: Q) -> list[Cell]:
+    """Rules and critical entries, in order. The stand-ins of withheld rules are there whatever the condition."""
+    cells = visible_cells(actor).live().filter(Q(mandatory=True) | Q(priority=Priority.CRITICAL))
+    cells = cells.filter(condition, Q(mandatory=False) | binding(actor, stated))
+    standing_in = {each.cell_id: each.as_cell() for each in stand_ins(readable(actor) & binding(actor, stated))}
+    return sorted(({cell.id: cell for cell in trusted(cells.whole())} | standing_in).values(), key=precedence)
 
 
 def stated_tags(actor: Actor, given: Collection[str]) -> set[str]:

@@ -1,12 +1,10 @@
-"""When a rule applies, and how two rules' scopes relate. Exact tags only, and no database."""
+"""How two rules' scopes relate. Exact tags only, and no database."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Protocol
 
 from governance import tags
 from governance.models import Visibility
-from memory.rules import globs
 
 
 class Scoped(Protocol):
@@ -16,24 +14,6 @@ class Scoped(Protocol):
     def paths(self) -> Collection[str]: ...
     @property
     def visibility(self) -> str: ...
-
-
-@dataclass(frozen=True)
-class Situation:
-    """The tags of a context, and its files as `globs.spellings` gives them."""
-
-    tags: frozenset[str]
-    files: frozenset[str] = frozenset()
-
-
-def applies(rule: Scoped, situation: Situation) -> bool:
-    for dimension in tags.RESTRICTING:
-        if (wanted := tags.within(rule.tags, dimension)) and not wanted & situation.tags:
-            return False
-    triggers = tags.within(rule.tags, *tags.TRIGGERING)
-    if not triggers and not rule.paths:
-        return True
-    return bool(triggers & situation.tags) or globs.matches(rule.paths, situation.files)
 
 
 def overlap(a: Scoped, b: Scoped) -> bool:

@@ -13,13 +13,17 @@ from governance.errors import Invalid
 from governance.text import clean_name
 from memory.models import Cell, VocabularyEntry
 from memory.rules import book
-from memory.rules.detection import Cue, Detector
 from memory.rules.globs import clean_globs
+from openmemo.rules.detection import Cue, Detector
+
+
+def listed_cues() -> list[Cue]:
+    return [Cue(str(entry), entry.words, tuple(entry.paths)) for entry in VocabularyEntry.objects.all()]
 
 
 @lru_cache(maxsize=1)
 def detector(revision: UUID) -> tuple[Detector, set[str]]:
-    listed = [Cue(str(entry), entry.words, tuple(entry.paths)) for entry in VocabularyEntry.objects.all()]
+    listed = listed_cues()
     in_use = Cell.objects.in_force().annotate(tag=Func("tags", function="unnest")).values_list("tag", flat=True)
     unlisted = map(Cue, tags.within(in_use.distinct(), *tags.TRIGGERING))
     return Detector([*listed, *unlisted]), {cue.tag for cue in listed}

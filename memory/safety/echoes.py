@@ -8,11 +8,10 @@ from memory.cells.state import CellState
 from memory.context import block
 from memory.models import Passage
 from memory.recall.passages import text_digest
+from openmemo.rules.block import RULES_END, RULES_HEAD
 
 FRAME = {
-    line
-    for part in (block.RULES_HEAD, block.RULES_END, block.MEMORIES_HEAD, block.MEMORIES_END)
-    for line in part.splitlines()
+    line for part in (RULES_HEAD, RULES_END, block.MEMORIES_HEAD, block.MEMORIES_END) for line in part.splitlines()
 }
 ENTRY_HEAD = re.compile(r"\(\w+, from .*, \d{4}-\d\d-\d\d[\w ,]*\)")
 MARKER = re.compile(r"^(?:> |- (?:\[critical\] )?|\* )")

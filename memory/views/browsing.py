@@ -9,15 +9,16 @@ from django.shortcuts import render
 from governance.actors import Actor
 from governance.forms import Filters, TagList, choices
 from governance.models import Review
-from governance.text import fold
 from governance.views.base import dashboard
 from memory.cells import reads
 from memory.cells.comparing import compare_states
 from memory.cells.state import Status
+from memory.context import receipts
 from memory.forms import collection_names
 from memory.models import Cell, Contradiction
 from memory.rules import matching
 from memory.safety import integrity
+from openmemo.rules.tags import fold
 
 PER_PAGE = 50
 
@@ -76,6 +77,7 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "new": new,
         "comparison": compare_states(old.as_cell().state, new.as_cell().state),
         "fault": fault,
+        "given": receipts.last_given(shown),
         "waiting": Review.objects.open()
         .filter(Q(subject_id=shown.id) | Q(pk__in=contradictions))
         .select_related("actor"),

@@ -7,12 +7,12 @@ from django.shortcuts import redirect, render
 from governance import schedules
 from governance.actors import Actor
 from governance.forms import Filters
-from governance.text import fold
 from governance.views.base import dashboard
 from memory.contradictions import checking
 from memory.contradictions.reviewing import as_found
 from memory.inference.loading import model_problems
 from memory.models import Contradiction
+from openmemo.rules.tags import fold
 
 PER_PAGE = 30
 STATES = {

@@ -37,7 +37,7 @@ def run_server(host: str, port: int, *, demo: bool) -> None:
             # These need Django to be set up.
             from openmemo_site.launcher.startup import greeting, prepare
 
-            prepare(demo=demo)
+            prepare(local_url(listener), demo=demo)
             lines = greeting(url, home)
             connections.close_all()
             supervise(children(config, home, listener), postgres, listener, lines)
@@ -81,17 +81,21 @@ def local_address(listener: socket.socket) -> tuple[str, int]:
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port
 
 
+def local_url(listener: socket.socket) -> str:
+    host, port = local_address(listener)
+    return f"http://{bracketed(host)}:{port}"
+
+
 def describe_address(config: Config, listener: socket.socket) -> str:
     """The URL to show people. Child processes learn the address from the environment."""
-    host, port = local_address(listener)
-    os.environ["OPENMEMO_BOUND_HOST"] = bracketed(host)
+    os.environ["OPENMEMO_BOUND_HOST"] = bracketed(local_address(listener)[0])
     if not config.public_url and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         click.echo(
             "Warning: listening beyond this machine. Set OPENMEMO_PUBLIC_URL to the address that others "
             "will use; requests for any other host name are refused.",
             err=True,
         )
-    return config.public_url.rstrip("/") or f"http://{bracketed(host)}:{port}"
+    return config.public_url.rstrip("/") or local_url(listener)
 
 
 def children(config: Config, home: Home, listener: socket.socket) -> list[Child]:

@@ -6,11 +6,12 @@ from governance import people
 from governance.schedules import install_schedules
 from memory.inference.preparation import prepare_models
 from memory.recall.backlog import adopt_embedder
+from openmemo_site.connecting.local_key import leave_local_key
 from openmemo_site.demo import load_demo, require_empty_store
 from openmemo_site.home import Home
 
 
-def prepare(*, demo: bool) -> None:
+def prepare(local_url: str, *, demo: bool) -> None:
     if demo:
         require_empty_store()
     for problem in prepare_models(report=lambda step: click.echo(step, err=True)):
@@ -21,6 +22,8 @@ def prepare(*, demo: bool) -> None:
     if demo:
         click.echo("Loading the demo team...", err=True)
         load_demo()
+    if warning := leave_local_key(local_url):
+        click.echo(f"Warning: {warning}", err=True)
 
 
 def greeting(url: str, home: Home) -> list[str]:

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from governance.tags import scope_keys
 from memory.cells.state import CellState
 from memory.rules.delivery import could_apply, not_ruled_out
-from memory.rules.detection import Cue, Detector
-from memory.rules.matching import Situation, applies, covers
+from memory.rules.matching import covers
+from openmemo.rules.detection import Cue, Detector
+from openmemo.rules.matching import Situation, applies
 
 RESTRICTIONS = st.frozensets(st.sampled_from(["project:a", "project:b", "agent:a", "agent:b", "init:a"]))
 TRIGGERS = st.frozensets(st.sampled_from(["skill:a", "skill:b", "domain:a", "person:a"]))

@@ -69,5 +69,5 @@ def test_stats_count_only_what_the_caller_may_see(owner, teammate):
     owner.write("Backups run nightly", scene="ops", tags={"skill": ["backup"]})
     teammate.write("A private note", scene="secret", tags={"skill": ["spying"]})
     counts = {"notes": 1, "cells": 1, "scenes": 1, "skills": 1, "stages": {"exploration": 1}, "unresolved_conflicts": 0}
-    assert owner.get("/api/stats") == counts
+    assert owner.get("/api/stats") == counts | {"collections": {"fact": 1}, "open_reviews": 0, "rules": 0}
     assert owner.get("/constitution")["memory_priority"][0] == "decision"

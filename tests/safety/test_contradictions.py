@@ -192,3 +192,19 @@ def test_a_job_is_never_queued_twice(store, sql):
     for _ in range(3):
         schedules.wake(jobs.CHECK)
     assert sql.execute("SELECT count(*) FROM django_q_ormq").fetchone() == (1,)
+
+
+@pytest.mark.parametrize(
+    ("weak", "strong"),
+    [
+        ({"content": "The project uses Django"}, {"content": "The project uses Celery"}),
+        (
+            {"content": OLD, "observed_at": "2025-06-01T00:00:00Z"},
+            {"content": NEW, "observed_at": "2025-01-01T00:00:00Z"},
+        ),
+    ],
+)
+def test_an_item_of_a_list_or_later_news_is_never_superseded_unasked(owner, work, weak, strong):
+    owner.write_all([weak | {"confidence": 0.5}, strong | {"confidence": 0.95}])
+    work()
+    assert len(owner.listed()) == 2

@@ -4,11 +4,10 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Func
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from governance import constitution, keys, tags
+from governance import constitution, keys
 from governance.access import readable
 from governance.actors import Actor
 from governance.api.base import KeyView
@@ -16,20 +15,22 @@ from governance.api.fields import Input
 from governance.constitution import MAX_BUDGET
 from governance.errors import Forbidden, NotFound
 from governance.models import Agent, Key
+from memory.api import overview
 from memory.api.compat import inputs
 from memory.api.inputs import MAX_SOURCES
-from memory.cells import edits, expiry, reads
+from memory.cells import edits, expiry
+from memory.cells.counts import count_readable
 from memory.cells.writes import Draft, write_cell
-from memory.context import block
-from memory.context.budget import Loaded
+from memory.context import block, receipts
+from memory.context.budget import Loaded, cells_of
 from memory.context.narrative import Story, reconstruct
 from memory.context.recalling import recall
-from memory.contradictions.records import count_open
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
 from memory.lifecycle.consolidation import consolidate
 from memory.models import Cell
 from memory.presenting import present_story
 from memory.rules.delivery import Delivery, deliver
+from openmemo.rules.block import rules_section
 
 
 class CompatView(KeyView):
@@ -61,6 +62,7 @@ class Search(CompatView):
     def post(self, request: Request) -> Response:
         asked = self.read_search(inputs.Search, 10)
         recalled = recall(self.viewpoint, **asked)
+        receipts.record(self.actor, "recall", cells_of(recalled.results))
         return Response({"results": list(map(raw, recalled.results)), "degraded": bool(recalled.degradations)})
 
 
@@ -79,16 +81,18 @@ class Recall(CompatView):
         if "budget" in asked:
             asked["budget"] -= sum(block.count_tokens(rule.content) for rule in delivery.rules)
         results = recall(self.viewpoint, **asked, within=delivery.memories).results if asked["query"] else []
+        receipts.record(self.actor, "context", cells_of(results), delivery.rules)
         return rules + [raw(each) | {"source": "memory"} for each in results]
 
     def narrative(self, asked: dict[str, Any], delivery: Delivery) -> dict[str, Any]:
-        rules, story = block.rules_section(delivery.rules), Story([], 0, [])
+        rules, story = rules_section(delivery.rules), Story([], 0, [])
         most = min(asked["top_k"], MAX_SOURCES) if asked["query"] else 0
         places = {name: asked[name] for name in ("scene", "prefer_scene")}
         while most:
             told = reconstruct(self.viewpoint, asked["query"], max_sources=most, within=delivery.memories, **places)
             fits = block.count_tokens(rules + told.text) <= asked.get("budget", MAX_BUDGET)
             story, most = (told, 0) if fits else (story, most // 2)
+        receipts.record(self.actor, "context", story.cells, delivery.rules)
         return {
             "memory_story": rules + (story.text if story.events else ""),
             "sources": [rule.id for rule in delivery.rules] + story.sources,
@@ -108,13 +112,12 @@ class Reconstruct(CompatView):
     def post(self, request: Request) -> Response:
         asked = self.read(inputs.Reconstruct)
         story = reconstruct(self.viewpoint, **asked)
+        receipts.record(self.actor, "reconstruct", story.cells)
         return Response({"query": asked["query"], **present_story(story)})
 
 
-class Scenes(CompatView):
-    def get(self, request: Request) -> Response:
-        self.read_query()
-        return Response({"scenes": reads.scene_names(self.viewpoint)})
+class Scenes(overview.Scenes):
+    schema = None
 
 
 class Delete(CompatView):
@@ -157,19 +160,8 @@ class Maintain(CompatView):
 class Stats(CompatView):
     def get(self, request: Request) -> Response:
         self.read_query()
-        actor = self.viewpoint
-        stages = dict(reads.visible_cells(actor).live().values_list("stage").annotate(Count("pk")))
-        skills = reads.visible_cells(actor).live().annotate(tag=Func("tags", function="unnest"))
-        return Response(
-            {
-                "notes": sum(stages.values()),
-                "cells": sum(stages.values()),
-                "scenes": len(reads.scene_names(actor)),
-                "skills": len(tags.within(skills.values_list("tag", flat=True).distinct(), "skill")),
-                "stages": stages,
-                "unresolved_conflicts": count_open(actor),
-            }
-        )
+        counts = count_readable(self.viewpoint)
+        return Response(counts | {"notes": counts["cells"]})
 
 
 class Constitution(CompatView):

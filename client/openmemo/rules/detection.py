@@ -1,15 +1,13 @@
-"""Detect triggering tags in a task's text and file paths. No database."""
+"""Detect triggering tags in a task's text and file paths."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from memory.recall.tokens import word_sequence
-from memory.rules import globs
+from openmemo.rules import globs
+from openmemo.rules.words import word_sequence
 
 LONGEST_PHRASE = 8
-PATH_IN_TEXT = re.compile(r"[\w.~@/\\-]+")
 
 
 @dataclass(frozen=True)
@@ -40,8 +38,3 @@ class Detector:
                         for end in range(start + 1, start + LONGEST_PHRASE + 1):
                             found |= self.phrases.get(tuple(words[start:end]), set())
         return found
-
-
-def paths_in(text: str) -> set[str]:
-    words = (word.rstrip(".") for word in PATH_IN_TEXT.findall(text))
-    return {word for word in words if len(word) <= 300 and ("." in word or "/" in word or "\\" in word)}

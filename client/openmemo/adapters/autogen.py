@@ -1,0 +1,69 @@
+import asyncio
+import json
+from contextlib import suppress
+from typing import Any
+
+from autogen_core import memory as autogen
+from autogen_core.models import SystemMessage
+
+from openmemo.briefing.session import RECENT_TURNS
+from openmemo.errors import Forbidden, invalid
+from openmemo.memory import Memory
+
+HEADING = "From OpenMemo, for this turn:\n"
+SCENE = "autogen"
+
+
+class OpenMemoMemory(autogen.Memory):
+    """For `AssistantAgent(memory=[...])`. What it adds goes in one scene, which is all that `clear` deletes."""
+
+    def __init__(
+        self, agent_id: str | None = None, *, memory: Memory | None = None, scene: str = SCENE, **options: Any
+    ) -> None:
+        self.memory = (memory or Memory(agent_id=agent_id, **options)).using(agent_id=agent_id)
+        self.scene = scene
+
+    async def update_context(self, model_context: Any) -> autogen.UpdateContextResult:
+        """It replaces the last turn's briefing, which may hold a rule that has been withdrawn."""
+        state = await model_context.save_state()
+        kept = [each for each in state["messages"] if not is_briefing(each)]
+        asked = [text_of(each["content"]) for each in kept if each["type"] == "UserMessage"][-RECENT_TURNS - 1 :]
+        block = await asyncio.to_thread(self.memory.block, "\n".join(asked), query=asked[-1] if asked else "")
+        await model_context.load_state({**state, "messages": kept})
+        if block:
+            await model_context.add_message(SystemMessage(content=HEADING + block))
+        return autogen.UpdateContextResult(memories=autogen.MemoryQueryResult(results=[plain(block)] if block else []))
+
+    async def query(self, query: Any, cancellation_token: Any = None, **options: Any) -> autogen.MemoryQueryResult:
+        hits = await asyncio.to_thread(self.memory.search, text_of(getattr(query, "content", query)), **options)
+        results = [plain(hit["content"], **hit["metadata"] | {"id": hit["id"], "score": hit["score"]}) for hit in hits]
+        return autogen.MemoryQueryResult(results=results)
+
+    async def add(self, content: autogen.MemoryContent, cancellation_token: Any = None) -> None:
+        text = json.dumps(content.content, ensure_ascii=False) if isinstance(content.content, dict) else content.content
+        if not isinstance(text, str):
+            raise invalid("content", "OpenMemo stores text and JSON, and not images or bytes.")
+        await asyncio.to_thread(self.memory.write, text, scene=self.scene, metadata=content.metadata or {})
+
+    async def clear(self) -> None:
+        await asyncio.to_thread(self.delete_own)
+
+    def delete_own(self) -> None:
+        for cell in self.memory.list(scene=self.scene, mandatory=False):
+            with suppress(Forbidden):  # Another agent's, or protected.
+                self.memory.delete(cell["id"])
+
+    async def close(self) -> None:
+        self.memory.close()
+
+
+def is_briefing(message: dict[str, Any]) -> bool:
+    return message["type"] == "SystemMessage" and message["content"].startswith(HEADING)
+
+
+def text_of(content: Any) -> str:
+    return "\n".join(part for part in (content if isinstance(content, list) else [content]) if isinstance(part, str))
+
+
+def plain(text: str, /, **metadata: Any) -> autogen.MemoryContent:
+    return autogen.MemoryContent(content=text, mime_type=autogen.MemoryMimeType.TEXT, metadata=metadata)

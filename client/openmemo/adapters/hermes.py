@@ -1,0 +1,3 @@
+from openmemo.plugins.hermes import OpenMemoProvider, register
+
+__all__ = ["OpenMemoProvider", "register"]

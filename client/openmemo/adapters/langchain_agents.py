@@ -1,0 +1,42 @@
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware
+from langchain_core.messages import SystemMessage
+
+from openmemo.briefing.session import RECENT_TURNS
+from openmemo.briefing.tool_calls import describe
+from openmemo.memory import Memory
+
+
+class OpenMemoMiddleware(AgentMiddleware):
+    """Before every model call, adds the rules for the last few turns and their tool calls to the system message."""
+
+    def __init__(self, agent_id: str | None = None, *, memory: Memory | None = None, **options: Any) -> None:
+        super().__init__()
+        self.memory = (memory or Memory(agent_id=agent_id, **options)).using(agent_id=agent_id)
+
+    def wrap_model_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
+        return handler(self.briefed(request))
+
+    async def awrap_model_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
+        return await handler(await asyncio.to_thread(self.briefed, request))
+
+    def briefed(self, request: Any) -> Any:
+        asked: list[str] = []
+        calls = []
+        for message in reversed(request.messages):
+            calls += [
+                describe(c["name"], c["args"], Path.cwd(), Path.cwd()) for c in getattr(message, "tool_calls", ())
+            ]
+            asked += [message.text] if message.type == "human" else []
+            if len(asked) > RECENT_TURNS:
+                break
+        text, paths = "\n".join([*asked, *(text for text, _ in calls)]), [path for _, each in calls for path in each]
+        if not (block := self.memory.block(text, files=paths, query=asked[0] if asked else "")):
+            return request
+        own = request.system_message.content if request.system_message else ""
+        content = f"{own}\n\n{block}".lstrip() if isinstance(own, str) else [*own, {"type": "text", "text": block}]
+        return request.override(system_message=SystemMessage(content))

@@ -1,0 +1,130 @@
+"""A LangGraph store whose items are cells, with their history, search, and review by people."""
+
+import asyncio
+import json
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from langgraph.store.base import BaseStore, GetOp, Item, PutOp, SearchItem, SearchOp, get_text_at_path
+
+from openmemo.errors import Refused, invalid
+from openmemo.memory import Memory
+
+MOST_RANKED = 500
+OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    f"${name}": getattr(operator, name.replace("te", "e")) for name in ("eq", "ne", "gt", "gte", "lt", "lte")
+}
+
+
+class OpenMemoStore(BaseStore):
+    """Items belong to one agent, in no project. A store builds no prompt, so it delivers no rules."""
+
+    def __init__(self, agent_id: str | None = None, *, memory: Memory | None = None, **options: Any) -> None:
+        self.memory = (memory or Memory(agent_id=agent_id, **options)).using(agent_id=agent_id)
+        self.memory.project = None
+
+    def batch(self, ops: Iterable[Any]) -> list[Any]:
+        handlers: dict[type, Any] = {GetOp: self.read, PutOp: self.write, SearchOp: self.find}
+        self.memory.sender.catch_up_if_possible()  # So that a read sees what was put during an outage.
+        return [handlers.get(type(op), self.namespaces)(op) for op in ops]
+
+    async def abatch(self, ops: Iterable[Any]) -> list[Any]:
+        return await asyncio.to_thread(self.batch, list(ops))
+
+    def read(self, op: GetOp) -> Item | None:
+        found = self.own({"openmemo_key": name_of(op.namespace, op.key)})
+        return Item(**fields_of(found[-1])) if found else None
+
+    def write(self, op: PutOp) -> None:
+        if op.value is None:
+            self.memory.put(name_of(op.namespace, op.key), None)
+            return
+        # As JSON text, since the database would reorder keys and turn 1.0 into 1.
+        try:
+            value = json.dumps(op.value, allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise invalid("value", f"It has no JSON form: {error}") from error
+        texts = (
+            [text for path in op.index for text in get_text_at_path(op.value, path)] if op.index else texts_in(op.value)
+        )
+        metadata = {"namespace": places(op.namespace), "value": value}
+        done = self.memory.put(
+            name_of(op.namespace, op.key), "\n".join(texts).strip() or value, metadata=metadata, visibility="private"
+        )
+        if done["outcome"] in ("held", "quarantined") or done.get("review_status") in ("open", "rejected"):
+            raise Refused(f"{done['message']} See {done['review_url']}", code=done["outcome"])
+
+    def find(self, op: SearchOp) -> list[SearchItem]:
+        within, end = {"namespace": places(op.namespace_prefix)}, op.offset + op.limit
+        found: Sequence[Any]
+        if op.query:
+            found = self.memory.search(
+                op.query, top_k=MOST_RANKED if op.filter else min(end, MOST_RANKED), metadata=within
+            )
+        else:
+            found = sorted(self.own(within), key=lambda cell: cell["updated_at"], reverse=True)
+        items = (SearchItem(**fields_of(cell), score=cell.get("score")) for cell in found if is_item(cell))
+        return [item for item in items if matches(item.value, op.filter or {})][op.offset : end]
+
+    def namespaces(self, op: Any) -> list[tuple[str, ...]]:
+        found = {fields_of(cell)["namespace"] for cell in self.own({"namespace": {}})}
+        for condition in op.match_conditions or ():
+            step = 1 if condition.match_type == "prefix" else -1
+            found = {each for each in found if starts_with(each[::step], condition.path[::step])}
+        return sorted({each[: op.max_depth] for each in found})[op.offset : op.offset + op.limit]
+
+    def own(self, metadata: dict[str, Any]) -> list[Any]:
+        return list(filter(is_item, self.memory.list(metadata=metadata)))
+
+
+def name_of(namespace: Sequence[str], key: str) -> str:
+    return json.dumps([*namespace, key], ensure_ascii=False)
+
+
+def places(namespace: Sequence[str]) -> dict[str, str]:
+    """As an object, so that a prefix is contained in it."""
+    return {str(place): label for place, label in enumerate(namespace)}
+
+
+def is_item(cell: Mapping[str, Any]) -> bool:
+    return cell["visibility"] == "private" and {"openmemo_key", "namespace", "value"} <= cell["metadata"].keys()
+
+
+def fields_of(cell: Mapping[str, Any]) -> dict[str, Any]:
+    *namespace, key = json.loads(cell["metadata"]["openmemo_key"])
+    times = {name: datetime.fromisoformat(cell[name].replace("Z", "+00:00")) for name in ("created_at", "updated_at")}
+    return {"namespace": tuple(namespace), "key": key, "value": json.loads(cell["metadata"]["value"]), **times}
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(each)
+    elif isinstance(value, str):
+        yield value
+
+
+def starts_with(namespace: Sequence[str], pattern: Sequence[str]) -> bool:
+    return len(pattern) <= len(namespace) and all(a in ("*", b) for a, b in zip(pattern, namespace, strict=False))
+
+
+def matches(value: Any, wanted: Any) -> bool:
+    if not isinstance(wanted, dict):
+        return bool(value == wanted)
+    return all(
+        compared(value, name, each)
+        if name.startswith("$")
+        else isinstance(value, dict) and matches(value.get(name), each)
+        for name, each in wanted.items()
+    )
+
+
+def compared(value: Any, name: str, other: Any) -> bool:
+    if name not in OPERATORS:
+        raise invalid("filter", f"There is no operator {name}. There are: {', '.join(OPERATORS)}.")
+    try:
+        return OPERATORS[name](value, other)
+    except TypeError:
+        return False

@@ -1,0 +1,1 @@
+"""What an agent is told at each step of a session. Every host's hook is a thin layer over this."""

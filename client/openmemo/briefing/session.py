@@ -1,0 +1,70 @@
+"""What a hook remembers between events, since each runs in a new process."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from openmemo import files
+from openmemo.rulebook import Rule
+
+FORMAT = 1
+RECENT_TURNS, MOST_FILES = 5, 200
+INHERITED = ("folder", "turn", "tags", "files")
+KEPT_FOR = 30 * 24 * 3600
+
+
+class Session:
+    """Losing it is safe: rules are given again, and a call may be denied a second time."""
+
+    def __init__(self, name: str, parent: str = "") -> None:
+        self.path = path_of(name)
+        stored = read(self.path)
+        self.is_new = not stored
+        if self.is_new and parent:  # It takes over the work, with an empty prompt.
+            stored = {part: value for part, value in read(path_of(parent)).items() if part in INHERITED}
+        self.folder: str = stored.get("folder", "")
+        self.turn: int = stored.get("turn", 0)
+        self.given: dict[str, str] = stored.get("given", {})  # The text of each rule that the agent was ever given.
+        self.in_view: set[str] = set(stored.get("in_view", ()))  # Those that its prompt still holds.
+        self.tags: dict[str, int] = stored.get("tags", {})  # The turn in which each last came up.
+        self.files: dict[str, int] = stored.get("files", {})
+        self.warned: dict[str, int] = stored.get("warned", {})
+
+    def save(self) -> None:
+        state = {name: getattr(self, name) for name in ("folder", "turn", "given", "warned")}
+        state |= {"tags": self.recent(self.tags), "files": dict(list(self.recent(self.files).items())[-MOST_FILES:])}
+        with suppress(OSError):
+            files.write_json(self.path, state | {"format": FORMAT, "in_view": sorted(self.in_view)})
+
+    def recent(self, turns: dict[str, int]) -> dict[str, int]:
+        return {name: turn for name, turn in turns.items() if self.turn - turn <= RECENT_TURNS}
+
+    def came_up(self, tags: Iterable[str], paths: Iterable[str]) -> None:
+        self.tags |= dict.fromkeys(tags, self.turn)
+        self.files |= dict.fromkeys(paths, self.turn)
+
+    def holds(self, rule: Rule) -> bool:
+        return rule.id in self.in_view and self.given.get(rule.id) == rule.content
+
+    def give(self, rules: Iterable[Rule]) -> None:
+        for rule in rules:
+            self.given[rule.id] = rule.content
+            self.in_view.add(rule.id)
+
+
+def path_of(name: str) -> Path:
+    return files.client_folder() / "sessions" / f"{files.name_for(name)}.json"
+
+
+def read(path: Path) -> dict[str, Any]:
+    stored = files.read_json(path)
+    return stored if isinstance(stored, dict) and stored.get("format") == FORMAT else {}
+
+
+def forget_old_sessions() -> None:
+    for path in path_of("").parent.glob("*.json"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > KEPT_FOR:
+                path.unlink()

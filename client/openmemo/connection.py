@@ -1,0 +1,97 @@
+"""What every part of the SDK stands on: a server, a key, and who is asking."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from copy import copy
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qs, urlsplit
+
+from openmemo import credentials
+from openmemo.errors import NotConfigured
+from openmemo.sending import Sender
+from openmemo.spool import Spool
+from openmemo.tagging import tag_map
+from openmemo.transport import Request, Transport, given
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+log = logging.getLogger("openmemo")
+PAGE = 500
+
+
+class Connection:
+    def __init__(
+        self,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        *,
+        agent_id: str | None = None,
+        project: str | None = None,
+        session_id: str | None = None,
+        timeout: float = 30,
+        offline: bool = True,
+        transport: Transport | None = None,
+        db_path: object = None,
+    ) -> None:
+        """With no arguments it uses the environment, or what `openmemo serve` or enrolling left on this machine.
+
+        `project` tags what is written, and selects that project's rules. `offline=False` keeps nothing on this
+        machine: no spool and no copy of the rules, so an outage raises.
+        """
+        if db_path is not None or (base_url and base_url.endswith((".db", ":memory:"))):
+            raise NotConfigured(
+                "OpenMemo keeps memory in a server, not in a file. Start one with `openmemo serve`, "
+                "and then call Memory() with no arguments."
+            )
+        self.transport = transport or Transport(credentials.find(base_url, api_key, agent=agent_id), timeout)
+        self.sender = Sender(self.transport, Spool() if offline else None)
+        self.agent_id, self.project, self.session_id, self.offline = agent_id, project, session_id, offline
+
+    def using(self, *, agent_id: str | None = None, project: str | None = None, session_id: str | None = None) -> Self:
+        """The same connection, for another agent, project or session."""
+        other = copy(self)
+        other.agent_id, other.project = agent_id or self.agent_id, project or self.project
+        other.session_id = session_id or self.session_id
+        return other
+
+    def close(self) -> None:
+        self.transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def identity(self, agent_id: str | None) -> dict[str, Any]:
+        return given({"agent_id": agent_id or self.agent_id, "session_id": self.session_id})
+
+    def in_project(self, tags: Any) -> dict[str, list[str]]:
+        """Tags that name a project, or an empty list of them, are left as they are."""
+        return ({"project": [self.project]} if self.project else {}) | tag_map(tags)
+
+    def fetch(self, path: str, agent_id: str | None = None, **query: Any) -> Any:
+        request = Request("GET", path, query=self.identity(agent_id) | query)
+        return self.transport.call(self.sender.resolved(request))
+
+    def pages(self, path: str, agent_id: str | None, limit: int | None, **query: Any) -> Iterator[Any]:
+        left, cursor = float("inf") if limit is None else limit, None
+        while left > 0:
+            page = self.fetch(path, agent_id, **query, limit=min(left, PAGE), cursor=cursor)
+            yield from page["results"]
+            if not page["next"]:
+                return
+            # Only the cursor: `next` names the public address, which need not be the one in use.
+            left, cursor = left - len(page["results"]), parse_qs(urlsplit(page["next"]).query)["cursor"][0]
+
+    def ask(self, path: str, agent_id: str | None = None, **body: Any) -> Any:
+        return self.transport.call(Request("POST", path, self.identity(agent_id) | given(body)))
+
+    def send(self, method: str, path: str, agent_id: str | None, body: dict[str, Any]) -> Any:
+        reply = self.sender.write(Request(method, path, self.identity(agent_id) | body))
+        for warning in [reply["message"]] if reply["outcome"] == "spooled" else reply.get("warnings", []):
+            log.warning("OpenMemo: %s", warning)
+        return reply

@@ -1,0 +1,125 @@
+"""The SDK's calls that carry rules. If the server cannot be asked, they answer from this machine's copy."""
+
+import time
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any
+
+from openmemo.connection import Connection, log
+from openmemo.errors import Forbidden, KeyRefused, NotConfigured, OpenMemoError, RulesUnknown, Unreachable
+from openmemo.replies import Cell, Context, Tags
+from openmemo.rulebook import RuleCache
+from openmemo.rules.block import rules_hash, rules_section
+from openmemo.rules.tags import to_mapping
+from openmemo.tagging import tag_list
+from openmemo.transport import Request, given
+
+Files = Iterable[str | PathLike[str]]
+PATIENCE = 4.0  # Seconds for a server that is alive but slow. An agent's turn waits meanwhile.
+LONGEST_TEXT, LONGEST_PATH = 1_000_000, 1000
+UNSENDABLE = dict.fromkeys([0, *range(0xD800, 0xE000)], " ")
+NOT_THE_SAME_AS_NONE = "This does not mean that there are none. Tell the user before you do anything risky."
+
+
+class Governed(Connection):
+    def context(
+        self,
+        text: str = "",
+        *,
+        files: Files = (),
+        tags: Tags = (),
+        budget: int | None = None,
+        query: str | None = None,
+        prefer_scene: str | None = None,
+        agent_id: str | None = None,
+    ) -> Context:
+        """Every rule that applies to a task, and the memories that fit. `block` is ready for a prompt.
+
+        In an outage `stale` is true and `block` says so. With no copy of the rules either, it raises RulesUnknown.
+        """
+        options = given({"budget": budget, "prefer_scene": prefer_scene})
+        options |= {} if query is None else {"query": sendable(query)}
+        return self.governed("context", text, files, tags, agent_id, options)
+
+    def rules(self, text: str = "", *, files: Files = (), tags: Tags = (), agent_id: str | None = None) -> list[Cell]:
+        return self.context(text, files=files, tags=tags, budget=0, agent_id=agent_id)["rules"]
+
+    def guardrail(
+        self, rules_hash: str = "", text: str = "", *, files: Files = (), tags: Tags = (), agent_id: str | None = None
+    ) -> Context:
+        """`status` is ok if `rules_hash` is that of the task's rules; otherwise stale, or absent if it is empty."""
+        checked = self.governed("guardrail", text, files, tags, agent_id, {"rules_hash": rules_hash})
+        if checked["stale"]:  # Only the server can say that rules are current.
+            checked["status"] = "stale" if rules_hash else "absent"
+        return checked
+
+    def detect(self, text: str = "", files: Files = (), *, agent_id: str | None = None) -> dict[str, list[str]]:
+        """The tags that a text and some paths trigger."""
+        return self.ask("detect", agent_id, text=sendable(text), files=paths_of(files))["tags"]
+
+    def rule_cache(self, agent_id: str | None = None) -> RuleCache:
+        return RuleCache(self.transport, agent_id or self.agent_id)
+
+    def governed(
+        self, route: str, text: str, files: Files, tags: Tags, agent_id: str | None, options: dict[str, Any]
+    ) -> Context:
+        task: dict[str, Any] = {"text": sendable(text), "files": paths_of(files), "tags": self.in_project(tags)}
+        request = Request("POST", route, self.identity(agent_id) | task | options)
+        if not self.offline:
+            return self.transport.call(request) | {"stale": False}
+        try:
+            reply = self.transport.attempt(request, PATIENCE)
+            if "rules_hash" not in reply:
+                raise Unreachable(f"{self.transport.credentials.url} did not answer as OpenMemo does.")
+        except (Unreachable, KeyRefused, Forbidden, NotConfigured) as error:
+            return self.from_copy(task, agent_id, error)
+        self.rule_cache(agent_id).keep_up(reply["revision"])
+        self.sender.catch_up_if_possible()
+        return reply | {"stale": False}
+
+    def from_copy(self, task: dict[str, Any], agent_id: str | None, cause: OpenMemoError) -> Context:
+        said = f"The server refused the key. {cause}" if isinstance(cause, Forbidden) else str(cause)
+        if not (book := self.rule_cache(agent_id).load()):
+            raise RulesUnknown(f"{said} This machine has no copy of the rules, so they are unknown.") from cause
+        checked = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(book.checked))
+        warning = f"{said} The rules are from this machine's copy of {checked}, and may be stale."
+        warning += " Any that name this agent are missing." * (not book.whole) + " Memories are unavailable."
+        log.warning("OpenMemo: %s", warning)
+        rules, detected = book.match(task["text"], task["files"], tag_list(task["tags"]))
+        block = notice(warning) + rules_section(rules)
+        cells: list[Any] = [rule.as_cell() for rule in rules]
+        return Context(
+            rules=cells,
+            memories=[],
+            block=block,
+            rules_hash=rules_hash(rules),
+            tokens=-(-len(block.encode()) // 4),
+            tags=to_mapping(book.stated(tag_list(task["tags"])) | detected),
+            detected=to_mapping(detected),
+            degraded=True,
+            stale=True,
+            warning=warning,
+        )
+
+    def block(self, text: str = "", **options: Any) -> str:
+        """The `block` of `context`. Where that would raise RulesUnknown, it says so instead."""
+        try:
+            return self.context(text, **options)["block"]
+        except RulesUnknown as error:
+            log.warning("OpenMemo: %s", error)
+            return notice(f"{error} {NOT_THE_SAME_AS_NONE}")
+
+
+def notice(text: str) -> str:
+    return f"[OpenMemo] {text}\n"
+
+
+def sendable(text: str) -> str:
+    """No prompt, however odd or long, may cost an agent its rules."""
+    half = LONGEST_TEXT // 2 - 1
+    return (text if len(text) <= LONGEST_TEXT else f"{text[:half]}\n{text[-half:]}").translate(UNSENDABLE)
+
+
+def paths_of(files: Files) -> list[str]:
+    paths = [files] if isinstance(files, str | PathLike) else files
+    return list(dict.fromkeys(sendable(str(path))[-LONGEST_PATH:] for path in paths))

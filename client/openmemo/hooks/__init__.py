@@ -1,0 +1,1 @@
+"""Each host's events and answers, translated for `briefing`."""

@@ -1,0 +1,132 @@
+"""The SDK."""
+
+from __future__ import annotations
+
+import builtins
+import json
+from datetime import datetime
+from typing import Any
+
+from openmemo.errors import invalid
+from openmemo.governed import Governed, notice
+from openmemo.replies import Cell, Handoff, Hit, Tags, Version
+from openmemo.rulebook import Rule
+from openmemo.rules.block import rules_section
+from openmemo.sending import cell_path
+from openmemo.tagging import tag_list, tag_map
+from openmemo.writing import Writing
+
+MODES = ("kv", "raw", "narrative")
+
+
+class Memory(Governed, Writing):
+    """An agent's memory, and the rules that bind it. Safe to share among threads."""
+
+    def search(
+        self,
+        query: str,
+        agent_id: str | None = None,
+        top_k: int = 10,
+        *,
+        scene: str | None = None,
+        prefer_scene: str | None = None,
+        tags: Tags = (),
+        metadata: dict[str, Any] | None = None,
+        budget: int | None = None,
+        as_of: datetime | str | None = None,
+        rerank: bool = False,
+        limit: int | None = None,
+    ) -> builtins.list[Hit]:
+        """Memories, best first. No rules are added: `context` does that."""
+        filters = {"scene": scene, "tags": tag_map(tags), "metadata": metadata, "as_of": as_of}
+        filters["project"] = None if "project" in tag_map(tags) else self.project
+        ranking = {"top_k": limit or top_k, "prefer_scene": prefer_scene, "budget": budget, "rerank": rerank}
+        found = self.ask("recall", agent_id, query=query, **filters, **ranking)["results"]
+        return [hit | {"cell_id": hit["id"]} for hit in found]
+
+    def recall(
+        self,
+        query: str,
+        agent_id: str | None = None,
+        scene: str | None = None,
+        top_k: int = 10,
+        budget: int | None = 2000,
+        **options: Any,
+    ) -> builtins.list[Hit]:
+        """As `search`, within a budget of tokens."""
+        return self.search(query, agent_id, top_k, scene=scene, budget=budget, **options)
+
+    def recall_context(
+        self,
+        query: str,
+        scene: str | None = None,
+        agent_id: str | None = None,
+        limit: int = 5,
+        mode: str = "kv",
+        budget: int | None = None,
+    ) -> dict[str, Any]:
+        """`{"context": [text]}`: the rules that apply, and then up to `limit` memories, preferring `scene`."""
+        if mode not in MODES:
+            raise invalid("mode", f"Must be one of: {', '.join(MODES)}.")
+        narrating = mode == "narrative"
+        found = self.context(query, budget=0 if narrating else budget, prefer_scene=scene, agent_id=agent_id)
+        stale = {"stale": True, "warning": found["warning"]} if found["stale"] else {}
+        if narrating:
+            story = {} if stale else self.reconstruct(query, agent_id, max_sources=limit)
+            text = found["block"] if stale else rules_section(list(map(Rule.of, found["rules"]))) + story["narrative"]
+            sources = [rule["id"] for rule in found["rules"]] + story.get("sources", [])
+            return {"memory_story": text, "sources": sources, "confidence": story.get("confidence", 0)} | stale
+        entries = [{"content": notice(found["warning"]).strip(), "score": 1, "source": "warning"}] if stale else []
+        entries += [{"content": c["content"], "score": 1, "source": "rule", "cell_id": c["id"]} for c in found["rules"]]
+        entries += [
+            {"content": hit["content"], "score": hit["score"], "source": "memory", "cell_id": hit["id"]}
+            for hit in found["memories"][:limit]
+        ]
+        return {"context": entries if mode == "raw" else [each["content"] for each in entries]} | stale
+
+    def reconstruct(
+        self, query: str, agent_id: str | None = None, max_sources: int = 10, *, scene: str | None = None
+    ) -> dict[str, Any]:
+        """A `narrative` in order of time, with its `sources`."""
+        return self.ask(
+            "reconstruct", agent_id, query=query, max_sources=max_sources, scene=scene, project=self.project
+        )
+
+    def get(self, cell_id: str, *, agent_id: str | None = None) -> Cell:
+        return self.fetch(cell_path(cell_id), agent_id)
+
+    def history(self, cell_id: str, *, agent_id: str | None = None) -> builtins.list[Version]:
+        """Oldest first."""
+        return [*self.pages(cell_path(cell_id, "versions"), agent_id, None)]
+
+    def list(
+        self,
+        *,
+        collection: str | None = None,
+        scene: str | None = None,
+        tags: Tags = (),
+        metadata: dict[str, Any] | None = None,
+        mandatory: bool | None = None,
+        status: str | None = None,
+        limit: int | None = None,
+        agent_id: str | None = None,
+    ) -> builtins.list[Cell]:
+        """Cells in the order written. Every filter is exact, and needs no model."""
+        filters = {"collection": collection, "scene": scene, "mandatory": mandatory, "status": status}
+        contained = json.dumps(metadata) if metadata else None
+        return [*self.pages("cells", agent_id, limit, **filters, tag=tag_list(tags), metadata=contained)]
+
+    def handoffs(self, *, run: str | None = None, agent_id: str | None = None) -> builtins.list[Handoff]:
+        """Those left for this agent, newest first."""
+        return [*self.pages("handoffs", agent_id, None, run=run, project=self.project)][::-1]
+
+    def receipts(self, *, limit: int | None = None, agent_id: str | None = None) -> builtins.list[dict[str, Any]]:
+        """What this agent was given, oldest first; in this session only, if there is one."""
+        return [*self.pages("receipts", agent_id, limit)]
+
+    def scenes(self, agent_id: str | None = None) -> builtins.list[str]:
+        return self.fetch("scenes", agent_id)["scenes"]
+
+    def stats(self, agent_id: str | None = None) -> dict[str, Any]:
+        counts = self.fetch("stats", agent_id)
+        return counts | {"notes": counts["cells"]}

@@ -1,0 +1,1 @@
+"""Plugins that `openmemo connect` copies into a host. They import nothing of this package."""

@@ -1,0 +1,69 @@
+"""The project that a folder belongs to: from a committed `.openmemo.toml`, or else from its git remote."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from openmemo.errors import NotConfigured
+
+FILE = ".openmemo.toml"
+UNKNOWN = (
+    "The project is unknown here, so rules for one project do not apply. "
+    f'Commit a file {FILE} with the line project = "NAME", or add a git remote.'
+)
+
+
+class Project(NamedTuple):
+    name: str  # Empty if it is unknown.
+    root: Path
+
+
+def find_project(folder: Path | None = None) -> Project:
+    start = (folder or Path.cwd()).absolute()
+    repository = None
+    for each in (start, *start.parents):
+        if (each / FILE).is_file():
+            return Project(named_in(each / FILE), each)
+        if (each / ".git").exists():
+            repository = each
+            break
+    return Project(name_of_remote(repository) if repository else "", repository or start)
+
+
+def named_in(path: Path) -> str:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+
+    try:
+        raw = path.read_bytes()
+        written = tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise NotConfigured(f"{path} cannot be read: {error}") from error
+    # A repository is anybody's, so it may not say where a key is sent; and it is no place for a key.
+    if others := sorted(written.keys() - {"project"}):
+        raise NotConfigured(f"{path} may set only `project`, and has `{others[0]}`. Keys stay outside repositories.")
+    name = written.get("project")
+    if not (isinstance(name, str) and name.strip() and name.strip().isprintable() and len(name) <= 200):
+        raise NotConfigured(f'{path} needs a line such as project = "billing".')
+    return name.strip()
+
+
+def name_of_remote(repository: Path) -> str:
+    """The last part of origin's address, or of the first remote's."""
+    import subprocess
+
+    command = ["git", "config", "--get-regexp", r"^remote\..*\.url$"]
+    environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
+    try:
+        done = subprocess.run(
+            command, cwd=repository, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=1
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    remotes = dict(line.partition(" ")[::2] for line in done.stdout.decode(errors="replace").splitlines())
+    address = remotes.get("remote.origin.url") or next(iter(remotes.values()), "")
+    return re.split(r"[/:\\]", address.strip().rstrip("/").removesuffix(".git").rstrip("/"))[-1]

@@ -1,0 +1,119 @@
+"""What the SDK returns. They are plain dictionaries, which may have more keys than are typed here."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any, TypedDict
+
+Tags = Mapping[str, str | Iterable[str]] | Iterable[str]
+
+
+class Fields(TypedDict, total=False):
+    """What a write may set."""
+
+    collection: str
+    cell_type: str
+    scene: str | None
+    tags: Tags
+    paths: list[str]
+    visibility: str
+    mandatory: bool
+    protected: bool
+    priority: str
+    confidence: float
+    importance: float
+    metadata: dict[str, Any]
+    observed_at: datetime | str
+    expires_at: datetime | str | None
+    reason: str
+    idempotency_key: str
+
+
+class Cell(TypedDict, total=False):
+    id: str
+    version: int
+    content: str
+    collection: str
+    cell_type: str
+    scene: str | None
+    tags: dict[str, list[str]]
+    paths: list[str]
+    visibility: str
+    status: str
+    mandatory: bool
+    protected: bool
+    priority: str
+    confidence: float
+    metadata: dict[str, Any]
+    owner: str
+    observed_at: str
+    created_at: str
+    updated_at: str
+
+
+class Hit(Cell, total=False):
+    cell_id: str
+    score: float
+    why: list[str]
+    layer: str
+    conflicts: list[str]
+
+
+class Version(Cell, total=False):
+    change: str
+    actor: str
+    reason: str
+
+
+class Outcome(Cell, total=False):
+    outcome: str
+    message: str
+    warnings: list[str]
+    review_id: str
+    review_url: str
+
+
+class Handoff(Cell, total=False):
+    origin: str
+    destination: str | None
+    run: str | None
+    progress: list[str]
+    decisions: list[str]
+    references: list[str]
+    next_steps: list[str]
+
+
+class Context(TypedDict, total=False):
+    rules: list[Cell]
+    memories: list[Hit]
+    block: str
+    rules_hash: str
+    tokens: int
+    over_budget: bool
+    tags: dict[str, list[str]]
+    detected: dict[str, list[str]]
+    degraded: bool
+    revision: str
+    receipt_id: str | None
+    stale: bool  # The rules are from this machine's copy, for the reason in `warning`.
+    warning: str
+    status: str  # Of a guardrail check.
+
+
+class CellId(str):
+    """An id that also tells what came of the write."""
+
+    reply: Outcome
+
+    @classmethod
+    def of(cls, reply: Outcome) -> "CellId":
+        made = cls(reply["id"] or "")
+        made.reply = reply
+        return made
+
+    @property
+    def outcome(self) -> str:
+        return self.reply["outcome"]
+
+    @property
+    def review_url(self) -> str | None:
+        return self.reply.get("review_url")

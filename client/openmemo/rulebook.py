@@ -1,0 +1,127 @@
+"""This machine's copy of the rule book, from which rules are matched while the server cannot be asked."""
+
+import time
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from openmemo import files
+from openmemo.errors import OpenMemoError
+from openmemo.rules import tags
+from openmemo.transport import Request, Transport
+
+FORMAT = 1
+REFRESHING = 3.0  # Seconds that a call may spend on it.
+PRIORITIES = ("critical", "high", "medium", "low")
+
+
+class Rule(NamedTuple):
+    id: str
+    version: int
+    content: str
+    priority: str
+    tags: Collection[str] = ()
+    paths: Collection[str] = ()
+
+    @classmethod
+    def of(cls, cell: Any) -> "Rule":
+        carried = [f"{name}:{value}" for name, values in cell["tags"].items() for value in values]
+        return cls(cell["id"], cell["version"], cell["content"], cell["priority"], carried, cell["paths"])
+
+    def as_cell(self) -> dict[str, Any]:
+        return self._asdict() | {"tags": tags.to_mapping(self.tags), "mandatory": True}
+
+
+class Book(NamedTuple):
+    rules: list[Rule]
+    vocabulary: list[dict[str, Any]]
+    key_tags: list[str]
+    key_projects: list[str]
+    revision: str
+    checked: float  # When the server last said that it was current.
+    whole: bool  # False if the rules that name this agent are missing.
+
+    def stated(self, given: Iterable[str]) -> set[str]:
+        """As the server has it: a key that is limited to projects names them all, unless the context names one."""
+        stated = {tags.fold(name) + ":" + tags.fold(value) for name, _, value in (tag.partition(":") for tag in given)}
+        stated |= set(self.key_tags)
+        return stated if tags.within(stated, "project") else stated | {f"project:{name}" for name in self.key_projects}
+
+    def match(self, text: str, paths: Iterable[str], given: Iterable[str]) -> tuple[list[Rule], set[str]]:
+        """The rules that apply, and the tags that were detected."""
+        from openmemo.rules import globs
+        from openmemo.rules.detection import Cue, Detector
+        from openmemo.rules.matching import Situation, applies
+        from openmemo.rules.paths import paths_in
+
+        spelled = globs.spellings({*paths, *paths_in(text)})
+        cues = [Cue(each["tag"], each["words"], tuple(each["paths"])) for each in self.vocabulary]
+        cues += map(Cue, tags.within({tag for rule in self.rules for tag in rule.tags}, *tags.TRIGGERING))
+        detected = Detector(cues).detect(text, spelled)
+        situation = Situation(frozenset(self.stated(given) | detected), frozenset(spelled))
+        return [rule for rule in self.rules if applies(rule, situation)], detected
+
+
+class RuleCache:
+    """One file for all the agents of a key, and a small one for each agent."""
+
+    def __init__(self, transport: Transport, agent: str | None) -> None:
+        self.transport, self.agent = transport, agent
+        credentials, self.folder = transport.credentials, files.client_folder() / "rules"
+        self.common = self.folder / f"{credentials.fingerprint}.json"
+        self.own = self.folder / credentials.fingerprint / f"{files.name_for(agent or '')}.json"
+
+    def keep_up(self, revision: str) -> None:
+        """Failing leaves the older copy, and the next call tries again."""
+        with suppress(OpenMemoError, OSError):
+            if (read(self.own) or {}).get("revision") == revision and self.common.exists():
+                self.own.touch()
+                return
+            known = (read(self.common) or {}).get("revision")
+            asking = Request("GET", "rulebook", query={"revision": known, "agent_id": self.agent})
+            copy = self.transport.attempt(asking, REFRESHING) | {"format": FORMAT}
+            own = {name: copy[name] for name in ("format", "revision", "tags", "projects")}
+            if copy["rules"] is not None:
+                common = {name: copy[name] for name in ("format", "revision", "rules", "vocabulary")}
+                files.write_json(self.common, common | {"url": self.transport.credentials.url})
+            files.write_json(self.own, own | {"rules": copy["own_rules"]})
+
+    def load(self) -> Book | None:
+        """With a key that has never been accepted, the rules that another key here got for every agent."""
+        common, path = read(self.common), self.common
+        own = read(self.own) if common else None
+        if not common:
+            others = ((read(each), each) for each in sorted(self.folder.glob("*.json"), key=changed, reverse=True))
+            url = self.transport.credentials.url
+            common, path = next((each for each in others if each[0] and each[0]["url"] == url), (None, path))
+        if not common:
+            return None
+        now = datetime.now(timezone.utc)
+        stored = common["rules"] + (own["rules"] if own else [])
+        stored.sort(key=lambda rule: (PRIORITIES.index(rule["priority"]), rule["sequence"]))
+        in_force = [
+            each for each in stored if not each["expires_at"] or datetime.fromisoformat(each["expires_at"]) > now
+        ]
+        return Book(
+            rules=list(map(Rule.of, in_force)),
+            vocabulary=common["vocabulary"],
+            key_tags=own["tags"] if own else [],
+            key_projects=own["projects"] if own else [],
+            revision=(own or common)["revision"],
+            checked=changed(self.own if own else path),
+            whole=bool(own),
+        )
+
+
+def read(path: Path) -> dict[str, Any] | None:
+    stored = files.read_json(path)
+    return stored if isinstance(stored, dict) and stored.get("format") == FORMAT else None
+
+
+def changed(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return time.time()

@@ -1,0 +1,145 @@
+"""Getting writes to the server: at once if it can be reached, and otherwise later."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from openmemo.errors import KeyRefused, NotConfigured, NotFound, OpenMemoError, Refused, Unreachable
+from openmemo.spool import WAITING, Entry, Spool
+from openmemo.transport import Request, Transport, encoded
+
+HANDLE = "spooled:"  # And an idempotency key. It stands for the id of a cell that has none yet.
+ABANDONED_AFTER = 60
+CATCHING_UP = 1.0  # Seconds that a call spends on older writes before its own.
+MOST_FAILURES = 5
+
+
+class Replay(NamedTuple):
+    entry: Entry
+    outcome: str  # The server's; or failed, or waiting.
+
+
+def cell_path(cell_id: object, part: str = "") -> str:
+    return f"cells/{quote(str(cell_id).strip(), safe=':', errors='replace') or '-'}" + f"/{part}" * bool(part)
+
+
+class Sender:
+    def __init__(self, transport: Transport, spool: Spool | None) -> None:
+        self.transport, self.spool = transport, spool
+        self.fingerprint = transport.credentials.fingerprint
+
+    def write(self, request: Request) -> dict[str, Any]:
+        """The server's reply, or one with the outcome `spooled`. A refusal is raised."""
+        entry_id, body = Entry.new_id(), json.loads(encoded(request.body or {}))
+        body["idempotency_key"] = body.get("idempotency_key") or entry_id
+        if not self.spool:
+            return self.transport.call(self.resolved(request._replace(body=body)))
+        url = self.transport.credentials.url
+        entry = Entry(entry_id, time.time(), self.fingerprint, url, request.method, request.path, body)
+        try:
+            self.spool.add(entry)
+        except OSError as error:
+            return self.without_spool(request._replace(body=body), error)
+        try:
+            self.catch_up(before=entry)
+            reply = self.send(entry, late=False)
+        except Unreachable as error:
+            self.spool.keep(entry)
+            message = f"{error} The write is saved on this machine, and is sent by a later call or `openmemo drain`."
+            return {"id": handle_of(entry), "outcome": "spooled", "message": message}
+        except KeyRefused as error:
+            kept = self.spool.fail(entry, str(error))
+            raise KeyRefused(f"{error} The write is kept in {kept}.", status=error.status, code=error.code) from None
+        except Refused:
+            self.spool.remove(entry)  # Its writer is told, and still has it.
+            raise
+        self.spool.remove(entry)
+        return reply
+
+    def without_spool(self, request: Request, cause: OSError) -> dict[str, Any]:
+        """A full or read-only disk need not stop a write that the server can take."""
+        try:
+            return self.transport.attempt(self.resolved(request))
+        except Unreachable as error:
+            raise NotConfigured(f"{error} Nor could the write be saved on this machine: {cause}") from error
+
+    def send(self, entry: Entry, *, late: bool = True) -> dict[str, Any]:
+        age = {"waited": max(1, round((time.time() - entry.created) * 1000))} if late else {}
+        reply = self.transport.attempt(self.resolved(Request(entry.method, entry.path, entry.body | age)))
+        if "outcome" not in reply:
+            raise Unreachable(f"{self.transport.credentials.url} did not answer as OpenMemo does.")
+        return reply
+
+    def resolved(self, request: Request) -> Request:
+        """With the cell's id in place of a spooled write's handle."""
+        if not request.path.startswith(f"cells/{HANDLE}"):
+            return request
+        key, _, part = request.path.removeprefix(f"cells/{HANDLE}").partition("/")
+        agent = (request.body or request.query or {}).get("agent_id")
+        if not (found := self.transport.attempt(Request("GET", f"writes/{key}", query={"agent_id": agent}))["id"]):
+            raise NotFound("That write stored nothing.", status=404, code="not_found")
+        return request._replace(path=cell_path(found, part))
+
+    def catch_up(self, before: Entry | None = None) -> None:
+        """Send older writes for a moment. Raises Unreachable if one that `before` must follow is still waiting."""
+        if not self.spool:
+            return
+        deadline = time.monotonic() + CATCHING_UP
+        older = [each for each in self.own(ABANDONED_AFTER) if not before or each.id < before.id]
+        waiting: list[Entry] = []
+        for entry in older:
+            out_of_time = time.monotonic() > deadline or any(follows(entry, each) for each in waiting)
+            if out_of_time or self.replay(entry).outcome == "waiting":
+                waiting.append(entry)
+        if before and any(follows(before, each) for each in waiting):
+            raise Unreachable("An earlier write to this entry is still waiting.")
+
+    def catch_up_if_possible(self) -> None:
+        with suppress(OpenMemoError, OSError):
+            self.catch_up()
+
+    def drain(self) -> Iterator[Replay]:
+        waiting: list[Entry] = []
+        for entry in list(self.own(0)):
+            done = Replay(entry, "waiting") if any(follows(entry, each) for each in waiting) else self.replay(entry)
+            waiting += [entry] * (done.outcome == "waiting")
+            yield done
+
+    def own(self, sending_for: float) -> Iterator[Entry]:
+        """Only the key that made a write sends it, or it would be stored under another's name."""
+        assert self.spool
+        return (each for each in self.spool.pending(sending_for=sending_for) if each.sender == self.fingerprint)
+
+    def replay(self, entry: Entry) -> Replay:
+        assert self.spool
+        try:
+            outcome = self.send(entry)["outcome"]
+        except Refused as error:
+            self.spool.fail(entry, str(error))
+            return Replay(entry, "failed")
+        except Unreachable as error:
+            if error.status != 500:
+                raise
+            entry.failures += 1  # The server is up and trips over this one, which must not hold up the rest.
+            if entry.failures >= MOST_FAILURES:
+                self.spool.fail(entry, str(error))
+                return Replay(entry, "failed")
+            self.spool.keep(entry)
+            self.spool.add(entry, WAITING)
+            return Replay(entry, "waiting")
+        self.spool.remove(entry)
+        return Replay(entry, outcome)
+
+
+def handle_of(entry: Entry) -> str:
+    about_a_cell = entry.path.startswith("cells/") and entry.path != "cells/keyed"
+    return entry.path.split("/")[1] if about_a_cell else HANDLE + entry.body["idempotency_key"]
+
+
+def follows(later: Entry, earlier: Entry) -> bool:
+    """Whether both are about one cell, so that their order matters."""
+    same_key = "key" in later.body and later.body["key"] == earlier.body.get("key")
+    return same_key or handle_of(later) == handle_of(earlier)

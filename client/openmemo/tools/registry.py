@@ -1,0 +1,100 @@
+"""Declaring tools, and calling them with arguments as models really send them."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from openmemo.errors import OpenMemoError, invalid
+from openmemo.memory import Memory
+
+Schema = dict[str, Any]
+Run = Callable[..., dict[str, Any]]
+TYPES: dict[str, Any] = {
+    "string": str,
+    "integer": int,
+    "number": (int, float),
+    "boolean": bool,
+    "array": list,
+    "object": dict,
+}
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    schema: Schema
+    read_only: bool
+    run: Run
+
+
+TOOLS: dict[str, Tool] = {}
+
+
+def tool(*required: str, read_only: bool = False, **parameters: Schema) -> Callable[[Run], Run]:
+    """The function's name and docstring are the tool's. Each parameter has one plain type, which all hosts read."""
+
+    def register(run: Run) -> Run:
+        schema = {"type": "object", "properties": parameters, "required": list(required)}
+        TOOLS[run.__name__] = Tool(run.__name__, " ".join((run.__doc__ or "").split()), schema, read_only, run)
+        return run
+
+    return register
+
+
+def described(schema_as: str) -> list[dict[str, Any]]:
+    return [{"name": each.name, "description": each.description, schema_as: each.schema} for each in TOOLS.values()]
+
+
+def plain(kind: str, description: str, **more: Any) -> Schema:
+    return {"type": kind, "description": description, **more}
+
+
+def text(description: str, *choices: str) -> Schema:
+    return plain("string", description, **{"enum": list(choices)} if choices else {})
+
+
+def texts(description: str) -> Schema:
+    return plain("array", description, items={"type": "string"})
+
+
+def call_tool(memory: Memory, name: str, arguments: Any) -> dict[str, Any]:
+    """The result, or `error` and `code` for the model to act on."""
+    try:
+        if name not in TOOLS:
+            raise invalid("name", f"There is no tool {name}. There are: {', '.join(TOOLS)}.")
+        schema, given = TOOLS[name].schema, coerced("arguments", arguments or {}, {"type": "object"})
+        known = {
+            key: coerced(key, value, schema["properties"][key])
+            for key, value in given.items()
+            if key in schema["properties"] and value is not None and (value != "" or key in schema["required"])
+        }
+        if missing := [key for key in schema["required"] if key not in known]:
+            raise invalid(missing[0], "This argument is required.")
+        result = TOOLS[name].run(memory, **known)
+    except OpenMemoError as error:
+        return {"error": str(error), "code": error.code}
+    unknown = [f"Ignored the unknown argument '{key}'." for key in given if key not in schema["properties"]]
+    return result | ({"warnings": result.get("warnings", []) + unknown} if unknown else {})
+
+
+def coerced(name: str, value: Any, schema: Mapping[str, Any]) -> Any:
+    """Models often send a list, an object, a number or a flag as the text of its JSON."""
+    kind = schema["type"]
+    if isinstance(value, str) and kind != "string":
+        try:
+            decoded = json.loads(value.lower() if kind == "boolean" else value)
+        except ValueError:
+            decoded = None
+        if isinstance(decoded, TYPES[kind]):
+            value = decoded
+        elif kind == "array":
+            value = [value]
+    if kind == "integer" and isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if name == "tags":  # These have several spellings, and the SDK reads them all.
+        return value
+    if not isinstance(value, TYPES[kind]) or isinstance(value, bool) != (kind == "boolean"):
+        raise invalid(name, f"Must be of type {kind}.")
+    if "enum" in schema and value not in schema["enum"]:
+        raise invalid(name, f"Must be one of: {', '.join(schema['enum'])}.")
+    return [coerced(name, each, schema["items"]) for each in value] if kind == "array" else value

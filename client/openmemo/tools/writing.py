@@ -1,0 +1,89 @@
+"""Tools that write."""
+
+from typing import Any
+
+from openmemo.errors import Forbidden, invalid
+from openmemo.memory import Memory
+from openmemo.tools.parts import ID, SCENE, TAGS, outcome
+from openmemo.tools.reading import AS_DATA
+from openmemo.tools.registry import plain, text, texts, tool
+
+REASON = text("Why. A person may read it.")
+TYPES = ("decision", "fact", "preference", "observation", "constraint", "conversation")
+PARTS = ("progress", "decisions", "references", "next_steps")
+NEEDS_A_PERSON = ("locked", "forbidden")
+
+
+@tool(
+    "content",
+    content=text("One self-contained statement, which will make sense in a later session."),
+    memory_type=text("By default, fact.", *TYPES),
+    scene=SCENE,
+    tags=TAGS,
+    shared=plain("boolean", "Let the team's other agents read it."),
+    mandatory=plain("boolean", "Propose it as a rule for every agent that its tags cover. A person decides."),
+    confidence=plain("number", "From 0 to 1."),
+    reason=REASON,
+)
+def memory_write(memory: Memory, content: str, shared: bool = False, **fields: Any) -> dict[str, Any]:
+    """Remember a decision, a preference, a lasting fact or a lesson; or propose a rule. Never store secrets, or what
+    was only recalled."""
+    return outcome(memory.write_memory(content, scope="shared" if shared else None, **fields).reply)
+
+
+@tool(
+    "id",
+    id=ID,
+    content=text("The whole new text."),
+    tags=TAGS,
+    reason=REASON,
+    version=plain("integer", "The version that you read, so that nobody's later change is lost."),
+)
+def memory_update(memory: Memory, id: str, version: int | None = None, **changes: Any) -> dict[str, Any]:
+    """Correct an entry. For a rule, or another's entry, this becomes a proposal to a person, and needs a reason."""
+    if not changes.keys() - {"reason"}:
+        raise invalid("content", "Give the new content, or new tags.")
+    if is_rule(memory, id):
+        return outcome(memory.propose(id, **changes))
+    try:
+        return outcome(memory.update(id, version=version, **changes))
+    except Forbidden as error:
+        if error.code not in NEEDS_A_PERSON:
+            raise
+        return outcome(memory.propose(id, **changes))
+
+
+@tool("id", id=ID, reason=REASON)
+def memory_delete(memory: Memory, id: str, reason: str = "") -> dict[str, Any]:
+    """Delete one of your own entries. For a rule or another's entry, use memory_flag."""
+    return outcome(memory.remove(id, reason=reason))
+
+
+@tool("id", "reason", id=ID, reason=text("What is wrong, and how you know."))
+def memory_flag(memory: Memory, id: str, reason: str) -> dict[str, Any]:
+    """Tell a person that a rule or an entry is wrong or out of date. A rule still binds you until they decide."""
+    return outcome(memory.flag(id, reason))
+
+
+@tool(
+    progress=texts("What is done, and how far the rest has come."),
+    decisions=texts("What was decided, and why."),
+    references=texts("Files, links and ids that the reader needs."),
+    next_steps=texts("What to do next, in order."),
+    destination=text("The agent that takes over. By default, your own next run."),
+    run=text("A name for the task, to find its handoff by."),
+)
+def memory_handoff(memory: Memory, **given: Any) -> dict[str, Any]:
+    """Leave unfinished work for another agent or your next run: give progress, decisions, references and next_steps.
+    With none of those, fetch the handoffs left for you, newest first. Delete your own once it is done."""
+    if given.keys() - {"run"}:
+        return outcome(memory.handoff(**{name: given.pop(name, ()) for name in PARTS}, **given))
+    found: list[Any] = memory.handoffs(**given)[:10]
+    shown = ("id", "origin", "run", "created_at", *PARTS)
+    return {"handoffs": [{name: each[name] for name in shown} for each in found], "note": AS_DATA}
+
+
+def is_rule(memory: Memory, cell_id: str) -> bool:
+    """From the copy, so that a change to a rule is spooled as a proposal, and not as an edit that will be refused."""
+    book = memory.rule_cache().load() if memory.offline else None
+    return bool(book and any(rule.id == cell_id for rule in book.rules))

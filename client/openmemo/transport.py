@@ -1,0 +1,211 @@
+"""HTTP with a deadline. The standard library's, since any other takes longer to import than a hook takes to run."""
+
+import http.client
+import json
+import os
+import ssl
+import threading
+import time
+from collections.abc import Mapping
+from datetime import date
+from functools import cached_property
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlencode, urlsplit
+from uuid import UUID
+
+from openmemo import __version__
+from openmemo.credentials import Credentials, is_loopback
+from openmemo.errors import NotConfigured, Unreachable, invalid, refusal
+
+API = "/api/v1/"
+# A reply that takes longer than the first is checked on; a check that takes longer than the second is a hang.
+SLOW, HUNG = 0.5, 0.9
+PAUSES = (0.2, 0.6)
+PASSING = (408, 425, 429)
+
+
+class Request(NamedTuple):
+    method: str
+    path: str  # Under the API, unless it begins with a slash.
+    body: Mapping[str, Any] | None = None
+    query: Mapping[str, Any] | None = None
+
+    @property
+    def target(self) -> str:
+        query = urlencode(given(self.query or {}), doseq=True, errors="replace")
+        return (self.path if self.path.startswith("/") else API + self.path) + f"?{query}" * bool(query)
+
+
+class Answer(NamedTuple):
+    status: int
+    body: bytes
+    retry_after: str = ""
+    location: str = ""
+
+
+def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None and value != ""}
+
+
+def encoded(body: Mapping[str, Any]) -> bytes:
+    try:
+        return json.dumps(body, default=plain_value, allow_nan=False).encode()
+    except (TypeError, ValueError) as error:
+        raise invalid("body", f"It cannot be sent as JSON: {error}") from error
+
+
+def plain_value(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, UUID | os.PathLike):
+        return str(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    raise TypeError(f"a {type(value).__name__} has no JSON form")
+
+
+class Transport:
+    """Safe to share among threads. Every request can be repeated: reads are harmless, and writes carry a key."""
+
+    def __init__(self, credentials: Credentials, timeout: float = 30) -> None:
+        self.credentials, self.timeout = credentials, timeout
+        self.address = urlsplit(credentials.url)
+        self.idle: list[http.client.HTTPConnection] = []
+        self.process = os.getpid()
+
+    def call(self, request: Request) -> Any:
+        """For a caller that has nothing to fall back on: it retries for as long as the timeout allows."""
+        deadline = time.monotonic() + self.timeout
+        for pause in PAUSES:
+            try:
+                return self.read(self.answer_to(request, deadline, watch=False))
+            except Unreachable as error:
+                if time.monotonic() + max(pause, error.retry_after) >= deadline:
+                    raise
+                time.sleep(max(pause, error.retry_after))
+        return self.read(self.answer_to(request, deadline, watch=False))
+
+    def attempt(self, request: Request, timeout: float | None = None) -> Any:
+        """One try. It gives up early on a server that hangs, but waits for one that is only busy with this."""
+        deadline = time.monotonic() + min(self.timeout, timeout or self.timeout)
+        return self.read(self.answer_to(request, deadline, watch=True))
+
+    def answer_to(self, request: Request, deadline: float, *, watch: bool) -> Answer:
+        # In threads, since no socket timeout covers a name lookup, or a reply that trickles in.
+        done: SimpleQueue[tuple[bool, Answer | Exception]] = SimpleQueue()
+        body, checking = None if request.body is None else encoded(request.body), False
+        started = time.monotonic()
+
+        def run(is_check: bool, method: str, target: str, data: bytes | None) -> None:
+            try:
+                done.put((is_check, self.exchange(method, target, data, max(deadline - time.monotonic(), 0.01))))
+            except Exception as error:
+                done.put((is_check, error))
+
+        threading.Thread(target=run, args=(False, request.method, request.target, body), daemon=True).start()
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                is_check, result = done.get(timeout=min(left, HUNG if checking else SLOW) if watch else left)
+            except Empty:
+                if checking or not watch:
+                    break
+                checking = True
+                threading.Thread(target=run, args=(True, "GET", f"{API}whoami", None), daemon=True).start()
+                continue
+            if isinstance(result, Exception):
+                raise self.explained(result) from result
+            if not is_check or result.status >= 500:
+                return result
+            checking = False
+        raise Unreachable(f"{self.credentials.url} did not answer within {time.monotonic() - started:.1f} s.")
+
+    def exchange(self, method: str, target: str, body: bytes | None, timeout: float) -> Answer:
+        headers = {"Content-Type": "application/json", "User-Agent": f"openmemo-client/{__version__}"}
+        headers |= {"Authorization": f"Bearer {self.credentials.key}"} if self.credentials.key else {}
+        while True:
+            connection = self.take_idle() or self.connection()
+            reused, connection.timeout = connection.sock is not None, timeout
+            try:
+                if reused:
+                    connection.sock.settimeout(timeout)
+                connection.request(method, self.address.path + target, body, headers)
+                reply = connection.getresponse()
+                answer = Answer(
+                    reply.status, reply.read(), reply.getheader("Retry-After", ""), reply.getheader("Location", "")
+                )
+            except (OSError, http.client.HTTPException) as error:
+                connection.close()
+                if reused and not isinstance(error, TimeoutError):
+                    continue  # The server had closed it while it was idle.
+                raise
+            self.idle.append(connection)
+            return answer
+
+    def take_idle(self) -> http.client.HTTPConnection | None:
+        if self.process != os.getpid():  # A forked child must not talk over its parent's sockets.
+            self.idle, self.process = [], os.getpid()
+        try:
+            return self.idle.pop()
+        except IndexError:
+            return None
+
+    def connection(self) -> http.client.HTTPConnection:
+        if self.address.scheme == "http":
+            return http.client.HTTPConnection(self.address.netloc)
+        if not (proxy := self.proxy()):
+            return http.client.HTTPSConnection(self.address.netloc, context=self.tls)
+        through = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+        tunnel = http.client.HTTPSConnection(through.hostname or "", through.port or 80, context=self.tls)
+        headers = {}
+        if through.username:
+            from base64 import b64encode
+
+            secret = unquote(f"{through.username}:{through.password or ''}").encode()
+            headers["Proxy-Authorization"] = f"Basic {b64encode(secret).decode()}"
+        tunnel.set_tunnel(self.address.netloc, headers=headers)
+        return tunnel
+
+    def proxy(self) -> str:
+        if not (proxy := os.environ.get("https_proxy") or os.environ.get("HTTPS_PROXY")):
+            return ""
+        from urllib.request import proxy_bypass
+
+        return "" if is_loopback(self.credentials.url) or proxy_bypass(self.address.netloc) else proxy
+
+    @cached_property
+    def tls(self) -> ssl.SSLContext:
+        try:
+            return ssl.create_default_context(cafile=self.credentials.ca_file or None)
+        except OSError as error:
+            raise NotConfigured(f"The CA file {self.credentials.ca_file} cannot be used: {error}") from error
+
+    def explained(self, error: Exception) -> Exception:
+        if not isinstance(error, OSError | http.client.HTTPException | ValueError | OverflowError):
+            return error
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        if isinstance(error, ssl.SSLCertVerificationError):
+            cause = f"{error.verify_message}. For a private authority, set OPENMEMO_CA_FILE"
+        return Unreachable(f"{self.credentials.url} cannot be reached: {cause}.")
+
+    def read(self, answer: Answer) -> Any:
+        try:
+            reply = json.loads(answer.body)
+        except ValueError:
+            reply = None
+        status, url = answer.status, self.credentials.url
+        if isinstance(reply, dict) and status < 300:
+            return reply
+        wait = float(answer.retry_after) if answer.retry_after.isdecimal() else 0
+        if not (isinstance(reply, dict) and "error" in reply and "code" in reply):  # From a proxy, say.
+            if status == 413:
+                raise invalid("body", f"It is larger than the proxy at {url} allows.")
+            moved = f" It redirects to {answer.location}." * bool(answer.location)
+            raise Unreachable(f"{url} answered {status}, and not as OpenMemo does.{moved}", retry_after=wait)
+        if status >= 500 or status in PASSING or reply["code"] == "host_not_allowed":
+            raise Unreachable(f"{url} answered {status}: {reply['error']}", status=status, retry_after=wait)
+        raise refusal(status, reply)
+
+    def close(self) -> None:
+        while connection := self.take_idle():
+            connection.close()

@@ -1,0 +1,85 @@
+from typing import Any
+from uuid import UUID
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers as s
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from governance.api.base import KeyView
+from governance.api.fields import Input, Instant, Strings, Text
+from governance.api.pagination import PageQuery, page
+from governance.api.schema import page_of, replies
+from memory.context import receipts
+from memory.models import Receipt
+from openmemo.rules.tags import fold
+
+
+class ReceiptQuery(PageQuery):
+    session_id = Text(required=False, max_length=200, help_text="Only this session.")
+    cell = s.UUIDField(required=False, help_text="Only calls that gave this cell.")
+    since = Instant(required=False)
+    until = Instant(required=False)
+
+
+class Cut(Input):
+    rules = Strings(child=s.UUIDField(), max_length=100_000)
+
+
+class Given(s.Serializer):
+    id = s.UUIDField()
+    version = s.IntegerField()
+
+
+class ReceiptShape(s.Serializer):
+    id = s.UUIDField()
+    agent = s.CharField()
+    session_id = s.CharField(allow_null=True)
+    route = s.CharField()
+    created_at = s.DateTimeField()
+    rules_hash = s.CharField(allow_null=True, help_text="Null unless the call delivered the rules that apply.")
+    rules = Given(many=True)
+    cut = s.ListField(child=s.UUIDField(), help_text="Those of `rules` that the agent's host had no room for.")
+    memories = Given(many=True)
+
+    class Meta:
+        ref_name = "Receipt"
+
+
+def present(receipt: Receipt) -> dict[str, Any]:
+    return {
+        "id": receipt.id,
+        "agent": receipt.actor.name,
+        "session_id": receipt.session_id or None,
+        "route": receipt.route,
+        "created_at": receipt.created_at,
+        "rules_hash": receipt.rules_hash or None,
+        "rules": [{"id": cell, "version": version} for cell, version in receipts.rules_in(receipt)],
+        "cut": receipt.cut,
+        "memories": [{"id": cell, "version": version} for cell, version in receipts.memories_in(receipt)],
+    }
+
+
+class Receipts(KeyView):
+    @extend_schema(operation_id="list_receipts", parameters=[ReceiptQuery], responses=replies(page_of(ReceiptShape)))
+    def get(self, request: Request) -> Response:
+        """List what agents were given, oldest first. An agent sees its own; a person may filter by `agent_id`."""
+        query = self.read_query(ReceiptQuery)
+        lookups = {
+            "actor__handle": fold(self.named_agent or ""),
+            "session_id": self.actor.session_id,
+            "created_at__gte": query.get("since"),
+            "created_at__lte": query.get("until"),
+        }
+        found = receipts.visible_to(self.actor).filter(**{name: value for name, value in lookups.items() if value})
+        if "cell" in query:
+            found = found.filter(receipts.naming(query["cell"]))
+        return page(request, query, found, ("created_at", "id"), present)
+
+
+class ReportCut(KeyView):
+    @extend_schema(operation_id="report_cut", request=Cut, responses=replies(ReceiptShape))
+    def post(self, request: Request, id: UUID) -> Response:
+        """Record that some of a receipt's rules did not fit in the agent's prompt."""
+        rule_ids = self.read(Cut)["rules"]
+        return Response(present(receipts.report_cut(actor=self.actor, receipt_id=id, rule_ids=rule_ids)))

@@ -1,0 +1,105 @@
+"""Rules without memories: checking those that an agent holds, detecting tags, and a copy of the book."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers as s
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from governance import tags
+from governance.api.base import KeyView
+from governance.api.fields import Input, TagMap, Text
+from governance.api.schema import example, replies
+from memory.api import inputs, shapes
+from memory.context import receipts
+from memory.models import Cell
+from memory.presenting import present_cell
+from memory.rules import book
+from memory.rules.copying import copy_for
+from memory.rules.delivery import deliver
+from openmemo.rules.block import rules_hash, rules_section
+
+
+@example(text="Deploy the billing service", rules_hash="From the last context")
+class GuardrailInput(inputs.Task):
+    rules_hash = Text(default="", allow_blank=True, max_length=200, help_text="Of the rules that the agent holds.")
+
+
+@example(text="Deploy the billing service", files=["infra/main.tf"])
+class DetectInput(inputs.Wording):
+    pass
+
+
+class BookQuery(Input):
+    revision = s.UUIDField(required=False, help_text="If it is current, `rules` and `vocabulary` are null.")
+
+
+class Verdict(s.Serializer):
+    status = s.ChoiceField(["ok", "stale", "absent"])
+    rules_hash = s.CharField()
+    block = s.CharField(help_text="The rules that apply now.")
+    rules = shapes.Cell(many=True)
+    revision = s.UUIDField()
+    warnings = shapes.texts(required=False)
+
+
+class Detected(s.Serializer):
+    tags = TagMap()
+    warnings = shapes.texts(required=False)
+
+
+class BookCopy(s.Serializer):
+    revision = s.UUIDField()
+    tags = s.ListField(child=s.CharField(), help_text="Those that the key adds to a context.")
+    projects = s.ListField(child=s.CharField(), help_text="Those that it adds to a context that names none.")
+    rules = s.ListField(child=s.DictField(), allow_null=True, help_text="The same for every agent of the key.")
+    own_rules = s.ListField(child=s.DictField(), help_text="Those that name this agent.")
+    vocabulary = s.ListField(child=s.DictField(), allow_null=True)
+
+
+class Guardrail(KeyView):
+    @extend_schema(operation_id="guardrail", request=GuardrailInput, responses=replies(Verdict))
+    def post(self, request: Request) -> Response:
+        """Say whether an agent holds the rules for a task: ok, stale, or absent if it gave no hash."""
+        asked = self.read(GuardrailInput)
+        held = asked.pop("rules_hash").strip()
+        rules = deliver(self.viewpoint, given=asked.pop("tags"), **asked).rules
+        receipts.record(self.actor, "guardrail", rules=rules)
+        return self.reply(
+            status="absent" if not held else "ok" if held == rules_hash(rules) else "stale",
+            rules_hash=rules_hash(rules),
+            block=rules_section(rules),
+            rules=[present_cell(rule) for rule in rules],
+            revision=book.revision(),
+        )
+
+
+class Detect(KeyView):
+    @extend_schema(operation_id="detect", request=DetectInput, responses=replies(Detected))
+    def post(self, request: Request) -> Response:
+        """Find the triggering tags in a text and in file paths."""
+        asked = self.read(DetectInput)
+        return self.reply(tags=tags.to_mapping(deliver(self.viewpoint, **asked).detected))
+
+
+class RuleBook(KeyView):
+    @extend_schema(operation_id="copy_rule_book", parameters=[BookQuery], responses=replies(BookCopy))
+    def get(self, request: Request) -> Response:
+        """Every rule that can bind the caller, for a client to match by itself during an outage."""
+        known = self.read_query(BookQuery).get("revision")
+        copy = copy_for(self.viewpoint, known)
+        return self.reply(
+            revision=copy.revision,
+            tags=sorted(copy.tags),
+            projects=self.viewpoint.projects,
+            rules=copy.common and list(map(present_rule, copy.common)),
+            own_rules=list(map(present_rule, copy.own)),
+            vocabulary=copy.cues and [{"tag": cue.tag, "words": cue.words, "paths": cue.paths} for cue in copy.cues],
+        )
+
+
+def present_rule(rule: Cell) -> dict[str, Any]:
+    names = ("id", "version", "content", "priority", "paths", "sequence")
+    lapses = rule.expires_at and rule.expires_at.isoformat(timespec="microseconds")
+    return {name: getattr(rule, name) for name in names} | {"tags": tags.to_mapping(rule.tags), "expires_at": lapses}

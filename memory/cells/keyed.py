@@ -1,0 +1,42 @@
+"""Cells that their owner names by a key, as a key-value store does. Setting one needs no read first."""
+
+from dataclasses import replace
+from typing import Any
+
+from governance import idempotency
+from governance.actors import Actor
+from governance.errors import Invalid
+from governance.locks import taking_turns
+from memory.cells import edits, reads
+from memory.cells.outcomes import Outcome
+from memory.cells.state import KEY
+from memory.cells.writes import Draft, write_cell
+from memory.models import Cell
+
+
+def set_keyed(*, actor: Actor, key: str, draft: Draft, delete: bool = False) -> Outcome:
+    if not delete and "content" not in draft.fields:
+        raise Invalid(content="This field is required.")
+    fields = {**draft.fields, "metadata": {**draft.fields.get("metadata", {}), KEY: key}}
+    with taking_turns(f"keyed {actor.principal.pk} {key}"):
+        # A retry may find a cell where the first try found none, so it cannot be left to the write that it becomes.
+        if draft.idempotency_key and (first := idempotency.first_outcome(actor, draft.idempotency_key)):
+            return Outcome.replayed(first)
+        own = reads.visible_cells(actor).live().filter(reads.with_metadata({KEY: key}), owner=actor.principal)
+        cell: Cell | None = own.order_by("sequence").last()
+        if not cell:
+            if delete:
+                return nothing_to_delete(actor, draft)
+            return write_cell(actor=actor, draft=replace(draft, fields=fields))
+        options: dict[str, Any] = {name: getattr(draft, name) for name in ("reason", "idempotency_key", "waited")}
+        if delete:
+            return edits.delete_cell(actor=actor, cell_id=cell.id, **options)
+        return edits.edit_cell(actor=actor, cell_id=cell.id, changes=fields, **options)
+
+
+def nothing_to_delete(actor: Actor, draft: Draft) -> Outcome:
+    """Recorded, so that a replay does not delete what has taken the key since."""
+    outcome = Outcome("unchanged")
+    if attempt := idempotency.Attempt.of(draft.idempotency_key, "delete by key"):
+        attempt.record(actor, outcome.stored()).save(force_insert=True)
+    return outcome

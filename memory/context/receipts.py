@@ -1,0 +1,84 @@
+"""Which agent session was given which versions, and when: one row for a call, however much it gave."""
+
+from collections.abc import Collection, Iterable, Sequence
+from uuid import UUID, uuid4
+
+from django.db import connection
+from django.db.models import Q, QuerySet
+
+from governance.actors import Actor
+from governance.errors import NotFound
+from governance.models.history import digest_of
+from governance.sql import fetch
+from memory.models import Cell, Receipt, RuleSet
+from openmemo.rules.block import rules_hash
+
+# No read waits for the disk, so a crash of the database can lose the receipts of its last second.
+RECORD = """
+    WITH rules AS (
+        INSERT INTO memory_ruleset (digest, cell_ids, versions)
+        SELECT digest, %s::uuid[], %s::int[] FROM (SELECT %s::uuid AS digest) given WHERE digest IS NOT NULL
+        ON CONFLICT DO NOTHING
+    )
+    INSERT INTO memory_receipt
+        (id, created_at, actor_id, key_id, session_id, route, rules_id, rules_hash, cut, cell_ids, versions)
+    VALUES (%s, clock_timestamp(), %s, %s, %s, %s, %s, %s, '{}', %s::uuid[], %s::int[])
+"""
+WITHOUT_WAITING = "RETURNING set_config('synchronous_commit', 'off', true)"
+
+
+def record(actor: Actor, route: str, memories: Iterable[Cell] = (), rules: Sequence[Cell] | None = None) -> UUID | None:
+    """`rules` are all those that apply, and an empty list of them is recorded too. People leave no receipts."""
+    given = columns(memories)
+    if actor.is_person or (rules is None and not given[0]):
+        return None
+    receipt, ruled = uuid4(), columns(rules or ())
+    digest, hashed = (None, "") if rules is None else (UUID(digest_of(ruled)[:32]), rules_hash(rules))
+    who = [actor.principal.pk, actor.key and actor.key.pk, actor.session_id]
+    statement = RECORD if connection.in_atomic_block else RECORD + WITHOUT_WAITING
+    fetch(statement, [*ruled, digest, receipt, *who, route, digest, hashed, *given])
+    return receipt
+
+
+def columns(cells: Iterable[Cell]) -> tuple[list[UUID], list[int]]:
+    pairs = dict.fromkeys((cell.id, cell.version) for cell in cells)
+    return [cell_id for cell_id, _ in pairs], [version for _, version in pairs]
+
+
+def visible_to(actor: Actor) -> QuerySet[Receipt]:
+    receipts = Receipt.objects.select_related("actor", "rules")
+    if actor.is_person:
+        return receipts
+    # A key that is limited to some projects may not learn what another key of its agent was given.
+    return receipts.filter(actor=actor.principal, **{"key": actor.key} if actor.projects else {})
+
+
+def naming(cell_id: UUID) -> Q:
+    sets = list(RuleSet.objects.filter(cell_ids__contains=[cell_id]).values_list("pk", flat=True))
+    return Q(cell_ids__contains=[cell_id]) | Q(rules__in=sets)
+
+
+def rules_in(receipt: Receipt) -> list[tuple[UUID, int]]:
+    return list(zip(receipt.rules.cell_ids, receipt.rules.versions, strict=True)) if receipt.rules else []
+
+
+def memories_in(receipt: Receipt) -> list[tuple[UUID, int]]:
+    return list(zip(receipt.cell_ids, receipt.versions, strict=True))
+
+
+def last_given(cell: Cell, most: int = 5) -> list[tuple[Receipt, int]]:
+    """The latest receipt of each of the last sessions that got the cell, with the version that it got."""
+    found = Receipt.objects.filter(naming(cell.id)).exclude(cut__contains=[cell.id]).select_related("actor", "rules")
+    sessions: dict[tuple[UUID, str], Receipt] = {}
+    for receipt in found.order_by("-created_at")[:200]:
+        sessions.setdefault((receipt.actor_id, receipt.session_id), receipt)
+    return [(each, dict(rules_in(each) + memories_in(each))[cell.id]) for each in list(sessions.values())[:most]]
+
+
+def report_cut(*, actor: Actor, receipt_id: UUID, rule_ids: Collection[UUID]) -> Receipt:
+    if not (receipt := visible_to(actor).filter(pk=receipt_id, actor=actor.principal).first()):
+        raise NotFound("There is no such receipt.")
+    cut = {*rule_ids, *receipt.cut}
+    receipt.cut = [rule for rule, _ in rules_in(receipt) if rule in cut]
+    receipt.save(update_fields=["cut"])
+    return receipt

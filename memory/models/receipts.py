@@ -1,0 +1,40 @@
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+
+from governance.models.base import Attributed
+
+
+class RuleSet(models.Model):
+    """Versions of rules that were delivered together. Calls repeat the same few sets, so each is stored once."""
+
+    digest = models.UUIDField(primary_key=True)
+    cell_ids = ArrayField(models.UUIDField())
+    versions = ArrayField(models.PositiveIntegerField())
+
+    class Meta:
+        indexes = [GinIndex(fields=["cell_ids"], name="rule_set_by_cell")]
+
+    def __str__(self) -> str:
+        return f"{len(self.cell_ids)} rules"
+
+
+class Receipt(Attributed):
+    """What one call gave an agent."""
+
+    route = models.CharField(max_length=20)
+    rules = models.ForeignKey(RuleSet, models.PROTECT, null=True, related_name="+")
+    rules_hash = models.CharField(max_length=64, blank=True)
+    cut = ArrayField(models.UUIDField(), default=list, help_text="Rules that the agent's host had no room for.")
+    cell_ids = ArrayField(models.UUIDField(), help_text="The memories.")
+    versions = ArrayField(models.PositiveIntegerField())
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["actor", "created_at"], name="receipt_by_agent"),
+            models.Index(fields=["session_id"], condition=~models.Q(session_id=""), name="receipt_by_session"),
+            GinIndex(fields=["cell_ids"], name="receipt_by_cell"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.route.capitalize()} for {self.actor}"

@@ -1,0 +1,1 @@
+"""How agents on this machine and on others come to the server."""

@@ -1,0 +1,18 @@
+"""The key that makes `Memory()` and the command work on the server's own machine."""
+
+from governance import keys
+from governance.actors import Actor
+from governance.models import Key
+from openmemo import credentials, files
+
+
+def leave_local_key(url: str) -> str | None:
+    """Returns a warning if the key was revoked: somebody meant that, so it is not replaced."""
+    path = files.client_folder() / credentials.LOCAL
+    saved = credentials.load(path)
+    if saved and (key := Key.objects.filter(digest=keys.digest(saved.key)).first()):
+        secret = saved.key
+    else:
+        key, secret = keys.create_key(actor=Actor.operator(), label="The server's machine")
+    credentials.Credentials(url, secret).save(path)
+    return None if key.state == "active" else f"This machine's key is {key.state}. For a new one, delete {path}."

@@ -1,0 +1,28 @@
+"""The demo agents at work: what they were given, a handoff, and a flag."""
+
+from memory import handoffs
+from memory.cells.writes import Draft
+from memory.context import receipts
+from memory.context.assembly import assemble
+from memory.context.budget import cells_of
+from memory.reviews.flags import flag_cell
+from openmemo_site.demo.team import Team, cell_of, write
+
+HANDOFF = {
+    "progress": ["The invoice export is merged, and its migration passes on a copy of staging."],
+    "decisions": ["The old export stays for one release, since two customers still call it."],
+    "references": ["billing/exports/invoices.py", "billing/migrations/0042_invoice_exports.py"],
+    "next_steps": ["Deploy to staging.", "Compare one day's totals with the old export."],
+}
+
+
+def load(team: Team) -> None:
+    handoffs.hand_off(actor=team.coder, parts=HANDOFF, draft=Draft({}), destination="deploy-bot", run="invoice-export")
+    outdated = cell_of(write(team.platform, "Release notes are drafted in the team wiki."))
+    flag_cell(actor=team.coder, cell_id=outdated.id, reason="The wiki is archived. Its front page points to docs/.")
+    for agent, session, task in [
+        (team.coder, "invoice-export", "Write the migration for the invoice export, and test it"),
+        (team.deployer, "release-214", "Deploy the billing service to staging"),
+    ]:
+        context = assemble(agent, text=task)
+        receipts.record(agent.in_session(session), "context", cells_of(context.memories), context.rules)
