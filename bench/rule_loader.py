@@ -13,26 +13,24 @@ def load_rules(server: Server, rules: list[dict[str, Any]]) -> None:
     subprocess.run(command, input=json.dumps(rules), text=True, env=server.environment, check=True)
 
 
-def main() -> None:
-    from openmemo_site.commands.session import operator_session
+def put_in_force(actor: Any, rules: list[dict[str, Any]]) -> None:
+    from django.db import transaction
 
-    with operator_session() as actor:
-        from django.db import transaction
+    from memory.cells import store
+    from memory.cells.state import CellState
+    from memory.models import Cell
+    from memory.recall.index import embed_ahead
 
-        from memory.cells import store
-        from memory.cells.state import CellState
-        from memory.models import Cell
-        from memory.recall.index import embed_ahead
-
-        states = [CellState.new(rule | {"mandatory": True}, "shared") for rule in json.load(sys.stdin)]
-        for start in range(0, len(states), 500):
-            some = states[start : start + 500]
-            embedded = embed_ahead([state.content for state in some])
-            with transaction.atomic():
-                store.create(
-                    [store.Step(actor, Cell(owner=actor.principal), each, "created") for each in some], embedded
-                )
+    states = [CellState.new(rule | {"mandatory": True}, "shared") for rule in rules]
+    for start in range(0, len(states), 500):
+        some = states[start : start + 500]
+        embedded = embed_ahead([state.content for state in some])
+        with transaction.atomic():
+            store.create([store.Step(actor, Cell(owner=actor.principal), each, "created") for each in some], embedded)
 
 
 if __name__ == "__main__":
-    main()
+    from openmemo_site.commands.session import operator_session
+
+    with operator_session() as operator:
+        put_in_force(operator, json.load(sys.stdin))

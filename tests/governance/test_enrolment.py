@@ -1,0 +1,41 @@
+from datetime import timedelta
+
+import pytest
+from django.test import Client
+
+from governance import enrolment
+from governance.errors import Conflict
+from governance.models import Key
+from tests.cast import Caller, Visitor, at_once
+
+
+def enrol(token):
+    return Client().post("/api/v1/enrol", {"token": token, "machine": "desk"}, "application/json")
+
+
+def test_a_token_works_once_and_its_person_may_revoke_the_key(viewer, reviewer):
+    token = enrolment.invite(actor=viewer.actor, agent_name="laptop")
+    made, refused = sorted(at_once(lambda: enrol(token), lambda: enrol(token)), key=lambda each: each.status_code)
+    assert (made.json()["responsible"], refused.json()["code"]) == ("viewer", "used_token")
+    agent = Caller(made.json()["key"])
+    assert agent.get("whoami")["name"] == "laptop"
+    [key] = Key.objects.filter(label="desk")
+    assert Visitor(reviewer).post(f"/keys/{key.id}/revoke").status_code == 403
+    Visitor(viewer).post(f"/keys/{key.id}/revoke")
+    agent.get("whoami", 401)
+
+
+def test_nobody_gets_a_key_to_anothers_agent(viewer, reviewer, owner):
+    first, second = (enrolment.invite(actor=each.actor, agent_name="laptop") for each in (viewer, reviewer))
+    assert [enrol(token).status_code for token in (first, second)] == [201, 409]
+    for name in ("owner", "default", "laptop"):
+        with pytest.raises(Conflict):
+            enrolment.invite(actor=reviewer.actor, agent_name=name)
+    assert enrol(enrolment.invite(actor=viewer.actor, agent_name="laptop")).status_code == 201
+
+
+def test_a_changed_or_old_token_is_refused(viewer, monkeypatch):
+    token = enrolment.invite(actor=viewer.actor, agent_name="laptop")
+    assert enrol(token[1:]).json()["code"] == "unknown_token"
+    monkeypatch.setattr(enrolment, "LIFETIME", timedelta(seconds=-1))
+    assert enrol(token).json()["code"] == "expired_token"
