@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterator
 from copy import copy
 from typing import TYPE_CHECKING, Any
@@ -18,11 +17,12 @@ from openmemo.transport import Request, Transport, given
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-log = logging.getLogger("openmemo")
 PAGE = 500
 
 
 class Connection:
+    quiet = False  # For a caller that words its own warnings.
+
     def __init__(
         self,
         base_url: str | None = None,
@@ -93,5 +93,11 @@ class Connection:
     def send(self, method: str, path: str, agent_id: str | None, body: dict[str, Any]) -> Any:
         reply = self.sender.write(Request(method, path, self.identity(agent_id) | body))
         for warning in [reply["message"]] if reply["outcome"] == "spooled" else reply.get("warnings", []):
-            log.warning("OpenMemo: %s", warning)
+            self.warn(warning)
         return reply
+
+    def warn(self, text: str) -> None:
+        if not self.quiet:
+            import logging  # Slow to import, and seldom needed.
+
+            logging.getLogger("openmemo").warning("OpenMemo: %s", text)

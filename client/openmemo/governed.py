@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
-from openmemo.connection import Connection, log
+from openmemo.connection import Connection
 from openmemo.errors import Forbidden, KeyRefused, NotConfigured, OpenMemoError, RulesUnknown, Unreachable
 from openmemo.replies import Cell, Context, Tags
 from openmemo.rulebook import RuleCache
@@ -84,7 +84,7 @@ class Governed(Connection):
         checked = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(book.checked))
         warning = f"{said} The rules are from this machine's copy of {checked}, and may be stale."
         warning += " Any that name this agent are missing." * (not book.whole) + " Memories are unavailable."
-        log.warning("OpenMemo: %s", warning)
+        self.warn(warning)
         rules, detected = book.match(task["text"], task["files"], tag_list(task["tags"]))
         block = notice(warning) + rules_section(rules)
         cells: list[Any] = [rule.as_cell() for rule in rules]
@@ -106,7 +106,7 @@ class Governed(Connection):
         try:
             return self.context(text, **options)["block"]
         except RulesUnknown as error:
-            log.warning("OpenMemo: %s", error)
+            self.warn(str(error))
             return notice(f"{error} {NOT_THE_SAME_AS_NONE}")
 
 

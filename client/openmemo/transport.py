@@ -1,22 +1,22 @@
-"""HTTP with a deadline. The standard library's, since any other takes longer to import than a hook takes to run."""
+"""Requests with a deadline, and what their answers mean."""
 
-import http.client
 import json
 import os
-import ssl
 import threading
 import time
 from collections.abc import Mapping
 from datetime import date
 from functools import cached_property
 from queue import Empty, SimpleQueue
-from typing import Any, NamedTuple
-from urllib.parse import unquote, urlencode, urlsplit
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import urlencode
 from uuid import UUID
 
-from openmemo import __version__
-from openmemo.credentials import Credentials, is_loopback
-from openmemo.errors import NotConfigured, Unreachable, invalid, refusal
+from openmemo.credentials import Credentials
+from openmemo.errors import Unreachable, invalid, refusal
+
+if TYPE_CHECKING:
+    from openmemo.sockets import Sockets
 
 API = "/api/v1/"
 # A reply that takes longer than the first is checked on; a check that takes longer than the second is a hang.
@@ -70,9 +70,12 @@ class Transport:
 
     def __init__(self, credentials: Credentials, timeout: float = 30) -> None:
         self.credentials, self.timeout = credentials, timeout
-        self.address = urlsplit(credentials.url)
-        self.idle: list[http.client.HTTPConnection] = []
-        self.process = os.getpid()
+
+    @cached_property
+    def sockets(self) -> "Sockets":
+        from openmemo.sockets import Sockets  # A fifth of a command's start, which not every command needs.
+
+        return Sockets(self.credentials)
 
     def call(self, request: Request) -> Any:
         """For a caller that has nothing to fall back on: it retries for as long as the timeout allows."""
@@ -95,11 +98,11 @@ class Transport:
         # In threads, since no socket timeout covers a name lookup, or a reply that trickles in.
         done: SimpleQueue[tuple[bool, Answer | Exception]] = SimpleQueue()
         body, checking = None if request.body is None else encoded(request.body), False
-        started = time.monotonic()
+        started, sockets = time.monotonic(), self.sockets
 
         def run(is_check: bool, method: str, target: str, data: bytes | None) -> None:
             try:
-                done.put((is_check, self.exchange(method, target, data, max(deadline - time.monotonic(), 0.01))))
+                done.put((is_check, sockets.exchange(method, target, data, max(deadline - time.monotonic(), 0.01))))
             except Exception as error:
                 done.put((is_check, error))
 
@@ -114,79 +117,11 @@ class Transport:
                 threading.Thread(target=run, args=(True, "GET", f"{API}whoami", None), daemon=True).start()
                 continue
             if isinstance(result, Exception):
-                raise self.explained(result) from result
+                raise sockets.explained(result) from result
             if not is_check or result.status >= 500:
                 return result
             checking = False
         raise Unreachable(f"{self.credentials.url} did not answer within {time.monotonic() - started:.1f} s.")
-
-    def exchange(self, method: str, target: str, body: bytes | None, timeout: float) -> Answer:
-        headers = {"Content-Type": "application/json", "User-Agent": f"openmemo-client/{__version__}"}
-        headers |= {"Authorization": f"Bearer {self.credentials.key}"} if self.credentials.key else {}
-        while True:
-            connection = self.take_idle() or self.connection()
-            reused, connection.timeout = connection.sock is not None, timeout
-            try:
-                if reused:
-                    connection.sock.settimeout(timeout)
-                connection.request(method, self.address.path + target, body, headers)
-                reply = connection.getresponse()
-                answer = Answer(
-                    reply.status, reply.read(), reply.getheader("Retry-After", ""), reply.getheader("Location", "")
-                )
-            except (OSError, http.client.HTTPException) as error:
-                connection.close()
-                if reused and not isinstance(error, TimeoutError):
-                    continue  # The server had closed it while it was idle.
-                raise
-            self.idle.append(connection)
-            return answer
-
-    def take_idle(self) -> http.client.HTTPConnection | None:
-        if self.process != os.getpid():  # A forked child must not talk over its parent's sockets.
-            self.idle, self.process = [], os.getpid()
-        try:
-            return self.idle.pop()
-        except IndexError:
-            return None
-
-    def connection(self) -> http.client.HTTPConnection:
-        if self.address.scheme == "http":
-            return http.client.HTTPConnection(self.address.netloc)
-        if not (proxy := self.proxy()):
-            return http.client.HTTPSConnection(self.address.netloc, context=self.tls)
-        through = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
-        tunnel = http.client.HTTPSConnection(through.hostname or "", through.port or 80, context=self.tls)
-        headers = {}
-        if through.username:
-            from base64 import b64encode
-
-            secret = unquote(f"{through.username}:{through.password or ''}").encode()
-            headers["Proxy-Authorization"] = f"Basic {b64encode(secret).decode()}"
-        tunnel.set_tunnel(self.address.netloc, headers=headers)
-        return tunnel
-
-    def proxy(self) -> str:
-        if not (proxy := os.environ.get("https_proxy") or os.environ.get("HTTPS_PROXY")):
-            return ""
-        from urllib.request import proxy_bypass
-
-        return "" if is_loopback(self.credentials.url) or proxy_bypass(self.address.netloc) else proxy
-
-    @cached_property
-    def tls(self) -> ssl.SSLContext:
-        try:
-            return ssl.create_default_context(cafile=self.credentials.ca_file or None)
-        except OSError as error:
-            raise NotConfigured(f"The CA file {self.credentials.ca_file} cannot be used: {error}") from error
-
-    def explained(self, error: Exception) -> Exception:
-        if not isinstance(error, OSError | http.client.HTTPException | ValueError | OverflowError):
-            return error
-        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        if isinstance(error, ssl.SSLCertVerificationError):
-            cause = f"{error.verify_message}. For a private authority, set OPENMEMO_CA_FILE"
-        return Unreachable(f"{self.credentials.url} cannot be reached: {cause}.")
 
     def read(self, answer: Answer) -> Any:
         try:
@@ -207,5 +142,5 @@ class Transport:
         raise refusal(status, reply)
 
     def close(self) -> None:
-        while connection := self.take_idle():
-            connection.close()
+        if "sockets" in vars(self):
+            self.sockets.close()

@@ -46,7 +46,7 @@ def test_searching_by_tags_is_exact_with_rules_first_and_needs_no_model(live, ow
 
 
 def test_detect_and_context(live, rule, laptop):
-    assert "deploy" in json_from("detect", "--text", "hello", "--files", "a.txt", "infra/main.tf")["skill"]
+    assert json_from("detect", "--text", "hello", "--files", "a.txt", "main.tf") == {"domain": ["infra"]}
     done = command("context", "--text", "deploy")
     assert (R in done.stdout, done.stderr) == (True, "")
     assert "project is unknown" in command("context", "deploy", cwd=laptop.parent).stderr

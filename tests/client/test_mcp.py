@@ -48,7 +48,7 @@ def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewe
             assert (hit["content"], hit["tags"]) == ("The port is 81", {"project": ["shop"], "skill": ["deploy"]})
             recalled = await call(client, "recall", query="the port to deploy on")
             assert (contents(recalled["rules"]), contents(recalled["memories"])) == ([R], ["The port is 81"])
-            assert R in (await call(client, "context", files='["infra/main.tf"]'))["block"]
+            assert R in (await call(client, "context", files='["deploy/run.sh"]'))["block"]
             held = (await call(client, "rules", text="deploy"))["rules_hash"]
             assert (await call(client, "guardrail", text="deploy", rules_hash=held))["status"] == "ok"
             proposed = await call(client, "update", id=rule["id"], content="Never delete data", reason="Wider")

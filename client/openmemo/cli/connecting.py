@@ -49,8 +49,13 @@ def checked_key(agent: str | None) -> credentials.Credentials | None:
         output.warn(str(error))
         return None
     credentials.require_agent_key(found)
-    if found.key in [each.key for each in credentials.saved(personal=False)]:
-        return next(each for each in [found, *credentials.saved(personal=False)] if each.key == found.key)
+    for saved in credentials.saved(personal=False):
+        if (
+            saved.key == found.key
+            and credentials.serves(saved, found.url)
+            and saved.agent in (agent or saved.agent, "")
+        ):
+            return saved
     try:
         who = Transport(found).attempt(Request("GET", "whoami", query={"agent_id": agent}))
     except OpenMemoError as error:

@@ -1,6 +1,5 @@
 """Options that several commands share, and the connection that they describe."""
 
-import logging
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -59,8 +58,8 @@ def with_memory(command: Command) -> Command:
     @json_option
     @wraps(command)
     def run(agent: str | None, **options: Any) -> None:
-        logging.getLogger("openmemo").addHandler(logging.NullHandler())  # Commands word their own warnings.
         with Memory(agent_id=agent, transport=Transport(credentials.find(agent=agent, personal=True))) as memory:
+            memory.quiet = True
             command(memory, **options)
 
     return run

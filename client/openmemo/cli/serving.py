@@ -1,7 +1,6 @@
 """Commands that an agent's host runs."""
 
 import json
-import logging
 import os
 import sys
 from collections.abc import Callable
@@ -36,7 +35,9 @@ def as_agent(command: Callable[..., None]) -> Callable[..., None]:
 
 def connection(key: credentials.Credentials, agent: str | None) -> Memory:
     credentials.require_agent_key(key)
-    return Memory(agent_id=agent, transport=Transport(key))
+    memory = Memory(agent_id=agent, transport=Transport(key))
+    memory.quiet = True
+    return memory
 
 
 @click.command("mcp")
@@ -48,6 +49,8 @@ def mcp_command(
     key: Callable[[], credentials.Credentials], agent: str | None, project: str | None, folder: Path | None, debug: bool
 ) -> None:
     """Serve MCP on standard input and output."""
+    import logging
+
     from openmemo.mcp_server import serve_stdio
 
     found = None
@@ -72,7 +75,6 @@ def hook_command(key: Callable[[], credentials.Credentials], agent: str | None, 
     """Read one event of an agent's host on standard input, and answer on standard output."""
     from openmemo.hooks import bridge, claude_code
 
-    logging.getLogger("openmemo").addHandler(logging.NullHandler())
     try:
         event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError) as error:
