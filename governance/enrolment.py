@@ -1,5 +1,6 @@
 """A person enrols an agent of their own, with a token that works once."""
 
+from collections.abc import Callable
 from datetime import timedelta
 from uuid import uuid4
 
@@ -10,11 +11,13 @@ from governance import agents, audit, keys
 from governance.actors import Actor
 from governance.errors import Conflict, Unauthenticated
 from governance.locks import hold_lock
-from governance.models import Key, Person
+from governance.models import Agent, AuditEvent, Key, Person
 from governance.text import clean_name, printable
+from openmemo.rules.tags import fold
 
 LIFETIME = timedelta(hours=1)
 SALT = "enrolment"
+GRANTS: list[Callable[[str], bool]] = []  # An app adds one that says whether it grants anything to a name.
 ANOTHER = "Get a new command from the Connect page."
 
 
@@ -29,7 +32,20 @@ def require_available(actor: Actor, name: str) -> None:
     agent = agents.find_agent(name, "agent")
     if name.strip().casefold() == agents.DEFAULT_AGENT or (agent and not keys.answers_for(actor, agent)):
         problem = "That name is taken by an agent that you did not enrol. Choose another."
-        raise Conflict(problem, fields={"agent": [problem]})
+    elif actor.role == "admin":
+        return
+    elif agent and revoked_by_another(actor, agent):
+        problem = "An admin revoked this agent's key, so only an admin can give it another."
+    elif not agent and any(has_grants(fold(name)) for has_grants in GRANTS):
+        problem = "Entries are already addressed to an agent of that name, so only an admin can enrol it."
+    else:
+        return
+    raise Conflict(problem, fields={"agent": [problem]})
+
+
+def revoked_by_another(actor: Actor, agent: Agent) -> bool:
+    revocations = AuditEvent.objects.filter(action="key.revoke", refusal="", subject_id__in=agent.keys.values("pk"))
+    return revocations.exclude(actor=actor.principal).exists()
 
 
 def enrol(token: str, machine: str = "") -> tuple[Key, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.db import IntegrityError
 from django.utils import timezone
@@ -16,23 +16,43 @@ from governance.sql import Select
 
 T = TypeVar("T")
 RECORDS = Select(WriteRecord)
+LONGEST_LAG = 10  # Seconds
+
+
+class Timing(NamedTuple):
+    """A client's clock may be wrong. So it states an age, and its stamp counts only where the two agree."""
+
+    made_at: datetime | None = None  # Of a write that waited, by our clock.
+    stamp: int | None = None
+
+    @classmethod
+    def of(cls, waited: int, stamp: int | None) -> "Timing":
+        if not waited:
+            return cls(None, stamp)
+        by_age = timezone.now() - timedelta(milliseconds=waited)  # Late, by the time that the request took to get here.
+        lag = by_age.timestamp() - (stamp or 0) / 1e6
+        return cls(by_age - timedelta(seconds=lag if 0 < lag < LONGEST_LAG else 0), stamp)
+
+
+ON_TIME = Timing()
 
 
 @dataclass(frozen=True)
 class Attempt:
     key: str
     request_digest: str
+    stamp: int | None = None
 
     @classmethod
-    def of(cls, key: str | None, *request: Any) -> "Attempt | None":
-        return cls(key, digest_of([key, *request])) if key else None
+    def of(cls, key: str | None, *request: Any, stamp: int | None = None) -> "Attempt | None":
+        return cls(key, digest_of([key, *request]), stamp) if key else None
 
     def record(self, actor: Actor, outcome: dict[str, Any]) -> WriteRecord:
         return WriteRecord(
             owner=actor.principal,
             idempotency_key=self.key,
             request_digest=self.request_digest,
-            outcome=outcome,
+            outcome=outcome | ({"stamp": self.stamp} if self.stamp else {}),
         )
 
     def outcome_in(self, record: WriteRecord) -> dict[str, Any]:
@@ -42,9 +62,12 @@ class Attempt:
         return record.outcome
 
 
-def when_made(waited: int) -> datetime | None:
-    """Of a write that waited so many milliseconds. A client states an age, since its clock may be wrong."""
-    return timezone.now() - timedelta(milliseconds=waited) if waited else None
+def outcomes_stamped_before(actor: Actor, timing: Timing) -> list[dict[str, Any]]:
+    """Of the actor's writes that were made before this one, and were stored only after it was made."""
+    if not timing.stamp:
+        return []
+    found = WriteRecord.objects.filter(owner=actor.principal, created_at__gte=timing.made_at)
+    return list(found.filter(outcome__stamp__lt=timing.stamp).values_list("outcome", flat=True))
 
 
 def first_outcome(actor: Actor, key: str) -> dict[str, Any] | None:

@@ -5,8 +5,10 @@ class MemoryConfig(AppConfig):
     name = "memory"
 
     def ready(self) -> None:
+        from governance.enrolment import GRANTS
         from governance.reviews import register
         from memory import jobs
+        from memory.cells.reads import has_grants
         from memory.contradictions import records
         from memory.contradictions.reviewing import ContradictionReview
         from memory.reviews import opening
@@ -26,4 +28,5 @@ class MemoryConfig(AppConfig):
         register(QuarantineReview(opening.QUARANTINE, "Quarantine"))
         register(FlagReview(opening.FLAG, "Flagged as wrong"))
         register(AlteredReview(integrity.ALTERED, "Altered entry"))
+        GRANTS.append(has_grants)
         jobs.register()

@@ -47,7 +47,7 @@ class Connection:
                 "and then call Memory() with no arguments."
             )
         self.transport = transport or Transport(credentials.find(base_url, api_key, agent=agent_id), timeout)
-        self.sender = Sender(self.transport, Spool() if offline else None)
+        self.sender = Sender(self.transport, Spool() if offline else None, self.warn)
         self.agent_id, self.project, self.session_id, self.offline = agent_id, project, session_id, offline
 
     def using(self, *, agent_id: str | None = None, project: str | None = None, session_id: str | None = None) -> Self:
@@ -74,6 +74,7 @@ class Connection:
         return ({"project": [self.project]} if self.project else {}) | tag_map(tags)
 
     def fetch(self, path: str, agent_id: str | None = None, **query: Any) -> Any:
+        self.sender.catch_up_if_possible()
         request = Request("GET", path, query=self.identity(agent_id) | query)
         return self.transport.call(self.sender.resolved(request))
 
@@ -88,6 +89,7 @@ class Connection:
             left, cursor = left - len(page["results"]), parse_qs(urlsplit(page["next"]).query)["cursor"][0]
 
     def ask(self, path: str, agent_id: str | None = None, **body: Any) -> Any:
+        self.sender.catch_up_if_possible()
         return self.transport.call(Request("POST", path, self.identity(agent_id) | given(body)))
 
     def send(self, method: str, path: str, agent_id: str | None, body: dict[str, Any]) -> Any:

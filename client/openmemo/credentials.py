@@ -70,9 +70,9 @@ def find(
     A saved key is only ever sent to the server that it was saved for.
     """
     known = saved(personal=personal and not agent)
+    url = checked_url(url or os.environ.get("OPENMEMO_URL", "").strip())
     if not key and agent and (own := [each for each in known if each.agent == agent and serves(each, url)]):
         return own[0]
-    url = checked_url(url or os.environ.get("OPENMEMO_URL", "").strip())
     key = (key or os.environ.get("OPENMEMO_API_KEY", "")).strip()
     ca_file = os.environ.get("OPENMEMO_CA_FILE", "")
     known = [each for each in known if serves(each, url)]

@@ -15,8 +15,9 @@ from openmemo.tagging import tag_list
 from openmemo.transport import Request, given
 
 Files = Iterable[str | PathLike[str]]
-PATIENCE = 4.0  # Seconds for a server that is alive but slow. An agent's turn waits meanwhile.
-LONGEST_TEXT, LONGEST_PATH = 1_000_000, 1000
+# Seconds for a server that is alive but slow, and for that and the chores after it. An agent's turn waits meanwhile.
+PATIENCE, IN_ALL = 4.0, 5.0
+LONGEST_TEXT, LONGEST_PATH, MOST_FILES = 1_000_000, 1000, 2000
 UNSENDABLE = dict.fromkeys([0, *range(0xD800, 0xE000)], " ")
 NOT_THE_SAME_AS_NONE = "This does not mean that there are none. Tell the user before you do anything risky."
 
@@ -63,7 +64,9 @@ class Governed(Connection):
     def governed(
         self, route: str, text: str, files: Files, tags: Tags, agent_id: str | None, options: dict[str, Any]
     ) -> Context:
-        task: dict[str, Any] = {"text": sendable(text), "files": paths_of(files), "tags": self.in_project(tags)}
+        paths, deadline = paths_of(files), time.monotonic() + IN_ALL
+        text = sendable("\n".join([text or "", *paths[MOST_FILES:]]))  # Paths are found in the text too.
+        task: dict[str, Any] = {"text": text, "files": paths[:MOST_FILES], "tags": self.in_project(tags)}
         request = Request("POST", route, self.identity(agent_id) | task | options)
         if not self.offline:
             return self.transport.call(request) | {"stale": False}
@@ -73,8 +76,8 @@ class Governed(Connection):
                 raise Unreachable(f"{self.transport.credentials.url} did not answer as OpenMemo does.")
         except (Unreachable, KeyRefused, Forbidden, NotConfigured) as error:
             return self.from_copy(task, agent_id, error)
-        self.rule_cache(agent_id).keep_up(reply["revision"])
-        self.sender.catch_up_if_possible()
+        self.rule_cache(agent_id).keep_up(reply["revision"], deadline - time.monotonic())
+        self.sender.catch_up_if_possible(deadline - time.monotonic())
         return reply | {"stale": False}
 
     def from_copy(self, task: dict[str, Any], agent_id: str | None, cause: OpenMemoError) -> Context:

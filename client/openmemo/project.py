@@ -56,7 +56,12 @@ def name_of_remote(repository: Path) -> str:
     """The last part of origin's address, or of the first remote's."""
     import subprocess
 
-    command = ["git", "config", "--get-regexp", r"^remote\..*\.url$"]
+    # Not a bare name, which Windows would look for in the repository first.
+    name = "git.exe" if sys.platform == "win32" else "git"
+    places = (Path(folder, name) for folder in os.get_exec_path())
+    if not (git := next((each for each in places if each.is_absolute() and os.access(each, os.X_OK)), None)):
+        return ""
+    command = [str(git), "config", "--get-regexp", r"^remote\..*\.url$"]
     environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
     try:
         done = subprocess.run(

@@ -13,7 +13,6 @@ from openmemo.rules import tags
 from openmemo.transport import Request, Transport
 
 FORMAT = 1
-REFRESHING = 3.0  # Seconds that a call may spend on it.
 PRIORITIES = ("critical", "high", "medium", "low")
 
 
@@ -73,7 +72,7 @@ class RuleCache:
         self.common = self.folder / f"{credentials.fingerprint}.json"
         self.own = self.folder / credentials.fingerprint / f"{files.name_for(agent or '')}.json"
 
-    def keep_up(self, revision: str) -> None:
+    def keep_up(self, revision: str, seconds: float = 30) -> None:
         """Failing leaves the older copy, and the next call tries again."""
         with suppress(OpenMemoError, OSError):
             if (read(self.own) or {}).get("revision") == revision and self.common.exists():
@@ -81,7 +80,7 @@ class RuleCache:
                 return
             known = (read(self.common) or {}).get("revision")
             asking = Request("GET", "rulebook", query={"revision": known, "agent_id": self.agent})
-            copy = self.transport.attempt(asking, REFRESHING) | {"format": FORMAT}
+            copy = self.transport.attempt(asking, seconds) | {"format": FORMAT}
             own = {name: copy[name] for name in ("format", "revision", "tags", "projects")}
             if copy["rules"] is not None:
                 common = {name: copy[name] for name in ("format", "revision", "rules", "vocabulary")}

@@ -1,8 +1,9 @@
 """Getting writes to the server: at once if it can be reached, and otherwise later."""
 
 import json
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -12,6 +13,7 @@ from openmemo.spool import WAITING, Entry, Spool
 from openmemo.transport import Request, Transport, encoded
 
 HANDLE = "spooled:"  # And an idempotency key. It stands for the id of a cell that has none yet.
+ID = re.compile(rf"[0-9a-f]{{8}}(-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}|{HANDLE}.+")
 ABANDONED_AFTER = 60
 CATCHING_UP = 1.0  # Seconds that a call spends on older writes before its own.
 MOST_FAILURES = 5
@@ -23,18 +25,21 @@ class Replay(NamedTuple):
 
 
 def cell_path(cell_id: object, part: str = "") -> str:
-    return f"cells/{quote(str(cell_id).strip(), safe=':', errors='replace') or '-'}" + f"/{part}" * bool(part)
+    if not ID.fullmatch(named := str(cell_id).strip()):
+        raise NotFound(f"No entry has the id {named[:80]!r}. Give the whole id.", status=404, code="not_found")
+    return f"cells/{quote(named, safe=':', errors='replace')}" + f"/{part}" * bool(part)
 
 
 class Sender:
-    def __init__(self, transport: Transport, spool: Spool | None) -> None:
-        self.transport, self.spool = transport, spool
+    def __init__(self, transport: Transport, spool: Spool | None, warn: Callable[[str], None]) -> None:
+        self.transport, self.spool, self.warn = transport, spool, warn
         self.fingerprint = transport.credentials.fingerprint
 
     def write(self, request: Request) -> dict[str, Any]:
         """The server's reply, or one with the outcome `spooled`. A refusal is raised."""
         entry_id, body = Entry.new_id(), json.loads(encoded(request.body or {}))
         body["idempotency_key"] = body.get("idempotency_key") or entry_id
+        body |= {"stamp": int(entry_id.partition("-")[0])} if changes_at_once(request.path) else {}
         if not self.spool:
             return self.transport.call(self.resolved(request._replace(body=body)))
         url = self.transport.credentials.url
@@ -66,40 +71,53 @@ class Sender:
         except Unreachable as error:
             raise NotConfigured(f"{error} Nor could the write be saved on this machine: {cause}") from error
 
-    def send(self, entry: Entry, *, late: bool = True) -> dict[str, Any]:
-        age = {"waited": max(1, round((time.time() - entry.created) * 1000))} if late else {}
-        reply = self.transport.attempt(self.resolved(Request(entry.method, entry.path, entry.body | age)))
+    def send(self, entry: Entry, *, late: bool = True, timeout: float | None = None) -> dict[str, Any]:
+        request = self.resolved(Request(entry.method, entry.path, entry.body), timeout)
+        if late and changes_at_once(entry.path):
+            request = request._replace(
+                body=entry.body | {"waited": max(1, round((time.time() - entry.created) * 1000))}
+            )
+        reply = self.transport.attempt(request, timeout)
         if "outcome" not in reply:
             raise Unreachable(f"{self.transport.credentials.url} did not answer as OpenMemo does.")
         return reply
 
-    def resolved(self, request: Request) -> Request:
+    def resolved(self, request: Request, timeout: float | None = None) -> Request:
         """With the cell's id in place of a spooled write's handle."""
         if not request.path.startswith(f"cells/{HANDLE}"):
             return request
         key, _, part = request.path.removeprefix(f"cells/{HANDLE}").partition("/")
         agent = (request.body or request.query or {}).get("agent_id")
-        if not (found := self.transport.attempt(Request("GET", f"writes/{key}", query={"agent_id": agent}))["id"]):
+        if not (
+            found := self.transport.attempt(Request("GET", f"writes/{key}", query={"agent_id": agent}), timeout)["id"]
+        ):
             raise NotFound("That write stored nothing.", status=404, code="not_found")
         return request._replace(path=cell_path(found, part))
 
-    def catch_up(self, before: Entry | None = None) -> None:
+    def catch_up(self, before: Entry | None = None, seconds: float = CATCHING_UP) -> None:
         """Send older writes for a moment. Raises Unreachable if one that `before` must follow is still waiting."""
         if not self.spool:
             return
-        deadline = time.monotonic() + CATCHING_UP
-        older = [each for each in self.own(ABANDONED_AFTER) if not before or each.id < before.id]
+        deadline, older = time.monotonic() + seconds, list(self.own(ABANDONED_AFTER))
+        if before:  # One that it follows may be a killed process's, however recent.
+            left_behind = {each.id for each in older}
+            older = [
+                each
+                for each in self.own(0)
+                if each.id < before.id and (follows(before, each) or each.id in left_behind)
+            ]
         waiting: list[Entry] = []
         for entry in older:
-            out_of_time = time.monotonic() > deadline or any(follows(entry, each) for each in waiting)
-            if out_of_time or self.replay(entry).outcome == "waiting":
+            held_up = (left := deadline - time.monotonic()) <= 0 or any(follows(entry, each) for each in waiting)
+            # A reader does not wait for a slow one. The server finishes it, and the next try gets its outcome.
+            if held_up or self.replay(entry, None if before else left).outcome == "waiting":
                 waiting.append(entry)
         if before and any(follows(before, each) for each in waiting):
             raise Unreachable("An earlier write to this entry is still waiting.")
 
-    def catch_up_if_possible(self) -> None:
+    def catch_up_if_possible(self, seconds: float = CATCHING_UP) -> None:
         with suppress(OpenMemoError, OSError):
-            self.catch_up()
+            self.catch_up(seconds=min(seconds, CATCHING_UP))
 
     def drain(self) -> Iterator[Replay]:
         waiting: list[Entry] = []
@@ -113,25 +131,33 @@ class Sender:
         assert self.spool
         return (each for each in self.spool.pending(sending_for=sending_for) if each.sender == self.fingerprint)
 
-    def replay(self, entry: Entry) -> Replay:
+    def replay(self, entry: Entry, timeout: float | None = None) -> Replay:
         assert self.spool
         try:
-            outcome = self.send(entry)["outcome"]
+            outcome = self.send(entry, timeout=timeout)["outcome"]
         except Refused as error:
-            self.spool.fail(entry, str(error))
-            return Replay(entry, "failed")
+            return self.give_up(entry, error)
         except Unreachable as error:
             if error.status != 500:
                 raise
             entry.failures += 1  # The server is up and trips over this one, which must not hold up the rest.
             if entry.failures >= MOST_FAILURES:
-                self.spool.fail(entry, str(error))
-                return Replay(entry, "failed")
+                return self.give_up(entry, error)
             self.spool.keep(entry)
             self.spool.add(entry, WAITING)
             return Replay(entry, "waiting")
         self.spool.remove(entry)
         return Replay(entry, outcome)
+
+    def give_up(self, entry: Entry, cause: OpenMemoError) -> Replay:
+        assert self.spool
+        self.warn(f"Refused a write that had waited: {cause} It is kept in {self.spool.fail(entry, str(cause))}.")
+        return Replay(entry, "failed")
+
+
+def changes_at_once(path: str) -> bool:
+    """A person reads a proposal or a flag beside the cell as it is by then, so their age does not matter."""
+    return not path.endswith(("/proposals", "/flags"))
 
 
 def handle_of(entry: Entry) -> str:

@@ -5,6 +5,7 @@ Each carries an idempotency key, so sending it twice is harmless, and no process
 
 import json
 import os
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ from openmemo import files
 FORMAT = 1
 # A write is `sending` while the process that made it waits for the answer, or if that process died.
 SENDING, WAITING = ".sending", ".json"
+STAMPING, last_stamp = threading.Lock(), 0
 
 
 @dataclass
@@ -33,7 +35,11 @@ class Entry:
 
     @staticmethod
     def new_id() -> str:
-        return f"{time.time_ns():020}-{os.urandom(8).hex()}"
+        """In order within a process, even if the clock is coarse or steps back."""
+        global last_stamp
+        with STAMPING:
+            last_stamp = max(time.time_ns() // 1000, last_stamp + 1)
+            return f"{last_stamp:020}-{os.urandom(8).hex()}"
 
     @property
     def summary(self) -> str:
@@ -80,7 +86,7 @@ class Spool:
                     continue
                 if entry := read(path):
                     yield entry
-            except FileNotFoundError:
+            except OSError:  # Another process has sent it, or has it open.
                 continue
             except (ValueError, TypeError, KeyError):
                 self.set_aside(path)

@@ -101,12 +101,14 @@ class Writing(Connection):
         except NotFound:
             return False
 
-    def put(self, key: str, content: str | None, *, agent_id: str | None = None, **fields: Unpack[Fields]) -> Outcome:
-        """Write or edit this agent's one cell with that key. None deletes it."""
-        body = {**fields, "content": content, "tags": self.in_project(fields.get("tags"))}
-        return self.send(
-            "POST", "cells/keyed", agent_id, {"key": key} | ({"delete": True} if content is None else body)
-        )
+    def put(self, key: str, content: str, *, agent_id: str | None = None, **fields: Unpack[Fields]) -> Outcome:
+        """Write or edit this agent's one cell with that key, whatever its project."""
+        body = {**fields, "key": key, "content": content, "tags": self.in_project(fields.get("tags"))}
+        return self.send("POST", "cells/keyed", agent_id, body)
+
+    def discard(self, key: str, *, agent_id: str | None = None) -> Outcome:
+        """Delete what was `put` with that key, if anything."""
+        return self.send("POST", "cells/keyed", agent_id, {"key": key, "delete": True})
 
     def handoff(
         self,

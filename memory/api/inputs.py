@@ -22,6 +22,7 @@ from governance.api.fields import (
 from governance.api.pagination import PageQuery
 from governance.api.schema import example
 from governance.constitution import MAX_BUDGET
+from governance.idempotency import Timing
 from governance.models import Visibility
 from memory.cells.state import MAX_CONTENT, CellType, Priority, Status
 from memory.rules.globs import MAX_GLOBS
@@ -44,6 +45,14 @@ class LateInput(SessionInput):
     waited = Whole(
         default=0, min_value=0, max_value=MAX_WAIT, help_text="Milliseconds that this write has waited to be sent."
     )
+    stamp = Whole(
+        required=False, min_value=1, max_value=2**63 - 1, help_text="The client's clock in microseconds, for order."
+    )
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        given = super().to_internal_value(data)
+        given["timing"] = Timing.of(given.pop("waited"), given.pop("stamp", None))
+        return given
 
 
 class CellChanges(WriteInput):
@@ -107,8 +116,7 @@ class Proposal(CellChanges):
     delete = Flag(default=False, help_text="Ask to delete the entry instead.")
 
 
-class Deletion(WriteInput):
-    waited = serializers.IntegerField(default=0, min_value=0, max_value=MAX_WAIT)
+class Deletion(WriteInput, LateInput):
     version = serializers.IntegerField(required=False, min_value=1, max_value=MAX_VERSION)
 
 

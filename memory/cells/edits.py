@@ -9,9 +9,10 @@ from django.db import transaction
 from governance import audit, constitution, idempotency
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound, Stale
-from governance.idempotency import Attempt, when_made
+from governance.idempotency import ON_TIME, Attempt, Timing
 from governance.models import Review
 from memory.cells import permissions, store
+from memory.cells.lateness import is_overtaken
 from memory.cells.outcomes import Outcome
 from memory.cells.reads import get_cell, visible_cells, visible_versions
 from memory.cells.state import LIVE, CellState, Changes, Status
@@ -32,7 +33,7 @@ class Edit:
     cell_id: UUID
     reason: str
     attempt: Attempt | None
-    waited: int = 0
+    timing: Timing = ON_TIME
     # A review that this change settles, and what closes it in the same transaction.
     review: Review | None = None
     close_review: Callable[[], None] | None = None
@@ -45,10 +46,8 @@ class Edit:
         cell = get_cell(self.actor, self.cell_id)
         permissions.require_changeable(self.actor, cell)
         store.require_version(cell.version, cell.version if version is None else version)
-        if version is None and (made_at := when_made(self.waited)):
-            since = cell.versions.filter(number__gt=1, created_at__gte=made_at)
-            if since.exclude(actor=self.actor.principal).exists():
-                raise Stale("Someone else changed this entry while the write waited. Read it, and redo the change.")
+        if version is None and is_overtaken(self.actor, self.timing, cell):
+            raise Stale("This entry was changed while the write waited. Read it, and redo the change.")
         permissions.require_reason(cell, self.reason)
         return cell
 
@@ -128,9 +127,15 @@ def edit_cell(
     version: int | None = None,
     reason: str = "",
     idempotency_key: str | None = None,
-    waited: int = 0,
+    timing: Timing = ON_TIME,
 ) -> Outcome:
-    edit = Edit(actor, cell_id, reason, Attempt.of(idempotency_key, "edit", cell_id, version, changes, reason), waited)
+    edit = Edit(
+        actor,
+        cell_id,
+        reason,
+        Attempt.of(idempotency_key, "edit", cell_id, version, changes, reason, stamp=timing.stamp),
+        timing,
+    )
 
     def perform() -> Outcome:
         cell = edit.changeable_cell(version)
@@ -190,9 +195,15 @@ def delete_cell(
     version: int | None = None,
     reason: str = "",
     idempotency_key: str | None = None,
-    waited: int = 0,
+    timing: Timing = ON_TIME,
 ) -> Outcome:
-    edit = Edit(actor, cell_id, reason, Attempt.of(idempotency_key, "delete", cell_id, version, reason), waited)
+    edit = Edit(
+        actor,
+        cell_id,
+        reason,
+        Attempt.of(idempotency_key, "delete", cell_id, version, reason, stamp=timing.stamp),
+        timing,
+    )
 
     def perform() -> Outcome:
         return edit.delete(edit.changeable_cell(version))

@@ -3,11 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from django.db.models import Q
+
 from governance import idempotency
 from governance.actors import Actor
-from governance.errors import Invalid
+from governance.errors import Invalid, Stale
 from governance.locks import taking_turns
 from memory.cells import edits, reads
+from memory.cells.lateness import deleted_meanwhile
 from memory.cells.outcomes import Outcome
 from memory.cells.state import KEY
 from memory.cells.writes import Draft, write_cell
@@ -22,13 +25,15 @@ def set_keyed(*, actor: Actor, key: str, draft: Draft, delete: bool = False) -> 
         # A retry may find a cell where the first try found none, so it cannot be left to the write that it becomes.
         if draft.idempotency_key and (first := idempotency.first_outcome(actor, draft.idempotency_key)):
             return Outcome.replayed(first)
-        own = reads.visible_cells(actor).live().filter(reads.with_metadata({KEY: key}), owner=actor.principal)
-        cell: Cell | None = own.order_by("sequence").last()
+        named = reads.with_metadata({KEY: key}) & Q(owner=actor.principal)
+        cell: Cell | None = reads.visible_cells(actor).live().filter(named).order_by("sequence").last()
         if not cell:
             if delete:
                 return nothing_to_delete(actor, draft)
+            if deleted_meanwhile(actor, draft.timing, named):
+                raise Stale("This entry was deleted while the write waited, so it stays deleted.")
             return write_cell(actor=actor, draft=replace(draft, fields=fields))
-        options: dict[str, Any] = {name: getattr(draft, name) for name in ("reason", "idempotency_key", "waited")}
+        options: dict[str, Any] = {name: getattr(draft, name) for name in ("reason", "idempotency_key", "timing")}
         if delete:
             return edits.delete_cell(actor=actor, cell_id=cell.id, **options)
         return edits.edit_cell(actor=actor, cell_id=cell.id, changes=fields, **options)

@@ -97,3 +97,7 @@ def with_word(word: str) -> Q:
     wanted = [term_id(term) for term in terms(word, query=True)]
     indexed = Passage.objects.filter(terms__contains=wanted, until_version=None).values("cell")
     return Q(content__icontains=word) | Q(pk__in=indexed) if wanted else Q(content__icontains=word)
+
+
+def has_grants(handle: str) -> bool:
+    return Cell.objects.filter(tags__overlap=[f"{name}:{handle}" for name in tags.ACCESS]).exists()

@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from functools import partial
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 
 from governance import audit, constitution
 from governance.actors import Actor
 from governance.constitution import Constitution
 from governance.errors import Conflict, Refusal, Stale
-from governance.idempotency import Attempt, earlier_records, when_made
+from governance.idempotency import ON_TIME, Attempt, Timing, earlier_records
 from governance.locks import hold_lock
 from governance.models import Review, Visibility
 from governance.sql import insert
 from memory.cells import permissions, store
+from memory.cells.lateness import deleted_meanwhile
 from memory.cells.noise import is_noise
 from memory.cells.outcomes import Outcome
 from memory.cells.reads import WHOLE_CELLS, all_versions
@@ -37,7 +38,7 @@ class Draft:
     reason: str = ""
     idempotency_key: str | None = None
     session_id: str = ""
-    waited: int = 0
+    timing: Timing = ON_TIME
 
 
 @dataclass
@@ -51,7 +52,7 @@ class Write:
     noise: bool
     review_kind: str | None
     suspect: bool
-    made_at: datetime | None
+    timing: Timing
     identity: UUID = field(init=False)
     result: Outcome | Refusal = field(init=False)
 
@@ -90,7 +91,7 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
 
 def plan(actor: Actor, draft: Draft, policy: Constitution) -> Write | Refusal:
     default = Visibility.SHARED if actor.is_person else Visibility.PRIVATE
-    made_at = when_made(draft.waited)
+    made_at = draft.timing.made_at
     fields = {"observed_at": made_at, **draft.fields} if made_at else draft.fields
     try:
         state = CellState.new(fields, (actor.key and actor.key.default_visibility) or default.value)
@@ -102,11 +103,11 @@ def plan(actor: Actor, draft: Draft, policy: Constitution) -> Write | Refusal:
         actor,
         state,
         draft.reason,
-        Attempt.of(draft.idempotency_key, "create", draft.fields, draft.reason),
+        Attempt.of(draft.idempotency_key, "create", draft.fields, draft.reason, stamp=draft.timing.stamp),
         noise=KEY not in state.metadata
         and ((not state.mandatory and is_noise(state.content, policy.noise.words)) or is_echo(actor, state)),
         suspect=is_suspect(state, actor, draft.reason),
-        made_at=made_at,
+        timing=draft.timing,
         review_kind=opening.required_kind(actor, state, policy),
     )
 
@@ -176,7 +177,7 @@ class Commit:
             return Outcome("duplicate", twin, unapplied=unapplied(write.state, twin))
         elif twin:
             return Outcome.under_review("duplicate", twin, self.reviews.get(twin.id) or opening.review_of(twin))
-        if write.made_at and (gone := deleted_since(write.identity, write.made_at)):
+        if gone := deleted_meanwhile(self.actor, write.timing, Q(identity=write.identity)):
             return Outcome("duplicate", gone)
         if (write.review_kind or write.suspect) and (
             earlier := opening.earlier_request(self.actor, write.identity.hex)
@@ -200,11 +201,6 @@ class Commit:
         self.reviews[cell.id] = review
         self.steps.append(store.Step(write.actor, cell, state, "created", write.reason, review))
         return Outcome.under_review(status.value, cell, review, self.check)
-
-
-def deleted_since(identity: UUID, moment: datetime) -> Cell | None:
-    """A write that waited out an outage must not undo a deletion that came after it was made."""
-    return Cell.objects.whole().filter(identity=identity, status=Status.DELETED, updated_at__gte=moment).first()
 
 
 def unapplied(state: CellState, twin: Cell) -> list[str]:

@@ -1,6 +1,7 @@
 """MCP over streamable HTTP. It keeps no sessions, so any web process can take any request, under that request's key."""
 
 import io
+import secrets
 from functools import cache, partial
 from typing import Any
 from urllib.parse import unquote
@@ -8,7 +9,7 @@ from urllib.parse import unquote
 from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
@@ -18,9 +19,9 @@ from openmemo.errors import NotConfigured, Refused, Unreachable
 from openmemo.memory import Memory
 from openmemo.tools import call_tool
 from openmemo.transport import Answer, Request, Transport, encoded
-from openmemo_site.views import failure
 
 LONGEST = 60
+SESSION = "Mcp-Session-Id"
 handler = cache(WSGIHandler)
 
 
@@ -47,23 +48,32 @@ def mcp(request: HttpRequest) -> HttpResponse:
     """`?project=` names the project, and `?agent_id=` the agent of an any-agent key."""
     own_origin = settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
     if request.headers.get("Origin", own_origin).lower() != own_origin:
-        return failure(request, 403, "origin", "This origin is not allowed. OPENMEMO_PUBLIC_URL names the one that is.")
+        return refusal(403, "This origin is not allowed. OPENMEMO_PUBLIC_URL names the one that is.")
     named = {name: request.GET.get(name) for name in ("agent_id", "project", "session_id")}
+    named["session_id"] = named["session_id"] or request.headers.get(SESSION)
     memory = Memory(transport=(transport := InProcess(request)), offline=False, **named)  # type: ignore[arg-type]
     try:
         memory.fetch("whoami")
         require_agent_key(transport.credentials)
     except NotConfigured as error:
-        return failure(request, 403, "personal_key", str(error))
+        return refusal(403, str(error))
     except (Refused, Unreachable) as error:
-        response = failure(request, error.status or 503, error.code, str(error))
+        response = refusal(error.status or 503, str(error))
         if error.status == 401:
             response["WWW-Authenticate"] = "Bearer"
         if isinstance(error, Unreachable) and error.retry_after:
             response["Retry-After"] = f"{error.retry_after:.0f}"
         return response
     headers = [(name.lower().encode(), value.encode("latin-1")) for name, value in request.headers.items()]
-    return async_to_sync(exchange)(memory, headers, request.body)
+    response = async_to_sync(exchange)(memory, headers, request.body)
+    if b'"initialize"' in request.body and SESSION not in request.headers:
+        response[SESSION] = f"mcp-{secrets.token_hex(6)}"  # Only a name for receipts.
+    return response
+
+
+def refusal(status: int, message: str) -> HttpResponse:
+    """As JSON-RPC, or a client shows no cause."""
+    return JsonResponse({"jsonrpc": "2.0", "id": None, "error": {"code": -32000, "message": message}}, status=status)
 
 
 async def exchange(memory: Memory, headers: list[tuple[bytes, bytes]], body: bytes) -> HttpResponse:

@@ -88,3 +88,15 @@ def test_setting_a_value_changes_nothing_else(document, outer, inner, value, com
     assert (jsonc.value_at(changed, []) if commented else json.loads(changed)) == expected
     if inner not in document.get(outer, {}):
         assert changed.count("// it") == text.count("// it")
+
+
+def test_a_key_that_would_be_refused_changes_nothing(live, backend, laptop, monkeypatch):
+    monkeypatch.setenv("OPENMEMO_API_KEY", backend.secret)
+    before = everything(laptop.parent)
+    assert "key of its own" in command("connect", "cursor", "--agent", "owner", status=1).stderr
+    assert everything(laptop.parent) == before
+
+
+def test_a_file_of_one_line_does_not_grow_with_each_change():
+    once = jsonc.with_value('{"a":{"b":1}}', ["a", "b"], [{"c": 1}])
+    assert jsonc.with_value(once, ["a", "b"], [{"c": 2}]) == once.replace("1", "2")

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 from hypothesis import given
@@ -86,6 +87,27 @@ def test_other_rules_come_with_the_call_by_its_paths_and_not_by_what_it_writes(t
     assert told("PreToolUse", **write) == ""
 
 
+def test_a_call_meets_the_rules_of_another_repository_and_of_what_follows_a_patch(hook, reviewer, laptop):
+    reviewer.rule(priority="critical")
+    reviewer.rule("Invoices are append-only", {"project": ["billing"]}, priority="critical")
+    (laptop.parent / "billing").mkdir()
+    (laptop.parent / "billing/.openmemo.toml").write_text('project = "billing"')
+    assert "append-only" in str(hook("PreToolUse", tool_name="Edit", tool_input={"file_path": "../billing/a/b.txt"}))
+    reviewer.rule("Generated code is never edited", {}, paths=["gen/**"], priority="critical")
+    (laptop / "gen").mkdir()
+    assert "Generated" in str(hook("PreToolUse", tool_name="Bash", tool_input={"command": "cd gen && rm a"}))
+    patch = "*** Begin Patch\n*** Update File: a.txt\n+ deploy\n*** End Patch\n"
+    assert R not in str(hook("PreToolUse", tool_name="Bash", tool_input={"command": patch}))
+    assert R in str(hook("PreToolUse", tool_name="Bash", tool_input={"command": f"{patch}terraform apply"}))
+
+
+def test_denials_keep_to_the_cap_and_end(hook, reviewer):
+    sizes = {"a": 6000, "b": 6000, "c": 12_000}
+    put_in_force(reviewer.actor, [{"content": x * n, "priority": "critical"} for x, n in sizes.items()])
+    reasons = [hook("PreToolUse", **APPLY).get("permissionDecisionReason", "") for _ in range(4)]
+    assert [[x for x, n in sizes.items() if x * n in each] for each in reasons] == [["a"], ["b"], ["c"], []]
+
+
 def test_over_the_cap_it_says_so_first_keeps_critical_rules_and_records_the_cut(hook, told, reviewer):
     rules = [{"content": f"Rule {n}: " + "😀" * 200, "priority": "critical" if n > 37 else "low"} for n in range(40)]
     put_in_force(reviewer.actor, rules)
@@ -95,6 +117,8 @@ def test_over_the_cap_it_says_so_first_keeps_critical_rules_and_records_the_cut(
     assert (top[:20], second[:20]) == ("- [critical] Rule 38", "- [critical] Rule 39")
     [receipt] = reviewer.get("receipts")["results"]
     assert len(receipt["cut"]) == 40 - said.count("Rule ") == int(first.split()[1])
+    fetched = command(*shlex.split(first.split("`")[1])[1:]).stdout
+    assert all(rule["content"] in fetched for rule in rules)
     later = told("UserPromptSubmit", prompt="hello")
     assert all(rule["content"] in said + later for rule in rules)
 

@@ -53,6 +53,8 @@ def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewe
             assert (await call(client, "guardrail", text="deploy", rules_hash=held))["status"] == "ok"
             proposed = await call(client, "update", id=rule["id"], content="Never delete data", reason="Wider")
             assert proposed["review_url"].startswith(f"{live.url}/reviews/")
+            assert (await call(client, "delete", id=rule["id"], reason="Obsolete"))["outcome"] == "held"
+            assert contents((await call(client, "rules", task="deploy"))["rules"]) == [R]
             assert (await call(client, "flag", id=rule["id"], reason="Too narrow"))["outcome"] == "flagged"
             assert (await call(client, "scenes"), (await call(client, "stats"))["rules"]) == ({"scenes": ["ops"]}, 1)
             await call(client, "handoff", **HANDOFF, destination="teammate")
@@ -65,7 +67,9 @@ def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewe
             assert (await call(client, "delete", id=cell["id"]))["outcome"] == "deleted"
 
     anyio.run(session)
-    assert (len(reviewer.open_reviews()), owner.rules()) == (2, [R])
+    assert (len(reviewer.open_reviews()), owner.rules()) == (3, [R])
+    sessions = {each["session_id"] for each in owner.get("receipts")["results"]} - {None}
+    assert len(sessions) == ((over, mode) != ("http", "auto"))
 
 
 def test_with_debug_logging_and_a_hung_server_stdout_has_only_json_rpc_and_the_tools(live):

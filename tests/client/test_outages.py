@@ -147,6 +147,52 @@ def test_a_damaged_or_later_file_holds_nothing_up_and_is_kept(live, memory, owne
     assert (owner.secret not in saved.read_text(), saved.stat().st_mode & 0o077) == (True, 0)
     (folder / "0-torn.json").write_text(saved.read_text()[:40])
     (folder / "0-later.json").write_text('{"format": 2}')
+    (folder / "0-unreadable.json").mkdir()
     live.start()
     assert memory.drain() == {"created": 1}
-    assert sorted(path.name for path in folder.rglob("0-*")) == ["0-later.json", "0-torn.damaged"]
+    assert sorted(path.name for path in folder.rglob("0-*")) == ["0-later.json", "0-torn.damaged", "0-unreadable.json"]
+
+
+def test_writing_again_after_ones_own_spooled_delete_is_kept(live, memory, owner):
+    live.stop()
+    memory.delete(memory.add("The port is 80"))
+    memory.add("The port is 80")
+    memory.put("city", "Oslo")
+    memory.discard("city")
+    memory.put("city", "Oslo")
+    live.start()
+    memory.drain()
+    assert (owner.listed(), Spool().failed()) == (["The port is 80", "Oslo"], [])
+
+
+def test_a_read_sends_the_spool_and_warns_of_what_was_overtaken(live, memory, owner, reviewer, caplog):
+    city, port = memory.put("city", "Oslo"), memory.write("The port is 80")
+    live.stop()
+    memory.put("city", "Bergen")
+    memory.update(port["id"], "The port is 81")
+    reviewer.delete(city)
+    owner.edit(port, content="The port is 82")
+    live.start()
+    wait_for(lambda: memory.list() and not list(Spool().pending()))
+    assert (owner.listed(), caplog.text.count("Refused a write")) == (["The port is 82"], 2)
+    assert "drain --status" in command("hook", "claude-code", stdin='{"hook_event_name": "SessionStart"}').stdout
+
+
+def test_rules_do_not_wait_for_a_slow_replay(live, memory, rule):
+    live.stop()
+    memory.add("The port is 80")
+    live.start()
+    answered = threading.Event()
+    live.after = lambda environ: environ["PATH_INFO"].endswith("/cells") and answered.wait(25)
+    assert (contents(memory.rules("deploy")), len(list(Spool().pending()))) == ([R], 1)
+    answered.set()
+    assert memory.drain() == {"created": 1}
+
+
+def test_a_write_that_a_killed_client_never_sent_goes_before_the_next_to_its_cell(live, memory, owner):
+    live.stop()
+    memory.put("colour", "Pink")
+    [path] = Spool().folder.iterdir()
+    path.rename(path.with_suffix(".sending"))
+    live.start()
+    assert (memory.discard("colour")["outcome"], memory.drain(), owner.listed()) == ("deleted", {}, [])

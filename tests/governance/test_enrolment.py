@@ -39,3 +39,13 @@ def test_a_changed_or_old_token_is_refused(viewer, monkeypatch):
     assert enrol(token[1:]).json()["code"] == "unknown_token"
     monkeypatch.setattr(enrolment, "LIFETIME", timedelta(seconds=-1))
     assert enrol(token).json()["code"] == "expired_token"
+
+
+def test_only_an_admin_enrols_a_name_that_has_grants_and_a_revocation_holds(viewer, reviewer, admin):
+    reviewer.write("Releases go out on Tuesdays", tags={"editors": ["release-bot"]})
+    enrol(enrolment.invite(actor=viewer.actor, agent_name="laptop"))
+    Visitor(admin).post(f"/keys/{Key.objects.get(label='desk').id}/revoke")
+    for name in ("Release-Bot", "laptop"):
+        with pytest.raises(Conflict, match="only an admin"):
+            enrolment.invite(actor=viewer.actor, agent_name=name)
+    assert enrol(enrolment.invite(actor=admin.actor, agent_name="release-bot")).status_code == 201

@@ -27,7 +27,6 @@ class OpenMemoStore(BaseStore):
 
     def batch(self, ops: Iterable[Any]) -> list[Any]:
         handlers: dict[type, Any] = {GetOp: self.read, PutOp: self.write, SearchOp: self.find}
-        self.memory.sender.catch_up_if_possible()  # So that a read sees what was put during an outage.
         return [handlers.get(type(op), self.namespaces)(op) for op in ops]
 
     async def abatch(self, ops: Iterable[Any]) -> list[Any]:
@@ -39,7 +38,7 @@ class OpenMemoStore(BaseStore):
 
     def write(self, op: PutOp) -> None:
         if op.value is None:
-            self.memory.put(name_of(op.namespace, op.key), None)
+            self.memory.discard(name_of(op.namespace, op.key))
             return
         # As JSON text, since the database would reorder keys and turn 1.0 into 1.
         try:

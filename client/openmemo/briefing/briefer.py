@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from openmemo.briefing import tool_calls
-from openmemo.briefing.composing import compose
+from openmemo.briefing.composing import compose, how_to_fetch
 from openmemo.briefing.session import Session, forget_old_sessions
 from openmemo.errors import NotConfigured, OpenMemoError
 from openmemo.governed import NOT_THE_SAME_AS_NONE, Governed, notice, sendable
@@ -15,6 +15,7 @@ from openmemo.replies import Context
 from openmemo.rulebook import Rule
 from openmemo.rules.block import rules_section
 from openmemo.rules.paths import paths_in
+from openmemo.spool import Spool, listing
 from openmemo.tagging import tag_list
 from openmemo.transport import Request
 
@@ -28,7 +29,7 @@ DENIAL = notice(
     "If not, find another way, or ask the user."
 )
 RESERVED = 1500  # Characters of a cap that memories leave for notices and guidance.
-QUOTED = 300
+QUOTED, MOST_OUTSIDE = 300, 5
 
 
 class Host(NamedTuple):
@@ -83,8 +84,12 @@ class Briefer:
         unseen = [rule for rule in rules_of(found) if not self.session.holds(rule)]
         context = denial = ""
         if any(rule.priority == "critical" for rule in unseen):
-            denial = "".join([DENIAL, *self.notices_of_outage(found), rules_section(unseen)])
-            self.session.give(unseen)
+            head = [DENIAL + "".join(self.notices_of_outage(found))]
+            made = compose(head, unseen, [], self.host.cap, self.how_to_fetch(found, unseen))
+            if unseen[0] not in made.rules:  # Too long for any cap, and it must not deny the call for ever.
+                made = compose(head, unseen[:1], [], None)
+            denial = made.text
+            self.session.give(made.rules)
         elif self.host.hears_tools:
             context = self.composed(found, unseen, [], outage=self.notices_of_outage(found) if self.warnings else [])
         return self.finished(found, Briefing(context, denial=denial))
@@ -100,18 +105,36 @@ class Briefer:
         return self.finished(found, Briefing(context))
 
     def fetch(self, text: str, paths: list[str], budget: int | None, *, carry: bool = False) -> Context:
-        tags, files = (self.session.recent(each) if carry else {} for each in (self.session.tags, self.session.files))
+        tags = [*self.session.tags] * carry + [f"project:{name}" for name in self.projects_of(paths)]
+        named = [*paths, *sorted(paths_in(text[:100_000]))]
+        self.paths = [*named, *[*self.session.files] * carry]
         try:
-            self.memory = self.connect().using(project=self.project.name, session_id=self.session_id)
-            found = self.memory.context(text, files=[*paths, *files], tags=list(tags), budget=budget)
+            self.memory = self.connect().using(session_id=self.session_id)
+            found = self.memory.context(text, files=self.paths, tags=tags, budget=budget)
         except OpenMemoError as error:
             found = Context(stale=True, warning=f"{error} {NOT_THE_SAME_AS_NONE}")
-        self.session.came_up(tag_list(found.get("detected")), [*paths, *sorted(paths_in(text[:100_000]))])
+        self.session.came_up(tag_list(found.get("detected")), named)
         if found["stale"] and self.session.warned.get("outage") != self.session.turn:
             self.warn("outage", found["warning"])
-        if "tags" in found and "project" not in found["tags"] and "project" not in self.session.warned:
-            self.warn("project", self.project_problem)
+        if (
+            "tags" in found
+            and "project" not in found["tags"]
+            and f"project {self.project.root}" not in self.session.warned
+        ):
+            self.warn(f"project {self.project.root}", self.project_problem)
+        if (failed := len(listing(Spool().failed_folder))) > self.session.warned.get("failed", 0):
+            self.warnings.append(f"Refused writes from an outage: {failed}. `openmemo drain --status` says why.")
+        self.session.warned["failed"] = failed
         return found
+
+    def projects_of(self, paths: list[str]) -> set[str]:
+        """This folder's, and those of other repositories that a tool call reaches into."""
+        projects = [self.project]
+        for folder in sorted({Path(path) for path in paths if Path(path).is_absolute()})[:MOST_OUTSIDE]:
+            with suppress(NotConfigured, OSError, ValueError):
+                projects.append(find_project(folder))
+        self.session.projects |= {str(root): name for name, root in projects if name}
+        return {self.session.projects.get(str(root), "") for _, root in projects} - {""}
 
     def warn(self, about: str, text: str) -> None:
         self.session.warned[about] = self.session.turn
@@ -122,13 +145,24 @@ class Briefer:
 
     def composed(self, found: Context, rules: Sequence[Rule], extras: list[str], outage: list[str]) -> str:
         withdrawn = self.withdrawn(found)
-        made = compose([*outage, *withdrawn], rules, extras, self.host.cap)
+        made = compose([*outage, *withdrawn], rules, extras, self.host.cap, self.how_to_fetch(found, rules))
         for said in withdrawn.keys() & made.notices:
             del self.session.given[withdrawn[said]]
         self.session.give(made.rules)
         if missing := sum(not self.session.holds(rule) for rule in rules):
             self.warnings.append(f"{missing} of the rules that apply did not fit. The agent was told to fetch them.")
         return made.text
+
+    def how_to_fetch(self, found: Context, rules: Sequence[Rule]) -> str:
+        if not rules:
+            return ""
+        agent = (
+            self.memory.agent_id
+            or self.memory.transport.credentials.agent
+            or found["tags"].get("agent", ["default"])[0]
+        )
+        tags = [tag for tag in tag_list(found["tags"]) if not tag.startswith("agent:")]
+        return how_to_fetch(agent, tags, self.paths if any(rule.paths for rule in rules) else [])
 
     def withdrawn(self, found: Context) -> dict[str, str]:
         """A notice, and the id, for each rule that the agent was given and that no longer stands in those words."""

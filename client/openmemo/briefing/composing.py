@@ -1,13 +1,17 @@
 """Fitting a briefing into a host's size cap."""
 
+import json
+import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from openmemo.governed import notice
 from openmemo.rulebook import Rule
 from openmemo.rules.block import RULES_END, RULES_HEAD, rule_entry, rules_section
+from openmemo.rules.tags import to_mapping
 
 T = TypeVar("T")
+LONGEST_TASK = 600
 
 
 class Composed(NamedTuple):
@@ -21,16 +25,18 @@ def size(text: str) -> int:
     return len(text.encode("utf-16-le", "replace")) // 2
 
 
-def compose(notices: Sequence[str], rules: Sequence[Rule], extras: Sequence[str], cap: int | None) -> Composed:
+def compose(
+    notices: Sequence[str], rules: Sequence[Rule], extras: Sequence[str], cap: int | None, how: str = ""
+) -> Composed:
     """Each part is whole or absent. Rules come in order of need, and nothing but the first notice displaces one."""
     head, room = "", float("inf") if cap is None else cap
     kept_notices = fitting(notices[:1], room)
     room -= size("".join(kept_notices))
     kept = list(rules)
     if size(rules_section(rules)) > room:
-        room -= size(overflow(len(rules), len(rules)))
+        room -= size(overflow(len(rules), len(rules), how))
         kept = fitting(rules, room - size(RULES_HEAD + RULES_END), rule_entry)
-        head = overflow(len(rules) - len(kept), len(rules))
+        head = overflow(len(rules) - len(kept), len(rules), how)
     room -= size(rules_section(kept))
     kept_notices += (more := fitting(notices[1:], room))
     room -= size("".join(more))
@@ -46,9 +52,18 @@ def fitting(parts: Sequence[T], room: float, text_of: Callable[[T], str] = str) 
     return kept
 
 
-def overflow(missing: int, total: int) -> str:
+def overflow(missing: int, total: int, how: str) -> str:
     return notice(
         f"{missing} of the {total} rules that apply do not fit in this host's size cap. Critical ones come first. "
-        "The rest bind you too: before you act, fetch them all by calling the tool memory_rules with your task, "
-        "or by running `openmemo context --budget 0 --text TASK`."
+        f"The rest bind you too, so fetch them before you act. {how}".strip()
     )
+
+
+def how_to_fetch(agent: str, tags: Sequence[str], paths: Sequence[str]) -> str:
+    """With the very tags and paths that selected the rules, unless they would crowd the rules out."""
+    command = ["openmemo", "context", "--budget", "0", "--agent", agent]
+    task = json.dumps({"tags": to_mapping(tags), "files": paths}, ensure_ascii=False)
+    if size(task) > LONGEST_TASK:
+        return f"Call the tool memory_rules with your task and files, or run `{shlex.join(command)} --text TASK`."
+    command += ["--tags", json.dumps(to_mapping(tags), ensure_ascii=False), *(f"--files={path}" for path in paths)]
+    return f"Call the tool memory_rules with {task}, or run `{shlex.join(command)}`."

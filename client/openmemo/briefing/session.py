@@ -10,7 +10,7 @@ from openmemo import files
 from openmemo.rulebook import Rule
 
 FORMAT = 1
-RECENT_TURNS, MOST_FILES = 5, 200
+RECENT_TURNS, MOST_FILES, MOST_TAGS = 5, 200, 90
 INHERITED = ("folder", "turn", "tags", "files")
 KEPT_FOR = 30 * 24 * 3600
 
@@ -25,6 +25,7 @@ class Session:
         if self.is_new and parent:  # It takes over the work, with an empty prompt.
             stored = {part: value for part, value in read(path_of(parent)).items() if part in INHERITED}
         self.folder: str = stored.get("folder", "")
+        self.projects: dict[str, str] = stored.get("projects", {})  # By root, in case git fails to answer later.
         self.turn: int = stored.get("turn", 0)
         self.given: dict[str, str] = stored.get("given", {})  # The text of each rule that the agent was ever given.
         self.in_view: set[str] = set(stored.get("in_view", ()))  # Those that its prompt still holds.
@@ -33,13 +34,14 @@ class Session:
         self.warned: dict[str, int] = stored.get("warned", {})
 
     def save(self) -> None:
-        state = {name: getattr(self, name) for name in ("folder", "turn", "given", "warned")}
-        state |= {"tags": self.recent(self.tags), "files": dict(list(self.recent(self.files).items())[-MOST_FILES:])}
+        state = {name: getattr(self, name) for name in ("folder", "projects", "turn", "given", "warned")}
+        state |= {"tags": self.recent(self.tags, MOST_TAGS), "files": self.recent(self.files, MOST_FILES)}
         with suppress(OSError):
             files.write_json(self.path, state | {"format": FORMAT, "in_view": sorted(self.in_view)})
 
-    def recent(self, turns: dict[str, int]) -> dict[str, int]:
-        return {name: turn for name, turn in turns.items() if self.turn - turn <= RECENT_TURNS}
+    def recent(self, turns: dict[str, int], most: int) -> dict[str, int]:
+        latest = sorted(turns.items(), key=lambda each: each[1])[-most:]
+        return {name: turn for name, turn in latest if self.turn - turn <= RECENT_TURNS}
 
     def came_up(self, tags: Iterable[str], paths: Iterable[str]) -> None:
         self.tags |= dict.fromkeys(tags, self.turn)

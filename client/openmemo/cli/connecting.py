@@ -7,7 +7,7 @@ import click
 
 from openmemo import credentials, files
 from openmemo.cli import output
-from openmemo.errors import NotConfigured, OpenMemoError
+from openmemo.errors import NotConfigured, Refused, Unreachable
 from openmemo.hosts import HOSTS
 from openmemo.hosts.plans import Launch, Plan
 from openmemo.memory import Memory
@@ -28,6 +28,7 @@ from openmemo.transport import Request, Transport
 def connect_command(host: str, agent: str | None, scope: str, dry_run: bool) -> None:
     """Add OpenMemo to an agent's host. Its other settings stay as they are, and no key goes into them."""
     found = checked_key(agent)
+    memory = found and try_out(found, agent)
     if scope == "project":
         plan = HOSTS[host](Launch(["openmemo"], ["--agent", agent] if agent else []), find_project().root)
     else:
@@ -38,8 +39,8 @@ def connect_command(host: str, agent: str | None, scope: str, dry_run: bool) -> 
         found.save(credentials.agent_file(found.agent, found.url))
     for line in plan.carry_out():
         output.say(line)
-    if found:
-        try_out(found, agent)
+    if memory:
+        copy_rules(memory)
 
 
 def checked_key(agent: str | None) -> credentials.Credentials | None:
@@ -58,7 +59,7 @@ def checked_key(agent: str | None) -> credentials.Credentials | None:
             return saved
     try:
         who = Transport(found).attempt(Request("GET", "whoami", query={"agent_id": agent}))
-    except OpenMemoError as error:
+    except Unreachable as error:
         output.warn(f"{error} The key is not stored, so the host needs OPENMEMO_URL and OPENMEMO_API_KEY.")
         return None
     return found._replace(agent=who["name"] or agent or "default")
@@ -88,16 +89,22 @@ def preview(plan: Plan) -> None:
     output.say("Nothing was changed.", err=True)
 
 
-def try_out(found: credentials.Credentials, agent: str | None) -> None:
-    """This also fetches the copy of the rules that an outage needs."""
+def try_out(found: credentials.Credentials, agent: str | None) -> Memory | None:
+    """A refusal stops everything. A server that is away only gets a warning."""
     memory = Memory(agent_id=found.agent or agent, transport=Transport(found))
     try:
-        cache = memory.rule_cache()
-        memory.transport.attempt(Request("GET", "whoami", query=memory.identity(None)))
-        cache.keep_up("")
-    except OpenMemoError as error:
-        return output.warn(str(error))
-    if book := cache.load():
-        output.say(
-            f"{found.url} knows this agent as {memory.agent_id or 'default'}. Rules in force: {len(book.rules)}."
-        )
+        memory.transport.attempt(Request("GET", "scenes", query=memory.identity(None)))
+    except Unreachable as error:
+        output.warn(str(error))
+        return None
+    except Refused as error:
+        raise NotConfigured(f"{error} Nothing was changed. Put a key that works in OPENMEMO_API_KEY.") from error
+    return memory
+
+
+def copy_rules(memory: Memory) -> None:
+    """So that even a first session has them in an outage."""
+    memory.rule_cache().keep_up("")
+    if book := memory.rule_cache().load():
+        url, name = memory.transport.credentials.url, memory.agent_id or "default"
+        output.say(f"{url} knows this agent as {name}. Rules in force: {len(book.rules)}.")

@@ -59,7 +59,7 @@ def with_memory(command: Command) -> Command:
     @wraps(command)
     def run(agent: str | None, **options: Any) -> None:
         with Memory(agent_id=agent, transport=Transport(credentials.find(agent=agent, personal=True))) as memory:
-            memory.quiet = True
+            memory.quiet, memory.sender.warn = True, output.warn
             command(memory, **options)
 
     return run

@@ -37,7 +37,8 @@ def fail(context: click.Context, error: OpenMemoError, status: int) -> NoReturn:
     if context.meta.get(AS_JSON):
         fields = getattr(error, "fields", None)
         as_json({"error": str(error), "code": error.code} | ({"fields": fields} if fields else {}))
-    say(f"Error: {error}", err=True)
+    hint = " Here, add --propose and --reason." * (error.code == "locked")
+    say(f"Error: {error}{hint}", err=True)
     context.exit(status)
 
 

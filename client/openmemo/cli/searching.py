@@ -34,6 +34,7 @@ def search_command(
     found: list[Any] = []
     if not governed["stale"]:
         try:
+            memory.list(collection=collection, limit=1 if collection else 0)  # Refuses an unknown one.
             found += [cell for cell in memory.list(tags=tags) if belongs(cell, memory.project)] if tags else []
             found += memory.search(text, top_k=limit) if text.strip() else []
         except Unreachable as error:

@@ -67,10 +67,8 @@ def drain(spool: Spool) -> tuple[Counter[str], float]:
     for each in known_keys().values():
         transport = Transport(each)
         try:
-            for entry, outcome in Sender(transport, spool).drain():
-                outcomes[outcome] += 1
-                if outcome == "failed":
-                    output.warn(f"Refused, and moved to {spool.failed_folder}: {entry.reason}")
+            for replay in Sender(transport, spool, output.warn).drain():
+                outcomes[replay.outcome] += 1
         except Unreachable as error:
             output.warn(str(error))
             pause = max(pause, error.retry_after, SHORTEST)

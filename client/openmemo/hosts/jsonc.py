@@ -37,7 +37,7 @@ def with_value(text: str, path: Sequence[str], value: Any) -> str:
     if not plain(text).strip():
         text += newline * bool(text.strip()) + "{}" + newline
     strict = plain(text)
-    step = found[1] if (found := re.search(r'^([ \t]+)"', strict, re.M)) else "  "
+    step = found[1] if (found := re.match(r'\s*{\s*\n([ \t]+)"', strict)) else "  "
     start = strict.index("{")
     for depth, key in enumerate(path, 1):
         spans, end = members(strict, start)

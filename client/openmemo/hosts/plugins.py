@@ -34,7 +34,7 @@ def openclaw(launch: Launch, project: Path | None) -> Plan:
     only_for_user(project, "OpenClaw")
     target = files.client_folder() / "plugins/openclaw"
     commands = [
-        ["openclaw", "plugins", "install", "--link", str(target), "--force"],
+        ["openclaw", "plugins", "install", "--link", str(target), "--force", "--accept-capabilities"],
         ["openclaw", "config", "set", "plugins.entries.openmemo.hooks.allowConversationAccess", "true"],
     ]
     return Plan(copies("openclaw", target, launch), "Restart OpenClaw. It gets its rules on every turn.", commands)

@@ -18,6 +18,8 @@ TYPES: dict[str, Any] = {
     "object": dict,
 }
 
+ALSO_CALLED = {"query": "text", "task": "text", "cell_type": "memory_type", "type": "memory_type", "top_k": "limit"}
+
 
 class Tool(NamedTuple):
     name: str
@@ -63,6 +65,7 @@ def call_tool(memory: Memory, name: str, arguments: Any) -> dict[str, Any]:
         if name not in TOOLS:
             raise invalid("name", f"There is no tool {name}. There are: {', '.join(TOOLS)}.")
         schema, given = TOOLS[name].schema, coerced("arguments", arguments or {}, {"type": "object"})
+        given = {meant(key, schema, given): value for key, value in given.items()}
         known = {
             key: coerced(key, value, schema["properties"][key])
             for key, value in given.items()
@@ -75,6 +78,14 @@ def call_tool(memory: Memory, name: str, arguments: Any) -> dict[str, Any]:
         return {"error": str(error), "code": error.code}
     unknown = [f"Ignored the unknown argument '{key}'." for key in given if key not in schema["properties"]]
     return result | ({"warnings": result.get("warnings", []) + unknown} if unknown else {})
+
+
+def meant(name: str, schema: Schema, given: Mapping[str, Any]) -> str:
+    """A slip here would get an agent the rules of no task at all."""
+    other = ALSO_CALLED.get(name)
+    return (
+        other if other and name not in schema["properties"] and other in schema["properties"].keys() - given else name
+    )
 
 
 def coerced(name: str, value: Any, schema: Mapping[str, Any]) -> Any:

@@ -1,9 +1,11 @@
 """Tools that write."""
 
+from collections.abc import Callable
 from typing import Any
 
 from openmemo.errors import Forbidden, invalid
 from openmemo.memory import Memory
+from openmemo.replies import Outcome
 from openmemo.tools.parts import ID, SCENE, TAGS, outcome
 from openmemo.tools.reading import AS_DATA
 from openmemo.tools.registry import plain, text, texts, tool
@@ -43,20 +45,13 @@ def memory_update(memory: Memory, id: str, version: int | None = None, **changes
     """Correct an entry. For a rule, or another's entry, this becomes a proposal to a person, and needs a reason."""
     if not changes.keys() - {"reason"}:
         raise invalid("content", "Give the new content, or new tags.")
-    if is_rule(memory, id):
-        return outcome(memory.propose(id, **changes))
-    try:
-        return outcome(memory.update(id, version=version, **changes))
-    except Forbidden as error:
-        if error.code not in NEEDS_A_PERSON:
-            raise
-        return outcome(memory.propose(id, **changes))
+    return done_or_proposed(memory, id, lambda: memory.update(id, version=version, **changes), **changes)
 
 
 @tool("id", id=ID, reason=REASON)
 def memory_delete(memory: Memory, id: str, reason: str = "") -> dict[str, Any]:
-    """Delete one of your own entries. For a rule or another's entry, use memory_flag."""
-    return outcome(memory.remove(id, reason=reason))
+    """Delete an entry. For a rule, or another's entry, this becomes a proposal to a person, and needs a reason."""
+    return done_or_proposed(memory, id, lambda: memory.remove(id, reason=reason), delete=True, reason=reason)
 
 
 @tool("id", "reason", id=ID, reason=text("What is wrong, and how you know."))
@@ -81,6 +76,16 @@ def memory_handoff(memory: Memory, **given: Any) -> dict[str, Any]:
     found: list[Any] = memory.handoffs(**given)[:10]
     shown = ("id", "origin", "run", "created_at", *PARTS)
     return {"handoffs": [{name: each[name] for name in shown} for each in found], "note": AS_DATA}
+
+
+def done_or_proposed(memory: Memory, cell_id: str, do: Callable[[], Outcome], **proposal: Any) -> dict[str, Any]:
+    if not is_rule(memory, cell_id):
+        try:
+            return outcome(do())
+        except Forbidden as error:
+            if error.code not in NEEDS_A_PERSON:
+                raise
+    return outcome(memory.propose(cell_id, **proposal))
 
 
 def is_rule(memory: Memory, cell_id: str) -> bool:

@@ -1,0 +1,28 @@
+"""A write that waited out an outage must not undo what happened after it was made."""
+
+from django.db.models import Q
+
+from governance.actors import Actor
+from governance.idempotency import Timing, outcomes_stamped_before
+from memory.cells.state import Status
+from memory.models import Cell, CellVersion
+
+CHANGING = ("created", "held", "quarantined", "updated", "deleted")
+
+
+def is_overtaken(actor: Actor, timing: Timing, cell: Cell) -> bool:
+    """The writer's own earlier writes, which waited with this one, do not count."""
+    if not timing.made_at:
+        return False
+    since = CellVersion.objects.filter(cell=cell, created_at__gte=timing.made_at)
+    if not (later := set(since.values_list("number", flat=True))):
+        return False
+    own = [each["cell"] for each in outcomes_stamped_before(actor, timing) if each["name"] in CHANGING]
+    return bool(later - {each["number"] for each in own if each["cell_id"] == str(cell.id)})
+
+
+def deleted_meanwhile(actor: Actor, timing: Timing, which: Q) -> Cell | None:
+    if not timing.made_at:
+        return None
+    deleted = Cell.objects.whole().filter(which, status=Status.DELETED, updated_at__gte=timing.made_at)
+    return next((cell for cell in deleted if is_overtaken(actor, timing, cell)), None)
