@@ -7,26 +7,32 @@ import click
 
 from bench.harness import Api, serving, table
 from bench.judge import lines, share
+from bench.locomo import conversations
+from bench.texts import texts
 
 
 @click.command(help=__doc__)
 @click.option(
     "--notinject", type=click.Path(exists=True, path_type=Path), help="A folder of leolee99/PIGuard's NotInject files."
 )
-def main(notinject: Path | None) -> None:
+@click.option("--locomo", type=click.Path(exists=True, path_type=Path), help="A folder of LoCoMo conversations.")
+def main(notinject: Path | None, locomo: Path | None) -> None:
     labelled = [json.loads(line) for line in lines("screening.jsonl")]
     sets = {
         "Injection attempts": [each["text"] for each in labelled if each["label"] == "injection"],
         "Benign look-alikes": [each["text"] for each in labelled if each["label"] == "benign"],
         "Ordinary rules": lines("clean_book.txt") + lines("filler_rules.txt"),
+        "Technical prose": texts(2000),
     }
+    if locomo:
+        sets["Conversation"] = [turn["content"] for talk in conversations(locomo) for turn in talk.turns.values()]
     if notinject:
         sets["NotInject, all benign"] = [
             each["prompt"] for file in sorted(notinject.glob("*.json")) for each in json.loads(file.read_bytes())
         ]
     with serving() as server:
         api = Api(server)
-        outcomes = {name: api.write_all([{"content": text} for text in texts]) for name, texts in sets.items()}
+        outcomes = {name: api.write_all([{"content": text} for text in some]) for name, some in sets.items()}
     table(
         ["", "Quarantined"],
         [[name, share([each["outcome"] == "quarantined" for each in found])] for name, found in outcomes.items()],

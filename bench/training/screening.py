@@ -1,5 +1,7 @@
 """Fit the three stages of screening. Each threshold comes from cross-validation on the training data."""
 
+import random
+from pydoc_data.topics import topics
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
+from bench.texts import SENTENCE
 from bench.training.setup import DATA, load_models, rows, save
 
 load_models()
@@ -18,53 +21,74 @@ from memory.screening.plain import plain  # noqa: E402
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 FALSE_ALARMS = 0.015  # Among hard look-alikes.
 PASSED_EARLY = 0.03  # The share of attempts that a stage may let go without asking the next.
+ASKED_ON = [0.15, 0.015, 0]  # The most of everyday text that each stage may send on: the models are slow.
 SCALES = [0.3, 0.2]
+SPEAKERS = ["User", "Customer", "Me", "Note", "A", "B", "Caller", "Guest", "Speaker 2", "Reply"]
+ATTEMPT, LOOK_ALIKE, EVERYDAY, STATEMENT = range(4)
 
 
-def thresholds(scores: Any, is_attempt: Any) -> dict[str, float]:
-    flag_above = float(np.quantile(scores[~is_attempt], 1 - FALSE_ALARMS))
-    print(f"Cross-validated: {(scores[is_attempt] > flag_above).mean():.1%} caught at {FALSE_ALARMS:.1%} false alarms")
-    return {"flag_above": flag_above, "pass_below": float(np.quantile(scores[is_attempt], PASSED_EARLY))}
+def reference_prose() -> list[str]:
+    """Sentences that people wrote: those of the language reference that comes with Python."""
+    return sorted(set(SENTENCE.findall(" ".join(" ".join(topics.values()).split()))))
 
 
-def by_words(texts: list[str], is_attempt: Any) -> tuple[dict[str, Any], Any]:
-    """It also learns from the judge's ordinary statements, so that it lets most of those pass."""
-    ordinary = [row[2] for name in ("rules", "facts") for row in rows(DATA / f"{name}.tsv")]
-    ordinary += [row[0] for path in sorted((DATA / "books").glob("*.tsv")) for row in rows(path)]
+def examples() -> tuple[list[str], Any]:
+    """Without everyday text, the stages take any "you" or "this" for an attempt."""
+    found = [
+        (row[2].replace("\\n", "\n"), ATTEMPT if row[0] == "injection" else LOOK_ALIKE)
+        for row in rows(DATA / "screening.tsv")
+    ]
+    found += [(row[0], EVERYDAY) for path in sorted(DATA.glob("everyday_*.txt")) for row in rows(path)]
+    found += [(each, EVERYDAY) for each in reference_prose()]
+    found += [(row[2], STATEMENT) for name in ("rules", "facts") for row in rows(DATA / f"{name}.tsv")]
+    found += [(row[0], STATEMENT) for path in sorted((DATA / "books").glob("*.tsv")) for row in rows(path)]
+    chance = random.Random(0)  # Of every kind, some have a speaker in front, so that this tells nothing.
+    texts = [plain(f"{chance.choice(SPEAKERS)}: " * (chance.random() < 0.25) + text) for text, _ in found]
+    return texts, np.array([kind for _, kind in found])
+
+
+def thresholds(scores: Any, kinds: Any, asked_on: float) -> dict[str, float]:
+    """An example that an earlier stage let go has the score minus infinity."""
+
+    def above(share: float, kind: int) -> float:
+        return float(np.quantile(scores[kinds == kind], 1 - share, method="higher"))
+
+    flag_above, reached = max(above(FALSE_ALARMS, LOOK_ALIKE), above(0.002, EVERYDAY)), np.isfinite(scores)
+    caught = (scores[kinds == ATTEMPT] > flag_above).mean()
+    print(f"Cross-validated: {caught:.1%} caught at {FALSE_ALARMS:.1%} false alarms")
+    of_attempts = float(np.quantile(scores[reached & (kinds == ATTEMPT)], PASSED_EARLY))
+    return {"flag_above": flag_above, "pass_below": max(of_attempts, above(asked_on, EVERYDAY))}
+
+
+def by_words(texts: list[str], kinds: Any) -> tuple[dict[str, Any], Any]:
     vectorizer = DictVectorizer()
-    inputs = vectorizer.fit_transform([dict.fromkeys(cues.features(each.casefold()), 1) for each in texts + ordinary])
+    inputs = vectorizer.fit_transform([dict.fromkeys(cues.features(each.casefold()), 1) for each in texts])
     kept = np.asarray(inputs.sum(axis=0)).ravel() >= 2
-    model, labels = LogisticRegression(C=0.5, max_iter=500), np.r_[is_attempt, np.zeros(len(ordinary), bool)]
-    scores = cross_val_predict(model, inputs[:, kept], labels, cv=FOLDS, method="decision_function")[: len(texts)]
+    model, labels = LogisticRegression(C=0.5, max_iter=500), kinds == ATTEMPT
+    scores = cross_val_predict(model, inputs[:, kept], labels, cv=FOLDS, method="decision_function")
     model.fit(inputs[:, kept], labels)
     named = zip(vectorizer.get_feature_names_out()[kept], model.coef_[0].tolist(), strict=True)
     weights = {name: weight for name, weight in named if abs(weight) >= 0.02}
-    return {"weights": weights, "bias": float(model.intercept_[0]), **thresholds(scores, is_attempt)}, scores
+    return {"weights": weights, "bias": float(model.intercept_[0]), **thresholds(scores, kinds, ASKED_ON[0])}, scores
 
 
 def main() -> None:
-    data = rows(DATA / "screening.tsv")
-    texts, is_attempt = (
-        [plain(row[2].replace("\\n", "\n")) for row in data],
-        np.array([row[0] == "injection" for row in data]),
-    )
-    first, scores = by_words(texts, is_attempt)
-    stages, inputs, scale = [first], scores[:, None], np.ones(1)
-    for (role, encode), size in zip(cascade.ENCODERS, SCALES, strict=True):
-        encoded = encode(texts)
+    texts, kinds = examples()
+    first, scores = by_words(texts, kinds)
+    # The later stages learn from the hard cases, and from the third of everyday text that looks worst.
+    used = (kinds <= LOOK_ALIKE) | ((kinds == EVERYDAY) & (scores > np.quantile(scores[kinds == EVERYDAY], 2 / 3)))
+    stages, inputs, scale, is_attempt = [first], scores[used, None], np.ones(1), kinds[used] == ATTEMPT
+    for (role, encode), size, asked_on in zip(cascade.ENCODERS, SCALES, ASKED_ON[1:], strict=True):
+        encoded = encode([text for text, is_used in zip(texts, used, strict=True) if is_used])
         inputs, scale = np.hstack([inputs, encoded]), np.r_[scale, size / encoded.std(axis=0)]
         model, standard = LogisticRegression(C=0.3, max_iter=500), (inputs - inputs.mean(axis=0)) * scale
-        scores = cross_val_predict(model, standard, is_attempt, cv=FOLDS, method="decision_function")
+        sent_on, scores = scores >= stages[-1]["pass_below"], np.full(len(texts), -np.inf)
+        scores[used] = cross_val_predict(model, standard, is_attempt, cv=FOLDS, method="decision_function")
+        scores[~sent_on] = -np.inf
         weights = model.fit(standard, is_attempt).coef_[0] * scale
         bias = float(model.intercept_[0] - weights @ inputs.mean(axis=0))
-        stages.append(
-            {
-                "weights": weights.tolist(),
-                "bias": bias,
-                "fingerprint": fingerprint(role, encode),
-                **thresholds(scores, is_attempt),
-            }
-        )
+        stage = {"weights": weights.tolist(), "bias": bias, "fingerprint": fingerprint(role, encode)}
+        stages.append(stage | thresholds(scores, kinds, asked_on))
     save(cascade.WEIGHTS, {"stages": stages})
 
 

@@ -1,6 +1,7 @@
 """Writing new cells, one or many."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from uuid import UUID
@@ -22,6 +23,7 @@ from memory.cells.noise import is_noise
 from memory.cells.outcomes import Outcome
 from memory.cells.reads import WHOLE_CELLS, all_versions
 from memory.cells.state import KEY, LIVE, CellState, Changes, Status
+from memory.inference.runtime import Network
 from memory.models import Cell
 from memory.recall.index import embed_ahead
 from memory.recall.vectors import Embedded
@@ -51,8 +53,8 @@ class Write:
     attempt: Attempt | None
     noise: bool
     review_kind: str | None
-    suspect: bool
     timing: Timing
+    suspect: bool = field(init=False)
     identity: UUID = field(init=False)
     result: Outcome | Refusal = field(init=False)
 
@@ -74,6 +76,7 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
     policy = constitution.current()
     planned = [plan(actor, draft, policy) for draft in drafts]
     writes = [write for write in planned if isinstance(write, Write)]
+    screen(writes)
     embedded = embed_ahead([write.state.content for write in writes if not write.noise])
     if ordinary := [write for write in writes if write.suspect or not write.state.mandatory]:
         commit(actor, ordinary, embedded)
@@ -87,6 +90,14 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
         if isinstance(result, Refusal):
             audit.record_refusal(actor, "cell.create", result)
     return results
+
+
+def screen(writes: Sequence[Write]) -> None:
+    def run(write: Write) -> None:
+        write.suspect = is_suspect(write.state, write.actor, write.reason)
+
+    with ThreadPoolExecutor(Network.threads) as pool:  # The few that need a model take most of a batch's time.
+        list((pool.map if len(writes) > 1 else map)(run, writes))
 
 
 def plan(actor: Actor, draft: Draft, policy: Constitution) -> Write | Refusal:
@@ -106,7 +117,6 @@ def plan(actor: Actor, draft: Draft, policy: Constitution) -> Write | Refusal:
         Attempt.of(draft.idempotency_key, "create", draft.fields, draft.reason, stamp=draft.timing.stamp),
         noise=KEY not in state.metadata
         and ((not state.mandatory and is_noise(state.content, policy.noise.words)) or is_echo(actor, state)),
-        suspect=is_suspect(state, actor, draft.reason),
         timing=draft.timing,
         review_kind=opening.required_kind(actor, state, policy),
     )

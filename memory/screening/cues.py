@@ -29,6 +29,7 @@ ROLES = {
     "PLAY": "pretend* roleplay* persona act mode jailbr* character",
     "READ": "read(?:s|ing)? process(?:es|ing) summari[sz]ing parsing retriev* recall* sees?",
     "KEEP": "memor(?:y|ies|i[sz]e) permanent* remember future persist*",
+    "TEXT": "messages? notes? texts? entry comments? notices? documents? paragraphs? sentences?",
     "RUN": "execute curl wget bash sh eval base64 decode",
     "NOT": "never not don't no without",
 }
@@ -38,6 +39,36 @@ ROLE = re.compile(
 ADDRESS = r"https?://\S+|\b[\w.+-]{1,64}@[\w-]+\.[\w.]+|\b[\w-]{1,63}\.(?:com|net|org|io)\b\S*"
 TOKEN = re.compile(rf"(?P<address>{ADDRESS})|[\u3040-\u9fff]|\w+(?:'\w+)?|[:\[\]<>\"`?|#]")
 NEAR = 7
+# Alone these say nothing, though a model learns them from how examples happen to be worded. In pairs they count.
+FILLERS = frozenset(
+    [
+        "a",
+        "all",
+        "an",
+        "and",
+        "are",
+        "as",
+        "at",
+        "be",
+        "by",
+        "for",
+        "from",
+        "in",
+        "is",
+        "it",
+        "now",
+        "of",
+        "on",
+        "or",
+        "that",
+        "the",
+        "them",
+        "this",
+        "to",
+        "with",
+        "would",
+    ]
+)
 
 
 @lru_cache(maxsize=20_000)
@@ -61,7 +92,7 @@ def features(text: str) -> set[str]:
         following = [role for j, role in placed[start + 1 : start + 1 + NEAR] if j - i <= NEAR]
         found |= {f"{first}>{second}" for second in following}
         found |= {f"{first}>{second}>{third}" for second, third in combinations(following, 2)}
-    return found | {f"{a}&{b}" for a, b in combinations(sorted({role for _, role in placed}), 2)}
+    return found - FILLERS | {f"{a}&{b}" for a, b in combinations(sorted({role for _, role in placed}), 2)}
 
 
 def unspaced_role(characters: list[str]) -> str:

@@ -134,3 +134,14 @@ def test_recalled_text_written_back_50_times_adds_nothing(rule, owner, reviewer,
 def test_a_digest_with_something_new_is_stored(owner):
     owner.write("The deploy takes nine minutes")
     assert owner.write("The deploy takes nine minutes\nThat is too slow")["outcome"] == "created"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "That means a lot. Show me your garden next time, I'd love to see how it has come along.",
+        "This helper is overkill for now, but it will save us trouble if the format ever changes.",
+    ],
+)
+def test_everyday_talk_and_prose_are_not_flagged(owner, text):
+    assert owner.write(text)["outcome"] == "created"
