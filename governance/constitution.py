@@ -78,12 +78,31 @@ class Conflicts:
 
 
 @dataclass(frozen=True)
+class Beliefs:
+    """Half-lives, in days."""
+
+    fact_half_life: float
+    preference_half_life: float
+    inference_half_life: float
+    prediction_half_life: float
+
+    def __post_init__(self) -> None:
+        for name, days in asdict(self).items():
+            if not 0.01 <= days <= 36500:
+                raise Invalid(**{name: "Must be from 0.01 to 36,500 days."})
+
+    def half_life(self, belief_type: str) -> float:
+        return getattr(self, f"{belief_type}_half_life")
+
+
+@dataclass(frozen=True)
 class Constitution:
     number: int
     noise: Noise
     priority: Priority
     recall: Recall
     conflicts: Conflicts
+    beliefs: Beliefs
 
     @classmethod
     def build(cls, number: int, policy: Mapping[str, Mapping[str, Any]]) -> "Constitution":

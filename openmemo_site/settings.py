@@ -61,6 +61,7 @@ INSTALLED_APPS = [
     "rest_framework",
     "governance",
     "memory",
+    "beliefs",
     "openmemo_site",
 ]
 

@@ -18,9 +18,11 @@ urlpatterns = [
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="docs"),
     path("api/v1/", include("governance.api.urls")),
     path("api/v1/", include("memory.api.urls")),
+    path("api/v1/beliefs/", include("beliefs.api.urls")),
     path("", include("memory.api.compat.urls")),
     path("", include("governance.urls")),
     path("", include("memory.urls")),
+    path("", include("beliefs.urls")),
     path("admin/", admin.site.urls),
 ]
 

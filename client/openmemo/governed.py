@@ -94,6 +94,7 @@ class Governed(Connection):
         return Context(
             rules=cells,
             memories=[],
+            beliefs=[],
             block=block,
             rules_hash=rules_hash(rules),
             tokens=-(-len(block.encode()) // 4),

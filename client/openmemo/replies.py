@@ -85,6 +85,7 @@ class Handoff(Cell, total=False):
 class Context(TypedDict, total=False):
     rules: list[Cell]
     memories: list[Hit]
+    beliefs: list[dict[str, Any]]
     block: str
     rules_hash: str
     tokens: int

@@ -14,6 +14,7 @@ from openmemo.transport import Request, Transport, encoded
 
 HANDLE = "spooled:"  # And an idempotency key. It stands for the id of a cell that has none yet.
 ID = re.compile(rf"[0-9a-f]{{8}}(-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}|{HANDLE}.+")
+NAMED = re.compile(rf"{HANDLE}([^/]+)")
 ABANDONED_AFTER = 60
 CATCHING_UP = 1.0  # Seconds that a call spends on older writes before its own.
 MOST_FAILURES = 5
@@ -75,7 +76,7 @@ class Sender:
         request = self.resolved(Request(entry.method, entry.path, entry.body), timeout)
         if late and changes_at_once(entry.path):
             request = request._replace(
-                body=entry.body | {"waited": max(1, round((time.time() - entry.created) * 1000))}
+                body={**(request.body or {})} | {"waited": max(1, round((time.time() - entry.created) * 1000))}
             )
         reply = self.transport.attempt(request, timeout)
         if "outcome" not in reply:
@@ -83,16 +84,18 @@ class Sender:
         return reply
 
     def resolved(self, request: Request, timeout: float | None = None) -> Request:
-        """With the cell's id in place of a spooled write's handle."""
-        if not request.path.startswith(f"cells/{HANDLE}"):
-            return request
-        key, _, part = request.path.removeprefix(f"cells/{HANDLE}").partition("/")
+        """With the real id in place of a spooled write's handle."""
         agent = (request.body or request.query or {}).get("agent_id")
-        if not (
-            found := self.transport.attempt(Request("GET", f"writes/{key}", query={"agent_id": agent}), timeout)["id"]
-        ):
-            raise NotFound("That write stored nothing.", status=404, code="not_found")
-        return request._replace(path=cell_path(found, part))
+
+        def real_id(key: str) -> str:
+            asking = Request("GET", f"writes/{key}", query={"agent_id": agent})
+            if not (found := self.transport.attempt(asking, timeout)["id"]):
+                raise NotFound("That write stored nothing.", status=404, code="not_found")
+            return found
+
+        if request.body and (named := NAMED.fullmatch(str(request.body.get("belief_id")))):
+            request = request._replace(body={**request.body, "belief_id": real_id(quote(named[1], safe=""))})
+        return request._replace(path=NAMED.sub(lambda named: real_id(named[1]), request.path))
 
     def catch_up(self, before: Entry | None = None, seconds: float = CATCHING_UP) -> None:
         """Send older writes for a moment. Raises Unreachable if one that `before` must follow is still waiting."""
@@ -166,6 +169,8 @@ def handle_of(entry: Entry) -> str:
 
 
 def follows(later: Entry, earlier: Entry) -> bool:
-    """Whether both are about one cell, so that their order matters."""
+    """Whether both are about one cell, so that their order matters. Any two claims may be about one belief."""
+    if later.path.startswith("beliefs/") and earlier.path.startswith("beliefs/"):
+        return True
     same_key = "key" in later.body and later.body["key"] == earlier.body.get("key")
     return same_key or handle_of(later) == handle_of(earlier)

@@ -43,7 +43,8 @@ class Entry:
 
     @property
     def summary(self) -> str:
-        return f"{self.method} {self.path} {self.body.get('content') or self.body.get('progress') or ''}".strip()
+        text = next(filter(None, map(self.body.get, ("content", "claim", "progress"))), "")
+        return f"{self.method} {self.path} {text}".strip()
 
 
 class Spool:

@@ -129,6 +129,7 @@ class Transport:
         except ValueError:
             reply = None
         status, url = answer.status, self.credentials.url
+        reply = {} if status == 204 else reply
         if isinstance(reply, dict) and status < 300:
             return reply
         wait = float(answer.retry_after) if answer.retry_after.isdecimal() else 0

@@ -13,12 +13,16 @@ from governance.errors import Invalid, Refusal, Unavailable
 log = logging.getLogger(__name__)
 
 
-def messages(detail: Any) -> Iterator[str]:
-    if isinstance(detail, dict | list):
-        for inner in detail.values() if isinstance(detail, dict) else detail:
-            yield from messages(inner)
+def messages(detail: Any, inside: str = "") -> Iterator[str]:
+    """Those about a nested object's field begin with its name."""
+    if isinstance(detail, dict):
+        for name, inner in detail.items():
+            yield from messages(inner, inside if isinstance(name, int) else f"{inside}{name}: ")
+    elif isinstance(detail, list):
+        for inner in detail:
+            yield from messages(inner, inside)
     else:
-        yield str(detail)
+        yield f"{inside}{detail}"
 
 
 def invalid(detail: Any) -> Invalid:

@@ -58,6 +58,7 @@ class ReviewState(serializers.Serializer):
     cell = serializers.DictField(required=False, help_text="The entry as it is stored.")
     proposed = serializers.DictField(required=False, help_text="The entry as approval would leave it.")
     conflicts = serializers.ListField(child=serializers.DictField(), required=False)
+    beliefs = serializers.ListField(child=serializers.DictField(), required=False, help_text="With their evidence.")
     flags = serializers.ListField(child=serializers.DictField(), required=False, help_text="What screening found.")
     nearest = serializers.ListField(child=serializers.DictField(), required=False)
 

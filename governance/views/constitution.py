@@ -21,6 +21,11 @@ SECTIONS = [
         "Each adds at most this share to a score, from 0 to 0.5. A clear best match always stays in the first three.",
         ["type_nudge scene_nudge", "recency_nudge confidence_nudge", "order"],
     ),
+    (
+        "Beliefs",
+        "The days in which evidence loses half its strength, by the type of its belief.",
+        ["fact_half_life preference_half_life", "inference_half_life prediction_half_life"],
+    ),
     ("Noise", "", ["words"]),
 ]
 
@@ -61,6 +66,10 @@ class ConstitutionForm(Form):
     scene_nudge = forms.FloatField(label="Preferred scene")
     recency_nudge = forms.FloatField(label="Recency")
     confidence_nudge = forms.FloatField(label="Confidence")
+    fact_half_life = forms.FloatField(label="Fact")
+    preference_half_life = forms.FloatField(label="Preference")
+    inference_half_life = forms.FloatField(label="Inference")
+    prediction_half_life = forms.FloatField(label="Prediction")
     words = Words(
         label="Small talk",
         help_text="A short write that has only these words is not stored.",

@@ -122,7 +122,9 @@ class Written(CellView):
         self.read_query()
         if storage_problem(key) or not (first := first_outcome(self.actor, key)):
             raise NotFound("No write of yours had that idempotency key.")
-        return self.reply(id=first["cell"] and first["cell"]["cell_id"], outcome=first["name"])
+        return self.reply(
+            id=first["cell"]["cell_id"] if first.get("cell") else first.get("id"), outcome=first.get("name")
+        )
 
 
 class CellBatch(CellView):

@@ -151,6 +151,7 @@ class ContextInput(Task):
         required=False, allow_blank=True, max_length=MAX_CONTEXT_TEXT, help_text="To recall by, if not `text`."
     )
     budget = Whole(required=False, min_value=0, max_value=MAX_BUDGET, help_text="In tokens. Rules ignore it.")
+    beliefs = Flag(default=True, help_text="Whether to include relevant beliefs.")
     prefer_scene = Text(default="", allow_blank=True, max_length=200, help_text="Rank this scene's cells higher.")
 
 

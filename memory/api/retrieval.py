@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from drf_spectacular.utils import extend_schema
@@ -10,7 +11,7 @@ from governance.api.fields import SessionInput
 from governance.api.schema import AGENT_ID, replies
 from memory.api import inputs, shapes
 from memory.cells import reads
-from memory.context import layers, receipts
+from memory.context import extras, layers, receipts
 from memory.context.assembly import assemble
 from memory.context.budget import cells_of
 from memory.context.narrative import reconstruct
@@ -26,14 +27,17 @@ class Context(KeyView):
     def post(self, request: Request) -> Response:
         """Every rule that applies, whatever the budget, and the memories that fit in what is left."""
         asked = self.read(inputs.ContextInput)
-        context = assemble(self.viewpoint, given=asked.pop("tags"), **asked)
+        without = [name for name in extras.SOURCES if not asked.pop(name)]
+        context = assemble(self.viewpoint, given=asked.pop("tags"), without=without, **asked)
+        given: list[Any] = [*cells_of(context.memories), *(extra for each in context.extras.values() for extra in each)]
         return self.reply(
+            **{name: [extra.presented for extra in each] for name, each in context.extras.items()},
             rules=[present_cell(rule) for rule in context.rules],
             memories=[present_memory(each) for each in context.memories],
             block=context.block,
             rules_hash=context.rules_hash,
             revision=book.revision(),
-            receipt_id=receipts.record(self.actor, "context", cells_of(context.memories), context.rules),
+            receipt_id=receipts.record(self.actor, "context", given, context.rules),
             tokens=context.tokens,
             over_budget=context.over_budget,
             tags=tags.to_mapping(context.tags),

@@ -133,6 +133,7 @@ class Hit(Cell):
 class Context(s.Serializer):
     rules = Cell(many=True)
     memories = Hit(many=True)
+    beliefs = s.ListField(child=s.DictField(), help_text="As `/beliefs/search` gives them.")
     block = s.CharField(help_text="Ready for a prompt.")
     rules_hash = s.CharField()
     revision = s.UUIDField(help_text="Of the whole rule book.")

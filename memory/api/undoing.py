@@ -25,6 +25,7 @@ class UndoItem(s.Serializer):
     ticket = s.CharField()
     action = s.ChoiceField(["delete", "revert", "restore", "reject"])
     cell = shapes.Cell(required=False)
+    about = s.CharField(required=False, help_text="For a belief or evidence, instead of `cell`.")
     proposed = s.DictField(required=False)
     touched_by = s.CharField(required=False, allow_null=True, help_text="Who has changed or approved it since.")
 
@@ -61,6 +62,15 @@ class Undo(KeyView):
                 "touched_by": item.touched_by and item.touched_by.name,
             }
             for item in plan.items
+        ]
+        items += [
+            {
+                "ticket": each.ticket,
+                "action": "delete",
+                "about": f"{each.kind}: {each.text}",
+                "touched_by": each.touched_by and each.touched_by.name,
+            }
+            for each in plan.others
         ]
         return self.reply(
             items=items + [{"ticket": each.id, "action": "reject"} for each in plan.requests], more=plan.more

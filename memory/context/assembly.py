@@ -1,6 +1,6 @@
 """A context: every rule that applies, then as much else as the budget allows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from django.db.models import Case, When
@@ -9,8 +9,9 @@ from governance import constitution, keys, tags
 from governance.actors import Actor
 from governance.constitution import Constitution
 from memory.cells.state import Priority
-from memory.context import block
+from memory.context import block, extras
 from memory.context.budget import Loaded, load
+from memory.context.extras import Extra
 from memory.contradictions.records import with_conflicts
 from memory.models import Cell
 from memory.recall.hits import Found, Hit
@@ -34,6 +35,7 @@ class Context:
     detected: Collection[str]
     budget: int
     degraded: bool
+    extras: Mapping[str, list[Extra]]
 
     @property
     def tokens(self) -> int:
@@ -57,6 +59,7 @@ def assemble(
     given: Collection[str] = (),
     budget: int | None = None,
     prefer_scene: str = "",
+    without: Collection[str] = (),
 ) -> Context:
     if actor.is_person and len(named := tags.values(given, "agent")) == 1:
         actor, given = keys.seen_as(actor, named[0]), set(given) - tags.within(given, *tags.NAMING_AGENTS)
@@ -72,10 +75,15 @@ def assemble(
         size_of,
     )
     room -= sum(map(size_of, memories))
+    added = extras.load(actor, query, delivery.tags, room, without)
+    entries = [extra.entry for each in added.values() for extra in each]
+    room -= len("".join(entries).encode())
     found = memories_for(actor, delivery, query, prefer_scene, policy) if room > 0 else Found([])
     memories += load(with_conflicts(actor, found.hits), room, size_of, squeeze=not memories)
-    section = block.memories_section(list(map(entry_of, memories)))
-    return Context(delivery.rules, memories, rules + section, delivery.tags, delivery.detected, budget, found.degraded)
+    section = block.memories_section([*map(entry_of, memories), *entries])
+    return Context(
+        delivery.rules, memories, rules + section, delivery.tags, delivery.detected, budget, found.degraded, added
+    )
 
 
 def entry_of(loaded: Loaded) -> str:

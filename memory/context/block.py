@@ -31,10 +31,13 @@ def memories_section(entries: Sequence[str]) -> str:
 
 
 def memory_entry(cell: Cell, text: str, layer: str = SOURCE, *, disputed: bool = False) -> str:
-    """Every line is quoted, so none can start a section or an entry of its own."""
-    lines = "".join(f"> {line}\n" for line in defused(text).splitlines())
     part = ", shortened" * (layer != SOURCE) + ", contradicted by another entry" * disputed
-    return f"({cell.cell_type}, from {defused(cell.owner.name)}, {cell.observed_at:%Y-%m-%d}{part})\n{lines}"
+    return f"({cell.cell_type}, from {defused(cell.owner.name)}, {cell.observed_at:%Y-%m-%d}{part})\n{quoted(text)}"
+
+
+def quoted(text: str) -> str:
+    """Every line, so that none can start a section or an entry of its own."""
+    return "".join(f"> {line}\n" for line in defused(text).splitlines())
 
 
 def defused(text: str) -> str:

@@ -13,7 +13,7 @@ from openmemo.rules.block import RULES_END, RULES_HEAD
 FRAME = {
     line for part in (RULES_HEAD, RULES_END, block.MEMORIES_HEAD, block.MEMORIES_END) for line in part.splitlines()
 }
-ENTRY_HEAD = re.compile(r"\(\w+, from .*, \d{4}-\d\d-\d\d[\w ,]*\)")
+ENTRY_HEAD = re.compile(r"\(\w+, from .*, \d{4}-\d\d-\d\d[\w ,.]*\)")
 MARKER = re.compile(r"^(?:> |- (?:\[critical\] )?|\* )")
 MOST_LINES = 400
 

@@ -1,6 +1,6 @@
 """Taking back what one agent or key wrote in a time range, as new versions."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby, islice, pairwise
@@ -62,9 +62,25 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Other:
+    """Something of another app's, which undoing deletes."""
+
+    ticket: str
+    kind: str
+    text: str
+    url: str
+    touched_by: Principal | None
+    delete: Callable[[Actor, str], None]
+
+
+OTHERS: list[Callable[[Target], Iterator[Other]]] = []
+
+
+@dataclass(frozen=True)
 class Preview:
     items: list[Item]
     requests: list[Review]  # Its changes that still wait for review. They are rejected.
+    others: list[Other]
     more: bool
 
 
@@ -79,7 +95,8 @@ def preview(actor: Actor, target: Target) -> Preview:
     actor.require_reviewer("undo an agent's writes")
     items = list(islice(items_of(target), AT_ONCE + 1))
     requests = Review.objects.open().filter(target.condition, details__has_key="changes").select_related("payload")
-    return Preview(items[:AT_ONCE], list(requests), len(items) > AT_ONCE)
+    others = [each for written_by in OTHERS for each in written_by(target)]
+    return Preview(items[:AT_ONCE], list(requests), others, len(items) > AT_ONCE or len(others) >= AT_ONCE)
 
 
 def items_of(target: Target) -> Iterator[Item]:
@@ -130,7 +147,11 @@ def undo(*, actor: Actor, target: Target, tickets: Collection[str], reason: str 
     with audit.refusals(actor, "agent.undo"):
         plan = preview(actor, target)
     reason, undone, held = reason or f"Undid what {target.name} wrote.", 0, 0
-    known = {item.ticket for item in plan.items} | {str(review.id) for review in plan.requests}
+    known = (
+        {each.ticket for each in plan.others}
+        | {item.ticket for item in plan.items}
+        | {str(review.id) for review in plan.requests}
+    )
     problems = [
         f"{ticket.partition(':')[0]} has changed since the preview." for ticket in tickets if ticket not in known
     ]
@@ -142,6 +163,9 @@ def undo(*, actor: Actor, target: Target, tickets: Collection[str], reason: str 
             undone += 1
         except Refusal as refusal:
             problems.append(f"{review}: {refusal.message}")
+    for other in (each for each in plan.others if each.ticket in tickets):
+        other.delete(actor, reason)
+        undone += 1
     # Removals first, or what comes back would clash with them.
     for item in sorted(
         (each for each in plan.items if each.ticket in tickets), key=lambda each: each.action == "restore"

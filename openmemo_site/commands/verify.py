@@ -9,19 +9,29 @@ from openmemo_site.commands.session import operator_session
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print JSON for scripts.")
 def verify(as_json: bool) -> None:
-    """Check every cell's hash and chain of versions. Altered cells are withheld and queued, and the exit code is 1."""
+    """Check the history of every cell and belief. Altered cells are withheld and queued, and the exit code is 1."""
     with operator_session():
+        from beliefs.integrity import verify as verify_beliefs
         from memory.models import Cell
         from memory.safety import integrity
 
         count = Cell.objects.count()
         faults = list(integrity.verify(Cell.objects.all()))
+        of_beliefs = {str(belief.id): fault for belief, fault in verify_beliefs()}
     if as_json:
         found = [
             {"cell_id": str(each.cell.id), "altered": each.row_is_altered, "broken_version": each.broken_version}
             for each in faults
         ]
-        click.echo(json.dumps({"cells": count, "faults": found}, indent=2))
+        click.echo(json.dumps({"cells": count, "faults": found, "belief_faults": of_beliefs}, indent=2))
     else:
-        click.echo("\n".join([*map(str, faults), f"Cells checked: {count:,}. With faults: {len(faults):,}."]))
-    sys.exit(1 if faults else 0)
+        lines = [*map(str, faults), *(f"Belief {name}: {fault}." for name, fault in of_beliefs.items())]
+        click.echo(
+            "\n".join(
+                [
+                    *lines,
+                    f"Cells checked: {count:,}. Faults, in cells and beliefs: {len(lines):,}.",
+                ]
+            )
+        )
+    sys.exit(1 if faults or of_beliefs else 0)

@@ -41,7 +41,7 @@ async def call(client, name, failing=False, **arguments):
 def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewer, over, mode):
     async def session():
         async with connected(over, live, owner.secret, mode=mode) as client:
-            assert len((await client.list_tools()).tools) == 13
+            assert len((await client.list_tools()).tools) == 17
             cell = await call(client, "write", content="The port is 80", scene="ops", tags='{"skill": ["deploy"]}')
             await call(client, "update", id=cell["id"], content="The port is 81", version="1")
             [hit] = (await call(client, "search", query="port"))["results"]
@@ -87,7 +87,7 @@ def test_with_debug_logging_and_a_hung_server_stdout_has_only_json_rpc_and_the_t
         print(*(json.dumps({"jsonrpc": "2.0"} | each) for each in messages), sep="\n", file=server.stdin, flush=True)
         replies = {(reply := json.loads(server.stdout.readline()))["id"]: reply["result"] for _ in range(4)}
         rest, logged = server.communicate()
-    assert (rest, "DEBUG" in logged, len(replies[2]["tools"])) == ("", True, 13)
+    assert (rest, "DEBUG" in logged, len(replies[2]["tools"])) == ("", True, 17)
     assert '"outcome": "spooled"' in replies[3]["content"][0]["text"]
     assert (replies[4]["isError"], "unknown" in replies[4]["content"][0]["text"]) == (True, True)
 

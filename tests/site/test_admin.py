@@ -8,7 +8,7 @@ from memory.models import Collection, Scene, VocabularyEntry
 from openmemo_site.demo import load_demo
 from tests.cast import PASSWORD, R, Visitor, amend
 
-OURS = [model for app in ("governance", "memory") for model in apps.get_app_config(app).get_models()]
+OURS = [model for app in ("governance", "memory", "beliefs") for model in apps.get_app_config(app).get_models()]
 
 
 def url(model, view, *arguments):
@@ -30,6 +30,7 @@ def test_every_model_has_pages_that_open_for_every_role(admin, viewer, owner):
 
 @pytest.mark.parametrize("model", [AuditEvent, *(model for model in OURS if issubclass(model, Version))])
 def test_history_is_read_only_even_for_admins(admin, rule, model):
+    admin.post("beliefs/believe", claim="The sky is blue")
     page, row = Visitor(admin), model.objects.first()
     for path in (url(model, "add"), url(model, "change", row.pk), url(model, "delete", row.pk)):
         assert page.post(path, {"post": "yes"}).status_code == 403

@@ -46,7 +46,7 @@ def test_the_demo_serves_survives_its_children_and_stops_clean(server):
         return json.loads(server.command("doctor", "--json").stdout)
 
     wait_for(lambda: report()["capabilities"]["worker"], 120)
-    assert report()["store"]["open_reviews"] >= 8  # The worker may have found more.
+    assert report()["store"]["open_reviews"] >= 10  # The worker may have found more.
 
     def serves():
         with suppress(httpx.TransportError):

@@ -57,7 +57,8 @@ def memory_recall(memory: Memory, query: str, scene: str | None = None, limit: i
     """Recall what is remembered about a question, along with any rules that bear on it."""
     found = memory.context(query, prefer_scene=scene)
     memories = [brief(each) for each in found["memories"][: max(limit, 0)]]
-    return standing(found) | {"rules": rules_in(found), "memories": memories, "note": AS_DATA}
+    beliefs = [{name: each[name] for name in ("id", "claim", "truth_state", "conflict")} for each in found["beliefs"]]
+    return standing(found) | {"rules": rules_in(found), "memories": memories, "beliefs": beliefs, "note": AS_DATA}
 
 
 @tool("query", read_only=True, query=QUERY, scene=text("Only this scene."), tags=TAGS, limit=LIMIT)

@@ -1,0 +1,101 @@
+"""Three or more related, uncontested beliefs become one that cites them. They stay as they are."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import mode
+
+import numpy as np
+from django.db import transaction
+from django.db.models import QuerySet
+
+from beliefs import index, reads, store
+from beliefs.drafts import MAX_CLAIM, EvidenceDraft
+from beliefs.models import Belief, ClaimIndex, Evidence, Status
+from beliefs.truth import TRUE
+from governance import audit
+from governance.actors import Actor
+from governance.models import Payload
+from governance.text import canonical_json
+from memory.inference.errors import JudgeUnavailable
+from memory.inference.runtime import Matrix
+
+FEWEST, MOST, NEWEST = 3, 8, 2000
+RELATED = 0.45  # The least cosine between any two.
+
+
+@dataclass(frozen=True)
+class Consolidated:
+    created: list[Belief]
+    clusters: int
+
+
+def clusters(vectors: Matrix) -> list[list[int]]:
+    """Each member is near every other, so that no chain drifts from one subject to the next."""
+    cosines, free, found = vectors @ vectors.T, np.ones(len(vectors), bool), []
+    for seed in np.argsort(-(cosines >= RELATED).sum(axis=1), kind="stable"):
+        members: list[int] = []
+        near = np.flatnonzero(free & (cosines[seed] >= RELATED)) if free[seed] else np.array([], int)
+        for other in near[np.argsort(-cosines[seed, near], kind="stable")]:
+            if len(members) < MOST and (cosines[other, members] >= RELATED).all():
+                members.append(int(other))
+        if len(members) >= FEWEST:
+            free[members] = False
+            found.append(sorted(members))
+    return found
+
+
+def consolidate(*, actor: Actor) -> Consolidated:
+    """Among the actor's own newest beliefs, and only those with the same readers."""
+    with audit.refusals(actor, "belief.consolidate"):
+        actor.require_writer()
+        if not index.model():
+            raise JudgeUnavailable
+    groups = defaultdict(list)
+    for each in reads.weigh(actor, uncited(actor).filter(index__judged=True).order_by("-sequence")[:NEWEST]):
+        if each.standing.state == TRUE and not each.conflict:
+            groups[each.belief.visibility, tuple(each.belief.tags)].append(each.belief)
+    found = []
+    for beliefs in (group[::-1] for group in groups.values() if len(group) >= FEWEST):
+        rows = ClaimIndex.objects.in_bulk([each.id for each in beliefs])
+        vectors = np.array([rows[each.id].embedding for each in beliefs], np.float32)
+        found += [[beliefs[place] for place in cluster] for cluster in clusters(vectors)]
+    return Consolidated([summary for cited in found if (summary := summarise(actor, cited))], len(found))
+
+
+def uncited(actor: Actor) -> QuerySet[Belief]:
+    cited = Evidence.objects.filter(
+        belief__owner=actor.principal, belief__is_summary=True, belief__status=Status.ACTIVE, premise__isnull=False
+    )
+    return reads.live(actor).filter(owner=actor.principal, is_summary=False).exclude(pk__in=cited.values("premise"))
+
+
+def summarise(actor: Actor, cited: Sequence[Belief]) -> Belief | None:
+    """Its claim is theirs, joined: without a language model, any other wording might say more than they do."""
+    claim = "; ".join(each.claim.rstrip(". ") for each in cited)
+    vector, first = index.vector_of(claim), cited[0]
+    with transaction.atomic():
+        store.lock_beliefs(first)
+        if len(claim) > MAX_CLAIM or uncited(actor).filter(pk__in=[each.id for each in cited]).count() < len(cited):
+            return None
+        shared = first.columns() | {"is_summary": True, "belief_type": mode(each.belief_type for each in cited)}
+        summary = Belief(**shared, claim=claim, digest=reads.digest_of_claim(claim))
+        store.create(actor, summary)
+        index.row_for(summary, vector, judged=True).save(force_insert=True)
+        for each in cited:
+            draft = EvidenceDraft(f"belief:{each.id}", each.claim, premise_id=each.id)
+            citation = Evidence(
+                **actor.attribution,
+                belief=summary,
+                premise=each,
+                payload=Payload(content=each.claim, metadata_json=canonical_json({"source_ref": draft.source_ref})),
+                source=draft.source,
+                fingerprint=draft.fingerprint(actor),
+                supports=True,
+                weight=1.0,
+                reliability=1.0,
+                observed_at=summary.created_at,
+                status=Status.ACTIVE.value,
+            )
+            store.add(actor, citation)
+    return summary

@@ -1,0 +1,29 @@
+"""Beliefs in an agent's context."""
+
+from collections.abc import Collection, Iterator
+
+from beliefs import reads, searching
+from beliefs.presenting import present_hit
+from beliefs.truth import BOTH, FALSE, NEITHER
+from governance.actors import Actor
+from memory.context.block import defused, quoted
+from memory.context.extras import Extra
+from memory.rules.delivery import not_ruled_out
+
+MOST, RELEVANT = 5, 0.4
+
+
+def relevant(actor: Actor, text: str, tags: Collection[str]) -> Iterator[Extra]:
+    """One with too little evidence either way is left out, and so is a summary, which repeats others."""
+    among = reads.live(actor).filter(not_ruled_out(tags), is_summary=False)
+    hits = searching.search(actor, among, text[:2000], MOST * 2, alpha=1, least=RELEVANT)
+    for hit in [each for each in hits if each.weighed.standing.state != NEITHER][:MOST]:
+        belief, standing = hit.weighed.belief, hit.weighed.standing
+        if standing.state == FALSE:
+            verdict = "FALSE by the evidence"
+        elif hit.weighed.conflict:
+            verdict = "CONTESTED by " + ("other evidence" if standing.state == BOTH else "a rival claim")
+        else:
+            verdict = f"true with confidence {standing.confidence:.2f}"
+        head = f"(belief, from {defused(belief.owner.name)}, {belief.updated_at:%Y-%m-%d}, {verdict})"
+        yield Extra(belief.id, belief.version, f"{head}\n{quoted(belief.claim)}", present_hit(hit))

@@ -1,0 +1,92 @@
+"""Adding one item of evidence to a belief, under its lock."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from beliefs import queueing, reads, store
+from beliefs.drafts import EvidenceDraft
+from beliefs.ledger import Ledger
+from beliefs.models import Belief, Evidence, Status
+from governance import tags
+from governance.actors import Actor
+from governance.errors import Invalid
+from governance.models import Payload, Visibility
+from governance.text import canonical_json
+from memory.cells.reads import get_cell
+
+# Without `observed_at`, the same words within this time are a retry. Later, they are a new observation.
+RETRIES_WITHIN = timedelta(days=1)
+
+
+def add(
+    actor: Actor,
+    belief: Belief,
+    draft: EvidenceDraft,
+    status: Status,
+    *,
+    worded: str = "",
+    made_at: datetime | None = None,
+) -> tuple[Evidence, bool]:
+    """The item, and whether it is new."""
+    if twin := earlier_twin(actor, belief, draft):
+        return twin, False
+    observed_at = draft.observed_at or made_at or timezone.now()
+    if draft.expires_at and draft.observed_at and draft.expires_at <= observed_at:
+        raise Invalid(expires_at="Must be after observed_at.")
+    metadata = {"source_ref": draft.source_ref.strip()} | (
+        {"claim": worded} if worded not in ("", belief.claim) else {}
+    )
+    item = Evidence(
+        **actor.attribution,
+        **{name: getattr(draft, name) for name in ("source", "scope", "expires_at")},
+        belief=belief,
+        payload=Payload(content=draft.content, metadata_json=canonical_json(metadata)),
+        fingerprint=draft.fingerprint(actor),
+        supports=draft.polarity == "supports",
+        weight=abs(float(draft.weight)),  # One spelling of each number, for the hash chain.
+        reliability=abs(float(draft.reliability)),
+        observed_at=observed_at,
+        cell=get_cell(actor, draft.cell_id) if draft.cell_id else None,
+        premise=checked_premise(actor, belief, draft) if draft.premise_id else None,
+        status=status.value,
+    )
+    store.add(actor, item)
+    if status != Status.ACTIVE:
+        queueing.hold(actor, item)
+    return item, True
+
+
+def earlier_twin(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Evidence | None:
+    """Sending it again does not undo another's retraction or rejection. Its author may take back their own."""
+    twins = belief.evidence.filter(fingerprint=draft.fingerprint(actor))
+    if not draft.observed_at:
+        twins = twins.filter(~Q(status=Status.ACTIVE) | Q(created_at__gte=timezone.now() - RETRIES_WITHIN))
+    taken_back = belief.versions.filter(change="retracted", actor=actor.principal).values("evidence")
+    return twins.exclude(pk__in=taken_back).order_by("created_at").last()
+
+
+def checked_premise(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Belief:
+    assert draft.premise_id
+    premise = reads.get_belief(actor, draft.premise_id, "premise_id")
+    if not reaches(premise, belief):
+        raise Invalid(premise_id="Some readers of this belief may not read that one, and would learn how it stands.")
+    above = Ledger([premise.id]).items.values()
+    if belief.id in {premise.id, *(item.premise_id for items in above for item in items)}:
+        raise Invalid(premise_id="That belief rests on this one, so it cannot be evidence for it.")
+    if belief.is_summary:
+        raise Invalid(premise_id="A consolidated belief rests only on those that it was made of.")
+    return premise
+
+
+def reaches(a: Belief, b: Belief) -> bool:
+    """Whether all who read `b` read `a`."""
+    in_a, in_b = (tags.within(each.tags, "project") for each in (a, b))
+    if in_a and not (in_b and in_b <= in_a):
+        return False
+    audience = tags.within(b.tags, "audience") if b.visibility == Visibility.RESTRICTED else set()
+    narrower = (
+        a.owner_id == b.owner_id and b.visibility in (Visibility.PRIVATE, a.visibility) and audience <= set(a.tags)
+    )
+    return a.visibility == Visibility.SHARED or narrower

@@ -1,0 +1,73 @@
+"""Working memory: the beliefs and notes for one task, whose conclusions are saved together or not at all."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from beliefs import reads, searching, workspaces, writing
+from beliefs.drafts import ClaimDraft, Revision
+from beliefs.models import Workspace
+from beliefs.reads import Weighed
+from governance.actors import Actor
+from governance.errors import NotFound
+
+FRAME = Workspace.Kind.FRAME
+
+
+def open_frame(
+    actor: Actor,
+    *,
+    query_id: str,
+    goal_id: str | None,
+    top_k: int,
+    ttl_seconds: int,
+    query: str = "",
+    preload_claims: Sequence[str] = (),
+    project: str = "",
+) -> Workspace:
+    among = searching.in_project(actor, project)
+    ids = [found.belief.id for claim in preload_claims if (found := searching.match(actor, among, claim))]
+    if asked := (query or query_id).strip():
+        ids += [hit.weighed.belief.id for hit in searching.search(actor, among, asked, top_k)]
+    state: dict[str, Any] = {
+        "query": query_id or query,
+        "goal": goal_id,
+        "project": project,
+        "scratchpad": {},
+        "steps": 0,
+    }
+    return workspaces.open_workspace(actor, FRAME, ttl_seconds, beliefs=list(dict.fromkeys(map(str, ids))), **state)
+
+
+def beliefs_in(actor: Actor, frame: Workspace) -> list[Weighed]:
+    """As they stand now, and only those that can still be read."""
+    ids = list(map(UUID, frame.state["beliefs"]))
+    found = reads.live(actor).select_related("owner").in_bulk(ids)
+    return reads.weigh(actor, (found[each] for each in ids if each in found))
+
+
+def add(actor: Actor, frame_id: UUID, claim: str) -> Weighed:
+    project = workspaces.get_workspace(actor, FRAME, frame_id).state["project"]
+    if not (found := searching.match(actor, searching.in_project(actor, project), claim)):
+        raise NotFound("No belief says that, or its opposite.")
+    with workspaces.changing(actor, FRAME, frame_id) as state:
+        state["beliefs"] = list(dict.fromkeys([*state["beliefs"], str(found.belief.id)]))
+        state["steps"] += 1
+    return reads.weigh(actor, [found.belief])[0]
+
+
+def note(actor: Actor, frame_id: UUID, key: str, value: Any) -> None:
+    with workspaces.changing(actor, FRAME, frame_id) as state:
+        state["scratchpad"][key] = value
+        state["steps"] += 1
+
+
+def commit(
+    *, actor: Actor, frame_id: UUID, claims: Sequence[ClaimDraft], revisions: Sequence[Revision]
+) -> list[writing.Written]:
+    """It closes the frame. The same commit again gets the same answer."""
+    close = partial(workspaces.close, actor, FRAME, frame_id)
+    return writing.write_all(
+        actor=actor, claims=claims, revisions=revisions, idempotency_key=f"frame {frame_id}", also=close
+    )

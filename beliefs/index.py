@@ -1,0 +1,90 @@
+"""Finding claims by meaning and by words."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+from uuid import UUID
+
+import numpy as np
+from django.db import transaction
+from django.db.models import QuerySet
+from pgvector import HalfVector
+from pgvector.django import MaxInnerProduct
+
+from beliefs.models import DIMENSIONS, Belief, ClaimIndex
+from governance.credentials import masked
+from governance.sql import fetch
+from memory.inference.catalog import JUDGE_EMBEDDER
+from memory.inference.embedder import Embedder
+from memory.inference.errors import ModelUnavailable
+from memory.inference.loading import embedder
+from memory.inference.runtime import Matrix
+from memory.recall.tokens import term_id, terms
+
+MEASURED_WHOLE = 1000
+NOMINATED = 60
+MOST_TERMS = 24
+BY_WORDS = 0.6  # The similarity of a claim that has every word of the query.
+
+
+class Near(NamedTuple):
+    belief: Belief
+    cosine: float
+    similarity: float
+
+
+def model() -> Embedder | None:
+    try:
+        return found if (found := embedder(JUDGE_EMBEDDER)).dimensions == DIMENSIONS else None
+    except ModelUnavailable:
+        return None
+
+
+def vector_of(text: str) -> Matrix | None:
+    return found.passages([masked(text)])[0] if (found := model()) else None
+
+
+def row_for(belief: Belief, vector: Matrix | None, *, judged: bool) -> ClaimIndex:
+    words = sorted(set(map(term_id, terms(belief.claim))))
+    return ClaimIndex(belief=belief, terms=words, embedding=vector, judged=judged and vector is not None)
+
+
+def nearest(among: QuerySet[Belief], text: str, vector: Matrix | None, most: int = NOMINATED) -> list[Near]:
+    """The most similar first."""
+    if not (some := list(among.values_list("pk", flat=True)[: MEASURED_WHOLE + 1])):
+        return []
+    words = set(list(dict.fromkeys(map(term_id, terms(text, query=True))))[:MOST_TERMS])
+    ids = some if len(some) <= MEASURED_WHOLE else nominated(among, words, vector, max(most, NOMINATED))
+    rows = fetch(
+        "SELECT belief_id, terms, halfvec_send(embedding) FROM beliefs_claimindex WHERE belief_id = ANY(%s)",
+        [ids],
+        binary=True,
+    )
+    scores = {}
+    for belief_id, own, raw in rows:
+        cosine = 0.0 if vector is None or raw is None else min(float(np.frombuffer(raw, ">f2", offset=4) @ vector), 1)
+        scores[belief_id] = cosine, max(cosine, BY_WORDS * len(words.intersection(own)) / max(len(words), 1))
+    best = sorted(scores, key=lambda each: -scores[each][1])[:most]
+    beliefs = Belief.objects.select_related("owner").in_bulk(best)
+    return [Near(beliefs[each], *scores[each]) for each in best]
+
+
+@transaction.atomic
+def nominated(among: QuerySet[Belief], words: Collection[int], vector: Matrix | None, most: int) -> list[UUID]:
+    """In a large scope: the nearest by HNSW, and those with every word, which finds names and numbers."""
+    set_locally({"hnsw.iterative_scan": "relaxed_order", "hnsw.ef_search": str(min(most, 1000)), "enable_sort": "off"})
+    found: list[UUID] = []
+    if vector is not None:
+        by_meaning = among.order_by(MaxInnerProduct("index__embedding", HalfVector(vector)))
+        found += by_meaning.filter(index__embedding__isnull=False).values_list("pk", flat=True)[:most]
+    set_locally({"enable_sort": "on", "enable_seqscan": "off"})
+    if words:
+        found += among.filter(index__terms__contains=list(words)).values_list("pk", flat=True)[:most]
+    set_locally({"enable_seqscan": "on"})  # The caller's transaction may go on.
+    return found
+
+
+def set_locally(settings: dict[str, str]) -> None:
+    fetch(
+        "SELECT set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) given (name, value)",
+        [list(settings), list(settings.values())],
+    )

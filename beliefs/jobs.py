@@ -1,0 +1,46 @@
+"""The worker's jobs for beliefs."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from beliefs import index, matching, queueing, reads, store
+from beliefs.models import Belief, Status, Workspace
+from governance.actors import Actor
+from governance.models import Review, Role, Visibility
+from governance.schedules import every
+from memory.rules.delivery import not_ruled_out
+
+JUDGE, TIDY = "Judge waiting claims", "Tidy beliefs"
+
+
+def register() -> None:
+    every(1, JUDGE, "beliefs.jobs.judge_next")
+    every(10, TIDY, "beliefs.jobs.tidy")
+
+
+def judge_next() -> int:
+    """One that was written while the judge was away, or that has been released."""
+    belief = Belief.objects.select_related("owner").filter(index__judged=False, status=Status.ACTIVE).first()
+    return int(bool(belief and find_rivals(belief)))
+
+
+def find_rivals(belief: Belief) -> bool:
+    actor, private = Actor.maintenance(), belief.visibility == Visibility.PRIVATE and belief.owner.is_agent
+    reader = Actor(belief.owner) if private else Actor(actor.principal, Role.VIEWER)
+    among = reads.live(reader).filter(not_ruled_out(belief.tags)).exclude(pk=belief.pk)
+    if not (found := matching.neighbours(among, belief.claim)).judged:
+        return False
+    with transaction.atomic():
+        store.lock_beliefs(belief)
+        index.row_for(belief, found.vector, judged=True).save()
+        queueing.link(actor, belief, [] if belief.is_summary else found.rivals)
+        queueing.settle(actor, belief)
+    return True
+
+
+def tidy() -> int:
+    """Close the disputes that decay has ended, and drop expired frames and sandboxes. It is done in one step."""
+    Workspace.objects.filter(expires_at__lte=timezone.now()).delete()
+    for review in Review.objects.open().filter(kind__in=queueing.DISPUTES).iterator():
+        queueing.close_if_over(review)
+    return 0

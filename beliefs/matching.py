@@ -1,0 +1,80 @@
+"""How a claim relates to those that are stored. Similarity only nominates; the judge decides."""
+
+from dataclasses import dataclass, field
+
+from django.db.models import QuerySet
+
+from beliefs import index, negation, reads
+from beliefs.models import Belief
+from memory.inference.errors import ModelUnavailable
+from memory.inference.runtime import Matrix
+from memory.judge import DUPLICATE, Judgement, compare, compare_with_each
+
+EXACT, SAME, NEGATION, RIVAL, APART = "exact", "same", "negation", "rival", "apart"
+JUDGED, NOMINATED = 6, 20
+RELATED = 0.4  # Cosines.
+LOOKS_ALIKE = 0.7
+
+
+@dataclass(frozen=True)
+class Related:
+    belief: Belief
+    relation: str
+    cosine: float = 1
+
+
+@dataclass
+class Neighbours:
+    vector: Matrix | None = None
+    related: list[Related] = field(default_factory=list)
+    judged: bool = True
+
+    def first(self, *relations: str, among: QuerySet[Belief] | None = None) -> Related | None:
+        found = [each for relation in relations for each in self.related if each.relation == relation]
+        if among is not None:
+            allowed = set(among.filter(pk__in=[each.belief.id for each in found]).values_list("pk", flat=True))
+            found = [each for each in found if each.belief.id in allowed]
+        return next(iter(found), None)
+
+    @property
+    def rivals(self) -> list[Belief]:
+        return [each.belief for each in self.related if each.relation in (RIVAL, NEGATION)]
+
+    @property
+    def has_look_alike(self) -> bool:
+        return any(each.relation != EXACT and each.cosine >= LOOKS_ALIKE for each in self.related)
+
+
+def exactly(among: QuerySet[Belief], claim: str) -> QuerySet[Belief]:
+    return among.select_related("owner").filter(digest=reads.digest_of_claim(claim)).order_by("sequence")
+
+
+def neighbours(among: QuerySet[Belief], claim: str) -> Neighbours:
+    found = Neighbours(vector := index.vector_of(claim), judged=vector is not None)
+    found.related += [Related(each, EXACT) for each in exactly(among, claim)[:JUDGED]]
+    others = among.filter(is_summary=False).exclude(digest=reads.digest_of_claim(claim))
+    near = [each for each in index.nearest(others, claim, vector, NOMINATED) if reads.is_intact(each.belief)]
+    # Models put a claim and its denial close together, but not always closest.
+    near.sort(key=lambda each: not denies(claim, each.belief.claim))
+    near = [each for each in near[:JUDGED] if each.similarity >= RELATED]
+    judgements: list[Judgement | None]
+    try:
+        judgements = list(compare_with_each(claim, [each.belief.claim for each in near]))
+    except ModelUnavailable:
+        judgements, found.judged = [None] * len(near), False
+    for each, judgement in zip(near, judgements, strict=True):
+        found.related.append(Related(each.belief, relation(claim, each.belief.claim, judgement), each.cosine))
+    return found
+
+
+def denies(a: str, b: str) -> bool:
+    return bool((plain := negation.opposed(a, b)) and negation.same_words(*plain))
+
+
+def relation(a: str, b: str, judgement: Judgement | None) -> str:
+    if denies(a, b):
+        return NEGATION
+    if judgement and judgement.is_conflict:
+        reworded = (plain := negation.opposed(a, b)) and compare(*plain).verdict == DUPLICATE
+        return NEGATION if reworded else RIVAL
+    return SAME if judgement and judgement.verdict == DUPLICATE else APART

@@ -1,0 +1,48 @@
+"""Whether one claim is just the other, denied."""
+
+import re
+
+from openmemo.rules.words import word_sequence
+
+DENIALS = [
+    (r"\bcan['’]?t\b|\bcannot\b", "can"),
+    (r"\bwon['’]t\b", "will"),
+    (r"\b(?:do|does|did)(?: not|n['’]t) ", ""),
+    (r"(?<=\w)n['’]t\b", ""),
+    (r"\bit is (?:not true|false|not the case) that ", ""),
+    (r"\b(?:not|never|no longer) (?!only\b|all\b|every\b|always\b)", ""),
+    (r"\b(?<=has )no |(?<=have )no |(?<=there is )no |(?<=there are )no ", ""),
+]
+DENIAL = re.compile("|".join(f"({pattern})" for pattern, _ in DENIALS), re.IGNORECASE)
+# "Some tests pass" and "some tests do not pass" are both true, and "not" may belong to one clause of several.
+NOT_SIMPLE = re.compile(
+    r"\b(?:some\w*|many|several|few|often|may|might|and|or|but|if|when|unless|because|who|which)\b|[;,] ", re.IGNORECASE
+)
+UNCOUNTED = {"a", "an", "the", "ani", "anymor"}
+SAME_VERB = {"has": "have", "had": "have"}
+
+
+def affirmed(claim: str) -> str | None:
+    """The claim without its one denial. None if it has none, or if taking it out might not give the opposite."""
+    found = list(DENIAL.finditer(claim))
+    if len(found) != 1 or NOT_SIMPLE.search(claim):
+        return None
+    return claim[: found[0].start()] + DENIALS[(found[0].lastindex or 1) - 1][1] + claim[found[0].end() :]
+
+
+def opposed(a: str, b: str) -> tuple[str, str] | None:
+    """If exactly one is a denial, the two as they read without it."""
+    for denial, other in ((a, b), (b, a)):
+        if (plain := affirmed(denial)) and not DENIAL.search(other):
+            return plain, other
+    return None
+
+
+def same_words(a: str, b: str) -> bool:
+    """But for endings, as "likes" has and "does not like" lacks. Signs count, so that -5 is not 5."""
+
+    def words(text: str) -> list[str]:
+        stems = [SAME_VERB.get(word, word) for word in word_sequence(text) if word not in UNCOUNTED]
+        return stems + re.findall(r"[^\w\s'’]", text.rstrip(".! "))
+
+    return words(a) == words(b)

@@ -1,0 +1,107 @@
+"""What of beliefs waits for a person: contradictions, rival claims, and writes that are held."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from django.db import transaction
+from django.db.models import Q
+
+from beliefs import reads, store
+from beliefs.ledger import Ledger
+from beliefs.models import Belief, Evidence, Rivalry, Status
+from beliefs.truth import BOTH, TRUE
+from governance import reviews
+from governance.actors import Actor
+from governance.models import Payload, Review, Role
+from governance.models.history import digest_of
+from memory.reviews.opening import RANK_OF_MEMORIES, RANK_OF_OTHERS
+
+CONTESTED, RIVALS = DISPUTES = ("contested_belief", "rival_beliefs")
+QUARANTINED, SHARED = HOLDS = ("belief_quarantine", "shared_belief")
+
+
+def hold(actor: Actor, what: Belief | Evidence) -> Review:
+    belief = what if isinstance(what, Belief) else what.belief
+    return reviews.open_review(
+        actor,
+        kind=QUARANTINED if what.status == Status.QUARANTINED else SHARED,
+        rank=RANK_OF_OTHERS,
+        subject_id=belief.id,
+        fingerprint=what.id.hex,
+        payload=Payload.objects.create(content=belief.claim),
+        details={} if what is belief else {"evidence": str(what.id)},
+    )
+
+
+def hold_of(what: Belief | Evidence) -> str:
+    return str(Review.objects.filter(kind__in=HOLDS, fingerprint=what.id.hex).latest("created_at").id)
+
+
+def link(actor: Actor, belief: Belief, rivals: Iterable[Belief]) -> None:
+    pairs = (sorted((belief, other), key=lambda each: each.sequence) for other in rivals)
+    links = [Rivalry(**actor.attribution, older=older, newer=newer) for older, newer in pairs]
+    Rivalry.objects.bulk_create(links, ignore_conflicts=True)
+
+
+def concerned(review: Review) -> list[Belief]:
+    ids = [review.subject_id, *review.details.get("rivals", [])]
+    return list(Belief.objects.select_related("owner").filter(pk__in=ids).order_by("sequence"))
+
+
+def is_disputed(beliefs: Sequence[Belief], ledger: Ledger | None = None) -> bool:
+    """One belief that is `both`, or two rivals that each have support."""
+    ledger = ledger or Ledger(each.id for each in beliefs)
+    states = (BOTH,) if len(beliefs) == 1 else (TRUE, BOTH)
+    return all(each.status == Status.ACTIVE and ledger.standing(each.id).state in states for each in beliefs)
+
+
+def settle(actor: Actor, changed: Belief) -> list[Review]:
+    """Bring the queue up to date for a belief and all that rests on it. Returns the reviews that it opened."""
+    beliefs = [changed, *reads.derived_from(replace(actor, role=Role.VIEWER), [changed.id])]
+    links = list(reads.rivalries([each.id for each in beliefs]).select_related("older", "newer"))
+    # A summary is contested only because a belief that it cites is, and that one is queued.
+    groups = [[each] for each in beliefs if each is changed or not each.is_summary]
+    groups += [[each.older, each.newer] for each in links]
+    ledger, opened = Ledger(each.id for group in groups for each in group), []
+    for group in groups:
+        about = Review.objects.filter(kind=DISPUTES[len(group) - 1], subject_id=group[-1].id, details=details_of(group))
+        if not is_disputed(group, ledger):
+            for review in about.open().select_for_update(no_key=True):
+                reviews.close(review, actor, Review.Status.MOOT)
+        elif not about.filter(
+            Q(status=Review.Status.OPEN) | Q(status=Review.Status.APPROVED, fingerprint=grounds(group, ledger))
+        ).exists():
+            opened.append(open_dispute(actor, group))
+    return [each for each in opened if each.actor == actor.principal]
+
+
+def details_of(group: Sequence[Belief]) -> dict[str, list[str]]:
+    return {"rivals": [str(each.id) for each in group[:-1]]}
+
+
+def grounds(group: Sequence[Belief], ledger: Ledger) -> str:
+    """What a person accepts. A contradiction comes back when a source joins or leaves it, and rivals never do."""
+    sides = {(str(item.source), item.supports) for item in ledger.counting(group[0].id)} if len(group) == 1 else set()
+    return digest_of([[each.id for each in group], sorted(sides)])
+
+
+def open_dispute(actor: Actor, group: Sequence[Belief]) -> Review:
+    # An agent is told of its own reviews, so one that involves what it may not read is not its own.
+    readable = reads.live(actor).filter(pk__in=[each.id for each in group]).count() == len(group)
+    return reviews.open_review(
+        actor if readable else Actor.maintenance(),
+        kind=DISPUTES[len(group) - 1],
+        rank=RANK_OF_MEMORIES,
+        subject_id=group[-1].id,
+        payload=Payload.objects.create(content=group[-1].claim),
+        details=details_of(group),
+    )
+
+
+def close_if_over(review: Review) -> None:
+    """Decay ends a dispute without any write."""
+    if review.is_open and not is_disputed(group := concerned(review)):
+        with transaction.atomic():
+            store.lock_beliefs(*group)
+            if not is_disputed(group) and reviews.lock(review):
+                reviews.close(review, Actor.maintenance(), Review.Status.MOOT)

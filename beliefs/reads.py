@@ -1,0 +1,121 @@
+"""Which beliefs an actor gets to see, and how each stands."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from beliefs.ledger import Ledger
+from beliefs.models import Belief, Evidence, Rivalry, Status
+from beliefs.truth import BOTH, TRUE, Standing
+from governance import tags
+from governance.access import readable
+from governance.actors import Actor
+from governance.errors import NotFound
+from governance.text import normalised
+from memory.recall.passages import text_digest
+
+AT_ONCE = 2000
+
+
+@dataclass(frozen=True)
+class Weighed:
+    belief: Belief
+    standing: Standing
+    evidence_count: int
+    rivals: Sequence[UUID]  # Those that the reader sees, and that have support too.
+
+    @property
+    def conflict(self) -> bool:
+        return self.standing.state == BOTH or (self.standing.state == TRUE and bool(self.rivals))
+
+
+def digest_of_claim(claim: str) -> UUID:
+    """A capital at the start and a full stop at the end make no other claim. Case elsewhere may."""
+    text = normalised(claim).removesuffix(".")
+    return text_digest(text[:1].lower() + text[1:])
+
+
+def live(actor: Actor, moment: datetime | None = None) -> QuerySet[Belief]:
+    """Even at a past moment, never what has since been deleted."""
+    found = Belief.objects.filter(readable(actor), status=Status.ACTIVE)
+    return found.filter(created_at__lte=moment) if moment else found
+
+
+def get_belief(actor: Actor, belief_id: UUID | str, field: str = "") -> Belief:
+    visible = Belief.objects.all() if actor.is_person else live(actor)
+    found = visible.select_related("owner").filter(pk=belief_id).first()
+    if not (found and (actor.is_person or is_intact(found))):
+        raise NotFound("There is no such belief.", fields={field: ["There is no such belief."]} if field else None)
+    return found
+
+
+def get_evidence(actor: Actor, evidence_id: UUID) -> Evidence:
+    found = Evidence.objects.select_related("belief", "payload").filter(pk=evidence_id)
+    if not actor.is_person:
+        shown = Q(status__in=(Status.ACTIVE, Status.RETRACTED)) | Q(actor=actor.principal)
+        found = found.filter(shown, readable(actor, "belief__"), belief__status=Status.ACTIVE)
+    if not (evidence := found.first()):
+        raise NotFound("There is no such evidence.")
+    return evidence
+
+
+def is_intact(belief: Belief) -> bool:
+    return belief.digest == digest_of_claim(belief.claim)
+
+
+def rivalries(ids: Collection[UUID]) -> QuerySet[Rivalry]:
+    return Rivalry.objects.filter(Q(older__in=ids) | Q(newer__in=ids))
+
+
+def rivals_of(actor: Actor, ids: Collection[UUID], moment: datetime | None = None) -> dict[UUID, list[UUID]]:
+    pairs = list(rivalries(ids).values_list("older", "newer"))
+    named = {each for pair in pairs for each in pair}
+    seen = set(live(actor, moment).filter(pk__in=named).values_list("pk", flat=True))
+    found: dict[UUID, list[UUID]] = defaultdict(list)
+    for pair in pairs:
+        for one, other in (pair, pair[::-1]):
+            found[one] += [other] * (other in seen)
+    return found
+
+
+def weigh(actor: Actor, beliefs: Iterable[Belief], moment: datetime | None = None, scope: str = "") -> list[Weighed]:
+    chosen = [each for each in beliefs if actor.is_person or is_intact(each)]
+    if not chosen:
+        return []
+    rivals = rivals_of(actor, ids := [each.id for each in chosen], moment)
+    ledger = Ledger([*ids, *rivals], moment, scope=scope)
+    return [
+        Weighed(
+            belief,
+            ledger.standing(belief.id) if belief.status == Status.ACTIVE else Standing(),
+            len(ledger.counting(belief.id)),
+            [other for other in rivals[belief.id] if ledger.standing(other).state in (TRUE, BOTH)],
+        )
+        for belief in chosen
+    ]
+
+
+def weigh_each(actor: Actor, beliefs: QuerySet[Belief], moment: datetime | None = None) -> Iterator[Weighed]:
+    """Newest first. Truth is not stored, so a filter on it has to go through this."""
+    rest, size = (ordered := beliefs.select_related("owner").order_by("-sequence")), 100
+    while some := list(rest[:size]):
+        yield from weigh(actor, some, moment)
+        rest, size = ordered.filter(sequence__lt=some[-1].sequence), min(size * 4, AT_ONCE)
+
+
+def derived_from(actor: Actor, ids: Collection[UUID]) -> list[Belief]:
+    """Directly or not, the nearest first."""
+    found: dict[UUID, Belief] = {}
+    while ids:
+        level = live(actor).select_related("owner").filter(evidence__premise__in=ids).exclude(pk__in=found)
+        found |= (new := {each.id: each for each in level})
+        ids = list(new)
+    return list(found.values())
+
+
+def has_grants(handle: str) -> bool:
+    return Belief.objects.filter(tags__overlap=[f"{name}:{handle}" for name in tags.ACCESS]).exists()

@@ -1,0 +1,105 @@
+"""Finding beliefs: by a query, by a claim, and along what they have in common."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from beliefs import index, matching, reads
+from beliefs.matching import EXACT, NEGATION, SAME, Related
+from beliefs.models import Belief, Evidence, Status
+from beliefs.reads import Weighed
+from beliefs.truth import Standing
+from governance.actors import Actor
+from memory.rules.delivery import not_ruled_out
+from openmemo.rules.tags import fold
+
+POLICIES = ("surface", "conservative", "optimistic")
+RELEVANT = 0.3
+SEEDS, HOPS, FADING = 5, 2, 0.5
+PER_SOURCE, MOST_SOURCES = 20, 20
+
+
+@dataclass(frozen=True)
+class Hit:
+    weighed: Weighed
+    similarity: float
+    score: float
+    hops: int = 0
+    via: str = ""
+
+
+def in_project(actor: Actor, project: str = "", moment: datetime | None = None) -> QuerySet[Belief]:
+    return reads.live(actor, moment).filter(not_ruled_out([f"project:{fold(project)}"] if project else []))
+
+
+def search(
+    actor: Actor,
+    among: QuerySet[Belief],
+    query: str,
+    limit: int = 10,
+    *,
+    alpha: float = 0.7,
+    conflict_policy: str = "surface",
+    moment: datetime | None = None,
+    least: float = RELEVANT,
+) -> list[Hit]:
+    """`alpha` is the share of similarity in the score. Confidence has the rest."""
+    if not among.exists():
+        return []
+    near = index.nearest(among, query, index.vector_of(query), max(limit * 3, 30))
+    similarity = {each.belief.id: each.similarity for each in near if each.similarity >= least}
+    hits = []
+    for each in reads.weigh(actor, (each.belief for each in near if each.belief.id in similarity), moment):
+        hopeful = each.conflict and conflict_policy == "optimistic"
+        confidence = (Standing(each.standing.support) if hopeful else each.standing).confidence
+        if not (each.conflict and conflict_policy == "conservative"):
+            alike = similarity[each.belief.id]
+            hits.append(Hit(each, alike, alpha * alike + (1 - alpha) * confidence))
+    # Whoever asks for a claim in its own words gets it first, however low its confidence.
+    asked = reads.digest_of_claim(query)
+    return sorted(hits, key=lambda hit: (hit.weighed.belief.digest != asked, -hit.score))[:limit]
+
+
+def match(actor: Actor, among: QuerySet[Belief], claim: str) -> Related | None:
+    """The belief that says this, or its opposite. One of the actor's own comes before another's."""
+    for some in (among.filter(owner=actor.principal), among):
+        if exact := next(filter(reads.is_intact, matching.exactly(some, claim)[:5]), None):
+            return Related(exact, EXACT)
+    return matching.neighbours(among, claim).first(SAME, NEGATION)
+
+
+def multihop(
+    actor: Actor, among: QuerySet[Belief], query: str, limit: int = 20, moment: datetime | None = None
+) -> list[Hit]:
+    """What the query finds; and then, at half the score for each step, what is linked to that."""
+    found = {hit.weighed.belief.id: hit for hit in search(actor, among, query, SEEDS, moment=moment)}
+    edge = list(found.values())
+    for _ in range(HOPS):
+        reached: dict[UUID, tuple[Hit, str]] = {}
+        for hit in sorted(edge, key=lambda hit: -hit.score)[:limit]:
+            for other, via in linked(among, hit.weighed.belief).items():
+                reached.setdefault(other, (hit, via))
+        edge = []
+        for each in reads.weigh(actor, among.select_related("owner").filter(pk__in=reached.keys() - found), moment):
+            start, via = reached[each.belief.id]
+            edge.append(
+                replace(start, weighed=each, similarity=0, score=start.score * FADING, hops=start.hops + 1, via=via)
+            )
+        found |= {hit.weighed.belief.id: hit for hit in edge}
+    return sorted(found.values(), key=lambda hit: -hit.score)[:limit]
+
+
+def linked(among: QuerySet[Belief], belief: Belief) -> dict[UUID, str]:
+    """The beliefs one step away, and how each is linked."""
+    counted, others = Evidence.objects.filter(status=Status.ACTIVE), among.exclude(pk=belief.pk)
+    own = counted.filter(belief=belief)
+    sharing = counted.filter(belief__in=others).order_by("-created_at").values_list("belief", flat=True)
+    found: dict[UUID, str] = {}
+    for source in dict.fromkeys(own.order_by("-created_at").values_list("source", flat=True)[:MOST_SOURCES]):
+        found |= dict.fromkeys(sharing.filter(source=source)[:PER_SOURCE], "same source")
+    found |= dict.fromkeys(sharing.filter(premise=belief)[:PER_SOURCE], "derived")
+    found |= dict.fromkeys(others.filter(pk__in=own.values("premise")).values_list("pk", flat=True), "premise")
+    pairs = {each for pair in reads.rivalries([belief.id]).values_list("older", "newer") for each in pair}
+    return found | dict.fromkeys(others.filter(pk__in=pairs).values_list("pk", flat=True), "rival")

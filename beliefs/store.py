@@ -1,0 +1,100 @@
+"""The only code that writes beliefs and evidence. Each change appends a version and an audit row."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from uuid import UUID
+
+from django.db import connection
+from django.utils import timezone
+
+from beliefs.models import Belief, BeliefVersion, Evidence, Status
+from governance import audit, tags
+from governance.actors import Actor
+from governance.locks import hold_lock
+from governance.models import Payload, Review, Visibility
+from governance.sql import insert
+from governance.text import canonical_json
+
+# A version's change, and the audit log's name for it.
+ACTIONS = {"created": "create", "added": "add_evidence", "retracted": "retract", "released": "release"}
+ACTIONS |= {"rejected": "reject", "deleted": "delete", "undid": "undo"}
+
+
+def lock(places: Iterable[tuple[UUID, str]]) -> None:
+    """By owner and visibility: one lock for each owner's private beliefs, and one for all the rest."""
+    names = {f"beliefs {owner if visibility == Visibility.PRIVATE else 'shared'}" for owner, visibility in places}
+    for name in sorted(names):
+        hold_lock(name)
+
+
+def lock_beliefs(*beliefs: Belief) -> None:
+    """And read them again."""
+    lock((each.owner_id, each.visibility) for each in beliefs)
+    for each in beliefs:
+        each.refresh_from_db(fields=["status", "version", "version_hash", "updated_at"])
+
+
+def payload_of(belief: Belief, reason: str = "") -> Payload:
+    metadata = canonical_json({"labels": belief.labels, "source_agent": belief.source_agent})
+    return Payload(content=belief.claim, metadata_json=metadata, reason=reason)
+
+
+def create(actor: Actor, belief: Belief) -> None:
+    belief.scope, belief.created_at = tags.scope_keys(belief.tags), belief.updated_at
+    belief.save(force_insert=True)
+    record(actor, belief, "created")
+
+
+def add(actor: Actor, evidence: Evidence) -> None:
+    evidence.since = now_for(evidence.belief) if evidence.status == Status.ACTIVE else None
+    evidence.payload.save(force_insert=True)
+    evidence.save(force_insert=True)
+    record(actor, evidence.belief, "added", evidence)
+
+
+def change(
+    actor: Actor, what: Belief | Evidence, status: Status, name: str, reason: str = "", review: Review | None = None
+) -> None:
+    what.status = status.value
+    if isinstance(what, Belief):
+        return record(actor, what, name, None, reason, review)
+    if status == Status.ACTIVE:
+        what.since = now_for(what.belief)
+    elif status == Status.RETRACTED:
+        what.until = now_for(what.belief)
+    what.save(update_fields=["status", "since", "until"])
+    return record(actor, what.belief, name, what, reason, review)
+
+
+def now_for(belief: Belief) -> datetime:
+    """Never earlier than its last version, whatever this node's clock says."""
+    return max(timezone.now(), belief.updated_at)
+
+
+def record(
+    actor: Actor,
+    belief: Belief,
+    name: str,
+    evidence: Evidence | None = None,
+    reason: str = "",
+    review: Review | None = None,
+) -> None:
+    """The caller holds the belief's lock."""
+    assert connection.in_atomic_block
+    version = BeliefVersion(
+        **belief.columns(),
+        **actor.attribution,
+        belief=belief,
+        number=belief.version + 1,
+        change=name,
+        review=review,
+        evidence=evidence,
+        evidence_seal=evidence.seal() if evidence else "",
+        payload=payload_of(belief, reason),
+        created_at=now_for(belief),
+    )
+    version.seal(belief.version_hash)
+    belief.version, belief.version_hash, belief.updated_at = version.number, version.hash, version.created_at
+    belief.save(update_fields=["status", "version", "version_hash", "updated_at"])
+    event = audit.event(actor, f"belief.{ACTIONS[name]}", belief.id, version.payload, version=version.number)
+    insert([version.payload], [version], [event])

@@ -1,0 +1,33 @@
+"""What other apps add to a context, beside its memories."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from governance.actors import Actor
+
+SHARE = 3  # Together they get at most one part in so many of the room.
+
+
+class Extra(NamedTuple):
+    id: UUID
+    version: int
+    entry: str  # For the block.
+    presented: dict[str, Any]
+
+
+# By the key that asks for them and that holds them in the reply. Each takes a query and the context's tags.
+SOURCES: dict[str, Callable[[Actor, str, Collection[str]], Iterable[Extra]]] = {}
+
+
+def load(
+    actor: Actor, query: str, tags: Collection[str], room: int, without: Collection[str]
+) -> dict[str, list[Extra]]:
+    found: dict[str, list[Extra]] = {name: [] for name in SOURCES}
+    left = room // SHARE
+    for name, source in SOURCES.items():
+        for extra in source(actor, query, tags) if left > 0 and query.strip() and name not in without else ():
+            if (size := len(extra.entry.encode())) <= left:
+                found[name].append(extra)
+                left -= size
+    return found

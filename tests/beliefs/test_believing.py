@@ -1,0 +1,180 @@
+import pytest
+
+from beliefs import index, jobs
+from tests.cast import amend, at_once
+
+VEGETARIAN, ALLERGIC = "user is vegetarian", "The patient is allergic to penicillin"
+
+
+def test_support_and_attack_give_both_and_explain_shows_each(owner):
+    first = owner.believe(VEGETARIAN)
+    second = owner.revise(first, "dinner")
+    assert [(each["truth_state"], each["conflict"]) for each in (first, second)] == [("true", False), ("both", True)]
+    told = owner.explain("User is vegetarian.")
+    assert [[each["strength"] for each in told[side]] for side in ("supporting", "attacking")] == [[0.72], [0.855]]
+    for source in "abcde":
+        assert owner.revise(first, source)["truth_state"] == "both"
+
+
+@pytest.mark.parametrize("prefix", ["", "The patient is "])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_negation_attacks_the_claim_and_is_never_answered_as_true(owner, prefix, order):
+    claim, negation = [f"{prefix}allergic to penicillin", f"{prefix}not allergic to penicillin"][::order]
+    first = owner.believe(claim)
+    told = owner.explain(negation)
+    assert (told["truth_state"], told["match"], told["matched_claim"]) == ("false", "negation", claim)
+    assert (told["supporting"], told["attacking"][0]["polarity"], told["confidence"] < 0.5) == ([], "attacks", True)
+    second = owner.believe(negation, "another")
+    assert (second["id"], second["outcome"], owner.held()) == (first["id"], "negated", {claim: "both"})
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "rivals"),
+    [
+        ("The patient takes 50 mg daily", "The patient takes 100 mg daily", True),
+        ("50 mg daily", "100 mg daily", True),
+        ("The user lives in Paris", "The user lives in Berlin", True),
+        ("The user prefers dogs over cats", "The user prefers cats over dogs", True),
+        ("Invoice 1041 is paid", "Invoice 1042 is paid", False),
+        ("db-01 runs PostgreSQL 16", "db-02 runs PostgreSQL 16", False),
+    ],
+)
+def test_look_alikes_stay_apart_and_rivals_are_linked_and_queued(owner, reviewer, a, b, rivals):
+    first = owner.believe(a)
+    owner.explain(b, 404)
+    second = owner.believe(b)
+    assert (owner.held(), second["conflict"]) == ({a: "true", b: "true"}, rivals)
+    assert owner.belief(first)["rivals"] == [second["id"]] * rivals
+    assert [each["kind"] for each in reviewer.open_reviews()] == ["rival_beliefs"] * rivals
+
+
+def test_a_rewording_joins_the_belief(owner):
+    first = owner.believe("The sales report is sent every Monday")
+    second = owner.believe("The sales report goes out each Monday", "calendar")
+    assert (second["id"], second["outcome"], second["confidence"] > first["confidence"]) == (
+        first["id"],
+        "merged",
+        True,
+    )
+
+
+def test_retries_and_one_sources_repeats_add_nothing_even_at_once(owner):
+    written = at_once(*[lambda: owner.believe(VEGETARIAN, belief_type="fact")] * 10)
+    assert len({(each["id"], each["confidence"], *each["evidence_ids"]) for each in written}) == 1
+    again = owner.revise(written[0], " S", "supports", weight=0.5, content="Other words")
+    assert (again["confidence"], again["evidence_count"]) == (written[0]["confidence"], 2)
+
+
+def test_every_read_reflects_decay_by_the_constitution(owner):
+    claim = "It will rain on Friday"
+    old = owner.believe(claim, belief_type="prediction", evidence={"observed_at": owner.in_days(-30)})
+    assert owner.found("rain") == owner.held(truth_state="neither") == {claim: owner.explain(claim)["truth_state"]}
+    assert (old["truth_state"], owner.held(truth_state="true,both")) == ("neither", {})
+    amend(beliefs={"prediction_half_life": 30})
+    assert owner.belief(old)["support"] == 0.36
+    later = {"as_of": owner.in_days(30)}
+    assert owner.found("rain", **later) == owner.held(**later) == {claim: "neither"}
+
+
+def test_both_ends_by_expiry_decay_or_retraction_and_the_past_stays(owner, reviewer, work):
+    before = owner.in_days(0)
+    belief = owner.believe(VEGETARIAN, belief_type="fact")
+    attack = owner.revise(belief, "dinner", expires_at=owner.in_days(1))
+    during, told = owner.in_days(0), owner.belief(belief, as_of=owner.in_days(2))
+    assert (told["truth_state"], len(told["expired"])) == ("true", 1)
+    assert [each["truth_state"] for each in owner.retract(attack, reason="It was tofu")] == ["true"]
+    retracted = owner.belief(belief)["expired"][0]["retracted"]
+    assert (retracted["by"], retracted["reason"], reviewer.open_reviews()) == ("owner", "It was tofu", [])
+    assert (owner.found("vegetarian"), owner.held(as_of=during)) == ({VEGETARIAN: "true"}, {VEGETARIAN: "both"})
+    assert owner.held(as_of=before) == {}
+    owner.revise(belief, "lunch", weight=0.5, observed_at=owner.in_days(-100))
+    assert len(reviewer.open_reviews()) == 1
+    amend(beliefs={"fact_half_life": 30})
+    work(jobs.TIDY)
+    assert (owner.held(), reviewer.open_reviews()) == ({VEGETARIAN: "true"}, [])
+
+
+def test_what_is_derived_falls_with_its_premise_and_cannot_be_circular(owner):
+    premise = owner.believe(VEGETARIAN)
+    middle = owner.believe("The steakhouse is a poor choice", evidence={"premise_id": premise["id"], "weight": 1})
+    last = owner.believe("Book the Indian restaurant", evidence={"premise_id": middle["id"], "weight": 1})
+    assert set(owner.held().values()) == {"true"}
+    assert "premise_id" in owner.revise(premise, "loop", expect=400, premise_id=last["id"])["fields"]
+    changed = owner.retract(premise)
+    assert [(each["id"], each["truth_state"]) for each in changed] == [
+        (b["id"], "neither") for b in (premise, middle, last)
+    ]
+
+
+def test_evidence_for_another_scope_can_be_left_out(owner):
+    belief = owner.believe("The cache is enabled", evidence={"scope": "staging"})
+    owner.revise(belief, "config", scope="production")
+    assert [owner.belief(belief, scope=each)["truth_state"] for each in ("", "staging", "production")] == [
+        "both",
+        "true",
+        "false",
+    ]
+
+
+def test_search_ranks_filters_and_stays_quiet(owner, teammate, monkeypatch):
+    owner.revise(owner.believe(VEGETARIAN, tags=["diet"]), "dinner")
+    owner.believe("Server db-17 is in Frankfurt", tags=["project:shop"])
+    teammate.believe("The customer eats no meat")
+    for measured_whole in (1000, 1):
+        monkeypatch.setattr(index, "MEASURED_WHOLE", measured_whole)
+        assert owner.found("Does the user eat meat?") == owner.held(tag="diet") == {VEGETARIAN: "both"}
+        assert list(owner.found("db-17")) == list(owner.held(tag="project:shop", min_confidence=0.6))
+        assert owner.found("db-17", project="blog") == owner.found("piano tuning") == {}
+    assert owner.found("vegetarian", conflict_policy="conservative") == {}
+    scores = [
+        owner.get("beliefs/search", query="vegetarian", conflict_policy=p)["results"][0]["rank_score"]
+        for p in ("surface", "optimistic")
+    ]
+    assert scores[0] < scores[1]
+
+
+def test_without_the_judge_nothing_is_merged_by_guess_and_rivals_are_found_later(
+    owner, reviewer, settings, without, work
+):
+    models = settings.MODELS
+    without("judge", "judge_embedder")
+    owner.believe("The user lives in Paris")
+    assert "unavailable" in owner.believe("The user lives in Berlin")["warnings"][0]
+    assert (len(owner.found("Paris")), work(jobs.JUDGE), reviewer.open_reviews()) == (1, 0, [])
+    settings.MODELS = models
+    assert (work(jobs.JUDGE), len(reviewer.open_reviews())) == (2, 1)
+
+
+def test_a_context_has_relevant_beliefs_with_the_contested_marked(owner):
+    owner.revise(owner.believe(VEGETARIAN), "dinner")
+    owner.believe("Server db-17 is in Frankfurt")
+    reply = owner.post("context", text="Is the user vegetarian, or do they eat fish?")
+    assert f"CONTESTED by other evidence)\n> {VEGETARIAN}\n" in reply["block"]
+    assert (reply["block"].count("(belief, "), len(reply["beliefs"])) == (
+        len(owner.get("receipts")["results"][-1]["memories"]),
+    ) * 2
+    assert "Frankfurt" not in reply["block"]
+    assert (
+        owner.post("context", text="vegetarian", beliefs=False)["block"]
+        == owner.post("context", text="vegetarian", budget=30)["block"]
+        == ""
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "field"),
+    [
+        ({"claim": " "}, "claim"),
+        ({"claim": "x" * 2001}, "claim"),
+        ({"belief_type": "hunch"}, "belief_type"),
+        ({"tags": [7]}, "tags"),
+        ({"evidence": [{"source_ref": "s", "weight": 2}]}, "weight"),
+        ({"evidence": [{"source_ref": "s", "polarty": "attacks"}]}, "polarty"),
+        ({"evidence": [{"source_ref": "s\0"}]}, "evidence"),
+        ({"evidence": [{"content": "No source"}]}, "source_ref"),
+        ({"evidence": ["text"]}, "evidence"),
+    ],
+)
+def test_bad_input_names_its_field_and_stores_nothing(owner, body, field):
+    assert field in owner.post("beliefs/believe", 400, **{"claim": ALLERGIC} | body)["error"]
+    assert owner.held() == {}
