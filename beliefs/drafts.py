@@ -6,7 +6,7 @@ from datetime import datetime
 from uuid import UUID
 
 from beliefs.models import BeliefType
-from governance import access
+from governance import access, tags
 from governance.actors import Actor
 from governance.errors import Invalid
 from governance.models import Visibility
@@ -64,6 +64,11 @@ class ClaimDraft:
     @property
     def kind(self) -> str:
         return self.belief_type or BeliefType.INFERENCE.value
+
+    def in_project(self, name: str) -> "ClaimDraft":
+        if not name or tags.within(self.tags, "project"):
+            return self
+        return replace(self, tags=tags.parse([*self.tags, f"project:{name}"]))
 
     def visibility_for(self, actor: Actor) -> str:
         default = Visibility.SHARED if actor.is_person else Visibility.PRIVATE

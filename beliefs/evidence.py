@@ -1,13 +1,13 @@
 """Adding one item of evidence to a belief, under its lock."""
 
 from datetime import datetime, timedelta
+from uuid import UUID
 
 from django.db.models import Q
 from django.utils import timezone
 
 from beliefs import queueing, reads, store
 from beliefs.drafts import EvidenceDraft
-from beliefs.ledger import Ledger
 from beliefs.models import Belief, Evidence, Status
 from governance import tags
 from governance.actors import Actor
@@ -72,12 +72,21 @@ def checked_premise(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Belie
     premise = reads.get_belief(actor, draft.premise_id, "premise_id")
     if not reaches(premise, belief):
         raise Invalid(premise_id="Some readers of this belief may not read that one, and would learn how it stands.")
-    above = Ledger([premise.id]).items.values()
-    if belief.id in {premise.id, *(item.premise_id for items in above for item in items)}:
+    if belief.id in beneath(premise):
         raise Invalid(premise_id="That belief rests on this one, so it cannot be evidence for it.")
     if belief.is_summary:
         raise Invalid(premise_id="A consolidated belief rests only on those that it was made of.")
     return premise
+
+
+def beneath(belief: Belief) -> set[UUID]:
+    """Itself and all that it rests on, or will once held evidence is released."""
+    found, level = set(), {belief.id}
+    while level:
+        found |= level
+        resting = Evidence.objects.filter(belief__in=level, premise__isnull=False)
+        level = set(resting.values_list("premise", flat=True)) - found
+    return found
 
 
 def reaches(a: Belief, b: Belief) -> bool:

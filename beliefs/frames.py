@@ -67,7 +67,14 @@ def commit(
     *, actor: Actor, frame_id: UUID, claims: Sequence[ClaimDraft], revisions: Sequence[Revision]
 ) -> list[writing.Written]:
     """It closes the frame. The same commit again gets the same answer."""
+    frame = workspaces.own(actor).filter(pk=frame_id, kind=FRAME).first()
+    project = frame.state["project"] if frame else ""
     close = partial(workspaces.close, actor, FRAME, frame_id)
     return writing.write_all(
-        actor=actor, claims=claims, revisions=revisions, idempotency_key=f"frame {frame_id}", also=close
+        actor=actor,
+        claims=claims,
+        revisions=revisions,
+        idempotency_key=f"frame {frame_id}",
+        project=project,
+        also=close,
     )

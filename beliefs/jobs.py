@@ -1,9 +1,12 @@
 """The worker's jobs for beliefs."""
 
+from itertools import islice
+
 from django.db import transaction
 from django.utils import timezone
 
 from beliefs import index, matching, queueing, reads, store
+from beliefs.ledger import Ledger
 from beliefs.models import Belief, Status, Workspace
 from governance.actors import Actor
 from governance.models import Review, Role, Visibility
@@ -41,6 +44,9 @@ def find_rivals(belief: Belief) -> bool:
 def tidy() -> int:
     """Close the disputes that decay has ended, and drop expired frames and sandboxes. It is done in one step."""
     Workspace.objects.filter(expires_at__lte=timezone.now()).delete()
-    for review in Review.objects.open().filter(kind__in=queueing.DISPUTES).iterator():
-        queueing.close_if_over(review)
+    disputes = Review.objects.open().filter(kind__in=queueing.DISPUTES).iterator()
+    while some := {review: queueing.ids_in(review) for review in islice(disputes, 1000)}:
+        ledger = Ledger(each for ids in some.values() for each in ids)
+        for review in (review for review, ids in some.items() if not queueing.are_disputed(ids, ledger)):
+            queueing.close_if_over(review)
     return 0

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -13,6 +13,7 @@ from beliefs.models import Evidence, Status
 from beliefs.truth import Force, Standing
 from governance import constitution
 
+CLOCKS_DIFFER = timedelta(days=1)  # Evidence dated further ahead waits, or it would not decay until then.
 COLUMNS = ("id", "belief_id", "source", "supports", "weight", "reliability", "scope", "premise_id")
 TIMES = ("observed_at", "expires_at", "since", "until")
 OF_BELIEF = ("belief__belief_type", "belief__is_summary", "premise__status")
@@ -54,7 +55,8 @@ class Ledger:
         return [
             item
             for item in self.items[belief_id]
-            if item.since <= self.moment or (self.by_observation and item.observed_at <= self.moment)
+            if (item.since <= self.moment and item.observed_at <= self.moment + CLOCKS_DIFFER)
+            or (self.by_observation and item.observed_at <= self.moment)
         ]
 
     def counts(self, item: Any) -> bool:
@@ -90,8 +92,9 @@ class Ledger:
             return 0
         if is_citation(item):
             return self.premise(item).support
-        full = item.weight * item.reliability * (truth.passed_on(self.premise(item)) if item.premise_id else 1)
-        return truth.decayed(full, self.moment - item.observed_at, self.policy.half_life(item.belief__belief_type))
+        half_life = self.policy.half_life(item.belief__belief_type)
+        left = truth.decayed(item.weight * item.reliability, self.moment - item.observed_at, half_life)
+        return truth.derived(left, self.premise(item)) if item.premise_id else left
 
 
 def is_citation(item: Any) -> bool:

@@ -101,7 +101,7 @@ class Evidence(Attributed):
     belief = models.ForeignKey(Belief, models.PROTECT, related_name="evidence")
     # Its content; and in the metadata its source_ref, and the claim as its author worded it.
     payload = models.ForeignKey(Payload, models.PROTECT, related_name="+", db_index=False)
-    source = models.UUIDField(db_index=True, help_text="Equal for one source, however it is spelled.")
+    source = models.UUIDField(help_text="Equal for one source, however it is spelled.")
     fingerprint = models.CharField(max_length=64, help_text="Equal for a retry.")
     supports = models.BooleanField()
     weight = models.FloatField()
@@ -119,6 +119,7 @@ class Evidence(Attributed):
 
     class Meta:
         verbose_name_plural = "evidence"
+        indexes = [models.Index(fields=["source", "created_at"], name="evidence_by_source")]
 
     def __str__(self) -> str:
         return Truncator(masked(self.payload.content or self.source_ref)).chars(70)

@@ -18,7 +18,8 @@ DENIAL = re.compile("|".join(f"({pattern})" for pattern, _ in DENIALS), re.IGNOR
 NOT_SIMPLE = re.compile(
     r"\b(?:some\w*|many|several|few|often|may|might|and|or|but|if|when|unless|because|who|which)\b|[;,] ", re.IGNORECASE
 )
-UNCOUNTED = {"a", "an", "the", "ani", "anymor"}
+UNCOUNTED = re.compile(r"^(?:An?|The) |\b(?:an?|the|any|anymore)\b")  # Not the A of "hepatitis A".
+PAST = re.compile(r"\b(?:(?:did|had|was|were)(?:n['’]t)?|(?!need\b)\w{2,}ed)\b", re.IGNORECASE)
 SAME_VERB = {"has": "have", "had": "have"}
 
 
@@ -32,6 +33,8 @@ def affirmed(claim: str) -> str | None:
 
 def opposed(a: str, b: str) -> tuple[str, str] | None:
     """If exactly one is a denial, the two as they read without it."""
+    if bool(PAST.search(a)) != bool(PAST.search(b)):  # "Lived there" and "does not live there" can both hold.
+        return None
     for denial, other in ((a, b), (b, a)):
         if (plain := affirmed(denial)) and not DENIAL.search(other):
             return plain, other
@@ -42,7 +45,7 @@ def same_words(a: str, b: str) -> bool:
     """But for endings, as "likes" has and "does not like" lacks. Signs count, so that -5 is not 5."""
 
     def words(text: str) -> list[str]:
-        stems = [SAME_VERB.get(word, word) for word in word_sequence(text) if word not in UNCOUNTED]
+        stems = [SAME_VERB.get(word, word) for word in word_sequence(UNCOUNTED.sub("", text))]
         return stems + re.findall(r"[^\w\s'’]", text.rstrip(".! "))
 
     return words(a) == words(b)

@@ -33,6 +33,12 @@ def present_belief(weighed: Weighed) -> dict[str, Any]:
     }
 
 
+def present_answer(weighed: Weighed, denial: str = "") -> dict[str, Any]:
+    """With a `denial` of the belief's claim, the truth is that of the denial, which is what was asked."""
+    turned = {"claim": denial, **present_standing(weighed.standing.negated)} if denial else {}
+    return present_belief(weighed) | turned | {"matched_claim": weighed.belief.claim}
+
+
 def present_hit(hit: Hit) -> dict[str, Any]:
     scores = {"similarity": round(hit.similarity, PLACES), "rank_score": round(hit.score, PLACES)}
     return present_belief(hit.weighed) | scores | {"hops": hit.hops, "via": hit.via or None}
@@ -59,9 +65,7 @@ def present_explanation(found: Explanation, denial: str = "") -> dict[str, Any]:
     sides = [found.supporting, found.attacking][:: -1 if denial else 1]
     lists = dict(zip(("supporting", "attacking", "expired"), (*sides, found.ended), strict=True))
     return {
-        **present_belief(found.weighed),
-        **({"claim": denial, **present_standing(found.weighed.standing.negated)} if denial else {}),
+        **present_answer(found.weighed, denial),
         **{name: [present_item(each, negated=bool(denial)) for each in items] for name, items in lists.items()},
-        "matched_claim": found.weighed.belief.claim,
         "cites": [each.evidence.premise_id for each in found.supporting + found.attacking if each.evidence.premise_id],
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q
@@ -12,6 +13,7 @@ from beliefs.models import Belief, Evidence, Rivalry, Status
 from beliefs.truth import BOTH, TRUE
 from governance import reviews
 from governance.actors import Actor
+from governance.locks import hold_lock
 from governance.models import Payload, Review, Role
 from governance.models.history import digest_of
 from memory.reviews.opening import RANK_OF_MEMORIES, RANK_OF_OTHERS
@@ -43,16 +45,22 @@ def link(actor: Actor, belief: Belief, rivals: Iterable[Belief]) -> None:
     Rivalry.objects.bulk_create(links, ignore_conflicts=True)
 
 
+def ids_in(review: Review) -> list[UUID]:
+    return [review.subject_id, *map(UUID, review.details.get("rivals", []))]
+
+
 def concerned(review: Review) -> list[Belief]:
-    ids = [review.subject_id, *review.details.get("rivals", [])]
-    return list(Belief.objects.select_related("owner").filter(pk__in=ids).order_by("sequence"))
+    return list(Belief.objects.select_related("owner").filter(pk__in=ids_in(review)).order_by("sequence"))
+
+
+def are_disputed(ids: Sequence[UUID], ledger: Ledger) -> bool:
+    """One belief that is `both`, or two rivals that each have support."""
+    return all(ledger.standing(each).state in ((BOTH,) if len(ids) == 1 else (TRUE, BOTH)) for each in ids)
 
 
 def is_disputed(beliefs: Sequence[Belief], ledger: Ledger | None = None) -> bool:
-    """One belief that is `both`, or two rivals that each have support."""
-    ledger = ledger or Ledger(each.id for each in beliefs)
-    states = (BOTH,) if len(beliefs) == 1 else (TRUE, BOTH)
-    return all(each.status == Status.ACTIVE and ledger.standing(each.id).state in states for each in beliefs)
+    ids = [each.id for each in beliefs]
+    return all(each.status == Status.ACTIVE for each in beliefs) and are_disputed(ids, ledger or Ledger(ids))
 
 
 def settle(actor: Actor, changed: Belief) -> list[Review]:
@@ -62,6 +70,8 @@ def settle(actor: Actor, changed: Belief) -> list[Review]:
     # A summary is contested only because a belief that it cites is, and that one is queued.
     groups = [[each] for each in beliefs if each is changed or not each.is_summary]
     groups += [[each.older, each.newer] for each in links]
+    if len(groups) > 1:  # These may lie under other locks, whose holders must not settle them at the same time.
+        hold_lock("belief disputes")
     ledger, opened = Ledger(each.id for group in groups for each in group), []
     for group in groups:
         about = Review.objects.filter(kind=DISPUTES[len(group) - 1], subject_id=group[-1].id, details=details_of(group))

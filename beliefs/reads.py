@@ -86,7 +86,11 @@ def weigh(actor: Actor, beliefs: Iterable[Belief], moment: datetime | None = Non
     chosen = [each for each in beliefs if actor.is_person or is_intact(each)]
     if not chosen:
         return []
-    rivals = rivals_of(actor, ids := [each.id for each in chosen], moment)
+    ids, summaries = [each.id for each in chosen], [each for each in chosen if each.is_summary]
+    cited = list(Evidence.objects.filter(belief__in=summaries, premise__isnull=False).values_list("belief", "premise"))
+    rivals = rivals_of(actor, [*ids, *(premise for _, premise in cited)], moment)
+    for summary, premise in cited:
+        rivals[summary] += [each for each in rivals[premise] if each not in rivals[summary]]
     ledger = Ledger([*ids, *rivals], moment, scope=scope)
     return [
         Weighed(

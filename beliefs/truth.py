@@ -57,6 +57,6 @@ def conjunction(parts: Iterable[Standing]) -> Standing:
     return Standing(min(supports), max(attacks))
 
 
-def passed_on(premise: Standing) -> float:
-    """The share of its strength that derived evidence keeps. Only a premise that is true carries any."""
-    return min(premise.support, 1) if premise.state == TRUE else 0
+def derived(strength: float, premise: Standing) -> float:
+    """Evidence that rests on a premise counts only while that is true, and is no stronger than its support."""
+    return min(strength, premise.support) if premise.state == TRUE else 0

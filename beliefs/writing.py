@@ -5,10 +5,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import IntegerField, Q, QuerySet
+from django.db.models.expressions import RawSQL
+from django.utils import timezone
 
 from beliefs import evidence, index, matching, queueing, reads, store
 from beliefs.drafts import ClaimDraft, EvidenceDraft, Revision, is_suspect
+from beliefs.ledger import CLOCKS_DIFFER
 from beliefs.matching import EXACT, NEGATION, SAME
 from beliefs.models import WAITING, Belief, Evidence, Status
 from governance import audit, constitution, idempotency, tags
@@ -18,6 +21,7 @@ from governance.idempotency import ON_TIME, Attempt, Timing
 from governance.models import Visibility
 from memory.rules.delivery import not_ruled_out
 
+COUNT_REACH = "SELECT count(*) FROM unnest(beliefs_belief.scope) key WHERE split_part(key, ':', 1) = ANY(%s)"
 UNJUDGED = "The judge is unavailable, so only the very same claim could be matched. Rivals are looked for later."
 
 
@@ -30,6 +34,7 @@ class Written:
     evidence_ids: list[str] = field(default_factory=list)
     review_id: str | None = None
     was_separated: bool = False
+    denies: bool = False
     warnings: list[str] = field(default_factory=list)
 
 
@@ -48,10 +53,12 @@ def write_all(
     revisions: Sequence[Revision] = (),
     idempotency_key: str | None = None,
     timing: Timing = ON_TIME,
+    project: str = "",
     also: Callable[[], None] | None = None,
 ) -> list[Written]:
-    """`also` runs in the same transaction."""
+    """`project` is for claims that name none. `also` runs in the same transaction."""
     attempt = Attempt.of(idempotency_key, "believe", [asdict(each) for each in (*claims, *revisions)])  # type: ignore[call-overload]
+    claims = [each.in_project(project) for each in claims]
 
     def perform() -> list[Written]:
         actor.require_writer()
@@ -91,8 +98,11 @@ class Writer:
             if not (self.suspect[id(draft)] or matching.exactly(self.joinable(draft), draft.claim).exists()):
                 matching.neighbours(self.comparable(draft), draft.claim)
 
+    def stated(self, draft: ClaimDraft) -> bool:
+        return bool(draft.visibility or (self.actor.key and self.actor.key.default_visibility))
+
     def may_touch_shared(self, claims: Sequence[ClaimDraft]) -> bool:
-        unstated = any(not each.visibility for each in claims)
+        unstated = not all(map(self.stated, claims))
         return (
             unstated and Belief.objects.filter(~Q(visibility=Visibility.PRIVATE), owner=self.actor.principal).exists()
         )
@@ -115,10 +125,12 @@ class Writer:
         elif visibility == Visibility.RESTRICTED:
             readers = mine & Q(visibility=visibility, tags=sorted(draft.tags))
         else:  # Unless it asked for private, an agent adds to what it has itself shared.
-            readers = mine & (Q(visibility=visibility) if draft.visibility else Q())
+            readers = mine & (Q(visibility=visibility) if self.stated(draft) else Q())
         reach = [key for key in tags.scope_keys(draft.tags) if key.partition(":")[0] in tags.RESTRICTING]
         found = reads.live(self.actor) if among is None else among
-        return found.filter(readers, scope__contains=reach, is_summary=False)
+        # And no more than those: a belief in two projects has readers that evidence for one of them must not reach.
+        found = found.alias(reach=RawSQL(COUNT_REACH, [list(tags.RESTRICTING)], IntegerField()))
+        return found.filter(readers, scope__contains=reach, reach=len(reach), is_summary=False)
 
     def status_for(self, draft: object, visibility: str) -> Status:
         if self.suspect[id(draft)]:
@@ -179,6 +191,11 @@ class Writer:
             *belief.tags,
         }:
             written.warnings.append("This joined a stored belief, which keeps its own type and tags.")
+        if belief.visibility != draft.visibility_for(self.actor):
+            written.warnings.append(f"This joined a belief of yours that is {belief.visibility}, so others read it.")
+        if not draft.evidence:
+            written.warnings.append("This came with no evidence, so nothing has changed.")
+        written.denies = name == "negated"
         return written
 
     def revise(self, revision: Revision) -> Written:
@@ -206,6 +223,8 @@ class Writer:
             written.name, written.review_id = waiting.status, queueing.hold_of(waiting)
         elif opened:
             written.review_id = str(opened[0].id)
-        if any(each.status in (Status.REJECTED, Status.RETRACTED) for each in items):
+        if any(each.status in (Status.REJECTED, Status.RETRACTED, Status.DELETED) for each in items):
             written.warnings.append("A person has retracted or rejected this evidence, so it does not count.")
+        if any(each.observed_at > timezone.now() + CLOCKS_DIFFER for each in items):
+            written.warnings.append("observed_at is in the future, so this evidence does not count until then.")
         return written

@@ -5,10 +5,8 @@ import json
 import subprocess
 import sys
 
-import psutil
-
 import openmemo
-from bench.harness import Timer, serving, table
+from bench.harness import Timer, paused, serving, table
 from bench.rule_loader import load_rules
 from bench.server import OPENMEMO, Server
 from bench.texts import texts
@@ -38,16 +36,9 @@ def main() -> None:
 
         measure("start only", {"add --help": ["add", "--help"]}, 40)
         measure("server up", COMMANDS, 40)
-        assert server.process
-        web = [each for each in psutil.Process(server.process.pid).children(True) if "gunicorn" in str(each.cmdline())]
         surviving = {name: COMMANDS[name] for name in ("add", "hook")}
-        for process in web:
-            process.suspend()
-        try:
+        with paused(server, "gunicorn"):
             measure("server hung", surviving, 5)
-        finally:
-            for process in web:
-                process.resume()
         server.stop()
         measure("server down", surviving, 20)
     table(["Command", "Median", "Bare start", "Ratio"], rows)

@@ -29,6 +29,20 @@ def serving(home: Path | None = None, **environment: str) -> Iterator[Server]:
         yield server.start()
 
 
+@contextmanager
+def paused(server: Server, program: str) -> Iterator[None]:
+    """Freeze the server's processes whose command has this word."""
+    assert server.process
+    chosen = [each for each in psutil.Process(server.process.pid).children(True) if program in each.cmdline()]
+    for process in chosen:
+        process.suspend()
+    try:
+        yield
+    finally:
+        for process in chosen:
+            process.resume()
+
+
 def database_url(server: Server, name: str = "openmemo") -> str:
     home = Home(server.home)
     return f"postgresql://openmemo:{home.secret('database-password')}@/{name}?host={home.sockets}"

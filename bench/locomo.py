@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from bench.harness import Api, Timer, serving, table
+from bench.harness import Api, Timer, paused, serving, table
 from bench.mem0_peer import Mem0, mem0_beside
 
 CATEGORIES = {1: "Multi-hop", 2: "Temporal", 3: "Open-domain", 4: "Single-hop"}
@@ -95,7 +95,8 @@ def main(data: Path, mem0: Path | None, rerank: bool, model: str | None) -> None
             click.echo(f"{talk.name}: {len(talk.turns)} turns, {len(talk.questions)} questions", err=True)
             run_ours(api, talk, scores, rerank)
             if peer:
-                run_mem0(peer, talk, scores["Mem0"])
+                with paused(server, "qcluster"):  # Or our worker would take one of its cores.
+                    run_mem0(peer, talk, scores["Mem0"])
     print(f"{sum(len(talk.turns) for talk in talks)} turns, {sum(len(talk.questions) for talk in talks)} questions\n")
     table(
         ["", "recall@10", *CATEGORIES.values(), "Write", "Recall"],

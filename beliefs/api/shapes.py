@@ -44,6 +44,7 @@ class Belief(Standing):
 
 class BeliefResult(Belief):
     outcome = s.ChoiceField(["created", "merged", "negated", "revised", "duplicate", "quarantined", "held"])
+    matched_claim = s.CharField(help_text="As it is stored. `id` is its id, even if `claim` denies it.")
     evidence_ids = ids()
     was_separated = s.BooleanField(help_text="A claim that looks alike was judged to differ.")
     review_id = s.UUIDField(required=False)

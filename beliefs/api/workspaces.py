@@ -88,7 +88,13 @@ class CommitFrame(FrameView):
             "beliefs_created": names.count("created"),
             "beliefs_revised": sum(map(names.count, ("merged", "negated", "revised"))),
         }
-        return Response({"frame_id": id, "results": list(map(self.result, written))} | counts)
+        return Response(
+            {
+                "frame_id": id,
+                "results": list(map(self.result, written, [each.claim for each in claims] + [""] * len(revisions))),
+            }
+            | counts
+        )
 
 
 class CloseFrame(FrameView):

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from beliefs import consolidation, reads, retracting, writing
 from beliefs.api import inputs, shapes
 from beliefs.models import Belief
-from beliefs.presenting import present_belief
+from beliefs.presenting import present_answer, present_belief
 from governance.api.base import KeyView
 from governance.api.schema import replies
 from governance.errors import NotFound
@@ -18,7 +18,7 @@ from memory.cells.outcomes import Outcome
 
 MESSAGES = {
     "merged": "This says the same as a stored belief, which got the evidence.",
-    "negated": "This denies a stored belief. That one got the evidence, turned round, and is the one described here.",
+    "negated": "This denies a stored belief. That one got the evidence, turned round, and `id` is its id.",
     "duplicate": "This is already stored.",
     "quarantined": Outcome("quarantined").message,
     "held": "This waits for a person to review it, and has no effect until then.",
@@ -29,15 +29,12 @@ class BeliefView(KeyView):
     def present(self, beliefs: list[Belief]) -> list[dict[str, Any]]:
         return list(map(present_belief, reads.weigh(self.actor, beliefs)))
 
-    def result(self, written: writing.Written) -> dict[str, Any]:
+    def result(self, written: writing.Written, claim: str = "") -> dict[str, Any]:
         """A retry gets its first outcome, with the belief as it stands now."""
-        if not (shown := self.present([Belief.objects.select_related("owner").get(pk=written.id)])):
+        if not (found := reads.weigh(self.actor, [Belief.objects.select_related("owner").get(pk=written.id)])):
             raise NotFound("This belief was altered outside OpenMemo, and is withheld.")
-        reply = shown[0] | {
-            "outcome": written.name,
-            "evidence_ids": written.evidence_ids,
-            "was_separated": written.was_separated,
-        }
+        reply = present_answer(found[0], claim if written.denies else "")
+        reply |= {"outcome": written.name, "evidence_ids": written.evidence_ids, "was_separated": written.was_separated}
         optional = {
             "review_id": written.review_id,
             "review_url": written.review_id and absolute_url(self.request, reverse("review", args=[written.review_id])),
@@ -53,7 +50,7 @@ class Believe(BeliefView):
         """State a claim with its evidence. It joins a belief that says the same, or attacks one that it denies."""
         given = self.read(inputs.Believe)
         draft = inputs.claim_from(given)
-        return Response(self.result(writing.believe(actor=self.actor, draft=draft, **given)))
+        return Response(self.result(writing.believe(actor=self.actor, draft=draft, **given), draft.claim))
 
 
 class Revise(BeliefView):

@@ -91,7 +91,7 @@ class BeliefMemory(Connection):
         visibility: str | None = None,
         agent_id: str | None = None,
     ) -> Belief:
-        """The belief that got the evidence. If `outcome` is "negated", that is the stored opposite of `claim`."""
+        """The belief that got the evidence. Its truth is that of `claim`, and its `id` that of `matched_claim`."""
         labels = [] if isinstance(tags, Mapping) else [tags] if isinstance(tags, str) else builtins.list(tags)
         if isinstance(tags, Mapping) or not labels:
             tagged: Any = self.in_project(tags)

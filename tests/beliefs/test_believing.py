@@ -178,3 +178,11 @@ def test_a_context_has_relevant_beliefs_with_the_contested_marked(owner):
 def test_bad_input_names_its_field_and_stores_nothing(owner, body, field):
     assert field in owner.post("beliefs/believe", 400, **{"claim": ALLERGIC} | body)["error"]
     assert owner.held() == {}
+
+
+def test_a_weak_negation_is_answered_for_itself_and_evidence_from_the_future_waits(owner):
+    belief = owner.believe(ALLERGIC)
+    weak = owner.believe("The patient is not allergic to penicillin", evidence={"weight": 0.1})
+    assert (weak["truth_state"], weak["matched_claim"]) == ("false", ALLERGIC)
+    early = owner.revise(belief, "typo", observed_at=owner.in_days(3650))
+    assert (early["truth_state"], "future" in early["warnings"][0]) == ("true", True)

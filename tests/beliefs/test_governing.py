@@ -122,3 +122,11 @@ def test_history_cannot_be_rewritten_and_an_alteration_shows(owner, sql):
     assert [fault for _, fault in integrity.verify()] == ["its evidence was altered"]
     sql.execute("UPDATE beliefs_belief SET claim = 'The cache is broken'")
     assert (owner.held(), [fault for _, fault in integrity.verify()]) == ({}, ["it differs from its last version"])
+
+
+def test_evidence_joins_no_belief_with_more_readers_than_its_writer_named(owner):
+    wide = owner.believe(CLAIM, visibility="shared", tags={"project": ["a", "b"]})
+    assert owner.believe(CLAIM, visibility="shared", tags={"project": ["a"]})["id"] != wide["id"]
+    assert owner.believe(CLAIM, visibility="private", tags={"project": ["a", "b"]})["id"] != wide["id"]
+    owner.believe("The queue is empty", visibility="shared")
+    assert "others read it" in owner.believe("The queue is empty", "log")["warnings"][0]

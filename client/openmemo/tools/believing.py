@@ -16,6 +16,8 @@ MOST_EVIDENCE = 10
 
 
 def brief(found: Mapping[str, Any], names: tuple[str, ...] = OF_BELIEFS + OF_WRITES) -> dict[str, Any]:
+    if found.get("outcome") == "negated" or found.get("match") == "negation":
+        names = tuple(name for name in names if name != "id")  # Evidence added by that id would count the other way.
     return {name: found[name] for name in names if found.get(name) not in (None, "", [])}
 
 
@@ -35,7 +37,12 @@ def brief(found: Mapping[str, Any], names: tuple[str, ...] = OF_BELIEFS + OF_WRI
     shared=plain("boolean", "Let the team's other agents read it, and add evidence."),
 )
 def memory_believe(
-    memory: Memory, claim: str = "", id: str = "", belief_type: str | None = None, shared: bool = False, **evidence: Any
+    memory: Memory,
+    claim: str = "",
+    id: str = "",
+    belief_type: str | None = None,
+    shared: bool | None = None,
+    **evidence: Any,
 ) -> dict[str, Any]:
     """Record evidence for or against a claim that is uncertain or may change. Its truth state follows from all its
     evidence: true, false, both or neither. For what is simply settled, use memory_write."""
@@ -44,7 +51,9 @@ def memory_believe(
     beliefs = BeliefMemory.beside(memory)
     if id:
         return brief(beliefs.revise(id, evidence))
-    return brief(beliefs.believe(claim, evidence, belief_type, visibility="shared" if shared else None))
+    return brief(
+        beliefs.believe(claim, evidence, belief_type, visibility={True: "shared", False: "private", None: None}[shared])
+    )
 
 
 @tool("claim", read_only=True, claim=text("The statement to check."))
