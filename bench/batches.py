@@ -21,10 +21,10 @@ def rates(api: Api, contents: list[str], *, batched: bool) -> tuple[float, float
 
 
 def main() -> None:
-    contents, rows = iter(texts(11_000)), []
+    contents, rows = iter(texts(5000)), []
     with serving() as server:
         api = Api(server)
-        for count in (500, 5000):
+        for count in (500, 2000):
             singly, batched = (rates(api, list(islice(contents, count)), batched=each) for each in (False, True))
             for until, a, b in zip(("acknowledged", "embedded"), singly, batched, strict=True):
                 rows.append([f"{count:,}, until {until}", f"{a:.0f}", f"{b:.0f}", f"{b / a:.1f}"])

@@ -83,7 +83,7 @@ class CommitFrame(FrameView):
             list(map(inputs.revision_from, given["revisions"])),
         )
         written = frames.commit(actor=self.actor, frame_id=id, claims=claims, revisions=revisions)
-        names = [each.name for each in written]
+        names, asked = [each.name for each in written], [each.claim for each in claims] + [""] * len(revisions)
         counts = {
             "beliefs_created": names.count("created"),
             "beliefs_revised": sum(map(names.count, ("merged", "negated", "revised"))),
@@ -91,7 +91,7 @@ class CommitFrame(FrameView):
         return Response(
             {
                 "frame_id": id,
-                "results": list(map(self.result, written, [each.claim for each in claims] + [""] * len(revisions))),
+                "results": list(map(self.result, written, asked)),
             }
             | counts
         )

@@ -13,6 +13,7 @@ OF_BELIEFS = ("id", "claim", "truth_state", "confidence", "conflict", "rivals", 
 OF_WRITES = ("outcome", "message", "review_url", "warnings")
 OF_EVIDENCE = ("id", "source_ref", "content", "strength", "author", "observed_at", "retracted")
 MOST_EVIDENCE = 10
+VISIBILITY: dict[bool | None, str] = {True: "shared", False: "private"}
 
 
 def brief(found: Mapping[str, Any], names: tuple[str, ...] = OF_BELIEFS + OF_WRITES) -> dict[str, Any]:
@@ -51,9 +52,7 @@ def memory_believe(
     beliefs = BeliefMemory.beside(memory)
     if id:
         return brief(beliefs.revise(id, evidence))
-    return brief(
-        beliefs.believe(claim, evidence, belief_type, visibility={True: "shared", False: "private", None: None}[shared])
-    )
+    return brief(beliefs.believe(claim, evidence, belief_type, visibility=VISIBILITY.get(shared)))
 
 
 @tool("claim", read_only=True, claim=text("The statement to check."))
