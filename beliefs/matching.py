@@ -14,6 +14,7 @@ EXACT, SAME, NEGATION, RIVAL, APART = "exact", "same", "negation", "rival", "apa
 JUDGED, NOMINATED = 6, 20
 RELATED = 0.4  # Cosines.
 LOOKS_ALIKE = 0.7
+SURE = 0.9  # A merge cannot be undone, so the judge must be surer of it than of its other verdicts.
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,10 @@ def relation(a: str, b: str, judgement: Judgement | None) -> str:
     if denies(a, b):
         return NEGATION
     if judgement and judgement.is_conflict:
-        reworded = (plain := negation.opposed(a, b)) and compare(*plain).verdict == DUPLICATE
+        reworded = (plain := negation.opposed(a, b)) and is_same(compare(*plain))
         return NEGATION if reworded else RIVAL
-    return SAME if judgement and judgement.verdict == DUPLICATE else APART
+    return SAME if judgement and is_same(judgement) else APART
+
+
+def is_same(judgement: Judgement) -> bool:
+    return judgement.verdict == DUPLICATE and judgement.score >= SURE

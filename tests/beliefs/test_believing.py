@@ -186,3 +186,8 @@ def test_a_weak_negation_is_answered_for_itself_and_evidence_from_the_future_wai
     assert (weak["truth_state"], weak["matched_claim"]) == ("false", ALLERGIC)
     early = owner.revise(belief, "typo", observed_at=owner.in_days(3650))
     assert (early["truth_state"], "future" in early["warnings"][0]) == ("true", True)
+
+
+def test_claims_that_the_judge_is_unsure_of_are_not_merged(owner):
+    owner.believe("user prefers vegetarian restaurants")
+    assert owner.believe("user prefers vegan restaurants")["was_separated"]
