@@ -7,6 +7,7 @@ from uuid import UUID
 
 from beliefs import reads, searching, workspaces, writing
 from beliefs.drafts import ClaimDraft, Revision
+from beliefs.matching import NEGATION
 from beliefs.models import Workspace
 from beliefs.reads import Weighed
 from governance.actors import Actor
@@ -47,14 +48,15 @@ def beliefs_in(actor: Actor, frame: Workspace) -> list[Weighed]:
     return reads.weigh(actor, (found[each] for each in ids if each in found))
 
 
-def add(actor: Actor, frame_id: UUID, claim: str) -> Weighed:
+def add(actor: Actor, frame_id: UUID, claim: str) -> tuple[Weighed, bool]:
+    """The belief, and whether `claim` denies it."""
     project = workspaces.get_workspace(actor, FRAME, frame_id).state["project"]
     if not (found := searching.match(actor, searching.in_project(actor, project), claim)):
         raise NotFound("No belief says that, or its opposite.")
     with workspaces.changing(actor, FRAME, frame_id) as state:
         state["beliefs"] = list(dict.fromkeys([*state["beliefs"], str(found.belief.id)]))
         state["steps"] += 1
-    return reads.weigh(actor, [found.belief])[0]
+    return reads.weigh(actor, [found.belief])[0], found.relation == NEGATION
 
 
 def note(actor: Actor, frame_id: UUID, key: str, value: Any) -> None:

@@ -6,6 +6,7 @@ from openmemo.rules.words import word_sequence
 
 DENIALS = [
     (r"\bcan['’]?t\b|\bcannot\b", "can"),
+    (r"^not (?=all\b|every)", ""),
     (r"\bwon['’]t\b", "will"),
     (r"\b(?:do|does|did)(?: not|n['’]t) ", ""),
     (r"(?<=\w)n['’]t\b", ""),
@@ -18,7 +19,7 @@ DENIAL = re.compile("|".join(f"({pattern})" for pattern, _ in DENIALS), re.IGNOR
 NOT_SIMPLE = re.compile(
     r"\b(?:some\w*|many|several|few|often|may|might|and|or|but|if|when|unless|because|who|which)\b|[;,] ", re.IGNORECASE
 )
-UNCOUNTED = re.compile(r"^(?:An?|The) |\b(?:an?|the|any|anymore)\b")  # Not the A of "hepatitis A".
+UNCOUNTED = re.compile(r"^(?:An?|The) |\b(?:an?|the|any|anymore|yet)\b")  # Not the A of "hepatitis A".
 PAST = re.compile(r"\b(?:(?:did|had|was|were)(?:n['’]t)?|(?!need\b)\w{2,}ed)\b", re.IGNORECASE)
 SAME_VERB = {"has": "have", "had": "have"}
 

@@ -49,7 +49,8 @@ def get_belief(actor: Actor, belief_id: UUID | str, field: str = "") -> Belief:
     visible = Belief.objects.all() if actor.is_person else live(actor)
     found = visible.select_related("owner").filter(pk=belief_id).first()
     if not (found and (actor.is_person or is_intact(found))):
-        raise NotFound("There is no such belief.", fields={field: ["There is no such belief."]} if field else None)
+        problem = f"There is no belief {belief_id}."
+        raise NotFound(problem, fields={field: [problem]} if field else None)
     return found
 
 

@@ -167,6 +167,10 @@ class Writer:
         written = self.add(belief, draft.evidence, "created")
         if review:
             written.name, written.review_id = status.value, str(review.id)
+        if other := found.first(EXACT, SAME, NEGATION):
+            written.warnings.append(
+                f"The belief {other.belief.id} is on the same matter, but has other readers. Revise it to add to it."
+            )
         written.was_separated = found.has_look_alike
         written.warnings += [UNJUDGED] * (not found.judged and not review)
         return written

@@ -48,7 +48,8 @@ class Explain(Reading):
         asked, actor = self.read_query(inputs.Explain), self.viewpoint
         among = searching.in_project(actor, asked["project"], asked.get("as_of"))
         if not (found := searching.match(actor, among, asked["claim"])):
-            raise NotFound("No belief says that, or its opposite. A search finds those that are only related.")
+            then = " that had been recorded by `as_of`" * ("as_of" in asked)
+            raise NotFound(f"No belief{then} says that, or its opposite. A search finds those that are only related.")
         self.gave([found.belief])
         explanation = explain(actor, found.belief, asked.get("as_of"), asked["scope"])
         denial = asked["claim"] if found.relation == NEGATION else ""

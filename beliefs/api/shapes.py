@@ -42,9 +42,12 @@ class Belief(Standing):
     last_revised = s.DateTimeField()
 
 
-class BeliefResult(Belief):
-    outcome = s.ChoiceField(["created", "merged", "negated", "revised", "duplicate", "quarantined", "held"])
+class Answer(Belief):
     matched_claim = s.CharField(help_text="As it is stored. `id` is its id, even if `claim` denies it.")
+
+
+class BeliefResult(Answer):
+    outcome = s.ChoiceField(["created", "merged", "negated", "revised", "duplicate", "quarantined", "held"])
     evidence_ids = ids()
     was_separated = s.BooleanField(help_text="A claim that looks alike was judged to differ.")
     review_id = s.UUIDField(required=False)
@@ -71,8 +74,7 @@ class BeliefEvidence(s.Serializer):
     retracted = s.DictField(allow_null=True, help_text="`by`, `at` and `reason`.")
 
 
-class Explanation(Belief):
-    matched_claim = s.CharField(help_text="As it is stored.")
+class Explanation(Answer):
     match = s.ChoiceField(["exact", "same", "negation"], required=False)
     supporting = BeliefEvidence(many=True)
     attacking = BeliefEvidence(many=True)

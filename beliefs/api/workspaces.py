@@ -11,7 +11,7 @@ from beliefs.api import inputs, shapes
 from beliefs.api.reading import Reading
 from beliefs.frames import FRAME
 from beliefs.models import Workspace
-from beliefs.presenting import present_belief, present_standing
+from beliefs.presenting import present_answer, present_belief, present_standing
 from beliefs.sandboxes import SANDBOX, Difference
 from governance.api.fields import SessionInput
 from governance.api.schema import AGENT_ID, replies
@@ -37,12 +37,13 @@ class OpenFrame(FrameView):
 
 
 class AddToFrame(FrameView):
-    @extend_schema(operation_id="add_to_frame", request=inputs.Claim, responses=replies(shapes.Belief))
+    @extend_schema(operation_id="add_to_frame", request=inputs.Claim, responses=replies(shapes.Answer))
     def post(self, request: Request, id: UUID) -> Response:
         """Load the stored belief that says this, or its opposite."""
         claim = self.read(inputs.Claim)["claim"]
-        self.gave([(added := frames.add(self.actor, id, claim)).belief])
-        return Response(present_belief(added))
+        added, denied = frames.add(self.actor, id, claim)
+        self.gave([added.belief])
+        return Response(present_answer(added, claim if denied else ""))
 
 
 class Scratchpad(FrameView):

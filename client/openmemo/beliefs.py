@@ -41,6 +41,13 @@ class Record(dict[str, Any]):
         return self[name]
 
 
+class DeniedId(str):
+    """A stored belief's id, on a reply about its negation. `revise` and `what_if` take it to mean the negation."""
+
+
+OPPOSITE = {"supports": "attacks", "attacks": "supports", "true": "false", "false": "true"}
+
+
 class Belief(Record):
     """A write that is `spooled` has only its `id`, `outcome` and `message`."""
 
@@ -49,6 +56,11 @@ class Belief(Record):
     truth_state: str
     confidence: float
     conflict: bool
+
+    def __init__(self, reply: Mapping[str, Any]) -> None:
+        super().__init__(reply)
+        if self.get("matched_claim", self.get("claim")) != self.get("claim"):
+            self["id"] = self["belief_id"] = DeniedId(self["id"])
 
 
 class Explanation(Belief):
@@ -105,8 +117,9 @@ class BeliefMemory(Connection):
     def revise(
         self, belief_id: str, new_evidence: Evidence | Iterable[Evidence], *, agent_id: str | None = None
     ) -> Belief:
-        body = {"belief_id": str(belief_id), "evidence": listed(new_evidence)}
-        return Belief(self.send("POST", "beliefs/revise", agent_id, body))
+        """The reply is about the claim as it is stored."""
+        items = [turned(each) if isinstance(belief_id, DeniedId) else each for each in listed(new_evidence)]
+        return Belief(self.send("POST", "beliefs/revise", agent_id, {"belief_id": str(belief_id), "evidence": items}))
 
     def retract(self, evidence_id: str, reason: str = "", *, agent_id: str | None = None) -> builtins.list[Belief]:
         """Its belief, and then those derived from that. Empty if the retraction was spooled."""
@@ -163,6 +176,8 @@ class BeliefMemory(Connection):
         self, belief_id: str, truth_state: str = "false", *, agent_id: str | None = None
     ) -> builtins.list[Record]:
         """That belief and whatever would change with it, each beside its `actual` standing. Nothing is changed."""
+        if isinstance(belief_id, DeniedId):
+            truth_state = OPPOSITE.get(truth_state, truth_state)
         path = f"beliefs/sandbox/{self.ask('beliefs/sandbox/fork', agent_id)['sandbox_id']}"
         try:
             supposed = self.ask(f"{path}/assume", agent_id, belief_id=belief_id, truth_state=truth_state)
@@ -178,6 +193,11 @@ class BeliefMemory(Connection):
 def listed(evidence: Any) -> list[Any]:
     items = evidence if isinstance(evidence, Iterable) and not isinstance(evidence, Mapping | str) else [evidence]
     return [given(asdict(each)) if isinstance(each, EvidenceInput) else each for each in items]
+
+
+def turned(evidence: Mapping[str, Any]) -> dict[str, Any]:
+    polarity = evidence.get("polarity", "supports")
+    return {**evidence, "polarity": OPPOSITE.get(polarity, polarity)}
 
 
 def part(name: str) -> str:

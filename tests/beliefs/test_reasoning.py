@@ -15,6 +15,7 @@ def test_a_frame_holds_beliefs_and_notes_and_commits_all_or_nothing(owner, teamm
     assert owner.send("POST", f"{frame}/scratchpad", {"key": "guests", "value": [4]}).status_code == 204
     now = owner.get(f"{frame}/context")
     assert (len(now["beliefs"]), now["scratchpad"], now["step_count"]) == (2, {"guests": [4]}, 2)
+    assert owner.post(f"{frame}/add", claim="The user is not vegetarian")["truth_state"] == "false"
     new = [{"claim": "Dinner is at eight", "evidence": [SEEN]}]
     good = {"belief_id": belief["id"], "evidence": SEEN | {"polarity": "attacks"}}
     for bad, status in [({"belief_id": str(uuid4())}, 404), ({"evidence": SEEN | {"premise_id": belief["id"]}}, 400)]:

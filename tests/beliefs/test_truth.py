@@ -85,6 +85,8 @@ def test_clusters_are_disjoint_and_each_member_is_near_every_other(angles):
         ("The user lived in Paris", "The user does not live in Paris", False),
         ("The user had a car", "The user has no car", False),
         ("He has hepatitis", "He does not have hepatitis A", False),
+        ("The order has shipped", "The order has not shipped yet", True),
+        ("All tests pass", "Not all tests pass", True),
         ("Some tests pass", "Some tests do not pass", False),
         ("The offset is -5", "The offset is not 5", False),
         ("Dogs chase cats", "Cats do not chase dogs", False),

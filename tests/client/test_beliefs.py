@@ -43,3 +43,11 @@ def test_the_tools(memory):
     assert call("beliefs", query="vegetarian", linked=True)["results"][0]["truth_state"] == "true"
     assert call("explain", claim="The moon is cheese")["truth_state"] == "unknown"
     assert "either" in call("believe", source_ref="chat")["error"]
+
+
+def test_the_id_on_a_negation_means_the_negation(live):
+    beliefs = BeliefMemory()
+    stored = beliefs.believe("Eve owns a car", FOR)
+    denial = beliefs.believe("Eve does not own a car", EvidenceInput("registry"))
+    assert (denial.id, beliefs.revise(denial.id, EvidenceInput("Eve")).attack) == (stored.id, 1.12)
+    assert beliefs.what_if(beliefs.explain("Eve does not own a car").id, "false")[0].truth_state == "true"
