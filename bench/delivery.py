@@ -68,8 +68,9 @@ class Book:
     def change(self, person: Api, topics: list[str]) -> None:
         """Reword, delete or add a rule that this very turn needs."""
         rule, new = self.chance.choice(self.applying(topics)), self.new_rule()
-        listed = person.client.get("cells", params={"tag": rule.tags, "limit": 500}).json()["results"]
-        cell = next(each for each in listed if each["content"] == rule.content)
+        page = person.client.get("cells", params={"tag": rule.tags, "limit": 500}).json()
+        while not (cell := next((each for each in page["results"] if each["content"] == rule.content), None)):
+            page = person.client.get(page["next"]).json()
         if (how := self.chance.choice(["reword", "delete", "add"])) == "delete":
             person.client.delete(f"cells/{cell['id']}").raise_for_status()
             self.rules.remove(rule)
