@@ -91,7 +91,8 @@ def check(host: str, server: Server, model: ScriptedModel, home: Path) -> list[o
             [],
         )  # It may run behind.
         run(*turn)
-        delegated = str(any(TASK in each and PROMPT not in each and ALWAYS in each for each in model.heard))
+        of_subagent = [each for each in model.heard if TASK in each and "call_1" not in each]  # The parent's has that.
+        delegated = str(any(ALWAYS in each for each in of_subagent))
     return [
         run(HOSTS[host].__name__, "--version").splitlines()[0],
         ALWAYS in heard[0] and CRITICAL not in heard[0],
