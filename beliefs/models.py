@@ -87,6 +87,7 @@ class ClaimIndex(models.Model):
     judged = models.BooleanField(help_text="Whether the judge has compared it with its neighbours.")
 
     class Meta:
+        verbose_name_plural = "claim index"
         indexes = [
             GinIndex(fields=["terms"], fastupdate=False, name="claim_by_term"),
             HnswIndex(fields=["embedding"], opclasses=["halfvec_ip_ops"], name="claim_by_meaning"),

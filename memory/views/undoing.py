@@ -53,7 +53,7 @@ def undo(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def report(request: HttpRequest, result: undoing.Result) -> None:
-    messages.success(request, f"Undone: {result.undone}. Each has a new version, so this can be reverted too.")
+    messages.success(request, f"Undone: {result.undone}. Entries can be reverted again; beliefs cannot.")
     if result.held:
         messages.warning(request, f"Waiting for review, since they now conflict with a rule: {result.held}.")
     for problem in result.problems[:10]:
