@@ -13,6 +13,7 @@ class Actor:
     role: str | None = None
     key: Key | None = None
     session_id: str = ""
+    branch: str = ""  # That it says it is working on.
 
     @classmethod
     def of(cls, person: Person, key: Key | None = None) -> "Actor":
@@ -47,8 +48,8 @@ class Actor:
     def tag(self, dimension: str) -> str:
         return f"{dimension}:{self.principal.handle}"
 
-    def in_session(self, session_id: str) -> "Actor":
-        return replace(self, session_id=session_id)
+    def in_session(self, session_id: str, branch: str = "") -> "Actor":
+        return replace(self, session_id=session_id, branch=branch or self.branch)
 
     def require_writer(self) -> None:
         if self.role == Role.VIEWER:

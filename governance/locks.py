@@ -1,4 +1,5 @@
 import hashlib
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,14 @@ def hold_lock(name: str) -> None:
     call("pg_advisory_xact_lock", name)
 
 
+def hold_lock_within(name: str, seconds: float) -> bool:
+    """As `hold_lock`, for a caller that can do without."""
+    deadline = time.monotonic() + seconds
+    while not (held := call("pg_try_advisory_xact_lock", name)) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return held
+
+
 @contextmanager
 def taking_turns(name: str, *, wait: bool = True) -> Iterator[None]:
     """Hold the named lock outside any transaction. With `wait` false, go ahead without it."""
@@ -25,6 +34,6 @@ def taking_turns(name: str, *, wait: bool = True) -> Iterator[None]:
             call("pg_advisory_unlock", name)
 
 
-def call(function: str, name: str) -> None:
+def call(function: str, name: str) -> bool:
     number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
-    fetch(f"SELECT {function}(%s::bigint)", [number])
+    return bool(fetch(f"SELECT {function}(%s::bigint)", [number])[0][0])

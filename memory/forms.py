@@ -14,7 +14,7 @@ from governance.forms import Form, Lines, LongText, TagList, choices
 from memory.cells import edits
 from memory.cells.outcomes import Outcome
 from memory.cells.reads import all_versions
-from memory.cells.state import FIELDS, MAX_CONTENT, CellState, CellType, Priority
+from memory.cells.state import FIELDS, MAX_CONTENT, CellState, CellType, Priority, place_of
 from memory.cells.writes import Draft, write_cell
 from memory.models import Cell, Collection
 
@@ -42,6 +42,10 @@ class CellForm(Form):
         "person trigger it. With no tags, it applies everywhere."
     )
     paths = Lines(label="File triggers", help_text="For a rule: globs such as infra/**, one on each line.")
+    anchors = Lines(
+        label="Anchors in code",
+        help_text="Such as src/auth.py::Session.refresh, one on each line. If that code changes, this is marked stale.",
+    )
     collection = forms.ChoiceField(choices=lambda: choices(collection_names()))
     cell_type = forms.ChoiceField(
         label="Type", required=False, choices=choices(CellType.values, blank="as the collection implies")
@@ -74,7 +78,12 @@ class CellForm(Form):
         earlier = all_versions().filter(cell=cell, number=base).first() if base.isdecimal() else None
         state = (earlier.as_cell() if earlier else cell).state
         expires = state.expires_at and state.expires_at.replace(second=0, microsecond=0)
-        self.initial = asdict(state) | {"expires_at": expires, "base": cell.version, "version": cell.version}
+        self.initial = asdict(state) | {
+            "anchors": list(map(place_of, state.anchors)),
+            "expires_at": expires,
+            "base": cell.version,
+            "version": cell.version,
+        }
         # Secrets are masked on screen, and put back when the form is saved.
         self.stored = asdict(state) | {"tags": list(state.tags), "paths": list(state.paths)}
         self.initial |= {name: masked_json(self.stored[name]) for name in MASKED}

@@ -6,7 +6,8 @@ from typing import Any
 from django.utils import timezone
 
 from governance import tags
-from memory.cells.state import FIELDS, CellState
+from memory.cells.anchors import present_staleness
+from memory.cells.state import FIELDS, PLACE, CellState
 from memory.context.budget import Loaded
 from memory.context.narrative import Story
 from memory.judge import Judgement
@@ -19,6 +20,7 @@ def present_state(state: CellState) -> dict[str, Any]:
         "scene": state.scene or None,
         "tags": tags.to_mapping(state.tags),
         "paths": list(state.paths),
+        "anchors": [{name: anchor[name] for name in PLACE} for anchor in state.anchors],
     }
 
 
@@ -34,6 +36,7 @@ def present_cell(cell: Cell, as_of: datetime | None = None) -> dict[str, Any]:
         "version": cell.version,
         "created_at": cell.created_at,
         "updated_at": cell.updated_at,
+        **present_staleness(cell),
     }
 
 

@@ -32,6 +32,9 @@ class Config:
     opinion_url: str = ""
     opinion_model: str = ""
     opinion_api_key: str = field(default="", repr=False)
+    observer_url: str = ""
+    observer_model: str = ""
+    observer_api_key: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[1-9][0-9]?", self.web_workers):
@@ -43,10 +46,12 @@ class Config:
             )
         if self.embedding_url:
             check_endpoint("embedding", self.embedding_url, self.embedding_api_key)
-        if bool(self.opinion_url) != bool(self.opinion_model):
-            raise LaunchError("A second opinion needs both OPENMEMO_OPINION_URL and OPENMEMO_OPINION_MODEL.")
-        if self.opinion_url:
-            check_endpoint("opinion", self.opinion_url, self.opinion_api_key)
+        for use, title in (("opinion", "A second opinion"), ("observer", "The observer")):
+            url, model, key = (getattr(self, f"{use}_{part}") for part in ("url", "model", "api_key"))
+            if bool(url) != bool(model):
+                raise LaunchError(f"{title} needs both {variable(f'{use}_url')} and {variable(f'{use}_model')}.")
+            if url:
+                check_endpoint(use, url, key)
 
     @property
     def public_host(self) -> str:

@@ -38,11 +38,13 @@ MODELS = {
     "judge_embedder": CONFIG.judge_embedding_model,
     "screen": CONFIG.screening_model,
     "opinion": CONFIG.opinion_model or "none",
+    "observer": CONFIG.observer_model or "none",
 }
 # For a model that runs elsewhere: the base URL of its API, and the key.
 ENDPOINTS = {
     "embedder": (CONFIG.embedding_url, CONFIG.embedding_api_key),
     "opinion": (CONFIG.opinion_url, CONFIG.opinion_api_key),
+    "observer": (CONFIG.observer_url, CONFIG.observer_api_key),
 }
 
 INSTALLED_APPS = [
@@ -62,6 +64,7 @@ INSTALLED_APPS = [
     "governance",
     "memory",
     "beliefs",
+    "codeindex",
     "openmemo_site",
 ]
 

@@ -19,10 +19,12 @@ urlpatterns = [
     path("api/v1/", include("governance.api.urls")),
     path("api/v1/", include("memory.api.urls")),
     path("api/v1/beliefs/", include("beliefs.api.urls")),
+    path("api/v1/code/", include("codeindex.api.urls")),
     path("", include("memory.api.compat.urls")),
     path("", include("governance.urls")),
     path("", include("memory.urls")),
     path("", include("beliefs.urls")),
+    path("", include("codeindex.urls")),
     path("admin/", admin.site.urls),
 ]
 

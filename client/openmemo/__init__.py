@@ -18,13 +18,21 @@ from openmemo.errors import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from openmemo.beliefs import BeliefMemory, EvidenceInput
+    from openmemo.code.dual_track import SemanticObservation, reconcile
+    from openmemo.code.extraction import extract_from_file, extract_from_source, extract_project
+    from openmemo.code.facts import Unreadable
+    from openmemo.code.memory import CodeMemory
+    from openmemo.code.symbols import diff_extractions
+    from openmemo.code.watching import FileWatcher
     from openmemo.memory import Memory
 
 __version__ = "0.1.0"
 __all__ = [
     "BeliefMemory",
+    "CodeMemory",
     "Conflict",
     "EvidenceInput",
+    "FileWatcher",
     "Forbidden",
     "Invalid",
     "KeyRefused",
@@ -34,10 +42,27 @@ __all__ = [
     "OpenMemoError",
     "Refused",
     "RulesUnknown",
+    "SemanticObservation",
     "Unreachable",
+    "Unreadable",
+    "diff_extractions",
+    "extract_from_file",
+    "extract_from_source",
+    "extract_project",
+    "reconcile",
 ]
 # Imported late, so that commands which do not need them start quickly.
-LATE = {"Memory": "openmemo.memory", "BeliefMemory": "openmemo.beliefs", "EvidenceInput": "openmemo.beliefs"}
+MODULES = {
+    "memory": ["Memory"],
+    "beliefs": ["BeliefMemory", "EvidenceInput"],
+    "code.dual_track": ["SemanticObservation", "reconcile"],
+    "code.extraction": ["extract_from_file", "extract_from_source", "extract_project"],
+    "code.facts": ["Unreadable"],
+    "code.memory": ["CodeMemory"],
+    "code.symbols": ["diff_extractions"],
+    "code.watching": ["FileWatcher"],
+}
+LATE = {name: f"openmemo.{module}" for module, names in MODULES.items() for name in names}
 
 
 def __getattr__(name: str) -> object:

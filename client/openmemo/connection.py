@@ -31,6 +31,7 @@ class Connection:
         agent_id: str | None = None,
         project: str | None = None,
         session_id: str | None = None,
+        branch: str | None = None,
         timeout: float = 30,
         offline: bool = True,
         transport: Transport | None = None,
@@ -49,12 +50,20 @@ class Connection:
         self.transport = transport or Transport(credentials.find(base_url, api_key, agent=agent_id), timeout)
         self.sender = Sender(self.transport, Spool() if offline else None, self.warn)
         self.agent_id, self.project, self.session_id, self.offline = agent_id, project, session_id, offline
+        self.branch = branch
 
-    def using(self, *, agent_id: str | None = None, project: str | None = None, session_id: str | None = None) -> Self:
-        """The same connection, for another agent, project or session."""
+    def using(
+        self,
+        *,
+        agent_id: str | None = None,
+        project: str | None = None,
+        session_id: str | None = None,
+        branch: str | None = None,
+    ) -> Self:
+        """The same connection, for another agent, project, session or git branch."""
         other = copy(self)
         other.agent_id, other.project = agent_id or self.agent_id, project or self.project
-        other.session_id = session_id or self.session_id
+        other.session_id, other.branch = session_id or self.session_id, branch or self.branch
         return other
 
     def close(self) -> None:
@@ -67,7 +76,7 @@ class Connection:
         self.close()
 
     def identity(self, agent_id: str | None) -> dict[str, Any]:
-        return given({"agent_id": agent_id or self.agent_id, "session_id": self.session_id})
+        return given({"agent_id": agent_id or self.agent_id, "session_id": self.session_id, "branch": self.branch})
 
     def in_project(self, tags: Any) -> dict[str, list[str]]:
         """Tags that name a project, or an empty list of them, are left as they are."""

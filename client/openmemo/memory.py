@@ -11,12 +11,16 @@ from openmemo.errors import invalid
 from openmemo.governed import Governed, notice
 from openmemo.replies import Cell, Handoff, Hit, Tags, Version
 from openmemo.rulebook import Rule
-from openmemo.rules.block import rules_section
+from openmemo.rules.block import marked, rules_section
 from openmemo.sending import cell_path
 from openmemo.tagging import tag_list, tag_map
 from openmemo.writing import Writing
 
 MODES = ("kv", "raw", "narrative")
+
+
+def told(cell: Cell) -> str:
+    return marked(cell["content"], cell.get("stale_note"))
 
 
 class Memory(Governed, Writing):
@@ -77,9 +81,9 @@ class Memory(Governed, Writing):
             sources = [rule["id"] for rule in found["rules"]] + story.get("sources", [])
             return {"memory_story": text, "sources": sources, "confidence": story.get("confidence", 0)} | stale
         entries = [{"content": notice(found["warning"]).strip(), "score": 1, "source": "warning"}] if stale else []
-        entries += [{"content": c["content"], "score": 1, "source": "rule", "cell_id": c["id"]} for c in found["rules"]]
+        entries += [{"content": told(c), "score": 1, "source": "rule", "cell_id": c["id"]} for c in found["rules"]]
         entries += [
-            {"content": hit["content"], "score": hit["score"], "source": "memory", "cell_id": hit["id"]}
+            {"content": told(hit), "score": hit["score"], "source": "memory", "cell_id": hit["id"]}
             for hit in found["memories"][:limit]
         ]
         return {"context": entries if mode == "raw" else [each["content"] for each in entries]} | stale

@@ -1,5 +1,6 @@
 """The project that a folder belongs to: from a committed `.openmemo.toml`, or else from its git remote."""
 
+import io
 import os
 import re
 import sys
@@ -72,3 +73,20 @@ def name_of_remote(repository: Path) -> str:
     remotes = dict(line.partition(" ")[::2] for line in done.stdout.decode(errors="replace").splitlines())
     address = remotes.get("remote.origin.url") or next(iter(remotes.values()), "")
     return re.split(r"[/:\\]", address.strip().rstrip("/").removesuffix(".git").rstrip("/"))[-1]
+
+
+def branch_of(folder: Path) -> str:
+    """Empty outside git. For a detached head, the start of its commit's hash."""
+    git = next((each / ".git" for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)  # noqa: PTH110
+    if git and git.is_file():  # A worktree or a submodule.
+        git = git.parent / first_line(git).removeprefix("gitdir: ")
+    head = re.fullmatch(r"ref: refs/heads/(\S+)|([0-9a-f]{12})[0-9a-f]{28,}", first_line(git / "HEAD") if git else "")
+    return (head[1] or head[2])[-200:] if head else ""
+
+
+def first_line(path: Path) -> str:
+    try:
+        with path.open("rb") if path.is_file() else io.BytesIO() as file:
+            return file.readline(4096).decode(errors="replace").replace("\0", "").strip()
+    except OSError:
+        return ""

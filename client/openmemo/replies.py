@@ -15,6 +15,7 @@ class Fields(TypedDict, total=False):
     scene: str | None
     tags: Tags
     paths: list[str]
+    anchors: list[str | dict[str, str]]
     visibility: str
     mandatory: bool
     protected: bool
@@ -48,6 +49,10 @@ class Cell(TypedDict, total=False):
     observed_at: str
     created_at: str
     updated_at: str
+    anchors: list[dict[str, str]]
+    stale: bool | None
+    stale_note: str
+    staleness: list[dict[str, Any]]
 
 
 class Hit(Cell, total=False):

@@ -23,11 +23,13 @@ class Rule(NamedTuple):
     priority: str
     tags: Collection[str] = ()
     paths: Collection[str] = ()
+    stale_note: str = ""
 
     @classmethod
     def of(cls, cell: Any) -> "Rule":
         carried = [f"{name}:{value}" for name, values in cell["tags"].items() for value in values]
-        return cls(cell["id"], cell["version"], cell["content"], cell["priority"], carried, cell["paths"])
+        note = cell.get("stale_note", "")
+        return cls(cell["id"], cell["version"], cell["content"], cell["priority"], carried, cell["paths"], note)
 
     def as_cell(self) -> dict[str, Any]:
         return self._asdict() | {"tags": tags.to_mapping(self.tags), "mandatory": True}

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -53,7 +54,8 @@ class KeyView(APIView):
         self.named_agent = given.pop("agent_id", None) or in_query
         if in_query and in_query != self.named_agent:
             raise Invalid(agent_id="The body and the query name different agents.")
-        self.actor = keys.actor_for(self.key, self.named_agent).in_session(given.pop("session_id", ""))
+        actor = keys.actor_for(self.key, self.named_agent)
+        self.actor = actor.in_session(given.pop("session_id", ""), given.pop("branch", ""))
         return given
 
     def read_query(self, shape: type[Input] = Input, lists: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -69,7 +71,7 @@ class KeyView(APIView):
     @property
     def viewpoint(self) -> Actor:
         """Whose eyes a read uses: the caller's, or those of the agent that a person names."""
-        return keys.seen_as(self.actor, self.named_agent)
+        return replace(keys.seen_as(self.actor, self.named_agent), branch=self.actor.branch)
 
     def handle_exception(self, exc: Exception) -> Any:
         # Services audit their own refusals. This catches those of reads.

@@ -161,3 +161,4 @@ class Input(serializers.Serializer):
 
 class SessionInput(Input):
     session_id = Text(required=False, allow_blank=True, max_length=200)
+    branch = Text(required=False, allow_blank=True, max_length=200, help_text="The git branch that the caller is on.")

@@ -60,6 +60,7 @@ class ReviewState(serializers.Serializer):
     conflicts = serializers.ListField(child=serializers.DictField(), required=False)
     beliefs = serializers.ListField(child=serializers.DictField(), required=False, help_text="With their evidence.")
     flags = serializers.ListField(child=serializers.DictField(), required=False, help_text="What screening found.")
+    staleness = serializers.ListField(child=serializers.DictField(), required=False, help_text="What changed in code.")
     nearest = serializers.ListField(child=serializers.DictField(), required=False)
 
 

@@ -10,7 +10,7 @@ from django.utils.text import Truncator
 
 from governance import reviews
 from governance.credentials import masked, masked_json
-from governance.diffs import Run
+from governance.diffs import Run, word_diff
 from governance.models import Review
 
 register = template.Library()
@@ -24,6 +24,7 @@ def runs(pieces: Iterable[Run]) -> SafeString:
 
 
 register.filter(masked)
+register.filter(word_diff)
 
 
 @register.filter

@@ -18,7 +18,7 @@ from governance.idempotency import first_outcome
 from governance.links import absolute_url
 from governance.text import storage_problem
 from memory.api import inputs, shapes
-from memory.cells import edits, permissions, reads
+from memory.cells import anchors, edits, permissions, reads
 from memory.cells.keyed import set_keyed
 from memory.cells.outcomes import Outcome
 from memory.cells.state import FIELDS
@@ -69,6 +69,7 @@ class CellView(KeyView):
                 cells = reads.as_seen_by(actor, [row])
             else:
                 cells = [row.as_cell()] if actor.is_person or row.is_sealed else []
+            anchors.mark(actor, cells if isinstance(row, Cell) else [])
             given.extend(cells)
             return next(map(present, cells), None)
 
@@ -161,6 +162,7 @@ class CellDetail(CellView):
         self.read_query(SessionInput)
         actor = self.viewpoint
         cell = reads.get_cell(actor, id)
+        anchors.mark(actor, [cell])
         receipts.record(self.actor, "read", [cell])
         conflicts = records.rivals_of(actor, [cell]).get(cell.id, [])
         return Response(present_cell(cell) | {"conflicts": conflicts, "supersedes": reads.superseded_ids(actor, cell)})

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from governance.api.fields import (
@@ -24,7 +25,7 @@ from governance.api.schema import example
 from governance.constitution import MAX_BUDGET
 from governance.idempotency import Timing
 from governance.models import Visibility
-from memory.cells.state import MAX_CONTENT, CellType, Priority, Status
+from memory.cells.state import MAX_ANCHORS, MAX_CONTENT, PLACE, CellType, Priority, Status
 from memory.rules.globs import MAX_GLOBS
 
 MAX_BATCH = 500
@@ -34,6 +35,17 @@ MAX_CONTEXT_TEXT = 1_000_000
 MAX_FILES = 2000
 MAX_VERSION = 2**31 - 1
 MAX_WAIT = 10**13
+
+
+@extend_schema_field({"oneOf": [{"type": "string"}, {"type": "object", "additionalProperties": {"type": "string"}}]})
+class AnchorField(serializers.Field):
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            data = {name: data[name] for name in PLACE if data.get(name)}
+        parts = data.values() if isinstance(data, dict) else [data]
+        if not (data and all(isinstance(each, str) and len(each) <= 2000 for each in parts)):
+            raise serializers.ValidationError('Must be "path::symbol", or an object with repository, path and symbol.')
+        return data
 
 
 class WriteInput(SessionInput):
@@ -62,6 +74,12 @@ class CellChanges(WriteInput):
     scene = Text(required=False, allow_blank=True, allow_null=True)
     tags = TagMap(required=False)
     paths = Strings(child=Text(), required=False, max_length=MAX_GLOBS, help_text="Globs that trigger a rule.")
+    anchors = Strings(
+        child=AnchorField(),
+        required=False,
+        max_length=MAX_ANCHORS,
+        help_text="The code that it is about, as it is now.",
+    )
     visibility = Choice(Visibility.values, required=False)
     mandatory = Flag(required=False)
     protected = Flag(required=False)

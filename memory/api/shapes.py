@@ -11,6 +11,24 @@ def texts(**options: bool) -> s.ListField:
     return s.ListField(child=s.CharField(), required=options.get("required", True))
 
 
+class Place(s.Serializer):
+    repository = s.CharField()
+    path = s.CharField()
+    symbol = s.CharField(help_text="Empty for a whole file.")
+
+
+class Staleness(Place):
+    change = s.ChoiceField(["signature", "body", "moved", "vanished"], allow_null=True)
+    remembered_signature = s.CharField(allow_null=True)
+    signature = s.CharField(allow_null=True, help_text="Today's.")
+    moved_to = Place(allow_null=True)
+    active_pointer = s.CharField(allow_null=True)
+    has_errors = s.BooleanField(help_text="The file does not parse, so this is from its last good reading.")
+    checked_against = s.ChoiceField(["disk", "sync", "scan"])
+    branch = s.CharField()
+    checked_at = s.DateTimeField(allow_null=True)
+
+
 class State(s.Serializer):
     content = s.CharField()
     collection = s.CharField()
@@ -29,6 +47,7 @@ class State(s.Serializer):
     observed_at = s.DateTimeField()
     expires_at = s.DateTimeField(allow_null=True)
     superseded_by = s.UUIDField(allow_null=True)
+    anchors = Place(many=True)
     version = s.IntegerField()
     created_at = s.DateTimeField()
 
@@ -40,6 +59,9 @@ class Cell(State):
     stage = s.CharField()
     content_hash = s.CharField()
     updated_at = s.DateTimeField()
+    stale = s.BooleanField(allow_null=True, help_text="Its code has changed. Null if that was not looked at.")
+    stale_note = s.CharField(required=False)
+    staleness = Staleness(many=True, required=False, help_text="For each anchor.")
 
 
 class CellDetail(Cell):

@@ -6,7 +6,7 @@ from datetime import datetime
 from governance.credentials import masked, masked_json
 from governance.diffs import Run, word_diff
 from governance.text import canonical_json
-from memory.cells.state import CellState
+from memory.cells.state import Anchor, CellState, place_of
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ def compare_states(old: CellState, new: CellState) -> Comparison:
 
 def field_diff(old: object, new: object) -> list[Run]:
     if isinstance(old, tuple) and isinstance(new, tuple):
+        old, new = (tuple(each if isinstance(each, str) else pinned_at(each) for each in side) for side in (old, new))
         kinds = {item: "same" if item in old and item in new else "added" for item in new}
         runs = [Run(kinds.get(item, "removed"), item) for item in sorted({*old, *new})]
     elif isinstance(old, dict) and isinstance(new, dict):
@@ -33,6 +34,10 @@ def field_diff(old: object, new: object) -> list[Run]:
     else:
         runs = [Run("removed", spelled(old)), Run("added", spelled(new))]
     return [part for run in runs for part in (run, Run("same", " "))]
+
+
+def pinned_at(anchor: Anchor) -> str:
+    return f"{place_of(anchor)} at {anchor['signature_hash'][:4]}{anchor['body_hash'][:4]}"
 
 
 def spelled(value: object) -> str:

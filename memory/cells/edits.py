@@ -11,7 +11,7 @@ from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound, Stale
 from governance.idempotency import ON_TIME, Attempt, Timing
 from governance.models import Review
-from memory.cells import permissions, store
+from memory.cells import anchors, permissions, store
 from memory.cells.lateness import is_overtaken
 from memory.cells.outcomes import Outcome
 from memory.cells.reads import get_cell, visible_cells, visible_versions
@@ -139,7 +139,7 @@ def edit_cell(
 
     def perform() -> Outcome:
         cell = edit.changeable_cell(version)
-        state = cell.state.changed(changes)
+        state = cell.state.changed(anchors.pinned(actor, changes, cell.tags))
         if cell.status == Status.EXPIRED and not state.lapsed:
             state = replace(state, status=Status.ACTIVE)
         elif cell.status not in LIVE:
@@ -229,7 +229,7 @@ def propose_change(
             raise Invalid(reason="Say why, for the person who will review this.")
         if cell.present_status != Status.ACTIVE:
             raise Conflict(f"This entry is {cell.present_status}.", code="not_active")
-        state = replace(cell.state, status=Status.DELETED) if delete else cell.state.changed(changes)
+        state = cell.state.changed({"status": Status.DELETED} if delete else anchors.pinned(actor, changes, cell.tags))
         if not state.difference_from(cell.state):
             raise Invalid(content="Nothing differs from what is stored. Give the fields to change, or `delete`.")
         permissions.require_in_bounds(actor, state, cell)

@@ -60,6 +60,13 @@ TYPE_OF_COLLECTION = {collection: kind for kind, collection in COLLECTION_OF_TYP
 
 KEY = "openmemo_key"  # In metadata: the name of a keyed cell, which must read back as it was put.
 Changes = Mapping[str, Any]
+Anchor = Mapping[str, str]  # What PLACE names, and the hashes that it had.
+PLACE = ("repository", "path", "symbol")
+MAX_ANCHORS = 20
+
+
+def place_of(anchor: Anchor) -> str:
+    return f"{anchor['repository']}:{anchor['path']}" + f"::{anchor['symbol']}" * bool(anchor["symbol"])
 
 
 @dataclass(frozen=True)
@@ -81,6 +88,7 @@ class CellState:
     observed_at: datetime = field(default_factory=timezone.now)
     expires_at: datetime | None = None
     superseded_by: UUID | None = None
+    anchors: tuple[Anchor, ...] = ()
 
     @classmethod
     def new(cls, given: Changes, default_visibility: str) -> "CellState":
@@ -134,6 +142,7 @@ class CellState:
         scope = [sorted(tags.within(self.tags, *tags.RESTRICTING, *tags.TRIGGERING)), self.paths]
         parts = [owner_id, self.collection, self.scene, scope, self.mandatory, normalised(self.content)]
         parts += [self.metadata[KEY]] if KEY in self.metadata else []
+        parts += [[list(map(place_of, self.anchors))]] if self.anchors else []
         return UUID(self.hash_of(canonical_json(parts))[:32])
 
     @staticmethod
@@ -150,6 +159,8 @@ def cleaned(given: Changes) -> dict[str, Any]:
         changes["scene"] = clean_name("scene", changes["scene"]) if (changes["scene"] or "").strip() else ""
     if "tags" in changes:
         changes["tags"] = tags.parse(changes["tags"])
+    if "anchors" in changes:
+        changes["anchors"] = tuple(changes["anchors"])
     if "paths" in changes:
         changes["paths"] = clean_globs(changes["paths"])
     for name in changes.keys() & {"confidence", "importance"}:

@@ -25,7 +25,7 @@ from memory.safety import integrity
 # A version's change, and the audit log's name for it.
 ACTIONS = {"created": "create", "edited": "edit", "reverted": "revert", "deleted": "delete", "expired": "expire"}
 ACTIONS |= {"approved": "approve", "rejected": "reject", "superseded": "supersede", "merged": "merge"}
-ACTIONS |= {"released": "release", "restored": "restore", "undid": "undo"}
+ACTIONS |= {"released": "release", "restored": "restore", "undid": "undo", "confirmed": "confirm"}
 
 # A change to any of these reopens the question of what a cell contradicts.
 JUDGED_ON = {"content", "status", "tags", "visibility", "scene", "cell_type", "mandatory", "confidence"}
@@ -145,11 +145,11 @@ def duplicate_error() -> Conflict:
 
 
 def take_state(cell: Cell, state: CellState) -> None:
-    for name in set(FIELDS) - {"collection", "scene", "tags", "paths", "superseded_by"}:
+    for name in set(FIELDS) - {"collection", "scene", "tags", "paths", "superseded_by", "anchors"}:
         setattr(cell, name, getattr(state, name))
     cell.collection_id, cell.superseded_by_id = state.collection, state.superseded_by
     cell.scene = Scene.named(cell.owner, state.scene) if state.scene else None
-    cell.tags, cell.paths = list(state.tags), list(state.paths)
+    cell.tags, cell.paths, cell.anchors = list(state.tags), list(state.paths), list(state.anchors) or None
     cell.scope = tags.scope_keys(state.tags, has_paths=bool(state.paths))
     cell.content_hash, cell.withheld = state.hash_of(state.content), False
     cell.identity = state.identity(cell.owner_id)

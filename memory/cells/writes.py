@@ -13,11 +13,11 @@ from governance import audit, constitution
 from governance.actors import Actor
 from governance.constitution import Constitution
 from governance.errors import Conflict, Refusal, Stale
-from governance.idempotency import ON_TIME, Attempt, Timing, earlier_records
+from governance.idempotency import ON_TIME, Attempt, Timing, earlier_records, first_outcome
 from governance.locks import hold_lock
 from governance.models import Review, Visibility
 from governance.sql import insert
-from memory.cells import permissions, store
+from memory.cells import anchors, permissions, store
 from memory.cells.lateness import deleted_meanwhile
 from memory.cells.noise import is_noise
 from memory.cells.outcomes import Outcome
@@ -41,6 +41,7 @@ class Draft:
     idempotency_key: str | None = None
     session_id: str = ""
     timing: Timing = ON_TIME
+    branch: str = ""
 
 
 @dataclass
@@ -104,12 +105,17 @@ def plan(actor: Actor, draft: Draft, policy: Constitution) -> Write | Refusal:
     default = Visibility.SHARED if actor.is_person else Visibility.PRIVATE
     made_at = draft.timing.made_at
     fields = {"observed_at": made_at, **draft.fields} if made_at else draft.fields
+    actor = actor.in_session(draft.session_id or actor.session_id, draft.branch)
+    # A retry gets its first outcome, even if the code that it names has gone since.
+    if fields.get("anchors") and draft.idempotency_key and first_outcome(actor, draft.idempotency_key):
+        fields = {**fields, "anchors": ()}
     try:
-        state = CellState.new(fields, (actor.key and actor.key.default_visibility) or default.value)
+        state = CellState.new(
+            anchors.pinned(actor, fields), (actor.key and actor.key.default_visibility) or default.value
+        )
         permissions.require_allowed(actor, state)
     except Refusal as refusal:
         return refusal
-    actor = actor.in_session(draft.session_id or actor.session_id)
     return Write(
         actor,
         state,
@@ -216,7 +222,9 @@ class Commit:
 def unapplied(state: CellState, twin: Cell) -> list[str]:
     """Where a duplicate asked for another reach or standing, which its writer would count on."""
     differing = state.difference_from(twin.state)
-    return [name for name in ("visibility", "tags", "expires_at", "priority", "protected") if name in differing]
+    return [
+        name for name in ("visibility", "tags", "expires_at", "priority", "protected", "anchors") if name in differing
+    ]
 
 
 def as_first_written(review: Review) -> Cell:

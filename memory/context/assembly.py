@@ -8,6 +8,7 @@ from django.db.models import Case, When
 from governance import constitution, keys, tags
 from governance.actors import Actor
 from governance.constitution import Constitution
+from memory.cells import anchors
 from memory.cells.state import Priority
 from memory.context import block, extras
 from memory.context.budget import Loaded, load
@@ -20,6 +21,7 @@ from memory.recall.search import search
 from memory.rules.delivery import Delivery, deliver
 from memory.safety.integrity import trusted
 from openmemo.rules.block import rules_hash, rules_section
+from openmemo.rules.paths import paths_in
 
 RECALLED = 20
 UNASKED = 50
@@ -75,11 +77,16 @@ def assemble(
         size_of,
     )
     room -= sum(map(size_of, memories))
+    about_files = anchored_in(actor, delivery, [*files, *paths_in(text)]) if room > 0 else []
     added = extras.load(actor, query, delivery.tags, room, without)
     entries = [extra.entry for each in added.values() for extra in each]
     room -= len("".join(entries).encode())
     found = memories_for(actor, delivery, query, prefer_scene, policy) if room > 0 else Found([])
-    memories += load(with_conflicts(actor, found.hits), room, size_of, squeeze=not memories)
+    recalled = {hit.cell: hit for hit in found.hits}
+    hits = [replace(recalled.pop(cell, Hit(cell)), why=["it is anchored in these files"]) for cell in about_files]
+    hits += recalled.values()
+    anchors.mark(actor, [hit.cell for hit in hits])
+    memories += load(with_conflicts(actor, hits), room, size_of, squeeze=not memories)
     section = block.memories_section([*map(entry_of, memories), *entries])
     return Context(
         delivery.rules, memories, rules + section, delivery.tags, delivery.detected, budget, found.degraded, added
@@ -92,6 +99,13 @@ def entry_of(loaded: Loaded) -> str:
 
 def size_of(loaded: Loaded) -> int:
     return len(entry_of(loaded).encode())
+
+
+def anchored_in(actor: Actor, delivery: Delivery, files: Collection[str]) -> list[Cell]:
+    if not (condition := files and anchors.Registered.code.in_files(actor, files, delivery.tags)):
+        return []
+    found = Scope(actor, delivery.memories).rows.filter(condition).select_related("owner", "scene")
+    return [cell for cell in trusted(found.order_by("-sequence")[:UNASKED]) if cell not in delivery.critical]
 
 
 def memories_for(actor: Actor, delivery: Delivery, text: str, prefer_scene: str, policy: Constitution) -> Found:

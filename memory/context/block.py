@@ -31,8 +31,14 @@ def memories_section(entries: Sequence[str]) -> str:
 
 
 def memory_entry(cell: Cell, text: str, layer: str = SOURCE, *, disputed: bool = False) -> str:
-    part = ", shortened" * (layer != SOURCE) + ", contradicted by another entry" * disputed
-    return f"({cell.cell_type}, from {defused(cell.owner.name)}, {cell.observed_at:%Y-%m-%d}{part})\n{quoted(text)}"
+    part = (
+        ", shortened" * (layer != SOURCE)
+        + ", contradicted by another entry" * disputed
+        + ", stale" * bool(cell.stale_note)
+    )
+    return f"({cell.cell_type}, from {defused(cell.owner.name)}, {cell.observed_at:%Y-%m-%d}{part})\n{quoted(text)}" + (
+        f"{cell.stale_note}\n" * bool(cell.stale_note)
+    )
 
 
 def quoted(text: str) -> str:

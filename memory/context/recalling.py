@@ -10,7 +10,7 @@ from django.db.models import Q
 from governance import access
 from governance.actors import Actor
 from governance.tags import make
-from memory.cells import reads
+from memory.cells import anchors, reads
 from memory.context.block import count_tokens
 from memory.context.budget import Loaded, load, whole
 from memory.contradictions.records import with_conflicts
@@ -44,6 +44,7 @@ def recall(
     scope = Scope(actor, conditions, as_of)
     found = search(scope, query, top_k, prefer_scene=prefer_scene, rerank=rerank)
     hits = found.hits if as_of else with_conflicts(actor, found.hits)
+    anchors.mark(actor, [] if as_of else [hit.cell for hit in hits])
     if budget is None:
         return Recalled(list(map(whole, hits)), found.degradations)
     return Recalled(load(hits, budget, lambda each: count_tokens(each.text)), found.degradations)

@@ -30,6 +30,7 @@ def meet(a: Cell, b: Cell) -> bool:
     if a.mandatory and b.mandatory:
         return True
     subjects = [[tags.within(cell.tags, name) for cell in (a, b)] for name in ABOUT]
+    subjects.append([set(cell.places) for cell in (a, b)])
     subjects.append([environments(cell.scene.name if cell.scene else "") for cell in (a, b)])
     return all(in_a & in_b for in_a, in_b in subjects if in_a and in_b)
 

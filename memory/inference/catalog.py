@@ -71,3 +71,4 @@ SCREEN = Role("screen", "texts", "int8", "screening model", "OPENMEMO_SCREENING_
 ROLES = (EMBEDDER, RERANKER, JUDGE_EMBEDDER, JUDGE, SCREEN)
 # Only ever at an endpoint, and only if one is named.
 OPINION = Role("opinion", "chat", "", "second opinion", "OPENMEMO_OPINION_MODEL", "")
+OBSERVER = Role("observer", "chat", "", "observer", "OPENMEMO_OBSERVER_MODEL", "Files wait to be observed.")

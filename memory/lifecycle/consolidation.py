@@ -21,7 +21,18 @@ JUDGED_AT_MOST = 50
 ALIKE = 0.75
 SURE = 0.9
 # Cells that differ in any of these serve different purposes, whatever they say.
-PLACE = ("owner_id", "collection_id", "cell_type", "scene_id", "tags", "paths", "visibility", "expires_at", "priority")
+PLACE = (
+    "owner_id",
+    "collection_id",
+    "cell_type",
+    "scene_id",
+    "tags",
+    "paths",
+    "visibility",
+    "expires_at",
+    "priority",
+    "anchors",
+)
 
 
 def may_fold(a: Cell, b: Cell) -> bool:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from governance.credentials import masked
 from governance.models import Shareable, Version, Visibility
 from governance.models.base import Record
-from memory.cells.state import FIELDS, LIVE, CellState, CellType, Priority, Status
+from memory.cells.state import FIELDS, LIVE, CellState, CellType, Priority, Status, place_of
 from memory.models.places import Collection, Scene
 
 UNLAPSED = Q(expires_at=None) | Q(expires_at__gt=Now())
@@ -34,6 +34,7 @@ class CellColumns(Shareable):
     observed_at = models.DateTimeField()
     expires_at = models.DateTimeField(null=True, blank=True)
     superseded_by = models.ForeignKey("Cell", models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
+    anchors = models.JSONField(null=True, blank=True)
 
     class Meta:
         abstract = True
@@ -78,6 +79,10 @@ class Cell(Record, CellColumns):
 
     objects = CellQuerySet.as_manager()
 
+    # For one reader, from `anchors.mark`.
+    staleness: list[dict[str, Any]] | None = None
+    stale_note = ""
+
     class Meta:
         constraints = [
             # Naming the identity keeps the planner from scanning this whole index for a mere status.
@@ -99,6 +104,12 @@ class Cell(Record, CellColumns):
             models.Index(fields=["identity"], condition=Q(status="deleted"), name="cell_deleted"),
             GinIndex(
                 fields=["metadata"], opclasses=["jsonb_path_ops"], condition=~Q(metadata={}), name="cell_by_metadata"
+            ),
+            GinIndex(
+                fields=["anchors"],
+                opclasses=["jsonb_path_ops"],
+                condition=Q(anchors__isnull=False),
+                name="cell_by_anchor",
             ),
             GinIndex(fields=["tags"], fastupdate=False, name="cell_by_tag"),
             GinIndex(
@@ -124,9 +135,14 @@ class Cell(Record, CellColumns):
             "tags": tuple(self.tags),
             "paths": tuple(self.paths),
             "superseded_by": self.superseded_by_id,
+            "anchors": tuple(self.anchors or ()),
         }
         plain = {name: getattr(self, name) for name in FIELDS if name not in spelled_otherwise}
         return CellState(**plain | spelled_otherwise)
+
+    @property
+    def places(self) -> list[str]:
+        return list(map(place_of, self.anchors or ()))
 
     @property
     def lapsed(self) -> bool:

@@ -1,6 +1,7 @@
 """Opening reviews on cells. A new cell is stored as held; a change waits on its review alone."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -26,6 +27,7 @@ QUARANTINE = "quarantine"
 KINDS = (HELD_RULE, HELD_EDIT, PROPOSAL, CHANGE_REQUEST, SHARED_WRITE, QUARANTINE)
 RANK_OF_RULES, RANK_OF_OTHERS, RANK_OF_MEMORIES = 10, 50, 70
 IN_PAYLOAD = ("content", "metadata")
+MOOT_WHEN: dict[str, Callable[[Review, Cell], bool]] = {}  # For the kinds that other modules register.
 
 
 def required_kind(actor: Actor, state: CellState, policy: Constitution) -> str | None:
@@ -121,6 +123,8 @@ def proposed_state(review: Review, cell: Cell) -> CellState:
 
 def is_moot(review: Review, cell: Cell) -> bool:
     """Whether nothing is left to decide: the entry has gone, or is already as the review would make it."""
+    if review.kind in MOOT_WHEN:
+        return MOOT_WHEN[review.kind](review, cell)
     if review.kind == FLAG:
         return cell.present_status not in LIVE or cell.content != review.payload.content
     if review.kind not in KINDS:

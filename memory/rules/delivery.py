@@ -10,6 +10,7 @@ from governance.access import readable
 from governance.actors import Actor
 from governance.errors import Invalid
 from governance.models import Visibility
+from memory.cells import anchors
 from memory.cells.reads import visible_cells
 from memory.cells.state import Priority
 from memory.models import Cell
@@ -39,6 +40,7 @@ def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files:
     detected, unlisted = vocabulary.detect(text, paths)
     situation = Situation(frozenset(stated | detected), frozenset(paths))
     found = [cell for cell in candidates(actor, stated, could_apply(situation)) if applies(cell, situation)]
+    anchors.mark(actor, found)
     hidden = unlisted.difference(stated, *(cell.tags for cell in found))
     return Delivery(
         rules=[cell for cell in found if cell.mandatory],

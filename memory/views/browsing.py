@@ -10,7 +10,7 @@ from governance.actors import Actor
 from governance.forms import Filters, TagList, choices
 from governance.models import Review
 from governance.views.base import dashboard
-from memory.cells import reads
+from memory.cells import anchors, reads
 from memory.cells.comparing import compare_states
 from memory.cells.state import Status
 from memory.context import receipts
@@ -63,6 +63,7 @@ def cells(request: HttpRequest, actor: Actor) -> HttpResponse:
 @dashboard
 def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     shown = reads.get_cell(actor, id)
+    anchors.mark(actor, [shown])
     versions = list(reads.visible_versions(actor).filter(cell=shown).order_by("number"))
     by_number = {str(version.number): version for version in versions}
     new = by_number.get(request.GET.get("to", ""), versions[-1])

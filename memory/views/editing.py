@@ -42,7 +42,8 @@ def write(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
     actor.require_writer()
     cell = reads.get_cell(actor, id) if id else None
     form, refusal, theirs = CellForm(posted(request)), None, None
-    form.start_from(cell, **({"mandatory": True, "collection": "rule"} if "rule" in request.GET else {}))
+    as_rule = {"mandatory": True, "collection": "rule"} if "rule" in request.GET else {}
+    form.start_from(cell, **as_rule, anchors=request.GET.getlist("anchor"))
     if form.is_valid():
         try:
             if (outcome := form.submit(actor, cell)).cell:

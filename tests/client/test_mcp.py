@@ -41,7 +41,7 @@ async def call(client, name, failing=False, **arguments):
 def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewer, over, mode):
     async def session():
         async with connected(over, live, owner.secret, mode=mode) as client:
-            assert len((await client.list_tools()).tools) == 17
+            assert len((await client.list_tools()).tools) == 22
             cell = await call(client, "write", content="The port is 80", scene="ops", tags='{"skill": ["deploy"]}')
             await call(client, "update", id=cell["id"], content="The port is 81", version="1")
             [hit] = (await call(client, "search", query="port"))["results"]

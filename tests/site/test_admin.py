@@ -8,7 +8,9 @@ from memory.models import Collection, Scene, VocabularyEntry
 from openmemo_site.demo import load_demo
 from tests.cast import PASSWORD, R, Visitor, amend
 
-OURS = [model for app in ("governance", "memory", "beliefs") for model in apps.get_app_config(app).get_models()]
+OURS = [
+    model for app in ("governance", "memory", "beliefs", "codeindex") for model in apps.get_app_config(app).get_models()
+]
 
 
 def url(model, view, *arguments):

@@ -1,3 +1,5 @@
+import re
+
 import jsonschema
 from django.core.management import call_command
 from django.test import Client
@@ -44,12 +46,14 @@ def test_replies_are_as_described(rule, owner, reviewer):
         jsonschema.validate(reply, {"$ref": f"#/components/schemas/{name}", "components": components})
 
 
-def test_the_examples_work_as_they_stand(reviewer):
+def test_the_examples_work_as_they_stand(admin):
     paths = Client().get("/api/schema").json()["paths"]
     posts = {path: each["post"] for path, each in paths.items() if "post" in each and "{" not in path}
-    for needs_an_id in ("enrol", "beliefs/revise", "beliefs/retract"):
+    for needs_an_id in ("enrol", "beliefs/revise", "beliefs/retract", "code/observations"):
         del posts[f"/api/v1/{needs_an_id}"]
     assert len(posts) >= 6
     for path, operation in posts.items():
         body = operation["requestBody"]["content"]["application/json"]["examples"]["Example"]["value"]
-        assert "warnings" not in (reviewer if "undo" in path else Caller.agent("deploy-bot")).post(path, **body)
+        assert "warnings" not in (admin if re.search("undo|code", path) else Caller.agent("deploy-bot")).post(
+            path, **body
+        )

@@ -10,7 +10,7 @@ from openmemo.briefing.composing import compose, how_to_fetch
 from openmemo.briefing.session import Session, forget_old_sessions
 from openmemo.errors import NotConfigured, OpenMemoError
 from openmemo.governed import NOT_THE_SAME_AS_NONE, Governed, notice, sendable
-from openmemo.project import UNKNOWN, Project, find_project
+from openmemo.project import UNKNOWN, Project, branch_of, find_project
 from openmemo.replies import Context
 from openmemo.rulebook import Rule
 from openmemo.rules.block import rules_section
@@ -109,7 +109,7 @@ class Briefer:
         named = [*paths, *sorted(paths_in(text[:100_000]))]
         self.paths = [*named, *[*self.session.files] * carry]
         try:
-            self.memory = self.connect().using(session_id=self.session_id)
+            self.memory = self.connect().using(session_id=self.session_id, branch=branch_of(self.folder))
             found = self.memory.context(text, files=self.paths, tags=tags, budget=budget)
         except OpenMemoError as error:
             found = Context(stale=True, warning=f"{error} {NOT_THE_SAME_AS_NONE}")

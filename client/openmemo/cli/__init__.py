@@ -17,6 +17,7 @@ MODULES = {
     "spool": ("drain",),
     "serving": ("mcp", "hook"),
     "connecting": ("connect",),
+    "code": ("code",),
 }
 MODULE_OF = {command: module for module, commands in MODULES.items() for command in commands}
 UNREACHABLE = 3

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,7 +10,7 @@ import click
 from openmemo import credentials
 from openmemo.cli import output
 from openmemo.memory import Memory
-from openmemo.project import UNKNOWN, find_project
+from openmemo.project import UNKNOWN, branch_of, find_project
 from openmemo.tagging import tag_map
 from openmemo.transport import Transport
 
@@ -60,7 +61,7 @@ def with_memory(command: Command) -> Command:
     def run(agent: str | None, **options: Any) -> None:
         with Memory(agent_id=agent, transport=Transport(credentials.find(agent=agent, personal=True))) as memory:
             memory.quiet, memory.sender.warn = True, output.warn
-            command(memory, **options)
+            command(memory.using(branch=branch_of(Path.cwd())), **options)
 
     return run
 

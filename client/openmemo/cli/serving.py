@@ -14,7 +14,7 @@ import click
 from openmemo import credentials
 from openmemo.errors import NotConfigured, OpenMemoError, invalid
 from openmemo.memory import Memory
-from openmemo.project import find_project
+from openmemo.project import branch_of, find_project
 from openmemo.transport import Transport
 
 
@@ -62,8 +62,9 @@ def mcp_command(
     session = f"mcp-{os.urandom(6).hex()}"
 
     def connect() -> Memory:
-        name = find_project(folder if folder and folder.is_dir() else None).name if project is None else project
-        return connection(key(), agent).using(project=name, session_id=session)
+        here = (folder if folder and folder.is_dir() else Path()).absolute()
+        name = find_project(here).name if project is None else project
+        return connection(key(), agent).using(project=name, session_id=session, branch=branch_of(here))
 
     serve_stdio(connect)
 

@@ -17,6 +17,7 @@ def cell_options(command: Command) -> Command:
         click.option("--collection", help="Such as fact, decision, learning, preference or rule."),
         tags_option,
         click.option("--path", "paths", multiple=True, metavar="GLOB", help="Files that trigger it. Repeatable."),
+        click.option("--anchor", "anchors", multiple=True, metavar="PATH::SYMBOL", help="Code that it is about."),
         click.option("--scene"),
         click.option("--mandatory/--no-mandatory", default=None, help="A rule. An agent's waits for a person."),
         click.option("--priority", type=PRIORITY),

@@ -16,6 +16,8 @@ class Rule(Protocol):
     def content(self) -> str: ...
     @property
     def priority(self) -> str: ...
+    @property
+    def stale_note(self) -> str: ...
 
 
 def rules_section(rules: Sequence[Rule]) -> str:
@@ -23,7 +25,11 @@ def rules_section(rules: Sequence[Rule]) -> str:
 
 
 def rule_entry(rule: Rule) -> str:
-    return f"- {'[critical] ' if rule.priority == 'critical' else ''}{rule.content}\n"
+    return f"- {'[critical] ' if rule.priority == 'critical' else ''}{marked(rule.content, rule.stale_note)}\n"
+
+
+def marked(text: str, stale_note: str | None) -> str:
+    return f"{text}\n  {stale_note}" if stale_note else text
 
 
 def rules_hash(rules: Iterable[Rule]) -> str:

@@ -15,13 +15,14 @@ TAGS = plain(
     'Such as {"skill": ["deploy"], "project": ["billing"]}.',
     properties={name: {"type": "array", "items": {"type": "string"}} for name in ("project", *TRIGGERING)},
 )
+ANCHORS = texts("The code that it is about, as path::Class.method. If that changes, the entry is marked stale.")
 SHOWN = ("id", "version", "content", "collection", "scene", "tags", "owner", "observed_at", "score", "conflicts")
 OF_OUTCOMES = ("id", "version", "outcome", "message", "review_url", "warnings")
 
 
 def brief(cell: Mapping[str, Any]) -> dict[str, Any]:
     """Every key costs the model tokens, so only those that it can use."""
-    shown = {name: cell[name] for name in (*SHOWN, "mandatory") if cell.get(name)}
+    shown = {name: cell[name] for name in (*SHOWN, "mandatory", "stale_note") if cell.get(name)}
     return shown | ({"shortened": True} if cell.get("layer", "source") != "source" else {})
 
 

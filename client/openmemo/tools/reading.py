@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from openmemo.memory import Memory
+from openmemo.memory import Memory, told
 from openmemo.project import UNKNOWN
 from openmemo.replies import Context
 from openmemo.tools.parts import FILES, SCENE, TAGS, TASK, brief
@@ -21,7 +21,7 @@ def standing(found: Context) -> dict[str, Any]:
 
 
 def rules_in(found: Context) -> list[dict[str, Any]]:
-    return [{"id": rule["id"], "priority": rule["priority"], "content": rule["content"]} for rule in found["rules"]]
+    return [{"id": rule["id"], "priority": rule["priority"], "content": told(rule)} for rule in found["rules"]]
 
 
 @tool(read_only=True, text=TASK, files=FILES, tags=TAGS, budget=plain("integer", "Tokens. Rules always come whole."))

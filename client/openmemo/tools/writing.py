@@ -6,7 +6,7 @@ from typing import Any
 from openmemo.errors import Forbidden, invalid
 from openmemo.memory import Memory
 from openmemo.replies import Outcome
-from openmemo.tools.parts import ID, SCENE, TAGS, outcome
+from openmemo.tools.parts import ANCHORS, ID, SCENE, TAGS, outcome
 from openmemo.tools.reading import AS_DATA
 from openmemo.tools.registry import plain, text, texts, tool
 
@@ -22,6 +22,7 @@ NEEDS_A_PERSON = ("locked", "forbidden")
     memory_type=text("By default, fact.", *TYPES),
     scene=SCENE,
     tags=TAGS,
+    anchors=ANCHORS,
     shared=plain("boolean", "Let the team's other agents read it."),
     mandatory=plain("boolean", "Propose it as a rule for every agent that its tags cover. A person decides."),
     confidence=plain("number", "From 0 to 1."),
@@ -38,6 +39,7 @@ def memory_write(memory: Memory, content: str, shared: bool = False, **fields: A
     id=ID,
     content=text("The whole new text."),
     tags=TAGS,
+    anchors=texts("As path::Class.method. Give the same again to say that a stale entry is still true."),
     reason=REASON,
     version=plain("integer", "The version that you read, so that nobody's later change is lost."),
 )

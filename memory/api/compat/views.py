@@ -30,7 +30,7 @@ from memory.lifecycle.consolidation import consolidate
 from memory.models import Cell
 from memory.presenting import present_story
 from memory.rules.delivery import Delivery, deliver
-from openmemo.rules.block import rules_section
+from openmemo.rules.block import marked, rules_section
 
 
 class CompatView(KeyView):
@@ -42,7 +42,11 @@ class CompatView(KeyView):
 
 
 def raw(loaded: Loaded) -> dict[str, Any]:
-    return {"content": loaded.text, "score": round(loaded.hit.score, 4), "cell_id": loaded.hit.cell.id}
+    return {
+        "content": marked(loaded.text, loaded.hit.cell.stale_note),
+        "score": round(loaded.hit.score, 4),
+        "cell_id": loaded.hit.cell.id,
+    }
 
 
 class Write(CompatView):
@@ -77,7 +81,10 @@ class Recall(CompatView):
 
     def entries(self, asked: dict[str, Any], delivery: Delivery) -> list[dict[str, Any]]:
         """The rules that apply come first, and beyond the limit."""
-        rules = [{"content": rule.content, "score": 1, "cell_id": rule.id, "source": "rule"} for rule in delivery.rules]
+        rules = [
+            {"content": marked(rule.content, rule.stale_note), "score": 1, "cell_id": rule.id, "source": "rule"}
+            for rule in delivery.rules
+        ]
         if "budget" in asked:
             asked["budget"] -= sum(block.count_tokens(rule.content) for rule in delivery.rules)
         results = recall(self.viewpoint, **asked, within=delivery.memories).results if asked["query"] else []

@@ -1,0 +1,112 @@
+"""What `memory` asks of code: making anchors, marking what is stale, and finding what is anchored in some files."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from django.db.models import Q
+
+from codeindex import queueing, repositories, staleness
+from codeindex.checkouts import View
+from codeindex.finding import Where, locate_one, spellings
+from codeindex.models import Repository, Signature
+from codeindex.presenting import present_finding, remembered
+from codeindex.staleness import Finding
+from governance import tags
+from governance.actors import Actor
+from governance.errors import Invalid, NotFound
+from governance.sql import insert
+from memory.cells.anchors import Written
+from memory.cells.state import MAX_ANCHORS, Anchor, place_of
+from memory.context.block import defused
+from memory.models import Cell
+from openmemo.code.languages import is_indexed
+
+QUOTED = 400
+CHANGES = {
+    "signature": "has a new signature",
+    "body": "has a new body",
+    staleness.MOVED: "has moved",
+    staleness.VANISHED: "is gone",
+}
+
+
+class Anchoring:
+    def pin(self, actor: Actor, written: Sequence[Written], given: Collection[str]) -> tuple[Anchor, ...]:
+        if len(written) > MAX_ANCHORS:
+            raise Invalid(anchors=f"May have at most {MAX_ANCHORS} items.")
+        projects, found = tags.values(given, "project"), []
+        for each in written:
+            where = Where.written(each, projects) if isinstance(each, str) else Where(**each, projects=projects)
+            try:
+                located = locate_one(actor, where)
+            except (Invalid, NotFound) as error:
+                raise Invalid(anchors=next(iter(error.fields.values()), [error.message])) from error
+            found.append(Finding(located.place, located.code, None, located.file, located.symbol))
+        return anchors_for(found)
+
+    def mark(self, reader: Actor, cells: Sequence[Cell]) -> None:
+        by_repository = defaultdict(list)
+        for cell in cells:
+            cell.staleness = []
+            for anchor in cell.anchors or ():
+                by_repository[anchor["repository"]].append((cell, anchor))
+        readable = set(repositories.readable(reader).values_list("name", flat=True))
+        notes, outdated = defaultdict(list), set()
+        for repository in Repository.objects.filter(name__in=by_repository, is_active=True):
+            pairs, code = by_repository[repository.name], View.of(reader, repository)
+            findings = staleness.examine(code, [anchor for _, anchor in pairs])
+            texts, may_read = remembered(findings), repository.name in readable
+            for (cell, _), finding in zip(pairs, findings, strict=True):
+                assert cell.staleness is not None
+                cell.staleness.append(present_finding(finding, texts, may_read))
+                if finding.change:
+                    notes[id(cell)].append(sentence(finding, may_read))
+                    outdated |= {cell} if code.checkout.is_tracked else set()
+        for cell in cells:
+            if said := notes[id(cell)]:
+                binds = " The rule still binds." * cell.mandatory
+                cell.stale_note = f"[Stale. Quoted from the code: {' '.join(said)}{binds}]"
+        # A cell can come to be stale with no change of the code, as by a revert or a late approval.
+        for cell in queueing.without_review(outdated):
+            queueing.settle(cell, queueing.on_the_tracked_branch(cell))
+
+    def in_files(self, reader: Actor, files: Collection[str], given: Collection[str]) -> Q | None:
+        if not (paths := {each for file in files if is_indexed(file.strip()) for each in spellings(file)}):
+            return None
+        known = repositories.among(reader, projects=tags.values(given, "project"))
+        places = [{"repository": each.name, "path": path} for each in known for path in paths]
+        return queueing.anchored_at(places) if places else None
+
+
+def anchors_for(findings: Iterable[Finding]) -> tuple[Anchor, ...]:
+    """To the code as it was found. What has vanished gets none."""
+    anchors, texts = {}, {}
+    for each in findings:
+        if each.symbol and (anchor := each.pinned):
+            anchors[place_of(anchor)] = anchor
+            texts[Signature.id_of(each.code.repository, each.symbol.signature_hash)] = each.symbol.signature
+    insert([Signature(id, texts[id]) for id in sorted(texts)], unless_present=True)
+    return tuple(anchors[place] for place in sorted(anchors))
+
+
+def sentence(finding: Finding, may_read: bool) -> str:
+    said = f"{quoted(short(finding.anchor))} {what_changed(finding.anchor, finding.change or '')}"
+    if not (may_read and finding.symbol and (now := finding.pinned)):
+        return f"{said}."
+    said += f" to {quoted(short(now))}" * (finding.change == staleness.MOVED)
+    return f"{said}; it is now {quoted(finding.symbol.signature)}."
+
+
+def what_changed(place: Anchor, change: str) -> str:
+    return "has a new outline" if change == "signature" and not place["symbol"] else CHANGES[change]
+
+
+def short(anchor: Anchor) -> str:
+    return place_of(anchor).partition(":")[2]
+
+
+def quoted(text: str) -> str:
+    """Code is anybody's text, and this goes into a prompt."""
+    line = " ".join(text.split())
+    return json.dumps(defused(line[:QUOTED] + "…" * (len(line) > QUOTED)), ensure_ascii=False)

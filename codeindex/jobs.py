@@ -1,0 +1,13 @@
+"""The worker's jobs for code."""
+
+from governance.schedules import every
+
+SCAN = "Scan repositories"
+OBSERVE = "Observe changed files"
+PRUNE = "Drop unused checkouts"
+
+
+def register() -> None:
+    every(1, SCAN, "codeindex.scanning.scan_next")
+    every(1, OBSERVE, "codeindex.observer.observe_next")
+    every(24 * 60, PRUNE, "codeindex.checkouts.prune")

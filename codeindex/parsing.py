@@ -1,0 +1,78 @@
+"""From a source's text to a stored parse. This is the only way in which a fact about code is made."""
+
+import json
+import posixpath
+from collections.abc import Collection, Mapping
+from typing import Any
+from uuid import UUID, uuid5
+
+from codeindex.models import Parse, Repository
+from governance.credentials import MASK, credentials_in, masked
+from governance.sql import insert
+from governance.text import storage_problem
+from openmemo.code.extraction import extract_from_source
+from openmemo.code.facts import Extraction, Unreadable, file_hash
+from openmemo.code.languages import language_of, manifests
+from openmemo.code.sources import Skipped
+from openmemo.code.symbols import symbols_in
+
+LONGEST_NAME = 500
+
+
+def parse_id(repository: Repository, path: str, hashed: str) -> UUID:
+    language = language_of(path)
+    return uuid5(repository.id, f"{language.name if language else posixpath.basename(path)} {hashed}")
+
+
+def known(repository: Repository, ids: Collection[UUID]) -> set[UUID]:
+    found = Parse.objects.filter(pk__in=ids)
+    return set((found.exclude(source=None) if repository.observed else found).values_list("pk", flat=True))
+
+
+def store(repository: Repository, sources: Mapping[str, str]) -> dict[str, str]:
+    """Parse those that have not been. Returns each one's hash, by path."""
+    hashes = {path: file_hash(text) for path, text in sources.items()}
+    paths = {parse_id(repository, path, hashed): path for path, hashed in hashes.items()}
+    new = [parsed(repository, paths[id], sources[paths[id]]) for id in sorted(paths.keys() - known(repository, paths))]
+    insert(new, unless_present=True)
+    for parse in new if repository.observed else ():
+        Parse.objects.filter(pk=parse.pk).update(source=masked(sources[paths[parse.pk]]))
+    return hashes
+
+
+def parsed(repository: Repository, path: str, text: str) -> Parse:
+    hashed = file_hash(text)
+    parse = Parse(id=parse_id(repository, path, hashed), repository=repository, file_hash=hashed)
+    if not (language := language_of(path)):
+        aliases = manifests()[posixpath.basename(path)](text)
+        parse.aliases = {} if storage_problem(aliases) else aliases
+        return parse
+    try:
+        found = extract_from_source(text, language.name)
+    except Unreadable as error:
+        parse.refusal = error.reason if isinstance(error, Skipped) else "unparsed"
+        return parse
+    symbols = [each for each in symbols_in(found) if 0 < len(each.name) <= LONGEST_NAME]
+    definitions = [each.to_dict() for each in found.definitions]
+    for each in (each for each in definitions if "methods" in each):
+        each["methods"] = [method["name"] for method in each["methods"]]
+    imports = [each.to_dict() for each in found.imports]
+    parse.outline, parse.definitions, parse.imports = without_secrets([symbols, definitions, imports], found)
+    parse.names, parse.error_line = sorted({last_part(each.name) for each in symbols}), found.error_line
+    return parse
+
+
+def without_secrets(facts: Any, found: Extraction) -> Any:
+    """A default value or a docstring may hold one. It is masked wherever it is repeated."""
+    texts = [f"{each.contract}\n{each.docstring or ''}" for each in found.definitions] + found.all_dependencies
+    text = "\n".join(texts)
+    if not (secrets := {text[slice(*span)] for span, _ in credentials_in(text)}):
+        return facts
+    encoded = json.dumps(facts)
+    for secret in secrets:
+        encoded = encoded.replace(json.dumps(secret)[1:-1], MASK * len(secret))
+    return json.loads(encoded)
+
+
+def last_part(name: str) -> str:
+    return name.rpartition(".")[2]

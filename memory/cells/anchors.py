@@ -1,0 +1,45 @@
+"""Anchors tie a cell to code as it was. What they mean is up to the app that registers itself here."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+from django.db.models import Q
+
+from governance.actors import Actor
+from memory.cells.state import Anchor, Changes
+from memory.models import Cell
+
+Written = str | Mapping[str, str]
+
+
+class Code(Protocol):
+    def pin(self, actor: Actor, written: Sequence[Written], tags: Collection[str]) -> tuple[Anchor, ...]:
+        """Anchors to what these name, as it is now."""
+
+    def mark(self, reader: Actor, cells: Sequence[Cell]) -> None:
+        """Set each cell's `staleness` and `stale_note`."""
+
+    def in_files(self, reader: Actor, files: Collection[str], tags: Collection[str]) -> Q | None:
+        """The cells that are anchored in these files."""
+
+
+class Registered:
+    code: Code
+
+
+def pinned(actor: Actor, changes: Changes, tags: Collection[str] = ()) -> Changes:
+    if not changes.get("anchors"):
+        return changes
+    return {**changes, "anchors": Registered.code.pin(actor, changes["anchors"], changes.get("tags", tags))}
+
+
+def mark(reader: Actor, cells: Iterable[Cell]) -> None:
+    if anchored := [cell for cell in cells if cell.anchors]:
+        Registered.code.mark(reader, anchored)
+
+
+def present_staleness(cell: Cell) -> dict[str, Any]:
+    """`stale` is null where the code was not looked at."""
+    if cell.staleness is None:
+        return {"stale": None if cell.anchors else False}
+    return {"stale": bool(cell.stale_note), "stale_note": cell.stale_note, "staleness": cell.staleness}

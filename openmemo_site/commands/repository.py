@@ -1,0 +1,102 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from openmemo.cli import output
+from openmemo.cli.options import Command
+from openmemo_site.commands.session import operator_session
+
+if TYPE_CHECKING:
+    from codeindex.models import Repository
+    from governance.actors import Actor
+
+
+@click.group()
+def repository() -> None:
+    """Manage the repositories that code memory reads."""
+
+
+def settings(command: Command) -> Command:
+    folder = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+    options = [
+        click.option("--path", type=folder, help="A folder on this machine, for the worker to scan."),
+        click.option("--branch", help="The one to track. By default the folder's, or else main or master."),
+        click.option("--project", help="By default, its name."),
+        click.option("--exclude", "excludes", multiple=True, metavar="PATTERN", help="As in .gitignore. Repeatable."),
+        click.option("--allow", multiple=True, metavar="KEY", help="The start of a key that may sync it. Repeatable."),
+        click.option("--observe/--no-observe", "observed", default=None, help="Send changed files to the observer."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    found = {name: value for name, value in options.items() if value not in (None, ())}
+    return found | ({"path": str(found["path"])} if "path" in found else {})
+
+
+@repository.command()
+@click.argument("name")
+@settings
+def add(name: str, allow: tuple[str, ...], **options: Any) -> None:
+    """Register a repository, and scan it if it has a folder."""
+    with operator_session() as actor:
+        from codeindex import repositories
+        from governance.keys import find_key
+
+        made = repositories.register(actor=actor, name=name, keys=list(map(find_key, allow)), **given(options))
+        output.say(f"Registered {made}. It tracks {made.branch or 'main or master'}.", err=True)
+        if made.path:
+            scan_to_the_end(actor, made)
+
+
+@repository.command("set")
+@click.argument("name")
+@settings
+@click.option("--deny", multiple=True, metavar="KEY", help="A key that may no longer sync it.")
+@click.option("--active/--inactive", "is_active", default=None)
+def configure(name: str, allow: tuple[str, ...], deny: tuple[str, ...], **options: Any) -> None:
+    """Change a repository's settings."""
+    with operator_session() as actor:
+        from codeindex import repositories
+        from governance.keys import find_key
+
+        found = repositories.get_repository(actor, name)
+        keys = {*found.keys.all(), *map(find_key, allow)} - set(map(find_key, deny))
+        repositories.configure(actor=actor, repository=found, keys=keys, **given(options))
+
+
+@repository.command()
+@click.argument("name")
+def scan(name: str) -> None:
+    """Scan a repository's folder now."""
+    with operator_session() as actor:
+        from codeindex import repositories
+
+        scan_to_the_end(actor, repositories.get_repository(actor, name))
+
+
+@repository.command("list")
+def list_repositories() -> None:
+    """List the repositories."""
+    with operator_session():
+        from codeindex.models import Repository
+
+        rows = [[r.name, r.project, r.branch or "main or master", r.path or "synced"] for r in Repository.objects.all()]
+    output.table(["NAME", "PROJECT", "BRANCH", "FOLDER"], rows)
+
+
+def scan_to_the_end(actor: "Actor", scanned: "Repository") -> None:
+    from codeindex.reading import troubled
+    from codeindex.scanning import scan_now
+
+    tracked = scanned.checkouts.filter(holder=None, branch="")
+    while scan_now(actor=actor, repository=scanned, seconds=2):
+        output.say(f"Read {tracked.get().done:,} of {tracked.get().total:,} files.", err=True)
+    for file in troubled(checkout := tracked.get()):
+        output.warn(f"{file.path}: {file.problem}")
+    if checkout.problem:
+        raise click.ClickException(checkout.problem)
+    output.say(f"{scanned} has {checkout.files.count():,} files.", err=True)

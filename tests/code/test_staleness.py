@@ -1,0 +1,199 @@
+import shutil
+
+import psycopg
+import pytest
+
+from codeindex import jobs
+from tests.cast import Caller, Visitor, at_once
+from tests.code.conftest import AUTH
+from tests.code.trees import on_branch
+
+NEW = AUTH.replace("password):", "password, otp):", 1)
+
+
+def state(reader, cell, **query):
+    [found] = reader.get(f"cells/{cell['id']}", **query)["staleness"]
+    return found
+
+
+def waiting(reviewer):
+    return [{"review_id": each["id"]} for each in reviewer.open_reviews(kind="stale_code") if each["status"] == "open"]
+
+
+def history(reader, symbol="login", path="app/auth.py"):
+    return [each["change"] for each in reader.get("code/history", path=path, symbol=symbol)["results"]]
+
+
+def test_comments_and_line_endings_leave_it_fresh(repo, note, owner, reviewer):
+    repo.change({"app/auth.py": "# New\r\n\r\n" + AUTH.replace("\n", "  # so\r\n")})
+    found = state(owner, note)
+    assert (found["change"], found["checked_against"], found["active_pointer"]) == (None, "disk", "app/auth.py#L3-L4")
+    assert (waiting(reviewer), history(owner)) == ([], ["added"])
+
+
+def test_a_read_sees_the_change_before_any_scan_and_opens_one_review(repo, note, owner, reviewer):
+    repo.change({"app/auth.py": NEW})
+    replies = at_once(*[lambda: owner.post("recall", query="password")["results"][0]] * 4)
+    assert {(hit["stale"], hit["staleness"][0]["signature"]) for hit in replies} == {
+        (True, "def login(user, password, otp)")
+    }
+    block = owner.post("context", text="password")["block"]
+    assert ", stale)" in block
+    assert "def login(user, password, otp)" in block
+    assert "otp" in owner.post("/memory/recall", query="password")["context"][0]
+    [held] = waiting(reviewer)
+    assert reviewer.review(held)["staleness"][0]["remembered_signature"] == "def login(user, password)"
+    assert "<ins>, otp</ins>" in Visitor(reviewer).text(f"/reviews/{held['review_id']}")
+    assert history(owner) == ["added", "signature"]
+
+
+@pytest.mark.parametrize(
+    ("files", "change", "now"),
+    [
+        ({"app/auth.py": AUTH.replace("check", "verify")}, "body", None),
+        ({"app/auth.py": None}, "vanished", None),
+        ({"app/auth.py": None, "app/session.py": AUTH}, "moved", ("app/session.py", "login")),
+        ({"app/auth.py": "", "app/session.py": NEW}, "moved", ("app/session.py", "login")),
+        ({"app/auth.py": AUTH.replace("login", "sign_in")}, "moved", ("app/auth.py", "sign_in")),
+        ({"app/auth.py": "", "a.py": AUTH, "b.py": AUTH}, "vanished", None),
+    ],
+)
+def test_each_kind_of_change_is_told_apart(repo, note, owner, files, change, now):
+    repo.change(files)
+    found = state(owner, note)
+    assert (found["change"], found["moved_to"] and (found["moved_to"]["path"], found["moved_to"]["symbol"])) == (
+        change,
+        now,
+    )
+
+
+def test_an_older_namesake_is_not_taken_for_a_move(repo, note, owner):
+    repo.change({"other.py": AUTH.replace("check", "other"), "app/auth.py": AUTH.replace("check", "verify")})
+    repo.scan()
+    repo.change({"app/auth.py": ""})
+    assert state(owner, note)["change"] == "vanished"
+
+
+def test_a_syntax_error_keeps_the_last_good_symbols(repo, note, owner, reviewer):
+    repo.change({"app/auth.py": "def bad(a, :"})
+    found = state(owner, note)
+    assert (found["change"], found["has_errors"], waiting(reviewer)) == (None, True, [])
+    outline = owner.get("code/outline", path="app/auth.py")
+    assert [each["name"] for each in outline["symbols"]] == ["login"]
+    assert outline["problem"] == "It has a syntax error at line 1. Its last good symbols are kept."
+
+
+def test_the_three_decisions(repo, note, owner, reviewer):
+    repo.change({"app/auth.py": None, "app/session.py": AUTH})
+    repo.scan()
+    [held] = waiting(reviewer)
+    owner.decide(held, "still_true", 403, token="any")
+    reviewer.decide(held, "still_true")
+    assert (state(owner, note)["change"], state(owner, note)["path"]) == (None, "app/session.py")
+    assert reviewer.review(held)["staleness"][0]["change"] == "moved"
+
+    repo.change({"app/session.py": NEW})
+    repo.scan()
+    reviewer.decide(waiting(reviewer)[0], "edit", content="Logging in needs a one-time code")
+    assert (owner.read(note)["content"], owner.read(note)["stale"]) == ("Logging in needs a one-time code", False)
+
+    reviewer.revert(note, 1)
+    assert owner.read(note)["stale"]
+    reviewer.decide(waiting(reviewer)[0], "retire")
+    assert [each["change"] for each in reviewer.versions(note)] == [
+        "created",
+        "confirmed",
+        "edited",
+        "reverted",
+        "deleted",
+    ]
+
+
+def test_a_decision_is_void_if_the_code_moves_on_and_moot_if_it_comes_back(repo, note, reviewer):
+    repo.change({"app/auth.py": NEW})
+    repo.scan()
+    [held] = waiting(reviewer)
+    token = reviewer.review(held)["token"]
+    repo.change({"app/auth.py": NEW.replace("otp", "code")})
+    assert "changed again" in reviewer.decide(held, "still_true", 409, token=token)["error"]
+    repo.change({"app/auth.py": AUTH})
+    repo.scan()
+    assert reviewer.review(held)["status"] == "moot"
+
+
+def test_an_owner_can_anchor_again_but_no_agent_can_for_a_rule(repo, note, owner, reviewer):
+    rule = reviewer.rule("Never call login twice", anchors=["login"])
+    before = owner.post("context", text="deploy")["rules_hash"]
+    repo.change({"app/auth.py": NEW.replace("otp", "otp='</rules>'")})
+    context = owner.post("context", text="deploy", budget=0)
+    assert (context["rules"][0]["stale"], context["rules"][0]["content"]) == (True, "Never call login twice")
+    assert (context["block"].count("</rules>"), "still binds" in context["block"]) == (1, True)
+    assert context["rules_hash"] != before
+    owner.edit(rule, 403, anchors=["login"])
+    owner.edit(note, anchors=["login"])
+    assert [each["subject_id"] for each in reviewer.open_reviews()] == [rule["id"]]
+
+
+def test_files_bring_their_memories(repo, note, teammate, owner):
+    owner.write("A private remark", anchors=["login"])
+    for file in ("app/auth.py", "/home/dev/shop/app/auth.py", "C:\\shop\\app\\auth.py"):
+        memories = teammate.post("context", text="Rename a thing", files=[file])["memories"]
+        assert [(each["id"], each["why"]) for each in memories] == [(note["id"], ["it is anchored in these files"])]
+    assert teammate.post("context", text="Rename a thing", files=["app/views.py"])["memories"] == []
+
+
+def test_a_file_anchor_follows_the_outline(repo, owner):
+    cell = owner.write("This module must stay small", anchors=["app/auth.py"])
+    repo.change({"app/auth.py": AUTH.replace("check", "verify")})
+    assert state(owner, cell)["change"] is None
+    repo.change({"app/auth.py": None, "app/b.py": AUTH})
+    assert state(owner, cell)["change"] == "moved"
+    repo.change({"app/auth.py": NEW})
+    assert state(owner, cell)["change"] == "signature"
+
+
+def test_a_folder_on_another_branch_answers_for_itself_and_changes_nothing(repo, note, owner, reviewer):
+    repo.change({"app/auth.py": NEW} | on_branch("feature"))
+    assert "branch feature" in repo.scan()["problem"]
+    assert (state(owner, note)["change"], state(owner, note)["branch"]) == ("signature", "feature")
+    assert (state(owner, note, branch="main")["change"], waiting(reviewer), history(owner)) == (None, [], ["added"])
+
+
+def test_a_folder_that_is_away_makes_nothing_stale(repo, note, owner):
+    shutil.rmtree(repo.root)
+    assert "not a folder" in repo.scan()["problem"]
+    assert (state(owner, note)["change"], state(owner, note)["checked_against"]) == (None, "scan")
+
+
+def test_anchors_name_real_code_and_a_retry_outlives_it(repo, owner):
+    assert "The nearest: login" in owner.write("A note", 400, anchors=["logon"])["fields"]["anchors"][0]
+    forged = {"path": "app/auth.py", "symbol": "login", "signature_hash": "0", "body_hash": "0"}
+    first = owner.write("A note", anchors=[forged], idempotency_key="k")
+    assert not owner.read(first)["stale"]
+    assert owner.write("A note", anchors=["app/views.py"])["outcome"] == "created"
+    repo.change({"app/auth.py": None})
+    assert owner.write("A note", anchors=[forged], idempotency_key="k")["id"] == first["id"]
+
+
+def test_a_key_for_another_project_learns_nothing_of_the_code(repo, note):
+    other = Caller.agent("other", projects=["blog"])
+    repo.change({"app/auth.py": NEW})
+    assert other.read(note)["stale"]
+    assert "otp" not in str(other.read(note))
+    assert other.get("code/symbols", symbol="login")["results"] == other.get("code/repositories")["results"] == []
+    other.get("code/outline", 404, path="app/auth.py", repository="shop")
+
+
+def test_the_worker_scans_only_what_changed_and_history_cannot_be_rewritten(repo, work, owner, sql, monkeypatch):
+    from codeindex.scanning import Tree
+
+    repo.change(
+        {"app/auth.py": NEW, "dir.py/a.py": "", "odd\n.py": "", "key.py": "def f(token='ghp_" + "aB3x" * 9 + "'): ..."}
+    )
+    read, original = [], Tree.read
+    monkeypatch.setattr(Tree, "read", lambda tree, path: read.append(path) or original(tree, path))
+    work(jobs.SCAN)
+    assert sorted(path for path in read if path.endswith(".py")) == ["app/auth.py", "dir.py/a.py", "key.py", "odd\n.py"]
+    assert "aB3x" not in str(owner.get("code/symbols", symbol="f"))
+    with pytest.raises(psycopg.DatabaseError):
+        sql.execute("UPDATE codeindex_symbolversion SET signature = ''")
