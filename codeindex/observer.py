@@ -61,8 +61,12 @@ def observe_next() -> int:
 def observe(file: File) -> bool:
     assert file.parse
     source = file.parse.source or ""
-    shown = {"path": file.path, "symbols": list(file.symbols)[:300], "source": source[:CHARACTERS_SENT]}
-    shown |= {"source_is_cut": len(source) > CHARACTERS_SENT}
+    shown = {
+        "path": file.path,
+        "symbols": list(file.symbols)[:300],
+        "source": source[:CHARACTERS_SENT],
+        "source_is_cut": len(source) > CHARACTERS_SENT,
+    }
     messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": json.dumps(shown)}]
     observation = understood(endpoint(OBSERVER).post("chat/completions", SECONDS, may_refuse=True, messages=messages))
     code, whole = View(file.checkout), symbol_in(file, "")

@@ -85,7 +85,9 @@ def write_history(
     repository = checkout.repository
     stored = {(row.path, row.name): row for row in repository.symbols.filter(path__in=files)}
     present = {(path, name): each for path, found in files.items() for name, each in found.items()}
-    new, edited, versions = [], [], []
+    new: list[Symbol] = []
+    edited: list[Symbol] = []
+    versions = []
     for place in {**stored, **present}:
         found = present.get(place)
         row = stored.get(place) or Symbol(

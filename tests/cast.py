@@ -50,10 +50,10 @@ class Caller:
         assert response.status_code in ([expect] if expect else [200, 201]), response.content
         return response.json()
 
-    def get(self, path, expect=None, **query):
+    def get(self, path, /, expect=None, **query):
         return self.call("GET", path, None, query, expect)
 
-    def post(self, path, expect=None, **body):
+    def post(self, path, /, expect=None, **body):
         return self.call("POST", path, body, None, expect)
 
     def write(self, content, expect=None, **fields):
@@ -113,7 +113,7 @@ class Visitor(Client):
         super().__init__(headers={"Accept": "text/html"}, **options)
         self.force_login(caller.key.principal.person)
 
-    def text(self, path, **query):
+    def text(self, path, /, **query):
         response = self.get(path, query_params=query)
         assert response.status_code == 200
         return response.text

@@ -82,6 +82,7 @@ class GoReader(Reader):
         if not (name and shape):
             return
         described = self.described(spec, spec.start_byte, spec.end_byte, spec)
+        described["raw_signature"] = f"type {described['raw_signature']}"
         members = self.parts(shape.named_child(0) if shape.type == "struct_type" else shape)
         embedded = [each for each in members if shape.type in KINDS and not each.child_by_field_name("name")]
         self.classes.append(
@@ -96,7 +97,7 @@ class GoReader(Reader):
                 type_parameters=self.field(spec, "type_parameters"),
                 is_exported=name[0].isupper() and not scope,
                 docstring=self.comment_above(spec.start_byte) or self.comment_above(documented.start_byte),
-                **described | {"raw_signature": f"type {described['raw_signature']}"},
+                **described,
             )
         )
         for member in members:

@@ -12,7 +12,7 @@ from openmemo.code import facts
 from openmemo.code.facts import Class, Function, Import, Parameter
 from openmemo.code.languages import Aliases, Language
 from openmemo.code.layout import Layout, joined
-from openmemo.code.syntax import SPACE, Reader, qualified
+from openmemo.code.syntax import BOUNDARY, SPACE, Reader, qualified
 from openmemo.hosts.jsonc import plain
 
 FUNCTIONS = {"function_declaration", "generator_function_declaration", "function_signature"}
@@ -24,6 +24,7 @@ WRAPPERS = {"parenthesized_expression", "as_expression", "satisfies_expression",
 BLOCKS = {"statement_block", "switch_case", "switch_default", "ERROR"}
 # Whatever has a definition inside it has one of these, so most of the tree need not be visited.
 MAY_DEFINE = re.compile(rb"=>|function|class\b|\)\s*[{:]|interface |enum |type ")
+DECORATOR, COMMA, BLANK = re.compile(b"@"), re.compile(b","), re.compile(rb"[\s\x10]*")
 LOADING = re.compile(rb"(?:require|import)\s*\(")
 EXPORTS = re.compile(r"(?:module\.)?exports\.([\w$]+)")
 PROTOTYPE = re.compile(r"([\w$]+)\.prototype\.([\w$]+)")
@@ -54,6 +55,7 @@ class ScriptReader(Reader):
     )
 
     def read(self) -> None:
+        self.join_decorators()
         statements = self.parts(self.root)
         self.exported_later = {name for each in statements for name in self.names_exported_by(each)}
         self.statements(statements, "")
@@ -61,6 +63,20 @@ class ScriptReader(Reader):
             if (call := self.at(*found.span())) and call.type == "call_expression":
                 self.loaded(call)
         self.imports.sort(key=lambda each: each.line)
+
+    def join_decorators(self) -> None:
+        """The line break after one does not end a statement."""
+        for start in [found.start() for found in DECORATOR.finditer(self.plain)]:
+            node = self.at(start, start + 1)
+            if node and node.type == "decorator" and (gap := BLANK.match(self.plain, node.end_byte)):
+                self.plain[gap.start() : gap.end()] = b" " * len(gap[0])
+
+    def respell_commas(self, start: int, end: int) -> None:
+        """A type's members may end in a comma, a semicolon or nothing."""
+        for at in [found.start() for found in COMMA.finditer(self.plain, start, end)]:
+            if (node := self.at(at, at + 1)) and node.type in ("object_type", "interface_body"):
+                before, after = self.plain[max(at - 80, 0) : at].rstrip(), self.plain[at + 1 : at + 200].lstrip()
+                self.plain[at] = SPACE if before.endswith(b"}") or after.startswith(b"}") else BOUNDARY
 
     def is_wrapping(self, node: Node) -> bool:
         if node.type not in ("formal_parameters", "parenthesized_expression") or len(inner := self.parts(node)) != 1:
@@ -118,8 +134,8 @@ class ScriptReader(Reader):
             for inner in self.parts(node):
                 self.statement(inner, place)
         elif kind in ("internal_module", "module"):
-            name = (self.field(node, "name") or "").strip("\"'")
-            self.statements(self.parts(node.child_by_field_name("body")), qualified(place.scope, name))
+            scope = qualified(place.scope, (self.field(node, "name") or "").strip("\"'"))
+            self.statements(self.parts(node.child_by_field_name("body")), scope)
         else:
             self.search(node, place.scope)
 
@@ -230,9 +246,8 @@ class ScriptReader(Reader):
 
     def type(self, node: Node, name: str, place: Place) -> None:
         body, kind = node.child_by_field_name("body"), TYPES.get(node.type, "class")
-        if kind == "interface" and body:  # Members may end in a comma, a semicolon or nothing.
-            for comma in (each for each in body.children if each.type == ","):
-                self.plain[comma.start_byte] = SPACE
+        if kind in ("interface", "type_alias"):
+            self.respell_commas(*node.byte_range)
         # Only a class has a body. The others are all signature.
         common = self.common(node, name, place, body.start_byte if body and kind == "class" else node.end_byte)
         made = Class(kind=kind, bases=list(self.bases(node)), **common)
