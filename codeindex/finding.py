@@ -121,7 +121,7 @@ def why_not_found(reader: Actor, where: Where) -> str:
         return f"{files[0].path} is not indexed. {files[0].problem}"
     names = [name for file in files for name in file.symbols]
     for code in () if files else views:
-        starting = code.repository.symbols.filter(is_gone=False, name__icontains=last_part(where.symbol)[:4])
+        starting = code.repository.symbols.filter(is_gone=False, name__icontains=last_part(where.symbol)[:3])
         names += starting.values_list("name", flat=True)[:500]
     near = get_close_matches(where.symbol, set(names), 3, 0.5)
     said = f"There is no symbol '{where}' in {listed(code.repository.name for code in views)}."

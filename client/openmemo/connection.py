@@ -82,12 +82,12 @@ class Connection:
         """Tags that name a project, or an empty list of them, are left as they are."""
         return ({"project": [self.project]} if self.project else {}) | tag_map(tags)
 
-    def fetch(self, path: str, agent_id: str | None = None, **query: Any) -> Any:
+    def fetch(self, path: str, /, agent_id: str | None = None, **query: Any) -> Any:
         self.sender.catch_up_if_possible()
         request = Request("GET", path, query=self.identity(agent_id) | query)
         return self.transport.call(self.sender.resolved(request))
 
-    def pages(self, path: str, agent_id: str | None, limit: int | None, **query: Any) -> Iterator[Any]:
+    def pages(self, path: str, /, agent_id: str | None, limit: int | None, **query: Any) -> Iterator[Any]:
         left, cursor = float("inf") if limit is None else limit, None
         while left > 0:
             page = self.fetch(path, agent_id, **query, limit=min(left, PAGE), cursor=cursor)
@@ -97,7 +97,7 @@ class Connection:
             # Only the cursor: `next` names the public address, which need not be the one in use.
             left, cursor = left - len(page["results"]), parse_qs(urlsplit(page["next"]).query)["cursor"][0]
 
-    def ask(self, path: str, agent_id: str | None = None, **body: Any) -> Any:
+    def ask(self, path: str, /, agent_id: str | None = None, **body: Any) -> Any:
         self.sender.catch_up_if_possible()
         return self.transport.call(Request("POST", path, self.identity(agent_id) | given(body)))
 
