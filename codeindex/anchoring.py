@@ -1,15 +1,17 @@
 """What `memory` asks of code: making anchors, marking what is stale, and finding what is anchored in some files."""
 
 import json
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
 from django.db.models import Q
 
 from codeindex import queueing, repositories, staleness
-from codeindex.checkouts import View
+from codeindex.checkouts import PATIENCE, View
 from codeindex.finding import Where, locate_one, spellings
-from codeindex.models import Repository, Signature
+from codeindex.models import Checkout, File, Repository, Signature
 from codeindex.presenting import present_finding, remembered
 from codeindex.staleness import Finding
 from governance import tags
@@ -48,18 +50,19 @@ class Anchoring:
     def mark(self, reader: Actor, cells: Sequence[Cell]) -> None:
         by_repository = defaultdict(list)
         for cell in cells:
-            cell.staleness = []
+            cell.staleness = None
             for anchor in cell.anchors or ():
                 by_repository[anchor["repository"]].append((cell, anchor))
         readable = set(repositories.readable(reader).values_list("name", flat=True))
-        notes, outdated = defaultdict(list), set()
+        notes, outdated, deadline = defaultdict(list), set(), time.monotonic() + PATIENCE
         for repository in Repository.objects.filter(name__in=by_repository, is_active=True):
-            pairs, code = by_repository[repository.name], View.of(reader, repository)
+            pairs, may_read = by_repository[repository.name], repository.name in readable
+            code = View.of(reader, repository) if may_read else View.tracked(repository)
+            code.deadline = deadline
             findings = staleness.examine(code, [anchor for _, anchor in pairs])
-            texts, may_read = remembered(findings), repository.name in readable
+            texts = remembered(findings)
             for (cell, _), finding in zip(pairs, findings, strict=True):
-                assert cell.staleness is not None
-                cell.staleness.append(present_finding(finding, texts, may_read))
+                cell.staleness = [*(cell.staleness or ()), present_finding(finding, texts, may_read)]
                 if finding.change:
                     notes[id(cell)].append(sentence(finding, may_read))
                     outdated |= {cell} if code.checkout.is_tracked else set()
@@ -72,10 +75,14 @@ class Anchoring:
             queueing.settle(cell, queueing.on_the_tracked_branch(cell))
 
     def in_files(self, reader: Actor, files: Collection[str], given: Collection[str]) -> Q | None:
-        if not (paths := {each for file in files if is_indexed(file.strip()) for each in spellings(file)}):
-            return None
-        known = repositories.among(reader, projects=tags.values(given, "project"))
-        places = [{"repository": each.name, "path": path} for each in known for path in paths]
+        sources, places = [file for file in files if is_indexed(file.strip())], []
+        for repository in repositories.among(reader, projects=tags.values(given, "project")) if sources else ():
+            spelled = [spellings(file, repository.path) for file in sources]
+            stored = File.objects.filter(checkout=Checkout.id_of(repository), path__in=list(chain(*spelled)))
+            known = set(stored.values_list("path", flat=True))
+            for paths in spelled:
+                longest = [path for path in paths if path in known][:1]
+                places += [{"repository": repository.name, "path": path} for path in longest or paths]
         return queueing.anchored_at(places) if places else None
 
 

@@ -58,16 +58,17 @@ class Where:
         return [View.of(reader, each) for each in repositories.among(reader, self.repository, self.projects)]
 
 
-def spellings(path: str) -> list[str]:
+def spellings(path: str, root: str = "") -> list[str]:
     """As a repository might name it, the longest first. An absolute path does not say where the root is."""
     path = posixpath.normpath(path.strip().replace("\\", "/"))
+    path = path.removeprefix(f"{root}/") if root else path
     parts = path.split("/")
     found = ["/".join(parts[i:]) for i in range(len(parts))] if ABSOLUTE.match(path) else [path]
     return [each for each in found if is_relative(each)]
 
 
 def files_named(code: View, path: str) -> list[File]:
-    code.refresh(exact := spellings(path))
+    code.refresh(exact := spellings(path, code.repository.path))
     if found := code.load(exact)[:1]:
         return found
     ending = list(code.checkout.files.filter(path__endswith=f"/{path.strip()}").values_list("path", flat=True)[:MOST])
@@ -113,7 +114,8 @@ def locate_one(reader: Actor, where: Where) -> Located:
 
 def why_not_found(reader: Actor, where: Where) -> str:
     if not (views := where.views(reader)):
-        return "No repository is indexed. An admin registers one under Code."
+        project = " for this project" * any(where.projects)
+        return f"No repository is indexed{project}. Name one, or have an admin register one under Code."
     files = [file for code in views for file in files_named(code, where.path)] if where.path else []
     if where.path and not files:
         return f"There is no file '{printable(where.path)}' in {listed(code.repository.name for code in views)}."

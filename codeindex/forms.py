@@ -19,7 +19,7 @@ class KeyChoice(forms.ModelMultipleChoiceField):
 
 
 class RepositoryForm(Form):
-    name = forms.CharField(help_text="`openmemo code sync` looks for the name of its folder's project.")
+    name = forms.CharField(help_text="A sync looks for the name of its folder's project.")
     path = forms.CharField(
         label="Folder on the server",
         required=False,

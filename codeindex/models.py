@@ -14,6 +14,7 @@ from governance.models.base import Attributed, Record
 from openmemo.code import symbols
 from openmemo.code.sources import REASONS
 
+ANY_BRANCH = "HEAD"  # To track whatever is checked out.
 USUALLY_TRACKED = ("main", "master")
 
 
@@ -40,7 +41,7 @@ class Repository(Record):
 
     def tracks(self, branch: str) -> bool:
         """A folder outside git is on no branch, and counts as tracked."""
-        return not branch or branch in ([self.branch] if self.branch else USUALLY_TRACKED)
+        return not branch or self.branch == ANY_BRANCH or branch in ([self.branch] if self.branch else USUALLY_TRACKED)
 
 
 class Checkout(Record):

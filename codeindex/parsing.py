@@ -1,6 +1,5 @@
 """From a source's text to a stored parse. This is the only way in which a fact about code is made."""
 
-import json
 import posixpath
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -14,9 +13,21 @@ from openmemo.code.extraction import extract_from_source
 from openmemo.code.facts import Extraction, Unreadable, file_hash
 from openmemo.code.languages import language_of, manifests
 from openmemo.code.sources import Skipped
-from openmemo.code.symbols import symbols_in
+from openmemo.code.symbols import Symbol, symbols_in
 
 LONGEST_NAME = 500
+FREE_TEXT = {
+    "signature",
+    "raw_signature",
+    "default",
+    "type",
+    "return_type",
+    "decorators",
+    "docstring",
+    "bases",
+    "module",
+}
+SURELY_SECRET = 8
 
 
 def parse_id(repository: Repository, path: str, hashed: str) -> UUID:
@@ -68,10 +79,20 @@ def without_secrets(facts: Any, found: Extraction) -> Any:
     text = "\n".join(texts)
     if not (secrets := {text[slice(*span)] for span, _ in credentials_in(text)}):
         return facts
-    encoded = json.dumps(facts)
-    for secret in secrets:
-        encoded = encoded.replace(json.dumps(secret)[1:-1], MASK * len(secret))
-    return json.loads(encoded)
+
+    def cleaned(value: Any, name: str = "") -> Any:
+        if isinstance(value, Symbol):
+            return list(cleaned(value._asdict()).values())
+        if isinstance(value, dict):
+            return {key: cleaned(inner, key) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [cleaned(inner, name) for inner in value]
+        for secret in secrets if isinstance(value, str) and name in FREE_TEXT else ():
+            # A short one may also be an ordinary word, so it goes only where it stands as a credential.
+            value = value.replace(secret, MASK * len(secret)) if len(secret) >= SURELY_SECRET else masked(value)
+        return value
+
+    return cleaned(facts)
 
 
 def last_part(name: str) -> str:

@@ -21,7 +21,7 @@ def signature_id(finding: Finding) -> UUID:
 
 
 def present_finding(finding: Finding, texts: Mapping[UUID, str], may_read: bool = True) -> dict[str, Any]:
-    """A reader who may not read the repository learns only that it changed."""
+    """A reader who may not read the repository learns only whether, and in which way, it changed."""
     file, symbol, now = (finding.file, finding.symbol, finding.pinned) if may_read else (None, None, None)
     return {
         **{name: finding.anchor[name] for name in PLACE},
@@ -31,7 +31,7 @@ def present_finding(finding: Finding, texts: Mapping[UUID, str], may_read: bool 
         "moved_to": {name: now[name] for name in PLACE} if now and finding.change == MOVED else None,
         "active_pointer": pointer(file.path, symbol.line_start, symbol.line_end) if file and symbol else None,
         "has_errors": bool(file and file.problem),
-        **finding.code.provenance,
+        **finding.code.provenance | ({} if may_read else {"branch": "", "checked_at": None}),
     }
 
 

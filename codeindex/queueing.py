@@ -48,7 +48,8 @@ def has_landed(finding: Finding, cell: Cell) -> bool:
         return True
     rows = repository.symbols.filter(path=anchor["path"])
     rows = rows.filter(pk=Symbol.id_of(repository, anchor["path"], anchor["symbol"])) if anchor["symbol"] else rows
-    return rows.filter(changed_at__gt=cell.updated_at).exists()
+    anchored = cell.versions.filter(anchors__contains=[anchor]).order_by("number").values("created_at")[:1]
+    return rows.filter(changed_at__gt=anchored).exists()
 
 
 @transaction.atomic

@@ -64,9 +64,16 @@ def record(*, actor: Actor, checkout: Checkout, readings: Mapping[str, Reading |
 def take(file: File, reading: Reading, parse: Parse | None) -> None:
     file.file_hash, file.stamp = reading.file_hash, reading.stamp
     file.skipped, file.error_line = (parse.refusal, parse.error_line) if parse else (reading.skipped, None)
-    # What could be made out of a broken file stands only if there is nothing better.
-    if parse and not file.skipped and not (parse.error_line and file.parse and not file.parse.error_line):
+    if parse and not file.skipped and is_usable(parse, file.parse):
         file.parse = parse
+
+
+def is_usable(new: Parse, old: Parse | None) -> bool:
+    """The grammars reject some valid code, so an error that costs no symbol and touches no signature is let pass."""
+    if not (new.error_line and old) or old.error_line:
+        return True
+    signatures = (range(e.line_start, e.line_start + e.signature.count("\n") + 1) for e in new.symbols.values())
+    return old.symbols.keys() <= new.symbols.keys() and not any(new.error_line in lines for lines in signatures)
 
 
 def hashes_of(found: Mapping[str, symbols.Symbol]) -> dict[str, tuple[str, str]]:

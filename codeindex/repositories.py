@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from codeindex import jobs
-from codeindex.models import Checkout, File, Parse, Repository
+from codeindex.models import ANY_BRANCH, Checkout, File, Parse, Repository
 from governance import audit, schedules, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid, NotFound
@@ -36,11 +36,11 @@ def get_repository(actor: Actor, name: str) -> Repository:
 
 
 def among(actor: Actor, name: str = "", projects: Collection[str] = ()) -> list[Repository]:
-    """The named one; or those of these projects, if they have any; or all."""
+    """The named one; or those of these projects; or with neither, all."""
     if name:
         return [get_repository(actor, name)]
     found = list(readable(actor).filter(is_active=True))
-    return [each for each in found if each.project in map(fold, projects)] or found
+    return [each for each in found if not any(projects) or each.project in map(fold, projects)]
 
 
 def require_may_sync(actor: Actor, repository: Repository) -> None:
@@ -65,7 +65,8 @@ def register(*, actor: Actor, name: str, keys: Collection[Key] = (), **settings:
             raise Conflict(f"{name} is already registered.", fields={"name": ["This name is taken."]})
         repository = Repository(name=name, **cleaned({"project": ""} | settings, name))
         if repository.path and not repository.branch:
-            repository.branch = branch_of(Path(repository.path))
+            branch = branch_of(Path(repository.path))
+            repository.branch = ANY_BRANCH if re.fullmatch("[0-9a-f]{12}", branch) else branch  # A detached head.
         repository.save()
         repository.keys.set(keys)
         Checkout.objects.create(id=Checkout.id_of(repository), repository=repository)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from pathlib import Path
 
 from django.db import transaction
 from django.db.models import F, Q
@@ -20,9 +19,10 @@ from governance.locks import hold_lock, hold_lock_within
 from governance.sql import insert
 from openmemo.code.facts import Unreadable, file_hash
 from openmemo.code.sources import UNPRINTABLE, Skipped, Tree
-from openmemo.project import branch_of
+from openmemo.project import branch_of, is_switching
 
 BETWEEN_SCANS = timedelta(seconds=45)
+PARSED_FOR_A_READER = 400_000  # Characters. More would keep its rules waiting.
 BATCH = 20  # Files in one transaction, for which a reader may have to wait.
 
 
@@ -35,7 +35,7 @@ class Folder:
 
     def __init__(self, repository: Repository) -> None:
         self.repository, self.tree = repository, Tree(repository.path, repository.excludes)
-        self.branch = branch_of(Path(repository.path))
+        self.branch = branch_of(self.tree.root)
         self.checkout = self.checkout_of("" if repository.tracks(self.branch) else self.branch)
 
     def checkout_of(self, branch: str) -> Checkout:
@@ -55,7 +55,11 @@ class Folder:
         """For about so long. The checkout then says how many files are left."""
         deadline, checkout = time.monotonic() + seconds, self.checkout
         stored = dict(checkout.files.values_list("path", "stamp"))
-        found = {storable(path): (path, stamp) for path, stamp in self.tree.files()}
+        found = {}
+        for path, stamp in self.tree.files():
+            found[storable(path)] = (path, stamp)
+            if patience and time.monotonic() > deadline:
+                raise Busy
         # Removals come last, so that what has moved is already in its new place.
         paths = [path for path, (_, stamp) in found.items() if stored.get(path) != stamp]
         paths += sorted(stored.keys() - found.keys())
@@ -95,14 +99,18 @@ class Folder:
     def record(self, files: dict[str, tuple[str, str] | None], patience: float | None) -> None:
         """Files are read under the lock, or an older reading could be recorded over a newer one."""
         with locked(self.repository, patience):
-            readings: dict[str, Reading | None] = dict.fromkeys(files)
+            readings: dict[str, Reading | None] = {
+                path: None for path, each in files.items() if not each and not self.tree.admits(path)
+            }
             sources, stamps = {}, {}
             for path, (on_disk, stamps[path]) in ((path, each) for path, each in files.items() if each):
                 try:
                     sources[path] = self.tree.read(on_disk)
                 except Skipped as error:
                     readings[path] = Reading(skipped=error.reason, stamp=stamps[path])
-            if branch_of(Path(self.repository.path)) != self.branch:
+            if branch_of(self.tree.root) != self.branch or is_switching(self.tree.root):
+                raise Busy
+            if patience and sum(map(len, sources.values())) > PARSED_FOR_A_READER:
                 raise Busy
             hashes = parsing.store(self.repository, sources)
             readings |= {path: Reading(hashed, stamp=stamps[path]) for path, hashed in hashes.items()}
@@ -129,6 +137,7 @@ def scan(repository: Repository, seconds: float) -> None:
         folder = Folder(repository)
         folder.scan(seconds)
     except Busy:
+        repository.checkouts.filter(holder=None).update(left=0)  # Until its next turn.
         return
     except (Unreadable, OSError) as error:
         repository.checkouts.filter(holder=None).update(left=0)

@@ -4,6 +4,7 @@ import io
 import os
 import re
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,11 +76,24 @@ def name_of_remote(repository: Path) -> str:
     return re.split(r"[/:\\]", address.strip().rstrip("/").removesuffix(".git").rstrip("/"))[-1]
 
 
-def branch_of(folder: Path) -> str:
-    """Empty outside git. For a detached head, the start of its commit's hash."""
+def git_folder(folder: Path) -> Path | None:
     git = next((each / ".git" for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)  # noqa: PTH110
     if git and git.is_file():  # A worktree or a submodule.
         git = git.parent / first_line(git).removeprefix("gitdir: ")
+    return git
+
+
+def is_switching(folder: Path) -> bool:
+    """Git writes a branch's files before it moves HEAD. A lock that has been left behind does not count."""
+    try:
+        return bool((git := git_folder(folder)) and time.time() - (git / "index.lock").stat().st_mtime < 60)
+    except OSError:
+        return False
+
+
+def branch_of(folder: Path) -> str:
+    """Empty outside git. For a detached head, the start of its commit's hash."""
+    git = git_folder(folder)
     head = re.fullmatch(r"ref: refs/heads/(\S+)|([0-9a-f]{12})[0-9a-f]{28,}", first_line(git / "HEAD") if git else "")
     return (head[1] or head[2])[-200:] if head else ""
 

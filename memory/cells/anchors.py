@@ -1,5 +1,6 @@
 """Anchors tie a cell to code as it was. What they mean is up to the app that registers itself here."""
 
+import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
@@ -9,6 +10,7 @@ from governance.actors import Actor
 from memory.cells.state import Anchor, Changes
 from memory.models import Cell
 
+log = logging.getLogger(__name__)
 Written = str | Mapping[str, str]
 
 
@@ -34,12 +36,23 @@ def pinned(actor: Actor, changes: Changes, tags: Collection[str] = ()) -> Change
 
 
 def mark(reader: Actor, cells: Iterable[Cell]) -> None:
-    if anchored := [cell for cell in cells if cell.anchors]:
-        Registered.code.mark(reader, anchored)
+    anchored = [cell for cell in cells if cell.anchors]
+    try:
+        if anchored:
+            Registered.code.mark(reader, anchored)
+    except Exception:  # No trouble with the code may cost an agent its rules.
+        log.exception("Anchors could not be checked.")
+        for cell in anchored:
+            cell.staleness = None
 
 
 def present_staleness(cell: Cell) -> dict[str, Any]:
-    """`stale` is null where the code was not looked at."""
+    """`stale` is null where the code was not looked at, or does not parse."""
     if cell.staleness is None:
         return {"stale": None if cell.anchors else False}
-    return {"stale": bool(cell.stale_note), "stale_note": cell.stale_note, "staleness": cell.staleness}
+    unsure = not cell.stale_note and any(each["has_errors"] for each in cell.staleness)
+    return {
+        "stale": None if unsure else bool(cell.stale_note),
+        "stale_note": cell.stale_note,
+        "staleness": cell.staleness,
+    }

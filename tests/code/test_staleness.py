@@ -6,7 +6,7 @@ import pytest
 from codeindex import jobs
 from tests.cast import Caller, Visitor, at_once
 from tests.code.conftest import AUTH
-from tests.code.trees import on_branch
+from tests.code.trees import on_branch, plant
 
 NEW = AUTH.replace("password):", "password, otp):", 1)
 
@@ -197,3 +197,49 @@ def test_the_worker_scans_only_what_changed_and_history_cannot_be_rewritten(repo
     assert "aB3x" not in str(owner.get("code/symbols", symbol="f"))
     with pytest.raises(psycopg.DatabaseError):
         sql.execute("UPDATE codeindex_symbolversion SET signature = ''")
+
+
+def test_rules_arrive_though_the_code_cannot_be_checked(repo, reviewer, owner, monkeypatch):
+    reviewer.rule(anchors=["app/auth.py::login"])
+    monkeypatch.setattr("codeindex.staleness.examine", lambda *given: 1 / 0)
+    [rule] = owner.post("context", tags={"skill": ["deploy"]})["rules"]
+    assert rule["stale"] is None
+
+
+def test_a_reader_leaves_a_large_file_and_a_checkout_under_way_to_the_worker(repo, note, owner):
+    for files in ({"app/auth.py": NEW + "x = 1\n" * 100_000}, {"app/auth.py": NEW, ".git/index.lock": ""}):
+        repo.change(files)
+        assert (state(owner, note)["change"], state(owner, note)["checked_against"]) == (None, "scan")
+
+
+def test_an_error_elsewhere_in_the_file_does_not_hide_a_change(repo, note, owner):
+    repo.change({"app/auth.py": AUTH + "\nx = 1 +* 2\n"})
+    assert owner.read(note)["stale"] is None
+    repo.change({"app/auth.py": NEW + "\nx = 1 +* 2\n"})
+    assert state(owner, note)["change"] == "signature"
+
+
+@pytest.mark.parametrize("password", ["test", "name", "null", "1"])
+def test_a_short_password_is_masked_and_no_name_with_it(repo, owner, password):
+    repo.change({"app/db.py": f"def test_name(url='postgres://app:{password}@db'): ..."})
+    [found] = owner.get("code/symbols", symbol="test_name")["results"]
+    assert found["signature"] == f"def test_name(url='postgres://app:{'•' * len(password)}@db')"
+
+
+def test_another_projects_code_and_a_namesake_at_the_root_are_not_taken(repo, owner):
+    assert owner.get("code/symbols", symbol="login", project="blog")["results"] == []
+    repo.change({"auth.py": AUTH})
+    owner.write("The old one", anchors=["auth.py::login"])
+    for file, expected in [("/home/me/shop/app/auth.py", 0), ("/home/me/shop/auth.py", 1)]:
+        memories = owner.post("context", text="zebra", files=[file])["memories"]
+        assert str(memories).count("anchored in these files") == expected
+
+
+def test_a_detached_folder_stays_tracked_and_one_that_is_off_says_nothing(tmp_path, admin, owner):
+    plant(tmp_path, {"a.py": AUTH, ".git/HEAD": "a" * 40})
+    assert admin.post("code/repositories", name="live", path=str(tmp_path))["branch"] == "HEAD"
+    plant(tmp_path, {".git/HEAD": "b" * 40})
+    assert admin.post("code/repositories/live/scan")["files"] == 1
+    note = owner.write("A note", anchors=["a.py::login"])
+    admin.call("PATCH", "code/repositories/live", {"is_active": False}, None, 200)
+    assert owner.read(note)["stale"] is None

@@ -28,13 +28,14 @@ class Session:
         self.projects: dict[str, str] = stored.get("projects", {})  # By root, in case git fails to answer later.
         self.turn: int = stored.get("turn", 0)
         self.given: dict[str, str] = stored.get("given", {})  # The text of each rule that the agent was ever given.
+        self.stale: dict[str, str] = stored.get("stale", {})  # The notes that came with them.
         self.in_view: set[str] = set(stored.get("in_view", ()))  # Those that its prompt still holds.
         self.tags: dict[str, int] = stored.get("tags", {})  # The turn in which each last came up.
         self.files: dict[str, int] = stored.get("files", {})
         self.warned: dict[str, int] = stored.get("warned", {})
 
     def save(self) -> None:
-        state = {name: getattr(self, name) for name in ("folder", "projects", "turn", "given", "warned")}
+        state = {name: getattr(self, name) for name in ("folder", "projects", "turn", "given", "stale", "warned")}
         state |= {"tags": self.recent(self.tags, MOST_TAGS), "files": self.recent(self.files, MOST_FILES)}
         with suppress(OSError):
             files.write_json(self.path, state | {"format": FORMAT, "in_view": sorted(self.in_view)})
@@ -48,11 +49,12 @@ class Session:
         self.files |= dict.fromkeys(paths, self.turn)
 
     def holds(self, rule: Rule) -> bool:
-        return rule.id in self.in_view and self.given.get(rule.id) == rule.content
+        held = self.given.get(rule.id), self.stale.get(rule.id, "")
+        return rule.id in self.in_view and held == (rule.content, rule.stale_note)
 
     def give(self, rules: Iterable[Rule]) -> None:
         for rule in rules:
-            self.given[rule.id] = rule.content
+            self.given[rule.id], self.stale[rule.id] = rule.content, rule.stale_note
             self.in_view.add(rule.id)
 
 

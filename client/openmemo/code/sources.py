@@ -1,6 +1,7 @@
 """Finding and reading a folder's source files. Nothing outside the folder is read, and no link is followed."""
 
 import codecs
+import errno
 import os
 import re
 import stat
@@ -100,7 +101,12 @@ class Tree:
     def admits(self, path: str) -> bool:
         """Whether `files` would list it."""
         listed = is_relative(path) and is_indexed(path) and self.rules_above(path, is_folder=False) is not None
-        return listed and os.path.lexists(self.root / path) and not os.path.isdir(self.root / path)  # noqa: PTH112
+        try:
+            return listed and not stat.S_ISDIR((self.root / path).lstat().st_mode)
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+                return False
+            raise Unreadable(f"{self.root / path} cannot be read: {error.strerror}.") from error
 
     def rules_above(self, path: str, *, is_folder: bool) -> Rules | None:
         """None if it is ignored, or is behind a link."""
