@@ -17,7 +17,7 @@ JUDGE, TIDY = "Judge waiting claims", "Tidy beliefs"
 
 
 def register() -> None:
-    every(1, JUDGE, "beliefs.jobs.judge_next")
+    every(1, JUDGE, "beliefs.jobs.judge_next", "claims judged")
     every(10, TIDY, "beliefs.jobs.tidy")
 
 

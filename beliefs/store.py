@@ -17,7 +17,7 @@ from governance.text import canonical_json
 
 # A version's change, and the audit log's name for it.
 ACTIONS = {"created": "create", "added": "add_evidence", "retracted": "retract", "released": "release"}
-ACTIONS |= {"rejected": "reject", "deleted": "delete", "undid": "undo"}
+ACTIONS |= {"rejected": "reject", "deleted": "delete", "undid": "undo", "rolled back": "roll_back"}
 
 
 def lock(places: Iterable[tuple[UUID, str]]) -> None:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from codeindex import queueing, repositories, staleness
 from codeindex.checkouts import PATIENCE, View
@@ -70,6 +70,8 @@ class Anchoring:
             if said := notes[id(cell)]:
                 binds = " The rule still binds." * cell.mandatory
                 cell.stale_note = f"[Stale. Quoted from the code: {' '.join(said)}{binds}]"
+            elif any(each["has_errors"] for each in cell.staleness or ()):
+                cell.stale_note = "[Unchecked: the file that this is about does not parse.]"
         # A cell can come to be stale with no change of the code, as by a revert or a late approval.
         for cell in queueing.without_review(outdated):
             queueing.settle(cell, queueing.on_the_tracked_branch(cell))
@@ -83,6 +85,12 @@ class Anchoring:
             for paths in spelled:
                 longest = [path for path in paths if path in known][:1]
                 places += [{"repository": repository.name, "path": path} for path in longest or paths]
+            # What has moved here is still anchored where it was.
+            here = repository.symbols.filter(
+                path__in=known, is_gone=False, name=OuterRef("name"), signature_hash=OuterRef("signature_hash")
+            )
+            left = repository.symbols.filter(Exists(here), is_gone=True).values_list("path", "name")[:200]
+            places += [{"repository": repository.name, "path": path, "symbol": name} for path, name in left]
         return queueing.anchored_at(places) if places else None
 
 

@@ -45,6 +45,8 @@ class Where:
         """`[repository:][path][::symbol]`, or a symbol alone."""
         place, colons, symbol = text.strip().partition("::")
         repository, colon, path = place.partition(":")
+        if colon and not colons and is_indexed(repository):  # One colon, where two were meant.
+            return cls("", repository, path, projects)
         if not colon or ABSOLUTE.match(place.replace("\\", "/")):
             repository, path = "", place
         if not colons and not is_indexed(path) and "/" not in path:

@@ -63,7 +63,7 @@ def parsed(repository: Repository, path: str, text: str) -> Parse:
     except Unreadable as error:
         parse.refusal = error.reason if isinstance(error, Skipped) else "unparsed"
         return parse
-    symbols = [each for each in symbols_in(found) if 0 < len(each.name) <= LONGEST_NAME]
+    symbols = [each for each in symbols_in(found) if 0 < len(each.name) <= LONGEST_NAME and not is_garbled(each, found)]
     definitions = [each.to_dict() for each in found.definitions]
     for each in (each for each in definitions if "methods" in each):
         each["methods"] = [method["name"] for method in each["methods"]]
@@ -71,6 +71,10 @@ def parsed(repository: Repository, path: str, text: str) -> Parse:
     parse.outline, parse.definitions, parse.imports = without_secrets([symbols, definitions, imports], found)
     parse.names, parse.error_line = sorted({last_part(each.name) for each in symbols}), found.error_line
     return parse
+
+
+def is_garbled(symbol: Symbol, found: Extraction) -> bool:
+    return symbol.line_start <= (found.error_line or 0) <= symbol.line_start + symbol.signature.count("\n")
 
 
 def without_secrets(facts: Any, found: Extraction) -> Any:

@@ -10,9 +10,9 @@ from django.db.models.expressions import RawSQL
 from codeindex.models import Checkout, Repository, Symbol
 from codeindex.staleness import Finding, examine
 from codeindex.stored import Stored
-from governance import reviews
+from governance import payloads, reviews
 from governance.actors import Actor, system_principal
-from governance.models import Payload, Review
+from governance.models import Review
 from memory.cells.state import Status
 from memory.models import Cell
 from memory.reviews.opening import RANK_OF_MEMORIES, RANK_OF_RULES
@@ -69,7 +69,7 @@ def settle(cell: Cell, stale: Sequence[Finding]) -> None:
             kind=STALE,
             rank=RANK_OF_RULES if cell.mandatory else RANK_OF_MEMORIES,
             subject_id=cell.id,
-            payload=Payload.objects.create(content=cell.content),
+            payload=payloads.about(cell.id, content=cell.content),
             details={"anchors": cell.anchors},
         )
 

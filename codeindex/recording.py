@@ -69,11 +69,8 @@ def take(file: File, reading: Reading, parse: Parse | None) -> None:
 
 
 def is_usable(new: Parse, old: Parse | None) -> bool:
-    """The grammars reject some valid code, so an error that costs no symbol and touches no signature is let pass."""
-    if not (new.error_line and old) or old.error_line:
-        return True
-    signatures = (range(e.line_start, e.line_start + e.signature.count("\n") + 1) for e in new.symbols.values())
-    return old.symbols.keys() <= new.symbols.keys() and not any(new.error_line in lines for lines in signatures)
+    """An error that costs no symbol is let pass."""
+    return not (new.error_line and old) or bool(old.error_line) or old.symbols.keys() <= new.symbols.keys()
 
 
 def hashes_of(found: Mapping[str, symbols.Symbol]) -> dict[str, tuple[str, str]]:

@@ -1,7 +1,7 @@
 """Taking a repository from an agent's machine. It sends texts, never facts: the parsing is done here."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from django.utils import timezone
@@ -12,6 +12,7 @@ from codeindex.recording import Reading, record
 from codeindex.scanning import BATCH, locked
 from governance import audit
 from governance.actors import Actor
+from governance.errors import Conflict
 from openmemo.code.sources import rules_in
 
 SECONDS = 5
@@ -31,12 +32,16 @@ def receive(*, actor: Actor, repository: Repository, sources: Mapping[str, str])
     parsing.store(repository, sources)
 
 
-def sync(*, actor: Actor, repository: Repository, files: Mapping[str, Reading], under: str = "") -> Synced:
+def sync(
+    *, actor: Actor, repository: Repository, files: Mapping[str, Reading], under: str = "", force: bool = False
+) -> Synced:
     """`files` are all that the checkout has in the folder `under`. Repeat it until none are left."""
     with audit.refusals(actor, "code.sync", repository.id):
         repositories.require_may_sync(actor, repository)
     checkout, excluded = checkout_for(actor, repository), rules_in(repository.excludes)
     files = {path: each for path, each in files.items() if not excluded.match_file(path)}
+    if checkout.is_tracked and not (force or checkout.left):
+        require_familiar(checkout, files.keys(), under)
     ids = {path: parsing.parse_id(repository, path, each.file_hash) for path, each in files.items() if each.file_hash}
     known = parsing.known(repository, ids.values())
     if wanted := [path for path, id in ids.items() if id not in known]:
@@ -60,6 +65,14 @@ def sync(*, actor: Actor, repository: Repository, files: Mapping[str, Reading], 
             checkout.current, checkout.checked_at = not checkout.is_tracked, timezone.now()
         checkout.save()
     return Synced(checkout, [], changed, len(paths))
+
+
+def require_familiar(checkout: Checkout, paths: Collection[str], under: str) -> None:
+    """The wrong folder would write into history that everything was removed."""
+    stored = {path for path in checkout.files.values_list("path", flat=True) if is_under(path, under)}
+    if (gone := len(stored.difference(paths))) > len(stored) / 2 and (gone > 1 or not paths):
+        problem = f"This would remove {gone:,} of {len(stored):,} files from {checkout}. Is it the right folder? If so, add --force."
+        raise Conflict(problem, code="mass_removal")
 
 
 def is_under(path: str, folder: str) -> bool:

@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
+from governance import payloads
 from governance.actors import Actor
+from governance.ciphers import Undecryptable
 from governance.errors import Invalid, Refusal
 from governance.models import AuditEvent, Payload
 
@@ -24,10 +26,10 @@ def record(
 
 def record_refusal(actor: Actor, action: str, refusal: Refusal, subject_id: UUID | None = None) -> None:
     """Malformed input is left out: nothing was attempted."""
-    if not refusal.audited and not isinstance(refusal, Invalid):
+    if not refusal.audited and not isinstance(refusal, Invalid | Undecryptable):
         refusal.audited = True
         # The message may quote an entry, so it goes where text can be erased.
-        refused = event(actor, action, subject_id, Payload.objects.create(reason=refusal.message))
+        refused = event(actor, action, subject_id, payloads.about(subject_id, reason=refusal.message))
         refused.refusal = refusal.code
         refused.save(force_insert=True)
 

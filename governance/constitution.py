@@ -1,7 +1,7 @@
-"""The policy behind writing, ranking and holding. It is read anew for each request."""
+"""The policy behind writing, ranking, holding and maintenance. It is read anew for each request."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import lru_cache
 from pathlib import Path
@@ -15,34 +15,30 @@ from governance.errors import Invalid, Stale
 from governance.locks import hold_lock
 from governance.models import ConstitutionVersion, Payload
 from governance.sql import fetch
+from governance.text import printable
 from openmemo.rules.tags import fold
 
 DEFAULTS = json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))
-MAX_BUDGET = 10_000_000
-MAX_NUDGE = 0.5
+SCHEMA = json.loads(Path(__file__).with_suffix(".schema.json").read_text(encoding="utf-8"))
+MAX_BUDGET = SCHEMA["properties"]["recall"]["properties"]["budget"]["maximum"]
+
+Policy = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class Noise:
     words: list[str]
 
-    def __post_init__(self) -> None:
-        if any(not word.isalnum() or word != fold(word) for word in self.words):
-            raise Invalid(words="Each must be one lower-case word, without punctuation.")
-
 
 @dataclass(frozen=True)
 class Priority:
     order: list[str]
 
-    def __post_init__(self) -> None:
-        if sorted(self.order) != sorted(types := DEFAULTS["priority"]["order"]):
-            raise Invalid(order=f"Must name each of these once: {', '.join(types)}.")
-
 
 @dataclass(frozen=True)
 class Recall:
     budget: int
+    summary_share: float
     fusion: str
     keyword_weight: float
     scene_context: float
@@ -50,16 +46,7 @@ class Recall:
     scene_nudge: float
     recency_nudge: float
     confidence_nudge: float
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.budget <= MAX_BUDGET:
-            raise Invalid(budget=f"Must be between 0 and {MAX_BUDGET:,}.")
-        if self.fusion not in ("score", "rrf"):
-            raise Invalid(fusion="Must be score or rrf.")
-        for name in (each.name for each in fields(self) if each.type is float):
-            most = MAX_NUDGE if name.endswith("_nudge") else 1
-            if not 0 <= getattr(self, name) <= most:
-                raise Invalid(**{name: f"Must be from 0 to {most}."})
+    importance_nudge: float
 
 
 @dataclass(frozen=True)
@@ -70,11 +57,26 @@ class Conflicts:
     confidence_gap: float
     fold_duplicates: bool
 
-    def __post_init__(self) -> None:
-        if self.hold not in ("conflict", "overlap"):
-            raise Invalid(hold="Must be conflict or overlap.")
-        if not 0 < self.confidence_gap <= 1:
-            raise Invalid(confidence_gap="Must be above 0, and at most 1.")
+
+@dataclass(frozen=True)
+class Retention:
+    """Times are in days."""
+
+    conversation_half_life: float
+    observation_half_life: float
+    knowledge_half_life: float
+    reinforcement: float
+    forget_below: float
+    expiry_notice: int
+    rule_review: int
+
+
+@dataclass(frozen=True)
+class Promotion:
+    uses: int
+    occurrences: int
+    successes: int
+    playbook_successes: int
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,6 @@ class Beliefs:
     preference_half_life: float
     inference_half_life: float
     prediction_half_life: float
-
-    def __post_init__(self) -> None:
-        for name, days in asdict(self).items():
-            if not 0.01 <= days <= 36500:
-                raise Invalid(**{name: "Must be from 0.01 to 36,500 days."})
 
     def half_life(self, belief_type: str) -> float:
         return getattr(self, f"{belief_type}_half_life")
@@ -102,10 +99,12 @@ class Constitution:
     priority: Priority
     recall: Recall
     conflicts: Conflicts
+    retention: Retention
+    promotion: Promotion
     beliefs: Beliefs
 
     @classmethod
-    def build(cls, number: int, policy: Mapping[str, Mapping[str, Any]]) -> "Constitution":
+    def build(cls, number: int, policy: Policy) -> "Constitution":
         """Settings that are newer than the stored policy take their defaults."""
         kinds: dict[str, Any] = {each.name: each.type for each in fields(cls)}
         parts = {name: kinds[name](**defaults | dict(policy.get(name, {}))) for name, defaults in DEFAULTS.items()}
@@ -126,20 +125,66 @@ def parsed(number: int, policy: str) -> Constitution:
     return Constitution.build(number, json.loads(policy))
 
 
-def amend(
-    *, actor: Actor, changes: Mapping[str, Mapping[str, Any]], reason: str = "", version: int | None = None
-) -> Constitution:
+# From other apps: sentences on what a change would do, given a query to try; and what to do once it is made.
+EFFECTS: list[Callable[[Constitution, Constitution, str], Iterable[str]]] = []
+FOLLOW_UPS: list[Callable[[Constitution, Constitution], None]] = []
+
+
+def check(policy: Policy) -> None:
+    from jsonschema import Draft202012Validator  # Slow to import, and seldom needed.
+
+    problems = {}
+    for error in Draft202012Validator(SCHEMA).iter_errors(policy):
+        name = str([*error.absolute_path][:2][-1]) if error.absolute_path else "changes"
+        problems[name] = f"{printable(error.message[:200])}."
+    if problems:
+        raise Invalid(**problems)
+    if any(not word.isalnum() or word != fold(word) for word in policy["noise"]["words"]):
+        raise Invalid(words="Each must be one lower-case word, without punctuation.")
+
+
+def changed(old: Constitution, changes: Policy) -> Constitution:
+    if not all(isinstance(part, Mapping) for part in changes.values()):
+        raise Invalid(changes='Must map parts to their keys, as in {"recall": {"budget": 2000}}.')
+    policy = {name: old.policy.get(name, {}) | dict(changes.get(name, {})) for name in {*DEFAULTS, *changes}}
+    check(policy)
+    return Constitution.build(old.number + 1, policy)
+
+
+def differences(old: Constitution, new: Constitution) -> dict[str, tuple[Any, Any]]:
+    return {
+        f"{part}.{name}": (before, after)
+        for part, keys in old.policy.items()
+        for name, before in keys.items()
+        if (after := new.policy[part][name]) != before
+    }
+
+
+def preview(actor: Actor, changes: Policy, query: str = "") -> dict[str, Any]:
+    actor.require_admin("amend the constitution")
+    new = changed(old := current(), changes)
+    return {"changes": differences(old, new), "effects": [line for tell in EFFECTS for line in tell(old, new, query)]}
+
+
+def numbered(number: int) -> Constitution:
+    policy = ConstitutionVersion.objects.filter(number=number).values_list("policy", flat=True).first()
+    return Constitution.build(number, policy or {})
+
+
+def amend(*, actor: Actor, changes: Policy, reason: str = "", version: int | None = None) -> Constitution:
     with audit.refusals(actor, "constitution.amend"), transaction.atomic():
         actor.require_admin("amend the constitution")
         hold_lock("constitution")
         old = current()
         if version not in (None, old.number):
             raise Stale("Someone amended the constitution while you were editing. Reload to see their change.")
-        policy = {name: part | dict(changes.get(name, {})) for name, part in old.policy.items()}
-        if policy == old.policy:
+        if (new := changed(old, changes)).policy == old.policy:
             return old
-        new = Constitution.build(old.number + 1, policy)
         payload = Payload.objects.create(reason=reason)
-        row = ConstitutionVersion.objects.create(**actor.attribution, number=new.number, policy=policy, payload=payload)
+        row = ConstitutionVersion.objects.create(
+            **actor.attribution, number=new.number, policy=new.policy, payload=payload
+        )
         audit.record(actor, "constitution.amend", row.id, payload, version=new.number)
+        for follow_up in FOLLOW_UPS:
+            follow_up(old, new)
     return new

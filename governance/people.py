@@ -40,7 +40,10 @@ def create_person(*, actor: Actor, name: str, role: str, password: str | None) -
         hold_lock("people")
         if Person.objects.filter(principal__handle=fold(name)).exists():
             raise Invalid(name="A person of that name exists.")
-        principal = Principal.objects.create(kind=Principal.Kind.PERSON, name=name, handle=fold(name))
+        # An import may have brought their history already.
+        principal = Principal.objects.update_or_create(
+            kind=Principal.Kind.PERSON, handle=fold(name), defaults={"name": name}
+        )[0]
         person = Person(name=name, role=Role(role), principal=principal)
         person.set_password(password)
         person.save()

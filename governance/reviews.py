@@ -10,10 +10,10 @@ from django.core import signing
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance import audit
+from governance import audit, payloads
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound, Stale
-from governance.models import Payload, Review
+from governance.models import Review
 
 SIGNER_SALT = "review"
 
@@ -171,6 +171,6 @@ def lock(review: Review) -> bool:
 def close(review: Review, actor: Actor, status: str, *, action: str = "", note: str = "") -> None:
     review.status, review.action = status, action
     review.closed_by, review.closed_at = actor.principal, timezone.now()
-    review.note = Payload.objects.create(reason=note) if note else None
+    review.note = payloads.about(review.subject_id, reason=note) if note else None
     review.save()
     audit.record(actor, f"review.{action or status}", review.id, review.note, kind=review.kind)

@@ -46,8 +46,8 @@ def insert(rows: Sequence[M], *others: Sequence[Model], unless_present: bool = F
 
 
 def as_json(rows: Sequence[Model]) -> str:
-    names = [(field.column, field.attname) for field in given_fields(type(rows[0]))]
-    return json.dumps([{column: getattr(row, name) for column, name in names} for row in rows], default=str)
+    fields = given_fields(type(rows[0]))
+    return json.dumps([{field.column: field.pre_save(row, True) for field in fields} for row in rows], default=str)
 
 
 @cache

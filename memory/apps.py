@@ -5,18 +5,26 @@ class MemoryConfig(AppConfig):
     name = "memory"
 
     def ready(self) -> None:
+        from governance import constitution, payloads
         from governance.enrolment import GRANTS
         from governance.reviews import register
         from memory import jobs
         from memory.cells.reads import has_grants
         from memory.contradictions import records
         from memory.contradictions.reviewing import ContradictionReview
+        from memory.encryption.keys import key_of_subject
+        from memory.lifecycle import effects, renewal, stages
         from memory.reviews import opening
         from memory.reviews.flags import FlagReview
         from memory.reviews.kinds import CellReview
         from memory.safety import integrity
         from memory.safety.altered import AlteredReview
         from memory.safety.quarantine import QuarantineReview
+        from memory.snapshots import kinds as snapshots
+        from memory.snapshots.cells import CELLS
+        from memory.transfer import format as transfer
+        from memory.transfer.cells import Cells
+        from memory.transfer.settings import Collections, Constitution, Vocabulary
 
         register(CellReview(opening.HELD_RULE, "Held rule"))
         register(CellReview(opening.HELD_EDIT, "Held edit"))
@@ -28,5 +36,13 @@ class MemoryConfig(AppConfig):
         register(QuarantineReview(opening.QUARANTINE, "Quarantine"))
         register(FlagReview(opening.FLAG, "Flagged as wrong"))
         register(AlteredReview(integrity.ALTERED, "Altered entry"))
+        register(renewal.DueReview(renewal.DUE, "Rule due"))
+        opening.MOOT_WHEN[renewal.DUE] = renewal.is_moot
         GRANTS.append(has_grants)
+        payloads.KEYS.append(key_of_subject)
+        constitution.EFFECTS.append(effects.effects)
+        constitution.FOLLOW_UPS.append(stages.reconsider)
+        snapshots.KINDS["cell"] = CELLS
+        transfer.KINDS |= {"collection": Collections(), "vocabulary": Vocabulary(), "constitution": Constitution()}
+        transfer.KINDS["cell"] = Cells()
         jobs.register()

@@ -7,11 +7,27 @@ EMBED = "Embed waiting passages"
 CHECK = "Check for contradictions"
 AUDIT = "Audit the rule book"
 VERIFY = "Verify the rules"
+USE = "Count uses"
+TEND = "Tend changed cells"
+FORGET = "Forget what has faded"
+SUMMARISE = "Rebuild summaries"
+DUE = "Queue rules that are due"
+REKEY = "Encrypt and rotate"
+PRUNE = "Drop old runs"
 
 
 def register() -> None:
-    every(1, EXPIRE, "memory.cells.expiry.record_expiries")
-    every(1, EMBED, "memory.recall.backlog.embed_backlog")
-    every(1, CHECK, "memory.contradictions.checking.check_next")
-    every(24 * 60, AUDIT, "memory.contradictions.checking.queue_audit")
+    every(1, EXPIRE, "memory.cells.expiry.record_expiries", "cells expired")
+    every(1, EMBED, "memory.recall.backlog.embed_backlog", "passages embedded", "memory.recall.backlog.waiting")
+    every(
+        1, CHECK, "memory.contradictions.checking.check_next", "cells checked", "memory.contradictions.checking.waiting"
+    )
+    every(24 * 60, AUDIT, "memory.contradictions.checking.queue_audit", "rules queued")
     every(60, VERIFY, "memory.safety.integrity.verify_rules")
+    every(1, USE, "memory.lifecycle.usage.count_uses", "receipts counted", "memory.lifecycle.usage.uncounted")
+    every(1, TEND, "memory.lifecycle.tending.tend", "cells tended", "memory.lifecycle.tending.waiting")
+    every(60, FORGET, "memory.lifecycle.stages.forget")
+    every(1, SUMMARISE, "memory.lifecycle.pyramid.rebuild", "summaries rebuilt", "memory.lifecycle.pyramid.waiting")
+    every(60, DUE, "memory.lifecycle.renewal.queue_due")
+    every(10, REKEY, "memory.encryption.rekeying.step", backlog="memory.encryption.rekeying.waiting")
+    every(24 * 60, PRUNE, "governance.schedules.drop_old_runs", "runs dropped")

@@ -11,6 +11,7 @@ from memory.cells.state import FIELDS, PLACE, CellState
 from memory.context.budget import Loaded
 from memory.context.narrative import Story
 from memory.judge import Judgement
+from memory.lifecycle.summaries import Shown
 from memory.models import Cell, CellVersion
 from memory.rules.holds import Finding
 
@@ -32,6 +33,7 @@ def present_cell(cell: Cell, as_of: datetime | None = None) -> dict[str, Any]:
         "owner": cell.owner.name,
         "owner_kind": cell.owner.kind,
         "stage": cell.stage,
+        "success_rate": cell.success_rate,
         "content_hash": cell.content_hash,
         "version": cell.version,
         "created_at": cell.created_at,
@@ -48,6 +50,18 @@ def present_memory(loaded: Loaded, as_of: datetime | None = None) -> dict[str, A
         "score": round(hit.score, 4),
         "why": hit.why,
         "conflicts": hit.conflicts,
+    }
+
+
+def present_summary(shown: Shown) -> dict[str, Any]:
+    summary = shown.summary
+    lines = [{"text": text, "cell_id": cell.id, "version": cell.version} for cell, text in shown.lines]
+    return {
+        "id": summary.id,
+        "level": summary.level,
+        "title": summary.title,
+        "owner": summary.owner.name,
+        "lines": lines,
     }
 
 

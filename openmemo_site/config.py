@@ -21,6 +21,7 @@ class Config:
     public_url: str = ""
     rate_limit: str = "6000/min"
     postgres_bin: str = ""
+    encryption_keys_file: str = ""
     web_workers: str = "2"
     embedding_model: str = "intfloat/e5-small-v2"
     embedding_url: str = ""

@@ -10,6 +10,7 @@ from django.db import connection
 from governance import people, schedules
 from governance.models import Agent, Person, Review
 from memory.contradictions.checking import backlog
+from memory.encryption import rekeying
 from memory.inference.catalog import OPINION, ROLES
 from memory.inference.loading import model_problems
 from memory.models import Cell
@@ -32,10 +33,12 @@ def diagnose() -> dict[str, Any]:
         degradations.append(str(embedding))
     if (unchecked := backlog()).failed:
         degradations.append(
-            f"The check for contradictions failed on {unchecked.failed:,} cells; see Failed tasks in the admin."
+            f"The check for contradictions failed on {unchecked.failed:,} cells; see Maintenance in the dashboard."
         )
     if withheld := Cell.objects.filter(withheld=True).count():
         degradations.append(f"{withheld:,} cells were altered outside OpenMemo, and wait for review.")
+    if problem := rekeying.status().problem:
+        degradations.append(problem)
     if not people.admin_exists():
         degradations.append("There is no admin yet. `openmemo serve` prints a link that creates one.")
     return {

@@ -16,6 +16,7 @@ PACKAGE = Path(__file__).resolve().parent
 ASSETS = PACKAGE.parent if (PACKAGE.parent / "manage.py").exists() else PACKAGE
 
 SECRET_KEY = HOME.secret("secret-key")
+ENCRYPTION_KEYS_FILE = HOME.path / Path(CONFIG.encryption_keys_file or "secrets/encryption-keys").expanduser()
 DEBUG = False
 PUBLIC_URL = CONFIG.public_url.rstrip("/").lower()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]

@@ -40,12 +40,13 @@ class Memory(Governed, Writing):
         as_of: datetime | str | None = None,
         rerank: bool = False,
         limit: int | None = None,
+        dormant: bool = False,
     ) -> builtins.list[Hit]:
         """Memories, best first. No rules are added: `context` does that."""
         filters = {"scene": scene, "tags": tag_map(tags), "metadata": metadata, "as_of": as_of}
         filters["project"] = None if "project" in tag_map(tags) else self.project
         ranking = {"top_k": limit or top_k, "prefer_scene": prefer_scene, "budget": budget, "rerank": rerank}
-        found = self.ask("recall", agent_id, query=query, **filters, **ranking)["results"]
+        found = self.ask("recall", agent_id, query=query, dormant=dormant, **filters, **ranking)["results"]
         return [hit | {"cell_id": hit["id"]} for hit in found]
 
     def recall(
@@ -59,6 +60,10 @@ class Memory(Governed, Writing):
     ) -> builtins.list[Hit]:
         """As `search`, within a budget of tokens."""
         return self.search(query, agent_id, top_k, scene=scene, budget=budget, **options)
+
+    def summaries(self, level: int = 0, agent_id: str | None = None) -> builtins.list[dict[str, Any]]:
+        """The agent's profile (0), categories (1) or episodes (2). Each of their `lines` cites its cell."""
+        return [*self.pages("summaries", agent_id, None, level=level)]
 
     def recall_context(
         self,

@@ -49,6 +49,8 @@ class Cell(TypedDict, total=False):
     observed_at: str
     created_at: str
     updated_at: str
+    stage: str
+    success_rate: float | None
     anchors: list[dict[str, str]]
     stale: bool | None
     stale_note: str
@@ -91,6 +93,7 @@ class Context(TypedDict, total=False):
     rules: list[Cell]
     memories: list[Hit]
     beliefs: list[dict[str, Any]]
+    summaries: list[dict[str, Any]]
     block: str
     rules_hash: str
     tokens: int

@@ -127,6 +127,25 @@ class Writing(Connection):
         route = given({"destination": destination, "run": run})
         return self.send("POST", "handoffs", agent_id, parts | route | {"tags": self.in_project(tags)})
 
+    def feedback(
+        self,
+        outcome: str,
+        cell_ids: Sequence[str] = (),
+        *,
+        task: str = "",
+        steps: Sequence[str] = (),
+        tags: Tags = (),
+        agent_id: str | None = None,
+    ) -> dict[str, Any]:
+        """Report `success` or `failure`, for the cells that were used. Steps that keep working become a playbook."""
+        ids = [cell_ids] if isinstance(cell_ids, str) else list(cell_ids)
+        body = {"outcome": outcome, "cell_ids": ids, "task": task, "steps": steps, "tags": self.in_project(tags)}
+        return self.send("POST", "feedback", agent_id, body)
+
+    def wake(self, cell_id: str, agent_id: str | None = None) -> dict[str, Any]:
+        """Bring back a cell that has gone dormant."""
+        return self.ask(cell_path(cell_id, "wake"), agent_id)
+
     def maintain(self, operation: str = "cleanup", agent_id: str | None = None) -> dict[str, Any]:
         return self.ask("/api/maintain", agent_id, operation=operation)
 

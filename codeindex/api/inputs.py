@@ -77,6 +77,7 @@ class Sync(SessionInput):
     repository = Text()
     files = ByPath(help_text=f"Every file's SHA-256 as UTF-8, or why it is skipped: {', '.join(REASONS)}.")
     under = Text(default="", allow_blank=True, help_text="The folder that `files` covers, if not the whole.")
+    force = Flag(default=False, help_text="Even if it removes most of the tracked files.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         files, under = attrs["files"], attrs["under"]

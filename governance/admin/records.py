@@ -3,7 +3,7 @@ from django.utils.html import format_html
 
 from governance.admin.base import ReadOnlyAdmin
 from governance.credentials import masked
-from governance.models import AuditEvent, ConstitutionVersion, Job, Payload, Review, WriteRecord
+from governance.models import AuditEvent, ConstitutionVersion, Erasure, Job, Payload, Review, Run, WriteRecord
 
 
 @admin.register(Review)
@@ -43,7 +43,17 @@ class PayloadAdmin(ReadOnlyAdmin):
 
 @admin.register(Job)
 class JobAdmin(ReadOnlyAdmin):
-    list_display = ("name", "queued_at")
+    list_display = ("name", "queued_at", "ran_at")
+
+
+@admin.register(Run)
+class RunAdmin(ReadOnlyAdmin):
+    list_display = ("created_at", "job", "counts", "error")
+
+
+@admin.register(Erasure)
+class ErasureAdmin(ReadOnlyAdmin):
+    list_display = ("created_at", "actor", "subject_id", "whole")
 
 
 @admin.register(WriteRecord)

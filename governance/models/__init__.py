@@ -1,8 +1,8 @@
 from governance.models.actors import Agent, Person, Principal, Role
 from governance.models.audit import AuditEvent
 from governance.models.constitution import ConstitutionVersion
-from governance.models.history import Payload, Version
-from governance.models.jobs import Job
+from governance.models.history import Erasure, Payload, Version
+from governance.models.jobs import Job, Run
 from governance.models.keys import Key, KeyUsage
 from governance.models.reviews import Review
 from governance.models.sharing import Shareable, Visibility
@@ -12,6 +12,7 @@ __all__ = [
     "Agent",
     "AuditEvent",
     "ConstitutionVersion",
+    "Erasure",
     "Job",
     "Key",
     "KeyUsage",
@@ -20,6 +21,7 @@ __all__ = [
     "Principal",
     "Review",
     "Role",
+    "Run",
     "Shareable",
     "Version",
     "Visibility",

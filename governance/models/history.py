@@ -6,7 +6,8 @@ from typing import Any
 
 from django.db import models
 
-from governance.models.base import Attributed, Record
+from governance.models.base import Attributed
+from governance.models.encryption import ConcealedJSONText, ConcealedText, Encryptable
 from governance.text import canonical_json
 
 UNHASHED = ("hash", "scope")  # The scope is an index's spelling of the tags, and may be recomputed.
@@ -20,13 +21,17 @@ def digest_of(value: Any) -> str:
     return hashlib.sha256(canonical_json(value).encode()).hexdigest()
 
 
-class Payload(Record):
+class Payload(Encryptable):
     """All the free text of a version or a review, kept apart so that it can be erased without the record."""
 
-    content = models.TextField(blank=True)
-    metadata_json = models.TextField(default="{}")  # Not jsonb, which respells numbers and so the digest.
-    reason = models.TextField(blank=True)
+    content = ConcealedText(blank=True)
+    metadata_json = ConcealedJSONText(default="{}")  # Not jsonb, which respells numbers and so the digest.
+    reason = ConcealedText(blank=True)
     salt = models.CharField(max_length=32, default=new_salt, editable=False)
+    erasure = models.ForeignKey("Erasure", models.PROTECT, null=True, related_name="+", db_index=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["cipher_key"], condition=~models.Q(cipher_key=""), name="payload_by_key")]
 
     def __str__(self) -> str:
         return f"Payload {self.id}"
@@ -36,7 +41,24 @@ class Payload(Record):
         return json.loads(self.metadata_json)
 
     def digest(self) -> str:
+        """As it was sealed. For an erased text, its tombstone vouches that it is as the erasure left it."""
+        sealed, left = self.erasure.digests.get(str(self.id), ("", "")) if self.erasure else ("", "")
+        return sealed if (found := self.present_digest()) == left else found
+
+    def present_digest(self) -> str:
         return digest_of([self.salt, self.content, self.metadata_json, self.reason])
+
+
+class Erasure(Attributed):
+    """A tombstone: who erased text from an entry, and why."""
+
+    subject_id = models.UUIDField(db_index=True)
+    whole = models.BooleanField(help_text="All its text, and not only a part.")
+    payload = models.ForeignKey(Payload, models.PROTECT, related_name="+", db_index=False)
+    digests = models.JSONField(help_text="For each payload that it changed: the digest as sealed, and as left.")
+
+    def __str__(self) -> str:
+        return f"Erasure of {self.subject_id}"
 
 
 class Version(Attributed):

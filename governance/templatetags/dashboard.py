@@ -61,3 +61,12 @@ def open_review_count() -> int:
 @register.filter
 def as_json(value: object) -> str:
     return json.dumps(masked_json(value), ensure_ascii=False)
+
+
+@register.filter
+def change(pair: tuple[object, object]) -> list[Run]:
+    """Of a setting, from one value to another."""
+    old, new = pair
+    if isinstance(old, list) and isinstance(new, list):
+        return word_diff(" ".join(old), " ".join(new))
+    return [Run("removed", str(old).lower()), Run("same", " "), Run("added", str(new).lower())]

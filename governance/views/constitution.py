@@ -9,25 +9,11 @@ from governance import constitution
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
 from governance.errors import Refusal
-from governance.forms import Form, Lines, add_refusal
+from governance.forms import Form, Lines, add_refusal, choices
 from governance.models import ConstitutionVersion
 from governance.views.base import dashboard, form_status, posted
 
-SECTIONS = [
-    ("Conflicts", "", ["hold", "hold_shared_writes", "fold_duplicates", "supersede_weaker", "confidence_gap"]),
-    ("Recall", "", ["budget fusion", "keyword_weight scene_context"]),
-    (
-        "Nudges",
-        "Each adds at most this share to a score, from 0 to 0.5. A clear best match always stays in the first three.",
-        ["type_nudge scene_nudge", "recency_nudge confidence_nudge", "order"],
-    ),
-    (
-        "Beliefs",
-        "The days in which evidence loses half its strength, by the type of its belief.",
-        ["fact_half_life preference_half_life", "inference_half_life prediction_half_life"],
-    ),
-    ("Noise", "", ["words"]),
-]
+PARTS = constitution.SCHEMA["properties"]
 
 
 class Words(Lines):
@@ -37,52 +23,32 @@ class Words(Lines):
         return text.casefold().replace(",", " ").split()
 
 
+def field_for(key: dict[str, Any]) -> forms.Field:
+    """The limits are left to the schema."""
+    said: dict[str, Any] = {"label": key["title"], "help_text": key["description"]}
+    if "enum" in key:
+        return forms.ChoiceField(choices=choices(key["enum"]), **said)
+    if key["type"] == "boolean":
+        return forms.BooleanField(required=False, **said)
+    kinds: dict[str, Any] = {"array": Words, "integer": forms.IntegerField, "number": forms.FloatField}
+    return kinds[key["type"]](**said)
+
+
 class ConstitutionForm(Form):
-    hold = forms.ChoiceField(
-        label="Hold a person's rule when",
-        choices=[
-            ("conflict", "It contradicts a rule in force"),
-            ("overlap", "It contradicts a rule in force, or shares any tag with one"),
-        ],
-        help_text="An agent's rule always waits for a person.",
-    )
-    hold_shared_writes = forms.BooleanField(label="Review whatever agents share with others", required=False)
-    fold_duplicates = forms.BooleanField(label="Fold an agent's reworded duplicates into the original", required=False)
-    supersede_weaker = forms.BooleanField(
-        label="Let confidence settle clear contradictions among one agent's memories", required=False
-    )
-    confidence_gap = forms.FloatField(help_text="How much more confident the other must be, at least.")
-    budget = forms.IntegerField(
-        label="Context budget (tokens)",
-        help_text="For requests that give none. Rules arrive whatever the budget.",
-    )
-    fusion = forms.ChoiceField(
-        label="Combine keywords and meaning", choices=[("score", "By score"), ("rrf", "By rank (RRF)")]
-    )
-    keyword_weight = forms.FloatField(help_text="From 0 to 1. Meaning gets the rest.")
-    scene_context = forms.FloatField(help_text="From 0 to 1: how far a match lifts its neighbours in a scene.")
-    order = Words(label="Types, the most important first")
-    type_nudge = forms.FloatField(label="Type")
-    scene_nudge = forms.FloatField(label="Preferred scene")
-    recency_nudge = forms.FloatField(label="Recency")
-    confidence_nudge = forms.FloatField(label="Confidence")
-    fact_half_life = forms.FloatField(label="Fact")
-    preference_half_life = forms.FloatField(label="Preference")
-    inference_half_life = forms.FloatField(label="Inference")
-    prediction_half_life = forms.FloatField(label="Prediction")
-    words = Words(
-        label="Small talk",
-        help_text="A short write that has only these words is not stored.",
-        widget=forms.Textarea({"rows": 3}),
-    )
     reason = forms.CharField(label="Reason for the change", required=False, max_length=MAX_REASON)
+    query = forms.CharField(label="A query to try in the preview", required=False, max_length=1000)
     version = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.fields |= {name: field_for(key) for part in PARTS.values() for name, key in part["properties"].items()}
 
     def sections(self) -> list[dict[str, Any]]:
         """Each has rows of fields."""
         return [
-            {"title": title, "hint": hint, "rows": [[self[name] for name in row.split()] for row in rows]}
-            for title, hint, rows in SECTIONS
+            part | {"rows": [list(map(self.__getitem__, names[i : i + 2])) for i in range(0, len(names), 2)]}
+            for part in PARTS.values()
+            if (names := list(part["properties"]))
         ]
 
     def changes(self) -> dict[str, dict[str, Any]]:
@@ -93,14 +59,24 @@ class ConstitutionForm(Form):
 def edit(request: HttpRequest, actor: Actor) -> HttpResponse:
     now = constitution.current()
     initial = {name: value for part in now.policy.values() for name, value in part.items()} | {"version": now.number}
-    form, refusal = ConstitutionForm(posted(request), initial=initial), None
+    form, refusal, preview = ConstitutionForm(posted(request), initial=initial), None, None
     if form.is_valid():
+        given = form.cleaned_data
         try:
-            given = form.cleaned_data
-            constitution.amend(actor=actor, changes=form.changes(), reason=given["reason"], version=given["version"])
-            messages.success(request, "Saved. It applies from the next request.")
-            return redirect("constitution")
+            if "preview" in request.POST:
+                preview = constitution.preview(actor, form.changes(), given["query"])
+            else:
+                constitution.amend(
+                    actor=actor, changes=form.changes(), reason=given["reason"], version=given["version"]
+                )
+                messages.success(request, "Saved. It applies from the next request.")
+                return redirect("constitution")
         except Refusal as error:
             add_refusal(form, refusal := error)
-    context = {"form": form, "versions": ConstitutionVersion.objects.select_related("actor", "payload")[:20]}
-    return render(request, "governance/constitution.html", context, status=form_status(request, refusal))
+    versions = [
+        (each, constitution.differences(*map(constitution.numbered, (each.number - 1, each.number))))
+        for each in ConstitutionVersion.objects.select_related("actor", "payload")[:20]
+    ]
+    context = {"form": form, "preview": preview, "versions": versions}
+    status = 200 if preview else form_status(request, refusal)
+    return render(request, "governance/constitution.html", context, status=status)

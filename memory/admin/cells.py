@@ -121,7 +121,8 @@ class SceneAdmin(ServiceAdmin):
 
 @admin.register(Collection)
 class CollectionAdmin(ServiceAdmin):
-    list_display = fields = ("name", "description")
+    list_display = ("name", "description", "cipher_key")
+    fields = ("name", "description")
 
     def get_readonly_fields(self, request: HttpRequest, obj: Collection | None = None) -> Any:
         return ["name"] if obj else []

@@ -8,10 +8,17 @@ from memory.models import (
     Contradiction,
     PairScore,
     Passage,
+    Placement,
+    Playbook,
     Receipt,
     RuleBook,
     RuleSet,
+    Signal,
+    Snapshot,
+    SnapshotPart,
+    Summary,
     Unchecked,
+    Untended,
     Vector,
     VectorSpace,
     WaitingPassage,
@@ -21,6 +28,12 @@ admin.site.register(
     [AcceptedPair, Contradiction, Unchecked, PairScore, Passage, RuleBook, RuleSet, VectorSpace, WaitingPassage],
     ReadOnlyAdmin,
 )
+admin.site.register([Placement, Playbook, Signal, Snapshot, Summary, Untended], ReadOnlyAdmin)
+
+
+@admin.register(SnapshotPart)
+class SnapshotPartAdmin(ReadOnlyAdmin):
+    list_display = fields = ("snapshot", "kind")
 
 
 @admin.register(CellVersion)

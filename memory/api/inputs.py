@@ -187,6 +187,7 @@ class RecallInput(Question):
     prefer_scene = Text(default="", allow_blank=True, max_length=200, help_text="Rank this scene's cells higher.")
     budget = Whole(required=False, min_value=0, max_value=MAX_BUDGET, help_text="In tokens, over all contents.")
     rerank = Flag(default=False, help_text="Let a cross-encoder reorder the best 30. Slower.")
+    dormant = Flag(default=False, help_text="Search what has been forgotten too.")
     metadata = JSONObject(required=False, help_text="Only cells whose metadata contains this.")
 
 

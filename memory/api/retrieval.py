@@ -18,7 +18,7 @@ from memory.context.narrative import reconstruct
 from memory.context.recalling import recall
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
 from memory.judge import compare
-from memory.presenting import present_cell, present_judgement, present_memory, present_story
+from memory.presenting import present_cell, present_judgement, present_memory, present_story, present_summary
 from memory.rules import book
 
 
@@ -30,7 +30,10 @@ class Context(KeyView):
         without = [name for name in extras.SOURCES if not asked.pop(name)]
         context = assemble(self.viewpoint, given=asked.pop("tags"), without=without, **asked)
         given: list[Any] = [*cells_of(context.memories), *(extra for each in context.extras.values() for extra in each)]
+        given += [line.cell for each in context.summaries for line in each.lines]
+        self.warnings += filter(None, [context.problem])
         return self.reply(
+            summaries=list(map(present_summary, context.summaries)),
             **{name: [extra.presented for extra in each] for name, each in context.extras.items()},
             rules=[present_cell(rule) for rule in context.rules],
             memories=[present_memory(each) for each in context.memories],

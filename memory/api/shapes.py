@@ -7,8 +7,8 @@ from governance.models import Visibility
 from memory.cells.state import CellType, Priority, Status
 
 
-def texts(**options: bool) -> s.ListField:
-    return s.ListField(child=s.CharField(), required=options.get("required", True))
+def texts(*, required: bool = True, help_text: str | None = None) -> s.ListField:
+    return s.ListField(child=s.CharField(), required=required, help_text=help_text)
 
 
 class Place(s.Serializer):
@@ -57,6 +57,7 @@ class Cell(State):
     owner = s.CharField()
     owner_kind = s.CharField()
     stage = s.CharField()
+    success_rate = s.FloatField(allow_null=True, help_text="Null until an outcome is reported.")
     content_hash = s.CharField()
     updated_at = s.DateTimeField()
     stale = s.BooleanField(allow_null=True, help_text="Its code has changed. Null if that was not looked at.")
@@ -152,7 +153,16 @@ class Hit(Cell):
     conflicts = s.ListField(child=s.UUIDField())
 
 
+class Summary(s.Serializer):
+    id = s.UUIDField()
+    level = s.IntegerField(help_text="0 is a profile, 1 a category, and 2 an episode.")
+    title = s.CharField()
+    owner = s.CharField()
+    lines = s.ListField(child=s.DictField(), help_text="Each has its `text`, and its source's `cell_id` and `version`.")
+
+
 class Context(s.Serializer):
+    summaries = Summary(many=True)
     rules = Cell(many=True)
     memories = Hit(many=True)
     beliefs = s.ListField(child=s.DictField(), help_text="As `/beliefs/search` gives them.")

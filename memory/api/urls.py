@@ -1,6 +1,6 @@
 from django.urls import path
 
-from memory.api import cells, handoffs, overview, receipts, retrieval, rules, undoing
+from memory.api import cells, handoffs, keeping, lifecycle, overview, receipts, retrieval, rules, undoing
 
 urlpatterns = [
     path("cells", cells.Cells.as_view()),
@@ -12,6 +12,17 @@ urlpatterns = [
     path("cells/<uuid:id>/proposals", cells.Proposals.as_view()),
     path("cells/<uuid:id>/revert", cells.Revert.as_view()),
     path("cells/<uuid:id>/flags", cells.Flags.as_view()),
+    path("cells/<uuid:id>/lifecycle", lifecycle.Lifecycle.as_view()),
+    path("cells/<uuid:id>/wake", lifecycle.Wake.as_view()),
+    path("cells/<uuid:id>/erase", keeping.Erase.as_view()),
+    path("feedback", lifecycle.Feedback.as_view()),
+    path("summaries", lifecycle.Summaries.as_view()),
+    path("maintain", lifecycle.Maintain.as_view()),
+    path("snapshots", keeping.Snapshots.as_view()),
+    path("snapshots/<str:name>", keeping.SnapshotDetail.as_view()),
+    path("snapshots/<str:name>/diff", keeping.Diff.as_view()),
+    path("snapshots/<str:name>/restore", keeping.Restore.as_view()),
+    path("export", keeping.Export.as_view()),
     path("writes/<path:key>", cells.Written.as_view()),
     path("handoffs", handoffs.Handoffs.as_view()),
     path("guardrail", rules.Guardrail.as_view()),

@@ -50,9 +50,9 @@ def present_staleness(cell: Cell) -> dict[str, Any]:
     """`stale` is null where the code was not looked at, or does not parse."""
     if cell.staleness is None:
         return {"stale": None if cell.anchors else False}
-    unsure = not cell.stale_note and any(each["has_errors"] for each in cell.staleness)
+    unsure = not cell.is_stale and any(each["has_errors"] for each in cell.staleness)
     return {
-        "stale": None if unsure else bool(cell.stale_note),
+        "stale": None if unsure else cell.is_stale,
         "stale_note": cell.stale_note,
         "staleness": cell.staleness,
     }

@@ -28,6 +28,9 @@ def require_reason(cell: Cell, reason: str) -> None:
 def require_allowed(actor: Actor, state: CellState, cell: Cell | None = None) -> None:
     """Whether the actor may create `state`, or take `cell` to it."""
     require_in_bounds(actor, state, cell)
+    leaves = cell and cell.cipher_key and state.collection != cell.collection_id
+    if leaves and not actor.can_review and Collection.objects.filter(pk=state.collection, cipher_key="").exists():
+        raise Forbidden("Moving this entry out of its collection would decrypt it, which only a person can do.")
     # An agent's rule is only a proposal, so a person sees these flags before they count.
     if not actor.can_review and not state.mandatory and (state.protected or state.priority == Priority.CRITICAL):
         raise Forbidden("Only a person can make an entry protected or critical.", code="locked")

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from functools import reduce
+from operator import or_
 from typing import Any
 from uuid import UUID
 
@@ -11,12 +13,13 @@ from django.db.models.functions import Now
 from governance import tags
 from governance.access import readable
 from governance.actors import Actor
+from governance.ciphers import keyring
 from governance.errors import Invalid, NotFound
 from governance.sql import Select
 from memory.cells.state import LIVE, Status
 from memory.models import Cell, CellVersion, Passage
 from memory.models.cells import UNLAPSED, CellQuerySet
-from memory.recall.tokens import term_id, terms
+from memory.recall.tokens import spellers, terms
 from memory.safety.integrity import trusted
 
 WHOLE_CELLS = Select(Cell, "owner", "scene")
@@ -85,7 +88,8 @@ def with_metadata(part: Mapping[str, Any] | None, moment: datetime | None = None
     if part and moment:
         raise Invalid(metadata="Cannot be used together with as_of.")
     # The second half lets the index serve it.
-    return Q(metadata__contains=part) & ~Q(metadata={}) if part else Q()
+    spellings = [part, *(each.blinded(dict(part)) for each in keyring().values())] if part else []
+    return reduce(or_, (Q(metadata__contains=each) for each in spellings)) & ~Q(metadata={}) if part else Q()
 
 
 def in_scene(name: str) -> Q:
@@ -94,9 +98,11 @@ def in_scene(name: str) -> Q:
 
 def with_word(word: str) -> Q:
     """As typed, or in any form that recall would match: `cafe` finds Café, and `deploying` finds deploy."""
-    wanted = [term_id(term) for term in terms(word, query=True)]
-    indexed = Passage.objects.filter(terms__contains=wanted, until_version=None).values("cell")
-    return Q(content__icontains=word) | Q(pk__in=indexed) if wanted else Q(content__icontains=word)
+    wanted, as_typed = terms(word, query=True), Q(content__icontains=word, cipher_key="")
+    having = reduce(or_, (Q(terms__contains=list(map(spell, wanted))) for spell in spellers()))
+    return (
+        as_typed | Q(pk__in=Passage.objects.filter(having, until_version=None).values("cell")) if wanted else as_typed
+    )
 
 
 def has_grants(handle: str) -> bool:

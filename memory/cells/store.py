@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from django.db import IntegrityError, connection
 from django.db.models import Model
@@ -13,9 +14,11 @@ from governance.errors import Conflict, Stale
 from governance.models import Payload, Review
 from governance.sql import insert
 from governance.text import canonical_json
-from memory.cells.state import FIELDS, LIVE, CellState, Status
+from memory.cells.state import FIELDS, KEY, LIVE, CellState, Status
 from memory.contradictions import records
-from memory.models import Cell, CellVersion, Scene
+from memory.encryption import keys
+from memory.models import Cell, CellVersion, Scene, Untended
+from memory.models.cells import USAGE
 from memory.recall import index
 from memory.recall.vectors import Embedded
 from memory.reviews import opening
@@ -26,6 +29,7 @@ from memory.safety import integrity
 ACTIONS = {"created": "create", "edited": "edit", "reverted": "revert", "deleted": "delete", "expired": "expire"}
 ACTIONS |= {"approved": "approve", "rejected": "reject", "superseded": "supersede", "merged": "merge"}
 ACTIONS |= {"released": "release", "restored": "restore", "undid": "undo", "confirmed": "confirm"}
+ACTIONS |= {"erased": "erase", "rolled back": "roll_back"}
 
 # A change to any of these reopens the question of what a cell contradicts.
 JUDGED_ON = {"content", "status", "tags", "visibility", "scene", "cell_type", "mandatory", "confidence"}
@@ -70,16 +74,39 @@ def require_version(current: int, seen: int) -> None:
 
 def create(steps: Sequence[Step], embedded: Embedded) -> None:
     assert connection.in_atomic_block
+    cipher_keys = keys.keys_of({step.state.collection for step in steps})
     for step in steps:
         take_state(step.cell, step.state)
+        step.cell.cipher_key = cipher_keys[step.state.collection]
         step.cell.created_at = step.cell.updated_at
     versions = [next_version(step) for step in steps]
     cells = [step.cell for step in steps]
     save_scenes(cells)
-    insert(cells, *history(steps, versions))
+    insert(cells, *history(steps, versions), [Untended(cell=cell) for cell in cells])
     index.add(cells, embedded)
     records.queue(cells)
     if any(step.state.in_force for step in steps):
+        book.advance()
+
+
+def replay(actor: Actor, steps: Sequence[tuple[Step, datetime]], touched_at: datetime | None) -> None:
+    """Create a cell with a history that it had elsewhere, each step at its own time."""
+    assert connection.in_atomic_block
+    last, versions = steps[-1][0], []
+    cell = last.cell
+    cell.created_at = steps[0][1]
+    cell.cipher_key = keys.keys_of([last.state.collection])[last.state.collection]
+    for step, moment in steps:
+        take_state(cell, step.state)
+        cell.updated_at = timezone.now() if step.actor is actor else min(moment, timezone.now())
+        versions.append(next_version(step))
+        save_scenes([cell])
+    cell.touched_at = cell.touched_at and (touched_at or cell.touched_at)
+    event = audit.event(actor, "cell.import", cell.id, version=cell.version, status=cell.status)
+    insert([cell], [each.payload for each in versions], versions, [event], [Untended(cell=cell)])
+    index.add_history(cell, {each.number: each.payload.content for each in versions})
+    records.queue([cell], audit=cell.mandatory)
+    if last.state.in_force:
         book.advance()
 
 
@@ -98,6 +125,10 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
         cell.version, cell.version_hash = last.number, last.hash
     if step.state.status in LIVE:
         require_no_duplicate(cell, step.state)
+    # These change without a new version, so they may have since the cell was read.
+    vars(cell).update(Cell.objects.values("cipher_key", *USAGE).get(pk=cell.pk))
+    if (key := keys.keys_of([step.state.collection])[step.state.collection]) != cell.cipher_key:
+        keys.rekey(cell, key)
     take_state(cell, step.state)
     version = next_version(step)
     save_scenes([cell])
@@ -105,7 +136,7 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
         cell.save(force_update=True)
     except IntegrityError as error:
         raise duplicate_error() from error
-    insert(*history([step], [version]))
+    insert([Untended(cell=cell)], *history([step], [version]))
     if old.content != cell.content:
         index.replace(cell, embedded)
     if old.mandatory or cell.mandatory:
@@ -155,6 +186,8 @@ def take_state(cell: Cell, state: CellState) -> None:
     cell.identity = state.identity(cell.owner_id)
     # Never earlier than the last version, whatever this node's clock says: `as_of` depends on the order.
     cell.updated_at = max(timezone.now(), cell.updated_at)
+    cell.touched_at = None if cell.is_locked or KEY in state.metadata else cell.updated_at
+    cell.stage = Cell.Stage.EXPLORATION if cell.stage == Cell.Stage.DORMANT else cell.stage
 
 
 def next_version(step: Step) -> CellVersion:
@@ -167,7 +200,12 @@ def next_version(step: Step) -> CellVersion:
         change=step.change,
         review=step.review,
         created_at=cell.updated_at,
-        payload=Payload(content=cell.content, metadata_json=canonical_json(cell.metadata), reason=step.reason),
+        payload=Payload(
+            content=cell.content,
+            metadata_json=canonical_json(cell.metadata),
+            reason=step.reason,
+            cipher_key=cell.cipher_key,
+        ),
     )
     version.seal(cell.version_hash)
     cell.version, cell.version_hash = version.number, version.hash

@@ -24,6 +24,7 @@ from memory.cells.outcomes import Outcome
 from memory.cells.reads import WHOLE_CELLS, all_versions
 from memory.cells.state import KEY, LIVE, CellState, Changes, Status
 from memory.inference.runtime import Network
+from memory.lifecycle import signals
 from memory.models import Cell
 from memory.recall.index import embed_ahead
 from memory.recall.vectors import Embedded
@@ -190,6 +191,8 @@ class Commit:
         elif twin and twin.status == Status.ACTIVE:
             if not twin.is_intact:  # Its altered text must not be shown, and the writer's is what it should be.
                 twin.content = write.state.content
+            if not twin._state.adding:
+                signals.written_again(write.actor, twin)
             return Outcome("duplicate", twin, unapplied=unapplied(write.state, twin))
         elif twin:
             return Outcome.under_review("duplicate", twin, self.reviews.get(twin.id) or opening.review_of(twin))

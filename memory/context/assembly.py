@@ -1,20 +1,25 @@
 """A context: every rule that applies, then as much else as the budget allows."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from django.db.models import Case, When
 
 from governance import constitution, keys, tags
 from governance.actors import Actor
+from governance.ciphers import Undecryptable
 from governance.constitution import Constitution
 from memory.cells import anchors
 from memory.cells.state import Priority
 from memory.context import block, extras
-from memory.context.budget import Loaded, load
+from memory.context.budget import Loaded, cells_of, load
 from memory.context.extras import Extra
 from memory.contradictions.records import with_conflicts
+from memory.lifecycle import summaries
+from memory.lifecycle.summaries import Shown
 from memory.models import Cell
+from memory.models.cells import AWAKE
 from memory.recall.hits import Found, Hit
 from memory.recall.scope import Scope
 from memory.recall.search import search
@@ -38,6 +43,8 @@ class Context:
     budget: int
     degraded: bool
     extras: Mapping[str, list[Extra]]
+    summaries: list[Shown]
+    problem: str
 
     @property
     def tokens(self) -> int:
@@ -77,20 +84,53 @@ def assemble(
         size_of,
     )
     room -= sum(map(size_of, memories))
-    about_files = anchored_in(actor, delivery, [*files, *paths_in(text)]) if room > 0 else []
     added = extras.load(actor, query, delivery.tags, room, without)
     entries = [extra.entry for each in added.values() for extra in each]
     room -= len("".join(entries).encode())
-    found = memories_for(actor, delivery, query, prefer_scene, policy) if room > 0 else Found([])
+    about_files, found, problem = [], Found([]), ""
+    try:
+        if room > 0:
+            about_files = anchored_in(actor, delivery, [*files, *paths_in(text)])
+            found = memories_for(actor, delivery, query, prefer_scene, policy)
+    except Undecryptable as error:  # The rules could be read, so they still arrive.
+        problem = f"Memories are left out. {error.message}"
     recalled = {hit.cell: hit for hit in found.hits}
     hits = [replace(recalled.pop(cell, Hit(cell)), why=["it is anchored in these files"]) for cell in about_files]
     hits += recalled.values()
     anchors.mark(actor, [hit.cell for hit in hits])
-    memories += load(with_conflicts(actor, hits), room, size_of, squeeze=not memories)
-    section = block.memories_section([*map(entry_of, memories), *entries])
+    loaded, summarised = spend(actor, delivery, with_conflicts(actor, hits), room, policy, squeeze=not memories)
+    memories += loaded
+    section = block.memories_section([*map(entry_of, memories), *(each.entry for each in summarised), *entries])
+    degraded = found.degraded or bool(problem)
     return Context(
-        delivery.rules, memories, rules + section, delivery.tags, delivery.detected, budget, found.degraded, added
+        delivery.rules,
+        memories,
+        rules + section,
+        delivery.tags,
+        delivery.detected,
+        budget,
+        degraded,
+        added,
+        summarised,
+        problem,
     )
+
+
+def spend(
+    actor: Actor, delivery: Delivery, hits: list[Hit], room: int, policy: Constitution, *, squeeze: bool
+) -> tuple[list[Loaded], list[Shown]]:
+    """If not all fit, summaries get a share: they say more for their size."""
+    loaded = load(hits, room, size_of, squeeze=squeeze)
+    if len(loaded) == len(hits) or not (share := int(room * policy.recall.summary_share)):
+        return loaded, []
+    fewer = load(hits, room - share, size_of, squeeze=squeeze)
+    given = {cell.id for cell in (*cells_of(fewer), *delivery.critical)}
+    with suppress(Undecryptable):
+        found = summaries.standing_for(actor, [hit.cell for hit in hits if hit.cell.id not in given], delivery.memories)
+        shown = summaries.fitted(found, room - sum(map(size_of, fewer)), given)
+        if fewer and len(fewer) + sum(len(each.lines) for each in shown) > len(loaded):
+            return fewer, shown
+    return loaded, []
 
 
 def entry_of(loaded: Loaded) -> str:
@@ -104,13 +144,13 @@ def size_of(loaded: Loaded) -> int:
 def anchored_in(actor: Actor, delivery: Delivery, files: Collection[str]) -> list[Cell]:
     if not (condition := files and anchors.Registered.code.in_files(actor, files, delivery.tags)):
         return []
-    found = Scope(actor, delivery.memories).rows.filter(condition).select_related("owner", "scene")
+    found = Scope(actor, delivery.memories & AWAKE).rows.filter(condition).select_related("owner", "scene")
     return [cell for cell in trusted(found.order_by("-sequence")[:UNASKED]) if cell not in delivery.critical]
 
 
 def memories_for(actor: Actor, delivery: Delivery, text: str, prefer_scene: str, policy: Constitution) -> Found:
     """What the text recalls; then what its tags trigger, or with neither, the newest."""
-    scope = Scope(actor, delivery.memories)
+    scope = Scope(actor, delivery.memories & AWAKE)
     found = Found([])
     if text.strip():
         found = search(scope, text, RECALLED, prefer_scene=prefer_scene, policy=policy, patience=PATIENCE)

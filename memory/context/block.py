@@ -34,7 +34,8 @@ def memory_entry(cell: Cell, text: str, layer: str = SOURCE, *, disputed: bool =
     part = (
         ", shortened" * (layer != SOURCE)
         + ", contradicted by another entry" * disputed
-        + ", stale" * bool(cell.stale_note)
+        + ", stale" * cell.is_stale
+        + f", worked {cell.successes} of {cell.successes + cell.failures} times" * (cell.success_rate is not None)
     )
     return f"({cell.cell_type}, from {defused(cell.owner.name)}, {cell.observed_at:%Y-%m-%d}{part})\n{quoted(text)}" + (
         f"{cell.stale_note}\n" * bool(cell.stale_note)

@@ -14,6 +14,7 @@ from memory.cells import anchors, reads
 from memory.context.block import count_tokens
 from memory.context.budget import Loaded, load, whole
 from memory.contradictions.records import with_conflicts
+from memory.models.cells import AWAKE
 from memory.recall.scope import Scope
 from memory.recall.search import search
 from memory.rules.delivery import not_ruled_out
@@ -39,9 +40,10 @@ def recall(
     as_of: datetime | None = None,
     rerank: bool = False,
     within: Q | None = None,
+    dormant: bool = False,
 ) -> Recalled:
     conditions = filters(actor, scene, tags, project) & reads.with_metadata(metadata, as_of) & (within or Q())
-    scope = Scope(actor, conditions, as_of)
+    scope = Scope(actor, conditions if dormant or as_of else conditions & AWAKE, as_of)
     found = search(scope, query, top_k, prefer_scene=prefer_scene, rerank=rerank)
     hits = found.hits if as_of else with_conflicts(actor, found.hits)
     anchors.mark(actor, [] if as_of else [hit.cell for hit in hits])

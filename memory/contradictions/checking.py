@@ -7,11 +7,11 @@ from datetime import datetime
 from django.db import transaction
 from django.db.models import F, Min, Q
 
-from governance import audit, constitution, reviews, schedules
+from governance import audit, constitution, payloads, reviews, schedules
 from governance.actors import Actor
 from governance.constitution import Constitution
 from governance.errors import Stale
-from governance.models import Payload, Principal, Role, Visibility
+from governance.models import Principal, Role, Visibility
 from governance.sql import fetch
 from memory import jobs
 from memory.cells import store
@@ -46,6 +46,10 @@ def backlog() -> Backlog:
     waiting = Unchecked.objects.filter(attempts__lt=MOST_ATTEMPTS)
     since = waiting.aggregate(since=Min("queued_at"))["since"]
     return Backlog(waiting.count(), since, Unchecked.objects.filter(attempts__gte=MOST_ATTEMPTS).count())
+
+
+def waiting() -> int:
+    return backlog().waiting
 
 
 def queue_audit(*, even_if_unchanged: bool = False) -> int:
@@ -107,7 +111,8 @@ def check(cell: Cell, *, auditing: bool) -> None:
         if judgement.is_conflict:
             record(actor, cell, other, judgement, policy)
         elif policy.conflicts.fold_duplicates and consolidation.is_repeat(cell, other, judgement):
-            consolidation.fold(actor=actor, a=cell, b=other)
+            folded = consolidation.fold(actor=actor, a=cell, b=other)
+            schedules.note("duplicates folded", [folded.id] if folded else [])
 
 
 def other_rules(rule: Cell) -> list[Cell]:
@@ -149,6 +154,7 @@ def record(actor: Actor, a: Cell, b: Cell, judgement: Judgement, policy: Constit
             rank=RANK_OF_RULES if rules else RANK_OF_MEMORIES,
             subject_id=newer.id,
             fingerprint=found.id.hex,
-            payload=Payload.objects.create(content=newer.content),
+            payload=payloads.about(newer.id, content=newer.content),
         )
     found.save(force_insert=True)
+    schedules.note("contradictions found", [newer.id])

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from governance.credentials import masked
 from governance.text import LINE_BREAKING
+from memory.encryption.keys import is_in_use
 from memory.inference.catalog import OPINION
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import endpoint
@@ -28,7 +29,7 @@ def with_opinion(judgement: Judgement, a: str, b: str) -> Judgement:
         conflict, reason = opinion_on(*sorted([a, b]))
     except ModelUnavailable:
         return replace(judgement, reasons=[*judgement.reasons, "The second opinion is unavailable."])
-    note = f"A second opinion finds {'a' if conflict else 'no'} conflict: “{reason}”"
+    note = f"A second opinion finds {'a' if conflict else 'no'} conflict" + (f": “{reason}”" if reason else ".")
     if conflict and not judgement.is_conflict:
         return replace(judgement, verdict=CONFLICT, score=SCORE, reasons=[note])
     return replace(judgement, reasons=[*judgement.reasons, note])
@@ -48,6 +49,7 @@ def opinion_on(a: str, b: str) -> tuple[bool, str]:
             conflict = {True: 1, False: 0}[answer["conflict"]]
         except (LookupError, TypeError, ValueError):
             raise ModelUnavailable("Its answer was not the JSON that was asked for.") from None
-        note = LINE_BREAKING.sub(" ", str(answer.get("reason", ""))[:300])
+        # It may quote the statements, and this table is not encrypted.
+        note = "" if is_in_use() else LINE_BREAKING.sub(" ", str(answer.get("reason", ""))[:300])
         kept = PairScore.objects.get_or_create(pk=digest, defaults={"scores": [conflict], "note": note})[0]
     return bool(kept.scores[0]), kept.note

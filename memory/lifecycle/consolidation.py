@@ -12,6 +12,7 @@ from memory.cells import store
 from memory.cells.state import CellType, Status
 from memory.judge import DUPLICATE, Judgement, compare
 from memory.judge.models import sentence_vectors
+from memory.lifecycle import signals
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
 from memory.recall.passages import PASSAGE_BYTES
@@ -51,6 +52,8 @@ def fold(*, actor: Actor, a: Cell, b: Cell) -> Cell | None:
         original, repeat = store.lock_both(a, b)
         if not repeat.versions.filter(actor__kind=Principal.Kind.PERSON).exists():
             store.supersede(actor, repeat, original, "It says the same as an earlier entry.", change_name="merged")
+            first = repeat.versions.get(number=1)
+            signals.written_again(Actor(first.actor, session_id=first.session_id), original, first.created_at)
             return repeat
     return None
 

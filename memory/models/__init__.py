@@ -1,9 +1,11 @@
 from memory.models.cells import Cell, CellVersion
 from memory.models.contradictions import Contradiction, Unchecked
 from memory.models.index import Passage, Vector, VectorSpace, WaitingPassage
+from memory.models.lifecycle import Placement, Playbook, Signal, Summary, Untended
 from memory.models.places import Collection, Scene
 from memory.models.receipts import Receipt, RuleSet
 from memory.models.rules import AcceptedPair, PairScore, RuleBook, VocabularyEntry
+from memory.models.snapshots import Snapshot, SnapshotPart
 
 __all__ = [
     "AcceptedPair",
@@ -13,11 +15,18 @@ __all__ = [
     "Contradiction",
     "PairScore",
     "Passage",
+    "Placement",
+    "Playbook",
     "Receipt",
     "RuleBook",
     "RuleSet",
     "Scene",
+    "Signal",
+    "Snapshot",
+    "SnapshotPart",
+    "Summary",
     "Unchecked",
+    "Untended",
     "Vector",
     "VectorSpace",
     "VocabularyEntry",

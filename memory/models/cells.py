@@ -11,10 +11,12 @@ from django.utils import timezone
 
 from governance.credentials import masked
 from governance.models import Shareable, Version, Visibility
-from governance.models.base import Record
+from governance.models.encryption import ConcealedJSON, ConcealedText, Encryptable
 from memory.cells.state import FIELDS, LIVE, CellState, CellType, Priority, Status, place_of
 from memory.models.places import Collection, Scene
 
+USAGE = ("stage", "touched_at", "uses", "successes", "failures")
+AWAKE = ~Q(stage="dormant")
 UNLAPSED = Q(expires_at=None) | Q(expires_at__gt=Now())
 
 
@@ -54,7 +56,7 @@ class CellQuerySet(models.QuerySet["Cell"]):
         return self.select_related("owner", "scene")
 
 
-class Cell(Record, CellColumns):
+class Cell(Encryptable, CellColumns):
     """The present state of one memory. Only `memory.cells.store` writes it."""
 
     class Stage(models.TextChoices):
@@ -67,14 +69,19 @@ class Cell(Record, CellColumns):
     sequence = models.BigIntegerField(
         db_default=models.Func(models.Value("memory_cell_sequence"), function="nextval"), unique=True
     )
-    content = models.TextField()
-    metadata = models.JSONField(default=dict, blank=True)
+    content = ConcealedText()
+    metadata = ConcealedJSON(default=dict, blank=True)
     content_hash = models.CharField(max_length=64)
     identity = models.UUIDField(null=True, help_text="Equal for exact duplicates.")
     version = models.PositiveIntegerField(default=0)
     version_hash = models.CharField(max_length=64, blank=True)
     updated_at = models.DateTimeField(default=timezone.now)
+    # These five are not versioned.
     stage = models.CharField(max_length=15, choices=Stage, default=Stage.EXPLORATION)
+    touched_at = models.DateTimeField(null=True, help_text="Its last write or use. Null if it never fades.")
+    uses = models.PositiveBigIntegerField(default=0)
+    successes = models.PositiveIntegerField(default=0)
+    failures = models.PositiveIntegerField(default=0)
     withheld = models.BooleanField(default=False, help_text="It was found altered outside OpenMemo.")
 
     objects = CellQuerySet.as_manager()
@@ -111,6 +118,13 @@ class Cell(Record, CellColumns):
                 condition=Q(anchors__isnull=False),
                 name="cell_by_anchor",
             ),
+            models.Index(
+                fields=["cell_type", "stage", "touched_at"],
+                condition=Q(status="active", touched_at__isnull=False),
+                name="cell_fading",
+            ),
+            models.Index(fields=["updated_at"], condition=Q(mandatory=True, status="active"), name="rule_by_age"),
+            models.Index(fields=["cipher_key"], condition=~Q(cipher_key=""), name="cell_by_key"),
             GinIndex(fields=["tags"], fastupdate=False, name="cell_by_tag"),
             GinIndex(
                 fields=["scope"],
@@ -145,6 +159,10 @@ class Cell(Record, CellColumns):
         return list(map(place_of, self.anchors or ()))
 
     @property
+    def is_stale(self) -> bool:
+        return any(each["change"] for each in self.staleness or ())
+
+    @property
     def lapsed(self) -> bool:
         return self.present_status != self.status
 
@@ -159,6 +177,10 @@ class Cell(Record, CellColumns):
     @property
     def is_intact(self) -> bool:
         return not self.withheld and self.content_hash == CellState.hash_of(self.content)
+
+    @property
+    def success_rate(self) -> float | None:
+        return self.successes / tried if (tried := self.successes + self.failures) else None
 
     @property
     def is_locked(self) -> bool:
@@ -182,7 +204,7 @@ class CellVersion(Version, CellColumns):
             **self.columns(),
             id=self.cell_id,
             sequence=self.cell.sequence,
-            stage=self.cell.stage,
+            **{name: getattr(self.cell, name) for name in USAGE},
             created_at=self.cell.created_at,
             updated_at=self.created_at,
             content=text.content,

@@ -10,6 +10,8 @@ from governance.models.base import Record
 class Collection(models.Model):
     name = models.SlugField(primary_key=True, max_length=40)
     description = models.CharField(max_length=200, blank=True)
+    cipher_key = models.CharField(max_length=12, blank=True, default="", editable=False, help_text="Empty if plain.")
+    rekeying = models.BooleanField(default=False, editable=False, help_text="Some cells may not be under it yet.")
 
     class Meta:
         ordering = ["name"]

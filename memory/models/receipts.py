@@ -28,9 +28,11 @@ class Receipt(Attributed):
     cut = ArrayField(models.UUIDField(), default=list, help_text="Rules that the agent's host had no room for.")
     cell_ids = ArrayField(models.UUIDField(), help_text="The memories.")
     versions = ArrayField(models.PositiveIntegerField())
+    counted = models.BooleanField(db_default=False, help_text="Towards its memories' uses.")
 
     class Meta:
         indexes = [
+            models.Index(fields=["created_at"], condition=models.Q(counted=False), name="receipt_uncounted"),
             models.Index(fields=["actor", "created_at"], name="receipt_by_agent"),
             models.Index(fields=["session_id"], condition=~models.Q(session_id=""), name="receipt_by_session"),
             GinIndex(fields=["cell_ids"], name="receipt_by_cell"),

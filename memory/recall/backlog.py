@@ -9,7 +9,8 @@ from django.db.models import Exists, OuterRef, Value
 from django.utils import timezone
 
 from governance.locks import taking_turns
-from governance.sql import fetch
+from governance.models import Payload
+from governance.sql import Select, fetch
 from memory.inference.catalog import EMBEDDER
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
@@ -17,6 +18,7 @@ from memory.inference.loading import embedder
 from memory.models import Passage, Vector, VectorSpace, WaitingPassage
 from memory.recall.vectors import embed_missing, save, to_embed
 
+PAYLOADS = Select(Payload)
 STEP = 64
 DROPPED_AT_ONCE = 20_000
 WIDEST_INDEXED = 4000  # pgvector's limit for HNSW on halfvec.
@@ -38,9 +40,12 @@ class Progress:
         )
 
 
+def waiting() -> int:
+    return WaitingPassage.objects.count()
+
+
 def progress() -> Progress | None:
-    waiting = WaitingPassage.objects.count()
-    return Progress(waiting, Passage.objects.count()) if waiting else None
+    return Progress(left, Passage.objects.count()) if (left := waiting()) else None
 
 
 def adopt_embedder() -> str:
@@ -104,12 +109,13 @@ def embed_waiting(model: Embedder, ids: list[int]) -> int:
 
 def texts_of(passage_ids: list[int]) -> dict[UUID, str]:
     found = fetch(
-        "SELECT t.content, array_agg(ARRAY[p.start, p.end]) FROM memory_passage p JOIN memory_cellversion v ON "
-        "v.cell_id = p.cell_id AND v.number = p.since_version JOIN governance_payload t ON t.id = v.payload_id "
-        "WHERE p.id = ANY(%s) GROUP BY t.id",
+        "SELECT v.payload_id, array_agg(ARRAY[p.start, p.end]) FROM memory_passage p JOIN memory_cellversion v ON "
+        "v.cell_id = p.cell_id AND v.number = p.since_version WHERE p.id = ANY(%s) GROUP BY v.payload_id",
         [passage_ids],
     )
-    return {digest: text for content, spans in found for digest, text in to_embed(content, spans).items()}
+    spans = dict(found)
+    payloads = PAYLOADS.where("t.id = ANY(%s)", list(spans))
+    return {digest: text for each in payloads for digest, text in to_embed(each.content, spans[each.id]).items()}
 
 
 def drop_other_spaces(model: Embedder) -> int:

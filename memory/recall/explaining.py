@@ -27,6 +27,7 @@ def why(
     if cell.scene and (ranked.lift >= WORTH_SAYING or not reasons):
         reasons.append(f"scene: beside other matches in {cell.scene.name}")
     names = {"type": cell.cell_type, "scene": "preferred scene", "recency": "recent", "confidence": "confident"}
+    names["importance"] = "important"
     gains = {names[name]: getattr(policy.recall, f"{name}_nudge") * share for name, share in ranked.nudges.items()}
     if said := [f"{name} +{gain:.0%}" for name, gain in gains.items() if gain >= 0.005]:
         reasons.append(f"nudges: {', '.join(said)}")

@@ -1,14 +1,16 @@
 """Keep the search index in step with cells, inside the transaction that changes them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
+from governance.ciphers import cipher
 from governance.sql import insert
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
-from memory.models import Cell, Passage, WaitingPassage
+from memory.models import Cell, Passage, Vector, WaitingPassage
 from memory.recall import vectors
 from memory.recall.deferral import BACKGROUND
 from memory.recall.passages import passages, text_digest
@@ -44,7 +46,7 @@ def add(cells: Sequence[Cell], embedded: Embedded) -> None:
             start=start,
             end=end,
             digest=text_digest(cell.content[start:end]),
-            terms=sorted(map(term_id, terms(cell.content[start:end]))),
+            terms=terms_of(cell.content[start:end], cell.cipher_key),
         )
         for cell in cells
         for start, end in passages(cell.content)
@@ -60,6 +62,38 @@ def add(cells: Sequence[Cell], embedded: Embedded) -> None:
     )
     if deferred := [row for row in rows if row.digest in embedded.deferred]:
         transaction.on_commit(lambda: BACKGROUND.take_on(deferred))
+
+
+def terms_of(text: str, key: str) -> list[int]:
+    """Anyone could look up a plain hash in a dictionary, so an encrypted cell's are keyed."""
+    return sorted(map(cipher(key).term_id if key else term_id, terms(text)))
+
+
+def texts_by_version(cell: Cell) -> dict[int, str]:
+    return {each.number: each.payload.content for each in cell.versions.select_related("payload")}
+
+
+def respell(cell: Cell) -> None:
+    """After a change of its key."""
+    texts, rows = texts_by_version(cell), list(cell.passages.all())
+    for row in rows:
+        row.terms = terms_of(texts[row.since_version][row.start : row.end], cell.cipher_key)
+    Passage.objects.bulk_update(rows, ["terms"])
+
+
+def rebuild(cell: Cell) -> None:
+    """From its history, leaving nothing of what that no longer says."""
+    digests = set(cell.passages.values_list("digest", flat=True))
+    cell.passages.all().delete()
+    add_history(cell, texts_by_version(cell))
+    used = Passage.objects.filter(digest=OuterRef("digest"))
+    Vector.objects.filter(~Exists(used), digest__in=digests).delete()
+
+
+def add_history(cell: Cell, texts: Mapping[int, str]) -> None:
+    for place, number in enumerate(n for n in sorted(texts) if texts[n] != texts.get(n - 1)):
+        then = Cell(id=cell.id, version=number, content=texts[number], cipher_key=cell.cipher_key)
+        replace(then, None) if place else add([then], Embedded())
 
 
 def replace(cell: Cell, embedded: Embedded | None) -> None:

@@ -6,7 +6,7 @@ its frequency is taken from a sample.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -47,7 +47,8 @@ def nominate(scope: Scope, query: Query, count: int, cells: float) -> tuple[Corp
 
 
 def sampled(scope: Scope, query: Query, cells: float) -> tuple[Corpus, Column]:
-    having = [f"count(*) FILTER (WHERE {term}::bigint = ANY(terms))" for term in query.term_ids]
+    terms = zip(*query.spellings, strict=True)
+    having = [f"count(*) FILTER (WHERE terms && ARRAY{list(ids)}::bigint[])" for ids in terms]
     [[seen_cells, passages, length, *seen]] = fetch(
         f"SELECT {', '.join(['count(DISTINCT sequence)', 'count(*)', 'avg(cardinality(terms))', *having])} FROM "
         f"(SELECT s.sequence, p.terms FROM {scope.sample()} "
@@ -75,10 +76,12 @@ def conjunctions(common: Sequence[int], corpus: Corpus, longest: int, too_few: b
 
 def lists(scope: Scope, query: Query, groups: Sequence[Group], longest: int) -> Column:
     """For each group, passages with all its terms: the group's place, the id, the length and each term's count."""
-    ids, found = query.term_ids, []
+    found = []
     if groups:
         wanted = ", ".join(
-            f"({i}, '{{{','.join(str(ids[t]) for t in group)}}}'::bigint[])" for i, group in enumerate(groups)
+            f"({i}, '{{{','.join(str(ids[t]) for t in group)}}}'::bigint[])"
+            for i, group in enumerate(groups)
+            for ids in query.spellings
         )
         found = fetch(
             f"SELECT place, hit.* FROM (VALUES {wanted}) wanted (place, terms), LATERAL "
@@ -86,7 +89,7 @@ def lists(scope: Scope, query: Query, groups: Sequence[Group], longest: int) -> 
             f"LATERAL (SELECT FROM {scope.table()} WHERE {OF_CELL} LIMIT 1) visible WHERE p.terms @> wanted.terms "
             f"LIMIT {longest}) hit"
         )
-    return np.array(found, np.float64).reshape(-1, 3 + len(ids))
+    return np.array(found, np.float64).reshape(-1, 3 + len(query.words))
 
 
 def latest(scope: Scope, query: Query) -> Column:
@@ -95,6 +98,6 @@ def latest(scope: Scope, query: Query) -> Column:
         f"SELECT 0, p.id, cardinality(p.terms), {', '.join(term_counts(query))} FROM "
         f"(SELECT * FROM memory_passage ORDER BY id DESC LIMIT {LATEST}) p, "
         f"LATERAL (SELECT FROM {scope.table()} WHERE {OF_CELL} LIMIT 1) visible "
-        f"WHERE p.terms && ARRAY{query.term_ids}::bigint[] LIMIT {LATEST_KEPT}"
+        f"WHERE p.terms && ARRAY{list(chain(*query.spellings))}::bigint[] LIMIT {LATEST_KEPT}"
     )
     return np.array(found, np.float64).reshape(-1, 3 + len(query.words))

@@ -20,6 +20,11 @@ class Measures:
     observed: Column
     cell_type: Column
     confidence: Column
+    importance: Column
+    stage: Column
+    idle: Column  # Seconds since it was written or used.
+    successes: Column
+    failures: Column
     start: Column
     end: Column
     length: Column

@@ -7,12 +7,14 @@ from psycopg.sql import quote
 
 from governance.sql import fetch
 from memory.cells.state import CellType
+from memory.models import Cell
 from memory.recall.measures import Column, Measures
 from memory.recall.query import Query
 from memory.recall.scope import OF_CELL, Scope
 from memory.recall.vector_cache import stored_vectors
 
 TYPES = ", ".join(map(quote, CellType.values))
+STAGES = ", ".join(map(quote, Cell.Stage.values))
 COLUMNS = {
     "sequence": "s.sequence",
     "version": "s.version",
@@ -20,6 +22,11 @@ COLUMNS = {
     "observed": "date_part('epoch', s.observed_at)",
     "cell_type": f"array_position(ARRAY[{TYPES}], s.cell_type::text) - 1",
     "confidence": "s.confidence",
+    "importance": "s.importance",
+    "stage": f"array_position(ARRAY[{STAGES}], s.stage::text) - 1",
+    "idle": "coalesce(date_part('epoch', now() - s.touched_at), 0)",
+    "successes": "s.successes",
+    "failures": "s.failures",
     "start": "p.start",
     "end": "p.end",
     "length": "cardinality(p.terms)",
@@ -27,7 +34,8 @@ COLUMNS = {
 
 
 def term_counts(query: Query) -> list[str]:
-    return [f"cardinality(array_positions(p.terms, {term}::bigint))" for term in query.term_ids]
+    terms = zip(*query.spellings, strict=True)
+    return [" + ".join(f"cardinality(array_positions(p.terms, {each}::bigint))" for each in ids) for ids in terms]
 
 
 def among(numbers: Collection[int]) -> str:

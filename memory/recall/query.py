@@ -10,7 +10,7 @@ from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.runtime import Matrix
 from memory.recall.dates import Period, periods_in
-from memory.recall.tokens import term_id, terms
+from memory.recall.tokens import spellers, terms
 from openmemo.rules.words import TOKEN, plain
 
 EMBEDDING = ThreadPoolExecutor(8, "query")  # The model runs while the database is read.
@@ -79,9 +79,10 @@ class Query:
         except TimeoutError:
             return None
 
-    @property
-    def term_ids(self) -> list[int]:
-        return [term_id(term) for term in self.words]
+    @cached_property
+    def spellings(self) -> list[list[int]]:
+        """The terms' ids as plain cells have them, and then as those under each encryption key do."""
+        return [list(map(spell, self.words)) for spell in spellers()]
 
     @property
     def topical(self) -> list[bool]:

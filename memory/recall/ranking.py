@@ -6,6 +6,7 @@ import numpy as np
 
 from governance.constitution import Constitution
 from memory.cells.state import CellType
+from memory.lifecycle import decay
 from memory.recall.measures import Column, Gathered, Rows
 from memory.recall.relevance import Relevance
 
@@ -85,12 +86,17 @@ def context(own: Column, scene: Column, near: dict[int, Rows]) -> Column:
 def nudges(gathered: Gathered, rows: Rows, policy: Constitution) -> dict[str, Column]:
     found, order = gathered.measures, policy.priority.order
     standing = np.array([1 - order.index(name) / (len(order) - 1) for name in CellType.values])
+    half_lives = np.array([[decay.half_life(policy.retention, t, s) for s in decay.STAGES] for t in CellType.values])
     age = found.observed[rows].max() - found.observed[rows]
     return {
         "type": standing[found.cell_type[rows].astype(int)],
         "scene": found.preferred[rows],
         "recency": 0.5 ** np.minimum(age / RECENCY_HALF_LIFE, 60),
         "confidence": found.confidence[rows],
+        "importance": decay.proven(found.importance[rows], found.successes[rows], found.failures[rows])
+        * decay.strength(
+            found.idle[rows], half_lives[found.cell_type[rows].astype(int), found.stage[rows].astype(int)]
+        ),
     }
 
 

@@ -19,7 +19,8 @@ from memory.models import Cell
 from memory.safety.integrity import trusted
 
 SAMPLE = 300
-SHARED_COLUMNS = ("scene_id", "observed_at", "cell_type", "confidence")
+SHARED_COLUMNS = ("scene_id", "observed_at", "cell_type", "confidence", "importance")
+UNVERSIONED = ("sequence", "stage", "touched_at", "successes", "failures")
 # The passages `p` of a cell `s`, at the version that is in scope.
 OF_CELL = (
     "p.cell_id = s.id AND p.since_version <= s.version AND (p.until_version IS NULL OR p.until_version > s.version)"
@@ -43,11 +44,11 @@ class Scope:
     @cached_property
     def select(self) -> str:
         if self.moment:
-            return compiled(self.rows, "cell_id", "number", "cell__sequence")
+            return compiled(self.rows, "cell_id", "number", *(f"cell__{name}" for name in UNVERSIONED))
         return compiled_for_now(readable(self.reader) & self.condition)
 
     def table(self, alias: str = "s") -> str:
-        return f"({self.select}) {alias} (id, version, sequence, {', '.join(SHARED_COLUMNS)})"
+        return f"({self.select}) {alias} (id, version, {', '.join(UNVERSIONED + SHARED_COLUMNS)})"
 
     def sample(self) -> str:
         """Ids are random, so the lowest are a fair sample, and an index has them in order."""
@@ -76,7 +77,7 @@ def live_cells(condition: Q) -> QuerySet[Cell]:
 
 @lru_cache(maxsize=2000)
 def compiled_for_now(condition: Q) -> str:
-    return compiled(live_cells(condition), "id", "version", "sequence")
+    return compiled(live_cells(condition), "id", "version", *UNVERSIONED)
 
 
 def compiled(rows: QuerySet[Any], *own_columns: str) -> str:

@@ -1,11 +1,12 @@
 """Text to search terms. PostgreSQL's own parser keeps a Chinese sentence, or a path, as one token."""
 
 import hashlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 
 import regex
 
+from governance.ciphers import keyring
 from openmemo.rules.words import CAMEL_HUMP, PARTS, TOKEN, plain, stem
 
 LETTER_DIGIT = regex.compile(r"(?<=\p{L})(?=\p{N})|(?<=\p{N})(?=\p{L})", regex.V1)
@@ -59,3 +60,8 @@ def matches(text: str, wanted: Collection[str]) -> Iterator[tuple[int, int]]:
 @lru_cache(maxsize=50_000)
 def term_id(term: str) -> int:
     return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest(), signed=True)
+
+
+def spellers() -> list[Callable[[str], int]]:
+    """From a term to its id: in plain cells, and in those under each encryption key."""
+    return [term_id, *(each.term_id for each in keyring().values())]

@@ -134,7 +134,7 @@ def take_text(case: Case) -> None:
     if case.is_change and case.proposed.content != case.cell.content:
         review.details["changes"]["content"] = None
     if case.proposed.content != review.payload.content:
-        review.payload = opening.payload_of(case.proposed, review.payload.reason)
+        review.payload = opening.payload_of(review.subject_id, case.proposed, review.payload.reason)
 
 
 def remember(shown: Case) -> None:

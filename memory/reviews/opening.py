@@ -5,14 +5,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
-from governance import reviews
+from governance import payloads, reviews
 from governance.actors import Actor
 from governance.constitution import Constitution
 from governance.models import Payload, Review, Visibility
 from governance.models.history import digest_of
 from governance.text import canonical_json
 from memory.cells.state import LIVE, CellState, Status
+from memory.encryption.keys import keys_of
 from memory.models import Cell
 from memory.rules.holds import Check
 from memory.safety.integrity import ALTERED
@@ -92,13 +94,14 @@ def open_on(
         rank=RANK_OF_RULES if state.mandatory or cell.mandatory else RANK_OF_OTHERS,
         subject_id=cell.id,
         fingerprint=fingerprint,
-        payload=payload_of(state, reason),
+        payload=payload_of(cell.id, state, reason),
         details=details,
     )
 
 
-def payload_of(state: CellState, reason: str) -> Payload:
-    return Payload.objects.create(content=state.content, metadata_json=canonical_json(state.metadata), reason=reason)
+def payload_of(cell_id: UUID, state: CellState, reason: str) -> Payload:
+    key, metadata = keys_of([state.collection]).get(state.collection, ""), canonical_json(state.metadata)
+    return payloads.about(cell_id, key=key, content=state.content, metadata_json=metadata, reason=reason)
 
 
 def is_change(review: Review) -> bool:

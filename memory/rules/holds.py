@@ -1,6 +1,6 @@
 """The conflict check that every rule passes on its way into force."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 from uuid import UUID
@@ -90,13 +90,15 @@ def when_checked(state: CellState, cell_id: UUID | None, commit: Callable[[Check
     raise AssertionError("The last try always commits.")
 
 
-def check_rule(state: CellState, cell_id: UUID | None, reader: Actor | None = None) -> Check:
+def check_rule(
+    state: CellState, cell_id: UUID | None, reader: Actor | None = None, but: Collection[UUID] = ()
+) -> Check:
     """With a `reader`, the check is only advice for them, and looks at no rule that they cannot see."""
     revision = book.revision()  # First: a change after this point must show as a moved revision.
     if state.lapsed:
         return Check(revision)
     rules = (visible_cells(reader) if reader else Cell.objects).in_force()
-    overlapping = rules.filter(not_ruled_out(state.tags)).exclude(pk__in=[cell_id] if cell_id else []).whole()
+    overlapping = rules.filter(not_ruled_out(state.tags)).exclude(pk__in=[*but, cell_id] if cell_id else but).whole()
     try:
         nominated = nominate(state.content, overlapping)
         # An altered rule counts by the version that agents are getting.

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
-from governance import reviews
+from governance import payloads, reviews
 from governance.actors import Actor
 from governance.history import first_broken_link
 from governance.models import Payload
@@ -97,7 +97,7 @@ def verify_rules() -> int:
 def withhold(cell: Cell) -> None:
     """The row stays as it was found, for a person to see."""
     if Cell.objects.filter(pk=cell.pk, version=cell.version, withheld=False).update(withheld=True):
-        payload = Payload.objects.create(content=cell.content)
+        payload = payloads.about(cell.id, content=cell.content)
         reviews.open_review(Actor.maintenance(), kind=ALTERED, rank=RANK, subject_id=cell.id, payload=payload)
 
 

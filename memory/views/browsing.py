@@ -8,13 +8,14 @@ from django.shortcuts import render
 
 from governance.actors import Actor
 from governance.forms import Filters, TagList, choices
-from governance.models import Review
+from governance.models import Erasure, Review
 from governance.views.base import dashboard
 from memory.cells import anchors, reads
 from memory.cells.comparing import compare_states
 from memory.cells.state import Status
 from memory.context import receipts
 from memory.forms import collection_names
+from memory.lifecycle import standing
 from memory.models import Cell, Contradiction
 from memory.rules import matching
 from memory.safety import integrity
@@ -30,6 +31,7 @@ class CellFilters(Filters):
     agent = forms.CharField(label="Agent or person", widget=forms.TextInput({"placeholder": "Agent"}))
     scene = forms.CharField(widget=forms.TextInput({"placeholder": "Scene"}))
     tag = TagList(example="skill:deploy")
+    stage = forms.ChoiceField(choices=choices(Cell.Stage.values, blank="Any stage"))
     rules = forms.BooleanField(label="Rules only")
     before = forms.IntegerField(min_value=0, max_value=2**62)
 
@@ -38,6 +40,7 @@ class CellFilters(Filters):
         status = chosen.get("status", Status.ACTIVE)
         lookups: dict[str, Any] = {
             "collection": chosen.get("collection"),
+            "stage": chosen.get("stage"),
             "owner__handle": fold(chosen.get("agent", "")),
             "mandatory": chosen.get("rules"),
             "sequence__lte": chosen.get("before"),
@@ -78,6 +81,8 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "new": new,
         "comparison": compare_states(old.as_cell().state, new.as_cell().state),
         "fault": fault,
+        "standing": standing.of(actor, shown),
+        "tombstones": Erasure.objects.filter(subject_id=id).select_related("actor", "payload"),
         "given": receipts.last_given(shown),
         "waiting": Review.objects.open()
         .filter(Q(subject_id=shown.id) | Q(pk__in=contradictions))

@@ -1,5 +1,7 @@
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
@@ -21,3 +23,7 @@ def operator_session() -> Iterator["Actor"]:
             yield Actor.operator()
         except Refusal as refusal:
             raise click.ClickException(refusal.message) from refusal
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, default=lambda v: v.isoformat() if isinstance(v, datetime) else str(v)))

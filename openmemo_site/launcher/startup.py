@@ -4,6 +4,7 @@ import click
 
 from governance import people
 from governance.schedules import install_schedules
+from memory.encryption import rekeying
 from memory.inference.preparation import prepare_models
 from memory.recall.backlog import adopt_embedder
 from openmemo_site.connecting.local_key import leave_local_key
@@ -18,6 +19,8 @@ def prepare(local_url: str, *, demo: bool) -> None:
         click.echo(f"Warning: {problem}", err=True)
     if news := adopt_embedder():
         click.echo(news, err=True)
+    if problem := rekeying.status().problem:
+        click.echo(f"Warning: {problem}", err=True)
     install_schedules()
     if demo:
         click.echo("Loading the demo team...", err=True)

@@ -36,6 +36,10 @@ def report(language, old, new):
         ),
         ("ts", "interface A { a: string, b(): void }", "interface A {\n  // A\n  a: string;\n  b(): void;\n}"),
         ("ts", "class A { @a() f() {} x = 1; y = 2 }", "class A {\n @a()\n f() {}\n x = 1\n y = 2\n}"),
+        ("ts", "type A = 'a'|'b'", 'type A =\n  | "a"\n  | "b";'),
+        ("py", "class A():\n  x = 1", "class A:\n  x = 1"),
+        ("go", "package p\nfunc F() (int) { return 1 }", "package p\nfunc F() int { return 1 }"),
+        ("tsx", "const f = () => <p>a <b/></p>", 'const f = () => <p>{/* c */}a{" "}\n<b/></p>'),
         ("go", "package p\nfunc f(){a();b(1,2)}", "package p\n// f.\nfunc f() {\n\ta()\n\tb(\n1,\n2,\n) // so\n}"),
         ("go", "package p\ntype A struct{a int;b int}", "package p\ntype (\nA struct {\n\ta int // so\n\tb int\n}\n)"),
     ],
@@ -155,3 +159,24 @@ OVERLOADED = "export function f(a: string): string;\nexport function f(a: number
 def test_a_remembered_signature_is_held_against_the_real_one(language, real, remembered, differences):
     definitions = [each.to_dict() for each in extract_from_source(real, language).functions]
     assert check(remembered, language, definitions).differences == differences
+
+
+def test_a_rune_is_not_a_string():
+    assert report("go", "package p\nfunc f(){x('a')}", 'package p\nfunc f(){x("a")}').is_stale
+
+
+@pytest.mark.parametrize(
+    ("language", "source"),
+    [
+        ("tsx", 'export function f(a: A & B) { return <a href="/s?a=1&b=2">Terms & Conditions</a> }'),
+        ("js", "function f() { return <p>R&D</p> }"),
+        ("ts", "export type * from './a'\nfunction f() { g<typeof import('a')>() }"),
+        ("ts", "interface f<in T, out U> { a: import('a').B<C>[] }"),
+        ("py", "def f[T=int, U: str = list[int]](a=1): ..."),
+        ("tsx", "export const f = memo(forwardRef((p: P) => <p />))"),
+    ],
+)
+def test_valid_code_that_trips_a_grammar_is_read_as_written(language, source):
+    found = extract_from_source(source, language)
+    assert (found.has_errors, found.definitions[0].name) == (False, "f")
+    assert found.definitions[0].raw_signature in source

@@ -78,6 +78,7 @@ def test_a_syntax_error_keeps_the_last_good_symbols(repo, note, owner, reviewer)
     repo.change({"app/auth.py": "def bad(a, :"})
     found = state(owner, note)
     assert (found["change"], found["has_errors"], waiting(reviewer)) == (None, True, [])
+    assert "[Unchecked" in owner.post("context", files=["app/auth.py"])["block"]
     outline = owner.get("code/outline", path="app/auth.py")
     assert [each["name"] for each in outline["symbols"]] == ["login"]
     assert outline["problem"] == "It has a syntax error at line 1. Its last good symbols are kept."
@@ -243,3 +244,18 @@ def test_a_detached_folder_stays_tracked_and_one_that_is_off_says_nothing(tmp_pa
     note = owner.write("A note", anchors=["a.py::login"])
     admin.call("PATCH", "code/repositories/live", {"is_active": False}, None, 200)
     assert owner.read(note)["stale"] is None
+
+
+def test_a_moved_symbols_memories_come_with_its_new_file(repo, note, owner):
+    repo.change({"app/auth.py": None, "app/session.py": AUTH, "app/bad.py": "def bad(a, :"})
+    repo.scan()
+    [memory] = owner.post("context", text="zebra", files=["app/session.py"])["memories"]
+    assert (memory["why"], memory["staleness"][0]["change"]) == (["it is anchored in these files"], "moved")
+    assert owner.get("code/symbols", symbol="bad")["results"] == []
+
+
+def test_the_wrong_folder_does_not_empty_the_tracked_branch(admin):
+    admin.post("code/repositories", name="lib")
+    admin.post("code/sync", repository="lib", files={"a.py": "binary", "b.py": "binary"})
+    assert admin.post("code/sync", 409, repository="lib", files={})["code"] == "mass_removal"
+    assert admin.post("code/sync", repository="lib", files={}, force=True)["changed"] == 2

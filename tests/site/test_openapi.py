@@ -54,6 +54,6 @@ def test_the_examples_work_as_they_stand(admin):
     assert len(posts) >= 6
     for path, operation in posts.items():
         body = operation["requestBody"]["content"]["application/json"]["examples"]["Example"]["value"]
-        assert "warnings" not in (admin if re.search("undo|code", path) else Caller.agent("deploy-bot")).post(
-            path, **body
-        )
+        assert "warnings" not in (
+            admin if re.search("undo|code|snapshots|maintain", path) else Caller.agent("deploy-bot")
+        ).post(path, **body)

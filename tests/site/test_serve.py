@@ -128,3 +128,30 @@ def test_the_worker_finds_a_contradiction_and_verify_finds_an_alteration(tmp_pat
         done = server.command("verify")
         assert (done.returncode, done.stdout.count("differs from its last version")) == (1, 2)
         assert api.get("cells").json()["results"] == []
+
+
+def test_a_backup_restores_the_whole_installation_elsewhere(server, tmp_path):
+    def run(where, *arguments):
+        assert (done := where.command(*map(str, arguments))).returncode == 0, done.stderr
+        return done.stdout
+
+    server.start()
+    key, backup = server.key("--agent", "bot"), tmp_path / "backup.tar"
+    run(server, "encryption", "enable", "fact")
+    snapshot = run(server, "snapshot", "commit", "--label", "empty").strip()
+    server.api(key).post("cells", json={"content": "The quokka lives here"})
+    assert "does not hold the encryption key" in run(server, "backup", backup)
+    run(server, "export", tmp_path / "export.jsonl")
+    refused(server.command("restore", str(backup)), "never overwrites")
+    with Server(tmp_path / "other") as other:
+        (tmp_path / "cut.tar").write_bytes(backup.read_bytes()[:20_000])
+        refused(other.command("restore", str(tmp_path / "cut.tar")), "not a whole")
+        assert "lacks the encryption key" in other.command("restore", str(backup)).stderr
+        keys = "secrets/encryption-keys"
+        (tmp_path / "other" / keys).write_text((tmp_path / "home" / keys).read_text())
+        other.start()
+        assert other.api(key).get("cells").json()["results"][0]["content"] == "The quokka lives here"
+        assert json.loads(run(other, "import", tmp_path / "export.jsonl", "--json"))["counts"]["cell"] == {"present": 1}
+        assert "1 removed" in run(other, "snapshot", "restore", snapshot, "--yes")
+        assert other.api(key).get("cells").json()["results"] == []
+        run(other, "verify")

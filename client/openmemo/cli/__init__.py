@@ -10,7 +10,7 @@ from openmemo.errors import OpenMemoError, RulesUnknown, Unreachable
 
 PLUGINS = "openmemo.commands"
 MODULES = {
-    "writing": ("add", "edit", "remove"),
+    "writing": ("add", "edit", "remove", "feedback"),
     "reading": ("list", "history", "stats"),
     "searching": ("search", "detect", "context"),
     "keys": ("login", "logout", "enrol"),

@@ -43,6 +43,15 @@ def located(path: str | None) -> str | None:
     return path
 
 
+def where(symbol: dict[str, Any]) -> str:
+    return f"{symbol['repository']}:{symbol['active_pointer']}"
+
+
+def warn_of_problems(symbols: list[dict[str, Any]]) -> None:
+    for each in (each for each in symbols if each["problem"]):
+        output.warn(f"{each['path']}: {each['problem']}")
+
+
 @click.group("code")
 def code_command() -> None:
     """Facts about code, from a parser."""
@@ -83,6 +92,7 @@ def extract(path: Path, exclude: tuple[str, ...], more: tuple[str, ...], symboli
 @click.argument("path", default=".", type=click.Path(exists=True, file_okay=False))
 @excluding
 @click.option("--watch", is_flag=True, help="Keep running, and send each change.")
+@click.option("--force", is_flag=True, help="Even if it removes most of the tracked files.")
 @click.option("--branch", help="Instead of git's. For a detached head, as in CI.")
 @repository_option
 @with_memory
@@ -134,7 +144,8 @@ def lookup(memory: Memory, symbol: str, path: str | None, repository: str | None
     if output.wants_json():
         output.as_json(found)
     else:
-        output.table(["WHERE", "NAME", "SIGNATURE"], ([e["active_pointer"], e["name"], e["signature"]] for e in found))
+        output.table(["WHERE", "NAME", "SIGNATURE"], ([where(e), e["name"], e["signature"]] for e in found))
+    warn_of_problems(found)
     raise click.exceptions.Exit(0 if found else 1)
 
 
@@ -161,9 +172,15 @@ def dependents(memory: Memory, path: str, symbol: str | None, repository: str | 
 def check(memory: Memory, signature: str, path: str | None, repository: str | None) -> None:
     """Hold a remembered signature against the real one. Exits 1 if it is wrong."""
     checked = code_of(memory).check(signature, path=located(path), repository=repository)
+    found = [checked["symbol"]] if checked["symbol"] else []
     if output.wants_json():
         output.as_json(checked)
     else:
-        said = ["It matches."] * checked["matches"] + checked["differences"] + [checked["signature"] or ""]
-        output.say("\n".join(said).strip())
+        said = (
+            ["It matches."] * checked["matches"]
+            + checked["differences"]
+            + [f"{where(e)}  {e['signature']}" for e in found]
+        )
+        output.say("\n".join(said))
+    warn_of_problems(found)
     raise click.exceptions.Exit(0 if checked["matches"] else 1)

@@ -99,3 +99,16 @@ def edit_command(memory: Memory, cell_id: str, version: int | None, propose: boo
 def remove_command(memory: Memory, cell_id: str, reason: str, propose: bool) -> None:
     """Delete an entry. Its history stays."""
     report(memory.propose(cell_id, delete=True, reason=reason) if propose else memory.remove(cell_id, reason=reason))
+
+
+@click.command("feedback")
+@click.argument("outcome", type=click.Choice(["success", "failure"]))
+@click.argument("ids", nargs=-1)
+@click.option("--task", default="", help="What was to be done.")
+@click.option("--step", "steps", multiple=True, help="What was done. Repeat it, in order.")
+@click.option("--session", help="An outcome counts once in a session, or without one, once in a day.")
+@with_memory
+def feedback_command(memory: Memory, outcome: str, ids: tuple[str, ...], session: str | None, **what: Any) -> None:
+    """Report how a task went, for the entries that it used."""
+    reply = memory.using(session_id=session, project=find_project().name).feedback(outcome, ids, **what)
+    report(reply | {"id": (reply.get("playbook") or {}).get("id")})

@@ -45,7 +45,9 @@ def compared(said: Facts, real: Facts) -> Verdict:
 
     def hold(what: str, stated: str | None, actual: str | None) -> None:
         if stated and not same(stated, actual):
-            verdict.differences.append(f"{what} is {actual or 'absent'}, not {stated}.")
+            verdict.differences.append(
+                f"{what} is {actual}, not {stated}." if actual else f"{what} is not {stated}: none is declared."
+            )
         elif actual and not stated:
             verdict.omissions.append(f"{what} is {actual}.")
 

@@ -90,8 +90,9 @@ class CodeMemory(Connection):
         branch: str | None = None,
         exclude: Iterable[str] = (),
         progress: Callable[[str], object] = lambda said: None,
+        force: bool = False,
     ) -> "Synced":
         """Send what has changed in a checkout. The server parses it."""
         from openmemo.code.syncing import Syncer
 
-        return Syncer(self, folder, repository, branch, exclude, progress).sync()
+        return Syncer(self, folder, repository, branch, exclude, progress, force).sync()

@@ -36,11 +36,12 @@ class Syncer:
         branch: str | None,
         exclude: Iterable[str],
         progress: Callable[[str], object],
+        force: bool = False,
     ) -> None:
         if not (here := Path(folder).resolve()).is_dir():
             raise Unreadable(f"{folder} is not a folder.")
         project = find_project(here)
-        self.server, self.branch, self.progress = server, branch, progress
+        self.server, self.branch, self.progress, self.force = server, branch, progress, force
         self.repository = repository or project.name or project.root.name
         self.tree = Tree(project.root, exclude)  # Paths are from the root, wherever in it this is run.
         self.under = "" if here == project.root else here.relative_to(project.root).as_posix()
@@ -75,7 +76,7 @@ class Syncer:
                 continue
             server = self.server.using()
             server.branch = branch
-            reply = server.ask("code/sync", repository=self.repository, files=files, under=self.under)
+            reply = server.ask("code/sync", repository=self.repository, files=files, under=self.under, force=self.force)
             changed += reply["changed"]
             if not (reply["wanted"] or reply["left"]):
                 break

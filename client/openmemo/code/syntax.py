@@ -55,7 +55,9 @@ class Reader:
         self.imports: list[Import] = []
         self.plain = bytearray(self.data)
         self.comment_spans: list[tuple[int, int]] = []
-        self.root = self.parse(grammar(name))
+        self.root = self.parse(grammar(name), self.data)
+        if self.root.has_error and (easier := self.simplified()) != self.data:
+            self.root = second if not (second := self.parse(grammar(name), easier)).has_error else self.root
         self.at = self.root.named_descendant_for_byte_range
         self.mask_comments_and_literals()
         self.drop_parentheses()
@@ -65,11 +67,15 @@ class Reader:
     def read(self) -> None:
         raise NotImplementedError
 
-    def parse(self, language: Grammar) -> Node:
-        def chunk(offset: int, point: object) -> bytes:
-            return self.data[offset : offset + CHUNK] if time.monotonic() < self.deadline else b""
+    def simplified(self) -> bytes:
+        """The source, byte for byte, with valid code that the grammar rejects respelled as code of the same shape."""
+        return self.data
 
-        tree = Parser(language).parse(chunk if len(self.data) > CHUNK else self.data)
+    def parse(self, language: Grammar, data: bytes) -> Node:
+        def chunk(offset: int, point: object) -> bytes:
+            return data[offset : offset + CHUNK] if time.monotonic() < self.deadline else b""
+
+        tree = Parser(language).parse(chunk if len(data) > CHUNK else data)
         self.require_time()
         return tree.root_node
 

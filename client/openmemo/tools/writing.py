@@ -1,12 +1,12 @@
 """Tools that write."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from openmemo.errors import Forbidden, invalid
 from openmemo.memory import Memory
 from openmemo.replies import Outcome
-from openmemo.tools.parts import ANCHORS, ID, SCENE, TAGS, outcome
+from openmemo.tools.parts import ANCHORS, ID, SCENE, TAGS, brief, outcome
 from openmemo.tools.reading import AS_DATA
 from openmemo.tools.registry import plain, text, texts, tool
 
@@ -60,6 +60,20 @@ def memory_delete(memory: Memory, id: str, reason: str = "") -> dict[str, Any]:
 def memory_flag(memory: Memory, id: str, reason: str) -> dict[str, Any]:
     """Tell a person that a rule or an entry is wrong or out of date. A rule still binds you until they decide."""
     return outcome(memory.flag(id, reason))
+
+
+@tool(
+    "outcome",
+    outcome=text("success or failure"),
+    ids=texts("The entries that you relied on."),
+    task=text("What you set out to do."),
+    steps=texts("What you did, in order. Word a step as you did before: steps that keep working become a playbook."),
+)
+def memory_feedback(memory: Memory, outcome: str, ids: Sequence[str] = (), **what: Any) -> dict[str, Any]:
+    """After a task, report whether it worked. Entries that work rank higher and are kept longer."""
+    reply = memory.feedback(outcome, ids, **what)
+    playbook = {"playbook": brief(reply["playbook"])} if reply.get("playbook") else {}
+    return {name: reply[name] for name in ("outcome", "message", "warnings") if name in reply} | playbook
 
 
 @tool(

@@ -26,6 +26,7 @@ from memory.context.budget import Loaded, cells_of
 from memory.context.narrative import Story, reconstruct
 from memory.context.recalling import recall
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
+from memory.lifecycle import stages
 from memory.lifecycle.consolidation import consolidate
 from memory.models import Cell
 from memory.presenting import present_story
@@ -155,7 +156,7 @@ class Maintain(CompatView):
         if operation == "cleanup":
             counts = {"expired": expiry.record_expiries(own)}
         elif operation == "decay":
-            counts = {"decayed": 0, "message": "Age counts at the time of each recall, so nothing stored changes."}
+            counts = {"decayed": stages.forget(own)}
         else:
             try:
                 counts = {"merged": consolidate(actor=self.actor, cells=own)}

@@ -10,6 +10,7 @@ from openmemo.code.layout import Layout
 from openmemo.code.syntax import Reader, qualified
 
 KINDS = {"struct_type": "struct", "interface_type": "interface"}
+RUNE = re.compile(rb"'(?:\\[^\n]{1,9}?|[^\\'\n]{1,4})'")
 LOCAL_TYPE = re.compile(rb"type\b")
 
 
@@ -23,6 +24,9 @@ class GoReader(Reader):
     needing_semicolons = frozenset({"for_clause", "for_statement", "if_statement"})
 
     def read(self) -> None:
+        for found in RUNE.finditer(self.data):  # Here the kind of quotes does matter.
+            if (node := self.at(found.start(), found.start() + 1)) and node.type == "rune_literal":
+                self.plain[found.start()] = ord("`")
         self.declarations(self.root)
         named = {each.qualified_name: each for each in self.classes}
         for function in self.functions:
@@ -46,6 +50,10 @@ class GoReader(Reader):
 
     def function(self, node: Node, kind: str, owner: str) -> None:
         name, body = self.field(node, "name") or "", node.child_by_field_name("body")
+        if (result := node.child_by_field_name("result")) and result.type == "parameter_list":
+            inner = self.parts(result)
+            if len(inner) == 1 and not inner[0].child_by_field_name("name"):  # gofmt drops these parentheses.
+                self.plain[result.start_byte] = self.plain[result.end_byte - 1] = ord(" ")
         self.functions.append(
             Function(
                 kind=kind,

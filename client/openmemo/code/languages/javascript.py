@@ -25,6 +25,10 @@ BLOCKS = {"statement_block", "switch_case", "switch_default", "ERROR"}
 # Whatever has a definition inside it has one of these, so most of the tree need not be visited.
 MAY_DEFINE = re.compile(rb"=>|function|class\b|\)\s*[{:]|interface |enum |type ")
 DECORATOR, COMMA, BLANK = re.compile(b"@"), re.compile(b","), re.compile(rb"[\s\x10]*")
+FILLER = re.compile(rb"""[=:<(]\s*(\|)|(\{(?: +|["']\x01["'])\})""")
+IMPORTED_TYPE = re.compile(rb"""(?<=typeof )import\([^()\n]*\)|import\([^()\n]*\)(?=\.[A-Z])""")
+MODIFIER = re.compile(rb"(?<=export )type(?= \*)|(?:(?<=<)|(?<=, ))(?:in out|in|out)(?= [A-Z])")
+COMPONENT_MAKERS = re.compile(rb"(?:React\.)?(?:memo|forwardRef)")
 LOADING = re.compile(rb"(?:require|import)\s*\(")
 EXPORTS = re.compile(r"(?:module\.)?exports\.([\w$]+)")
 PROTOTYPE = re.compile(r"([\w$]+)\.prototype\.([\w$]+)")
@@ -56,6 +60,7 @@ class ScriptReader(Reader):
 
     def read(self) -> None:
         self.join_decorators()
+        self.drop_fillers()
         statements = self.parts(self.root)
         self.exported_later = {name for each in statements for name in self.names_exported_by(each)}
         self.statements(statements, "")
@@ -63,6 +68,21 @@ class ScriptReader(Reader):
             if (call := self.at(*found.span())) and call.type == "call_expression":
                 self.loaded(call)
         self.imports.sort(key=lambda each: each.line)
+
+    def simplified(self) -> bytes:
+        data = IMPORTED_TYPE.sub(lambda found: b"_" * len(found[0]), self.data.replace(b"&", b"|"))
+        return MODIFIER.sub(lambda found: b" " * len(found[0]), data)
+
+    def drop_fillers(self) -> None:
+        """The bar before a union's first member; and in JSX, a comment's braces and a spelled-out space."""
+        for found in FILLER.finditer(bytes(self.plain)):
+            start, end = found.span(found.lastindex or 0)
+            if (
+                (node := self.at(start, end))
+                and node.type in ("union_type", "jsx_expression")
+                and node.start_byte == start
+            ):
+                self.plain[start:end] = b" " * (end - start)
 
     def join_decorators(self) -> None:
         """The line break after one does not end a statement."""
@@ -170,7 +190,7 @@ class ScriptReader(Reader):
             self.search(node, place.scope)
 
     def value(self, node: Node, name: str, place: Place) -> None:
-        node = unwrapped(node)
+        node = self.unwrapped(node)
         if node.type in FUNCTION_VALUES or node.type in FUNCTIONS:
             self.function(node, name, place)
         elif node.type in CLASSES:
@@ -179,6 +199,14 @@ class ScriptReader(Reader):
             self.members(node, qualified(place.scope, name), name, self.is_exported(name, place))
         else:
             self.search(node, qualified(place.scope, name))
+
+    def unwrapped(self, node: Node) -> Node:
+        while node.type in WRAPPERS:
+            node = next((each for each in node.named_children if not each.is_extra), None) or node.children[0]
+        called = node.type == "call_expression" and node.child_by_field_name("function")
+        if called and COMPONENT_MAKERS.fullmatch(self.data, *called.byte_range):
+            return next(map(self.unwrapped, self.parts(node.child_by_field_name("arguments"))), node)
+        return node
 
     def is_exported(self, name: str, place: Place) -> bool:
         return place.exported or (not place.scope and name in self.exported_later)
@@ -322,12 +350,6 @@ class ScriptReader(Reader):
             names[self.field(each, "key") or self.field(each, "left") or self.text(each)] = self.field(each, "value")
         aliases = {name: local for name, local in names.items() if local}
         self.imports.append(Import(self.text(arguments[0])[1:-1], call.start_point[0] + 1, list(names), alias, aliases))
-
-
-def unwrapped(node: Node) -> Node:
-    while node.type in WRAPPERS:
-        node = next((each for each in node.named_children if not each.is_extra), None) or node.children[0]
-    return node
 
 
 def assigned(node: Node) -> Node | None:

@@ -16,6 +16,7 @@ CLAUSES = {"elif_clause", "else_clause", "except_clause", "except_group_clause",
 COMPOUND = {"if_statement", "for_statement", "while_statement", "try_statement", "with_statement", "match_statement"}
 COMPOUND |= CLAUSES
 EXTRAS = {"comment", "line_continuation"}
+TYPE_PARAMETERS = re.compile(rb"\b(?:def|class|type) +\w+\[(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,500}\]")
 DEEPEST_DEDENT = 0x1F
 HASH, PREFIXES = ord("#"), b"rRbBfFuUtT"
 TOKEN = re.compile(
@@ -50,6 +51,9 @@ class PythonReader(Reader):
                 plain[start:position] = plain_literal(found[0])
             elif not found[found.lastindex].isalnum():
                 plain[start + 1 : position - 1] = found[found.lastindex].translate(LITERAL)
+
+    def simplified(self) -> bytes:
+        return TYPE_PARAMETERS.sub(lambda found: found[0].replace(b"=", b"|"), self.data)
 
     def read(self) -> None:
         self.block(self.root, "", None, True)
@@ -101,7 +105,9 @@ class PythonReader(Reader):
         string = first and self.lone_string(first)
         inside = None
         if node.type == "class_definition":
-            bases = [self.text(each) for each in self.parts(node.child_by_field_name("superclasses"))]
+            bases = [self.text(each) for each in self.parts(listed := node.child_by_field_name("superclasses"))]
+            if listed and not bases:
+                self.plain[listed.start_byte] = self.plain[listed.end_byte - 1] = ord(" ")
             blank = {"raw_signature": "", "signature_hash": "", "body_hash": "", "line_start": 0, "line_end": 0}
             inside = Class(kind="class", bases=[each for each in bases if not is_keyword(each)], **common, **blank)  # type: ignore[arg-type]
             self.classes.append(inside)

@@ -1,0 +1,22 @@
+"""Beliefs' part in an erasure."""
+
+from collections.abc import Collection, Iterable
+from uuid import UUID
+
+from django.db.models import Q
+
+from beliefs.models import Belief, Evidence
+from governance.models import Payload
+from memory.safety.erasure import LISTED, Copier
+
+
+def citing(cell_ids: Collection[UUID]) -> Iterable[Payload]:
+    return Payload.objects.filter(pk__in=Evidence.objects.filter(cell__in=cell_ids).values("payload"))
+
+
+def mentions(text: str) -> list[str]:
+    found = Belief.objects.filter(Q(claim__contains=text) | Q(evidence__payload__content__contains=text))
+    return [belief.get_absolute_url() for belief in found.distinct()[:LISTED]]
+
+
+EVIDENCE = Copier(citing, mentions, needed=["source_ref"])

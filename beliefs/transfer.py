@@ -1,0 +1,157 @@
+"""Beliefs in an export."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Prefetch
+from rest_framework import serializers as s
+
+from beliefs import index, queueing, reads, store
+from beliefs.models import WAITING, Belief, BeliefType, BeliefVersion, Evidence, Status
+from governance import audit, tags
+from governance.actors import Actor
+from governance.api.fields import Choice, Flag, Fraction, Instant, JSONObject, Strings, TagMap, Text
+from governance.errors import Invalid
+from governance.models import Payload, Visibility
+from governance.sql import insert
+from governance.text import canonical_json
+from memory.models import Cell
+from memory.transfer.format import Done, Importing, Json, Link, Who, done, require_in_order, who
+
+OF_BELIEF = ("id", "claim", "belief_type", "is_summary", "visibility", "labels", "source_agent")
+OF_EVIDENCE = ["id", "source", "fingerprint", "supports", "weight", "reliability", "scope", "observed_at", "expires_at"]
+OF_EVIDENCE += ["cell_id", "premise_id", "status", "since", "until"]
+
+
+class EvidenceRecord(Done):
+    id = s.UUIDField()
+    content = Text(allow_blank=True)
+    metadata = JSONObject()
+    source = s.UUIDField()  # type: ignore[assignment]
+    fingerprint = Text(max_length=64)
+    supports = Flag()
+    weight = Fraction()
+    reliability = Fraction()
+    scope = Text(allow_blank=True, max_length=200)
+    observed_at = Instant()
+    expires_at = Instant(allow_null=True)
+    cell_id = s.UUIDField(allow_null=True)
+    premise_id = s.UUIDField(allow_null=True)
+    status = Choice(Status.values)
+    since = Instant(allow_null=True)
+    until = Instant(allow_null=True)
+
+
+class BeliefLink(Link):
+    status = Choice(Status.values)
+    evidence_id = s.UUIDField(allow_null=True)
+
+
+class BeliefRecord(s.Serializer):
+    id = s.UUIDField()
+    owner = Who()
+    claim = Text()
+    belief_type = Choice(BeliefType.values)
+    is_summary = Flag()
+    visibility = Choice(Visibility.values)
+    tags = TagMap()
+    labels = Strings(child=Text())
+    source_agent = Text(allow_blank=True)
+    evidence = EvidenceRecord(many=True)
+    versions = BeliefLink(many=True, allow_empty=False)
+
+
+class Beliefs:
+    shape: type[s.Serializer] = BeliefRecord
+
+    def records(self) -> Iterator[Json]:
+        versions = Prefetch("versions", BeliefVersion.objects.select_related("payload", "actor").order_by("number"))
+        evidence = Prefetch(
+            "evidence", Evidence.objects.select_related("payload", "actor").order_by("created_at", "id")
+        )
+        for belief in (
+            Belief.objects.select_related("owner")
+            .prefetch_related(versions, evidence)
+            .order_by("sequence")
+            .iterator(500)
+        ):
+            yield {name: getattr(belief, name) for name in OF_BELIEF} | {
+                "owner": who(belief.owner),
+                "tags": tags.to_mapping(belief.tags),
+                "evidence": [
+                    {name: getattr(item, name) for name in OF_EVIDENCE}
+                    | {"content": item.payload.content, "metadata": item.payload.metadata, **done(item)}
+                    for item in belief.evidence.all()
+                ],
+                "versions": [
+                    {"version": each.number, "change": each.change, "reason": each.payload.reason, **done(each)}
+                    | {"status": each.status, "evidence_id": each.evidence_id}
+                    for each in belief.versions.all()
+                ],
+            }
+
+    def needs(self, record: Json) -> Iterable[tuple[Any, UUID]]:
+        pointers = ((Cell, "cell_id"), (Belief, "premise_id"))
+        return [(model, item[name]) for item in record["evidence"] for model, name in pointers if item[name]]
+
+    def examine(self, record: Json, importing: Importing) -> str:
+        require_in_order(record["versions"])
+        ids = [item["id"] for item in record["evidence"]]
+        if sorted(ids) != sorted({each["evidence_id"] for each in record["versions"]} - {None}):
+            raise Invalid(evidence="Must be exactly the items that the versions name.")
+        for item in record["evidence"]:
+            counted = item["status"] in (Status.ACTIVE, Status.RETRACTED)
+            if not isinstance(item["metadata"].get("source_ref"), str) or (counted and not item["since"]):
+                raise Invalid(evidence="Each needs a source_ref in its metadata, and `since` once it has counted.")
+        if here := Belief.objects.filter(pk=record["id"]).values_list("version", flat=True).first():
+            return "present" if here >= len(record["versions"]) else "kept"
+        if importing.seen.intersection(ids) or Evidence.objects.filter(pk__in=ids).exists():
+            raise Invalid(evidence="Another belief has evidence of the same id.")
+        importing.seen.update(ids)
+        return "added"
+
+    def add(self, record: Json, importing: Importing) -> None:
+        belief = Belief(**{name: record[name] for name in OF_BELIEF}, owner=importing.principal(record["owner"]))
+        belief.tags, belief.scope = list(record["tags"]), tags.scope_keys(record["tags"])
+        belief.digest, belief.created_at = reads.digest_of_claim(belief.claim), record["versions"][0]["created_at"]
+        items = {
+            each["id"]: Evidence(
+                **{name: each[name] for name in OF_EVIDENCE},
+                **importing.attribution(each),
+                belief=belief,
+                payload=Payload(content=each["content"], metadata_json=canonical_json(each["metadata"])),
+            )
+            for each in record["evidence"]
+        }
+        versions = [version_of(belief, each, items.get(each["evidence_id"]), importing) for each in record["versions"]]
+        payloads = [*(each.payload for each in versions), *(each.payload for each in items.values())]
+        event = audit.event(importing.actor, "belief.import", belief.id, version=belief.version)
+        insert([belief], payloads, list(items.values()), versions, [event])
+        index.row_for(belief, None, judged=False).save()  # The worker embeds it, and finds its rivals.
+        importing.last.append(partial(hold_what_waits, belief, list(items.values())))
+
+
+def version_of(belief: Belief, given: Json, item: Evidence | None, importing: Importing) -> BeliefVersion:
+    belief.status = given["status"]
+    version = BeliefVersion(
+        **belief.columns(),
+        **importing.attribution(given),
+        belief=belief,
+        number=given["version"],
+        change=given["change"],
+        evidence=item,
+        evidence_seal=item.seal() if item else "",
+        payload=store.payload_of(belief, given["reason"]),
+    )
+    version.seal(belief.version_hash)
+    belief.version, belief.version_hash, belief.updated_at = version.number, version.hash, version.created_at
+    return version
+
+
+def hold_what_waits(belief: Belief, items: list[Evidence]) -> None:
+    if belief.status in WAITING:
+        queueing.hold(Actor(belief.owner), belief)
+    for item in (each for each in items if each.status in WAITING and belief.status == Status.ACTIVE):
+        queueing.hold(Actor(item.actor), item)

@@ -1,0 +1,87 @@
+"""The text that belongs to an entry: storing more of it, finding all of it, and the two ways to rewrite it."""
+
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import connection
+from django.db.models import Q
+
+from governance.actors import Actor
+from governance.models import AuditEvent, Erasure, Payload, Review
+from governance.models.history import new_salt
+from governance.sql import fetch
+from governance.text import canonical_json
+
+ERASED = "[erased]"
+# Each gives the key that encrypts an entry of its app, by the id of the entry or of a review of it.
+KEYS: list[Callable[[UUID], str]] = []
+
+
+def about(subject_id: UUID | None, *, key: str = "", **text: str) -> Payload:
+    """Encrypted, if its subject is."""
+    keys = (key_of(subject_id) for key_of in KEYS) if subject_id else ()
+    return Payload.objects.create(**text, cipher_key=key or next(filter(None, keys), ""))
+
+
+def beside(subject_ids: Collection[UUID]) -> list[Payload]:
+    """Those of these entries' reviews and audit rows."""
+    reviews = list(Review.objects.filter(subject_id__in=subject_ids).values_list("pk", "payload", "note"))
+    events = AuditEvent.objects.filter(Q(subject_id__in=[*subject_ids, *(row[0] for row in reviews)]))
+    ids = {*events.values_list("payload", flat=True), *(each for row in reviews for each in row[1:])} - {None}
+    return list(Payload.objects.filter(pk__in=ids))
+
+
+@contextmanager
+def rewriting() -> Iterator[None]:
+    """Inside this, and only here, the database lets a payload be updated."""
+    assert connection.in_atomic_block
+    fetch("SELECT set_config('openmemo.rewriting', 'on', true)")
+    yield
+    fetch("SELECT set_config('openmemo.rewriting', '', true)")
+
+
+def reencrypt(payloads: Iterable[Payload], key: str) -> None:
+    with rewriting():
+        for payload in (each for each in payloads if each.cipher_key != key):
+            payload.cipher_key = key
+            payload.save_text()
+
+
+def redacted(value: Any, text: str) -> Any:
+    """A string or any JSON, without `text`."""
+    if isinstance(value, dict):
+        return {redacted(name, text): redacted(inner, text) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [redacted(inner, text) for inner in value]
+    if isinstance(value, str):
+        return value.replace(text, ERASED)
+    return ERASED if type(value) in (int, float) and text in json.dumps(value) else value
+
+
+def erase(
+    *, actor: Actor, subject_id: UUID, reason: Payload, text: str, payloads: Iterable[Payload], kept: Collection[str]
+) -> Erasure:
+    """Remove `text` from them, or with none, everything. Metadata of the `kept` names stays, as a mere mark."""
+    tombstone = Erasure(**actor.attribution, id=uuid4(), subject_id=subject_id, whole=not text, payload=reason)
+    tombstone.digests, changed = {}, []
+    for payload in set(payloads):
+        sealed, before = payload.digest(), payload.present_digest()
+        if text:
+            payload.content, payload.reason = redacted([payload.content, payload.reason], text)
+            metadata = redacted(payload.metadata, text)
+        else:
+            payload.content, payload.reason = ERASED * bool(payload.content), ERASED * bool(payload.reason)
+            metadata = dict.fromkeys(payload.metadata.keys() & kept, ERASED)
+        payload.metadata_json = payload.metadata_json if metadata == payload.metadata else canonical_json(metadata)
+        if payload.present_digest() != before:
+            payload.salt, payload.erasure = new_salt(), tombstone  # Without the old salt, its digest tells nothing.
+            tombstone.digests[str(payload.id)] = [sealed, payload.present_digest()]
+            changed.append(payload)
+    tombstone.save(force_insert=True)
+    with rewriting():
+        for payload in changed:
+            payload.save_text("salt", "erasure")
+    return tombstone

@@ -1,0 +1,121 @@
+from uuid import UUID
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers as s
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from governance.api.base import KeyView
+from governance.api.fields import Choice, Flag, Input, SessionInput, Strings, TagMap, Text
+from governance.api.pagination import PageQuery, page
+from governance.api.schema import AGENT_ID, example, page_of, replies
+from memory.api import shapes
+from memory.api.inputs import LateInput
+from memory.cells import reads
+from memory.context import receipts
+from memory.lifecycle import feedback, maintaining, stages, standing, summaries
+from memory.models import Summary
+from memory.presenting import present_cell, present_summary
+
+SECONDS = 20
+
+
+@example(outcome="success", task="Release the API", steps=["Run the tests", "Tag the commit", "Push the tag"])
+class Report(LateInput):
+    idempotency_key = Text(required=False, max_length=200, help_text="Not needed: a retry never counts twice.")
+    outcome = Choice(["success", "failure"])
+    cell_ids = Strings(child=s.UUIDField(), default=list, max_length=200, help_text="The cells that were used.")
+    task = Text(default="", allow_blank=True, max_length=500)
+    steps = Strings(child=Text(max_length=1000, allow_blank=True), default=list, max_length=50, help_text="In order.")
+    tags = TagMap(default=tuple, help_text="For a playbook that comes of these steps.")
+
+
+class Reported(s.Serializer):
+    outcome = s.CharField()
+    id = s.UUIDField(allow_null=True)
+    cells = s.ListField(child=s.DictField(), help_text="Each one's `id`, `stage` and `success_rate`.")
+    playbook = shapes.Cell(allow_null=True)
+    warnings = shapes.texts(required=False)
+
+
+class Feedback(KeyView):
+    @extend_schema(operation_id="feedback", request=Report, responses=replies(Reported))
+    def post(self, request: Request) -> Response:
+        """Report how a task went. An outcome counts once in a session, or without one, once in a day."""
+        asked = self.read(Report)
+        asked.pop("idempotency_key", None)
+        done = feedback.report(actor=self.actor, given=asked.pop("tags"), at=asked.pop("timing").made_at, **asked)
+        self.warnings += [f"There is no cell {each}." for each in done.unknown]
+        cells = [{"id": cell.id, "stage": cell.stage, "success_rate": cell.success_rate} for cell in done.cells]
+        return self.reply(
+            outcome="recorded", id=None, cells=cells, playbook=done.playbook and present_cell(done.playbook)
+        )
+
+
+class Standing(s.Serializer):
+    stage = s.CharField()
+    strength = s.FloatField()
+    dormant_at = s.DateTimeField(allow_null=True, help_text="Unless it is used before.")
+    uses = s.IntegerField()
+    occurrences = s.IntegerField()
+    successes = s.IntegerField()
+    failures = s.IntegerField()
+    suggested_scene = s.CharField(allow_null=True)
+
+
+class Lifecycle(KeyView):
+    @extend_schema(operation_id="get_lifecycle", parameters=[AGENT_ID], responses=replies(Standing))
+    def get(self, request: Request, id: UUID) -> Response:
+        """Read how a cell has been used, and how far it has faded."""
+        self.read_query(SessionInput)
+        return self.reply(**standing.of(reader := self.viewpoint, reads.get_cell(reader, id)))
+
+
+class Wake(KeyView):
+    @extend_schema(operation_id="wake_cell", request=None, responses=replies(shapes.Cell))
+    def post(self, request: Request, id: UUID) -> Response:
+        """Bring back a cell that has been forgotten."""
+        self.read(SessionInput)
+        return self.reply(**present_cell(stages.wake(actor=self.actor, cell_id=id)))
+
+
+class SummaryQuery(PageQuery, SessionInput):
+    level = s.IntegerField(min_value=0, max_value=2, required=False, help_text="By default 0, or all under a `parent`.")
+    parent = s.UUIDField(required=False)  # type: ignore[assignment]
+
+
+class Summaries(KeyView):
+    @extend_schema(operation_id="list_summaries", parameters=[SummaryQuery], responses=replies(page_of(shapes.Summary)))
+    def get(self, request: Request) -> Response:
+        """List an agent's own profile, categories or episodes. People get everyone's."""
+        query, reader = self.read_query(SummaryQuery), self.viewpoint
+        found = summaries.whole().filter(
+            **{name: query[name] for name in ("level", "parent") if name in query} or {"level": 0}
+        )
+
+        def present(summary: Summary) -> object:
+            shown = summaries.show(reader, [summary])
+            receipts.record(self.actor, "summary", [line.cell for each in shown for line in each.lines])
+            return present_summary(shown[0]) if shown else None
+
+        own = found if reader.is_person else found.filter(owner=reader.principal)
+        return page(request, query, own, ("created_at", "id"), present)
+
+
+@example(dry_run=True)
+class Maintenance(Input):
+    dry_run = Flag(default=False)
+
+
+class Maintained(s.Serializer):
+    runs = s.ListField(child=s.DictField(), help_text="Each has its `job`, its `changes` and any `error`.")
+    unfinished = shapes.texts(help_text="Jobs that the worker goes on with.")
+    dry_run = s.BooleanField()
+
+
+class Maintain(KeyView):
+    @extend_schema(operation_id="maintain", request=Maintenance, responses=replies(Maintained))
+    def post(self, request: Request) -> Response:
+        """Run the lifecycle's jobs now, for up to 20 seconds. For reviewers."""
+        asked = self.read(Maintenance)
+        return self.reply(**maintaining.maintain(actor=self.actor, seconds=SECONDS, **asked).present())

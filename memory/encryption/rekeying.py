@@ -1,0 +1,121 @@
+"""Switching a collection's encryption, and rotating the key. Each records its aim, and small steps then reach it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Count, Q
+
+from governance import audit, ciphers, payloads, schedules
+from governance.actors import Actor
+from governance.errors import Conflict
+from governance.locks import hold_lock
+from governance.models import Payload
+from governance.sql import fetch
+from memory import jobs
+from memory.cells.permissions import require_collection
+from memory.encryption import keys
+from memory.models import Cell, Collection, PairScore
+
+STEP = 50
+
+
+@dataclass(frozen=True)
+class Status:
+    collections: list[str]
+    key: str
+    waiting: int
+    needed: dict[str, int]  # For each key, how many texts are under it.
+
+    @property
+    def missing(self) -> list[str]:
+        return sorted({*self.needed, self.key} - {*ciphers.keyring(), ""})
+
+    @property
+    def unused(self) -> list[str]:
+        return sorted(ciphers.keyring().keys() - {*self.needed, self.key})
+
+    @property
+    def problem(self) -> str:
+        said = (
+            f"{ciphers.key_file()} lacks the encryption key {', '.join(self.missing)}, so what it encrypts is refused."
+        )
+        return said if self.missing else ""
+
+
+def status() -> Status:
+    needed: Counter[str] = Counter()
+    for model in (Cell, Payload):
+        needed.update(dict(model.objects.exclude(cipher_key="").values_list("cipher_key").annotate(Count("pk"))))
+    encrypted = list(Collection.objects.exclude(cipher_key="").values_list("name", flat=True))
+    return Status(encrypted, current_key(), waiting(), dict(needed))
+
+
+def current_key() -> str:
+    return Collection.objects.exclude(cipher_key="").values_list("cipher_key", flat=True).first() or ""
+
+
+def switch(*, actor: Actor, collection: str, on: bool) -> None:
+    with audit.refusals(actor, "encryption.switch"), transaction.atomic():
+        actor.require_admin("change encryption")
+        require_collection(collection)
+        hold_lock("encryption")
+        key = (current_key() or ["", *ciphers.keyring()][-1] or ciphers.new_key().id) if on else ""
+        aim(Q(name=collection), key)
+        audit.record(actor, "encryption.switch", collection=collection, key=key)
+
+
+def rotate(*, actor: Actor, to: str = "") -> str:
+    """To a new key, or to one that is already in every server's file."""
+    with audit.refusals(actor, "encryption.rotate"), transaction.atomic():
+        actor.require_admin("change encryption")
+        hold_lock("encryption")
+        if not current_key():
+            raise Conflict("No collection is encrypted, so there is no key to rotate.", code="not_encrypted")
+        aim(~Q(cipher_key=""), key := to or ciphers.new_key().id)
+        audit.record(actor, "encryption.rotate", key=key)
+    return key
+
+
+def aim(which: Q, key: str) -> None:
+    for needed in {key, *status().needed} - {""}:
+        ciphers.cipher(needed)
+    names = list(Collection.objects.filter(which).select_for_update().values_list("name", flat=True))
+    Collection.objects.filter(name__in=names).update(cipher_key=key, rekeying=True)
+    PairScore.objects.exclude(note="").update(note="")  # A second opinion may quote what it judged.
+    transaction.on_commit(lambda: schedules.wake(jobs.REKEY))
+
+
+def behind(collection: Collection) -> Q:
+    return Q(collection=collection) & ~Q(cipher_key=collection.cipher_key)
+
+
+def waiting() -> int:
+    return sum(Cell.objects.filter(behind(each)).count() for each in Collection.objects.filter(rekeying=True))
+
+
+def step() -> int:
+    """Safe to kill: each cell changes over in one transaction."""
+    if not (collection := Collection.objects.filter(rekeying=True).first()):
+        return 0
+    ids = list(Cell.objects.filter(behind(collection)).values_list("pk", flat=True)[:STEP])
+    for cell_id in ids:
+        with transaction.atomic():
+            cell = Cell.objects.select_for_update(no_key=True).get(pk=cell_id)
+            keys.rekey(cell, keys.keys_of([cell.collection_id])[cell.collection_id])
+    if ids:
+        return schedules.note("cells rekeyed", ids)
+    if Collection.objects.filter(rekeying=True).count() == 1 and (count := rekey_strays()):
+        return count
+    return Collection.objects.filter(pk=collection.pk, cipher_key=collection.cipher_key).update(rekeying=False)
+
+
+@transaction.atomic
+def rekey_strays() -> int:
+    """Such as a proposal to move a plain cell into an encrypted collection."""
+    hold_lock("encryption")
+    query = "SELECT id FROM governance_payload WHERE cipher_key <> '' AND cipher_key <> %s LIMIT %s FOR NO KEY UPDATE"
+    key = current_key()
+    ids = [each for [each] in fetch(query, [key, STEP])]
+    payloads.reencrypt(Payload.objects.filter(pk__in=ids), key)
+    return len(ids)

@@ -1,0 +1,46 @@
+"""Choosing the sentences that stand for many texts. No model and no database."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+from uuid import UUID
+
+from memory.context.layers import READ_FOR_ESSENCE, centrality
+from memory.recall.passages import Span, sentences
+from memory.recall.tokens import terms
+
+KEPT_WHOLE = 200  # Characters. Below this, a second sentence is more likely a caveat than padding.
+
+
+class Candidate(NamedTuple):
+    cell_id: UUID
+    version: int
+    span: Span
+    text: str
+    importance: float
+
+
+def telling_sentence(text: str) -> Span:
+    if len(text) <= KEPT_WHOLE or not (spans := sentences(text[:READ_FOR_ESSENCE])):
+        return 0, min(len(text), KEPT_WHOLE)
+    scores = centrality(text, spans)
+    scores[0] += 0.25  # An opening usually says what follows.
+    return spans[scores.index(max(scores))]
+
+
+def choose(candidates: Sequence[Candidate], most: int) -> list[Candidate]:
+    """The best first: typical and important, and unlike those before it."""
+    ends = list(accumulate(len(each.text) for each in candidates))
+    typical = centrality("".join(each.text for each in candidates), list(zip([0, *ends], ends, strict=False)))
+    worth = {i: (0.5 + typical[i]) * (0.25 + each.importance) for i, each in enumerate(candidates)}
+    words = [set(terms(each.text)) for each in candidates]
+    said: set[str] = set()
+    chosen: list[Candidate] = []
+    while worth and len(chosen) < most:
+        best = max(worth, key=lambda i: worth[i] * len(words[i] - said) / max(len(words[i]), 1))
+        if chosen and words[best] <= said:
+            break
+        chosen.append(candidates[best])
+        said |= words[best]
+        del worth[best]
+    return chosen

@@ -1,0 +1,90 @@
+"""What agents report of their tasks, and the playbooks that come of it."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID, uuid5
+
+from django.db import transaction
+
+from governance import audit, constitution, tags
+from governance.actors import Actor
+from governance.errors import Invalid
+from governance.locks import taking_turns
+from governance.text import canonical_json, normalised
+from memory.cells import reads
+from memory.cells.outcomes import Outcome
+from memory.cells.writes import Draft, write_cell
+from memory.lifecycle import signals, stages
+from memory.models import Cell, Playbook, Signal
+
+NUMBERING = re.compile(r"^\s*(?:\d+[.)]|[-*•])\s+")
+
+
+@dataclass(frozen=True)
+class Reported:
+    cells: list[Cell]
+    unknown: list[UUID]
+    playbook: Cell | None
+
+
+def report(
+    *,
+    actor: Actor,
+    outcome: str,
+    cell_ids: Collection[UUID] = (),
+    task: str = "",
+    steps: Sequence[str] = (),
+    given: Collection[str] = (),
+    at: datetime | None = None,
+) -> Reported:
+    """A session's outcome counts once for each cell, so a retry is harmless."""
+    with audit.refusals(actor, "cell.feedback"):
+        actor.require_writer()
+        steps = [text for step in steps if (text := " ".join(NUMBERING.sub("", step).split()))]
+        if not (cell_ids or steps):
+            raise Invalid(cell_ids="Name the cells that were used, or give the steps that were taken.")
+        if len(steps) == 1:
+            raise Invalid(steps="Give at least two.")
+        playbook = note_steps(actor, outcome, task, steps, given, at) if steps else None
+        wanted = {*cell_ids, *([playbook] if playbook else [])}
+        with transaction.atomic():
+            cells = stages.locked(
+                list(reads.visible_cells(actor).live().filter(pk__in=wanted).values_list("pk", flat=True))
+            )
+            signals.add(actor, [cell.id for cell in cells], outcome, at)
+            (stages.touch if outcome == Signal.Kind.SUCCESS else stages.restage)(cells)
+            audit.record(actor, "cell.feedback", outcome=outcome, cells=len(cells))
+    found = {cell.id: cell for cell in reads.as_seen_by(actor, cells)}
+    named = list(dict.fromkeys(cell_ids))
+    return Reported(
+        [found[each] for each in named if each in found],
+        [each for each in named if each not in found],
+        found.get(playbook) if playbook else None,
+    )
+
+
+def note_steps(
+    actor: Actor, outcome: str, task: str, steps: Sequence[str], given: Collection[str], at: datetime | None
+) -> UUID | None:
+    """Only a hash is kept until they have worked often enough. Returns their playbook's cell, if they have one."""
+    spelled = [normalised(step).casefold().rstrip(".;") for step in steps]
+    steps_id = uuid5(actor.principal.pk, canonical_json([spelled, sorted(tags.within(given, *tags.RESTRICTING))]))
+    with taking_turns(f"playbook {steps_id}"):
+        signals.add(actor, [steps_id], outcome, at)
+        if known := Playbook.objects.filter(pk=steps_id).first():
+            return known.cell_id
+        worked = Signal.objects.filter(subject_id=steps_id, kind=Signal.Kind.SUCCESS).count()
+        if worked >= constitution.current().promotion.playbook_successes and (
+            cell := write_playbook(actor, task, steps, given).cell
+        ):
+            return Playbook.objects.get_or_create(cell_id=cell.id, defaults={"id": steps_id})[0].cell_id
+    return None
+
+
+def write_playbook(actor: Actor, task: str, steps: Sequence[str], given: Collection[str]) -> Outcome:
+    """As the agent, so that it is screened as anything else of the agent's is."""
+    lines = [f"Playbook: {' '.join(task.split()) or steps[0]}", *(f"{i}. {step}" for i, step in enumerate(steps, 1))]
+    fields = {"content": "\n".join(lines), "collection": "instruction", "tags": tuple(given), "visibility": "private"}
+    return write_cell(actor=actor, draft=Draft(fields, "These steps have worked repeatedly."))

@@ -1,0 +1,62 @@
+"""Maintenance on demand."""
+
+import math
+import time
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from governance import audit, schedules
+from governance.actors import Actor
+from governance.errors import NotFound
+from governance.models import Run
+from memory import jobs
+
+# In the order in which they feed each other.
+LIFECYCLE = (jobs.EXPIRE, jobs.DUE, jobs.USE, jobs.CHECK, jobs.TEND, jobs.FORGET, jobs.SUMMARISE)
+LONGEST_DRY_RUN = 10  # Seconds. Edits of the cells that it has looked at wait for it.
+
+
+@dataclass(frozen=True)
+class Maintained:
+    runs: list[Run]
+    unfinished: list[str]
+    dry_run: bool
+
+    def present(self) -> dict[str, object]:
+        runs = [{"job": run.job, "changes": run.changes, "error": run.error or None} for run in self.runs]
+        return {"runs": runs, "unfinished": self.unfinished, "dry_run": self.dry_run}
+
+
+def maintain(*, actor: Actor, dry_run: bool = False, seconds: float = math.inf) -> Maintained:
+    """A dry run does the real work, and rolls it back. It leaves out the judge, which is slow."""
+    with audit.refusals(actor, "maintenance.run"):
+        actor.require_reviewer("run maintenance")
+    if dry_run:
+        with transaction.atomic():
+            done = take_turns(actor, [each for each in LIFECYCLE if each != jobs.CHECK], min(seconds, LONGEST_DRY_RUN))
+            transaction.set_rollback(True)
+        return Maintained(done[0], done[1] + [jobs.CHECK] * bool(schedules.backlog_of(jobs.CHECK)), True)
+    audit.record(actor, "maintenance.run")
+    runs, unfinished = take_turns(actor, list(LIFECYCLE), seconds)
+    for name in unfinished:
+        schedules.wake(name)
+    return Maintained(runs, unfinished, False)
+
+
+def take_turns(actor: Actor, names: list[str], seconds: float) -> tuple[list[Run], list[str]]:
+    runs, unfinished, end = [], [], time.monotonic() + seconds
+    for place, name in enumerate(names):
+        runs.append(Run(job=name, asked_by=actor.principal))
+        if not schedules.perform(runs[-1], (now := time.monotonic()) + (end - now) / (len(names) - place)):
+            unfinished.append(name)
+    return runs, unfinished
+
+
+def run_now(*, actor: Actor, job: str) -> None:
+    with audit.refusals(actor, "maintenance.run"):
+        actor.require_reviewer("run maintenance")
+        if job not in schedules.JOBS:
+            raise NotFound("There is no such job.")
+    audit.record(actor, "maintenance.run", job=job)
+    schedules.wake(job)

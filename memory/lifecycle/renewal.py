@@ -1,0 +1,115 @@
+"""Rules that are about to expire, or that nobody has looked at for long, before a person."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from governance import constitution, payloads, reviews, schedules
+from governance.actors import Actor
+from governance.constitution import Retention
+from governance.errors import Invalid, Stale
+from governance.models import Review
+from governance.reviews import Action, Decision, Showing
+from memory.cells import store
+from memory.cells.edits import Edit
+from memory.models import Cell
+from memory.presenting import present_cell
+from memory.reviews.kinds import AboutCells
+from memory.reviews.showing import versions_of
+
+DUE = "rule_due"
+RANK = 5  # Before other rules: this one has a deadline.
+RENEWAL = timedelta(days=90)
+KEEP = Action("keep", "It still holds", "a", "primary")
+RENEW = Action("renew", f"Renew for {RENEWAL.days} days", "a", "primary")
+LET_EXPIRE = Action("let_expire", "Let it expire", "x")
+RETIRE = Action("retire", "Retire it", "d", "danger")
+
+
+def expiring(policy: Retention) -> Q:
+    return Q(expires_at__lte=timezone.now() + timedelta(days=policy.expiry_notice))
+
+
+def due(policy: Retention) -> Q:
+    old = Q(updated_at__lt=timezone.now() - timedelta(days=policy.rule_review))
+    return expiring(policy) | old if policy.rule_review else expiring(policy)
+
+
+def queue_due() -> int:
+    policy, opened = constitution.current().retention, []
+    rules = Cell.objects.in_force().filter(withheld=False)
+    soon = set(rules.filter(expiring(policy)).values_list("pk", flat=True))
+    found = {f"{id.hex} {n} {id in soon}": id for id, n in rules.filter(due(policy)).values_list("pk", "version")}
+    asked = set(Review.objects.filter(kind=DUE, fingerprint__in=found).values_list("fingerprint", flat=True))
+    for fingerprint in found.keys() - asked:
+        with suppress(Stale), transaction.atomic():
+            store.lock(rule := Cell.objects.get(pk=found[fingerprint]))
+            if not Review.objects.filter(kind=DUE, fingerprint=fingerprint).exists():
+                reviews.open_review(
+                    Actor.maintenance(),
+                    kind=DUE,
+                    rank=RANK,
+                    subject_id=rule.id,
+                    fingerprint=fingerprint,
+                    payload=payloads.about(rule.id, content=rule.content),
+                    details={"version": int(fingerprint.split()[1]), "expiring": rule.id in soon},
+                )
+                opened.append(rule.id)
+    return schedules.note("rules queued", opened)
+
+
+def is_moot(review: Review, cell: Cell) -> bool:
+    return cell.version != review.details["version"]
+
+
+class DueReview(AboutCells):
+    outcomes = {
+        KEEP.name: "Confirmed. It is due again after the same time.",
+        RENEW.name: "Renewed.",
+        LET_EXPIRE.name: "It stays in force until it expires.",
+        RETIRE.name: "Retired. Its history is kept.",
+    }
+
+    def show(self, review: Review) -> Showing:
+        cell = Cell.objects.whole().get(pk=review.subject_id)
+        ends = review.details["expiring"]
+        return Showing(
+            review=review,
+            sentence="A rule is about to expire." if ends else "Nobody has looked at this rule for a long time.",
+            template="memory/flag.html",
+            context={"cell": cell},
+            entries={"cell": present_cell(cell)},
+            actions=([RENEW, LET_EXPIRE] if ends else [KEEP, RETIRE]) if review.is_open else [],
+            versions=versions_of([cell]),
+        )
+
+    def decide(self, review: Review, decision: Decision) -> None:
+        showing = self.show(review)
+        reviews.confirm(showing, decision.token)
+        reviews.require_offered(decision.action, showing.actions)
+        cell, actor = showing.context["cell"], decision.actor
+        if decision.content not in (None, cell.content):
+            raise Invalid(content="Edit the rule on its own page. That closes this review.")
+
+        def close() -> None:
+            if not reviews.lock(review):
+                raise Stale("Someone else has just decided this.")
+            status = Review.Status.APPROVED if decision.action in (KEEP.name, RENEW.name) else Review.Status.REJECTED
+            reviews.close(review, actor, status, action=decision.action, note=decision.note)
+
+        edit = Edit(actor, cell.id, decision.note or "It was due for review.", None, review=review, close_review=close)
+        if decision.action == RENEW.name:
+            until = max(cell.expires_at, timezone.now()) + RENEWAL
+            edit.apply(cell, replace(cell.state, expires_at=until), "confirmed", screened=cell.state)
+        elif decision.action == RETIRE.name:
+            edit.delete(cell)
+        else:
+            with transaction.atomic():
+                store.lock(cell)
+                if decision.action == KEEP.name:
+                    store.change(store.Step(actor, cell, cell.state, "confirmed", edit.reason, review))
+                close()

@@ -1,0 +1,26 @@
+"""How one cell stands in its lifecycle, for whoever asks."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from governance import constitution
+from governance.actors import Actor
+from memory.lifecycle import decay, signals
+from memory.models import Cell, Placement
+
+
+def of(reader: Actor, cell: Cell) -> dict[str, Any]:
+    policy, record = constitution.current(), signals.records_of([cell])[cell.id]
+    earned, touched = decay.earned(policy.promotion, record), cell.touched_at
+    idle = (timezone.now() - touched).total_seconds() if touched else 0
+    fades = touched and policy.retention.forget_below
+    own = (reader.is_person or reader.principal == cell.owner) and not cell.scene
+    placed = Placement.objects.filter(cell=cell, suggested_scene__isnull=False)
+    return {
+        "stage": cell.stage,
+        "strength": round(decay.strength(idle, decay.half_life(policy.retention, cell.cell_type, earned)), 4),
+        "dormant_at": touched + decay.lifetime(policy.retention, cell.cell_type, earned) if touched and fades else None,
+        **{name: getattr(record, name) for name in ("uses", "occurrences", "successes", "failures")},
+        "suggested_scene": placed.values_list("suggested_scene__name", flat=True).first() if own else None,
+    }

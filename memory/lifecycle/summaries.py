@@ -1,0 +1,95 @@
+"""Reading the pyramid. A line is shown only while its cell is as it was, and only to those who may read that."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from governance.actors import Actor
+from memory.cells import reads
+from memory.context.block import defused, quoted
+from memory.contradictions.records import rivals_of
+from memory.models import Cell, Summary
+
+Level = Summary.Level
+MOST = 2  # More than so many of one level, and the level above stands for them.
+
+
+class Line(NamedTuple):
+    cell: Cell
+    text: str
+
+
+@dataclass(frozen=True)
+class Shown:
+    summary: Summary
+    lines: list[Line]
+
+    @property
+    def entry(self) -> str:
+        """For the block."""
+        summary, name = self.summary, self.summary.get_level_display().lower()
+        about = "" if summary.level == Level.PROFILE else f" {defused(summary.title)}"
+        head = f"(extracts from the {name}{about}, from {defused(summary.owner.name)})\n"
+        return head + "".join(quoted(f"- {line.text}") for line in self.lines)
+
+
+def whole() -> QuerySet[Summary]:
+    return Summary.objects.select_related("owner", "scene", "parent__owner", "parent__parent__owner")
+
+
+def show(reader: Actor, summaries: Sequence[Summary], among: Q | None = None) -> list[Shown]:
+    """Those with no line left are left out. A profile mixes cells of every visibility, so it is its owner's."""
+    summaries = [s for s in summaries if reader.is_person or s.level != Level.PROFILE or s.owner == reader.principal]
+    cited = {line[0] for summary in summaries for line in summary.lines}
+    found = reads.visible_cells(reader).live().whole().filter(among or Q(), pk__in=cited)
+    cells = {(str(cell.id), cell.version): cell for cell in found if cell.is_intact}
+    shown = [
+        Shown(summary, [Line(c, c.content[i:j]) for id, n, i, j in summary.lines if (c := cells.get((id, n)))])
+        for summary in summaries
+    ]
+    return [each for each in shown if each.lines]
+
+
+def standing_for(reader: Actor, left_out: Sequence[Cell], among: Q) -> list[Shown]:
+    """The lowest level that covers these cells in a few summaries, with their own lines first."""
+    rank = {cell.id: place for place, cell in enumerate(left_out)}
+    episodes = dict(Cell.objects.filter(pk__in=rank).values_list("pk", "placement__episode"))
+    known = whole().in_bulk(filter(None, episodes.values()))
+    level = list(dict.fromkeys(known[episodes[each]] for each in rank if episodes.get(each) in known))
+    while len(level) > MOST:
+        above = [
+            s.parent if s.parent and (s.level == Level.EPISODE or s.owner == reader.principal) else s for s in level
+        ]
+        if above == level:
+            break
+        level = list(dict.fromkeys(above))
+    shown = show(reader, level[:MOST], among)
+    disputed = rivals_of(reader, [line.cell for each in shown for line in each.lines])
+    return [
+        replace(
+            each,
+            lines=sorted(
+                (line for line in each.lines if line.cell.id not in disputed),
+                key=lambda line: rank.get(line.cell.id, len(rank)),
+            ),
+        )
+        for each in shown
+    ]
+
+
+def fitted(shown: Sequence[Shown], room: int, given: Collection[UUID]) -> list[Shown]:
+    """As many lines as fit in so many bytes, without those of cells that are `given` anyway."""
+    kept, said = [], set(given)
+    for each in shown:
+        lines: list[Line] = []
+        for line in (line for line in each.lines if line.cell.id not in said):
+            if len(replace(each, lines=[*lines, line]).entry.encode()) <= room:
+                lines.append(line)
+                said.add(line.cell.id)
+        if lines:
+            kept.append(replace(each, lines=lines))
+            room -= len(kept[-1].entry.encode())
+    return kept

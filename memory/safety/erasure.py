@@ -1,0 +1,129 @@
+"""Removing a leaked secret, or personal data, from a cell, its history and its copies."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+
+from governance import audit, payloads
+from governance.actors import Actor
+from governance.errors import Conflict, Invalid
+from governance.models import Erasure, Payload, Review
+from governance.payloads import ERASED, redacted
+from memory.cells import reads, store
+from memory.cells.state import LIVE, CellState, Status
+from memory.encryption.keys import payloads_of
+from memory.models import Cell, CellVersion, Contradiction, PairScore
+from memory.recall import index
+from memory.rules import book
+
+SHORTEST = 3
+LISTED = 50
+
+
+@dataclass(frozen=True)
+class Copier:
+    """Another app's part."""
+
+    copies: Callable[[Collection[UUID]], Iterable[Payload]]  # Of these cells.
+    mentions: Callable[[str], Iterable[str]]  # The pages of its entries that hold this text.
+    needed: Collection[str] = ()  # Names that its metadata cannot do without.
+
+
+COPIERS: list[Copier] = []
+
+
+@dataclass(frozen=True)
+class Erased:
+    tombstone: Erasure
+    cells: list[Cell]
+    elsewhere: list[str]
+
+
+def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased:
+    """With `text`, only that goes, and the cell stays in use. Without, all of it goes, and the cell is deleted."""
+    with audit.refusals(actor, "cell.erase", cell_id), transaction.atomic():
+        actor.require_admin("erase text")
+        require_sensible(reason, text)
+        book.lock()
+        locked = Cell.objects.whole().select_for_update(no_key=True, of=["self"]).order_by("sequence")
+        cells = list(locked.filter(pk__in=with_copies(reads.get_cell(actor, cell_id))))
+        ids = [cell.id for cell in cells]
+        texts = {each for cell in cells for each in payloads_of(cell)} | set(notes_on_contradictions(ids))
+        texts |= {each for copier in COPIERS for each in copier.copies(ids)}
+        if text and not any(holds(each, text) for each in texts):
+            raise Conflict("No version of this entry has that text. It must match exactly.", code="nothing_to_erase")
+        for cell in cells:  # First, while the cell still agrees with its last version.
+            store.change(store.Step(actor, cell, without(cell, text), "erased", reason))
+        tombstone = payloads.erase(
+            actor=actor,
+            subject_id=cell_id,
+            reason=payloads.about(cell_id, reason=reason),
+            text=text,
+            payloads=Payload.objects.filter(pk__in=[each.pk for each in texts]).select_for_update(no_key=True),
+            kept={name for copier in COPIERS for name in copier.needed},
+        )
+        forget_traces(cells)
+    return Erased(tombstone, cells, mentions(text) if text else [])
+
+
+def require_sensible(reason: str, text: str) -> None:
+    if not reason.strip():
+        raise Invalid(reason="Say why, for the tombstone.")
+    if text and (len(text.strip()) < SHORTEST or text in ERASED):
+        raise Invalid(text=f"Give at least {SHORTEST} characters, or none to erase everything.")
+    if text and text in reason:
+        raise Invalid(reason="The reason is kept, so it may not hold the text.")
+
+
+def with_copies(cell: Cell) -> set[UUID]:
+    """It, and the rewordings that were folded into it or that it was folded into."""
+    found, level = set(), {cell.id}
+    while level:
+        found |= level
+        merged = CellVersion.objects.filter(Q(cell__in=level) | Q(cell__superseded_by__in=level), change="merged")
+        level = {each for pair in merged.values_list("cell", "superseded_by") for each in pair if each} - found
+    return found
+
+
+def notes_on_contradictions(ids: Collection[UUID]) -> Iterable[Payload]:
+    """Such a review is filed under the newer cell."""
+    return Payload.objects.filter(pk__in=Contradiction.objects.filter(older__in=ids).values("review__note"))
+
+
+def holds(payload: Payload, text: str) -> bool:
+    return redacted(whole := [payload.content, payload.reason, payload.metadata], text) != whole
+
+
+def without(cell: Cell, text: str) -> CellState:
+    if not text:
+        return replace(cell.state, content=ERASED, metadata={}, status=Status.DELETED)
+    state = replace(cell.state, content=redacted(cell.content, text), metadata=redacted(cell.metadata, text))
+    twins = Cell.objects.filter(identity=state.identity(cell.owner_id), status__in=LIVE).exclude(pk=cell.pk)
+    return replace(state, status=Status.DELETED) if state.status in LIVE and twins.exists() else state
+
+
+def forget_traces(cells: list[Cell]) -> None:
+    """What was computed from the text."""
+    for cell in cells:
+        index.rebuild(cell)
+    Review.objects.filter(subject_id__in=[cell.id for cell in cells]).update(fingerprint="")
+    PairScore.objects.exclude(note="").update(note="")
+
+
+def mentions(text: str) -> list[str]:
+    """Encrypted cells are matched by their present words alone."""
+    plain = Q(content__contains=text) | Q(metadata_json__contains=text) | Q(reason__contains=text)
+    versions = CellVersion.objects.filter(payload__in=Payload.objects.filter(plain, cipher_key=""))
+    found = list(Cell.objects.filter(pk__in=versions.values("cell"))[:LISTED])
+    found += [
+        c for c in Cell.objects.exclude(cipher_key="").filter(reads.with_word(text))[:LISTED] if text in c.content
+    ]
+    return [cell.get_absolute_url() for cell in found] + [url for copier in COPIERS for url in copier.mentions(text)]
+
+
+def wholly_erased(ids: Collection[UUID]) -> set[UUID]:
+    erased = CellVersion.objects.filter(cell__in=ids, change="erased", status=Status.DELETED).select_related("payload")
+    return {version.cell_id for version in erased if version.payload.content == ERASED}

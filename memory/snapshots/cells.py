@@ -1,0 +1,127 @@
+"""Cells in snapshots."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from uuid import UUID
+
+from django.db.models import BooleanField
+from django.db.models.expressions import RawSQL
+
+from governance.actors import Actor
+from memory.cells import reads, store
+from memory.cells.state import LIVE, CellState, Status
+from memory.contradictions import records
+from memory.models import Cell, CellVersion
+from memory.presenting import present_state
+from memory.reviews import opening
+from memory.rules import holds
+from memory.safety.erasure import wholly_erased
+from memory.safety.integrity import agrees
+from memory.snapshots.kinds import Change, Kind, Moves, what_became
+
+WAITING = (Status.HELD, Status.QUARANTINED)
+
+
+@dataclass(frozen=True)
+class Planned:
+    cell: Cell
+    state: CellState
+    skipped: str = ""
+
+    @property
+    def change(self) -> Change:
+        return replace(change_of(self.cell, self.cell.state, self.state), skipped=self.skipped)
+
+
+def versions_in(moves: Moves) -> dict[tuple[UUID, int], CellVersion]:
+    pairs = [(id, number) for id, move in moves.items() for number in move if number]
+    among = "(cell_id, number) IN (SELECT * FROM unnest(%s::uuid[], %s::int[]))"
+    wanted = RawSQL(among, [[id for id, _ in pairs], [number for _, number in pairs]], BooleanField())
+    return {(each.cell_id, each.number): each for each in reads.all_versions().filter(wanted)}
+
+
+def change_of(cell: Cell, old: CellState | None, new: CellState | None) -> Change:
+    before, after = (present_state(each) if each else {} for each in (old, new))
+    names = list(new.difference_from(old)) if old and new else ["content"]
+    fields = {name: (before.get(name), after.get(name)) for name in names}
+    what = what_became(*(bool(each and each.status in LIVE) for each in (old, new)))
+    binding = any(each and each.mandatory for each in (old, new))
+    return Change("rule" if binding else "cell", cell.id, str(cell), cell.get_absolute_url(), what, fields, binding)
+
+
+def compare(moves: Moves) -> Iterator[Change]:
+    versions = versions_in(moves)
+    for id, move in moves.items():
+        old, new = (versions[id, number].as_cell() if (id, number) in versions else None for number in move)
+        if (cell := new or old) and (
+            change := change_of(cell, old.state if old else None, new.state if new else None)
+        ).fields:
+            yield change
+
+
+def planned(moves: Moves) -> list[Planned]:
+    versions, erased, found = versions_in(moves), wholly_erased(moves), []
+    for cell in Cell.objects.whole().filter(pk__in=moves).order_by("sequence"):
+        last, then = (versions.get((cell.id, number)) for number in moves[cell.id])
+        if then and then.status not in WAITING:
+            state = then.as_cell().state
+        else:  # What was not there, or had not been let in yet, goes.
+            state = replace(cell.state, status=Status.DELETED) if cell.status == Status.ACTIVE else cell.state
+        state = replace(state, status=Status.EXPIRED) if state.status in LIVE and state.lapsed else state
+        if not state.difference_from(cell.state) or (state.status not in LIVE and cell.status not in LIVE):
+            continue
+        store.require_version(cell.version, moves[cell.id].old)
+        reasons = {
+            "It was erased.": cell.id in erased,
+            "It waits for a person.": cell.status in WAITING,
+            "It was altered outside OpenMemo.": cell.withheld or not (last and agrees(cell, last)),
+            "That version was altered outside OpenMemo.": moves[cell.id].new and not (then and then.is_sealed),
+        }
+        found.append(Planned(cell, state, next((reason for reason, applies in reasons.items() if applies), "")))
+    return without_twins(found)
+
+
+def without_twins(plan: list[Planned]) -> list[Planned]:
+    moving = [each for each in plan if not each.skipped]
+    identities = {each.cell.id: each.state.identity(each.cell.owner_id) for each in moving if each.state.status in LIVE}
+    staying = Cell.objects.filter(identity__in=identities.values(), status__in=LIVE)
+    taken = set(staying.exclude(pk__in=[each.cell.id for each in moving]).values_list("identity", flat=True))
+    found = []
+    for each in plan:
+        identity = identities.get(each.cell.id)
+        twin = identity is not None and identity in taken
+        found.append(replace(each, skipped="The same text is stored again, and that one stays.") if twin else each)
+        taken.add(identity)
+    return found
+
+
+def plan(moves: Moves) -> list[Change]:
+    return [each.change for each in planned(moves)]
+
+
+def restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
+    """The rules that come back were in force together. Each is checked against any that the restore cannot move."""
+    steps = planned(moves)
+    moving = [each for each in steps if not each.skipped]
+    strangers = {each.cell.id for each in steps if each.skipped and each.cell.state.in_force}
+    changes = {each.cell.id: each.change for each in steps}
+    for each in moving:
+        store.lock(each.cell)
+    # Two may be about to swap their texts.
+    Cell.objects.filter(pk__in=[each.cell.id for each in moving]).update(identity=None)
+    for each in moving:
+        cell, state = each.cell, each.state
+        check = holds.check_rule(state, cell.id) if strangers and holds.needs_check(cell.state, state) else None
+        if check and any(finding.rule.id in strangers for finding in check.blocking):
+            Cell.objects.filter(pk=cell.pk).update(identity=cell.identity)
+            opening.hold_change(actor, opening.HELD_EDIT, cell, state, reason, check)
+            changes[cell.id] = replace(
+                each.change, skipped="It conflicts with a rule that stays, and waits for review."
+            )
+        else:
+            store.change(store.Step(actor, cell, state, "rolled back", reason))
+            records.queue([cell] * cell.mandatory, audit=True)
+    return list(changes.values())
+
+
+CELLS = Kind("memory_cell", compare, plan, restore)

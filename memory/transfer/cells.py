@@ -1,0 +1,191 @@
+"""Cells in an export. Their chains are sealed anew on import, since those cover ids that do not travel."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Prefetch
+from rest_framework import serializers as s
+
+from governance import constitution
+from governance.actors import Actor
+from governance.api.fields import Choice, Flag, Fraction, Instant, JSONObject, Strings, TagMap, Text, Whole
+from governance.errors import Invalid
+from governance.models import Visibility
+from memory.cells import store
+from memory.cells.permissions import require_collection
+from memory.cells.state import FIELDS, LIVE, MAX_ANCHORS, CellState, CellType, Priority, Status, cleaned
+from memory.models import Cell, CellVersion, Playbook, Signal
+from memory.presenting import present_state
+from memory.reviews import opening
+from memory.rules import book, holds
+from memory.safety.integrity import fault_in
+from memory.transfer.format import Done, Importing, Json, Link, Who, done, require_in_order, who
+
+AT_ONCE = 500
+
+
+class AnchorRecord(s.Serializer):
+    repository = Text()
+    path = Text()
+    symbol = Text(allow_blank=True)
+    signature_hash = Text()
+    body_hash = Text(allow_blank=True)
+    branch = Text(required=False)
+
+
+class VersionRecord(Link):
+    content = Text()
+    collection = Text()
+    cell_type = Choice(CellType.values)
+    scene = Text(allow_null=True)
+    tags = TagMap()
+    paths = Strings(child=Text())
+    visibility = Choice(Visibility.values)
+    status = Choice(Status.values)
+    mandatory = Flag()
+    protected = Flag()
+    priority = Choice(Priority.values)
+    confidence = Fraction()
+    importance = Fraction()
+    metadata = JSONObject()
+    observed_at = Instant()
+    expires_at = Instant(allow_null=True)
+    superseded_by = s.UUIDField(allow_null=True)
+    anchors = Strings(child=AnchorRecord(), max_length=MAX_ANCHORS)
+
+
+class SignalRecord(Done):
+    kind = Choice(Signal.Kind.values)
+    occasion = s.UUIDField()
+
+
+class CellRecord(s.Serializer):
+    id = s.UUIDField()
+    owner = Who()
+    altered = Flag(default=False)
+    playbook = Flag(default=False)
+    uses = Whole(default=0, min_value=0, max_value=2**62)
+    touched_at = Instant(allow_null=True, default=None)
+    signals = SignalRecord(many=True, default=list)
+    versions = VersionRecord(many=True, allow_empty=False)
+
+
+def state_in(version: Json) -> CellState:
+    return CellState(**cleaned({name: version[name] for name in FIELDS}))
+
+
+class Cells:
+    shape: type[s.Serializer] = CellRecord
+
+    def records(self) -> Iterator[Json]:
+        versions = Prefetch(
+            "versions", CellVersion.objects.select_related("payload", "actor", "owner", "scene").order_by("number")
+        )
+        cells, position = Cell.objects.select_related("owner").prefetch_related(versions).order_by("sequence"), 0
+        while some := list(cells.filter(sequence__gt=position)[:AT_ONCE]):
+            position = some[-1].sequence
+            playbooks = dict(Playbook.objects.filter(cell__in=some).values_list("pk", "cell"))
+            signals: dict[UUID, dict[object, Json]] = defaultdict(dict)
+            found = Signal.objects.filter(subject_id__in=[*(cell.id for cell in some), *playbooks])
+            for each in found.select_related("actor").order_by("created_at", "kind"):
+                signal = done(each) | {"kind": each.kind, "occasion": each.occasion}
+                signals[playbooks.get(each.subject_id, each.subject_id)].setdefault((each.kind, each.occasion), signal)
+            for cell in some:
+                history = list(cell.versions.all())
+                yield {
+                    "id": cell.id,
+                    "owner": who(cell.owner),
+                    "altered": bool(fault_in(cell, history)),
+                    "uses": cell.uses,
+                    "touched_at": cell.touched_at,
+                    "playbook": cell.id in playbooks.values(),
+                    "signals": list(signals[cell.id].values()),
+                    "versions": [
+                        {"version": each.number, "change": each.change, "reason": each.payload.reason, **done(each)}
+                        | present_state(each.as_cell().state)
+                        | {"anchors": each.anchors or []}
+                        for each in history
+                    ],
+                }
+
+    def needs(self, record: Json) -> Iterable[tuple[Any, UUID]]:
+        return [(Cell, each["superseded_by"]) for each in record["versions"] if each["superseded_by"]]
+
+    def examine(self, record: Json, importing: Importing) -> str:
+        require_in_order(versions := record["versions"])
+        for state in map(state_in, versions):
+            state.validate()
+            if state.collection not in importing.collections:
+                require_collection(state.collection)
+        if here := Cell.objects.filter(pk=record["id"]).values_list("version", flat=True).first():
+            has_it = CellVersion.objects.filter(
+                cell=record["id"], number=len(versions), created_at=versions[-1]["created_at"]
+            )
+            return "present" if here >= len(versions) and has_it.exists() else "kept"
+        if state.status in LIVE:
+            identity = state.identity(importing.principal(record["owner"], create=False).id)
+            if identity in importing.identities:
+                raise Invalid(versions="An earlier line has the same owner, text and scope.")
+            importing.identities.add(identity)
+        return "added"
+
+    def add(self, record: Json, importing: Importing) -> None:
+        if state_in(record["versions"][-1]).mandatory:  # The rule book is locked for as short a time as it can be.
+            importing.last.append(partial(add_cell, record, importing))
+        else:
+            add_cell(record, importing)
+
+
+def add_cell(record: Json, importing: Importing) -> None:
+    cell = Cell(id=record["id"], owner=importing.principal(record["owner"]), uses=record["uses"])
+    steps = [
+        (
+            store.Step(
+                Actor(importing.principal(v["actor"]), session_id=v["session_id"]),
+                cell,
+                state_in(v),
+                v["change"],
+                v["reason"],
+            ),
+            v["created_at"],
+        )
+        for v in record["versions"]
+    ]
+    state, check = steps[-1][0].state, None
+    if state.mandatory:
+        book.lock()
+    twin = Cell.objects.filter(identity=state.identity(cell.owner_id), status__in=LIVE).first()
+    if twin and state.status in LIVE:
+        state = replace(state, status=Status.SUPERSEDED, superseded_by=twin.id)
+    elif record["altered"] and state.status in LIVE:
+        state = replace(state, status=Status.QUARANTINED)
+    elif state.in_force and Cell.objects.in_force().exclude(pk__in=importing.seen).exists():
+        # Those of one export were in force together.
+        check = holds.check_rule(state, cell.id, but=importing.seen)
+        state = replace(state, status=Status.HELD) if check.holds else state
+    if state != steps[-1][0].state:
+        reason = "It was altered at its source." if state.status == Status.QUARANTINED else ""
+        steps.append((store.Step(importing.actor, cell, state, "imported", reason), steps[-1][1]))
+        importing.notes.append(f"Cell {cell.id} is {state.status} here.")
+    store.replay(importing.actor, steps, record["touched_at"])
+    rows = [
+        Signal(**importing.attribution(e), subject_id=cell.id, kind=e["kind"], occasion=e["occasion"])
+        for e in record["signals"]
+    ]
+    Signal.objects.bulk_create(rows, ignore_conflicts=True)
+    if record["playbook"]:
+        Playbook.objects.create(cell=cell)
+    if state.status in (Status.HELD, Status.QUARANTINED):
+        writer = Actor(cell.owner) if cell.owner.is_agent else importing.actor
+        kind = opening.required_kind(writer, state, constitution.current())
+        details = {"version": cell.version} | ({"then": kind} if state.status == Status.QUARANTINED else {})
+        kind = (
+            opening.QUARANTINE
+            if "then" in details
+            else kind or (opening.HELD_RULE if state.mandatory else opening.SHARED_WRITE)
+        )
+        opening.open_on(writer, kind, cell, state, "", check, state.identity(cell.owner_id).hex, details)

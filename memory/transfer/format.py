@@ -1,0 +1,103 @@
+"""The export's format, and the kinds of record in it. Each app registers its own."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+from uuid import UUID
+
+from rest_framework import serializers as s
+
+from governance import agents
+from governance.actors import Actor
+from governance.api.fields import MAX_REASON, Choice, Instant, Text, Whole
+from governance.errors import Invalid
+from governance.models import Principal
+from governance.models.base import Attributed
+from governance.text import clean_name
+from openmemo.rules.tags import fold
+
+FORMAT, VERSION = "openmemo", 1
+Json = dict[str, Any]
+
+
+class Who(s.Serializer):
+    """By name, since the same agent has another id in another installation."""
+
+    kind = Choice(Principal.Kind.values)
+    name = Text()
+
+    def validate(self, attrs: Json) -> Json:
+        if attrs["kind"] == Principal.Kind.AGENT:
+            agents.find_agent(attrs["name"], "name")
+        return attrs | {"name": clean_name("name", attrs["name"])}
+
+
+class Done(s.Serializer):
+    actor = Who()
+    session_id = Text(default="", allow_blank=True, max_length=200)
+    created_at = Instant()
+
+
+class Link(Done):
+    version = Whole(min_value=1)
+    change = Text(max_length=20)
+    reason = Text(default="", allow_blank=True, max_length=10 * MAX_REASON)
+
+
+def who(principal: Principal) -> Json:
+    return {"kind": principal.kind, "name": principal.name}
+
+
+def done(row: Attributed) -> Json:
+    return {"actor": who(row.actor), "session_id": row.session_id, "created_at": row.created_at}
+
+
+def require_in_order(versions: list[Json]) -> None:
+    if [each["version"] for each in versions] != list(range(1, len(versions) + 1)):
+        raise Invalid(versions="Must be numbered from 1, with none missing.")
+    if (times := [each["created_at"] for each in versions]) != sorted(times):
+        raise Invalid(versions="Must be in order of time.")
+
+
+@dataclass
+class Importing:
+    """What one import knows so far."""
+
+    actor: Actor
+    allow_plaintext: bool = False
+    seen: set[UUID] = field(default_factory=set)
+    collections: set[str] = field(default_factory=set)
+    identities: set[UUID] = field(default_factory=set)
+    principals: dict[tuple[str, str], Principal] = field(default_factory=dict)
+    last: list[Callable[[], None]] = field(default_factory=list)  # To do once every record is in.
+    notes: list[str] = field(default_factory=list)
+
+    def principal(self, named: Mapping[str, str], *, create: bool = True) -> Principal:
+        """A person who is made here cannot sign in until an admin adds a user of that name."""
+        kind, name = key = named["kind"], named["name"]
+        if key not in self.principals:
+            made = Principal(kind=kind, name=name, handle=fold(name))
+            self.principals[key] = Principal.objects.filter(kind=kind, handle=made.handle).first() or made
+        if create and self.principals[key]._state.adding:
+            self.principals[key].save(force_insert=True)
+        return self.principals[key]
+
+    def attribution(self, given: Json) -> Json:
+        return {"actor": self.principal(given["actor"]), **{name: given[name] for name in ("session_id", "created_at")}}
+
+
+class Kind(Protocol):
+    shape: type[s.Serializer]
+
+    def records(self) -> Iterable[Json]: ...
+
+    def examine(self, record: Json, importing: Importing) -> str:
+        """Raise a Refusal, or say what would become of it: `added`, `present`, or `kept` if what is here differs."""
+
+    def needs(self, record: Json) -> Iterable[tuple[Any, UUID]]:
+        """The entries that it points to, each with its model."""
+
+    def add(self, record: Json, importing: Importing) -> None: ...
+
+
+KINDS: dict[str, Kind] = {}

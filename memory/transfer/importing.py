@@ -1,0 +1,117 @@
+"""Reading an export. It is read twice: first to find every bad line, and then to add all of it or nothing."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO, Any
+from uuid import UUID
+
+from django.db import transaction
+
+from governance import audit
+from governance.actors import Actor
+from governance.api.base import validate
+from governance.errors import Invalid, Refusal
+from governance.locks import taking_turns
+from governance.text import printable, storage_problem
+from memory.transfer.format import FORMAT, KINDS, VERSION, Importing, Json
+
+MOST_PROBLEMS = 100
+
+
+@dataclass
+class Report:
+    counts: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    problems: list[tuple[int, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    new_lines: set[int] = field(default_factory=set)
+
+
+def numbered(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    file.seek(0)
+    return ((number, raw) for number, raw in enumerate(file, 1) if raw.strip())
+
+
+def parsed(raw: bytes) -> tuple[str, Json]:
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not a number")
+
+    try:
+        record = json.loads(raw.decode("utf-8-sig"), parse_constant=refuse)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"It is not JSON in UTF-8: {getattr(error, 'msg', error)}.") from error
+    name = record.get("type") if isinstance(record, dict) else None
+    if name not in ("header", "end", *KINDS):
+        raise Invalid(type=f"Must be one of: {', '.join(KINDS)}.")
+    # Part by part, since the limit on nesting is a field's own.
+    parts = (part for value in record.values() for part in (value if isinstance(value, list) else [value]))
+    inner = (each for part in parts for each in (part.values() if isinstance(part, dict) else [part]))
+    if problem := next(filter(None, map(storage_problem, inner)), None):
+        raise Refusal(problem)
+    shape: Any = KINDS[name].shape if name in KINDS else None
+    return str(name), validate(shape, record) if shape else record
+
+
+def require_header(raw: bytes) -> None:
+    if raw[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        raise Refusal("The file is in UTF-16, as PowerShell's > makes it. Export with `openmemo export FILE`.")
+    name, header = parsed(raw)
+    if name != "header" or header.get("format") != FORMAT:
+        raise Refusal("This is not the header of an OpenMemo export.")
+    if header.get("version") != VERSION:
+        raise Refusal(
+            f"Its format is version {printable(str(header.get('version')))}, and this OpenMemo reads {VERSION}."
+        )
+
+
+def examine(file: IO[bytes], importing: Importing) -> Report:
+    report, lines, ended = Report(notes=importing.notes), numbered(file), False
+    needed: dict[tuple[Any, UUID], int] = {}
+    number, raw = next(lines, (1, b"{}"))
+    try:
+        require_header(raw)
+    except Refusal as refusal:
+        return Report(problems=[(number, refusal.message)])
+    for number, raw in lines:
+        try:
+            name, record = parsed(raw)
+            if not (ended := name == "end") and name != "header":
+                take(name, record, number, importing, report)
+                needed |= dict.fromkeys(KINDS[name].needs(record), number)
+        except Refusal as refusal:
+            report.problems.append((number, refusal.message))
+        if len(report.problems) >= MOST_PROBLEMS:
+            return report
+    if not ended:
+        report.problems.append((number, "The file stops here, without its last line. It was cut short."))
+    for (model, id), number in needed.items() if not report.problems else ():
+        if id not in importing.seen and not model.objects.filter(pk=id).exists():
+            report.problems.append((number, f"It points to {id}, which is neither in the file nor stored here."))
+    return report
+
+
+def take(name: str, record: Json, number: int, importing: Importing, report: Report) -> None:
+    if record.get("id") in importing.seen:
+        raise Invalid(id="An earlier line has the same id.")
+    importing.seen.update(filter(None, [record.get("id")]))
+    report.counts[name][outcome := KINDS[name].examine(record, importing)] += 1
+    if outcome == "added":
+        report.new_lines.add(number)
+    elif outcome == "kept":
+        report.notes.append(f"Line {number}: this {name} differs from the one stored here, which is kept.")
+
+
+def import_file(*, actor: Actor, file: IO[bytes], dry_run: bool = False, allow_plaintext: bool = False) -> Report:
+    with audit.refusals(actor, "store.import"), taking_turns("import"):
+        actor.require_admin("import")
+        report = examine(file, importing := Importing(actor, allow_plaintext))
+        if dry_run or report.problems or not report.new_lines:
+            return report
+        with transaction.atomic():
+            for name, record in (parsed(raw) for number, raw in numbered(file) if number in report.new_lines):
+                KINDS[name].add(record, importing)
+            for finish in importing.last:
+                finish()
+            audit.record(actor, "store.import", records=len(report.new_lines))
+    return report

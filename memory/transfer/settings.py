@@ -1,0 +1,88 @@
+"""Collections, the vocabulary and the constitution in an export. An import adds to these, and changes none."""
+
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from rest_framework import serializers as s
+
+from governance import constitution, tags
+from governance.api.fields import Choice, Flag, JSONObject, Strings, Text
+from governance.errors import Invalid
+from memory.models import Collection, VocabularyEntry
+from memory.rules import book
+from memory.rules.globs import clean_globs
+from memory.transfer.format import Importing, Json
+
+
+class Setting:
+    def needs(self, record: Json) -> Iterable[tuple[Any, UUID]]:
+        return ()
+
+
+class CollectionRecord(s.Serializer):
+    name = s.SlugField(max_length=40)
+    description = Text(allow_blank=True, max_length=200)
+    encrypted = Flag(default=False)
+
+
+class Collections(Setting):
+    shape: type[s.Serializer] = CollectionRecord
+
+    def records(self) -> Iterable[Json]:
+        for each in Collection.objects.all():
+            yield {"name": each.name, "description": each.description, "encrypted": bool(each.cipher_key)}
+
+    def examine(self, record: Json, importing: Importing) -> str:
+        importing.collections.add(name := record["name"])
+        here = Collection.objects.filter(name=name).first()
+        if record["encrypted"] and not (here and here.cipher_key) and not importing.allow_plaintext:
+            raise Invalid(encrypted=f"Run `openmemo encryption enable {name}` first, or give --allow-plaintext.")
+        return "present" if here else "added"
+
+    def add(self, record: Json, importing: Importing) -> None:
+        Collection.objects.get_or_create(name=record["name"], defaults={"description": record["description"]})
+
+
+class VocabularyRecord(s.Serializer):
+    dimension = Choice(tags.TRIGGERING)
+    value = Text(max_length=200)
+    words = Strings(child=Text(max_length=200))
+    paths = Strings(child=Text(max_length=200))
+
+    def validate_paths(self, paths: list[str]) -> list[str]:
+        return list(clean_globs(paths))
+
+
+class Vocabulary(Setting):
+    shape: type[s.Serializer] = VocabularyRecord
+
+    def records(self) -> Iterable[Json]:
+        return map(dict, VocabularyEntry.objects.values("dimension", "value", "words", "paths"))
+
+    def examine(self, record: Json, importing: Importing) -> str:
+        here = VocabularyEntry.objects.filter(dimension=record["dimension"], value=record["value"]).first()
+        same = here and all(set(getattr(here, name)) == set(record[name]) for name in ("words", "paths"))
+        return "present" if same else "kept" if here else "added"
+
+    def add(self, record: Json, importing: Importing) -> None:
+        VocabularyEntry.objects.get_or_create(dimension=record["dimension"], value=record["value"], defaults=record)
+        importing.last.append(book.advance)
+
+
+class ConstitutionRecord(s.Serializer):
+    policy = JSONObject()
+
+
+class Constitution(Setting):
+    shape: type[s.Serializer] = ConstitutionRecord
+
+    def records(self) -> Iterable[Json]:
+        return [{"policy": constitution.current().policy}]
+
+    def examine(self, record: Json, importing: Importing) -> str:
+        same = constitution.changed(now := constitution.current(), record["policy"]).policy == now.policy
+        return "present" if same else "kept" if now.number else "added"
+
+    def add(self, record: Json, importing: Importing) -> None:
+        constitution.amend(actor=importing.actor, changes=record["policy"], reason="From an import.")

@@ -1,0 +1,102 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+from django_q.models import Schedule
+
+from governance import schedules
+from governance.actors import Actor
+from governance.errors import Invalid
+from governance.models import Job, Run
+from governance.views.base import dashboard
+from memory.cells import edits, reads
+from memory.encryption import rekeying
+from memory.lifecycle import maintaining, stages, standing, summaries
+from memory.models import Cell, Summary
+from memory.views.editing import after
+
+SECONDS = 15
+LISTED = 50
+
+
+@dashboard
+def maintenance(request: HttpRequest, actor: Actor) -> HttpResponse:
+    done = None
+    if job := request.POST.get("job"):
+        maintaining.run_now(actor=actor, job=job)
+        messages.success(request, f"Queued: {job}.")
+        return redirect("maintenance")
+    if request.method == "POST":
+        done = maintaining.maintain(actor=actor, dry_run="dry_run" in request.POST, seconds=SECONDS)
+    rows, due = Job.objects.in_bulk(), dict(Schedule.objects.values_list("name", "next_run"))
+    runs = Run.objects.select_related("asked_by")
+    context = {
+        "jobs": [
+            {
+                "name": name,
+                "minutes": job.minutes,
+                "row": rows.get(name),
+                "next": due.get(name),
+                "backlog": schedules.backlog_of(name),
+            }
+            for name, job in schedules.JOBS.items()
+        ],
+        "done": done,
+        "done_runs": done and [run for run in done.runs if run.changes or run.error],
+        "failures": runs.exclude(error="")[:10],
+        "runs": runs.filter(error="")[:LISTED],
+        "heartbeat": schedules.heartbeat(),
+        "worker_is_up": schedules.worker_is_up(),
+        "encryption": rekeying.status(),
+    }
+    return render(request, "memory/maintenance.html", context)
+
+
+@dashboard
+def pyramid(request: HttpRequest, actor: Actor) -> HttpResponse:
+    profiles = summaries.whole().filter(level=Summary.Level.PROFILE).order_by("owner__handle")[:200]
+    counts = dict(Cell.objects.live().filter(mandatory=False).values_list("stage").annotate(Count("pk")))
+    context = {
+        "below": summaries.show(actor, list(profiles)),
+        "stages": [(stage, counts.get(stage, 0)) for stage in Cell.Stage.values],
+        "playbooks": Cell.objects.live().whole().filter(playbook__isnull=False).order_by("-successes")[:LISTED],
+    }
+    return render(request, "memory/pyramid.html", context)
+
+
+@dashboard
+def summary(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+    shown = get_object_or_404(summaries.whole(), pk=id)
+    context = {
+        "summary": shown,
+        "lines": [line for each in summaries.show(actor, [shown]) for line in each.lines],
+        "below": summaries.show(actor, list(summaries.whole().filter(parent=shown).order_by("-updated_at")[:LISTED])),
+        "cells": Cell.objects.live().whole().filter(placement__episode=shown).order_by("sequence"),
+    }
+    return render(request, "memory/summary.html", context)
+
+
+@require_POST
+@dashboard
+def tend_cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+    actor.require_reviewer("change an entry")
+    cell, action, version = reads.get_cell(actor, id), request.POST.get("action", ""), request.POST.get("version", "")
+    if action == "wake":
+        stages.wake(actor=actor, cell_id=id)
+        messages.success(request, "Agents recall it again.")
+        return redirect(cell)
+    scene = standing.of(actor, cell)["suggested_scene"]
+    offered: dict[str, tuple[dict[str, object], str]] = {
+        "share": ({"visibility": "shared", "protected": True}, "Promoted to the team."),
+        "rule": ({"mandatory": True}, "Promoted to a rule."),
+        "scene": ({"scene": scene} if scene else {}, "The suggested scene."),
+    }
+    if action not in offered or not (version.isdecimal() and len(version) < 10):
+        raise Invalid(action="This is not one of the page's buttons.")
+    changes, reason = offered[action]
+    return after(
+        request, edits.edit_cell(actor=actor, cell_id=id, changes=changes, version=int(version), reason=reason)
+    )

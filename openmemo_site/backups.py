@@ -1,0 +1,119 @@
+"""A whole installation in one file: a dump of its database, and its settings. Never its encryption keys."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from django.conf import settings
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+from django.utils import timezone
+
+from openmemo import __version__
+from openmemo_site.launcher.errors import LaunchError
+from openmemo_site.launcher.postgres import ManagedPostgres
+from openmemo_site.launcher.programs import find_programs
+
+FORMAT, VERSION = "openmemo-backup", 1
+MANIFEST, DUMP = "manifest.json", "database.dump"
+# Where each is in the home folder, and where a restore puts it. The settings may name the old database.
+FILES = {"secrets/secret-key": "secrets/secret-key", "config.toml": "config.toml.restored"}
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """Only its owner may read it, and it appears only once it is complete."""
+    try:
+        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as draft:
+            yield draft
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, finished := Path(f"{draft.name}.whole"))
+            finished.replace(path)
+    except OSError as error:
+        raise LaunchError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def run(program: str, postgres: ManagedPostgres | None, *arguments: str | Path) -> None:
+    found = None if postgres or settings.CONFIG.postgres_bin else shutil.which(program)
+    path = found or (postgres.programs() if postgres else find_programs(settings.CONFIG)).folder / program
+    given = connection.settings_dict
+    names = {"PGHOST": "HOST", "PGPORT": "PORT", "PGUSER": "USER", "PGPASSWORD": "PASSWORD", "PGDATABASE": "NAME"}
+    environment = {variable: str(given[name]) for variable, name in names.items() if given.get(name)}
+    environment |= {f"PG{name.upper()}": value for name, value in given["OPTIONS"].items() if name.startswith("ssl")}
+    done = subprocess.run([path, *arguments], env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode:
+        hint = "\nSet OPENMEMO_POSTGRES_BIN to programs of the database's version." * ("version" in done.stderr)
+        raise LaunchError(f"{program} failed: {done.stderr.strip()[:1000]}{hint}")
+
+
+def back_up(path: Path, postgres: ManagedPostgres | None, keys: list[str]) -> None:
+    manifest = {"format": FORMAT, "version": VERSION, "openmemo": __version__, "encryption_keys": keys}
+    manifest |= {
+        "created_at": timezone.now().isoformat(),
+        "migrations": list(MigrationRecorder(connection).applied_migrations()),
+    }
+    with (
+        whole_file(path) as file,
+        tempfile.TemporaryDirectory(dir=path.parent) as folder,
+        tarfile.open(fileobj=file, mode="w") as archive,
+    ):
+        run("pg_dump", postgres, "--format=custom", "--file", Path(folder, DUMP))
+        entry = tarfile.TarInfo(MANIFEST)
+        entry.size = len(raw := json.dumps(manifest).encode())
+        archive.addfile(entry, io.BytesIO(raw))
+        archive.add(Path(folder, DUMP), DUMP)
+        for name in (each for each in FILES if (settings.HOME.path / each).exists()):
+            archive.add((settings.HOME.path / name).resolve(), name)
+
+
+def member(archive: tarfile.TarFile, name: str) -> IO[bytes]:
+    if not (found := archive.extractfile(name)):
+        raise KeyError(name)
+    return found
+
+
+def require_restorable(manifest: dict[str, Any]) -> None:
+    known = MigrationLoader(None).disk_migrations
+    if (
+        manifest["format"] != FORMAT
+        or manifest["version"] != VERSION
+        or any(tuple(each) not in known for each in manifest["migrations"])
+    ):
+        raise LaunchError("This backup is from a later version of OpenMemo. Upgrade first.")
+    if connection.introspection.table_names():
+        raise LaunchError(
+            "A restore never overwrites an installation, and this database is in use. "
+            "Set OPENMEMO_HOME to a new folder, or DATABASE_URL to an empty database."
+        )
+
+
+def restore(path: Path, postgres: ManagedPostgres | None) -> list[Path]:
+    """Returns the files that it wrote."""
+    try:
+        with tarfile.open(path) as archive, tempfile.NamedTemporaryFile(dir=settings.HOME.path) as dump:
+            require_restorable(json.load(member(archive, MANIFEST)))
+            files = {
+                settings.HOME.path / FILES[name]: member(archive, name).read()
+                for name in archive.getnames()
+                if name in FILES
+            }
+            shutil.copyfileobj(member(archive, DUMP), dump)
+            dump.flush()
+            flags = ["--single-transaction", "--no-owner", "--no-privileges", "--no-comments"]
+            run("pg_restore", postgres, *flags, "--dbname", connection.settings_dict["NAME"], dump.name)
+    except (tarfile.TarError, KeyError, ValueError, TypeError, EOFError, OSError) as error:
+        raise LaunchError(f"{path} is not a whole OpenMemo backup, so nothing was restored.") from error
+    for target, content in files.items():
+        with whole_file(target) as file:
+            file.write(content)
+    return list(files)

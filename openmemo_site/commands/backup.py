@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+import click
+import django
+
+from openmemo.cli import output
+from openmemo_site import backups
+from openmemo_site.launcher.database import open_store, running_database
+
+
+@click.command()
+@click.argument("path", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path))
+def backup(path: Path) -> None:
+    """Write the whole installation to one file. The server may be running."""
+    with open_store() as postgres:
+        from governance import audit
+        from governance.actors import Actor
+        from governance.ciphers import key_file
+        from memory.encryption import rekeying
+
+        now = rekeying.status()
+        backups.back_up(path, postgres, keys := sorted({*now.needed, now.key} - {""}))
+        audit.record(Actor.operator(), "store.backup")
+    output.say(f"Wrote {path}. It holds all memory, password hashes and the settings, so keep it private.")
+    if keys:
+        output.say(
+            f"It does not hold the encryption key {', '.join(keys)}. Keep a copy of {key_file()}, apart from it."
+        )
+    output.say("Also keep any settings that you give as environment variables.")
+
+
+@click.command()
+@click.argument("path", metavar="FILE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(path: Path) -> None:
+    """Restore a backup into a new home folder, or into an empty DATABASE_URL."""
+    os.environ["DJANGO_SETTINGS_MODULE"] = "openmemo_site.settings"
+    django.setup()
+    with running_database() as postgres:
+        written = backups.restore(path, postgres)
+        with open_store():
+            from memory.encryption import rekeying
+            from memory.models import Cell
+
+            output.say(f"Restored {Cell.objects.count():,} cells, and all else. `openmemo verify` checks them.")
+            if problem := rekeying.status().problem:
+                output.warn(problem)
+    for each in (each for each in written if each.suffix == ".restored"):
+        output.say(f"The old settings are in {each}. Check them, and rename it to use them.")

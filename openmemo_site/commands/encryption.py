@@ -1,0 +1,102 @@
+import time
+from dataclasses import asdict
+
+import click
+
+from openmemo.cli import output
+from openmemo.cli.options import json_option
+from openmemo_site.commands.session import operator_session, say_json
+
+
+@click.group()
+def encryption() -> None:
+    """Encrypt collections at rest. If a command is cut short, `resume` or the worker finishes it."""
+
+
+@encryption.command()
+@click.argument("collections", nargs=-1, required=True)
+def enable(collections: tuple[str, ...]) -> None:
+    """Encrypt these collections, with their history."""
+    switch(collections, on=True)
+
+
+@encryption.command()
+@click.argument("collections", nargs=-1, required=True)
+def disable(collections: tuple[str, ...]) -> None:
+    """Decrypt these collections."""
+    switch(collections, on=False)
+
+
+def switch(collections: tuple[str, ...], *, on: bool) -> None:
+    with operator_session() as actor:
+        from memory.encryption import rekeying
+
+        for name in collections:
+            rekeying.switch(actor=actor, collection=name, on=on)
+        finish()
+
+
+@encryption.command("new-key")
+def new_key() -> None:
+    """Add a key to the file, and print its id. Copy the file to every server before you rotate to it."""
+    with operator_session():
+        from governance import ciphers
+
+        click.echo(ciphers.new_key().id)
+
+
+@encryption.command()
+@click.option("--to", metavar="ID", default="", help="A key in the file. By default, a new one.")
+def rotate(to: str) -> None:
+    """Encrypt everything again under another key."""
+    with operator_session() as actor:
+        from memory.encryption import rekeying
+
+        rekeying.rotate(actor=actor, to=to)
+        finish()
+
+
+@encryption.command()
+def resume() -> None:
+    """Finish a change that was cut short."""
+    with operator_session():
+        finish()
+
+
+@encryption.command()
+@json_option
+def status() -> None:
+    """Say what is encrypted, and which keys are needed. Exits 1 if one is missing."""
+    with operator_session():
+        say_status()
+
+
+def finish() -> None:
+    from memory.encryption import rekeying
+
+    told = time.monotonic()
+    while rekeying.step():
+        if time.monotonic() > told + 5:
+            output.say(f"{rekeying.waiting():,} cells are left.", err=True)
+            told = time.monotonic()
+    say_status()
+
+
+def say_status() -> None:
+    from governance.ciphers import key_file
+    from memory.encryption import rekeying
+
+    now = rekeying.status()
+    if output.wants_json():
+        say_json(asdict(now) | {"missing": now.missing, "unused": now.unused, "key_file": key_file()})
+    else:
+        said = [f"Encrypted: {', '.join(now.collections) or 'nothing'}."]
+        said += [f"{now.waiting:,} cells have yet to change over."] * bool(now.waiting)
+        said += [f"The key is {now.key}. Keep a copy of {key_file()} elsewhere: without it, this data is lost."] * bool(
+            now.key
+        )
+        said += [f"The key {each} is still needed." for each in now.needed if each != now.key]
+        said += [f"The key {each} is no longer used here. Older backups may need it." for each in now.unused]
+        output.say("\n".join(said))
+    if now.problem:
+        raise click.ClickException(now.problem)

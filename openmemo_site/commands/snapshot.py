@@ -1,0 +1,128 @@
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from openmemo.cli import output
+from openmemo.cli.options import json_option
+from openmemo_site.commands.session import operator_session, say_json
+
+if TYPE_CHECKING:
+    from memory.snapshots.taking import Changes
+
+SHOWN = 200
+
+
+@click.group()
+def snapshot() -> None:
+    """Mark how cells, beliefs and the constitution stand, compare with that, and go back to it."""
+
+
+@snapshot.command()
+@click.option("--label", required=True)
+def commit(label: str) -> None:
+    """Take a snapshot, and print its id."""
+    with operator_session() as actor:
+        from memory.snapshots import taking
+
+        click.echo(taking.commit(actor=actor, label=label).id)
+
+
+@snapshot.command()
+@json_option
+def log() -> None:
+    """List the snapshots, newest first."""
+    with operator_session():
+        from memory.models import Snapshot
+        from memory.snapshots import taking
+
+        say_snapshots(found := list(map(taking.present, Snapshot.objects.select_related("actor"))), found)
+
+
+@snapshot.command()
+@click.argument("name", metavar="ID")
+@json_option
+def show(name: str) -> None:
+    """Print what a snapshot covers. ID may be the start of one, or a label."""
+    with operator_session() as actor:
+        from memory.snapshots import taking
+
+        say_snapshots([found := taking.present(taking.find(actor, name))], found)
+
+
+@snapshot.command()
+@click.argument("old", metavar="ID")
+@click.argument("new", metavar="[ID]", required=False)
+@json_option
+def diff(old: str, new: str | None) -> None:
+    """Print what changed from one snapshot to another, or to the present."""
+    with operator_session() as actor:
+        from memory.snapshots import taking
+
+        changes = taking.diff(taking.find(actor, old), taking.find(actor, new) if new else None)
+        say_changes(changes)
+
+
+@snapshot.command()
+@click.argument("name", metavar="ID")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option("--dry-run", is_flag=True, help="Only preview.")
+@json_option
+def restore(name: str, yes: bool, dry_run: bool) -> None:
+    """Go back to a snapshot. Another is taken first, which undoes this."""
+    with operator_session() as actor:
+        from memory.snapshots import taking
+
+        found, token = taking.find(actor, name), None
+        if dry_run or not yes:
+            token = (plan := taking.preview(found)).token
+            say_changes(plan)
+            if dry_run or not plan.found:
+                return
+            click.confirm("Restore?", abort=True, err=True)
+        before, done = taking.restore(actor=actor, snapshot=found, token=token)
+        if output.wants_json():
+            say_json(done.present() | {"undo": before.id})
+        elif yes:
+            say_changes(done)
+        output.say(f"Restored. To undo that: openmemo snapshot restore {before.id}", err=True)
+
+
+def say_snapshots(found: list[dict[str, Any]], as_json: object) -> None:
+    if output.wants_json():
+        return say_json(as_json)
+    rows = [
+        [
+            e["id"],
+            f"{e['created_at']:%Y-%m-%d %H:%M}",
+            e["actor"],
+            *map(e["counts"].get, ("cells", "beliefs")),
+            e["constitution"],
+            e["label"],
+        ]
+        for e in found
+    ]
+    output.table(
+        ["ID", "TAKEN (UTC)", "BY", "CELLS", "BELIEFS", "CONSTITUTION", "LABEL"], rows, "There is no snapshot yet."
+    )
+
+
+def say_changes(changes: "Changes") -> None:
+    from governance.credentials import masked
+
+    if output.wants_json():
+        return say_json(changes.present())
+    for change in changes.found[:SHOWN]:
+        title = " ".join(change.title.split())
+        output.say(f"{'skipped' if change.skipped else change.what} {change.kind} {change.id or ''}  {title}")
+        for name, pair in () if change.skipped else change.fields.items():
+            old, new = (masked(json.dumps(each, ensure_ascii=False, default=str)) for each in pair)
+            output.say(f"    {name}: {old} -> {new}")
+        if change.skipped:
+            output.say(f"    {change.skipped}")
+    more = " --json lists them all." * (len(changes.found) > SHOWN)
+    output.say(
+        ", ".join(f"{n:,} {what}" for what, n in changes.counts.items()) + f".{more}"
+        if changes.found
+        else "Nothing differs."
+    )

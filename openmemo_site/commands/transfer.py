@@ -1,0 +1,56 @@
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import IO
+
+import click
+
+from openmemo.cli import output
+from openmemo.cli.options import json_option
+from openmemo_site.backups import whole_file
+from openmemo_site.commands.session import operator_session, say_json
+
+
+@click.command()
+@click.argument("path", metavar="[FILE]", default="-", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+def export(path: Path) -> None:
+    """Write all cells and beliefs, with their history, as JSON Lines. Without FILE, to stdout."""
+    with operator_session() as actor:
+        from memory.encryption.keys import is_in_use
+        from memory.transfer import exporting
+
+        lines = map(str.encode, exporting.export(actor=actor))
+        if is_in_use():
+            output.warn("The export holds the encrypted collections in plain text.")
+        if str(path) == "-":
+            sys.stdout.buffer.writelines(lines)
+        else:
+            with whole_file(path) as file:
+                file.writelines(lines)
+
+
+@click.command("import")
+@click.argument("file", type=click.File("rb"))
+@click.option("--dry-run", is_flag=True, help="Check every line, and store nothing.")
+@click.option("--allow-plaintext", is_flag=True, help="Though a collection that was encrypted there is not here.")
+@json_option
+def import_file(file: IO[bytes], dry_run: bool, allow_plaintext: bool) -> None:
+    """Add what an export has and this store lacks. If any line is bad, nothing is added."""
+    with operator_session() as actor, tempfile.TemporaryFile() as copy:
+        from memory.transfer import importing
+
+        if not file.seekable():
+            shutil.copyfileobj(file, copy)
+        source = file if file.seekable() else copy
+        report = importing.import_file(actor=actor, file=source, dry_run=dry_run, allow_plaintext=allow_plaintext)
+    if output.wants_json():
+        problems = [{"line": number, "error": said} for number, said in report.problems]
+        say_json({"counts": report.counts, "problems": problems, "notes": report.notes, "dry_run": dry_run})
+    elif not report.problems:
+        rows = [[name, *(each[what] for what in ("added", "present", "kept"))] for name, each in report.counts.items()]
+        output.table(["KIND", "TO ADD" if dry_run else "ADDED", "ALREADY HERE", "DIFFERENT HERE"], rows)
+    for said in [f"Line {number}: {said}" for number, said in report.problems] or report.notes:
+        output.say(said, err=True)
+    if report.problems:
+        raise click.ClickException("Nothing was imported.")

@@ -1,0 +1,49 @@
+from datetime import timedelta
+
+import pytest
+from django.db.models import F
+
+from memory.models import Cell
+
+
+@pytest.fixture
+def maintain(reviewer):
+    def run(**options):
+        reply = reviewer.post("maintain", **options)
+        assert [each for each in reply["runs"] if each["error"]] == []
+        return {what: each["count"] for run in reply["runs"] for what, each in run["changes"].items()}
+
+    return run
+
+
+@pytest.fixture
+def days_pass(store):
+    return lambda days: Cell.objects.update(touched_at=F("touched_at") - timedelta(days=days))
+
+
+@pytest.fixture
+def keys(settings, tmp_path):
+    settings.ENCRYPTION_KEYS_FILE = tmp_path / "keys"
+    return settings.ENCRYPTION_KEYS_FILE
+
+
+@pytest.fixture
+def dump(store, tmp_path):
+    """The whole database, as pg_dump writes it."""
+    from openmemo_site import backups
+    from openmemo_site.launcher.database import running_database
+
+    def run():
+        with running_database() as postgres:
+            backups.run("pg_dump", postgres, "--file", tmp_path / "dump.sql")
+        return (tmp_path / "dump.sql").read_text()
+
+    return run
+
+
+@pytest.fixture
+def faults(store):
+    from beliefs.integrity import verify as verify_beliefs
+    from memory.safety.integrity import verify
+
+    return lambda: [*map(str, verify(Cell.objects.all())), *verify_beliefs()]

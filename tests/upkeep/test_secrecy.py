@@ -1,0 +1,161 @@
+"""Encryption and erasure, each proved on a dump of the whole database."""
+
+import psycopg
+import pytest
+
+from governance.actors import Actor
+from memory import jobs
+from memory.encryption import rekeying
+from memory.models import Cell, Passage, Vector
+from memory.recall.tokens import term_id
+from tests.cast import DEPLOY, R, Visitor, at_once
+
+pytestmark = pytest.mark.usefixtures("keys")
+
+
+def switch(*collections, on=True, finish=True):
+    for name in collections:
+        rekeying.switch(actor=Actor.operator(), collection=name, on=on)
+    while finish and rekeying.step():
+        pass
+
+
+def busy_life(owner, reviewer, word):
+    """The word gets into every place that text can."""
+    cell = owner.write(
+        f"The {word} lives on port 80",
+        metadata={word: [word]},
+        reason=word,
+        visibility="shared",
+        idempotency_key=str(len(word)),
+    )
+    cell = owner.edit(cell, content=f"The {word} lives on port 81", reason=word)
+    owner.write(f"The {word} lives on port 82", visibility="shared")
+    reviewer.post("maintain")
+    reviewer.decide(owner.propose(cell, content=f"No {word} lives here", reason=word), "reject", note=word)
+    owner.post(f"cells/{cell['id']}/flags", reason=word)
+    return cell
+
+
+def test_nothing_plain_is_left_before_or_after_and_readers_notice_nothing(owner, reviewer, dump, faults, work):
+    old = busy_life(owner, reviewer, "quokka")
+    assert [each in dump() for each in ("quokka", str(term_id("quokka")))] == [True, True]
+    switch("fact")
+    new = busy_life(owner, reviewer, "axolotl")
+    work(jobs.EMBED)
+    dumped = dump()
+    assert [each for word in ("quokka", "axolotl") for each in (word, str(term_id(word))) if each in dumped] == []
+    assert [each["content"] for each in owner.versions(old)] == ["The quokka lives on port 80", old["content"]]
+    assert "keywords" in owner.post("recall", query="axolotl")["results"][0]["why"][0]
+    assert owner.listed(metadata='{"axolotl": ["axolotl"]}') == [new["content"]]
+    assert "axolotl" in str(owner.get("summaries"))
+    assert (new["id"] in Visitor(reviewer).text("/cells", q="axolotl"), faults()) == (True, [])
+    switch("fact", on=False)
+    assert ("axolotl" in dump(), rekeying.status().needed, faults()) == (True, {}, [])
+
+
+def test_moving_in_encrypts_the_history_and_only_a_person_moves_out(owner, reviewer, dump):
+    switch("contacts")
+    cell = owner.edit(owner.write("The quokka's number"), content="A number", collection="contacts")
+    assert "quokka" not in dump()
+    owner.edit(cell, 403, collection="fact")
+    assert reviewer.edit(cell, collection="fact")["outcome"] == "updated"
+
+
+def test_a_rotation_that_is_cut_short_goes_on(owner, keys, faults, work):
+    owner.write_all([f"Locker {i} is free" for i in range(120)])
+    switch("fact")
+    old, new = rekeying.current_key(), rekeying.rotate(actor=Actor.operator())
+    rekeying.step()
+    assert (set(rekeying.status().needed), rekeying.waiting()) == ({old, new}, 70)
+    assert [owner.recalled(f"locker {i}")[0] for i in (0, 119)] == ["Locker 0 is free", "Locker 119 is free"]
+    work(jobs.REKEY)
+    assert rekeying.status().unused == [old]
+    keys.write_text("".join(line for line in keys.read_text().splitlines(True) if old not in line))
+    assert (len(owner.listed(limit=500)), faults()) == (120, [])
+
+
+def test_no_write_slips_past_the_switch(owner, teammate, dump):
+    def write(caller):
+        return lambda: [caller.write(f"Quokka number {i}") for i in range(25)]
+
+    at_once(write(owner), write(teammate), lambda: switch("fact"))
+    assert "Quokka" not in dump()
+
+
+@pytest.mark.parametrize("content", ["", "QUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUE=\n"])
+def test_a_missing_or_wrong_key_is_an_error_and_costs_no_plain_rule(owner, reviewer, rule, keys, content):
+    cell = owner.write("The deploy needs a quokka")
+    switch("fact")
+    right = keys.read_text()
+    keys.write_text(content)
+    for refused in (
+        owner.read(cell, 503),
+        owner.write("Another", 503),
+        owner.post("recall", 503, query="deploy quokka"),
+    ):
+        assert (refused["code"], rekeying.current_key() in refused["error"]) == ("encryption_key", True)
+    context = owner.post("context", tags=DEPLOY, text="The deploy needs a quokka")
+    assert (context["rules"][0]["content"], context["degraded"], "encryption key" in context["warnings"][0]) == (
+        R,
+        True,
+        True,
+    )
+    keys.write_text(right)
+    switch("rule")
+    keys.write_text(content)
+    assert owner.post("context", 503, tags=DEPLOY)["code"] == owner.get("rulebook", 503)["code"] == "encryption_key"
+    assert "lacks the encryption key" in Visitor(reviewer).text("/maintenance")
+
+
+def test_altered_ciphertext_is_an_alteration(owner, rule, sql):
+    switch("rule")
+    sql.execute("UPDATE memory_cell SET ciphertext = reverse(ciphertext)")
+    assert (owner.rules(), Cell.objects.get().withheld) == ([R], True)
+
+
+@pytest.mark.parametrize("encrypted", [False, True])
+def test_a_text_is_erased_everywhere_and_the_cell_goes_on(admin, owner, reviewer, dump, faults, encrypted):
+    switch("fact", on=encrypted)
+    cell = busy_life(owner, reviewer, "quokka")
+    evidence = {"source_ref": "memory", "content": "The quokka was seen", "cell_id": cell["id"]}
+    owner.post("beliefs/believe", claim="There is wildlife", evidence=[evidence])
+    snapshot = admin.post("snapshots", label="then")["id"]
+    [other] = admin.post(f"cells/{cell['id']}/erase", reason="Personal data", text="quokka")["elsewhere"]
+    admin.post(f"cells/{other.split('/')[-1]}/erase", reason="Personal data", text="quokka")
+    admin.post(f"snapshots/{snapshot}/restore", confirm=True)
+    switch("fact", on=False)
+    assert [each in dump() for each in ("quokka", str(term_id("quokka")))] == [False, False]
+    assert (owner.read(cell)["content"], faults()) == ("The [erased] lives on port 81", [])
+    assert "Personal data" in Visitor(reviewer).text(f"/cells/{cell['id']}")
+    assert len(owner.recalled("lives on port")) == 2
+
+
+def test_a_whole_cell_is_erased_with_its_vectors_and_stays_so(admin, owner, dump, faults, work):
+    cell = owner.write("The quokka lives at 12 Elm Street", idempotency_key="k")
+    work(jobs.EMBED)
+    digest, snapshot = Passage.objects.get().digest, admin.post("snapshots", label="then")["id"]
+    admin.post(f"cells/{cell['id']}/erase", reason="A first try", text="12 Elm")
+    Visitor(admin).post(f"/cells/{cell['id']}/erase", {"extent": "all", "reason": "They asked"})
+    assert admin.post(f"snapshots/{snapshot}/restore", confirm=True)["counts"] == {"skipped": 1}
+    assert owner.write(cell["content"], idempotency_key="k")["content"] == "[erased]"
+    assert ("quokka" in dump(), cell["content_hash"] in dump(), Vector.objects.filter(digest=digest).count()) == (
+        False,
+        False,
+        0,
+    )
+    assert (owner.listed(), faults()) == ([], [])
+
+
+def test_an_erasure_is_no_way_round_history(admin, reviewer, owner, sql, faults):
+    cell = owner.write("The quokka lives here")
+    path = f"cells/{cell['id']}/erase"
+    reviewer.post(path, 403, reason="Why"), owner.post(path, 403, reason="Why"), admin.post(path, 400, reason=" ")
+    admin.post(path, 409, reason="Why", text="wombat"), admin.post(path, 400, reason="The quokka", text="quokka")
+    admin.post(path, reason="Why", text="quokka")
+    for statement in ("UPDATE governance_payload SET content = 'x'", "DELETE FROM governance_erasure"):
+        with pytest.raises(psycopg.errors.RaiseException):
+            sql.execute(statement)
+    sql.execute("SET openmemo.rewriting = on")
+    sql.execute("UPDATE governance_payload SET content = 'x' WHERE erasure_id IS NOT NULL")
+    assert "version 1 is missing or altered" in faults()[0]

@@ -1,0 +1,89 @@
+import io
+import json
+import uuid
+
+import pytest
+from django.conf import settings
+from django.db import connection
+
+from governance.actors import Actor
+from memory.models import Cell
+from memory.transfer.importing import import_file
+from openmemo_site.demo import load_demo
+from tests.cast import OPPOSITE, Caller, R, amend
+from tests.upkeep.test_secrecy import switch
+
+
+def exported(admin):
+    return b"".join(admin.send("GET", "export").streaming_content)
+
+
+def imported(raw, **options):
+    return import_file(actor=Actor.operator(), file=io.BytesIO(raw), **options)
+
+
+@pytest.fixture
+def move(store, cluster):
+    """Call it to go on in another installation, whose admin it returns."""
+    name = f"test_{uuid.uuid4().hex}"
+
+    def run():
+        connection.close()
+        cluster.execute(f"CREATE DATABASE {name} TEMPLATE openmemo STRATEGY FILE_COPY")
+        settings.DATABASES["default"]["NAME"] = name
+        return Caller.person("admin", "admin")
+
+    yield run
+    connection.close()
+    cluster.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+def test_everything_arrives_as_it_was_and_a_second_import_adds_nothing(admin, move, faults):
+    load_demo()
+    amend(recall={"budget": 100})
+    raw, waiting = exported(admin), Cell.objects.filter(status__in=["held", "quarantined"]).count()
+    there = move()
+    assert (imported(raw, dry_run=True).problems, Cell.objects.count()) == ([], 0)
+    assert imported(raw).notes == []
+    for again, first in zip(exported(there).splitlines()[1:], raw.splitlines()[1:], strict=True):
+        assert json.loads(again) == json.loads(first)
+    assert (imported(raw).new_lines, faults()) == (set(), [])
+    reviews = [there.review({"review_id": each["id"]}) for each in there.open_reviews()]
+    assert len([each for each in reviews if "belief" not in each["kind"]]) == waiting > 0
+    assert "warm up" in Caller.agent("deploy-bot").recalled("search cache")[0]
+    assert Caller.person("platform-lead", "reviewer").listed()
+
+
+def test_a_rule_is_checked_and_a_twin_is_not_doubled(admin, owner, rule, move):
+    owner.write("A note")
+    raw, there = exported(admin), move()
+    there.rule(OPPOSITE), (agent := Caller.agent("owner")).write("A note")
+    assert len(imported(raw).notes) == 2
+    assert (agent.rules(), agent.listed(), imported(raw).new_lines) == ([OPPOSITE], [OPPOSITE, "A note"], set())
+    there.decide({"review_id": there.open_reviews()[0]["id"]}, "replace")
+    assert agent.rules() == [R]
+
+
+def test_each_bad_line_is_reported_by_number_and_nothing_is_added(admin, owner, move):
+    owner.write_all(["One note", "Two notes", "Three notes"])
+    lines = exported(admin).splitlines()
+    move()
+    third = json.loads(lines[-2])
+    third["versions"][0]["confidence"] = 7
+    broken = [*lines[:-4], b"{not json", lines[-3].replace(b"Two", b"\\u0000"), json.dumps(third).encode(), b"[]"]
+    problems = imported(b"\n".join(broken)).problems
+    assert [number - len(lines) for number, _ in problems] == [-3, -2, -1, 0, 0]
+    assert ("confidence" in problems[2][1], "cut short" in problems[4][1], Cell.objects.count()) == (True, True, 0)
+    assert "version 2" in imported(lines[0].replace(b'"version": 1', b'"version": 2')).problems[0][1]
+    assert imported(b"\xef\xbb\xbf" + b"\r\n".join(lines)).counts["cell"] == {"added": 3}
+
+
+def test_what_was_encrypted_is_not_stored_plain_by_accident(admin, owner, reviewer, keys, move, dump):
+    switch("fact")
+    owner.write("The quokka lives here")
+    reviewer.get("export", 403)
+    raw, there = exported(admin), move()
+    assert "encryption enable fact" in imported(raw).problems[0][1]
+    switch("fact")
+    imported(raw)
+    assert (there.recalled("quokka"), "quokka" in dump()) == (["The quokka lives here"], False)
