@@ -71,8 +71,8 @@ def require_familiar(checkout: Checkout, paths: Collection[str], under: str) -> 
     """The wrong folder would write into history that everything was removed."""
     stored = {path for path in checkout.files.values_list("path", flat=True) if is_under(path, under)}
     if (gone := len(stored.difference(paths))) > len(stored) / 2 and (gone > 1 or not paths):
-        problem = f"This would remove {gone:,} of {len(stored):,} files from {checkout}. Is it the right folder? If so, add --force."
-        raise Conflict(problem, code="mass_removal")
+        problem = f"This would remove {gone:,} of {len(stored):,} files from {checkout}."
+        raise Conflict(f"{problem} Is it the right folder? If so, add --force.", code="mass_removal")
 
 
 def is_under(path: str, folder: str) -> bool:

@@ -132,7 +132,8 @@ def test_the_worker_finds_a_contradiction_and_verify_finds_an_alteration(tmp_pat
 
 def test_a_backup_restores_the_whole_installation_elsewhere(server, tmp_path):
     def run(where, *arguments):
-        assert (done := where.command(*map(str, arguments))).returncode == 0, done.stderr
+        done = where.command(*map(str, arguments))
+        assert done.returncode == 0, done.stderr
         return done.stdout
 
     server.start()

@@ -105,7 +105,8 @@ class PythonReader(Reader):
         string = first and self.lone_string(first)
         inside = None
         if node.type == "class_definition":
-            bases = [self.text(each) for each in self.parts(listed := node.child_by_field_name("superclasses"))]
+            listed = node.child_by_field_name("superclasses")
+            bases = [self.text(each) for each in self.parts(listed)]
             if listed and not bases:
                 self.plain[listed.start_byte] = self.plain[listed.end_byte - 1] = ord(" ")
             blank = {"raw_signature": "", "signature_hash": "", "body_hash": "", "line_start": 0, "line_end": 0}
