@@ -1,0 +1,61 @@
+"""Maintenance with nothing new, at two sizes; and what the larger store's chores cost. No model runs."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import click
+
+from bench.harness import Api, Timer, paused, run_sql, serving, table
+from bench.server import Server
+from bench.texts import texts
+
+NO_MODELS = {f"OPENMEMO_{each}_MODEL": "none" for each in ("EMBEDDING", "RERANK", "JUDGE", "SCREENING")}
+AGENTS, RUNS = 50, 60
+
+
+def seconds(server: Server, *arguments: str) -> float:
+    start = time.perf_counter()
+    done = server.command(*arguments)
+    assert done.returncode == 0, done.stderr
+    return time.perf_counter() - start
+
+
+@click.command()
+@click.option("--cells", default=10_000, help="The smaller size. The larger is ten times that.")
+def main(cells: int) -> None:
+    said, rows, written = texts(5000), [], 0
+    with serving(None, **NO_MODELS) as server, paused(server, "qcluster"), tempfile.TemporaryDirectory() as folder:
+        server.command("user", "create", "admin", "--role", "admin", "--password-stdin", stdin="a long bench password")
+        agents, admin = Api(server), Api(server, server.key("--user", "admin"))
+        for size in (cells, 10 * cells):
+            for start in range(written, size, 500):
+                batch = [
+                    {"content": f"{said[i % len(said)]} ({i})", "scene": f"task {i // 40}"}
+                    for i in range(start, start + 500)
+                ]
+                agents.write_all(batch, agent_id=f"agent-{start // 500 % AGENTS}")
+            began = time.perf_counter()
+            while admin.post("maintain")["unfinished"]:
+                pass
+            rate, written = (size - written) / (time.perf_counter() - began), size
+            run_sql(server, "VACUUM ANALYZE")
+            idle, snapshot = Timer(), Timer()
+            for _ in range(RUNS):
+                assert not any(run["changes"] or run["error"] for run in idle(admin.post, "maintain")["runs"])
+            snapshot(admin.post, "snapshots", label=str(size))
+            rows.append([f"{size:,}", f"{idle.median:.0f} ms", f"{rate:.0f}", f"{snapshot.median:.0f} ms"])
+            if size == cells:
+                chores(server, Path(folder))
+    table(["Cells", "A run with nothing new", "New cells tended a second", "A snapshot"], rows)
+
+
+def chores(server: Server, folder: Path) -> None:
+    export = str(folder / "export.jsonl")
+    with Server(folder / "other", **NO_MODELS) as other:
+        commands = [(server, "export", export), (other, "import", export), (other, "encryption", "enable", "fact")]
+        rows = [[each[1], f"{seconds(*each):.0f} s"] for each in commands]
+    table(["Command, at the smaller size", "Time"], rows)
+
+
+main()
