@@ -11,6 +11,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from bench.server import OPENMEMO
+from memory.models import Signal
 from openmemo.adapters.mcp import OpenMemoMCPServer
 from tests.cast import R, contents
 
@@ -41,13 +42,14 @@ async def call(client, name, failing=False, **arguments):
 def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewer, over, mode):
     async def session():
         async with connected(over, live, owner.secret, mode=mode) as client:
-            assert len((await client.list_tools()).tools) == 22
+            assert len((await client.list_tools()).tools) == 23
             cell = await call(client, "write", content="The port is 80", scene="ops", tags='{"skill": ["deploy"]}')
             await call(client, "update", id=cell["id"], content="The port is 81", version="1")
             [hit] = (await call(client, "search", query="port"))["results"]
             assert (hit["content"], hit["tags"]) == ("The port is 81", {"project": ["shop"], "skill": ["deploy"]})
             recalled = await call(client, "recall", query="the port to deploy on")
             assert (contents(recalled["rules"]), contents(recalled["memories"])) == ([R], ["The port is 81"])
+            await call(client, "feedback", outcome="success", ids=[cell["id"]])
             assert R in (await call(client, "context", files='["deploy/run.sh"]'))["block"]
             held = (await call(client, "rules", text="deploy"))["rules_hash"]
             assert (await call(client, "guardrail", text="deploy", rules_hash=held))["status"] == "ok"
@@ -68,6 +70,7 @@ def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewe
 
     anyio.run(session)
     assert (len(reviewer.open_reviews()), owner.rules()) == (3, [R])
+    assert Signal.objects.filter(kind="success").count() == 1
     sessions = {each["session_id"] for each in owner.get("receipts")["results"]} - {None}
     assert len(sessions) == ((over, mode) != ("http", "auto"))
 

@@ -45,7 +45,8 @@ def test_everything_arrives_as_it_was_and_a_second_import_adds_nothing(admin, mo
     there = move()
     assert (imported(raw, dry_run=True).problems, Cell.objects.count()) == ([], 0)
     assert imported(raw).notes == []
-    for again, first in zip(exported(there).splitlines()[1:], raw.splitlines()[1:], strict=True):
+    # Sorted, because rules are added last.
+    for again, first in zip(sorted(exported(there).splitlines()[1:]), sorted(raw.splitlines()[1:]), strict=True):
         assert json.loads(again) == json.loads(first)
     assert (imported(raw).new_lines, faults()) == (set(), [])
     reviews = [there.review({"review_id": each["id"]}) for each in there.open_reviews()]
