@@ -15,7 +15,7 @@ def citing(cell_ids: Collection[UUID]) -> Iterable[Payload]:
 
 
 def mentions(text: str) -> list[str]:
-    found = Belief.objects.filter(Q(claim__contains=text) | Q(evidence__payload__content__contains=text))
+    found = Belief.objects.filter(Q(claim__icontains=text) | Q(evidence__payload__content__icontains=text))
     return [belief.get_absolute_url() for belief in found.distinct()[:LISTED]]
 
 

@@ -53,8 +53,12 @@ def main(cells: int) -> None:
 def chores(server: Server, folder: Path) -> None:
     export = str(folder / "export.jsonl")
     with Server(folder / "other", **NO_MODELS) as other:
-        commands = [(server, "export", export), (other, "import", export), (other, "encryption", "enable", "fact")]
-        rows = [[each[1], f"{seconds(*each):.0f} s"] for each in commands]
+        commands = [
+            (server, ["export", export]),
+            (other, ["import", export]),
+            (other, ["encryption", "enable", "fact"]),
+        ]
+        rows = [[words[0], f"{seconds(where, *words):.0f} s"] for where, words in commands]
     table(["Command, at the smaller size", "Time"], rows)
 
 

@@ -1,6 +1,7 @@
 """The text that belongs to an entry: storing more of it, finding all of it, and the two ways to rewrite it."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,10 +28,11 @@ def about(subject_id: UUID | None, *, key: str = "", **text: str) -> Payload:
 
 
 def beside(subject_ids: Collection[UUID]) -> list[Payload]:
-    """Those of these entries' reviews and audit rows."""
+    """Those of these entries' reviews, audit rows and tombstones."""
     reviews = list(Review.objects.filter(subject_id__in=subject_ids).values_list("pk", "payload", "note"))
     events = AuditEvent.objects.filter(Q(subject_id__in=[*subject_ids, *(row[0] for row in reviews)]))
     ids = {*events.values_list("payload", flat=True), *(each for row in reviews for each in row[1:])} - {None}
+    ids |= set(Erasure.objects.filter(subject_id__in=subject_ids).values_list("payload", flat=True))
     return list(Payload.objects.filter(pk__in=ids))
 
 
@@ -51,13 +53,13 @@ def reencrypt(payloads: Iterable[Payload], key: str) -> None:
 
 
 def redacted(value: Any, text: str) -> Any:
-    """A string or any JSON, without `text`."""
+    """A string or any JSON, without `text` in any case."""
     if isinstance(value, dict):
         return {redacted(name, text): redacted(inner, text) for name, inner in value.items()}
     if isinstance(value, list):
         return [redacted(inner, text) for inner in value]
     if isinstance(value, str):
-        return value.replace(text, ERASED)
+        return re.sub(re.escape(text), ERASED, value, flags=re.IGNORECASE)
     return ERASED if type(value) in (int, float) and text in json.dumps(value) else value
 
 

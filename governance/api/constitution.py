@@ -11,6 +11,7 @@ from governance.api.schema import AGENT_ID, example, replies
 
 @example(changes={"retention": {"conversation_half_life": 3}}, preview=True)
 class Amendment(Input):
+    strict = True
     changes = JSONObject()
     reason = Text(default="", allow_blank=True, max_length=MAX_REASON)
     version = Whole(required=False, help_text="The one that you read. If it is no longer the latest, 409.")

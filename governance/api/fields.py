@@ -134,6 +134,8 @@ class Strings(serializers.ListField):
 class Input(serializers.Serializer):
     """A request's body or query string."""
 
+    strict = False  # For where a misspelt field would do harm.
+
     agent_id = Text(
         required=False,
         allow_blank=True,
@@ -150,6 +152,8 @@ class Input(serializers.Serializer):
         if not isinstance(data, Mapping):
             raise serializers.ValidationError({"body": ["Must be a JSON object."]})
         self.check_storable(data)
+        if unknown := self.strict and [printable(name) for name in data if name not in self.fields]:
+            raise serializers.ValidationError({name: ["There is no such field."] for name in unknown[:20]})
         # Many clients send null for what they leave out. It means that, wherever it cannot mean more.
         given = {
             name: value

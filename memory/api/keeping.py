@@ -1,5 +1,6 @@
 """Snapshots, export and erasure."""
 
+from typing import Any
 from uuid import UUID
 
 from django.http import StreamingHttpResponse
@@ -45,6 +46,7 @@ class Comparing(Window):
 
 @example(confirm=False)
 class Restoring(Window):
+    strict = True
     confirm = Flag(default=False, help_text="Without it, this only previews.")
     token = Text(required=False, help_text="From the preview. 409 if rules or the constitution have changed since.")
 
@@ -113,8 +115,15 @@ class Export(KeyView):
 
 @example(reason="A customer's address was stored by mistake.", text="12 Example Street")
 class Erasing(Input):
+    strict = True
     reason = Text(max_length=MAX_REASON)
-    text = Text(required=False, help_text="Erase only this. Without it, all goes and the cell is deleted.")
+    text = Text(required=False, help_text="Erase only this, in any case.")
+    everything = Flag(default=False, help_text="Instead of `text`: erase it all, and delete the cell.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.pop("everything") == ("text" in attrs):
+            raise s.ValidationError({"text": "Give either this, or `everything`."})
+        return attrs
 
 
 class Erased(s.Serializer):

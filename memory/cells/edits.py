@@ -11,6 +11,7 @@ from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound, Stale
 from governance.idempotency import ON_TIME, Attempt, Timing
 from governance.models import Review
+from governance.payloads import ERASED
 from memory.cells import anchors, permissions, store
 from memory.cells.lateness import is_overtaken
 from memory.cells.outcomes import Outcome
@@ -169,6 +170,8 @@ def revert_cell(
             raise NotFound("There is no such version.", fields={"to_version": ["There is no such version."]})
         if not earlier.is_sealed:
             raise Conflict("That version was altered outside OpenMemo.", code="altered")
+        if earlier.payload.content == ERASED:
+            raise Conflict("That version was erased.", code="erased")
         state = earlier.as_cell().state
         state = replace(
             state,

@@ -59,6 +59,8 @@ COLLECTION_OF_TYPE = {
 TYPE_OF_COLLECTION = {collection: kind for kind, collection in COLLECTION_OF_TYPE.items()}
 
 KEY = "openmemo_key"  # In metadata: the name of a keyed cell, which must read back as it was put.
+PLAYBOOK = "openmemo_playbook"
+
 Changes = Mapping[str, Any]
 Anchor = Mapping[str, str]  # What PLACE names, and the hashes that it had.
 PLACE = ("repository", "path", "symbol")

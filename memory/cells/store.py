@@ -127,7 +127,8 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
         require_no_duplicate(cell, step.state)
     # These change without a new version, so they may have since the cell was read.
     vars(cell).update(Cell.objects.values("cipher_key", *USAGE).get(pk=cell.pk))
-    if (key := keys.keys_of([step.state.collection])[step.state.collection]) != cell.cipher_key:
+    key = keys.keys_of([step.state.collection])[step.state.collection]
+    if key != cell.cipher_key and step.change != "erased":  # Erasing is the way out for what cannot be rekeyed.
         keys.rekey(cell, key)
     take_state(cell, step.state)
     version = next_version(step)

@@ -87,7 +87,7 @@ def assemble(
     added = extras.load(actor, query, delivery.tags, room, without)
     entries = [extra.entry for each in added.values() for extra in each]
     room -= len("".join(entries).encode())
-    about_files, found, problem = [], Found([]), ""
+    about_files, found, problem = [], Found([]), delivery.problem
     try:
         if room > 0:
             about_files = anchored_in(actor, delivery, [*files, *paths_in(text)])

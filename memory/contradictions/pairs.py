@@ -5,7 +5,7 @@ from datetime import timedelta
 from governance import tags
 from governance.constitution import Conflicts
 from governance.models import Visibility
-from memory.cells.state import KEY, CellType
+from memory.cells.state import KEY, PLAYBOOK, CellType
 from memory.judge import slots
 from memory.judge.scopes import environments
 from memory.models import Cell
@@ -18,9 +18,9 @@ ABOUT = ("situation", "person")  # On a memory, these say what it is about.
 
 
 def is_claim(cell: Cell) -> bool:
-    """Conversation and handoffs record what was said at one time, and a keyed cell is its program's data."""
-    record = cell.cell_type == CellType.CONVERSATION or cell.collection_id == "handoff" or KEY in cell.metadata
-    return cell.mandatory or not record
+    """Conversation, handoffs and playbooks record what was said or done, and a keyed cell is its program's data."""
+    record = cell.cell_type == CellType.CONVERSATION or cell.collection_id == "handoff"
+    return cell.mandatory or not (record or cell.metadata.keys() & {KEY, PLAYBOOK})
 
 
 def meet(a: Cell, b: Cell) -> bool:

@@ -1,5 +1,6 @@
 """Choosing which statements of two texts to weigh, and making one judgement of them."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ MOST_SENTENCES = 60
 SENTENCE_PAIRS = 3
 RELATED = 0.2
 THRESHOLD = 0.5
+# An imported rule's heading. Read with the rule, different headings hide a quarter of the conflicts.
+LABEL = re.compile(r"\[[^\n]{1,300}?\]\s(?=[^\s\[])")
 NOT_ENGLISH = "The judge reads only English, so it cannot tell whether these conflict."
 
 
@@ -61,6 +64,8 @@ def compare_with_each(a: str, others: Sequence[str]) -> list[Judgement]:
 
 def statements(text: str, other: str) -> list[Span]:
     """Of a very long text, those that share most words with the other."""
+    if label := LABEL.match(text):
+        return shifted(statements(text[label.end() :], other), (label.end(), len(text)))
     spans = sentences(text)
     if len(text) <= READ_WHOLE and len(spans) == 2:
         return [(spans[0][0], spans[1][1]), *spans]

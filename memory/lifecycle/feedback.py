@@ -14,7 +14,7 @@ from governance.errors import Invalid
 from governance.locks import taking_turns
 from governance.text import canonical_json, normalised
 from memory.cells import reads
-from memory.cells.outcomes import Outcome
+from memory.cells.state import PLAYBOOK, Status
 from memory.cells.writes import Draft, write_cell
 from memory.lifecycle import signals, stages
 from memory.models import Cell, Playbook, Signal
@@ -47,7 +47,9 @@ def report(
             raise Invalid(cell_ids="Name the cells that were used, or give the steps that were taken.")
         if len(steps) == 1:
             raise Invalid(steps="Give at least two.")
-        playbook = note_steps(actor, outcome, task, steps, given, at) if steps else None
+        playbook = (
+            note_steps(actor, outcome, playbook_of(actor, task, steps, given, cell_ids), steps, at) if steps else None
+        )
         wanted = {*cell_ids, *([playbook] if playbook else [])}
         with transaction.atomic():
             cells = stages.locked(
@@ -65,26 +67,34 @@ def report(
     )
 
 
-def note_steps(
-    actor: Actor, outcome: str, task: str, steps: Sequence[str], given: Collection[str], at: datetime | None
-) -> UUID | None:
+def note_steps(actor: Actor, outcome: str, draft: Draft, steps: Sequence[str], at: datetime | None) -> UUID | None:
     """Only a hash is kept until they have worked often enough. Returns their playbook's cell, if they have one."""
     spelled = [normalised(step).casefold().rstrip(".;") for step in steps]
-    steps_id = uuid5(actor.principal.pk, canonical_json([spelled, sorted(tags.within(given, *tags.RESTRICTING))]))
+    steps_id = uuid5(
+        actor.principal.pk, canonical_json([spelled, sorted(tags.within(draft.fields["tags"], *tags.RESTRICTING))])
+    )
     with taking_turns(f"playbook {steps_id}"):
         signals.add(actor, [steps_id], outcome, at)
-        if known := Playbook.objects.filter(pk=steps_id).first():
+        if (known := Playbook.objects.filter(pk=steps_id).first()) and not was_rolled_back(known.cell):
             return known.cell_id
         worked = Signal.objects.filter(subject_id=steps_id, kind=Signal.Kind.SUCCESS).count()
         if worked >= constitution.current().promotion.playbook_successes and (
-            cell := write_playbook(actor, task, steps, given).cell
+            cell := write_cell(actor=actor, draft=draft).cell
         ):
+            Playbook.objects.filter(pk=steps_id).delete()
             return Playbook.objects.get_or_create(cell_id=cell.id, defaults={"id": steps_id})[0].cell_id
     return None
 
 
-def write_playbook(actor: Actor, task: str, steps: Sequence[str], given: Collection[str]) -> Outcome:
-    """As the agent, so that it is screened as anything else of the agent's is."""
+def was_rolled_back(cell: Cell) -> bool:
+    """Nobody has turned such a playbook down, so it can be learned again."""
+    return cell.status == Status.DELETED and cell.versions.latest("number").change == "rolled back"
+
+
+def playbook_of(actor: Actor, task: str, steps: Sequence[str], given: Collection[str], used: Collection[UUID]) -> Draft:
+    """Steps may quote the cells that were used, so they are encrypted if one of those is."""
+    encrypted = reads.visible_cells(actor).filter(pk__in=used).exclude(cipher_key="")
+    collection = encrypted.values_list("collection", flat=True).first() or "instruction"
     lines = [f"Playbook: {' '.join(task.split()) or steps[0]}", *(f"{i}. {step}" for i, step in enumerate(steps, 1))]
-    fields = {"content": "\n".join(lines), "collection": "instruction", "tags": tuple(given), "visibility": "private"}
-    return write_cell(actor=actor, draft=Draft(fields, "These steps have worked repeatedly."))
+    fields = {"content": "\n".join(lines), "collection": collection, "tags": tuple(given), "visibility": "private"}
+    return Draft(fields | {"metadata": {PLAYBOOK: True}}, "These steps have worked repeatedly.")

@@ -9,8 +9,11 @@ from django.db import transaction
 from governance import audit, schedules
 from governance.actors import Actor
 from governance.errors import NotFound
+from governance.locks import hold_lock
 from governance.models import Run
+from governance.sql import fetch
 from memory import jobs
+from memory.lifecycle import pyramid
 
 # In the order in which they feed each other.
 LIFECYCLE = (jobs.EXPIRE, jobs.DUE, jobs.USE, jobs.CHECK, jobs.TEND, jobs.FORGET, jobs.SUMMARISE)
@@ -34,6 +37,9 @@ def maintain(*, actor: Actor, dry_run: bool = False, seconds: float = math.inf) 
         actor.require_reviewer("run maintenance")
     if dry_run:
         with transaction.atomic():
+            # It keeps every lock that it takes, so it gives way before it can deadlock with real work.
+            hold_lock(pyramid.LOCK)
+            fetch("SET LOCAL lock_timeout = 500")
             done = take_turns(actor, [each for each in LIFECYCLE if each != jobs.CHECK], min(seconds, LONGEST_DRY_RUN))
             transaction.set_rollback(True)
         return Maintained(done[0], done[1] + [jobs.CHECK] * bool(schedules.backlog_of(jobs.CHECK)), True)

@@ -1,6 +1,6 @@
 """Keep the search index in step with cells, inside the transaction that changes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from uuid import UUID
 
 from django.db import transaction
@@ -86,6 +86,10 @@ def rebuild(cell: Cell) -> None:
     digests = set(cell.passages.values_list("digest", flat=True))
     cell.passages.all().delete()
     add_history(cell, texts_by_version(cell))
+    drop_unused_vectors(digests)
+
+
+def drop_unused_vectors(digests: Collection[UUID]) -> None:
     used = Passage.objects.filter(digest=OuterRef("digest"))
     Vector.objects.filter(~Exists(used), digest__in=digests).delete()
 

@@ -81,9 +81,9 @@ def edited(shown: Case, content: str | None) -> Case:
         return shown
     final = shown.with_text(reviewers_text(shown, content))
     seen = {finding.rule for finding in shown.blocking}
-    if unseen := [finding.rule for finding in final.blocking if finding.rule not in seen]:
+    if any(finding.rule not in seen for finding in final.blocking):
         raise Conflict(
-            f"The edited text clashes with a rule that this review did not show: “{unseen[0]}”. "
+            "The edited text clashes with a rule that this review did not show. "
             "Save the edit first, to see them side by side.",
             code="new_conflict",
         )

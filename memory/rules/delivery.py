@@ -8,6 +8,7 @@ from django.db.models import Q
 from governance import access, tags
 from governance.access import readable
 from governance.actors import Actor
+from governance.ciphers import Undecryptable
 from governance.errors import Invalid
 from governance.models import Visibility
 from memory.cells import anchors
@@ -27,6 +28,7 @@ class Delivery:
     critical: list[Cell]  # Not mandatory, and first in line for the budget.
     tags: frozenset[str]  # Those of the context that the caller may be told.
     detected: set[str]
+    problem: str
 
     @property
     def memories(self) -> Q:
@@ -39,7 +41,12 @@ def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files:
     paths = globs.spellings({*files, *paths_in(text)})
     detected, unlisted = vocabulary.detect(text, paths)
     situation = Situation(frozenset(stated | detected), frozenset(paths))
-    found = [cell for cell in candidates(actor, stated, could_apply(situation)) if applies(cell, situation)]
+    try:
+        found, problem = candidates(actor, stated, could_apply(situation)), ""
+    except Undecryptable as error:  # If it was only a critical memory, the rules still arrive.
+        found = candidates(actor, stated, could_apply(situation) & Q(mandatory=True))
+        problem = f"Memories are left out. {error.message}"
+    found = [cell for cell in found if applies(cell, situation)]
     anchors.mark(actor, found)
     hidden = unlisted.difference(stated, *(cell.tags for cell in found))
     return Delivery(
@@ -47,6 +54,7 @@ def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files:
         critical=[cell for cell in found if not cell.mandatory],
         tags=situation.tags - hidden,
         detected=detected - hidden,
+        problem=problem,
     )
 
 

@@ -17,7 +17,9 @@ from memory.cells.state import LIVE, CellState, Status
 from memory.encryption.keys import payloads_of
 from memory.models import Cell, CellVersion, Contradiction, PairScore
 from memory.recall import index
+from memory.recall.passages import sentences, text_digest
 from memory.rules import book
+from memory.rules.matching import covers
 
 SHORTEST = 3
 LISTED = 50
@@ -50,11 +52,14 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased
         book.lock()
         locked = Cell.objects.whole().select_for_update(no_key=True, of=["self"]).order_by("sequence")
         cells = list(locked.filter(pk__in=with_copies(reads.get_cell(actor, cell_id))))
+        spared = [cell for cell in cells if not text and cell.id != cell_id and has_moved_on(cell)]
+        cells = [cell for cell in cells if cell not in spared]
         ids = [cell.id for cell in cells]
         texts = {each for cell in cells for each in payloads_of(cell)} | set(notes_on_contradictions(ids))
         texts |= {each for copier in COPIERS for each in copier.copies(ids)}
         if text and not any(holds(each, text) for each in texts):
-            raise Conflict("No version of this entry has that text. It must match exactly.", code="nothing_to_erase")
+            raise Conflict("No version of this entry has that text.", code="nothing_to_erase")
+        digests = {digest for each in texts for digest in embedded_parts(each.content)}
         for cell in cells:  # First, while the cell still agrees with its last version.
             store.change(store.Step(actor, cell, without(cell, text), "erased", reason))
         tombstone = payloads.erase(
@@ -65,16 +70,16 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased
             payloads=Payload.objects.filter(pk__in=[each.pk for each in texts]).select_for_update(no_key=True),
             kept={name for copier in COPIERS for name in copier.needed},
         )
-        forget_traces(cells)
-    return Erased(tombstone, cells, mentions(text) if text else [])
+        forget_traces(cells, digests)
+    return Erased(tombstone, cells, mentions(text) if text else [cell.get_absolute_url() for cell in spared])
 
 
 def require_sensible(reason: str, text: str) -> None:
     if not reason.strip():
         raise Invalid(reason="Say why, for the tombstone.")
-    if text and (len(text.strip()) < SHORTEST or text in ERASED):
+    if text and (len(text.strip()) < SHORTEST or text.lower() in ERASED):
         raise Invalid(text=f"Give at least {SHORTEST} characters, or none to erase everything.")
-    if text and text in reason:
+    if text and redacted(reason, text) != reason:
         raise Invalid(reason="The reason is kept, so it may not hold the text.")
 
 
@@ -86,6 +91,17 @@ def with_copies(cell: Cell) -> set[UUID]:
         merged = CellVersion.objects.filter(Q(cell__in=level) | Q(cell__superseded_by__in=level), change="merged")
         level = {each for pair in merged.values_list("cell", "superseded_by") for each in pair if each} - found
     return found
+
+
+def has_moved_on(copy: Cell) -> bool:
+    """It is now more than a copy, so erasing all of it is a decision of its own."""
+    return copy.is_locked or any(each.payload.content != copy.content for each in copy.versions.all())
+
+
+def embedded_parts(text: str) -> set[UUID]:
+    """The judge keeps a vector of each sentence too."""
+    parts = [text, text.strip(), *(text[start:end] for start, end in sentences(text))]
+    return set(map(text_digest, parts))
 
 
 def notes_on_contradictions(ids: Collection[UUID]) -> Iterable[Payload]:
@@ -102,24 +118,31 @@ def without(cell: Cell, text: str) -> CellState:
         return replace(cell.state, content=ERASED, metadata={}, status=Status.DELETED)
     state = replace(cell.state, content=redacted(cell.content, text), metadata=redacted(cell.metadata, text))
     twins = Cell.objects.filter(identity=state.identity(cell.owner_id), status__in=LIVE).exclude(pk=cell.pk)
-    return replace(state, status=Status.DELETED) if state.status in LIVE and twins.exists() else state
+    if not (twin := state.status in LIVE and twins.first()):
+        return state
+    if state.in_force and not (twin.state.in_force and covers(twin, state)):
+        raise Conflict(f"That would give this rule the text of {twin.id}. Edit or delete one of them first.")
+    return replace(state, status=Status.DELETED)
 
 
-def forget_traces(cells: list[Cell]) -> None:
+def forget_traces(cells: list[Cell], digests: Collection[UUID]) -> None:
     """What was computed from the text."""
     for cell in cells:
         index.rebuild(cell)
+    index.drop_unused_vectors(digests)
     Review.objects.filter(subject_id__in=[cell.id for cell in cells]).update(fingerprint="")
     PairScore.objects.exclude(note="").update(note="")
 
 
 def mentions(text: str) -> list[str]:
     """Encrypted cells are matched by their present words alone."""
-    plain = Q(content__contains=text) | Q(metadata_json__contains=text) | Q(reason__contains=text)
+    plain = Q(content__icontains=text) | Q(metadata_json__icontains=text) | Q(reason__icontains=text)
     versions = CellVersion.objects.filter(payload__in=Payload.objects.filter(plain, cipher_key=""))
     found = list(Cell.objects.filter(pk__in=versions.values("cell"))[:LISTED])
     found += [
-        c for c in Cell.objects.exclude(cipher_key="").filter(reads.with_word(text))[:LISTED] if text in c.content
+        c
+        for c in Cell.objects.exclude(cipher_key="").filter(reads.with_word(text))[:LISTED]
+        if text.lower() in c.content.lower()
     ]
     return [cell.get_absolute_url() for cell in found] + [url for copier in COPIERS for url in copier.mentions(text)]
 

@@ -125,6 +125,7 @@ def stand_ins(condition: Q) -> list[CellVersion]:
     """The last good versions of withheld rules, even of one whose altered row would no longer be selected."""
     if not fetch("SELECT FROM memory_cell WHERE withheld LIMIT 1", ()):
         return []
-    good = [version for version in map(last_verified, Cell.objects.filter(withheld=True)) if version]
+    once_rules = Cell.objects.filter(withheld=True, versions__mandatory=True).distinct()
+    good = [version for version in map(last_verified, once_rules) if version]
     allowed = set(CellVersion.objects.filter(condition, pk__in=[each.pk for each in good]))
     return [version for version in good if version in allowed and version.as_cell().state.in_force]

@@ -11,7 +11,7 @@ from governance.actors import Actor
 from memory.cells import reads, store
 from memory.cells.state import LIVE, CellState, Status
 from memory.contradictions import records
-from memory.models import Cell, CellVersion
+from memory.models import Cell, CellVersion, Collection
 from memory.presenting import present_state
 from memory.reviews import opening
 from memory.rules import holds
@@ -61,6 +61,7 @@ def compare(moves: Moves) -> Iterator[Change]:
 
 def planned(moves: Moves) -> list[Planned]:
     versions, erased, found = versions_in(moves), wholly_erased(moves), []
+    plain = set(Collection.objects.filter(cipher_key="").values_list("name", flat=True))
     for cell in Cell.objects.whole().filter(pk__in=moves).order_by("sequence"):
         last, then = (versions.get((cell.id, number)) for number in moves[cell.id])
         if then and then.status not in WAITING:
@@ -73,6 +74,7 @@ def planned(moves: Moves) -> list[Planned]:
         store.require_version(cell.version, moves[cell.id].old)
         reasons = {
             "It was erased.": cell.id in erased,
+            "It would be decrypted.": bool(cell.cipher_key) and state.collection in plain - {cell.collection_id},
             "It waits for a person.": cell.status in WAITING,
             "It was altered outside OpenMemo.": cell.withheld or not (last and agrees(cell, last)),
             "That version was altered outside OpenMemo.": moves[cell.id].new and not (then and then.is_sealed),
@@ -92,7 +94,7 @@ def without_twins(plan: list[Planned]) -> list[Planned]:
         twin = identity is not None and identity in taken
         found.append(replace(each, skipped="The same text is stored again, and that one stays.") if twin else each)
         taken.add(identity)
-    return found
+    return found if found == plan else without_twins(found)  # One that stays keeps its text from the others.
 
 
 def plan(moves: Moves) -> list[Change]:

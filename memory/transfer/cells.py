@@ -13,7 +13,7 @@ from rest_framework import serializers as s
 from governance import constitution
 from governance.actors import Actor
 from governance.api.fields import Choice, Flag, Fraction, Instant, JSONObject, Strings, TagMap, Text, Whole
-from governance.errors import Invalid
+from governance.errors import Conflict, Invalid
 from governance.models import Visibility
 from memory.cells import store
 from memory.cells.permissions import require_collection
@@ -21,7 +21,7 @@ from memory.cells.state import FIELDS, LIVE, MAX_ANCHORS, CellState, CellType, P
 from memory.models import Cell, CellVersion, Playbook, Signal
 from memory.presenting import present_state
 from memory.reviews import opening
-from memory.rules import book, holds
+from memory.rules import book, holds, matching
 from memory.safety.integrity import fault_in
 from memory.transfer.format import Done, Importing, Json, Link, Who, done, require_in_order, who
 
@@ -159,13 +159,18 @@ def add_cell(record: Json, importing: Importing) -> None:
     if state.mandatory:
         book.lock()
     twin = Cell.objects.filter(identity=state.identity(cell.owner_id), status__in=LIVE).first()
+    if twin and twin.lapsed:
+        store.expire(twin)
+        twin = None
+    if twin and state.in_force and not (twin.state.in_force and matching.covers(twin, state)):
+        raise Conflict(f"The rule {cell.id} has the text of {twin.id}, which binds fewer agents. Delete that first.")
     if twin and state.status in LIVE:
         state = replace(state, status=Status.SUPERSEDED, superseded_by=twin.id)
     elif record["altered"] and state.status in LIVE:
         state = replace(state, status=Status.QUARANTINED)
-    elif state.in_force and Cell.objects.in_force().exclude(pk__in=importing.seen).exists():
+    elif state.in_force and Cell.objects.in_force().exclude(pk__in=importing.together).exists():
         # Those of one export were in force together.
-        check = holds.check_rule(state, cell.id, but=importing.seen)
+        check = holds.check_rule(state, cell.id, but=importing.together)
         state = replace(state, status=Status.HELD) if check.holds else state
     if state != steps[-1][0].state:
         reason = "It was altered at its source." if state.status == Status.QUARANTINED else ""

@@ -10,7 +10,9 @@ from django.utils import timezone
 
 from governance import audit
 from governance.actors import Actor
+from governance.ciphers import Undecryptable
 from governance.sql import fetch
+from memory.encryption import rekeying
 from memory.transfer.format import FORMAT, KINDS, VERSION, Json
 
 
@@ -24,6 +26,8 @@ def line(record: Json) -> str:
 def export(*, actor: Actor) -> Iterator[str]:
     with audit.refusals(actor, "store.export"):
         actor.require_admin("export everything")
+    if problem := rekeying.status().problem:  # Once the stream has begun, it is too late to say so.
+        raise Undecryptable(problem)
     audit.record(actor, "store.export")
     return lines()
 

@@ -66,6 +66,7 @@ class Importing:
     actor: Actor
     allow_plaintext: bool = False
     seen: set[UUID] = field(default_factory=set)
+    together: set[UUID] = field(default_factory=set)  # Those that will be here as they were there.
     collections: set[str] = field(default_factory=set)
     identities: set[UUID] = field(default_factory=set)
     principals: dict[tuple[str, str], Principal] = field(default_factory=dict)

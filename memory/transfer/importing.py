@@ -79,6 +79,8 @@ def examine(file: IO[bytes], importing: Importing) -> Report:
             if not (ended := name == "end") and name != "header":
                 take(name, record, number, importing, report)
                 needed |= dict.fromkeys(KINDS[name].needs(record), number)
+            elif ended and record.get("counts") != {kind: each.total() for kind, each in report.counts.items()}:
+                report.notes.append("The file does not have the number of records that it was written with.")
         except Refusal as refusal:
             report.problems.append((number, refusal.message))
         if len(report.problems) >= MOST_PROBLEMS:
@@ -96,6 +98,7 @@ def take(name: str, record: Json, number: int, importing: Importing, report: Rep
         raise Invalid(id="An earlier line has the same id.")
     importing.seen.update(filter(None, [record.get("id")]))
     report.counts[name][outcome := KINDS[name].examine(record, importing)] += 1
+    importing.together.update(filter(None, [record.get("id")] * (outcome != "kept")))
     if outcome == "added":
         report.new_lines.add(number)
     elif outcome == "kept":

@@ -34,7 +34,7 @@ class ErasureForm(Form):
         label="Erase",
         choices=[("text", "Only the text below; the entry stays"), ("all", "Everything; the entry is deleted")],
     )
-    text = LongText(required=False, rows=2, help_text="Exactly as it was written, in any version.")
+    text = LongText(required=False, rows=2, help_text="As any version has it. Case does not matter.")
     reason = forms.CharField(max_length=MAX_REASON, help_text="Kept on the tombstone, with your name.")
 
     def clean(self) -> None:

@@ -221,6 +221,6 @@ def test_a_failed_run_loses_nothing_and_is_shown(owner, reviewer, monkeypatch):
     assert schedules.backlog_of(jobs.TEND) == 1
     schedules.take_turn(jobs.TEND)
     shown = page.text("/maintenance")
-    assert [each in shown for each in ("ZeroDivisionError", "1 cells tended", "The worker is running")] == [True] * 3
+    assert [each in shown for each in ("ZeroDivisionError", "Cells tended: 1", "The worker is running")] == [True] * 3
     assert page.post("/maintenance", {"job": jobs.TEND}).status_code == 302
     assert "What a run would do" in page.post("/maintenance", {"dry_run": "1"}).text

@@ -7,6 +7,7 @@ from governance.actors import Actor
 from memory import jobs
 from memory.encryption import rekeying
 from memory.models import Cell, Passage, Vector
+from memory.recall.passages import text_digest
 from memory.recall.tokens import term_id
 from tests.cast import DEPLOY, R, Visitor, at_once
 
@@ -150,7 +151,8 @@ def test_a_whole_cell_is_erased_with_its_vectors_and_stays_so(admin, owner, dump
 def test_an_erasure_is_no_way_round_history(admin, reviewer, owner, sql, faults):
     cell = owner.write("The quokka lives here")
     path = f"cells/{cell['id']}/erase"
-    reviewer.post(path, 403, reason="Why"), owner.post(path, 403, reason="Why"), admin.post(path, 400, reason=" ")
+    for caller, status, reason in [(reviewer, 403, "Why"), (owner, 403, "Why"), (admin, 400, " ")]:
+        caller.post(path, status, reason=reason, everything=True)
     admin.post(path, 409, reason="Why", text="wombat"), admin.post(path, 400, reason="The quokka", text="quokka")
     admin.post(path, reason="Why", text="quokka")
     for statement in ("UPDATE governance_payload SET content = 'x'", "DELETE FROM governance_erasure"):
@@ -159,3 +161,39 @@ def test_an_erasure_is_no_way_round_history(admin, reviewer, owner, sql, faults)
     sql.execute("SET openmemo.rewriting = on")
     sql.execute("UPDATE governance_payload SET content = 'x' WHERE erasure_id IS NOT NULL")
     assert "version 1 is missing or altered" in faults()[0]
+
+
+def test_a_slip_erases_nothing_and_case_does_not_save_a_name(admin, owner, reviewer):
+    cell = owner.write("QUOKKA rang. Quokka wants a refund. It is late.")
+    path = f"cells/{cell['id']}/erase"
+    for slip in ({"txt": "Quokka"}, {"text": None}, {"text": "Quokka", "everything": True}):
+        admin.post(path, 400, reason="Personal data", **slip)
+    owner.post("compare", a=cell["content"], b="Nobody wants a refund.")
+    sentence = Vector.objects.filter(digest=text_digest("Quokka wants a refund."))
+    assert sentence.exists()
+    admin.post(path, reason="Personal data", text="quokka")
+    assert (owner.listed(), sentence.exists()) == (["[erased] rang. [erased] wants a refund. It is late."], False)
+    admin.post(path, reason="They asked", everything=True)
+    assert reviewer.revert(cell, 1, 409)["code"] == "erased"
+
+
+def test_nothing_is_decrypted_by_a_restore_or_a_playbook(admin, owner, keys, dump):
+    cell = owner.write("A note")
+    admin.post("snapshots", label="plain")
+    switch("contacts")
+    owner.edit(cell, collection="contacts", content="Ring the quokka")
+    for session in "ab":
+        steps = ["Dial the quokka", "Order lunch"]
+        owner.post("feedback", outcome="success", cell_ids=[cell["id"]], steps=steps, session_id=session)
+    assert admin.post("snapshots/plain/restore", confirm=True)["counts"] == {"skipped": 1, "removed": 1}
+    assert owner.post("feedback", outcome="success", cell_ids=[cell["id"]], steps=steps, session_id="c")["playbook"]
+    assert "quokka" not in dump()
+
+
+def test_a_critical_memory_without_its_key_costs_no_rule(admin, owner, rule, keys):
+    switch("contacts")
+    admin.write("Ring the quokka", collection="contacts", priority="critical")
+    keys.unlink()
+    context = owner.post("context", tags={"skill": ["deploy"]}, budget=0)
+    assert (len(context["rules"]), "encryption key" in context["warnings"][0]) == (1, True)
+    assert admin.get("export", 503)["code"] == "encryption_key"

@@ -88,3 +88,11 @@ def test_what_was_encrypted_is_not_stored_plain_by_accident(admin, owner, review
     switch("fact")
     imported(raw)
     assert (there.recalled("quokka"), "quokka" in dump()) == (["The quokka lives here"], False)
+
+
+def test_a_later_export_is_checked_against_what_an_earlier_one_left(admin, reviewer, rule, move):
+    first = exported(admin)
+    reviewer.decide(reviewer.rule(OPPOSITE), "replace")
+    second, there = exported(admin), move()
+    imported(first), imported(second)
+    assert (there.rules(), len(there.open_reviews())) == ([R], 1)
