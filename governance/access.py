@@ -22,7 +22,7 @@ def readable(actor: Actor, through: str = "") -> Q:
 
 
 def addressed_to(actor: Actor, through: str = "") -> Q:
-    in_audience = Q((f"{through}tags__contains", [actor.tag("audience")]))
+    in_audience = Q((f"{through}tags__overlap", actor.grants("audience")))
     visibility = f"{through}visibility"
     return Q((visibility, Visibility.SHARED)) | Q((visibility, Visibility.RESTRICTED)) & in_audience
 
@@ -33,7 +33,8 @@ def controls(actor: Actor, entry: Shareable) -> bool:
 
 
 def may_write(actor: Actor, entry: Shareable) -> bool:
-    return controls(actor, entry) or (actor.principal.is_agent and actor.tag("editors") in entry.tags)
+    is_editor = actor.principal.is_agent and not set(actor.grants("editors")).isdisjoint(entry.tags)
+    return controls(actor, entry) or is_editor
 
 
 def require_projects(actor: Actor, named: Iterable[str]) -> None:

@@ -48,6 +48,10 @@ class Actor:
     def tag(self, dimension: str) -> str:
         return f"{dimension}:{self.principal.handle}"
 
+    def grants(self, dimension: str) -> list[str]:
+        """The tags that name it, or one of its groups."""
+        return [self.tag(dimension), *(f"{dimension}:{group}" for group in self.principal.groups)]
+
     def in_session(self, session_id: str, branch: str = "") -> "Actor":
         return replace(self, session_id=session_id, branch=branch or self.branch)
 

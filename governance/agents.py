@@ -4,7 +4,7 @@ from governance import audit
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid
 from governance.locks import hold_lock
-from governance.models import Agent, Key, Principal
+from governance.models import Agent, Group, Key, Principal
 from governance.sql import Select
 from governance.text import clean_name
 from openmemo.rules.tags import fold
@@ -34,6 +34,8 @@ def ensure_agent(name: str, *, actor: Actor | None = None, key: Key | None = Non
         hold_lock("agents")
         if not (agent := find_agent(name, field)):
             agent = unsaved_agent(name, field)
+            if Group.objects.filter(handle=agent.handle).exists():
+                raise Invalid(**{field: "A group has that name, and tags could not tell them apart."})
             agent.save(force_insert=True)
             audit.record(actor or Actor(agent, key=key), "agent.create", agent.id, name=agent.name)
     return agent

@@ -1,6 +1,7 @@
 """Form parts that the dashboard and the admin share."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -70,6 +71,17 @@ class TagList(Lines):
             return list(tags.parse(super().clean(value)))
         except Invalid as error:
             raise forms.ValidationError(error.fields["tags"]) from error
+
+
+class SeveralFiles(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class Files(forms.Field):
+    """Each is judged by itself later, so that a bad one does not refuse the rest."""
+
+    def __init__(self, accept: Iterable[str] = (), **options: Any) -> None:
+        super().__init__(widget=SeveralFiles({"accept": ",".join(accept)} if accept else {}), **options)
 
 
 class Form(forms.Form):

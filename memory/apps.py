@@ -5,7 +5,7 @@ class MemoryConfig(AppConfig):
     name = "memory"
 
     def ready(self) -> None:
-        from governance import constitution, payloads
+        from governance import constitution, groups, payloads
         from governance.enrolment import GRANTS
         from governance.reviews import register
         from memory import jobs
@@ -17,6 +17,7 @@ class MemoryConfig(AppConfig):
         from memory.reviews import opening
         from memory.reviews.flags import FlagReview
         from memory.reviews.kinds import CellReview
+        from memory.rules import book
         from memory.safety import integrity
         from memory.safety.altered import AlteredReview
         from memory.safety.quarantine import QuarantineReview
@@ -24,7 +25,7 @@ class MemoryConfig(AppConfig):
         from memory.snapshots.cells import CELLS
         from memory.transfer import format as transfer
         from memory.transfer.cells import Cells
-        from memory.transfer.settings import Collections, Constitution, Vocabulary
+        from memory.transfer.settings import Collections, Constitution, Groups, Vocabulary
 
         register(CellReview(opening.HELD_RULE, "Held rule"))
         register(CellReview(opening.HELD_EDIT, "Held edit"))
@@ -39,10 +40,11 @@ class MemoryConfig(AppConfig):
         register(renewal.DueReview(renewal.DUE, "Rule due"))
         opening.MOOT_WHEN[renewal.DUE] = renewal.is_moot
         GRANTS.append(has_grants)
+        groups.FOLLOW_UPS.append(book.advance)
         payloads.KEYS.append(key_of_subject)
         constitution.EFFECTS.append(effects.effects)
         constitution.FOLLOW_UPS.append(stages.reconsider)
         snapshots.KINDS["cell"] = CELLS
         transfer.KINDS |= {"collection": Collections(), "vocabulary": Vocabulary(), "constitution": Constitution()}
-        transfer.KINDS["cell"] = Cells()
+        transfer.KINDS |= {"group": Groups(), "cell": Cells()}
         jobs.register()

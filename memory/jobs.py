@@ -13,6 +13,7 @@ FORGET = "Forget what has faded"
 SUMMARISE = "Rebuild summaries"
 DUE = "Queue rules that are due"
 REKEY = "Encrypt and rotate"
+IMPORT = "Import instruction files"
 PRUNE = "Drop old runs"
 
 
@@ -30,4 +31,5 @@ def register() -> None:
     every(1, SUMMARISE, "memory.lifecycle.pyramid.rebuild", "summaries rebuilt", "memory.lifecycle.pyramid.waiting")
     every(60, DUE, "memory.lifecycle.renewal.queue_due")
     every(10, REKEY, "memory.encryption.rekeying.step", backlog="memory.encryption.rekeying.waiting")
+    every(1, IMPORT, "memory.instructions.importing.step", "entries handled", "memory.instructions.importing.waiting")
     every(24 * 60, PRUNE, "governance.schedules.drop_old_runs", "runs dropped")

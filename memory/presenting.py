@@ -1,5 +1,6 @@
 """Cells as JSON. Plain functions, because every recall pays for this; `api.shapes` describes the result."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +11,7 @@ from memory.cells.anchors import present_staleness
 from memory.cells.state import FIELDS, PLACE, CellState
 from memory.context.budget import Loaded
 from memory.context.narrative import Story
+from memory.documents.citing import citation_of
 from memory.judge import Judgement
 from memory.lifecycle.summaries import Shown
 from memory.models import Cell, CellVersion
@@ -42,7 +44,8 @@ def present_cell(cell: Cell, as_of: datetime | None = None) -> dict[str, Any]:
     }
 
 
-def present_memory(loaded: Loaded, as_of: datetime | None = None) -> dict[str, Any]:
+def present_memory(loaded: Loaded, as_of: datetime | None = None, among: Collection[str] = ()) -> dict[str, Any]:
+    """Of several projects, it is said to be in one that it was asked `among`."""
     hit = loaded.hit
     return present_cell(hit.cell, as_of) | {
         "content": loaded.text,
@@ -50,6 +53,9 @@ def present_memory(loaded: Loaded, as_of: datetime | None = None) -> dict[str, A
         "score": round(hit.score, 4),
         "why": hit.why,
         "conflicts": hit.conflicts,
+        "project": min(tags.values(hit.cell.tags, "project"), key=lambda name: name not in among, default=None),
+        "producer": hit.cell.owner.name,
+        "citation": citation_of(hit.cell),
     }
 
 

@@ -1,9 +1,26 @@
 from django.urls import path
 
-from memory.views import browsing, contradictions, editing, keeping, lifecycle, recalling, undoing
+from memory.views import (
+    browsing,
+    contradictions,
+    documents,
+    editing,
+    hierarchy,
+    instructions,
+    keeping,
+    lifecycle,
+    recalling,
+    undoing,
+)
 
 urlpatterns = [
     path("contradictions", contradictions.contradictions, name="contradictions"),
+    path("documents", documents.documents, name="documents"),
+    path("documents/<uuid:id>", documents.document, name="document"),
+    path("products", hierarchy.browse, name="hierarchy"),
+    path("imports", instructions.imports, name="imports"),
+    path("imports/<uuid:id>", instructions.one_import, name="import"),
+    path("rules/export", instructions.download, name="export_rules"),
     path("undo", undoing.undo, name="undo"),
     path("recall", recalling.recall_page, name="recall"),
     path("maintenance", lifecycle.maintenance, name="maintenance"),

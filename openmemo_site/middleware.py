@@ -8,7 +8,12 @@ from openmemo_site.views import failure
 
 Handler = Callable[[HttpRequest], HttpResponse]
 POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
-DRAINED_AT_MOST = 64 * 1024 * 1024
+DRAINED_AT_MOST = 256 * 1024 * 1024
+# In MB. Base64 adds a third.
+UPLOADS = {
+    "/api/v1/documents": (68, "A document may have at most 50 MB."),
+    "/documents": (200, "A document may have at most 50 MB, and one upload 200 MB."),
+}
 
 
 def content_security_policy(handle: Handler) -> Handler:
@@ -32,12 +37,12 @@ def check_request(handle: Handler) -> Handler:
             message = "This host name is not allowed. Set OPENMEMO_PUBLIC_URL on the server to the address in use."
             return failure(request, 400, "host_not_allowed", message)
         length = request.META.get("CONTENT_LENGTH") or "0"
-        if length.isdecimal() and int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+        limit, said = UPLOADS.get(request.path, (settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20, ""))
+        if length.isdecimal() and int(length) > limit << 20:
             # Most clients send everything before they read, and would see only a broken connection.
             while int(length) <= DRAINED_AT_MOST and request.read(1 << 20):
                 pass
-            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20
-            return failure(request, 413, "too_large", f"A request may have at most {limit} MB.")
+            return failure(request, 413, "too_large", said or f"A request may have at most {limit} MB.")
         return handle(request)
 
     return middleware

@@ -17,6 +17,7 @@ from openmemo.errors import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from openmemo.asynchronous import AsyncMemory
     from openmemo.beliefs import BeliefMemory, EvidenceInput
     from openmemo.code.dual_track import SemanticObservation, reconcile
     from openmemo.code.extraction import extract_from_file, extract_from_source, extract_project
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AsyncMemory",
     "BeliefMemory",
     "CodeMemory",
     "Conflict",
@@ -54,6 +56,7 @@ __all__ = [
 # Imported late, so that commands which do not need them start quickly.
 MODULES = {
     "memory": ["Memory"],
+    "asynchronous": ["AsyncMemory"],
     "beliefs": ["BeliefMemory", "EvidenceInput"],
     "code.dual_track": ["SemanticObservation", "reconcile"],
     "code.extraction": ["extract_from_file", "extract_from_source", "extract_project"],

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import builtins
 import json
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from openmemo.errors import invalid
-from openmemo.governed import Governed, notice
-from openmemo.replies import Cell, Handoff, Hit, Tags, Version
+from openmemo.governed import notice
+from openmemo.replies import Across, Cell, Handoff, Hit, Tags, Version
 from openmemo.rulebook import Rule
 from openmemo.rules.block import marked, rules_section
 from openmemo.sending import cell_path
 from openmemo.tagging import tag_list, tag_map
+from openmemo.tiers import Tiers
 from openmemo.writing import Writing
 
 MODES = ("kv", "raw", "narrative")
@@ -23,7 +25,7 @@ def told(cell: Cell) -> str:
     return marked(cell["content"], cell.get("stale_note"))
 
 
-class Memory(Governed, Writing):
+class Memory(Tiers, Writing):
     """An agent's memory, and the rules that bind it. Safe to share among threads."""
 
     def search(
@@ -41,13 +43,21 @@ class Memory(Governed, Writing):
         rerank: bool = False,
         limit: int | None = None,
         dormant: bool = False,
+        tier: str | None = None,
     ) -> builtins.list[Hit]:
         """Memories, best first. No rules are added: `context` does that."""
         filters = {"scene": scene, "tags": tag_map(tags), "metadata": metadata, "as_of": as_of}
         filters["project"] = None if "project" in tag_map(tags) else self.project
         ranking = {"top_k": limit or top_k, "prefer_scene": prefer_scene, "budget": budget, "rerank": rerank}
-        found = self.ask("recall", agent_id, query=query, dormant=dormant, **filters, **ranking)["results"]
+        found = self.ask("recall", agent_id, query=query, dormant=dormant, tier=tier, **filters, **ranking)["results"]
         return [hit | {"cell_id": hit["id"]} for hit in found]
+
+    def search_projects(
+        self, query: str, projects: Sequence[str], top_k: int = 10, *, agent_id: str | None = None
+    ) -> Across:
+        """One ranking over several projects. Those that the key does not reach are in `denied_projects`."""
+        named = [projects] if isinstance(projects, str) else [*projects]
+        return self.ask("recall", agent_id, query=query, projects=named, top_k=top_k)
 
     def recall(
         self,

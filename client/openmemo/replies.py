@@ -62,6 +62,9 @@ class Hit(Cell, total=False):
     score: float
     why: list[str]
     layer: str
+    project: str | None
+    producer: str
+    citation: dict[str, Any] | None
     conflicts: list[str]
 
 
@@ -106,6 +109,18 @@ class Context(TypedDict, total=False):
     stale: bool  # The rules are from this machine's copy, for the reason in `warning`.
     warning: str
     status: str  # Of a guardrail check.
+
+
+class Assembled(Context, total=False):
+    core: list[Hit]
+    recent: list[Hit]
+    recall: list[Hit]
+    wiki: list[Hit]
+
+
+class Across(TypedDict):
+    results: list[Hit]
+    denied_projects: list[str]
 
 
 class CellId(str):

@@ -52,8 +52,9 @@ class Writing(Connection):
     def save_turn(self, said: str, answered: str = "", *, scene: str | None = None) -> list[CellId]:
         """Keep both sides of a conversation's turn. Small talk is dropped, and a very long message is cut."""
         sides = (("user", said), ("assistant", answered))
+        session = {} if self.session_id else {"session_id": scene or "default"}
         return [
-            self.add(text[:LONGEST_TURN], scene=scene, cell_type="conversation", metadata={"role": role})
+            self.add(text[:LONGEST_TURN], scene=scene, cell_type="conversation", metadata={"role": role} | session)
             for role, text in sides
             if text.strip()
         ]

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 
 from governance import agents, people
 from governance.admin.base import ReadOnlyAdmin, ServiceAdmin, actor_of
-from governance.models import Agent, Key, KeyUsage, Person, Principal
+from governance.models import Agent, Group, Key, KeyUsage, Person, Principal
 
 
 @admin.register(Agent)
@@ -27,6 +27,14 @@ class AgentAdmin(ServiceAdmin):
             agents.update_agent(actor=actor, agent=obj, description=obj.description, is_active=obj.is_active)
         else:
             obj.pk = agents.create_agent(actor=actor, name=obj.name, description=obj.description).pk
+
+
+@admin.register(Group)
+class GroupAdmin(ReadOnlyAdmin):
+    list_display = fields = ("handle", "agents")
+
+    def agents(self, group: Group) -> str:
+        return ", ".join(map(str, group.members))
 
 
 class PersonForm(forms.ModelForm):

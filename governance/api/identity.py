@@ -16,6 +16,7 @@ class Identity(s.Serializer):
     name = s.CharField(allow_null=True, help_text="Of the agent or the person. Null for an any-agent key.")
     role = s.CharField(allow_null=True)
     projects = s.ListField(child=s.CharField())
+    groups = s.ListField(child=s.CharField())
     fixed_tags = TagMap()
 
 
@@ -44,6 +45,7 @@ class WhoAmI(KeyView):
                 "name": key.principal and key.principal.name,
                 "role": self.actor.role if key.principal else None,
                 "projects": key.projects,
+                "groups": key.principal.groups if key.principal else [],
                 "fixed_tags": tags.to_mapping(key.fixed_tags),
             }
         )

@@ -1,4 +1,4 @@
-from governance.models.actors import Agent, Person, Principal, Role
+from governance.models.actors import Agent, Group, Person, Principal, Role
 from governance.models.audit import AuditEvent
 from governance.models.constitution import ConstitutionVersion
 from governance.models.history import Erasure, Payload, Version
@@ -13,6 +13,7 @@ __all__ = [
     "AuditEvent",
     "ConstitutionVersion",
     "Erasure",
+    "Group",
     "Job",
     "Key",
     "KeyUsage",

@@ -1,6 +1,7 @@
 from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from governance.models.base import Record
@@ -31,6 +32,9 @@ class Principal(Record):
         "Person", models.PROTECT, null=True, editable=False, related_name="agents", help_text="Who enrolled this agent."
     )
 
+    # Their handles. Kept here, so that knowing who is calling takes no second query.
+    groups = ArrayField(models.TextField(), default=list, db_default=[], editable=False)
+
     class Meta:
         ordering = ["handle"]
         constraints = [models.UniqueConstraint(fields=["kind", "handle"], name="principal_handle_unique")]
@@ -53,6 +57,22 @@ class Agent(Principal):
 
     class Meta:
         proxy = True
+
+
+class Group(Record):
+    """Agents that one `audience` or `editors` tag names together. No agent can have a group's name."""
+
+    handle = models.CharField("name", max_length=200, unique=True)
+
+    class Meta:
+        ordering = ["handle"]
+
+    def __str__(self) -> str:
+        return self.handle
+
+    @property
+    def members(self) -> models.QuerySet[Agent]:
+        return Agent.objects.filter(groups__contains=[self.handle])
 
 
 class PersonManager(BaseUserManager["Person"]):

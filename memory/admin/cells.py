@@ -121,11 +121,11 @@ class SceneAdmin(ServiceAdmin):
 
 @admin.register(Collection)
 class CollectionAdmin(ServiceAdmin):
-    list_display = ("name", "description", "cipher_key")
-    fields = ("name", "description")
+    list_display = ("name", "description", "expects", "cipher_key")
+    fields = ("name", "description", "expects")
 
     def get_readonly_fields(self, request: HttpRequest, obj: Collection | None = None) -> Any:
         return ["name"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Collection, form: Any, change: bool) -> None:
-        places.save_collection(actor=actor_of(request), name=obj.name, description=obj.description)
+        places.save_collection(actor=actor_of(request), name=obj.name, description=obj.description, expects=obj.expects)

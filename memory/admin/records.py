@@ -12,6 +12,7 @@ from memory.models import (
     Playbook,
     Receipt,
     RuleBook,
+    RuleImport,
     RuleSet,
     Signal,
     Snapshot,
@@ -29,6 +30,11 @@ admin.site.register(
     ReadOnlyAdmin,
 )
 admin.site.register([Placement, Playbook, Signal, Snapshot, Summary, Untended], ReadOnlyAdmin)
+
+
+@admin.register(RuleImport)
+class RuleImportAdmin(ReadOnlyAdmin):
+    list_display = fields = ("project", "files", "state", "actor", "created_at")
 
 
 @admin.register(SnapshotPart)

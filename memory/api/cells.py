@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -18,7 +19,7 @@ from governance.idempotency import first_outcome
 from governance.links import absolute_url
 from governance.text import storage_problem
 from memory.api import inputs, shapes
-from memory.cells import anchors, edits, permissions, reads
+from memory.cells import anchors, edits, expectations, permissions, reads
 from memory.cells.keyed import set_keyed
 from memory.cells.outcomes import Outcome
 from memory.cells.state import FIELDS
@@ -39,12 +40,17 @@ def split(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 class CellView(KeyView):
+    @cached_property
+    def expected(self) -> expectations.Expected:
+        return expectations.expected()
+
     def present(self, outcome: Outcome, warnings: list[str] | None = None) -> dict[str, Any]:
         reply: dict[str, Any] = present_cell(outcome.cell) if outcome.cell else {"id": None}
         reply["outcome"] = outcome.name
         warnings = list(self.warnings if warnings is None else warnings)
         if outcome.cell and outcome.cell.lapsed:
             warnings.append("expires_at has passed, so this entry reaches no agent.")
+        warnings += expectations.warnings(self.actor, outcome, self.expected)
         if outcome.review_id:
             url = absolute_url(self.request, reverse("review", args=[outcome.review_id]))
             reply |= {

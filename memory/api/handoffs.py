@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from governance.api.fields import Instant, SessionInput, Strings, TagMap, Text
 from governance.api.pagination import PageQuery
 from governance.api.schema import example, page_of, replies
-from governance.models import Agent
+from governance.models import Agent, Group
 from memory import handoffs
 from memory.api import inputs, shapes
 from memory.api.cells import CellView, split
@@ -71,6 +71,7 @@ class Handoffs(CellView):
         destination, run = options.pop("destination"), options.pop("run")
         draft = Draft(fields, **options)
         outcome = handoffs.hand_off(actor=self.actor, parts=parts, draft=draft, destination=destination, run=run)
-        if destination.strip() and not Agent.objects.filter(handle=fold(destination)).exists():
+        known = (model.objects.filter(handle=fold(destination)).exists() for model in (Agent, Group))
+        if destination.strip() and not any(known):
             self.warnings.append("No agent has the destination's name yet. Check its spelling.")
         return self.written(outcome)

@@ -25,6 +25,7 @@ from governance.api.schema import example
 from governance.constitution import MAX_BUDGET
 from governance.idempotency import Timing
 from governance.models import Visibility
+from memory.cells.reads import TIERS
 from memory.cells.state import MAX_ANCHORS, MAX_CONTENT, PLACE, CellType, Priority, Status
 from memory.rules.globs import MAX_GLOBS
 
@@ -189,6 +190,8 @@ class RecallInput(Question):
     rerank = Flag(default=False, help_text="Let a cross-encoder reorder the best 30. Slower.")
     dormant = Flag(default=False, help_text="Search what has been forgotten too.")
     metadata = JSONObject(required=False, help_text="Only cells whose metadata contains this.")
+    projects = Strings(child=Text(), default=list, max_length=100, help_text="Only these, as far as the key reaches.")
+    tier = Choice(list(TIERS), required=False, help_text="Only core blocks, the conversation log, or documents.")
 
 
 @example(query="staging database")

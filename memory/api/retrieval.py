@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +12,7 @@ from governance.api.fields import SessionInput
 from governance.api.schema import AGENT_ID, replies
 from memory.api import inputs, shapes
 from memory.cells import reads
-from memory.context import extras, layers, receipts
+from memory.context import assembly, extras, layers, receipts
 from memory.context.assembly import assemble
 from memory.context.budget import cells_of
 from memory.context.narrative import reconstruct
@@ -20,15 +21,24 @@ from memory.inference.errors import JudgeUnavailable, ModelUnavailable
 from memory.judge import compare
 from memory.presenting import present_cell, present_judgement, present_memory, present_story, present_summary
 from memory.rules import book
+from openmemo.rules.tags import fold
 
 
 class Context(KeyView):
     @extend_schema(operation_id="context", request=inputs.ContextInput, responses=replies(shapes.Context))
     def post(self, request: Request) -> Response:
         """Every rule that applies, whatever the budget, and the memories that fit in what is left."""
-        asked = self.read(inputs.ContextInput)
+        context = self.assembled(assemble, inputs.ContextInput)
+        return self.answer(context, memories=[present_memory(each) for each in context.memories])
+
+    def assembled(
+        self, assembling: Callable[..., assembly.Context], shape: type[inputs.ContextInput]
+    ) -> assembly.Context:
+        asked = self.read(shape)
         without = [name for name in extras.SOURCES if not asked.pop(name)]
-        context = assemble(self.viewpoint, given=asked.pop("tags"), without=without, **asked)
+        return assembling(self.viewpoint, given=asked.pop("tags"), without=without, **asked)
+
+    def answer(self, context: assembly.Context, **memories: Any) -> Response:
         given: list[Any] = [*cells_of(context.memories), *(extra for each in context.extras.values() for extra in each)]
         given += [line.cell for each in context.summaries for line in each.lines]
         self.warnings += filter(None, [context.problem])
@@ -36,7 +46,7 @@ class Context(KeyView):
             summaries=list(map(present_summary, context.summaries)),
             **{name: [extra.presented for extra in each] for name, each in context.extras.items()},
             rules=[present_cell(rule) for rule in context.rules],
-            memories=[present_memory(each) for each in context.memories],
+            **memories,
             block=context.block,
             rules_hash=context.rules_hash,
             revision=book.revision(),
@@ -57,8 +67,9 @@ class Recall(KeyView):
         recalled = recall(self.viewpoint, **asked)
         self.warnings += recalled.degradations
         receipts.record(self.actor, "recall", cells_of(recalled.results))
-        results = [present_memory(each, asked.get("as_of")) for each in recalled.results]
-        return self.reply(results=results, degraded=bool(recalled.degradations))
+        among = [fold(name) for name in asked["projects"] if fold(name) not in recalled.denied]
+        results = [present_memory(each, asked.get("as_of"), among) for each in recalled.results]
+        return self.reply(results=results, degraded=bool(recalled.degradations), denied_projects=recalled.denied)
 
 
 class Reconstruct(KeyView):

@@ -146,11 +146,23 @@ class BatchResults(s.Serializer):
     results = s.ListField(child=s.DictField(), help_text="For each cell in order, an Outcome or an Error.")
 
 
+class Citation(s.Serializer):
+    document_id = s.UUIDField()
+    document = s.CharField()
+    heading = s.CharField(allow_null=True)
+    page = s.IntegerField(allow_null=True)
+    rows = s.ListField(child=s.IntegerField(), allow_null=True, help_text="The first and the last.")
+    text = s.CharField()
+
+
 class Hit(Cell):
     layer = s.ChoiceField(["essence", "structure", "source"], help_text="How much of the cell `content` holds.")
     score = s.FloatField(help_text="From 0 to 1.")
     why = texts()
     conflicts = s.ListField(child=s.UUIDField())
+    project = s.CharField(allow_null=True)
+    producer = s.CharField()
+    citation = Citation(allow_null=True, help_text="For a part of a document.")
 
 
 class Summary(s.Serializer):
@@ -181,6 +193,7 @@ class Context(s.Serializer):
 class Recalled(s.Serializer):
     results = Hit(many=True)
     degraded = s.BooleanField()
+    denied_projects = texts(help_text="Those of `projects` that the key does not reach.")
     warnings = texts(required=False)
 
 

@@ -1,6 +1,20 @@
 from django.urls import path
 
-from memory.api import cells, handoffs, keeping, lifecycle, overview, receipts, retrieval, rules, undoing
+from memory.api import (
+    cells,
+    documents,
+    handoffs,
+    hierarchy,
+    instructions,
+    keeping,
+    lifecycle,
+    overview,
+    receipts,
+    retrieval,
+    rules,
+    tiers,
+    undoing,
+)
 
 urlpatterns = [
     path("cells", cells.Cells.as_view()),
@@ -15,6 +29,17 @@ urlpatterns = [
     path("cells/<uuid:id>/lifecycle", lifecycle.Lifecycle.as_view()),
     path("cells/<uuid:id>/wake", lifecycle.Wake.as_view()),
     path("cells/<uuid:id>/erase", keeping.Erase.as_view()),
+    path("documents", documents.Documents.as_view()),
+    path("documents/<path:named>", documents.DocumentDetail.as_view()),
+    path("blocks", tiers.Blocks.as_view()),
+    path("turns", tiers.Turns.as_view()),
+    path("assemble", tiers.Assemble.as_view()),
+    path("hierarchy", hierarchy.Hierarchy.as_view()),
+    path("rules/preview", instructions.Preview.as_view()),
+    path("rules/imports", instructions.Imports.as_view()),
+    path("rules/imports/<uuid:id>", instructions.ImportDetail.as_view()),
+    path("rules/imports/<uuid:id>/accept", instructions.Accept.as_view()),
+    path("rules/export", instructions.Export.as_view()),
     path("feedback", lifecycle.Feedback.as_view()),
     path("summaries", lifecycle.Summaries.as_view()),
     path("maintain", lifecycle.Maintain.as_view()),

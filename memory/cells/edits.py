@@ -12,7 +12,7 @@ from governance.errors import Conflict, Invalid, NotFound, Stale
 from governance.idempotency import ON_TIME, Attempt, Timing
 from governance.models import Review
 from governance.payloads import ERASED
-from memory.cells import anchors, permissions, store
+from memory.cells import anchors, hierarchy, permissions, store
 from memory.cells.lateness import is_overtaken
 from memory.cells.outcomes import Outcome
 from memory.cells.reads import get_cell, visible_cells, visible_versions
@@ -43,9 +43,11 @@ class Edit:
         with audit.refusals(self.actor, action, self.cell_id):
             return idempotency.once(self.actor, self.attempt, perform, Outcome.replayed)
 
-    def changeable_cell(self, version: int | None) -> Cell:
+    def changeable_cell(self, version: int | None, *, undoing: bool = False) -> Cell:
         cell = get_cell(self.actor, self.cell_id)
         permissions.require_changeable(self.actor, cell)
+        if not undoing:
+            permissions.require_no_document(cell)
         store.require_version(cell.version, cell.version if version is None else version)
         if version is None and is_overtaken(self.actor, self.timing, cell):
             raise Stale("This entry was changed while the write waited. Read it, and redo the change.")
@@ -66,6 +68,8 @@ class Edit:
             raise Conflict("This entry was altered outside OpenMemo. Decide its review first.", code="altered")
         if not state.difference_from(cell.state):
             return self.recorded(Outcome("unchanged", cell))
+        if change != "undid":
+            hierarchy.require_movable(self.actor, cell, state)
         kind = opening.required_kind(self.actor, state, constitution.current())
         if (
             cell.status != Status.QUARANTINED
@@ -97,6 +101,7 @@ class Edit:
         with transaction.atomic():
             store.lock(cell)
             state = replace(cell.state, status=Status.DELETED)
+            hierarchy.require_movable(self.actor, cell, state)
             store.change(store.Step(self.actor, cell, state, "deleted", self.reason, self.review))
             return self.recorded(Outcome("deleted", cell))
 
@@ -141,6 +146,7 @@ def edit_cell(
     def perform() -> Outcome:
         cell = edit.changeable_cell(version)
         state = cell.state.changed(anchors.pinned(actor, changes, cell.tags))
+        permissions.require_no_forgery(state, cell)
         if cell.status == Status.EXPIRED and not state.lapsed:
             state = replace(state, status=Status.ACTIVE)
         elif cell.status not in LIVE:
@@ -188,7 +194,9 @@ def revert_cell(
 def put_back(*, actor: Actor, cell_id: UUID, version: int, state: CellState, reason: str) -> Outcome:
     """Take a cell to a state made of its own earlier ones, deleted or not."""
     edit = Edit(actor, cell_id, reason, None)
-    return edit.run("cell.undo", lambda: edit.apply(edit.changeable_cell(version), state, "undid", screened=state))
+    return edit.run(
+        "cell.undo", lambda: edit.apply(edit.changeable_cell(version, undoing=True), state, "undid", screened=state)
+    )
 
 
 def delete_cell(
@@ -236,6 +244,9 @@ def propose_change(
         if not state.difference_from(cell.state):
             raise Invalid(content="Nothing differs from what is stored. Give the fields to change, or `delete`.")
         permissions.require_in_bounds(actor, state, cell)
+        hierarchy.require_movable(actor, cell, state)
+        permissions.require_no_document(cell)
+        permissions.require_no_forgery(state, cell)
         if is_suspect(state, actor, reason, cell.state):
             return edit.quarantine(cell, state, then=opening.CHANGE_REQUEST)
         return edit.request(cell, state, opening.CHANGE_REQUEST)

@@ -2,9 +2,9 @@
 
 from governance import access, tags
 from governance.actors import Actor
-from governance.errors import Forbidden, Invalid
+from governance.errors import Conflict, Forbidden, Invalid
 from governance.text import printable
-from memory.cells.state import COLLECTION_OF_TYPE, CellState, Priority
+from memory.cells.state import CHUNK, COLLECTION_OF_TYPE, DOCUMENT, TIER, TURN, CellState, Priority
 from memory.models import Cell, Collection
 
 
@@ -16,8 +16,23 @@ def require_changeable(actor: Actor, cell: Cell) -> None:
             f"Ask for the change with POST /api/v1/cells/{cell.id}/proposals.",
             code="locked",
         )
+    if cell.metadata.get(TIER) == TURN and not actor.can_review:
+        raise Forbidden("The conversation log is append-only. Only a person can change or remove a turn.")
     if not access.may_write(actor, cell):
         raise Forbidden("Only its owner, its editors and reviewers can change this entry. Propose the change.")
+
+
+def require_no_document(cell: Cell) -> None:
+    """Its chunks would stay as they are, and as visible."""
+    if cell.metadata.get(TIER) == DOCUMENT:
+        raise Conflict(f"This entry heads a document. Change that as a whole, at /documents/{cell.id}.")
+
+
+def require_no_forgery(state: CellState, cell: Cell | None = None) -> None:
+    """Only ingesting sets a document's metadata, since citations and pages rest on it."""
+    old = cell.metadata if cell else {}
+    if state.metadata != old and any(each.get(TIER) in (DOCUMENT, CHUNK) for each in (state.metadata, old)):
+        raise Invalid(metadata="A document's metadata is set by ingesting it.")
 
 
 def require_reason(cell: Cell, reason: str) -> None:

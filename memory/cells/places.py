@@ -1,16 +1,20 @@
 """Changes to collections and scenes. Their names are part of cells' history, so those never change."""
 
+from collections.abc import Iterable
+
 from django.db import transaction
 
 from governance import audit
 from governance.actors import Actor
+from governance.text import clean_name
 from memory.models import Collection, Scene
 
 
-def save_collection(*, actor: Actor, name: str, description: str) -> None:
+def save_collection(*, actor: Actor, name: str, description: str, expects: Iterable[str] = ()) -> None:
     with audit.refusals(actor, "collection.save"), transaction.atomic():
         actor.require_admin("change collections")
-        Collection.objects.update_or_create(name=name, defaults={"description": description})
+        names = [clean_name("expects", each) for each in expects]
+        Collection.objects.update_or_create(name=name, defaults={"description": description, "expects": names})
         audit.record(actor, "collection.save", name=name)
 
 

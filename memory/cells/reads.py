@@ -16,13 +16,14 @@ from governance.actors import Actor
 from governance.ciphers import keyring
 from governance.errors import Invalid, NotFound
 from governance.sql import Select
-from memory.cells.state import LIVE, Status
+from memory.cells.state import CHUNK, CORE, LIVE, TIER, TURN, Status
 from memory.models import Cell, CellVersion, Passage
 from memory.models.cells import UNLAPSED, CellQuerySet
 from memory.recall.tokens import spellers, terms
 from memory.safety.integrity import trusted
 
 WHOLE_CELLS = Select(Cell, "owner", "scene")
+TIERS = {"core": CORE, "recall": TURN, "wiki": CHUNK}
 WITHDRAWN = (Status.DELETED, Status.QUARANTINED)
 
 
@@ -90,6 +91,10 @@ def with_metadata(part: Mapping[str, Any] | None, moment: datetime | None = None
     # The second half lets the index serve it.
     spellings = [part, *(each.blinded(dict(part)) for each in keyring().values())] if part else []
     return reduce(or_, (Q(metadata__contains=each) for each in spellings)) & ~Q(metadata={}) if part else Q()
+
+
+def in_tier(kind: str, **more: Any) -> Q:
+    return with_metadata({TIER: kind, **more})
 
 
 def in_scene(name: str) -> Q:

@@ -60,6 +60,9 @@ TYPE_OF_COLLECTION = {collection: kind for kind, collection in COLLECTION_OF_TYP
 
 KEY = "openmemo_key"  # In metadata: the name of a keyed cell, which must read back as it was put.
 PLAYBOOK = "openmemo_playbook"
+TIER = "openmemo_tier"  # In metadata, with one of:
+CORE, TURN, DOCUMENT, CHUNK = "core", "turn", "document", "chunk"
+MAX_BLOCK = 4000
 
 Changes = Mapping[str, Any]
 Anchor = Mapping[str, str]  # What PLACE names, and the hashes that it had.
@@ -116,6 +119,8 @@ class CellState:
             raise Invalid(content="May not be blank.")
         if len(self.content) > MAX_CONTENT:
             raise Invalid(content=f"May have at most {MAX_CONTENT:,} characters.")
+        if self.metadata.get(TIER) == CORE and len(self.content) > MAX_BLOCK:
+            raise Invalid(content=f"A core block is always loaded, so it may have at most {MAX_BLOCK:,} characters.")
         for name in ("content", "metadata"):
             if problem := storage_problem(getattr(self, name)):
                 raise Invalid(**{name: problem})

@@ -17,7 +17,7 @@ from governance.idempotency import ON_TIME, Attempt, Timing, earlier_records, fi
 from governance.locks import hold_lock
 from governance.models import Review, Visibility
 from governance.sql import insert
-from memory.cells import anchors, permissions, store
+from memory.cells import anchors, hierarchy, permissions, store
 from memory.cells.lateness import deleted_meanwhile
 from memory.cells.noise import is_noise
 from memory.cells.outcomes import Outcome
@@ -76,8 +76,11 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
     with audit.refusals(actor, "cell.create"):
         actor.require_writer()
     policy = constitution.current()
-    planned = [plan(actor, draft, policy) for draft in drafts]
-    writes = [write for write in planned if isinstance(write, Write)]
+    planned: list[Write | Refusal] = []
+    writes: list[Write] = []
+    for draft in drafts:
+        planned.append(made := plan(actor, draft, policy, writes))
+        writes += [made] if isinstance(made, Write) else []
     screen(writes)
     embedded = embed_ahead([write.state.content for write in writes if not write.noise])
     if ordinary := [write for write in writes if write.suspect or not write.state.mandatory]:
@@ -102,7 +105,7 @@ def screen(writes: Sequence[Write]) -> None:
         list((pool.map if len(writes) > 1 else map)(run, writes))
 
 
-def plan(actor: Actor, draft: Draft, policy: Constitution) -> Write | Refusal:
+def plan(actor: Actor, draft: Draft, policy: Constitution, earlier: Sequence[Write]) -> Write | Refusal:
     default = Visibility.SHARED if actor.is_person else Visibility.PRIVATE
     made_at = draft.timing.made_at
     fields = {"observed_at": made_at, **draft.fields} if made_at else draft.fields
@@ -115,6 +118,8 @@ def plan(actor: Actor, draft: Draft, policy: Constitution) -> Write | Refusal:
             anchors.pinned(actor, fields), (actor.key and actor.key.default_visibility) or default.value
         )
         permissions.require_allowed(actor, state)
+        permissions.require_no_forgery(state)
+        hierarchy.require_placed(actor, state, (write.state for write in earlier))
     except Refusal as refusal:
         return refusal
     return Write(

@@ -1,6 +1,6 @@
 """A context: every rule that applies, then as much else as the budget allows."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -69,7 +69,9 @@ def assemble(
     budget: int | None = None,
     prefer_scene: str = "",
     without: Collection[str] = (),
+    leading: Callable[[Actor, Delivery, int], list[Loaded]] | None = None,
 ) -> Context:
+    """`leading` gives what goes before all other memories, for so many bytes of room."""
     if actor.is_person and len(named := tags.values(given, "agent")) == 1:
         actor, given = keys.seen_as(actor, named[0]), set(given) - tags.within(given, *tags.NAMING_AGENTS)
     policy = constitution.current()
@@ -78,16 +80,19 @@ def assemble(
     delivery = deliver(actor, given=given, text=text, files=files)
     rules = rules_section(delivery.rules)
     room = budget * 4 - len((rules + block.memories_section([""])).encode())
-    memories = load(
-        with_conflicts(actor, [Hit(cell, why=["critical, and it applies"]) for cell in delivery.critical]),
-        room,
-        size_of,
-    )
+    memories, problem = [], delivery.problem
+    try:
+        memories = leading(actor, delivery, room) if leading else []
+    except Undecryptable as error:
+        problem = f"Memories are left out. {error.message}"
+    first = set(cells_of(memories))
+    critical = [Hit(cell, why=["critical, and it applies"]) for cell in delivery.critical if cell not in first]
+    memories += load(with_conflicts(actor, critical), room - sum(map(size_of, memories)), size_of)
     room -= sum(map(size_of, memories))
     added = extras.load(actor, query, delivery.tags, room, without)
     entries = [extra.entry for each in added.values() for extra in each]
     room -= len("".join(entries).encode())
-    about_files, found, problem = [], Found([]), delivery.problem
+    about_files, found = [], Found([])
     try:
         if room > 0:
             about_files = anchored_in(actor, delivery, [*files, *paths_in(text)])
@@ -96,7 +101,7 @@ def assemble(
         problem = f"Memories are left out. {error.message}"
     recalled = {hit.cell: hit for hit in found.hits}
     hits = [replace(recalled.pop(cell, Hit(cell)), why=["it is anchored in these files"]) for cell in about_files]
-    hits += recalled.values()
+    hits = [hit for hit in (*hits, *recalled.values()) if hit.cell not in first]
     anchors.mark(actor, [hit.cell for hit in hits])
     loaded, summarised = spend(actor, delivery, with_conflicts(actor, hits), room, policy, squeeze=not memories)
     memories += loaded

@@ -1,6 +1,6 @@
 """Recall as callers ask for it: with filters, and within a budget."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -9,8 +9,9 @@ from django.db.models import Q
 
 from governance import access
 from governance.actors import Actor
-from governance.tags import make
+from governance.tags import make, parse, values
 from memory.cells import anchors, reads
+from memory.cells.state import TIER
 from memory.context.block import count_tokens
 from memory.context.budget import Loaded, load, whole
 from memory.contradictions.records import with_conflicts
@@ -24,6 +25,7 @@ from memory.rules.delivery import not_ruled_out
 class Recalled:
     results: list[Loaded]
     degradations: list[str]
+    denied: Sequence[str] = ()
 
 
 def recall(
@@ -41,15 +43,23 @@ def recall(
     rerank: bool = False,
     within: Q | None = None,
     dormant: bool = False,
+    projects: Collection[str] = (),
+    tier: str = "",
 ) -> Recalled:
+    metadata = {**(metadata or {}), TIER: reads.TIERS[tier]} if tier else metadata
+    wanted = values(parse((f"project:{name}" for name in projects), "projects"), "project")
+    denied = [name for name in wanted if actor.projects and name not in actor.projects]
+    if wanted and denied == wanted:
+        return Recalled([], [], denied)
+    tags = [*tags, *(f"project:{name}" for name in wanted if name not in denied)]
     conditions = filters(actor, scene, tags, project) & reads.with_metadata(metadata, as_of) & (within or Q())
     scope = Scope(actor, conditions if dormant or as_of else conditions & AWAKE, as_of)
     found = search(scope, query, top_k, prefer_scene=prefer_scene, rerank=rerank)
     hits = found.hits if as_of else with_conflicts(actor, found.hits)
     anchors.mark(actor, [] if as_of else [hit.cell for hit in hits])
     if budget is None:
-        return Recalled(list(map(whole, hits)), found.degradations)
-    return Recalled(load(hits, budget, lambda each: count_tokens(each.text)), found.degradations)
+        return Recalled(list(map(whole, hits)), found.degradations, denied)
+    return Recalled(load(hits, budget, lambda each: count_tokens(each.text)), found.degradations, denied)
 
 
 def filters(actor: Actor, scene: str, tags: Collection[str], project: str) -> Q:

@@ -25,7 +25,8 @@ def is_claim(cell: Cell) -> bool:
 
 def meet(a: Cell, b: Cell) -> bool:
     """Whether one agent could be given both, about one thing."""
-    if not (matching.overlap(a, b) and (reaches(a, b) or reaches(b, a) or readers(a) & readers(b))):
+    in_common = readers(a) & {*readers(b), *b.owner.groups} or readers(b) & set(a.owner.groups)
+    if not (matching.overlap(a, b) and (reaches(a, b) or reaches(b, a) or in_common)):
         return False
     if a.mandatory and b.mandatory:
         return True

@@ -15,7 +15,7 @@ from governance.sql import fetch
 from memory import jobs
 from memory.cells.permissions import require_collection
 from memory.encryption import keys
-from memory.models import Cell, Collection, PairScore
+from memory.models import Cell, Collection, PairScore, RuleImport
 
 STEP = 50
 
@@ -83,6 +83,7 @@ def aim(which: Q, key: str) -> None:
     names = list(Collection.objects.filter(which).select_for_update().values_list("name", flat=True))
     Collection.objects.filter(name__in=names).update(cipher_key=key, rekeying=True)
     PairScore.objects.exclude(note="").update(note="")  # A second opinion may quote what it judged.
+    RuleImport.objects.unaccepted().delete()  # A preview holds text too, and can be made again.
     transaction.on_commit(lambda: schedules.wake(jobs.REKEY))
 
 

@@ -1,5 +1,6 @@
 from memory.models.cells import Cell, CellVersion
 from memory.models.contradictions import Contradiction, Unchecked
+from memory.models.imports import RuleImport
 from memory.models.index import Passage, Vector, VectorSpace, WaitingPassage
 from memory.models.lifecycle import Placement, Playbook, Signal, Summary, Untended
 from memory.models.places import Collection, Scene
@@ -19,6 +20,7 @@ __all__ = [
     "Playbook",
     "Receipt",
     "RuleBook",
+    "RuleImport",
     "RuleSet",
     "Scene",
     "Signal",

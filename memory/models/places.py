@@ -1,5 +1,6 @@
 import uuid
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from governance.credentials import masked
@@ -10,6 +11,9 @@ from governance.models.base import Record
 class Collection(models.Model):
     name = models.SlugField(primary_key=True, max_length=40)
     description = models.CharField(max_length=200, blank=True)
+    expects = ArrayField(
+        models.TextField(), default=list, blank=True, help_text="Names in the metadata. A write without one is warned."
+    )
     cipher_key = models.CharField(max_length=12, blank=True, default="", editable=False, help_text="Empty if plain.")
     rekeying = models.BooleanField(default=False, editable=False, help_text="Some cells may not be under it yet.")
 

@@ -10,7 +10,7 @@ from governance.access import readable
 from governance.actors import Actor
 from governance.ciphers import Undecryptable
 from governance.errors import Invalid
-from governance.models import Visibility
+from governance.models import Agent, Visibility
 from memory.cells import anchors
 from memory.cells.reads import visible_cells
 from memory.cells.state import Priority
@@ -100,7 +100,9 @@ def binding(actor: Actor, stated: Collection[str]) -> Q:
     """A restricted rule binds its audience, which need not include its owner."""
     if not actor.is_person:
         return access.addressed_to(actor)
-    audience = [f"audience:{name}" for each in ("agent", "audience") for name in tags.values(stated, each)]
+    names = [name for each in ("agent", "audience") for name in tags.values(stated, each)]
+    groups = [group for agent in Agent.objects.filter(handle__in=names) for group in agent.groups]
+    audience = [f"audience:{name}" for name in names + groups]
     return Q(visibility=Visibility.SHARED) | Q(tags__overlap=audience)
 
 

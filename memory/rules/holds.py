@@ -91,7 +91,7 @@ def when_checked(state: CellState, cell_id: UUID | None, commit: Callable[[Check
 
 
 def check_rule(
-    state: CellState, cell_id: UUID | None, reader: Actor | None = None, but: Collection[UUID] = ()
+    state: CellState, cell_id: UUID | None, reader: Actor | None = None, but: Collection[UUID | str] = ()
 ) -> Check:
     """With a `reader`, the check is only advice for them, and looks at no rule that they cannot see."""
     revision = book.revision()  # First: a change after this point must show as a moved revision.

@@ -47,7 +47,8 @@ def describe(rule: Scoped) -> str:
     """Whom a rule binds, and when, in words."""
     named = [set(tags.values(rule.tags, "agent")), set(tags.values(audience_of(rule), "audience"))]
     agents = set.intersection(*filter(None, named)) if any(named) else None
-    words = ["every agent" if agents is None else " and ".join(sorted(agents)) or "no agent"]
+    among = ", if among ".join(" and ".join(sorted(each)) for each in named)  # The audience may be a group.
+    words = ["every agent" if agents is None else " and ".join(sorted(agents)) or among]
     for dimension in tags.RESTRICTING:
         if dimension != "agent" and (values := tags.values(rule.tags, dimension)):
             words.append(f"in {dimension} {' or '.join(values)}")

@@ -15,7 +15,7 @@ from governance.payloads import ERASED, redacted
 from memory.cells import reads, store
 from memory.cells.state import LIVE, CellState, Status
 from memory.encryption.keys import payloads_of
-from memory.models import Cell, CellVersion, Contradiction, PairScore
+from memory.models import Cell, CellVersion, Contradiction, PairScore, RuleImport
 from memory.recall import index
 from memory.recall.passages import sentences, text_digest
 from memory.rules import book
@@ -132,6 +132,7 @@ def forget_traces(cells: list[Cell], digests: Collection[UUID]) -> None:
     index.drop_unused_vectors(digests)
     Review.objects.filter(subject_id__in=[cell.id for cell in cells]).update(fingerprint="")
     PairScore.objects.exclude(note="").update(note="")
+    RuleImport.objects.unaccepted().delete()
 
 
 def mentions(text: str) -> list[str]:

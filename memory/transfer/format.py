@@ -11,7 +11,7 @@ from governance import agents
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON, Choice, Instant, Text, Whole
 from governance.errors import Invalid
-from governance.models import Principal
+from governance.models import Group, Principal
 from governance.models.base import Attributed
 from governance.text import clean_name
 from openmemo.rules.tags import fold
@@ -77,6 +77,8 @@ class Importing:
         """A person who is made here cannot sign in until an admin adds a user of that name."""
         kind, name = key = named["kind"], named["name"]
         if key not in self.principals:
+            if kind == Principal.Kind.AGENT and Group.objects.filter(handle=fold(name)).exists():
+                raise Invalid(name=f"The agent {name} has the name of a group here.")
             made = Principal(kind=kind, name=name, handle=fold(name))
             self.principals[key] = Principal.objects.filter(kind=kind, handle=made.handle).first() or made
         if create and self.principals[key]._state.adding:

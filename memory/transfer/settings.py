@@ -1,4 +1,4 @@
-"""Collections, the vocabulary and the constitution in an export. An import adds to these, and changes none."""
+"""Collections, groups, the vocabulary and the constitution in an export. An import adds to these, and changes none."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,9 +6,10 @@ from uuid import UUID
 
 from rest_framework import serializers as s
 
-from governance import constitution, tags
+from governance import constitution, groups, tags
 from governance.api.fields import Choice, Flag, JSONObject, Strings, Text
 from governance.errors import Invalid
+from governance.models import Group
 from memory.models import Collection, VocabularyEntry
 from memory.rules import book
 from memory.rules.globs import clean_globs
@@ -23,6 +24,7 @@ class Setting:
 class CollectionRecord(s.Serializer):
     name = s.SlugField(max_length=40)
     description = Text(allow_blank=True, max_length=200)
+    expects = Strings(child=Text(max_length=200), default=list)
     encrypted = Flag(default=False)
 
 
@@ -31,7 +33,8 @@ class Collections(Setting):
 
     def records(self) -> Iterable[Json]:
         for each in Collection.objects.all():
-            yield {"name": each.name, "description": each.description, "encrypted": bool(each.cipher_key)}
+            described = {"description": each.description, "expects": each.expects}
+            yield {"name": each.name, **described, "encrypted": bool(each.cipher_key)}
 
     def examine(self, record: Json, importing: Importing) -> str:
         importing.collections.add(name := record["name"])
@@ -41,7 +44,8 @@ class Collections(Setting):
         return "present" if here else "added"
 
     def add(self, record: Json, importing: Importing) -> None:
-        Collection.objects.get_or_create(name=record["name"], defaults={"description": record["description"]})
+        described = {name: record[name] for name in ("description", "expects")}
+        Collection.objects.get_or_create(name=record["name"], defaults=described)
 
 
 class VocabularyRecord(s.Serializer):
@@ -68,6 +72,27 @@ class Vocabulary(Setting):
     def add(self, record: Json, importing: Importing) -> None:
         VocabularyEntry.objects.get_or_create(dimension=record["dimension"], value=record["value"], defaults=record)
         importing.last.append(book.advance)
+
+
+class GroupRecord(s.Serializer):
+    name = Text(max_length=200)
+    members = Strings(child=Text(max_length=200))
+
+
+class Groups(Setting):
+    shape: type[s.Serializer] = GroupRecord
+
+    def records(self) -> Iterable[Json]:
+        return ({"name": name, "members": list(map(str, each))} for name, each in groups.members_by_group().items())
+
+    def examine(self, record: Json, importing: Importing) -> str:
+        if not (here := Group.objects.filter(handle=record["name"]).first()):
+            return "added"
+        return "present" if set(map(str, here.members)) == set(record["members"]) else "kept"
+
+    def add(self, record: Json, importing: Importing) -> None:
+        groups.set_members(actor=importing.actor, **record)
+        importing.principals.clear()  # Some may have been made just now.
 
 
 class ConstitutionRecord(s.Serializer):

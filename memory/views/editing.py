@@ -11,7 +11,7 @@ from governance.api.fields import MAX_REASON
 from governance.errors import Invalid, Refusal, Stale
 from governance.forms import Form, add_refusal
 from governance.views.base import dashboard, form_status, posted
-from memory.cells import edits, reads
+from memory.cells import edits, expectations, reads
 from memory.cells.comparing import compare_states
 from memory.cells.outcomes import Outcome
 from memory.forms import CellForm
@@ -47,6 +47,8 @@ def write(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
     if form.is_valid():
         try:
             if (outcome := form.submit(actor, cell)).cell:
+                for warning in expectations.warnings(actor, outcome, expectations.expected()):
+                    messages.warning(request, warning)
                 return after(request, outcome)
             form.add_error("content", outcome.message)
         except Refusal as error:

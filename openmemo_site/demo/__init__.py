@@ -5,7 +5,7 @@ from django.db import transaction
 from governance.errors import Refusal
 from governance.models import Agent, Review
 from memory.models import Cell
-from openmemo_site.demo import beliefs, code, memories, rules, sessions, troubles, upkeep
+from openmemo_site.demo import beliefs, code, library, memories, rules, sessions, troubles, upkeep
 from openmemo_site.demo.team import Team
 from openmemo_site.launcher.errors import LaunchError
 
@@ -28,6 +28,7 @@ def load_demo() -> None:
             beliefs.load(team)
             code.load(team)
             sessions.load(team)
+            library.load(team)
             upkeep.load(team)
     except Refusal as refusal:
         raise LaunchError(f"The demo could not be loaded: {refusal.message}") from refusal

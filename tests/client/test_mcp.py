@@ -42,7 +42,7 @@ async def call(client, name, failing=False, **arguments):
 def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewer, over, mode):
     async def session():
         async with connected(over, live, owner.secret, mode=mode) as client:
-            assert len((await client.list_tools()).tools) == 23
+            assert len((await client.list_tools()).tools) == 24
             cell = await call(client, "write", content="The port is 80", scene="ops", tags='{"skill": ["deploy"]}')
             await call(client, "update", id=cell["id"], content="The port is 81", version="1")
             [hit] = (await call(client, "search", query="port"))["results"]
@@ -59,6 +59,7 @@ def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewe
             assert contents((await call(client, "rules", task="deploy"))["rules"]) == [R]
             assert (await call(client, "flag", id=rule["id"], reason="Too narrow"))["outcome"] == "flagged"
             assert (await call(client, "scenes"), (await call(client, "stats"))["rules"]) == ({"scenes": ["ops"]}, 1)
+            assert (await call(client, "get", True, document="guide"))["code"] == "not_found"
             await call(client, "handoff", **HANDOFF, destination="teammate")
             assert "content" in (await call(client, "write", True))["error"]
             assert "integer" in (await call(client, "list", True, limit="many"))["error"]

@@ -55,5 +55,5 @@ def test_the_examples_work_as_they_stand(admin):
     for path, operation in posts.items():
         body = operation["requestBody"]["content"]["application/json"]["examples"]["Example"]["value"]
         assert "warnings" not in (
-            admin if re.search("undo|code|snapshots|maintain", path) else Caller.agent("deploy-bot")
+            admin if re.search("undo|code|snapshots|maintain|groups|imports", path) else Caller.agent("deploy-bot")
         ).post(path, **body)

@@ -18,6 +18,8 @@ MODULES = {
     "serving": ("mcp", "hook"),
     "connecting": ("connect",),
     "code": ("code",),
+    "documents": ("ingest", "document"),
+    "instructions": ("import-rules", "export-rules"),
 }
 MODULE_OF = {command: module for module, commands in MODULES.items() for command in commands}
 UNREACHABLE = 3
@@ -31,7 +33,9 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in MODULE_OF:
-            return getattr(import_module(f"openmemo.cli.{MODULE_OF[cmd_name]}"), f"{cmd_name}_command")
+            return getattr(
+                import_module(f"openmemo.cli.{MODULE_OF[cmd_name]}"), f"{cmd_name.replace('-', '_')}_command"
+            )
         return next((plugin.load() for plugin in plugins().select(name=cmd_name)), None)
 
     def invoke(self, ctx: click.Context) -> Any:

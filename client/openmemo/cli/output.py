@@ -57,7 +57,8 @@ def cells(found: Sequence[Mapping[str, Any]]) -> None:
     def row(cell: Mapping[str, Any]) -> list[str]:
         kind = f"rule, {cell['priority']}" if cell["mandatory"] else cell["collection"]
         tags = " ".join(f"{name}:{value}" for name, values in cell["tags"].items() for value in values)
-        return [cell["id"], kind, tags or "-", f"{cell['content']} {cell.get('stale_note', '')}"]
+        source = f"({cell['citation']['text']}) " if cell.get("citation") else ""
+        return [cell["id"], kind, tags or "-", f"{source}{cell['content']} {cell.get('stale_note', '')}"]
 
     if wants_json():
         as_json(found)

@@ -1,11 +1,10 @@
 """Finding and reading a folder's source files. Nothing outside the folder is read, and no link is followed."""
 
-import codecs
 import errno
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from pathspec import GitIgnoreSpec
 
 from openmemo.code.facts import Unreadable
 from openmemo.code.languages import is_indexed
+from openmemo.decoding import text_of
 
 LARGEST = 2 * 1024 * 1024
 LONGEST_PATH = 1000
@@ -26,7 +26,6 @@ REASONS = {
     "unreadable": "It cannot be opened.",
     "unparsed": "It is too deeply nested, or too slow to parse.",
 }
-BOMS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 DECLARED = re.compile(rb"(?:[^\n]*\n)??[ \t]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
@@ -42,13 +41,7 @@ class Skipped(Unreadable):
 def decoded(raw: bytes) -> str:
     if len(raw) > LARGEST:
         raise Skipped("large")
-    marked = [encoding for mark, encoding in BOMS.items() if raw.startswith(mark)]
-    declared = [found[1].decode()] if (found := DECLARED.match(raw[:500])) else []
-    for encoding in [*marked, *declared, "utf-8", "cp1252", "latin-1"]:
-        with suppress(UnicodeError, LookupError):
-            text = raw.decode(encoding)
-            break
-    if re.search("[\0\ud800-\udfff]", text):
+    if (text := text_of(raw, *([found[1].decode()] if (found := DECLARED.match(raw[:500])) else []))) is None:
         raise Skipped("binary")
     return text
 
@@ -76,7 +69,7 @@ class Tree:
         given = [each.replace("\\", "/").removeprefix("./") for each in exclude]
         self.excluded = rules_in([*EXCLUDED, *EXCLUDED_FILES, *given])
 
-    def files(self, under: str = "") -> Iterator[tuple[str, str]]:
+    def files(self, under: str = "", wanted: Callable[[str], bool] = is_indexed) -> Iterator[tuple[str, str]]:
         """Each source file's path, and a stamp that changes when it does. Links are listed, for `read` to refuse."""
         above = self.rules_above(under, is_folder=True) if under else self.own_rules("", ".git/info/exclude")
         folders = [] if above is None else [(f"{under}/" * bool(under), above)]
@@ -94,7 +87,7 @@ class Tree:
                 path, is_folder = folder + entry.name, entry.is_dir(follow_symlinks=False)
                 if is_folder and not self.ignores(f"{path}/", rules):
                     folders.append((f"{path}/", rules))
-                elif not is_folder and is_indexed(path) and not self.ignores(path, rules):
+                elif not is_folder and wanted(path) and not self.ignores(path, rules):
                     with suppress(FileNotFoundError):
                         yield path, stamp_of(entry.stat(follow_symlinks=False))
 

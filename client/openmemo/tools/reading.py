@@ -1,12 +1,14 @@
 """Tools that change nothing."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from openmemo.memory import Memory, told
 from openmemo.project import UNKNOWN
 from openmemo.replies import Context
+from openmemo.tagging import tag_map
 from openmemo.tools.parts import FILES, SCENE, TAGS, TASK, brief
-from openmemo.tools.registry import plain, text, tool
+from openmemo.tools.registry import plain, text, texts, tool
 
 QUERY = text("What to look for, in plain words.")
 LIMIT = plain("integer", "The most entries to return.")
@@ -61,9 +63,26 @@ def memory_recall(memory: Memory, query: str, scene: str | None = None, limit: i
     return standing(found) | {"rules": rules_in(found), "memories": memories, "beliefs": beliefs, "note": AS_DATA}
 
 
-@tool("query", read_only=True, query=QUERY, scene=text("Only this scene."), tags=TAGS, limit=LIMIT)
-def memory_search(memory: Memory, query: str, **filters: Any) -> dict[str, Any]:
-    """Search entries by words and meaning, best first, with the ids that other tools need. It adds no rules."""
+@tool(
+    "query",
+    read_only=True,
+    query=QUERY,
+    scene=text("Only this scene."),
+    tags=TAGS,
+    limit=LIMIT,
+    projects=texts("Search these projects together, instead of this one."),
+)
+def memory_search(memory: Memory, query: str, projects: Sequence[str] = (), **filters: Any) -> dict[str, Any]:
+    """Search entries and documents by words and meaning, best first, with the ids that other tools need. It adds no
+    rules."""
+    if projects:
+        named: dict[str, Any] = {"scene": filters.get("scene"), "tags": tag_map(filters.get("tags"))}
+        found = memory.ask("recall", query=query, projects=projects, top_k=filters.get("limit"), budget=BUDGET, **named)
+        return {
+            "results": list(map(brief, found["results"])),
+            "denied_projects": found["denied_projects"],
+            "note": AS_DATA,
+        }
     return {"results": [brief(each) for each in memory.search(query, budget=BUDGET, **filters)], "note": AS_DATA}
 
 
@@ -83,6 +102,20 @@ def memory_list(memory: Memory, id: str = "", limit: int = 50, **filters: Any) -
         "more": len(found) > max(limit, 1),
         "note": AS_DATA,
     }
+
+
+@tool(
+    "document",
+    read_only=True,
+    document=text("Its id or its name, as a search result cites it."),
+    page=plain("integer", "Just this page. Without it, as many pages from the first as fit."),
+)
+def memory_get(memory: Memory, document: str, page: int | None = None) -> dict[str, Any]:
+    """Read a document, or one page of it. If `next_page` is given, there is more."""
+    found = memory.document(document, page, budget=BUDGET)
+    links = {name: [each["name"] for each in found[name]] for name in ("links", "backlinks") if found[name]}
+    shown = ("id", "name", "title", "revision", "content", "page_count", "next_page")
+    return {name: found[name] for name in shown} | links | {"note": AS_DATA}
 
 
 @tool(read_only=True)

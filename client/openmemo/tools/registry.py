@@ -19,6 +19,7 @@ TYPES: dict[str, Any] = {
 }
 
 ALSO_CALLED = {"query": "text", "task": "text", "cell_type": "memory_type", "type": "memory_type", "top_k": "limit"}
+ALSO_CALLED |= dict.fromkeys(["id", "path", "name", "document_id"], "document")
 
 
 class Tool(NamedTuple):

@@ -1,0 +1,204 @@
+import difflib
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+
+from openmemo import instructions
+from openmemo.cli import output
+from openmemo.cli.options import json_option, project_option, tags_option
+from openmemo.cli.rule_store import Remote, rule_store
+from openmemo.code.facts import Unreadable
+from openmemo.decoding import text_of
+from openmemo.project import FILE, find_project
+
+ALWAYS_LOADED = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", ".github/copilot-instructions.md", ".cursorrules")
+
+
+def project_of(given: str | None, found: str, root: Path) -> str:
+    if given is None and not found:
+        output.warn(
+            f"This folder names no project, so it is taken to be {root.name}. For agents to get its rules, "
+            f'commit a file {FILE} with the line project = "{root.name}". For every project, give --project ""'
+        )
+    return (found or root.name) if given is None else given
+
+
+@click.command("import-rules")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(exists=True, path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Show the entries and their conflicts, and store nothing.")
+@click.option("--yes", is_flag=True, help="Accept the preview without being asked.")
+@click.option("--remove", is_flag=True, help="Withdraw what is no longer in the files, without being asked.")
+@project_option
+@json_option
+def import_rules_command(paths: tuple[Path, ...], dry_run: bool, yes: bool, remove: bool, project: str | None) -> None:
+    """Turn instruction files, or all of a repository's, into governed rules. Run it again after changes."""
+    try:
+        found = instructions.collect(paths)
+    except Unreadable as error:
+        raise click.ClickException(str(error)) from error
+    for note in found.notes:
+        output.warn(note)
+    if not found.files:
+        raise click.ClickException("Found no AGENTS.md, CLAUDE.md or other instruction file that could be read.")
+    project, asking = project_of(project, found.project, found.root), not yes and sys.stdin.isatty()
+    whole = found.root in [path.resolve() for path in paths] and not found.notes and bool(project)
+    sources = {"files": found.files, "project": project, "whole": whole}
+    with rule_store() as store:
+        if dry_run:
+            return show(store.preview(**sources))
+        ready = finished(store, store.start(**sources), "Checking")
+        if not (output.wants_json() and yes):
+            show(ready)
+        if not any(each["ticked"] for each in ready["entries"]) and not ready["removed"] and not output.wants_json():
+            return output.say("Nothing has changed.")
+        where = ready.get("url") or f"/imports/{ready['id']} in the dashboard"
+        if not yes and not (
+            asking and click.confirm(f"Import these? To adjust them first, say no and open {where}", err=True)
+        ):
+            output.say(f"Nothing is stored yet. Adjust and accept it at {where}, or add --yes.", err=True)
+            return
+        choices = [
+            {"index": each["index"], "ticked": remove or (asking and withdraws(each))} for each in ready["removed"]
+        ]
+        report(finished(store, store.accept(ready["id"], choices), "Writing"))
+        offer_export(store, found, project, asking)
+
+
+def finished(store: Remote, state: dict[str, Any], doing: str) -> dict[str, Any]:
+    with click.progressbar(length=state["total"], label=doing, file=sys.stderr, show_pos=True) as bar:
+        while state["state"] in ("checking", "applying"):
+            state = store.progress(state["id"])
+            bar.update(state["done"] - bar.pos)
+    return state
+
+
+def withdraws(entry: dict[str, Any]) -> bool:
+    output.say(f"No longer in {entry['file']}: {entry['content']}", err=True)
+    return click.confirm("Withdraw it?", err=True)
+
+
+def show(planned: dict[str, Any]) -> None:
+    if output.wants_json():
+        return output.as_json(planned)
+    entries = planned["entries"] + planned["removed"]
+    rows = [
+        [
+            f"{each['file']}:{each['line']}",
+            each["status"] + " (left out)" * (each["status"] in ("new", "changed") and not each["ticked"]),
+            "rule" if each["mandatory"] else "memory",
+            ",".join(each["paths"]) or "-",
+            each["content"] + f"  ({each['note']})" * bool(each["note"]),
+        ]
+        for each in entries
+        if each["status"] != "unchanged"
+    ]
+    output.table(["WHERE", "STATUS", "AS", "FOR FILES", "TEXT"], rows, "")
+    for title, pairs in (("Conflict", planned["conflicts"]), ("Duplicate", planned["duplicates"])):
+        for each in pairs:
+            output.say(f"\n{title}. {each['reason']}")
+            for side in (each["entry"], each["other"]):
+                where = f"{side['file']}:{side['line']}" if "file" in side else "in force"
+                output.say(f"  {where}: {' '.join(side['content'].split())}")
+    for note in planned["notes"]:
+        output.warn(note)
+    counts = ", ".join(f"{count} {status}" for status, count in Counter(each["status"] for each in entries).items())
+    output.say(f"\nFor {planned['project'] or 'every project'}: {counts or 0}. Conflicts: {len(planned['conflicts'])}.")
+
+
+def report(done: dict[str, Any]) -> None:
+    if output.wants_json():
+        output.as_json(done)
+    else:
+        output.say(", ".join(f"{count} {name}" for name, count in done["outcomes"].items()) or "Nothing changed.")
+    for each in done["entries"] + done["removed"]:
+        if each["outcome"] in ("held", "quarantined", "failed"):
+            output.say(f"{each['file']}:{each['line']} is {each['outcome']}. {each['note']}", err=True)
+    if kept := [each for each in done["removed"] if not each["ticked"]]:
+        output.warn(f"Entries that are no longer in the files, and were kept: {len(kept)}. --remove withdraws them.")
+    if done["outcomes"].get("failed"):
+        raise click.ClickException("Some entries were not stored.")
+
+
+def offer_export(store: Remote, found: instructions.Found, project: str, asking: bool) -> None:
+    sources = [path for path, text in found.files.items() if instructions.GENERATED not in text]
+    target = next((path for path in ALWAYS_LOADED if path in found.files), "AGENTS.md")
+    if not sources:
+        return
+    output.say(f"A rule that you withdraw in OpenMemo would live on in {', '.join(sources)}.", err=True)
+    if asking and click.confirm(
+        f"Replace {target} with the rules now in force, keeping it as {target}.orig?", err=True
+    ):
+        if (path := found.root / target).exists():
+            path.with_name(f"{path.name}.orig").write_bytes(path.read_bytes())
+        path.write_bytes(store.export({"project": [project]} if project else {}, "agents")["AGENTS.md"].encode())
+        output.say("Replaced. Remove the rules from the other files, and export again after each review.", err=True)
+    else:
+        output.say(f"Once the queue is decided, replace them: openmemo export-rules {target} --force", err=True)
+
+
+@click.command("export-rules")
+@click.argument("path", required=False, type=click.Path(allow_dash=True, path_type=Path))
+@click.option("--format", "kind", type=click.Choice(["agents", "mdc"]), help="By default, what PATH suggests.")
+@click.option("--check", is_flag=True, help="Write nothing, and fail if the files differ from the rules in force.")
+@click.option("--force", is_flag=True, help="Overwrite a file that this command did not write.")
+@project_option
+@tags_option
+def export_rules_command(
+    path: Path | None, kind: str | None, check: bool, force: bool, project: str | None, tags: Any
+) -> None:
+    """Write the rules in force to PATH: AGENTS.md by default, .cursor/rules for mdc, or - for stdout."""
+    here = find_project(instructions.root_of(path.absolute()) if path and str(path) != "-" else None)
+    path = path or here.root / (".cursor/rules" if kind == "mdc" else "AGENTS.md")
+    one_file = str(path) == "-" or (bool(path.suffix) and not path.is_dir()) or path.name == ".cursorrules"
+    kind = kind or ("mdc" if path.suffix == ".mdc" or path.name == "rules" else "agents")
+    scope = tags or {}
+    if "project" not in scope and (project := project_of(project, here.name, here.root)):
+        scope = scope | {"project": [project]}
+    with rule_store() as store:
+        texts = store.export(scope, "mdc-file" if kind == "mdc" and one_file else kind)
+    if str(path) == "-" and not check:
+        return click.echo(next(iter(texts.values())).encode(), nl=False)
+    wanted = {path if one_file else path / name: text for name, text in texts.items()}
+    outdated = [] if one_file or kind != "mdc" else [p for p in path.glob("openmemo-*.mdc") if is_ours(p)]
+    try:
+        wanted = dict.fromkeys(outdated, "") | wanted
+        return compare(wanted) if check else write(wanted, force)
+    except OSError as error:
+        raise click.ClickException(f"{error.filename} cannot be used: {error.strerror}.") from error
+
+
+def stored(path: Path) -> str:
+    return (text_of(path.read_bytes()) or "").replace("\r\n", "\n") if path.exists() else ""
+
+
+def is_ours(path: Path) -> bool:
+    return instructions.GENERATED in stored(path)
+
+
+def compare(wanted: dict[Path, str]) -> None:
+    differences = [
+        line
+        for path, text in wanted.items()
+        for line in difflib.unified_diff(
+            stored(path).splitlines(), text.splitlines(), str(path), "in force", lineterm=""
+        )
+    ]
+    if differences:
+        output.say("\n".join(differences))
+        raise click.ClickException("The files differ from the rules in force. Run this again without --check.")
+    output.say("The files match the rules in force.")
+
+
+def write(wanted: dict[Path, str], force: bool) -> None:
+    if foreign := [path for path in wanted if stored(path).strip() and not (force or is_ours(path))]:
+        raise click.ClickException(f"{foreign[0]} was not written by this command. Import it, and then add --force.")
+    for path, text in wanted.items():
+        if text:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(text.encode())
+        else:
+            path.unlink()
+        output.say(f"{'Wrote' if text else 'Removed'} {path}.")

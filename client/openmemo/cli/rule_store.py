@@ -1,0 +1,48 @@
+"""Where `import-rules` and `export-rules` work: on a server that a key is for, or on this machine's own store."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import entry_points
+from typing import Any
+
+from openmemo import credentials, files
+from openmemo.memory import Memory
+from openmemo.transport import Transport
+
+
+class Remote:
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
+
+    def preview(self, **sources: Any) -> Any:
+        return self.memory.ask_patiently("rules/preview", None, sources)
+
+    def start(self, **sources: Any) -> Any:
+        return self.memory.ask_patiently("rules/imports", None, sources)
+
+    def progress(self, import_id: str) -> Any:
+        time.sleep(0.5)
+        return self.memory.fetch(f"rules/imports/{import_id}")
+
+    def accept(self, import_id: str, choices: list[dict[str, Any]]) -> Any:
+        return self.memory.ask(f"rules/imports/{import_id}/accept", choices=choices)
+
+    def export(self, scope: dict[str, list[str]], format: str) -> dict[str, str]:
+        return self.memory.ask("rules/export", tags=scope, format=format)["files"]
+
+
+@contextmanager
+def rule_store() -> Iterator[Remote]:
+    """The key that `serve` leaves is an agent's, which cannot import. Its machine's shell is an admin, and can."""
+    named = os.environ.get("OPENMEMO_URL") or os.environ.get("OPENMEMO_API_KEY")
+    saved = credentials.load(files.client_folder() / credentials.PERSONAL) or [
+        each for each in credentials.enrolled() if not credentials.is_loopback(each.url)
+    ]
+    if not (named or saved) and (local := next(iter(entry_points(group="openmemo.local", name="instructions")), None)):
+        with local.load()() as store:
+            yield store
+    else:
+        with Memory(transport=Transport(credentials.find(personal=True)), offline=False) as memory:
+            yield Remote(memory)

@@ -1,0 +1,15 @@
+import codecs
+import re
+from contextlib import suppress
+
+BOMS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+
+
+def text_of(raw: bytes, *declared: str) -> str | None:
+    """A file as editors save it. None if it is not text."""
+    marked = [encoding for mark, encoding in BOMS.items() if raw.startswith(mark)]
+    for encoding in [*marked, *declared, "utf-8", "cp1252", "latin-1"]:
+        with suppress(UnicodeError, LookupError):
+            text = raw.decode(encoding)
+            break
+    return None if re.search("[\0\ud800-\udfff]", text) else text

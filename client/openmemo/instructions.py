@@ -1,0 +1,94 @@
+"""Finding a repository's instruction files, and those that they import. The server splits them."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from openmemo.code.facts import Unreadable
+from openmemo.code.sources import Tree, decoded
+from openmemo.project import find_project
+
+LARGEST = 1024 * 1024
+GENERATED = "<!-- Written by `openmemo export-rules`."
+# The folder that it applies to, and the rest.
+KNOWN = re.compile(
+    r"(?P<folder>(?:.*?/)??)(?:(?:\.claude/)?(?:agents|claude|gemini|memory)\.md|\.cursorrules"
+    r"|\.cursor/rules/.+\.mdc|\.claude/rules/.+\.md|\.github/(?:copilot-instructions|instructions/.+\.instructions)\.md)",
+    re.IGNORECASE,
+)
+CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]*`", re.MULTILINE | re.DOTALL)
+MENTION = re.compile(r"(?<![^\s(])@([\w~./-]*\w)")
+# Where links cannot be made, git checks one out as a file that holds its target.
+LINK_AS_TEXT = re.compile(r"[\w./-]+\.mdc?")
+
+
+class Found(NamedTuple):
+    root: Path
+    project: str
+    files: dict[str, str]  # By their path from the root.
+    notes: list[str]
+
+
+def mentions(text: str) -> list[str]:
+    """What `@path` imports, as it is written."""
+    if LINK_AS_TEXT.fullmatch(text.strip()):
+        return [text.strip()]
+    return [each for each in MENTION.findall(CODE.sub("", text)) if re.search(r"\.(mdc?|txt)$|README$", each, re.I)]
+
+
+def beside(path: str, mention: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), mention))
+
+
+def root_of(path: Path) -> Path:
+    folder = path if path.is_dir() else path.parent
+    for each in (folder, *folder.parents):
+        if each.name in (".cursor", ".claude", ".github") and not path.is_relative_to(Path.home() / each.name):
+            return find_project(each.parent).root
+    return find_project(folder).root
+
+
+def collect(paths: Sequence[Path]) -> Found:
+    """Nothing outside the repository is read, unless it was named."""
+    given = [path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in paths]
+    roots = sorted(set(map(root_of, given)))
+    if not all(each.is_relative_to(roots[0]) and not (each / ".git").exists() for each in roots[1:]):
+        raise Unreadable(f"{roots[0]} and {roots[-1]} are different repositories. Import one at a time.")
+    found = Found(roots[0], find_project(roots[0]).name, {}, [])
+    waiting, seen = sorted(listed(found.root, given), key=lambda path: (found.root / path).is_symlink()), set()
+    for path in waiting:  # It grows meanwhile.
+        real, place = Path(os.path.realpath(found.root / path)), KNOWN.fullmatch(path)
+        if (key := (real, place["folder"] if place else path)) in seen:
+            continue
+        seen.add(key)
+        try:
+            found.files[path] = read(found.root, real, named=found.root / path in given)
+        except Unreadable as error:
+            found.notes.append(f"{path} was left out. {error}")
+            continue
+        imported = (beside(path, each) for each in mentions(found.files[path]))
+        waiting += [each for each in imported if not each.startswith(("/", "..")) and (found.root / each).is_file()]
+    return found
+
+
+def listed(root: Path, given: list[Path]) -> Iterator[str]:
+    for path in given:
+        under = "" if path == root else path.relative_to(root).as_posix()
+        if path.is_dir():
+            yield from sorted(name for name, _ in Tree(root).files(under, lambda name: bool(KNOWN.fullmatch(name))))
+        else:
+            yield under
+
+
+def read(root: Path, real: Path, *, named: bool) -> str:
+    if not named and (not real.is_relative_to(root) or ".git" in real.relative_to(root).parts):
+        raise Unreadable("It links to a file outside the repository. Name it, if it should be read.")
+    try:
+        if not real.is_file() or real.stat().st_size > LARGEST:
+            raise Unreadable("It is larger than 1 MB." if real.is_file() else "It is not a file.")
+        return decoded(real.read_bytes())
+    except OSError as error:
+        raise Unreadable(f"It cannot be opened: {error.strerror}.") from error

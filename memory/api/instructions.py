@@ -1,0 +1,117 @@
+"""Instruction files, in and out."""
+
+from uuid import UUID
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers as s
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from governance.api.base import KeyView
+from governance.api.fields import Choice, Flag, Input, Strings, TagMap, Text, Whole
+from governance.api.schema import example, replies
+from governance.links import absolute_url
+from memory.api import shapes
+from memory.context import receipts
+from memory.instructions import exporting, importing, planning
+from memory.instructions.entries import MOST_ENTRIES
+from memory.models import RuleImport
+from openmemo.instructions import LARGEST
+
+
+@example(project="billing", files={"AGENTS.md": "## Testing\n\n- Run the tests before every commit."})
+class Sources(Input):
+    files = s.DictField(
+        child=Text(allow_blank=True, max_length=LARGEST), help_text="Texts, by their path in the repository."
+    )
+    project = Text(allow_blank=True, help_text="Empty, if the rules are for every project.")
+    whole = Flag(default=False, help_text="These are all of its files, so any others have been removed.")
+
+
+class EntryChoice(s.Serializer):
+    index = Whole(min_value=0)
+    ticked = Flag(required=False, help_text="For a removed entry, true deletes its cell.")
+    mandatory = Flag(required=False)
+    content = Text(required=False)
+    add_tags = TagMap(required=False)
+
+
+@example(choices=[{"index": 0, "add_tags": {"skill": ["test"]}}])
+class Accepting(Input):
+    strict = True
+    choices = Strings(child=EntryChoice(), default=list, max_length=2 * MOST_ENTRIES)
+
+
+@example(tags={"project": ["billing"]}, format="agents")
+class Exporting(Input):
+    tags = TagMap(default=tuple, help_text="The scope: project, agent, prod, proj and init.")
+    format = Choice(exporting.FORMATS, default="agents")
+
+
+class Planned(s.Serializer):
+    project = s.CharField(allow_null=True)
+    entries = s.ListField(child=s.DictField(), help_text="Each has `content`, `mandatory`, `tags`, `file` and `line`.")
+    removed = s.ListField(child=s.DictField(), help_text="Imported before, and no longer in the files.")
+    conflicts = s.ListField(child=s.DictField(), help_text="Each has an `entry`, an `other` and a `reason`.")
+    duplicates = s.ListField(child=s.DictField())
+    notes = shapes.texts()
+
+
+class Import(Planned):
+    id = s.UUIDField()
+    url = s.CharField()
+    state = s.ChoiceField(RuleImport.State.values)
+    done, total = s.IntegerField(), s.IntegerField()
+    outcomes = s.DictField(child=s.IntegerField())
+
+
+class Exported(s.Serializer):
+    files = s.DictField(child=s.CharField())
+    rules = s.IntegerField()
+
+
+class Preview(KeyView):
+    @extend_schema(operation_id="preview_rules", request=Sources, responses=replies(Planned))
+    def post(self, request: Request) -> Response:
+        """Split and judge instruction files, and store nothing. It answers when all is judged."""
+        asked = self.read(Sources)
+        return self.reply(**planning.preview(self.actor, **asked).present())
+
+
+class ImportView(KeyView):
+    def show(self, row: RuleImport) -> Response:
+        return self.reply(**importing.present(row), url=absolute_url(self.request, row.get_absolute_url()))
+
+
+class Imports(ImportView):
+    @extend_schema(operation_id="start_import", request=Sources, responses=replies(Import))
+    def post(self, request: Request) -> Response:
+        """Have the worker judge instruction files. Poll until `state` is ready, and then accept. For reviewers."""
+        asked = self.read(Sources)
+        return self.show(importing.start(actor=self.actor, **asked))
+
+
+class ImportDetail(ImportView):
+    @extend_schema(operation_id="get_import", responses=replies(Import))
+    def get(self, request: Request, id: UUID) -> Response:
+        """Read an import's progress, and its preview or what came of it."""
+        self.read_query()
+        return self.show(importing.get(self.actor, id))
+
+
+class Accept(ImportView):
+    @extend_schema(operation_id="accept_import", request=Accepting, responses=replies(Import))
+    def post(self, request: Request, id: UUID) -> Response:
+        """Have the worker write the ticked entries. Those that conflict go to the queue."""
+        asked = self.read(Accepting)
+        return self.show(importing.accept(actor=self.actor, import_id=id, **asked))
+
+
+class Export(KeyView):
+    @extend_schema(operation_id="export_rules", request=Exporting, responses=replies(Exported))
+    def post(self, request: Request) -> Response:
+        """Write the shared rules in force for a scope as AGENTS.md, or as Cursor's files."""
+        asked = self.read(Exporting)
+        exported = exporting.export(self.actor, asked["tags"], asked["format"])
+        receipts.record(self.actor, "list", exported.rules)
+        return self.reply(files=exported.files, rules=len(exported.rules))

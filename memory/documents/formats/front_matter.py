@@ -1,0 +1,53 @@
+"""The `---` block at the top of a Markdown file. Editors accept much there that YAML does not."""
+
+import re
+from contextlib import suppress
+
+import yaml
+
+FrontMatter = dict[str, str | list[str]]
+
+FENCED = re.compile(r"\n*---\n((?:.*\n){0,500}?)(?:---|\.\.\.)(?:\n|\Z)")
+FIELD = re.compile(r"([\w-]+) *:(?: *(.*))?")
+
+
+def split(text: str) -> tuple[FrontMatter, str]:
+    """The body keeps its line numbers."""
+    if not (found := FENCED.match(text)) or not (FIELD.match(found[1].lstrip()) or found[1].lstrip()[:1] in "#"):
+        return {}, text
+    fields = as_yaml(found[1]) or line_by_line(found[1])
+    if found[1].strip() and not fields:  # A heading between two rules.
+        return {}, text
+    return fields, "\n" * found[0].count("\n") + text[found.end() :]
+
+
+def as_yaml(text: str) -> FrontMatter:
+    """Only texts and lists of them, so that aliases cannot multiply."""
+    with suppress(yaml.YAMLError, RecursionError):
+        if isinstance(loaded := yaml.load(text, yaml.BaseLoader), dict):
+            lists = {name: value for name, value in loaded.items() if isinstance(value, list)}
+            flat = {name: [each for each in value if isinstance(each, str)] for name, value in lists.items()}
+            return {name: value for name, value in loaded.items() if isinstance(value, str)} | flat
+    return {}
+
+
+def line_by_line(text: str) -> FrontMatter:
+    fields: FrontMatter = {}
+    name = ""
+    for line in (each.partition(" #")[0].strip() for each in text.splitlines()):
+        if line.startswith("- ") and name:
+            fields[name] = [*listed(fields[name]), unquoted(line[2:])]
+        elif found := FIELD.fullmatch(line):
+            name, fields[found[1]] = found[1], unquoted(found[2] or "")
+    return fields
+
+
+def listed(value: str | list[str]) -> list[str]:
+    """A list, or a text with commas outside braces."""
+    texts = [value[1:-1] if value[:1] + value[-1:] == "[]" else value] if isinstance(value, str) else value
+    parts = (part for text in texts for part in re.findall(r"(?:\{[^{}]*\}|[^,])+", text))
+    return [each for part in parts if (each := part.strip().strip("\"'"))]
+
+
+def unquoted(text: str) -> str:
+    return text.strip().strip("\"'")

@@ -1,0 +1,71 @@
+"""Markdown, and plain text."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from memory.documents.content import Content, decoded
+from memory.documents.formats import front_matter
+
+PARSER = MarkdownIt("commonmark").enable("table").disable("inline")  # Only the blocks matter.
+WIKILINK = re.compile(r"\[\[([^\[\]|#^\n]{1,200})[^\[\]\n]{0,400}\]\]")
+RELATIVE_LINK = re.compile(r"\]\(([^():#\s]{1,200}\.\w{2,8})(?:#[^()\s]{0,200})?\)")
+CODE = ("fence", "code_block")
+CODE_SPAN = re.compile(r"`[^`\n]*`")
+
+
+class Part(NamedTuple):
+    node: SyntaxTreeNode
+    text: str  # As it was written.
+    line: int
+
+
+def parts_of(body: str) -> Iterator[Part]:
+    """Each block at the top, with a list as its items. Lines that make no block, such as link targets, come too."""
+    lines, position = body.split("\n"), 0
+    for block in SyntaxTreeNode(PARSER.parse(body)).children:
+        for node in block.children if block.type.endswith("_list") else [block]:
+            start, end = node.map or (position, position)
+            yield from leftover(lines, position, start)
+            yield Part(node, "\n".join(lines[start:end]).rstrip(), start + 1)
+            position = end
+    yield from leftover(lines, position, len(lines))
+
+
+def leftover(lines: list[str], start: int, end: int) -> Iterator[Part]:
+    if text := "\n".join(lines[start:end]).strip():
+        yield Part(SyntaxTreeNode(), text, start + 1)
+
+
+def heading_of(node: SyntaxTreeNode) -> tuple[int, str]:
+    return int(node.tag[1]), node.children[0].content
+
+
+def read_markdown(raw: bytes) -> Content:
+    fields, body = front_matter.split(decoded(raw))
+    title = fields.get("title")
+    content = Content(title=title if isinstance(title, str) else "", front_matter=fields)
+    for node, text, _ in parts_of(body):
+        if node.type == "heading":
+            content.add_heading(*heading_of(node))
+        elif node.type == "table":
+            lines = (row.children for part in node.children for row in part.children)
+            header, *rows = ([cell.children[0].content for cell in line] for line in lines)
+            content.add_table(header, enumerate(rows, 1))
+        elif node.type != "hr":
+            content.add(text)
+        if node.type not in CODE:
+            prose = CODE_SPAN.sub("", text)
+            content.links += [*WIKILINK.findall(prose), *map(unquote, RELATIVE_LINK.findall(prose))]
+    return content
+
+
+def read_text(raw: bytes) -> Content:
+    content = Content()
+    for paragraph in decoded(raw).split("\n\n"):
+        content.add(paragraph)
+    return content

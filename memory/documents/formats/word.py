@@ -1,0 +1,62 @@
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+import docx
+from docx.oxml.ns import qn
+
+from memory.documents.content import MAX_BYTES, Content, Unreadable
+
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"  # A second copy of a text box.
+TEXT, PARAGRAPH, TABLE, ROW, CELL = map(qn, ("w:t", "w:p", "w:tbl", "w:tr", "w:tc"))
+MARKS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:noBreakHyphen"): "-", PARAGRAPH: "\n"}
+HIDDEN = {FALLBACK, *map(qn, ("w:pPr", "w:del", "w:moveFrom"))}
+
+
+def read_docx(raw: bytes) -> Content:
+    if raw.startswith(COMPOUND_FILE):
+        raise Unreadable("It is encrypted with a password, or is an old .doc. Save it as a plain .docx.")
+    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        if sum(each.file_size for each in archive.infolist()) > MAX_BYTES:
+            raise Unreadable(f"It is larger than {MAX_BYTES >> 20} MB once unzipped.")
+    document, content = docx.Document(io.BytesIO(raw)), Content()
+    levels = {style.style_id: level_of(style) for style in document.styles}
+    for block in within(document.element.body, PARAGRAPH, TABLE):
+        if block.tag == TABLE:
+            if rows := [cells for row in within(block, ROW) if any(cells := cells_of(row))]:
+                content.add_table(rows[0], enumerate(rows[1:], 1))
+        elif (level := levels.get(block.style)) is not None:
+            content.add_heading(level, text_of(block))
+        elif text := text_of(block).strip():
+            content.add("- " * bool(block.xpath("w:pPr/w:numPr") or "List" in (block.style or "")) + text)
+    if not content.blocks and not content.heading and document.inline_shapes:
+        raise Unreadable("It is scanned: it has pictures, and no text. Run it through OCR first.")
+    return content
+
+
+def level_of(style: Any) -> int | None:
+    """Built-in styles have these names in every language."""
+    for each in filter(None, (style, getattr(style, "base_style", None))):
+        if found := re.fullmatch(r"heading (\d)|title", (each.name or "").lower()):
+            return int(found[1] or 0)
+    return None
+
+
+def within(element: Any, *wanted: str) -> Iterator[Any]:
+    """Also inside content controls, which python-docx passes over."""
+    for child in element:
+        yield from [child] if child.tag in wanted else within(child, *wanted)
+
+
+def cells_of(row: Any) -> list[str]:
+    return [text for cell in within(row, CELL) for text in [text_of(cell).strip(), *[""] * min(cell.grid_span - 1, 64)]]
+
+
+def text_of(element: Any) -> str:
+    """With tracked changes accepted."""
+    if element.tag == TEXT:
+        return element.text or ""
+    return "".join(text_of(child) for child in element if child.tag not in HIDDEN) + MARKS.get(element.tag, "")

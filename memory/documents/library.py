@@ -1,0 +1,112 @@
+"""Reading documents. One is a cell that heads it, and a cell for each chunk, all in one scene."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import reduce
+from operator import or_
+from pathlib import PurePosixPath
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+
+from governance import tags
+from governance.actors import Actor
+from governance.errors import Conflict, NotFound
+from memory.cells import reads
+from memory.cells.state import CHUNK, DOCUMENT, Status
+from memory.models import Cell, CellVersion
+from memory.models.cells import CellQuerySet
+from memory.rules.delivery import not_ruled_out
+from memory.safety.integrity import trusted
+from openmemo.documents import FORMAT_OF
+from openmemo.rules.tags import fold
+
+PAGE = 6000  # Characters, for a format that has no pages of its own.
+MOST_LINKED = 200
+
+
+def heads(actor: Actor, **metadata: Any) -> CellQuerySet:
+    return reads.visible_cells(actor).live().whole().filter(reads.in_tier(DOCUMENT, **metadata))
+
+
+def link_name(target: str) -> str:
+    """As wikilinks go: by a file's name, without its folder, its ending or its case."""
+    path = PurePosixPath(fold(target.replace("\\", "/").rstrip("/")))
+    return path.stem if path.suffix in FORMAT_OF else path.name
+
+
+def find(actor: Actor, named: str, project: str = "") -> Cell:
+    """By its id, its name, or what a wikilink would call it."""
+    conditions = [reads.with_metadata({"name": named.strip()}), reads.with_metadata({"names": [link_name(named)]})]
+    with suppress(ValueError):
+        conditions = [Q(pk=UUID(named))]
+        project = ""
+    here = not_ruled_out([tags.make("project", project, "project")] if project.strip() else [])
+    for condition in conditions:
+        if len(found := trusted(heads(actor).filter(condition, here)[:6])) > 1:
+            listed = "; ".join(f"{each.id} ({each.metadata['name']}, from {each.owner})" for each in found)
+            raise Conflict(f"Several documents have that name. Use an id: {listed}.", code="ambiguous")
+        if found:
+            return found[0]
+    raise NotFound("There is no such document.")
+
+
+def of_document(head: Cell) -> Q:
+    return Q(owner=head.owner_id) & reads.in_tier(CHUNK, document=str(head.id))
+
+
+def in_order(cells: Iterable[Cell]) -> list[Cell]:
+    """An erased one has lost its place, and is left out."""
+    placed = (cell for cell in cells if isinstance(cell.metadata.get("order"), int | float))
+    return sorted(placed, key=lambda cell: cell.metadata["order"])
+
+
+def revisions(actor: Actor, head: Cell) -> list[CellVersion]:
+    return [each for each in reads.visible_versions(actor).filter(cell=head).order_by("number") if each.is_sealed]
+
+
+def chunks(actor: Actor, head: Cell, revision: int | None = None) -> tuple[Cell, list[Cell]]:
+    """With the head as it was at that revision."""
+    if revision in (None, head.version):
+        return head, in_order(trusted(reads.visible_cells(actor).live().whole().filter(of_document(head))))
+    if not (version := next((each for each in revisions(actor, head) if each.number == revision), None)):
+        raise NotFound("There is no such revision.")
+    ever = Cell.objects.filter(of_document(head)).values("pk")
+    then = reads.versions_at(actor, version.created_at).filter(cell__in=ever, status=Status.ACTIVE)
+    return version.as_cell(), in_order(each.as_cell() for each in then if each.is_sealed)
+
+
+def paged(head: Cell, cells: list[Cell]) -> list[list[Cell]]:
+    pages: list[list[Cell]] = [[] for _ in range(head.metadata.get("pages") or 1)]
+    for cell in cells:
+        if not head.metadata.get("pages") and sum(len(each.content) for each in pages[-1]) >= PAGE:
+            pages.append([])
+        pages[min(cell.metadata.get("page", 0), len(pages)) - 1].append(cell)
+    return pages
+
+
+def joined(cells: Iterable[Cell]) -> str:
+    """Every chunk repeats its heading and its table's header. Read together, once is enough."""
+    parts: list[str] = []
+    heading, row = "", 0
+    for cell in cells:
+        text, rows = cell.content, cell.metadata.get("rows")
+        same = heading == (heading := cell.metadata.get("heading", ""))
+        text = text.removeprefix(f"# {heading}\n\n") if same else text
+        goes_on = same and rows and 0 < row < rows[0]
+        parts += ["\n", text.split("\n", 2)[-1]] if goes_on else ["\n\n", text]
+        row = rows[1] if rows else 0
+    return "".join(parts[1:])
+
+
+def linked(actor: Actor, head: Cell, names: str, among: str) -> list[Cell]:
+    """The documents that have, as one of `among`, one of this one's `names`."""
+    wanted = [reads.with_metadata({among: [name]}) for name in head.metadata.get(names, [])[:MOST_LINKED]]
+    if not wanted:
+        return []
+    return trusted(heads(actor).filter(reduce(or_, wanted), not_ruled_out(head.tags)).exclude(pk=head.pk)[:MOST_LINKED])
+
+
+def links(actor: Actor, head: Cell) -> dict[str, list[Cell]]:
+    return {"links": linked(actor, head, "links", "names"), "backlinks": linked(actor, head, "names", "links")}

@@ -1,0 +1,49 @@
+"""`import-rules` and `export-rules` on the server's own machine, where they need no key and no running server."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from openmemo_site.commands.session import operator_session
+
+if TYPE_CHECKING:
+    from governance.actors import Actor
+
+
+class Local:
+    def __init__(self, actor: "Actor") -> None:
+        self.actor = actor
+
+    def preview(self, **sources: Any) -> Any:
+        from memory.instructions import planning
+
+        return planning.preview(self.actor, **sources).present()
+
+    def start(self, **sources: Any) -> Any:
+        from memory.instructions import importing
+
+        return importing.present(importing.start(actor=self.actor, **sources))
+
+    def progress(self, import_id: UUID) -> Any:
+        from memory.instructions import importing
+
+        importing.advance(import_id)  # There may be no worker.
+        return importing.present(importing.get(self.actor, import_id))
+
+    def accept(self, import_id: UUID, choices: list[dict[str, Any]]) -> Any:
+        from memory.instructions import importing
+
+        return importing.present(importing.accept(actor=self.actor, import_id=import_id, choices=choices))
+
+    def export(self, scope: dict[str, list[str]], format: str) -> dict[str, str]:
+        from governance import tags
+        from memory.instructions import exporting
+
+        return exporting.export(self.actor, tags.from_mapping(scope), format).files
+
+
+@contextmanager
+def local() -> Iterator[Local]:
+    with operator_session() as actor:
+        yield Local(actor)

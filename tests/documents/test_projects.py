@@ -1,0 +1,57 @@
+from tests.cast import Caller, R, Visitor
+
+
+def test_recall_over_projects_names_each_and_lists_the_denied(owner, teammate):
+    for project in "abc":
+        owner.write(f"The database of {project} is large", tags={"project": [project]}, visibility="shared")
+    owner.write("The database is private", tags={"project": ["a"]}), owner.write("A database", visibility="shared")
+    limited = Caller.agent("limited", projects=["a", "b"])
+    found = limited.post("recall", query="database", projects=["A", "b", "c", "unknown"])
+    assert sorted((each["project"], each["producer"]) for each in found["results"]) == [("a", "owner"), ("b", "owner")]
+    assert found["denied_projects"] == ["c", "unknown"]
+    assert limited.recalled("database", projects=["c"]) == []
+    assert len(teammate.recalled("database", projects=["a", "b", "c"])) == 3
+
+
+def test_a_group_reads_edits_and_is_bound_until_it_is_left(admin, owner, teammate, outsider, backend):
+    admin.post("groups", name="Crew", members=["teammate"]), owner.post("groups", 403, name="x", members=[])
+    cell = owner.write("For the crew", visibility="restricted", tags={"audience": ["crew"], "editors": ["crew"]})
+    admin.rule(tags={"audience": ["crew"]}, visibility="restricted")
+    teammate.edit(cell, content="By the crew"), outsider.read(cell, 404)
+    assert (teammate.rules(), outsider.rules(), admin.rules(tags={"agent": ["teammate"]})) == ([R], [], [R])
+    revision = teammate.post("context")["revision"]
+    Visitor(admin).post("/groups", {"name": "crew", "members": "outsider"})
+    assert (teammate.rules(), outsider.rules(), teammate.post("context")["revision"] != revision) == ([], [R], True)
+    backend.get("cells", 400, agent_id="crew"), admin.post("groups", 400, name="owner", members=[])
+
+
+def test_the_hierarchy_is_validated_and_can_be_browsed(reviewer, owner, page):
+    def node(collection, **tags):
+        return {"content": f"About {tags}", "collection": collection, "tags": {k: [v] for k, v in tags.items()}}
+
+    assert "no product prod:shop" in reviewer.post("cells", 400, **node("project", proj="cart", prod="shop"))["error"]
+    product, *_ = reviewer.write_all([node("product", prod="shop"), node("project", proj="cart", prod="shop")])
+    for bad in ({"init": "x"}, {"init": "x", "proj": "none"}, {"init": "x", "proj": "cart", "prod": "other"}):
+        reviewer.post("cells", 400, **node("initiative", **bad))
+    page.post("/products", {"parent": "proj:cart", "name": "One click", "content": "Buy with one click"})
+    [top] = owner.get("hierarchy")["results"]
+    assert (top["name"], top["children"][0]["children"][0]["tag"]) == ("shop", "init:one click")
+    reviewer.delete(product, 409), reviewer.edit(product, 409, tags={"prod": ["renamed"]})
+    assert "Buy with one click" in page.text("/products")
+
+
+def test_a_write_that_lacks_expected_metadata_is_warned_and_stored(owner):
+    warned = owner.write("Half done", collection="handoff", metadata={"origin": "me"})
+    assert (warned["outcome"], warned["warnings"]) == (
+        "created",
+        ["The collection handoff expects metadata that this lacks: destination."],
+    )
+    bare = [
+        {"content": f"About {name}", "collection": name}
+        for name in ("files", "session", "artifact", "compliance", "fact")
+    ]
+    assert ["warnings" in each for each in owner.write_all(bare)] == [True] * 4 + [False]
+    whole = {"path": "a", "session_id": "s", "artifact_type": "report", "compliance_type": "gdpr"}
+    assert not any(
+        "warnings" in each for each in owner.write_all([each | {"scene": "x"} for each in bare], metadata=whole)
+    )
