@@ -1,6 +1,7 @@
 """What the OpenAPI description needs beyond the views' own annotations."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -22,6 +23,7 @@ class Error(serializers.Serializer):
         return super().get_fields() | {"fields": serializers.DictField(child=messages, required=False)}
 
 
+@cache
 def page_of(item: type[serializers.Serializer]) -> serializers.Serializer:
     fields: dict[str, Any] = {"results": item(many=True), "next": serializers.CharField(allow_null=True)}
     return inline_serializer(f"{item.__name__}Page", fields)

@@ -20,7 +20,7 @@ from openmemo.instructions import LARGEST
 
 
 @example(project="billing", files={"AGENTS.md": "## Testing\n\n- Run the tests before every commit."})
-class Sources(Input):
+class InstructionFiles(Input):
     files = s.DictField(
         child=Text(allow_blank=True, max_length=LARGEST), help_text="Texts, by their path in the repository."
     )
@@ -71,10 +71,10 @@ class Exported(s.Serializer):
 
 
 class Preview(KeyView):
-    @extend_schema(operation_id="preview_rules", request=Sources, responses=replies(Planned))
+    @extend_schema(operation_id="preview_rules", request=InstructionFiles, responses=replies(Planned))
     def post(self, request: Request) -> Response:
         """Split and judge instruction files, and store nothing. It answers when all is judged."""
-        asked = self.read(Sources)
+        asked = self.read(InstructionFiles)
         return self.reply(**planning.preview(self.actor, **asked).present())
 
 
@@ -84,10 +84,10 @@ class ImportView(KeyView):
 
 
 class Imports(ImportView):
-    @extend_schema(operation_id="start_import", request=Sources, responses=replies(Import))
+    @extend_schema(operation_id="start_import", request=InstructionFiles, responses=replies(Import))
     def post(self, request: Request) -> Response:
         """Have the worker judge instruction files. Poll until `state` is ready, and then accept. For reviewers."""
-        asked = self.read(Sources)
+        asked = self.read(InstructionFiles)
         return self.show(importing.start(actor=self.actor, **asked))
 
 

@@ -52,7 +52,7 @@ class Feedback(KeyView):
         )
 
 
-class Standing(s.Serializer):
+class CellLifecycle(s.Serializer):
     stage = s.CharField()
     strength = s.FloatField()
     dormant_at = s.DateTimeField(allow_null=True, help_text="Unless it is used before.")
@@ -64,7 +64,7 @@ class Standing(s.Serializer):
 
 
 class Lifecycle(KeyView):
-    @extend_schema(operation_id="get_lifecycle", parameters=[AGENT_ID], responses=replies(Standing))
+    @extend_schema(operation_id="get_lifecycle", parameters=[AGENT_ID], responses=replies(CellLifecycle))
     def get(self, request: Request, id: UUID) -> Response:
         """Read how a cell has been used, and how far it has faded."""
         self.read_query(SessionInput)

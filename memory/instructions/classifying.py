@@ -14,12 +14,12 @@ BINDING = re.compile(
 )
 VERBS = (
     "add allow always annotate apply ask assume be begin break build bump call check choose clean comment commit "
-    "confirm consider consult convert copy create declare default define delete deploy document edit end escape explain "
-    "export favor favour fix focus follow format generate give handle implement import include indent install keep "
-    "leave let limit lint log look maintain make mark match mention merge mock move name open pass pin place prefix push "
-    "put raise read rebase refer remember remove rename reply report respond return reuse review run save see send set "
-    "sign skip sort split squash start stay stick stop store tag tell test throw treat try update use validate verify "
-    "wait wrap write"
+    "confirm consider consult convert copy create declare default define delete deploy document edit end escape "
+    "explain export favor favour fix focus follow format generate give handle implement import include indent install "
+    "keep leave let limit lint log look maintain make mark match mention merge mock move name open pass pin place "
+    "prefix push put raise read rebase refer remember remove rename reply report respond return reuse review run save "
+    "see send set sign skip sort split squash start stay stick stop store tag tell test throw treat try update use "
+    "validate verify wait wrap write "
 )
 IMPERATIVE = re.compile(rf"(?:(?:when|if|for|after|to|in|on)\b[^,]*, )?(?:{'|'.join(VERBS.split())}) (?![-–—:])", re.I)
 # It begins with a subject, and says what that is or has.

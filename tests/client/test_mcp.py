@@ -91,7 +91,7 @@ def test_with_debug_logging_and_a_hung_server_stdout_has_only_json_rpc_and_the_t
         print(*(json.dumps({"jsonrpc": "2.0"} | each) for each in messages), sep="\n", file=server.stdin, flush=True)
         replies = {(reply := json.loads(server.stdout.readline()))["id"]: reply["result"] for _ in range(4)}
         rest, logged = server.communicate()
-    assert (rest, "DEBUG" in logged, len(replies[2]["tools"])) == ("", True, 23)
+    assert (rest, "DEBUG" in logged, len(replies[2]["tools"])) == ("", True, 24)
     assert '"outcome": "spooled"' in replies[3]["content"][0]["text"]
     assert (replies[4]["isError"], "unknown" in replies[4]["content"][0]["text"]) == (True, True)
 

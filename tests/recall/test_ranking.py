@@ -82,7 +82,7 @@ def test_each_result_says_why(owner):
     [hit] = owner.post("recall", query="When are we deploying?")["results"]
     assert [reason.split()[0] for reason in hit["why"]] == ["keywords", "meaning", "nudges:"]
     assert hit["why"][0].endswith(": deploying")
-    assert hit["why"][2] == "nudges: decision +10%, recent +2%, confident +4%"
+    assert hit["why"][2] == "nudges: decision +10%, recent +2%, confident +4%, important +3%"
     assert 0 < hit["score"] <= 1
 
 
