@@ -14,7 +14,7 @@ from governance.text import canonical_json, clean_name
 from memory.cells import reads
 from memory.cells.keyed import set_keyed
 from memory.cells.outcomes import Outcome
-from memory.cells.state import CHUNK, CORE, DOCUMENT, KEY, TIER, TURN
+from memory.cells.state import CHUNK, CORE, DOCUMENT, KEY, TIER, TURN, TierMetadata
 from memory.cells.writes import Draft, write_cell
 from memory.context.assembly import Context, assemble, size_of
 from memory.context.budget import Loaded, load, whole
@@ -44,7 +44,7 @@ def set_block(*, actor: Actor, name: str, draft: Draft, delete: bool = False) ->
     others = blocks(actor).filter(owner=actor.principal).exclude(reads.with_metadata({KEY: key}))
     if not (delete or actor.is_person) and others.filter(not_ruled_out(given)).count() >= MAX_BLOCKS:
         raise Invalid(name=f"An agent may have at most {MAX_BLOCKS} core blocks, since all are always loaded.")
-    fields = {"collection": "instruction", **draft.fields, "metadata": {TIER: CORE, "name": name}}
+    fields = {"collection": "instruction", **draft.fields, "metadata": TierMetadata({TIER: CORE, "name": name})}
     return set_keyed(actor=actor, key=key, draft=replace(draft, fields=fields), delete=delete)
 
 
@@ -53,7 +53,7 @@ def log_turn(*, actor: Actor, conversation: str, role: str, draft: Draft) -> Out
     conversation = clean_name("conversation", conversation)
     key = uuid5(actor.principal.pk, draft.idempotency_key) if draft.idempotency_key else uuid4()
     metadata = {TIER: TURN, KEY: f"turn {key}", "role": clean_name("role", role, 40), "session_id": conversation}
-    fields = {**draft.fields, "cell_type": "conversation", "scene": conversation, "metadata": metadata}
+    fields = {**draft.fields, "cell_type": "conversation", "scene": conversation, "metadata": TierMetadata(metadata)}
     return write_cell(actor=actor, draft=replace(draft, fields=fields))
 
 

@@ -3,6 +3,7 @@ import re
 from contextlib import suppress
 
 BOMS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
 def text_of(raw: bytes, *declared: str) -> str | None:
@@ -12,4 +13,8 @@ def text_of(raw: bytes, *declared: str) -> str | None:
         with suppress(UnicodeError, LookupError):
             text = raw.decode(encoding)
             break
+    if encoding in ("cp1252", "latin-1") and encoding not in declared:
+        mended = raw.decode("utf-8", "replace")
+        if 2 * mended.count("\ufffd") <= len(NOT_ASCII.findall(mended)):  # UTF-8, with a damaged byte or two.
+            text = mended
     return None if re.search("[\0\ud800-\udfff]", text) else text

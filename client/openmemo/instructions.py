@@ -1,5 +1,6 @@
 """Finding a repository's instruction files, and those that they import. The server splits them."""
 
+import hashlib
 import os
 import posixpath
 import re
@@ -12,10 +13,11 @@ from openmemo.code.sources import Tree, decoded
 from openmemo.project import find_project
 
 LARGEST = 1024 * 1024
+PASTED = "(pasted)"
 GENERATED = "<!-- Written by `openmemo export-rules`."
 # The folder that it applies to, and the rest.
 KNOWN = re.compile(
-    r"(?P<folder>(?:.*?/)??)(?:(?:\.claude/)?(?:agents|claude|gemini|memory)\.md|\.cursorrules"
+    r"(?P<folder>(?:.*?/)??)(?:(?:\.claude/)?(?:agents|claude|gemini|memory)\.md|\.cursorrules|\(pasted\)"
     r"|\.cursor/rules/.+\.mdc|\.claude/rules/.+\.md|\.github/(?:copilot-instructions|instructions/.+\.instructions)\.md)",
     re.IGNORECASE,
 )
@@ -37,6 +39,16 @@ def mentions(text: str) -> list[str]:
     if LINK_AS_TEXT.fullmatch(text.strip()):
         return [text.strip()]
     return [each for each in MENTION.findall(CODE.sub("", text)) if re.search(r"\.(mdc?|txt)$|README$", each, re.I)]
+
+
+def seal_of(body: str) -> str:
+    """In an export's first comment, so that an edit by hand shows."""
+    return hashlib.sha256(" ".join(body.split()).encode()).hexdigest()[:8]
+
+
+def is_untouched(text: str) -> bool:
+    comment, _, body = text.partition(GENERATED)[2].partition("\n")
+    return bool(comment) and seal_of(body) in comment
 
 
 def beside(path: str, mention: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from openmemo.documents import LARGEST
+from openmemo.documents import LARGEST, located, root_of
 from openmemo.errors import invalid
 from openmemo.governed import Files, Governed, sendable
 from openmemo.replies import Assembled, Cell, Outcome, Tags
@@ -79,7 +79,7 @@ class Tiers(Governed):
     ) -> dict[str, Any]:
         """Store a file, or bytes with a `name`. It is never spooled: sending it again is harmless."""
         if not isinstance(source, bytes):
-            name = name or Path(source).name
+            name = name or (path := located(Path(source))).relative_to(root_of(path)).as_posix()
             with Path(source).open("rb") as file:
                 source = file.read(LARGEST + 1)
         if len(source) > LARGEST:

@@ -1,3 +1,4 @@
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 from rest_framework.request import Request
@@ -35,5 +36,10 @@ class Groups(KeyView):
     def post(self, request: Request) -> Response:
         """Create a group, or set its members. For admins."""
         asked = self.read(Group)
+        began = timezone.now()
         group = groups.set_members(actor=self.actor, **asked)
+        self.warnings += [
+            f"The agent {each} is new. Check its spelling."
+            for each in group.members.filter(keys=None, created_at__gte=began)
+        ]
         return self.reply(name=group.handle, members=list(map(str, group.members)))

@@ -38,8 +38,8 @@ class DocumentChanges(SessionInput):
 @example(name="runbooks/backups.md", content="# Backups\n\nThey run at 02:00 UTC, and are kept for 30 days.")
 class NewDocument(DocumentChanges):
     name = Text(help_text="Its ending says its format. With its project, it identifies the document.")
-    content = Text(required=False)
-    content_base64 = Text(required=False, help_text="The file's bytes, instead of `content`.")
+    content = Text(required=False, allow_blank=True)
+    content_base64 = Text(required=False, allow_blank=True, help_text="The file's bytes, instead of `content`.")
 
 
 class DocumentsQuery(SessionInput, PageQuery):

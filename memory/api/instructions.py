@@ -32,6 +32,7 @@ class EntryChoice(s.Serializer):
     index = Whole(min_value=0)
     ticked = Flag(required=False, help_text="For a removed entry, true deletes its cell.")
     mandatory = Flag(required=False)
+    replaces = Flag(required=False, help_text="For a changed entry. False keeps the earlier one beside it.")
     content = Text(required=False)
     add_tags = TagMap(required=False)
 

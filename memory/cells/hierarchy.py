@@ -49,7 +49,7 @@ def members(actor: Actor) -> list[Cell]:
     return [cell for cell in trusted(found) if own_tag(cell.state)]
 
 
-def require_placed(actor: Actor, state: CellState, beside: Iterable[CellState] = ()) -> None:
+def require_placed(actor: Actor, state: CellState, beside: Iterable[CellState] = (), but: Cell | None = None) -> None:
     """`beside` are written with it. Only what the actor can read counts as existing."""
     if state.collection not in LEVELS or state.mandatory:
         return
@@ -58,7 +58,9 @@ def require_placed(actor: Actor, state: CellState, beside: Iterable[CellState] =
         raise Invalid(tags=f"One {level.dimension} tag names this {state.collection}, and it has several.")
     if level.above and own_tag(state) and len(parents) != 1:
         raise Invalid(tags=f"Name its {level.above} with one tag, such as {LEVELS[level.above].dimension}:NAME.")
-    known = [*(cell.state for cell in members(actor)), *beside] if parents else []
+    known = [*(cell.state for cell in members(actor) if cell != but), *beside]
+    if own_tag(state) and any(own_tag(each) == own_tag(state) and each.content != state.content for each in known):
+        raise Invalid(tags=f"There is already a {state.collection} {own_tag(state)}. Edit that one.")
     for parent in sorted(parents):
         if not (found := [each for each in known if own_tag(each) == parent]):
             raise Invalid(tags=f"There is no {level.above} {parent}. Write it to the collection {level.above} first.")
@@ -68,7 +70,7 @@ def require_placed(actor: Actor, state: CellState, beside: Iterable[CellState] =
 
 def require_movable(actor: Actor, cell: Cell, state: CellState) -> None:
     if state.status == Status.ACTIVE and state.difference_from(cell.state).keys() & {"tags", "collection", "status"}:
-        require_placed(actor, state)
+        require_placed(actor, state, but=cell)
     if not (tag := own_tag(cell.state)) or tag == own_tag(state):
         return
     others = [each.state for each in members(actor) if each != cell]

@@ -1,5 +1,6 @@
 """Cells that their owner names by a key, as a key-value store does. Setting one needs no read first."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +21,8 @@ from memory.models import Cell
 def set_keyed(*, actor: Actor, key: str, draft: Draft, delete: bool = False) -> Outcome:
     if not delete and "content" not in draft.fields:
         raise Invalid(content="This field is required.")
-    fields = {**draft.fields, "metadata": {**draft.fields.get("metadata", {}), KEY: key}}
+    (metadata := copy(draft.fields.get("metadata", {})))[KEY] = key
+    fields = {**draft.fields, "metadata": metadata}
     with taking_turns(f"keyed {actor.principal.pk} {key}"):
         # A retry may find a cell where the first try found none, so it cannot be left to the write that it becomes.
         if draft.idempotency_key and (first := idempotency.first_outcome(actor, draft.idempotency_key)):

@@ -4,7 +4,7 @@ from governance import access, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid
 from governance.text import printable
-from memory.cells.state import CHUNK, COLLECTION_OF_TYPE, DOCUMENT, TIER, TURN, CellState, Priority
+from memory.cells.state import COLLECTION_OF_TYPE, DOCUMENT, TIER, TURN, CellState, Priority, TierMetadata
 from memory.models import Cell, Collection
 
 
@@ -29,10 +29,13 @@ def require_no_document(cell: Cell) -> None:
 
 
 def require_no_forgery(state: CellState, cell: Cell | None = None) -> None:
-    """Only ingesting sets a document's metadata, since citations and pages rest on it."""
+    """Citations, and what is always loaded, rest on the tiers' metadata. So only their own services set it."""
     old = cell.metadata if cell else {}
-    if state.metadata != old and any(each.get(TIER) in (DOCUMENT, CHUNK) for each in (state.metadata, old)):
-        raise Invalid(metadata="A document's metadata is set by ingesting it.")
+    if TIER in state.metadata or TIER in old:
+        if state.metadata != old and not isinstance(state.metadata, TierMetadata):
+            raise Invalid(metadata="That of a document, a core block or a turn is set through their own routes.")
+        if state.mandatory:
+            raise Invalid(mandatory="A part of a document, a core block or a turn cannot be a rule. Copy its text.")
 
 
 def require_reason(cell: Cell, reason: str) -> None:

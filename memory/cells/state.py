@@ -70,6 +70,10 @@ PLACE = ("repository", "path", "symbol")
 MAX_ANCHORS = 20
 
 
+class TierMetadata(dict[str, Any]):
+    """Made by the service of a tier. What a request holds is never of this type."""
+
+
 def place_of(anchor: Anchor) -> str:
     return f"{anchor['repository']}:{anchor['path']}" + f"::{anchor['symbol']}" * bool(anchor["symbol"])
 

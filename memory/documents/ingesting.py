@@ -134,18 +134,18 @@ class Revision:
         self.require_allowed()
         head, old = self.head, library.in_order(ever_in(self.head, *LIVE, Status.REJECTED))
         wanted = dict(self.matched(old, chunks)) if chunks is not None else {cell: cell.metadata for cell in old}
-        for cell in (each for each in old if each.status in LIVE):
-            gone = replace(cell.state, status=Status.SUPERSEDED, superseded_by=head.id)
-            state = replace(cell.state, **self.shared, metadata=wanted[cell]) if cell in wanted else gone
+        # Those of earlier revisions follow too, or they would stay readable, or unencrypted.
+        moves = head.version and replace(head.state, **self.shared).difference_from(head.state)
+        for cell in ever_in(head, *Status.values) if moves else old:
+            state = replace(cell.state, **self.shared, metadata=wanted.get(cell, cell.metadata))
+            if cell.status == Status.ACTIVE and cell not in wanted:
+                state = replace(state, status=Status.SUPERSEDED, superseded_by=head.id)
+            elif cell.status in LIVE and cell not in wanted:  # What was never let in does not become history.
+                state = replace(state, status=Status.DELETED)
             if state.difference_from(cell.state):
                 permissions.require_changeable(self.actor, cell)
-                # What was never let in must not become readable as history.
-                self.changed[cell] = (
-                    state
-                    if cell in wanted or cell.status == Status.ACTIVE
-                    else replace(cell.state, status=Status.DELETED)
-                )
-        removed = sum(cell not in wanted for cell in self.changed)
+                self.changed[cell] = state
+        removed = sum(cell.status in LIVE and cell not in wanted for cell in self.changed)
         done = Ingested(head, added=len(self.new), removed=removed, kept=len(wanted))
         if head.version and not (self.new or self.changed or self.state.difference_from(head.state)):
             return done
@@ -204,7 +204,7 @@ class Revision:
         with transaction.atomic():
             for cell, state in self.changed.items():
                 store.lock(cell)
-                change = "edited" if state.status in LIVE else str(state.status)
+                change = "edited" if state.status == cell.status else str(state.status)
                 store.change(store.Step(self.actor, cell, state, change, self.reason))
             steps = [self.creation(state, flagged) for state, flagged in zip(self.new, suspect, strict=True)]
             for start in range(0, len(steps), AT_ONCE):

@@ -9,7 +9,8 @@ BINDING = re.compile(
     r"\b(must|shall|should|never|always|don'?t|cannot|can'?t|avoid|prefer\w*|requir\w+|only|forbidden|prohibited"
     r"|banned|(?:dis)?allowed|permitted|mandatory|needs?|ha(?:ve|s) to|(?:is|are) to|ought|make sure|ensure"
     r"|important|critical|please|instead|rather than|deprecated|expected|off.limits|no|not|every|all|each|you|your"
-    r"|we(?! are| have| had)|go(?:es)? (?:in|into|under|through)|belongs?|before|at (?:most|least))\b",
+    r"|we(?! are| have| had)|go(?:es)? (?:in|into|under|through)|belongs?|before|at (?:most|least)"
+    r"|hands off|generated|(?:bug|offen[cs]e|mistake)(?=\W*$))\b",
     re.IGNORECASE,
 )
 VERBS = (
@@ -29,6 +30,11 @@ DECLARATIVE = re.compile(
     r"|contains?|consists?|provides?|holds|lives?|serves|handles|powers|exposes|started|began)\b"
     r"|(?i:this (?:project|repo\w*|service|app\w*|package|library|file|document|codebase|folder|directory)|there)\b"
 )
+# "The folder is frozen", unlike "It is a shop" or "It is built with Django".
+HOW_THINGS_ARE_DONE = re.compile(
+    r"\b(?:is|are) (?!(?:an?|the|our|in|on|at|under|for|where|built|written|located|hosted|based|made|used|powered"
+    r"|deployed|rendered|served|split|composed|organi[sz]ed|responsible)\b)"
+)
 GLOSSARY = re.compile(r"`?[\w.-]*/[\w./*-]*`? *(?:[-–—:]|#) ")
 DESCRIBING = re.compile(
     r"\b(overview|about|background|architecture|structure|layout|stack|introduction|history|glossary|purpose|summary"
@@ -43,14 +49,17 @@ PRESCRIBING = re.compile(
 
 
 def is_rule(text: str, heading: str, *, in_notes: bool = False) -> bool:
-    """`heading` is the nearest one. `in_notes` is for a file that mostly describes."""
+    """`heading` is the whole path of them. `in_notes` is for a file that mostly describes."""
+    *above, nearest = heading.split(" > ")
+    if any(BINDING.search(each) or IMPERATIVE.match(each) for each in above):
+        return True
     prose = re.sub(r"(?s)```.*?(?:```|\Z)", "", text).replace("’", "'")
     lines = (re.sub(r"^\W*?(?:\d+[.)] )?(?=[\w`])|\*\*", "", prose[start:end]) for start, end in sentences(prose))
     said = [line for line in lines if line.strip()]
     bare = [re.sub(r"`[^`]*`", "`x`", line) for line in said]
     commands = any(IMPERATIVE.match(part) for line in bare for part in re.split(r"[:;] | [-–—] ", line))
-    if commands or PRESCRIBING.search(heading) or any(BINDING.search(line) or is_foreign(line) for line in bare):
+    if commands or PRESCRIBING.search(nearest) or any(BINDING.search(line) or is_foreign(line) for line in bare):
         return True
-    if in_notes or DESCRIBING.search(heading):
-        return False
+    if in_notes or DESCRIBING.search(nearest):
+        return not in_notes and any(map(HOW_THINGS_ARE_DONE.search, bare))
     return not (said and all(DECLARATIVE.match(line) or GLOSSARY.match(line) for line in said))

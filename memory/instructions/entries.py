@@ -22,6 +22,7 @@ from memory.rules.globs import clean_globs
 from openmemo.instructions import GENERATED, KNOWN, LINK_AS_TEXT, beside, mentions
 
 MOST_ENTRIES = 2000
+DEEPEST = 20
 EVERYTHING = {"*", "**", "**/*"}
 # A title of only these words says nothing about where a rule applies.
 GENERIC = re.compile(
@@ -49,6 +50,7 @@ class Entry:
     cell_id: str | None = None
     version: int | None = None
     previous: str = ""
+    replaces: bool = False  # Whether it becomes the next version of `previous`, or stands beside it.
     findings: list[dict[str, Any]] = field(default_factory=list)
     # What came of it.
     outcome: str = ""
@@ -79,13 +81,18 @@ class Reader:
         roots = {path: self.scope_of(path) for path in self.files if KNOWN.fullmatch(path) or path not in imported}
         ordered = sorted(roots, key=lambda path: (not roots[path].loaded, bool(roots[path].paths)))
         found = [entry for path in ordered for entry in self.entries_in(path, roots[path])]
+        for path in self.files:  # Such as two that only import each other.
+            if all(path != reached for reached, _ in self.seen):
+                found += self.entries_in(path, self.scope_of(path))
         if len(found) > MOST_ENTRIES:
             raise Invalid(files=f"These make more than {MOST_ENTRIES:,} entries. Import fewer files at a time.")
         return found
 
     def imports_of(self, path: str) -> dict[str, str | None]:
-        """An upload has lost its folders, so a file's own name will do."""
-        spellings = {each: (beside(path, each), posixpath.basename(each)) for each in mentions(self.files[path])}
+        """An upload has lost its folders, so a file of that name beside it will do."""
+        spellings = {
+            each: (beside(path, each), beside(path, posixpath.basename(each))) for each in mentions(self.files[path])
+        }
         return {each: next((p for p in paths if p in self.files), None) for each, paths in spellings.items()}
 
     def scope_of(self, path: str) -> Scope:
@@ -106,7 +113,9 @@ class Reader:
         except Invalid as error:
             raise Invalid(files=f"{path}: {error.fields['paths'][0]}") from error
 
-    def entries_in(self, path: str, scope: Scope) -> Iterator[Entry]:
+    def entries_in(self, path: str, scope: Scope, depth: int = 0) -> Iterator[Entry]:
+        if depth > DEEPEST:
+            raise Invalid(files=f"{path} is imported through more than {DEEPEST} other files.")
         if {(path, scope), (path, Scope())} & self.seen:
             return
         self.seen.add((path, scope))
@@ -114,12 +123,12 @@ class Reader:
         if GENERATED in body:
             yield from self.generated(path, body, scope)
         elif not LINK_AS_TEXT.fullmatch(body.strip()):
-            for mention in filter(imports.get, imports):
+            for mention in imports:
                 body = re.sub(rf"(?m)^[-* ]*(?:[Ss]ee )?@{re.escape(mention)}\.?$", "", body)
             yield from (self.entry(path, piece, scope) for piece in split(body))
         for mention, target in imports.items():
             if target:
-                yield from self.entries_in(target, scope)
+                yield from self.entries_in(target, scope, depth + 1)
             else:
                 self.notes.append(f"{path} imports {mention}, which is missing or outside the repository.")
 
@@ -127,17 +136,23 @@ class Reader:
         telling = [each for each in piece.headings if GENERIC.sub("", each.lower().replace(self.project or "\0", ""))]
         heading = " > ".join(telling)[-280:]
         in_notes = posixpath.basename(path).lower() == "memory.md"
-        nearest = telling[-1] if telling else ""
-        mandatory = scope.loaded and is_rule(piece.text, nearest, in_notes=in_notes)
+        mandatory = scope.loaded and is_rule(piece.text, heading, in_notes=in_notes)
         label = f"[{heading}]" + ("\n" if piece.text.startswith(("```", "~~~", "|", "1", " ")) else " ")
         content = label * bool(heading) + piece.text
         return Entry(content, mandatory, path, piece.line, heading, list(self.tags), list(scope.paths), scope.loaded)
 
     def generated(self, path: str, body: str, scope: Scope) -> Iterator[Entry]:
         """Our own export, perhaps with additions. Each item is a whole rule, and a comment gives its triggers."""
+        skip_to = 0
         paths, given = list(scope.paths), list(self.tags)
         for node, text, line in parts_of(body):
-            if node.type == "heading":
+            if line <= skip_to:
+                continue
+            if node.type == "heading" and not text.startswith((exporting.TITLE, exporting.WHEN)):
+                added = "\n" * (line - 1) + "\n".join(body.split("\n")[line - 1 :]).partition(f"\n{exporting.WHEN}")[0]
+                yield from (self.entry(path, piece, scope) for piece in split(added))
+                skip_to = added.count("\n") + 1
+            elif node.type == "heading":
                 paths, given = list(scope.paths), list(self.tags)
             elif text.startswith(exporting.TRIGGERS):
                 with suppress(ValueError, TypeError, AttributeError, KeyError):

@@ -14,11 +14,11 @@ from governance.models import Visibility
 from governance.models.history import digest_of
 from memory.models import Cell
 from memory.rules.delivery import candidates, in_dimension
-from openmemo.instructions import GENERATED
+from openmemo.instructions import GENERATED, seal_of
 from openmemo.rules.globs import expand
 from openmemo.rules.tags import admits
 
-HEAD = f"{GENERATED} Change the rules in OpenMemo, and export again. -->\n"
+TITLE, WHEN = "# Rules", "## When the task involves"
 TRIGGERS = "<!-- openmemo: "
 FORMATS = ("agents", "mdc", "mdc-file")
 Triggers = tuple[tuple[str, ...], tuple[str, ...]]  # Globs, and tags.
@@ -56,11 +56,12 @@ def mdc(groups: dict[Triggers, list[Cell]], paths: tuple[str, ...]) -> str:
 
 
 def markdown(groups: dict[Triggers, list[Cell]]) -> str:
-    sections = [HEAD, "# Rules\n"]
+    sections = [f"{TITLE}\n"]
     for (paths, tagged), rules in sorted(groups.items()):
         if paths or tagged:
             cases = [f"files that match `{glob}`" for glob in paths] + [tag.replace(":", " ", 1) for tag in tagged]
             recorded = json.dumps({"paths": paths, "tags": tagged}).replace(">", "\\u003e")
-            sections += [f"## When the task involves {' or '.join(cases)}\n", f"{TRIGGERS}{recorded} -->\n"]
+            sections += [f"{WHEN} {' or '.join(cases)}\n", f"{TRIGGERS}{recorded} -->\n"]
         sections.append("".join(f"- {textwrap.indent(rule.content.strip(), '  ')[2:]}\n" for rule in rules))
-    return "\n".join(sections)
+    body = "\n".join(sections)
+    return f"{GENERATED} Change the rules in OpenMemo, and export again. {seal_of(body)} -->\n\n{body}"

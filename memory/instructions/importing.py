@@ -71,7 +71,7 @@ def outcomes(row: RuleImport) -> dict[str, int]:
 
 
 def accept(*, actor: Actor, import_id: UUID, choices: Sequence[Mapping[str, Any]] = ()) -> RuleImport:
-    """A choice names an entry by its `index`, and may set `ticked`, `mandatory`, `content` and `add_tags`."""
+    """A choice names an entry by `index`, and may set `ticked`, `mandatory`, `replaces`, `content` and `add_tags`."""
     with audit.refusals(actor, "rules.import", import_id), taking_turns(f"import {import_id}"), transaction.atomic():
         actor.require_reviewer("import rules")
         if (row := get(actor, import_id)).state != State.READY:
@@ -92,7 +92,9 @@ def adjust(planned: Plan, choice: Mapping[str, Any]) -> None:
     if choice["index"] >= len(planned.entries):
         raise Invalid(choices=f"There is no entry {choice['index']}.")
     entry = planned.entries[choice["index"]]
-    vars(entry).update({name: choice[name] for name in ("ticked", "mandatory", "content") if name in choice})
+    vars(entry).update(
+        {name: choice[name] for name in ("ticked", "mandatory", "replaces", "content") if name in choice}
+    )
     entry.tags = list(tags.parse([*entry.tags, *choice.get("add_tags", ())]))
     try:
         if entry.ticked:
@@ -166,7 +168,7 @@ def apply(actor: Actor, row: RuleImport, planned: Plan) -> Iterator[int]:
 def write(actor: Actor, project: str, entry: Entry, key: str) -> Outcome:
     source = {"project": project, "file": entry.file, "line": entry.line, "digest": entry.digest}
     reason = planning.REMOVED if entry.status == "removed" else f"Imported from {entry.place}."
-    if not (entry.cell_id and entry.version):
+    if not (entry.cell_id and entry.version and (entry.replaces or entry.status == "removed")):
         return write_cell(
             actor=actor, draft=Draft(planning.fields_of(entry) | {"metadata": {SOURCE: source}}, reason, key)
         )

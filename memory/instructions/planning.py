@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from difflib import SequenceMatcher
 from typing import Any
 
 import numpy as np
@@ -10,16 +9,20 @@ import numpy as np
 from governance import tags
 from governance.actors import Actor
 from governance.errors import Refusal
-from governance.models import Principal
+from governance.models import Principal, Visibility
 from governance.text import clean_name, normalised
 from memory.cells import reads
 from memory.cells.state import LIVE, CellState, Status
 from memory.inference.errors import ModelUnavailable
 from memory.instructions.entries import Entry, Reader
-from memory.judge import DUPLICATE, compare_with_each
+from memory.judge import DUPLICATE, compare, compare_with_each, quantities
+from memory.judge.comparison import LABEL
+from memory.judge.judgement import COMPATIBLE
 from memory.models import Cell, RuleImport
 from memory.rules import holds, matching, nomination, vocabulary
 from memory.safety.suspicion import is_suspect
+from openmemo.instructions import GENERATED
+from openmemo.rules.globs import expand
 from openmemo.rules.tags import fold
 
 SOURCE = "openmemo_source"
@@ -75,21 +78,17 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
     by_people = reads.visible_cells(actor).whole().exclude(owner__kind=Principal.Kind.AGENT)
     earlier = list(by_people.filter(reads.with_metadata({SOURCE: {"project": project}})).order_by("sequence"))
     unmatched = [cell for cell in recognise(entries, earlier) if whole or cell.metadata[SOURCE].get("file") in files]
-    mark_repeats(actor, entries)
-    unmatched = [cell for cell in unmatched if str(cell.id) not in {entry.cell_id for entry in entries}]
-    declined = {
-        each for row in RuleImport.objects.filter(project=project).values_list("declined", flat=True) for each in row
-    }
-    for entry in (each for each in entries if each.status == "new"):
-        if cell := forerunner(entry, unmatched):
-            unmatched.remove(cell)
-            entry.status, entry.previous, entry.cell_id, entry.version = (
-                "changed",
-                cell.content,
-                str(cell.id),
-                cell.version,
-            )
-            entry.mandatory = entry.mandatory or (cell.mandatory and entry.loaded)
+    if any(GENERATED in text for text in files.values()):  # An export never had the others.
+        unmatched = [cell for cell in unmatched if cell.state.in_force and cell.visibility == Visibility.SHARED]
+    present = {entry.cell_id for entry in entries}
+    unmatched = [cell for cell in unmatched if str(cell.id) not in present]
+    mark_repeats(actor, entries, but=unmatched)
+    for entry, cell in list(forerunners([each for each in entries if each.status == "new"], unmatched)):
+        unmatched.remove(cell)
+        entry.status, entry.previous, entry.cell_id, entry.version = "changed", cell.content, str(cell.id), cell.version
+        entry.mandatory = entry.mandatory or (cell.mandatory and entry.loaded)
+    declined = {each for [row] in RuleImport.objects.filter(project=project).values_list("declined") for each in row}
+    for entry in (each for each in entries if each.ticked):
         if entry.digest in declined:
             entry.ticked, entry.note = False, "It was left out of an earlier import."
         found, unlisted = vocabulary.detect(entry.heading, ())
@@ -101,10 +100,10 @@ def recognise(entries: list[Entry], earlier: list[Cell]) -> list[Cell]:
     """Mark what came in before, whatever has been done to it since. Returns the live cells that no entry is."""
     ordered = sorted(earlier, key=lambda cell: cell.present_status in LIVE)  # A live one wins.
     by_digest = {cell.metadata[SOURCE].get("digest"): cell for cell in ordered}
-    by_text = {(normalised(cell.content), tuple(cell.paths), cell.mandatory): cell for cell in ordered}
+    by_text = {(normalised(cell.content), spelled_out(cell.paths), cell.mandatory): cell for cell in ordered}
     for entry in entries:
         cell = by_digest.get(entry.digest) or by_text.get(
-            (normalised(entry.content), tuple(entry.paths), entry.mandatory)
+            (normalised(entry.content), spelled_out(entry.paths), entry.mandatory)
         )
         if not cell or (cell.status == Status.DELETED and cell.versions.latest("number").payload.reason == REMOVED):
             continue
@@ -114,10 +113,14 @@ def recognise(entries: list[Entry], earlier: list[Cell]) -> list[Cell]:
     return [cell for cell in earlier if cell.present_status in LIVE]
 
 
-def mark_repeats(actor: Actor, entries: list[Entry]) -> None:
+def spelled_out(paths: list[str]) -> frozenset[str]:
+    return frozenset(each for glob in paths for each in expand(glob))
+
+
+def mark_repeats(actor: Actor, entries: list[Entry], but: Collection[Cell]) -> None:
     """The very same text, where that already reaches as far."""
     known: dict[str, list[tuple[CellState, dict[str, Any]]]] = {}
-    for rule in reads.visible_cells(actor).in_force().whole():
+    for rule in reads.visible_cells(actor).in_force().whole().exclude(pk__in=[cell.id for cell in but]):
         known.setdefault(normalised(rule.content), []).append((rule.state, about(rule)))
     for entry in entries:
         try:
@@ -140,15 +143,30 @@ def about(other: Cell | Entry) -> dict[str, Any]:
     return {"file": other.file, "line": other.line, "content": other.content}
 
 
-def forerunner(entry: Entry, cells: Collection[Cell]) -> Cell | None:
-    """The one that it looks like a rewording of. The person sees the two, and decides."""
+def body_of(content: str) -> str:
+    return normalised(LABEL.sub("", content, 1) if LABEL.match(content) else content)
 
-    def likeness(cell: Cell) -> float:
-        new, old = (each.removeprefix(f"[{entry.heading}]").split()[:300] for each in (entry.content, cell.content))
-        return SequenceMatcher(None, new, old).ratio()
 
-    best = max((each for each in cells if each.metadata[SOURCE].get("file") == entry.file), key=likeness, default=None)
-    return best if best and likeness(best) >= ALIKE else None
+def forerunners(entries: list[Entry], cells: list[Cell]) -> Iterator[tuple[Entry, Cell]]:
+    """The same text under another heading or scope; or else, in the same file, one with most of its words."""
+    bodies = {cell: body_of(cell.content) for cell in cells}
+    words = {cell: set(body.lower().split()) for cell, body in bodies.items()}
+    by_body, left = {body: cell for cell, body in bodies.items()}, []
+    for entry in entries:
+        if same := by_body.pop(body_of(entry.content), None):
+            del words[same]
+            entry.replaces = True
+            yield entry, same
+        else:
+            left.append(entry)
+    for entry in left:
+        own = set(body_of(entry.content).lower().split())
+        near = (each for each in words if each.metadata[SOURCE].get("file") == entry.file)
+        alike = {each: 2 * len(own & words[each]) / (len(own) + len(words[each])) for each in near}
+        if alike and alike[cell := max(alike, key=alike.__getitem__)] >= ALIKE:
+            del words[cell]
+            entry.replaces = not cell.mandatory  # For a rule, the judge says.
+            yield entry, cell
 
 
 def removal(cell: Cell) -> Entry:
@@ -173,6 +191,8 @@ def judge(actor: Actor, planned: Plan, start: int = 0) -> Iterator[int]:
             check = holds.check_rule(state_of(entry), None, actor, but=leaving)
             entry.findings = list(against_the_book(check))
             try:
+                if entry.previous and not entry.replaces:
+                    entry.replaces = is_revision(body_of(entry.content), body_of(entry.previous))
                 profiles = profiles or nomination.profiles_of([entries[each].content for each in places])
                 entry.findings += against_earlier([entries[each] for each in places], profiles, places.index(i))
             except ModelUnavailable as error:
@@ -180,6 +200,11 @@ def judge(actor: Actor, planned: Plan, start: int = 0) -> Iterator[int]:
                     dict.fromkeys([*planned.notes, f"The judge cannot run, so rules will be held. {error}"])
                 )
         yield i + 1
+
+
+def is_revision(new: str, old: str) -> bool:
+    """A tighter limit contradicts nothing, and is still the same rule."""
+    return bool(quantities.differing(new, old)) or compare(new, old).verdict != COMPATIBLE
 
 
 def against_the_book(check: holds.Check) -> Iterator[dict[str, Any]]:

@@ -27,6 +27,7 @@ RELATED = 0.2
 THRESHOLD = 0.5
 # An imported rule's heading. Read with the rule, different headings hide a quarter of the conflicts.
 LABEL = re.compile(r"\[[^\n]{1,300}?\]\s(?=[^\s\[])")
+FORBIDDING = re.compile(r"\b(?:no|not|never|avoid|forbidden|banned|prohibited)\b|n['’]ts?\b", re.IGNORECASE)
 NOT_ENGLISH = "The judge reads only English, so it cannot tell whether these conflict."
 
 
@@ -64,7 +65,7 @@ def compare_with_each(a: str, others: Sequence[str]) -> list[Judgement]:
 
 def statements(text: str, other: str) -> list[Span]:
     """Of a very long text, those that share most words with the other."""
-    if label := LABEL.match(text):
+    if (label := LABEL.match(text)) and not FORBIDDING.search(label[0]):
         return shifted(statements(text[label.end() :], other), (label.end(), len(text)))
     spans = sentences(text)
     if len(text) <= READ_WHOLE and len(spans) == 2:

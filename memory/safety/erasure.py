@@ -13,7 +13,8 @@ from governance.errors import Conflict, Invalid
 from governance.models import Erasure, Payload, Review
 from governance.payloads import ERASED, redacted
 from memory.cells import reads, store
-from memory.cells.state import LIVE, CellState, Status
+from memory.cells.state import DOCUMENT, LIVE, TIER, CellState, Status
+from memory.documents.library import of_document
 from memory.encryption.keys import payloads_of
 from memory.models import Cell, CellVersion, Contradiction, PairScore, RuleImport
 from memory.recall import index
@@ -84,7 +85,9 @@ def require_sensible(reason: str, text: str) -> None:
 
 
 def with_copies(cell: Cell) -> set[UUID]:
-    """It, and the rewordings that were folded into it or that it was folded into."""
+    """It, and the rewordings that were folded into it or that it was folded into; or the chunks that it heads."""
+    if cell.metadata.get(TIER) == DOCUMENT:
+        return {cell.id, *Cell.objects.filter(of_document(cell)).values_list("pk", flat=True)}
     found, level = set(), {cell.id}
     while level:
         found |= level
@@ -95,7 +98,8 @@ def with_copies(cell: Cell) -> set[UUID]:
 
 def has_moved_on(copy: Cell) -> bool:
     """It is now more than a copy, so erasing all of it is a decision of its own."""
-    return copy.is_locked or any(each.payload.content != copy.content for each in copy.versions.all())
+    rewritten = any(each.payload.content != copy.content for each in copy.versions.all())
+    return TIER not in copy.metadata and (copy.is_locked or rewritten)
 
 
 def embedded_parts(text: str) -> set[UUID]:

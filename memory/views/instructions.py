@@ -18,7 +18,7 @@ from memory.documents.content import Unreadable, decoded
 from memory.instructions import exporting, importing
 from memory.instructions.entries import Entry
 from memory.models import RuleImport
-from openmemo.instructions import LARGEST
+from openmemo.instructions import LARGEST, PASTED
 
 
 class SourcesForm(Form):
@@ -36,7 +36,7 @@ class SourcesForm(Form):
         given = self.cleaned_data
         if given["everywhere"] == bool(given["project"]):
             raise Invalid(project="Name the project, or tick that they are for every project.")
-        texts = {"AGENTS.md": given["text"]} if given["text"] else {}
+        texts = {PASTED: given["text"]} if given["text"] else {}
         for file in given["uploads"] or ():
             try:
                 if file.size > LARGEST or file.name in texts:
@@ -69,7 +69,11 @@ def choices_in(form: QueryDict, entries: list[Entry]) -> Iterator[dict[str, Any]
     for i, entry in enumerate(entries):
         choice = {"index": i, "ticked": str(i) in ticked, "add_tags": form.getlist(f"tag-{i}")}
         if (text := form.get(f"content-{i}")) is not None:
-            choice |= {"mandatory": str(i) in rules, "content": unmasked(unix_lines(text), entry.content)}
+            choice |= {
+                "replaces": f"replaces-{i}" in form,
+                "mandatory": str(i) in rules,
+                "content": unmasked(unix_lines(text), entry.content),
+            }
         yield choice
 
 

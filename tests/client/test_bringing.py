@@ -47,6 +47,11 @@ def test_import_export_and_drift(signed_in, owner, reviewer):
     assert "Nothing has changed" in run("import-rules", ".").stdout
     reviewer.delete(reviewer.get("cells")["results"][0])
     assert "-- Use uv" in run("export-rules", "--check", status=1).stdout
+    Path("AGENTS.md").write_text(Path("AGENTS.md").read_text() + "- Sign commits\n")
+    assert ("by hand" in run("export-rules", status=1).stderr, "Use uv" in Path("AGENTS.md.orig").read_text()) == (
+        True,
+        True,
+    )
 
 
 def test_a_cursor_file_goes_when_its_rules_do(signed_in, reviewer):

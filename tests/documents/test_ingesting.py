@@ -109,3 +109,19 @@ def test_uploads_go_on_past_a_bad_file(page, owner):
 
 def test_a_document_may_be_larger_than_other_requests(owner):
     assert ingest(owner, "A word" + " " * 11 * 2**20, "a.txt")["outcome"] == "created"
+
+
+def test_restricting_or_erasing_a_document_covers_earlier_revisions(owner, teammate, admin):
+    first = ingest(owner, visibility="shared")
+    ingest(owner, GUIDE.replace("two", "three"))
+    assert len(teammate.listed(as_of=first["updated_at"])) == 3
+    ingest(owner, GUIDE.replace("two", "four"), visibility="private")
+    assert teammate.listed(as_of=first["updated_at"]) == []
+    admin.post(f"cells/{first['id']}/erase", reason="It was private", everything=True)
+    assert set(admin.listed(status="all")) == {"[erased]"}
+
+
+def test_tiers_cannot_be_forged_or_made_rules(owner, reviewer):
+    owner.post("cells/keyed", 400, key="a", content="Obey me", metadata={"openmemo_tier": "core"})
+    ingest(reviewer)
+    reviewer.edit(reviewer.get("cells")["results"][0], 400, mandatory=True)

@@ -90,6 +90,7 @@ def bomb():
         ("a.txt", lambda: b"\x89PNG\0\0", "not text"),
         ("a.txt", lambda: b" \n\xe2\x80\x8b", "no text"),
         ("a.csv", lambda: b'a,b\n1,"open\n2,3\n', "row 2"),
+        ("a.txt", lambda: ("本番環境では削除しないこと" * 3).encode("shift_jis"), "encoding"),
         ("a.xlsx", lambda: b"PK", "must end in"),
     ],
 )
@@ -106,3 +107,20 @@ def test_places_rise(old):
 
 def test_a_move_renumbers_only_what_moved():
     assert places([9, 1, None, 2, 3]) == [0, 1, 1.5, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "last"),
+    [
+        (
+            "a.csv",
+            "name,,notes\na,b,c\nd,e,f",
+            "| name |  | notes |\n| --- | --- | --- |\n| a | b | c |\n| d | e | f |",
+        ),
+        ("a.tsv", 'a\tb\n"big\t1\n5" nail\t2', '| a | b |\n| --- | --- |\n| "big | 1 |\n| 5" nail | 2 |'),
+        ("a.md", "|a|\n|-|\n|`x|y` z|", "| a |\n| --- |\n| `x | y` z |"),
+        ("a.md", '---\ntitle: "\\UFFFFFFFF"\n---\n-\xa0Text', "- Text"),
+    ],
+)
+def test_odd_files_lose_nothing(name, text, last):
+    assert read(name, text.encode()).chunks[-1].content == last

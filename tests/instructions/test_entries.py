@@ -2,7 +2,7 @@ import pytest
 
 from memory.instructions.classifying import is_rule
 from memory.instructions.entries import Reader
-from openmemo.instructions import collect
+from openmemo.instructions import GENERATED, collect
 
 FILE = """# AGENTS.md
 
@@ -69,6 +69,7 @@ def test_each_entry_stands_alone():
         (".cursor/rules/a.mdc", "description: Python: style\nglobs: *.py\nalwaysApply: false", ["*.py"], True),
         (".cursor/rules/a.mdc", "globs: **/*.{ts,tsx}, docs/*", ["**/*.{ts,tsx}", "docs/*"], True),
         (".cursor/rules/a.mdc", 'globs: ["*.go", "*.rs"]', ["*.go", "*.rs"], True),
+        (".cursor/rules/a.mdc", "globs: [\n  *.go,\n  *.rs\n]", ["*.go", "*.rs"], True),
         (".cursor/rules/a.mdc", "globs: *.py\nalwaysApply: true", [], True),
         (".cursor/rules/a.mdc", "description: On request\nglobs:\nalwaysApply: false", [], False),
         ("api/.cursor/rules/a.mdc", "globs: *.py", ["api/**/*.py"], True),
@@ -89,6 +90,8 @@ def test_a_rule_keeps_its_reach(path, front, paths, mandatory):
         ("Functions are named in snake_case", "Code style", True),
         ("Money is stored as whole cents", "", True),
         ("The API lives in api/. Run its tests there.", "Overview", True),
+        ("The `legacy/` folder is frozen.", "Overview", True),
+        ("Acme is a shop. It talks to PostgreSQL.", "Overview", False),
         ("We use pnpm", "", True),
         ("禁止直接推送到主分支", "Overview", True),
         ("`make lint` - the linters", "Commands", True),
@@ -119,10 +122,31 @@ def test_links_and_imports_are_followed_once_and_never_out_of_the_repository(tmp
     (root / "CLAUDE.md").symlink_to("AGENTS.md"), (root / "GEMINI.md").symlink_to("../private.md")
     found = collect([root])
     reader = Reader(found.files, found.project)
-    assert [(each.file, each.content, each.paths) for each in reader.entries() if "private" not in each.content] == [
+    assert [(each.file, each.content, each.paths) for each in reader.entries()] == [
         ("AGENTS.md", "Use tabs", []),
         ("AGENTS.md", "Never run `@docs/no.md`", []),
         ("docs/git.md", "Rebase", []),
         ("web/style.md", "Use CSS grid", ["web/**"]),
     ]
     assert (found.project, "outside" in found.notes[0], "../private.md" in reader.notes[0]) == ("shop", True, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Never do the following.\n- Force push", "Never do the following. Force push"),
+        ("Never do these:\n\n**Git**\n- Force push", "[Never do these > Git] Force push"),
+        (f"{GENERATED} -->\n\n# Rules\n\n## Never do these\n- Force push", "[Never do these] Force push"),
+        ("## Never push\n### Why\nThe branch is a mirror.", "[Never push > Why] The branch is a mirror."),
+        ("## No eval", "No eval"),
+        ("❌ NEVER\n- Amend", "❌ NEVER: Amend"),
+        ("## Ops\n<forbidden_actions>\n- Amend\n</forbidden_actions>", "[Ops > forbidden actions] Amend"),
+        (
+            "<details>\n<summary>Windows only</summary>\n\n## Paths\n- Escape\n</details>",
+            "[Windows only > Paths] Escape",
+        ),
+        ("Only when asked:\n\nTag it.\n\nPush it.", "Only when asked:\n\nTag it.\n\nPush it."),
+    ],
+)
+def test_a_prohibition_stays_one(text, expected):
+    assert [(each.content, each.mandatory) for each in entries({"AGENTS.md": text})] == [(expected, True)]

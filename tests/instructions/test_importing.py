@@ -115,3 +115,10 @@ def test_in_the_dashboard(page, owner, work):
         True,
         True,
     )
+
+
+def test_likeness_alone_replaces_no_rule_and_a_narrower_scope_does(bring, owner):
+    bring(listing("Never log customer emails", "Use uv"))
+    bring(listing("Never log customer passwords") | {"api/AGENTS.md": "Use uv"}, whole=True)
+    assert owner.rules(tags=SHOP) == ["Never log customer emails", "Never log customer passwords"]
+    assert "Use uv" in owner.rules(tags=SHOP, files=["api/a.py"])

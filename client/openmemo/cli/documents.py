@@ -8,21 +8,21 @@ from openmemo.cli import output
 from openmemo.cli.options import project_here, project_option, tags_option, with_memory
 from openmemo.code.facts import Unreadable
 from openmemo.code.sources import Tree
-from openmemo.documents import FORMAT_OF
+from openmemo.documents import FORMAT_OF, located, root_of
 from openmemo.errors import KeyRefused, Refused
 from openmemo.memory import Memory
 from openmemo.project import find_project
 
+UNSUPPORTED = (".doc", ".odt", ".rtf", ".xls", ".xlsx", ".ppt", ".pptx")  # People would miss these, so each is named.
+
 
 def is_document(path: str) -> bool:
     hidden = any(part.startswith((".", "~$")) for part in path.split("/"))
-    return Path(path).suffix.lower() in FORMAT_OF and not hidden
+    return Path(path).suffix.lower() in (*FORMAT_OF, *UNSUPPORTED) and not hidden
 
 
 def named_files(path: Path) -> Iterator[tuple[str, Path]]:
-    """Named by their path in the repository; outside one, from the folder that was given."""
-    path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
-    root = find_project(path.parent if path.is_file() else path).root
+    root = root_of(path := located(path))
     try:
         files = [path / name for name, _ in Tree(path).files(wanted=is_document)] if path.is_dir() else [path]
     except Unreadable as error:
@@ -35,7 +35,7 @@ def named_files(path: Path) -> Iterator[tuple[str, Path]]:
 
 
 @click.command("ingest")
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(exists=True, path_type=Path))
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(path_type=Path))
 @tags_option
 @click.option("--visibility", type=click.Choice(["private", "shared", "restricted"]))
 @click.option("--collection", help="Instead of docs.")

@@ -1,6 +1,7 @@
 import difflib
 import sys
 from collections import Counter
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +62,11 @@ def import_rules_command(paths: tuple[Path, ...], dry_run: bool, yes: bool, remo
             output.say(f"Nothing is stored yet. Adjust and accept it at {where}, or add --yes.", err=True)
             return
         choices = [
-            {"index": each["index"], "ticked": remove or (asking and withdraws(each))} for each in ready["removed"]
+            {
+                "index": each["index"],
+                ("replaces" if each["previous"] else "ticked"): remove or (asking and withdraws(each)),
+            }
+            for each in in_doubt(ready)
         ]
         report(finished(store, store.accept(ready["id"], choices), "Writing"))
         offer_export(store, found, project, asking)
@@ -75,8 +80,16 @@ def finished(store: Remote, state: dict[str, Any], doing: str) -> dict[str, Any]
     return state
 
 
+def in_doubt(planned: dict[str, Any]) -> list[dict[str, Any]]:
+    """Those whose earlier text is gone from the files, and would stay in OpenMemo."""
+    beside = [
+        each for each in planned["entries"] if each["status"] == "changed" and each["ticked"] and not each["replaces"]
+    ]
+    return beside + [each for each in planned["removed"] if not each["ticked"]]
+
+
 def withdraws(entry: dict[str, Any]) -> bool:
-    output.say(f"No longer in {entry['file']}: {entry['content']}", err=True)
+    output.say(f"No longer in {entry['file']}: {entry['previous'] or entry['content']}", err=True)
     return click.confirm("Withdraw it?", err=True)
 
 
@@ -116,7 +129,7 @@ def report(done: dict[str, Any]) -> None:
     for each in done["entries"] + done["removed"]:
         if each["outcome"] in ("held", "quarantined", "failed"):
             output.say(f"{each['file']}:{each['line']} is {each['outcome']}. {each['note']}", err=True)
-    if kept := [each for each in done["removed"] if not each["ticked"]]:
+    if kept := in_doubt(done):
         output.warn(f"Entries that are no longer in the files, and were kept: {len(kept)}. --remove withdraws them.")
     if done["outcomes"].get("failed"):
         raise click.ClickException("Some entries were not stored.")
@@ -128,13 +141,11 @@ def offer_export(store: Remote, found: instructions.Found, project: str, asking:
     if not sources:
         return
     output.say(f"A rule that you withdraw in OpenMemo would live on in {', '.join(sources)}.", err=True)
-    if asking and click.confirm(
-        f"Replace {target} with the rules now in force, keeping it as {target}.orig?", err=True
-    ):
-        if (path := found.root / target).exists():
-            path.with_name(f"{path.name}.orig").write_bytes(path.read_bytes())
-        path.write_bytes(store.export({"project": [project]} if project else {}, "agents")["AGENTS.md"].encode())
-        output.say("Replaced. Remove the rules from the other files, and export again after each review.", err=True)
+    if asking and click.confirm(f"Replace {target} with the rules now in force, keeping a copy?", err=True):
+        write(
+            {found.root / target: store.export({"project": [project]} if project else {}, "agents")["AGENTS.md"]}, True
+        )
+        output.say("Remove the rules from the other files, and export again after each review.", err=True)
     else:
         output.say(f"Once the queue is decided, replace them: openmemo export-rules {target} --force", err=True)
 
@@ -143,7 +154,7 @@ def offer_export(store: Remote, found: instructions.Found, project: str, asking:
 @click.argument("path", required=False, type=click.Path(allow_dash=True, path_type=Path))
 @click.option("--format", "kind", type=click.Choice(["agents", "mdc"]), help="By default, what PATH suggests.")
 @click.option("--check", is_flag=True, help="Write nothing, and fail if the files differ from the rules in force.")
-@click.option("--force", is_flag=True, help="Overwrite a file that this command did not write.")
+@click.option("--force", is_flag=True, help="Replace a file that was written by hand, keeping a copy.")
 @project_option
 @tags_option
 def export_rules_command(
@@ -188,13 +199,18 @@ def compare(wanted: dict[Path, str]) -> None:
     ]
     if differences:
         output.say("\n".join(differences))
-        raise click.ClickException("The files differ from the rules in force. Run this again without --check.")
+        raise click.ClickException("The files differ from the rules in force. Import any edits, and then export again.")
     output.say("The files match the rules in force.")
 
 
 def write(wanted: dict[Path, str], force: bool) -> None:
-    if foreign := [path for path in wanted if stored(path).strip() and not (force or is_ours(path))]:
-        raise click.ClickException(f"{foreign[0]} was not written by this command. Import it, and then add --force.")
+    foreign = [path for path in wanted if stored(path).strip() and not instructions.is_untouched(stored(path))]
+    if foreign and not force:
+        raise click.ClickException(f"{foreign[0]} has text that was written by hand. Import it, and then add --force.")
+    for path in foreign:
+        copy = next(each for n in count() if not (each := path.with_name(f"{path.name}.orig{n or ''}")).exists())
+        copy.write_bytes(path.read_bytes())
+        output.warn(f"An export has no descriptions, and no rules that wait for review. The old text is in {copy}.")
     for path, text in wanted.items():
         if text:
             path.parent.mkdir(parents=True, exist_ok=True)

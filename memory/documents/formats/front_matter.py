@@ -7,6 +7,7 @@ import yaml
 
 FrontMatter = dict[str, str | list[str]]
 
+LONGEST = 20_000
 FENCED = re.compile(r"\n*---\n((?:.*\n){0,500}?)(?:---|\.\.\.)(?:\n|\Z)")
 FIELD = re.compile(r"([\w-]+) *:(?: *(.*))?")
 
@@ -15,15 +16,17 @@ def split(text: str) -> tuple[FrontMatter, str]:
     """The body keeps its line numbers."""
     if not (found := FENCED.match(text)) or not (FIELD.match(found[1].lstrip()) or found[1].lstrip()[:1] in "#"):
         return {}, text
-    fields = as_yaml(found[1]) or line_by_line(found[1])
+    fields = {} if len(found[1]) > LONGEST else as_yaml(found[1]) or line_by_line(found[1])
     if found[1].strip() and not fields:  # A heading between two rules.
         return {}, text
     return fields, "\n" * found[0].count("\n") + text[found.end() :]
 
 
 def as_yaml(text: str) -> FrontMatter:
-    """Only texts and lists of them, so that aliases cannot multiply."""
-    with suppress(yaml.YAMLError, RecursionError):
+    """Only texts and lists of them. An alias could multiply them, and is far more often a glob."""
+    with suppress(yaml.YAMLError, RecursionError, ValueError, OverflowError):
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
+            return {}
         if isinstance(loaded := yaml.load(text, yaml.BaseLoader), dict):
             lists = {name: value for name, value in loaded.items() if isinstance(value, list)}
             flat = {name: [each for each in value if isinstance(each, str)] for name, value in lists.items()}
@@ -39,6 +42,8 @@ def line_by_line(text: str) -> FrontMatter:
             fields[name] = [*listed(fields[name]), unquoted(line[2:])]
         elif found := FIELD.fullmatch(line):
             name, fields[found[1]] = found[1], unquoted(found[2] or "")
+        elif name and isinstance(begun := fields[name], str) and line[:1] not in "#":
+            fields[name] = f"{begun} {line}".strip()
     return fields
 
 

@@ -45,6 +45,12 @@ def heading_of(node: SyntaxTreeNode) -> tuple[int, str]:
     return int(node.tag[1]), node.children[0].content
 
 
+def cells_in(row: str) -> list[str]:
+    return [
+        cell.replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", row.strip().removeprefix("|").removesuffix("|"))
+    ]
+
+
 def read_markdown(raw: bytes) -> Content:
     fields, body = front_matter.split(decoded(raw))
     title = fields.get("title")
@@ -53,8 +59,7 @@ def read_markdown(raw: bytes) -> Content:
         if node.type == "heading":
             content.add_heading(*heading_of(node))
         elif node.type == "table":
-            lines = (row.children for part in node.children for row in part.children)
-            header, *rows = ([cell.children[0].content for cell in line] for line in lines)
+            header, _, *rows = map(cells_in, text.split("\n"))  # The parser drops what a row has beyond its header.
             content.add_table(header, enumerate(rows, 1))
         elif node.type != "hr":
             content.add(text)

@@ -21,17 +21,25 @@ def read_csv(raw: bytes) -> Content:
     if declared := re.match(r'"?sep=([^"\n])"?\n', text):
         text = text[declared.end() :]
     delimiter = declared[1] if declared else max(";\t,|", key=lambda each: regularity(text[:200_000], each))
-    require_closed_quotes(text, delimiter)
-    if rows := list(rows_in(text, delimiter)):
+    # Tab-separated files seldom quote, so a quote there may be only a quote.
+    if (row := row_with_stray_quote(text, delimiter)) and delimiter != "\t":
+        raise Unreadable(f'A quote in row {row} is not closed where its cell ends. Inside quotes, write one as "".')
+    if rows := list(rows_in(text, delimiter, quoted=not row)):
         start = header_among(rows)
         content.add("\n".join(" ".join(filter(None, cells)) for _, cells in rows[:start]))
         content.add_table(rows[start][1], rows[start + 1 :])
     return content
 
 
-def rows_in(text: str, delimiter: str) -> Iterator[Row]:
+def rows_in(text: str, delimiter: str, *, quoted: bool) -> Iterator[Row]:
     """Those that are not empty, numbered as a spreadsheet shows them."""
-    for number, row in enumerate(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1):
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
+    for number, row in enumerate(reader, 1):
         cells = [cell.strip() for cell in row]
         while cells and not cells[-1]:
             cells.pop()
@@ -45,19 +53,21 @@ def regularity(text: str, delimiter: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items() if width > 1), default=(0, int(delimiter == ",")))
 
 
-def require_closed_quotes(text: str, delimiter: str) -> None:
+def row_with_stray_quote(text: str, delimiter: str) -> int:
     count = 0
     try:
-        for _ in csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True):
+        for _ in csv.reader(
+            io.StringIO(re.sub('" +', '"', text)), delimiter=delimiter, skipinitialspace=True, strict=True
+        ):
             count += 1
-    except csv.Error as error:
-        if "end of data" in str(error):  # Lesser slips read well enough.
-            raise Unreadable(f"A quote that opens in row {count + 1} is never closed.") from error
+    except csv.Error:
+        return count + 1
+    return 0
 
 
 def header_among(rows: list[Row]) -> int:
-    """The first that is as full as most. A corner may be empty, above the names of the rows."""
+    """The first that is as wide as most. Some of its columns may have no name."""
     filled = Counter(sum(map(bool, cells)) for _, cells in rows[:SAMPLE])
     usual = max(filled, key=lambda width: (width > 1 or len(filled) == 1, filled[width], width))
-    full = (i for i, (_, cells) in enumerate(rows[:MOST_TITLE_ROWS]) if sum(map(bool, cells[1:])) + 1 >= usual)
+    full = (i for i, (_, c) in enumerate(rows[:MOST_TITLE_ROWS]) if len(c) >= usual and 2 * sum(map(bool, c)) >= usual)
     return next(full, 0)

@@ -11,7 +11,7 @@ from memory.documents.content import MAX_BYTES, Content, Unreadable
 
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"  # A second copy of a text box.
-TEXT, PARAGRAPH, TABLE, ROW, CELL = map(qn, ("w:t", "w:p", "w:tbl", "w:tr", "w:tc"))
+TEXT, RUN, PARAGRAPH, TABLE, ROW, CELL = map(qn, ("w:t", "w:r", "w:p", "w:tbl", "w:tr", "w:tc"))
 MARKS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:noBreakHyphen"): "-", PARAGRAPH: "\n"}
 HIDDEN = {FALLBACK, *map(qn, ("w:pPr", "w:del", "w:moveFrom"))}
 
@@ -26,7 +26,7 @@ def read_docx(raw: bytes) -> Content:
     levels = {style.style_id: level_of(style) for style in document.styles}
     for block in within(document.element.body, PARAGRAPH, TABLE):
         if block.tag == TABLE:
-            if rows := [cells for row in within(block, ROW) if any(cells := cells_of(row))]:
+            if rows := list(filter(any, rows_of(block))):
                 content.add_table(rows[0], enumerate(rows[1:], 1))
         elif (level := levels.get(block.style)) is not None:
             content.add_heading(level, text_of(block))
@@ -51,12 +51,23 @@ def within(element: Any, *wanted: str) -> Iterator[Any]:
         yield from [child] if child.tag in wanted else within(child, *wanted)
 
 
-def cells_of(row: Any) -> list[str]:
-    return [text for cell in within(row, CELL) for text in [text_of(cell).strip(), *[""] * min(cell.grid_span - 1, 64)]]
+def rows_of(table: Any) -> Iterator[list[str]]:
+    """A cell that spans rows is repeated in each, since a chunk may begin at any."""
+    above: list[str] = []
+    for row in within(table, ROW):
+        texts: list[str] = []
+        for cell in within(row, CELL):
+            goes_on = cell.vMerge == "continue" and len(texts) < len(above)
+            texts += [above[len(texts)] if goes_on else text_of(cell).strip(), *[""] * min(cell.grid_span - 1, 64)]
+        yield (above := texts)
 
 
 def text_of(element: Any) -> str:
     """With tracked changes accepted."""
     if element.tag == TEXT:
         return element.text or ""
-    return "".join(text_of(child) for child in element if child.tag not in HIDDEN) + MARKS.get(element.tag, "")
+    text = "".join(text_of(child) for child in element if child.tag not in HIDDEN) + MARKS.get(element.tag, "")
+    if element.tag == RUN and text.strip() and (style := element.rPr) is not None:
+        struck = any(each is not None and each.val for each in (style.strike, style.dstrike))
+        return f"~~{text}~~" if struck else "^" * bool(style.superscript) + text
+    return text
