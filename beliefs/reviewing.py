@@ -14,7 +14,7 @@ from governance import reviews
 from governance.actors import Actor
 from governance.credentials import masked
 from governance.diffs import marked
-from governance.errors import Stale
+from governance.errors import Conflict, Stale
 from governance.models import Review, Role
 from governance.reviews import Action, Decision, ReviewKind, Showing
 from memory.reviews.case import REJECT
@@ -41,6 +41,15 @@ class AboutBeliefs(ReviewKind):
             if versions_of(beliefs) != showing.versions or not reviews.lock(review):
                 raise Stale("This has just changed, so nothing was decided. Look at it again.")
             self.carry_out(review, decision, beliefs)
+
+    @transaction.atomic
+    def undo(self, review: Review, actor: Actor, reason: str) -> None:
+        store.lock_beliefs(*(beliefs := queueing.concerned(review)))
+        self.take_back(review, actor, reason, beliefs)
+        reviews.reopen(review, actor, reason)
+
+    @abstractmethod
+    def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None: ...
 
     @abstractmethod
     def carry_out(self, review: Review, decision: Decision, beliefs: Sequence[Belief]) -> None: ...
@@ -70,8 +79,14 @@ class DisputeReview(AboutBeliefs):
         review.fingerprint = queueing.grounds(beliefs, Ledger(each.id for each in beliefs))
         reviews.close(review, decision.actor, Review.Status.APPROVED, action=decision.action, note=decision.note)
 
+    def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None:
+        again = Review.objects.open().filter(kind=review.kind, subject_id=review.subject_id, details=review.details)
+        if again.exists() or not queueing.is_disputed(beliefs):
+            raise Conflict("The evidence has changed since, so there is nothing to undo.")
+
 
 class HoldReview(AboutBeliefs):
+    rejection = REJECT.name
     outcomes = {RELEASE.name: "Released.", REJECT.name: "Rejected. No agent gets it."}
 
     def show(self, review: Review) -> Showing:
@@ -122,6 +137,14 @@ class HoldReview(AboutBeliefs):
         store.change(actor, held_evidence(review, beliefs[0]) or beliefs[0], status, change, decision.note, review)
         closed = Review.Status.APPROVED if releasing else Review.Status.REJECTED
         reviews.close(review, actor, closed, action=decision.action, note=decision.note)
+        queueing.settle(actor, beliefs[0])
+
+    def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None:
+        what = held_evidence(review, beliefs[0]) or beliefs[0]
+        if what.status != (Status.ACTIVE if review.action == RELEASE.name else Status.REJECTED):
+            raise Conflict(f"It has been {what.status} since, so there is nothing to undo.")
+        waiting = Status.QUARANTINED if review.kind == queueing.QUARANTINED else Status.HELD
+        store.change(actor, what, waiting, "undid", reason)
         queueing.settle(actor, beliefs[0])
 
 

@@ -11,6 +11,7 @@ from codeindex.models import Repository
 from codeindex.presenting import present_finding, remembered
 from codeindex.staleness import Finding
 from governance import reviews
+from governance.actors import Actor
 from governance.credentials import unmasked
 from governance.errors import Invalid, Stale
 from governance.models import Review
@@ -21,6 +22,7 @@ from memory.cells.reads import all_versions
 from memory.cells.state import place_of
 from memory.models import Cell
 from memory.presenting import present_cell
+from memory.reviews import undoing
 from memory.reviews.showing import changes_since, versions_of
 
 STILL_TRUE = Action("still_true", "Still true", "a", "primary")
@@ -98,6 +100,9 @@ class StaleReview(ReviewKind):
         anchors = {place_of(each): each for each in [*kept, *anchors_for(findings)]}
         state = cell.state.changed({"content": content, "anchors": [anchors[place] for place in sorted(anchors)]})
         edit.apply(cell, state, "edited" if decision.action == EDIT.name else "confirmed", screened=cell.state)
+
+    def undo(self, review: Review, actor: Actor, reason: str) -> None:
+        undoing.undo(review, actor, reason)
 
     def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:
         before, after = ({id: each[id] for id in each if id != CODE} for each in (seen, now.versions))

@@ -7,6 +7,9 @@ class GovernanceConfig(AppConfig):
     def ready(self) -> None:
         from django_q.signals import post_spawn
 
-        from governance.schedules import yield_to_requests
+        from governance.notices.sending import JOB
+        from governance.schedules import every, yield_to_requests
 
+        every(1, JOB, "governance.notices.sending.send_next", "notices tried", "governance.notices.sending.waiting")
+        every(60, "Write the email digest", "governance.notices.digest.queue_digests", "digests written")
         post_spawn.connect(yield_to_requests)

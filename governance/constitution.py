@@ -56,6 +56,8 @@ class Conflicts:
     supersede_weaker: bool
     confidence_gap: float
     fold_duplicates: bool
+    second_approver: bool
+    open_requests: int
 
 
 @dataclass(frozen=True)

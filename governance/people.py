@@ -1,4 +1,7 @@
+from uuid import UUID
+
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.auth.tokens import default_token_generator
 from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -8,7 +11,7 @@ from governance import audit, keys
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid, NotFound
 from governance.locks import hold_lock
-from governance.models import Key, Person, Principal, Role
+from governance.models import Key, Person, Principal, Review, Role
 from governance.text import clean_name, storage_problem
 from openmemo.rules.tags import fold
 
@@ -64,6 +67,8 @@ def update_person(*, actor: Actor, person: Person, role: str, is_active: bool) -
         if not is_active:
             for key in Key.objects.filter(principal__responsible=person, revoked_at=None):
                 keys.revoke_key(actor=actor, key=key)
+        if not (is_active and person.can_review):
+            Review.objects.open().filter(assignee=person.principal).update(assignee=None)
         audit.record(actor, "person.update", person.principal_id, name=person.name, role=role, active=is_active)
 
 
@@ -75,6 +80,41 @@ def set_password(*, actor: Actor, person: Person, password: str) -> None:
         person.set_password(password)
         person.save(update_fields=["password"])
         audit.record(actor, "person.password", person.principal_id, name=person.name)
+
+
+def set_email(*, actor: Actor, email: str) -> None:
+    with transaction.atomic():
+        Person.objects.filter(principal=actor.principal).update(email=email)
+        audit.record(actor, "person.email", actor.principal.pk, digest=bool(email))
+
+
+def invite(*, actor: Actor, name: str, role: str) -> str:
+    """Returns the path at which they choose a password."""
+    return password_path(create_person(actor=actor, name=name, role=role, password=None))
+
+
+def reset_password(*, actor: Actor, person: Person) -> str:
+    """The old password, their sessions and any earlier link end at once."""
+    with audit.refusals(actor, "person.reset", person.principal_id), transaction.atomic():
+        actor.require_admin("reset passwords")
+        if person.principal_id == actor.principal.pk:
+            raise Conflict("Change your own password on your account's page.")
+        person.set_unusable_password()
+        person.save(update_fields=["password"])
+        audit.record(actor, "person.reset", person.principal_id, name=person.name)
+    return password_path(person)
+
+
+def password_path(person: Person) -> str:
+    return reverse("join", args=[person.pk, default_token_generator.make_token(person)])
+
+
+def invited(person_id: UUID, token: str) -> Person:
+    """The token is signed over the password, so setting one ends it."""
+    person = Person.objects.filter(pk=person_id, is_active=True).first()
+    if not (person and default_token_generator.check_token(person, token)):
+        raise Forbidden("This link has been used, or is more than three days old. Ask an admin for another.")
+    return person
 
 
 def admin_exists() -> bool:

@@ -1,21 +1,27 @@
 """The one review queue. Apps register their kinds of review; this module opens, shows and decides them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
 from django.core import signing
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance import audit, payloads
+from governance import audit, constitution, payloads
 from governance.actors import Actor
-from governance.errors import Conflict, Invalid, NotFound, Stale
+from governance.errors import Conflict, Forbidden, Invalid, NotFound, Stale
 from governance.models import Review
+from governance.models.history import digest_of
+from governance.notices import webhooks
 
 SIGNER_SALT = "review"
+FROM_ONE_SOURCE = 20  # Reviews of one kind from one actor that the queue lists, and that webhooks announce.
+# Not the assignee or a snooze, which may have changed since the review was read.
+DECIDED = ("status", "action", "closed_by", "closed_at", "note", "details", "payload", "fingerprint")
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,7 @@ class Action:
     label: str
     shortcut: str
     style: str = ""
+    declines: bool = False  # It turns a request down, and changes nothing for agents.
 
 
 @dataclass
@@ -41,6 +48,7 @@ class Showing:
     also_shown: Mapping[str, int] = field(default_factory=dict)
     editable_text: str | None = None
     editing: str = ""  # The label of a text that is written for one action, rather than amended.
+    authors: Collection[UUID] | None = None  # Of a change to a critical rule. None for any other.
 
     @property
     def basis(self) -> dict[str, Any]:
@@ -83,6 +91,12 @@ class ReviewKind(ABC):
         """Put `decision.content` in place of the proposed text, and leave the review open."""
         raise Invalid(content="This kind of review has no proposed text to edit.")
 
+    rejection = ""  # The action of a bulk rejection, if this kind has one.
+
+    def undo(self, review: Review, actor: Actor, reason: str) -> None:
+        """In one transaction, put back what the decision changed, as new versions, and `reopen`."""
+        raise Conflict("A decision of this kind cannot be undone.")
+
     @abstractmethod
     def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:
         """Who changed what, in sentences, since the versions that were `seen`."""
@@ -96,7 +110,7 @@ def register(kind: ReviewKind) -> None:
 
 
 def visible_to(actor: Actor) -> QuerySet[Review]:
-    reviews = Review.objects.select_related("actor", "payload", "note", "closed_by", "amended_by")
+    reviews = Review.objects.select_related("actor", "payload", "note", "closed_by", "amended_by", "assignee")
     return reviews if actor.is_person else reviews.filter(actor=actor.principal)
 
 
@@ -113,15 +127,64 @@ def show(review: Review) -> Showing:
 def open_review(actor: Actor, **columns: Any) -> Review:
     review = Review.objects.create(**actor.attribution, **columns)
     audit.record(actor, "review.open", review.id, review.payload, kind=review.kind)
+    if (listening := webhooks.listening_for(webhooks.OPENED)) and not is_overflow(review):
+        webhooks.announce(listening, review, KINDS[review.kind].label)
     return review
+
+
+def is_overflow(review: Review) -> bool:
+    same_source = Review.objects.open().filter(actor=review.actor, kind=review.kind)
+    return same_source[: FROM_ONE_SOURCE + 1].count() > FROM_ONE_SOURCE
+
+
+def require_room(actor: Actor, kinds: Collection[str]) -> None:
+    """Call it after opening one of `kinds`, in the same transaction."""
+    most = constitution.current().conflicts.open_requests
+    if not actor.is_person and Review.objects.open().filter(actor=actor.principal, kind__in=kinds).count() > most:
+        raise Conflict(
+            f"{most} requests of yours already wait for a person. Send this again once some are decided.",
+            code="too_many_requests",
+        )
 
 
 def decide(*, review_id: UUID, decision: Decision) -> Review:
     with audit.refusals(decision.actor, "review.decide", review_id):
         decision.actor.require_reviewer("decide a review")
         review = require_open(get_review(decision.actor, review_id))
-        KINDS[review.kind].decide(review, decision)
+        if not (constitution.current().conflicts.second_approver and awaits_another(review, decision)):
+            KINDS[review.kind].decide(review, decision)
     return get_review(decision.actor, review_id)
+
+
+def awaits_another(review: Review, decision: Decision) -> bool:
+    """A critical rule needs two people, of whom its author is one. The first of two reviewers only endorses."""
+    showing, me = show(review), decision.actor.principal
+    if showing.authors is None or any(each.declines and each.name == decision.action for each in showing.actions):
+        return False
+    confirm(showing, decision.token)
+    require_offered(decision.action, showing.actions)
+    if me.pk in showing.authors:
+        raise Forbidden("This is a critical rule, and you wrote it. Someone else must approve it.", code="own_rule")
+    if decision.content not in (None, showing.editable_text):
+        raise Invalid(content="Save the edit first. Someone else then approves it.")
+    endorsed = endorsement(showing)
+    if showing.authors or (endorsed and endorsed["action"] == decision.action and endorsed["id"] != str(me.pk)):
+        return False
+    with transaction.atomic():
+        if not lock(review):
+            raise Stale("Someone else has just decided this.")
+        by = {"id": str(me.pk), "name": me.name, "action": decision.action}
+        review.details["endorsed"] = by | {"basis": digest_of(showing.basis)}
+        review.save(update_fields=["details"])
+        note = payloads.about(review.subject_id, reason=decision.note) if decision.note else None
+        audit.record(decision.actor, "review.endorse", review.id, note, kind=review.kind)
+    return True
+
+
+def endorsement(showing: Showing) -> dict[str, str] | None:
+    """It lapses when anything that was shown changes."""
+    endorsed = showing.review.details.get("endorsed")
+    return endorsed if endorsed and endorsed["basis"] == digest_of(showing.basis) else None
 
 
 def amend(*, review_id: UUID, decision: Decision) -> Review:
@@ -152,7 +215,7 @@ def confirm(showing: Showing, token: str) -> None:
         raise Stale(problem, fields={"token": [problem]})
     changes = KINDS[review.kind].changes_since(seen["versions"] | also_seen, showing)
     if changes or seen != showing.basis:
-        if seen["revision"] != review.revision:
+        if seen["revision"] != review.revision and review.amended_by:
             changes.insert(0, f"{review.amended_by} edited the proposed text.")
         raise Stale(" ".join(["This review changed after you saw it, so nothing was decided.", *changes]))
 
@@ -172,5 +235,17 @@ def close(review: Review, actor: Actor, status: str, *, action: str = "", note: 
     review.status, review.action = status, action
     review.closed_by, review.closed_at = actor.principal, timezone.now()
     review.note = payloads.about(review.subject_id, reason=note) if note else None
-    review.save()
+    review.save(update_fields=DECIDED)
     audit.record(actor, f"review.{action or status}", review.id, review.note, kind=review.kind)
+    if action and (listening := webhooks.listening_for(webhooks.DECIDED)):
+        webhooks.announce(listening, review, KINDS[review.kind].label)
+
+
+def reopen(review: Review, actor: Actor, reason: str) -> None:
+    """A new revision voids every token and endorsement from before."""
+    if not Review.objects.filter(pk=review.pk, closed_at=review.closed_at).select_for_update(no_key=True):
+        raise Stale("Someone else has just undone this.")
+    review.status, review.action, review.revision = Review.Status.OPEN, "", review.revision + 1
+    review.closed_by = review.closed_at = review.note = review.snoozed_until = None
+    review.save()
+    audit.record(actor, "review.undo", review.id, payloads.about(review.subject_id, reason=reason), kind=review.kind)

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from governance.views import agents, audit, constitution, groups, reviews, signing_in
+from governance.views import agents, audit, constitution, groups, people, reviews, signing_in, webhooks
 
 urlpatterns = [
     path("login", signing_in.SignIn.as_view(), name="login"),
@@ -9,6 +9,14 @@ urlpatterns = [
     path("setup/<str:token>", signing_in.setup, name="setup"),
     path("reviews", reviews.queue, name="reviews"),
     path("reviews/<uuid:id>", reviews.queue, name="review"),
+    path("reviews/reject", reviews.reject_chosen, name="reject_reviews"),
+    path("reviews/counts", reviews.counts, name="review_counts"),
+    path("join/<uuid:id>/<str:token>", signing_in.join, name="join"),
+    path("account", people.account, name="account"),
+    path("people", people.team, name="people"),
+    path("people/<uuid:id>", people.team, name="person"),
+    path("settings/notifications", webhooks.notifications, name="notifications"),
+    path("settings/notifications/<uuid:id>", webhooks.change, name="webhook"),
     path("agents", agents.agents, name="agents"),
     path("groups", groups.edit, name="groups"),
     path("keys/<uuid:id>/revoke", agents.revoke, name="revoke_key"),

@@ -14,6 +14,7 @@ SUMMARISE = "Rebuild summaries"
 DUE = "Queue rules that are due"
 REKEY = "Encrypt and rotate"
 IMPORT = "Import instruction files"
+TALLY = "Count for the overview"
 PRUNE = "Drop old runs"
 
 
@@ -32,4 +33,5 @@ def register() -> None:
     every(60, DUE, "memory.lifecycle.renewal.queue_due")
     every(10, REKEY, "memory.encryption.rekeying.step", backlog="memory.encryption.rekeying.waiting")
     every(1, IMPORT, "memory.instructions.importing.step", "entries handled", "memory.instructions.importing.waiting")
+    every(5, TALLY, "memory.tallies.recount")
     every(24 * 60, PRUNE, "governance.schedules.drop_old_runs", "runs dropped")

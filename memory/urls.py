@@ -1,6 +1,7 @@
 from django.urls import path
 
 from memory.views import (
+    agent,
     browsing,
     contradictions,
     documents,
@@ -10,6 +11,7 @@ from memory.views import (
     keeping,
     lifecycle,
     recalling,
+    rules,
     undoing,
 )
 
@@ -20,6 +22,11 @@ urlpatterns = [
     path("products", hierarchy.browse, name="hierarchy"),
     path("imports", instructions.imports, name="imports"),
     path("imports/<uuid:id>", instructions.one_import, name="import"),
+    path("rules", rules.book, name="rules"),
+    path("rules/check", rules.check, name="check_rule"),
+    path("simulator", rules.simulator, name="simulator"),
+    path("agents/<uuid:id>", agent.agent, name="agent"),
+    path("cells/<uuid:id>/quarantine", editing.change_status, {"action": "quarantine"}, name="quarantine_cell"),
     path("rules/export", instructions.download, name="export_rules"),
     path("undo", undoing.undo, name="undo"),
     path("recall", recalling.recall_page, name="recall"),
@@ -35,6 +42,6 @@ urlpatterns = [
     path("cells/new", editing.write, name="new_cell"),
     path("cells/<uuid:id>", browsing.cell, name="cell"),
     path("cells/<uuid:id>/edit", editing.write, name="edit_cell"),
-    path("cells/<uuid:id>/revert", editing.revert_or_delete, {"action": "revert"}, name="revert_cell"),
-    path("cells/<uuid:id>/delete", editing.revert_or_delete, {"action": "delete"}, name="delete_cell"),
+    path("cells/<uuid:id>/revert", editing.change_status, {"action": "revert"}, name="revert_cell"),
+    path("cells/<uuid:id>/delete", editing.change_status, {"action": "delete"}, name="delete_cell"),
 ]

@@ -12,6 +12,7 @@ import platformdirs
 from openmemo import files
 from openmemo_site.launcher.errors import LaunchError
 
+EMAIL_URL = r"smtp(s|\+tls)?://([^@/\s]+@)?([\w.-]+|\[[\w:]+\])(:[1-5]?\d{1,4})?/?"
 RATE_PERIODS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
 
 
@@ -36,8 +37,15 @@ class Config:
     observer_url: str = ""
     observer_model: str = ""
     observer_api_key: str = field(default="", repr=False)
+    email_url: str = field(default="", repr=False)
+    email_from: str = ""
 
     def __post_init__(self) -> None:
+        if self.email_url and not (re.fullmatch(EMAIL_URL, self.email_url) and "@" in self.email_from):
+            raise LaunchError(
+                "Email needs OPENMEMO_EMAIL_URL, such as smtp+tls://USER:PASSWORD@HOST:587 (or smtps:// or smtp://), "
+                "and an address in OPENMEMO_EMAIL_FROM."
+            )
         if not re.fullmatch(r"[1-9][0-9]?", self.web_workers):
             raise LaunchError(f"OPENMEMO_WEB_WORKERS is {self.web_workers!r}. Use a number from 1 to 99.")
         if self.public_url and not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?/?", self.public_url):

@@ -5,9 +5,12 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 from openmemo_site import views
 from openmemo_site.connecting import views as connecting
 from openmemo_site.connecting.mcp import mcp
+from openmemo_site.overview.searching import search
+from openmemo_site.overview.views import overview
 
 urlpatterns = [
-    path("", views.home, name="home"),
+    path("", overview, name="home"),
+    path("search", search, name="search"),
     path("health", views.health),
     path("mcp", mcp),
     path("connect", connecting.connect, name="connect"),

@@ -1,6 +1,5 @@
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
@@ -10,10 +9,6 @@ def health(request: HttpRequest) -> HttpResponse:
     return JsonResponse(
         {"status": "ok", "service": "openmemo", "api_version": "v1", "engine_version": settings.VERSION}
     )
-
-
-def home(request: HttpRequest) -> HttpResponse:
-    return redirect("reviews")
 
 
 def failure(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:

@@ -3,12 +3,16 @@
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const isField = (element) => element.matches("input:not([type=checkbox]), textarea, select");
-const draftKey = () => `draft ${document.querySelector("form[hx-post]")?.getAttribute("hx-post").split("?")[0]}`;
+const DRAFTED = "form.decision, form.card[hx-post]";
+const draftKey = () => `draft ${document.querySelector(DRAFTED)?.getAttribute("hx-post").split("?")[0]}`;
 const TIME_TO_READ = 600; // Milliseconds after a decision in which a second press is a slip.
 let decidedAt = -Infinity;
 
 function activate(control) {
-  if (!isField(control)) return control.click();
+  if (!isField(control)) {
+    control.click();
+    return control.matches("summary") && control.parentElement.querySelector("button")?.focus();
+  }
   const folded = control.closest("details");
   if (folded) folded.open = true;
   control.focus();
@@ -40,6 +44,8 @@ document.addEventListener("click", async (event) => {
   const button = event.target.closest("button");
   const tooSoon = event.detail > 1 || performance.now() - decidedAt < TIME_TO_READ;
   if (tooSoon && button?.closest(".decision")) return event.preventDefault();
+  all(".popover[open]").forEach((popover) => (popover.open = popover.contains(event.target)));
+  if (button?.dataset.ticks) all(`[form=${button.dataset.ticks}]`).forEach((box) => (box.checked = true));
   if (button?.dataset.opens) document.getElementById(button.dataset.opens).showModal();
   if (button?.dataset.copies) {
     const source = document.getElementById(button.dataset.copies);
@@ -66,7 +72,7 @@ function keepDraft(fields) {
 
 function restoreDraft() {
   for (const [name, value] of JSON.parse(sessionStorage.getItem(draftKey()) ?? "[]")) {
-    const field = document.querySelector(`form[hx-post] [name="${name}"]`);
+    const field = document.querySelector(`:is(${DRAFTED}) [name="${name}"]`);
     const property = field?.type === "checkbox" ? "checked" : "value";
     if (!field || field[property] === value) continue;
     field[property] = value;
@@ -76,7 +82,24 @@ function restoreDraft() {
   sessionStorage.removeItem(draftKey());
 }
 
+async function recount() {
+  const reply = document.hidden ? null : await fetch("/reviews/counts", { redirect: "manual" }).catch(() => null);
+  if (!reply?.ok) return;
+  const counts = await reply.json();
+  for (const shown of all("[data-count]")) {
+    const count = String(counts[shown.dataset.count]);
+    // The list stays as it is: nothing may move under a reviewer's keys.
+    if (shown.textContent !== count) all("[data-when-changed]").forEach((notice) => (notice.hidden = false));
+    shown.textContent = count;
+    if (shown.matches(".count")) shown.hidden = count === "0";
+  }
+}
+
+setInterval(recount, 10_000);
+document.addEventListener("visibilitychange", recount);
+
 function arrived() {
+  if (matchMedia("(max-width: 860px)").matches) document.querySelector(".sidebar details").open = false;
   restoreDraft();
   all("details[open] [data-previews]").forEach(preview);
   document.querySelector(".queue-list [aria-current]")?.scrollIntoView({ block: "nearest" });
@@ -94,18 +117,20 @@ document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
   // Come back to this page after signing in, whichever address the form was sent to.
   if (detail.requestConfig.verb === "post") {
     history.replaceState(null, "", detail.pathInfo.requestPath);
-    keepDraft(all("form[hx-post] :is(textarea, input, select):not([type=hidden])"));
+    keepDraft(all(`:is(${DRAFTED}) :is(textarea, input, select):not([type=hidden])`));
   }
 });
 
 // A look at another review keeps what was typed at this one, and saving an edit keeps the note.
 document.addEventListener("htmx:beforeRequest", ({ detail: { requestConfig: request } }) => {
   const typed = all(".decision textarea").filter((field) => field.value !== field.defaultValue);
-  if (request.verb === "get" && typed.length) keepDraft(typed);
+  const putsAside = request.verb === "get" || request.triggeringEvent?.submitter?.name === "triage";
+  if (putsAside && typed.length) keepDraft(typed);
   else if (request.triggeringEvent?.submitter?.value === "amend") keepDraft(all(".decision [name=note]"));
 });
 
 document.addEventListener("htmx:afterSettle", ({ detail }) => {
+  if (detail.target.id !== "page") return;
   showBanner("");
   arrived();
   // Never a button: a second Enter must not decide the next item.

@@ -64,6 +64,7 @@ class AsyncMemory:
     list = awaited(Memory.list)
     handoffs = awaited(Memory.handoffs)
     receipts = awaited(Memory.receipts)
+    reviews = awaited(Memory.reviews)
     scenes = awaited(Memory.scenes)
     stats = awaited(Memory.stats)
     write = awaited(Memory.write)

@@ -143,6 +143,10 @@ class Memory(Tiers, Writing):
         """What this agent was given, oldest first; in this session only, if there is one."""
         return [*self.pages("receipts", agent_id, limit)]
 
+    def reviews(self, status: str | None = None, *, agent_id: str | None = None) -> builtins.list[dict[str, Any]]:
+        """What became of this agent's requests. One that was rejected has the reviewer's `note`."""
+        return [*self.pages("reviews", agent_id, None, status=status)]
+
     def scenes(self, agent_id: str | None = None) -> builtins.list[str]:
         return self.fetch("scenes", agent_id)["scenes"]
 

@@ -3,7 +3,19 @@ from django.utils.html import format_html
 
 from governance.admin.base import ReadOnlyAdmin
 from governance.credentials import masked
-from governance.models import AuditEvent, ConstitutionVersion, Erasure, Job, Payload, Review, Run, WriteRecord
+from governance.models import (
+    AuditEvent,
+    ConstitutionVersion,
+    Erasure,
+    Job,
+    Notice,
+    Payload,
+    Review,
+    Run,
+    Tally,
+    Webhook,
+    WriteRecord,
+)
 
 
 @admin.register(Review)
@@ -59,3 +71,14 @@ class ErasureAdmin(ReadOnlyAdmin):
 @admin.register(WriteRecord)
 class WriteRecordAdmin(ReadOnlyAdmin):
     list_display = ("idempotency_key", "owner", "created_at")
+
+
+admin.site.register([Notice, Tally], ReadOnlyAdmin)
+
+
+@admin.register(Webhook)
+class WebhookAdmin(ReadOnlyAdmin):
+    list_display = fields = ("host", "events", "created_at")
+
+    def host(self, webhook: Webhook) -> str:
+        return str(webhook)

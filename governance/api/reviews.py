@@ -53,7 +53,10 @@ class ReviewState(serializers.Serializer):
     token = serializers.CharField(required=False, allow_null=True)
     summary = serializers.CharField(required=False)
     reason = serializers.CharField(required=False)
-    note = serializers.CharField(required=False)
+    note = serializers.CharField(required=False, help_text="An agent gets only that of a rejection.")
+    revision = serializers.IntegerField(required=False)
+    assignee, endorsed_by = (serializers.CharField(required=False, allow_null=True) for _ in range(2))
+    snoozed_until = serializers.DateTimeField(required=False, allow_null=True)
     closed_by = serializers.CharField(required=False, allow_null=True)
     cell = serializers.DictField(required=False, help_text="The entry as it is stored.")
     proposed = serializers.DictField(required=False, help_text="The entry as approval would leave it.")
@@ -80,7 +83,7 @@ class ReviewView(KeyView):
             "actions": [],
         }
         if not showing:
-            return state
+            return state | {"note": review.why_not}
         return {
             **state,
             "actions": [action.name for action in showing.actions],
@@ -89,6 +92,10 @@ class ReviewView(KeyView):
             "reason": review.payload.reason,
             "note": review.note.reason if review.note else "",
             "closed_by": review.closed_by and review.closed_by.name,
+            "revision": review.revision,
+            "assignee": review.assignee and review.assignee.name,
+            "snoozed_until": review.snoozed_until,
+            "endorsed_by": (reviews.endorsement(showing) or {}).get("name"),
             **showing.entries,
         }
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from governance.api import constitution, groups, identity, reviews
+from governance.api import constitution, groups, identity, reviews, triage
 
 urlpatterns = [
     path("whoami", identity.WhoAmI.as_view()),
@@ -11,4 +11,6 @@ urlpatterns = [
     path("reviews/<uuid:id>", reviews.ReviewDetail.as_view()),
     path("reviews/<uuid:id>/decide", reviews.Decide.as_view()),
     path("reviews/<uuid:id>/amend", reviews.Amend.as_view()),
+    path("reviews/<uuid:id>/triage", triage.Triage.as_view()),
+    path("reviews/<uuid:id>/undo", triage.Undo.as_view()),
 ]

@@ -2,8 +2,9 @@ from governance.models.actors import Agent, Group, Person, Principal, Role
 from governance.models.audit import AuditEvent
 from governance.models.constitution import ConstitutionVersion
 from governance.models.history import Erasure, Payload, Version
-from governance.models.jobs import Job, Run
+from governance.models.jobs import Job, Run, Tally
 from governance.models.keys import Key, KeyUsage
+from governance.models.notices import Notice, Webhook
 from governance.models.reviews import Review
 from governance.models.sharing import Shareable, Visibility
 from governance.models.writes import WriteRecord
@@ -17,6 +18,7 @@ __all__ = [
     "Job",
     "Key",
     "KeyUsage",
+    "Notice",
     "Payload",
     "Person",
     "Principal",
@@ -24,7 +26,9 @@ __all__ = [
     "Role",
     "Run",
     "Shareable",
+    "Tally",
     "Version",
     "Visibility",
+    "Webhook",
     "WriteRecord",
 ]

@@ -85,6 +85,8 @@ class Person(Record, AbstractBaseUser):
     principal = models.OneToOneField(Principal, models.PROTECT, related_name="person", editable=False)
     role = models.CharField(max_length=10, choices=Role)
     is_active = models.BooleanField("active", default=True)
+    email = models.EmailField(blank=True, default="", help_text="For the daily digest. Without it, none is sent.")
+    digested_at = models.DateTimeField(null=True, editable=False)
 
     objects: ClassVar[PersonManager] = PersonManager()
     USERNAME_FIELD = "name"

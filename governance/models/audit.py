@@ -13,7 +13,14 @@ class AuditEvent(Attributed):
 
     class Meta:
         ordering = ["-created_at"]
-        indexes = [models.Index(fields=["created_at"], name="audit_by_time")]
+        indexes = [
+            models.Index(fields=["created_at"], name="audit_by_time"),
+            models.Index(fields=["actor", "created_at"], name="audit_by_actor"),
+            models.Index(fields=["actor", "created_at"], condition=~models.Q(refusal=""), name="audit_refusals"),
+            models.Index(
+                fields=["created_at"], condition=~models.Q(action__startswith="cell."), name="audit_not_cells"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.action} by {self.actor}"

@@ -39,3 +39,17 @@ class Run(Record):
     @property
     def counts(self) -> dict[str, int]:
         return {what: each["count"] for what, each in self.changes.items()}
+
+
+class Tally(models.Model):
+    """Figures that take a read of a whole table, as the worker last counted them."""
+
+    name = models.CharField(max_length=40, primary_key=True)
+    figures = models.JSONField()
+    counted_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        verbose_name_plural = "tallies"
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,8 +1,11 @@
 from typing import Self
 
 from django.db import models
+from django.db.models.functions import Now
 from django.urls import reverse
+from django.utils import timezone
 
+from governance.credentials import masked
 from governance.models.actors import Principal
 from governance.models.base import Attributed
 from governance.models.history import Payload
@@ -11,6 +14,9 @@ from governance.models.history import Payload
 class ReviewQuerySet(models.QuerySet["Review"]):
     def open(self) -> Self:
         return self.filter(status=Review.Status.OPEN)
+
+    def waiting(self) -> Self:
+        return self.open().exclude(snoozed_until__gt=Now())
 
 
 class Review(Attributed):
@@ -37,10 +43,17 @@ class Review(Attributed):
     closed_by = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", db_index=False)
     closed_at = models.DateTimeField(null=True)
 
+    assignee = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", db_index=False)
+    snoozed_until = models.DateTimeField(null=True)
+
     objects = ReviewQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["status", "rank", "created_at"], name="review_queue")]
+        indexes = [
+            models.Index(fields=["status", "rank", "created_at"], name="review_queue"),
+            models.Index(fields=["actor"], condition=models.Q(status="open"), name="review_open_by_actor"),
+            models.Index(fields=["closed_at"], condition=models.Q(closed_at__isnull=False), name="review_by_closing"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.kind.replace('_', ' ').capitalize()} from {self.actor}"
@@ -51,3 +64,12 @@ class Review(Attributed):
     @property
     def is_open(self) -> bool:
         return self.status == self.Status.OPEN
+
+    @property
+    def is_snoozed(self) -> bool:
+        return self.is_open and bool(self.snoozed_until and self.snoozed_until > timezone.now())
+
+    @property
+    def why_not(self) -> str:
+        """The one note that whoever asked may read."""
+        return masked(self.note.reason) if self.status == self.Status.REJECTED and self.note else ""

@@ -38,10 +38,19 @@ def spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
+def span_of(seconds: float) -> str:
+    return next((f"{seconds // size:.0f} {unit}" for size, unit in UNITS if seconds >= size), "")
+
+
+@register.filter
+def waited(since: datetime) -> str:
+    return span_of((timezone.now() - since).total_seconds()) or "under a minute"
+
+
 @register.filter
 def ago(moment: datetime) -> SafeString:
     seconds = (timezone.now() - moment).total_seconds()
-    span = next((f"{abs(seconds) // size:.0f} {unit}" for size, unit in UNITS if abs(seconds) >= size), "")
+    span = span_of(abs(seconds))
     past = f"{span} ago" if span else "just now"
     words = past if seconds >= 0 else f"in {span or 'a moment'}"
     exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
@@ -53,9 +62,14 @@ def kind_label(review: Review) -> str:
     return reviews.KINDS[review.kind].label
 
 
+@register.filter
+def can_be_rejected(review: Review) -> bool:
+    return review.is_open and bool(reviews.KINDS[review.kind].rejection)
+
+
 @register.simple_tag
 def open_review_count() -> int:
-    return Review.objects.open().count()
+    return Review.objects.waiting().count()
 
 
 @register.filter

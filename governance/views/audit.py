@@ -1,39 +1,56 @@
+from datetime import UTC, datetime, time
+
 from django import forms
-from django.http import HttpRequest, HttpResponse
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 
+from governance import activity, audit
 from governance.actors import Actor
 from governance.forms import Filters
-from governance.models import AuditEvent
+from governance.models import AuditEvent, Principal
 from governance.views.base import dashboard
 from openmemo.rules.tags import fold
 
 PER_PAGE = 50
+SUBJECTS = ("cell", "review", "belief", "key", "agent", "group", "person", "webhook", "constitution")
 
 
 class AuditFilters(Filters):
     who = forms.CharField(widget=forms.SearchInput({"placeholder": "Person or agent", "data-key": "/"}))
     about = forms.ChoiceField(
-        choices=[("", "Everything")]
-        + [(name, name.capitalize()) for name in ("cell", "review", "key", "agent", "person", "constitution")]
+        choices=[("", "Everything"), *((name, name.capitalize()) for name in (*activity.KINDS, *SUBJECTS))]
     )
+    since = forms.DateField(label="From", widget=forms.DateInput({"type": "date"}))
+    until = forms.DateField(label="To", widget=forms.DateInput({"type": "date"}))
     refused = forms.BooleanField(label="Refusals only")
     before = forms.DateTimeField()
 
+    def conditions(self) -> Q:
+        chosen, found = self.chosen, Q()
+        if "who" in chosen:
+            found &= Q(actor__in=list(Principal.objects.filter(handle=fold(chosen["who"]))))
+        if about := chosen.get("about"):
+            found &= activity.KINDS.get(about) or Q(action__startswith=f"{about}.") & (
+                activity.NOT_CELLS if about != "cell" else Q()
+            )
+        if "since" in chosen:
+            found &= Q(created_at__gte=datetime.combine(chosen["since"], time.min, UTC))
+        if "until" in chosen:
+            found &= Q(created_at__lte=datetime.combine(chosen["until"], time.max, UTC))
+        return found & ~Q(refusal="") if "refused" in chosen else found
+
 
 @dashboard
-def audit_log(request: HttpRequest, actor: Actor) -> HttpResponse:
+def audit_log(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     filters = AuditFilters(request.GET)
-    chosen = filters.chosen
-    events = AuditEvent.objects.select_related("actor", "key", "payload")
-    if "who" in chosen:
-        events = events.filter(actor__handle=fold(chosen["who"]))
-    if "about" in chosen:
-        events = events.filter(action__startswith=f"{chosen['about']}.")
-    if "refused" in chosen:
-        events = events.exclude(refusal="")
-    if "before" in chosen:
-        events = events.filter(created_at__lte=chosen["before"])
-    found = list(events[: PER_PAGE + 1])
+    events = AuditEvent.objects.filter(filters.conditions())
+    if "csv" in request.GET:
+        audit.record(actor, "audit.export")
+        headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
+        return StreamingHttpResponse(activity.as_csv(events), content_type="text/csv; charset=utf-8", headers=headers)
+    if "before" in filters.chosen:
+        events = events.filter(created_at__lte=filters.chosen["before"])
+    found = list(events.select_related("actor", "key", "payload")[: PER_PAGE + 1])
     older = found.pop().created_at.isoformat() if len(found) > PER_PAGE else None
     return render(request, "governance/audit.html", {"filters": filters, "events": found, "older": older})

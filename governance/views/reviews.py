@@ -1,26 +1,28 @@
 """The review queue."""
 
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.text import Truncator
+from django.utils import timezone
+from django.views.decorators.http import require_POST
 
-from governance import reviews, schedules
+from governance import constitution, reviews, schedules, triage
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
-from governance.credentials import masked
 from governance.errors import Invalid, Refusal
 from governance.forms import Filters, Form, LongText, unix_lines
-from governance.models import KeyUsage, Review
+from governance.models import KeyUsage, Person, Review, Role
 from governance.views.base import dashboard, form_status
 
 LISTED = 100
+SNOOZES = {"an hour": timedelta(hours=1), "a day": timedelta(days=1), "a week": timedelta(days=7)}
 
 
 class QueueFilters(Filters):
@@ -28,7 +30,15 @@ class QueueFilters(Filters):
     kind = forms.ChoiceField(
         choices=lambda: [("", "Any kind"), *((kind.name, kind.label) for kind in reviews.KINDS.values())]
     )
-    status = forms.ChoiceField(choices=[("open", "Waiting"), ("closed", "Decided")])
+    status = forms.ChoiceField(
+        choices=[("open", "Waiting"), ("mine", "Mine"), ("snoozed", "Snoozed"), ("closed", "Decided")]
+    )
+    by = forms.CharField(widget=forms.HiddenInput)
+
+
+class TriageForm(Form):
+    triage = forms.CharField()
+    comment = LongText(required=False, max_length=MAX_REASON)
 
 
 class DecisionForm(Form):
@@ -52,27 +62,41 @@ def matching(actor: Actor, chosen: dict[str, Any]) -> QuerySet[Review]:
         found = found.filter(kind=chosen["kind"])
     for word in chosen.get("q", "").split():
         found = found.filter(Q(payload__content__icontains=word) | Q(actor__name__icontains=word))
-    if chosen.get("status") == "closed":
-        return found.exclude(status=Review.Status.OPEN).order_by("-closed_at")
-    return found.filter(status=Review.Status.OPEN).order_by("rank", "created_at")
+    if "by" in chosen:
+        found = found.filter(actor__name=chosen["by"])
+    if (status := chosen.get("status")) == "closed":
+        return found.exclude(closed_at=None).order_by("-closed_at")
+    snoozed = Q(snoozed_until__gt=timezone.now())
+    found = found.filter(assignee=actor.principal) if status == "mine" else found
+    return found.filter(snoozed if status == "snoozed" else ~snoozed, status=Review.Status.OPEN).order_by(
+        "rank", "created_at"
+    )
 
 
 @dashboard
 def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpResponse:
     filters = QueueFilters(request.GET)
     found = matching(actor, filters.chosen)
-    listed = list(found[:LISTED])
+    fair = not filters.chosen.keys() & {"q", "by"} and filters.chosen.get("status", "open") == "open"
+    listed = list((triage.in_fair_shares(found) if fair else found)[:LISTED])
     refusal, draft = None, {}
     if request.method == "POST" and id:
         form = DecisionForm(request.POST)
         try:
+            if "triage" in request.POST:
+                return put_aside(request, actor, id, listed)
             return act(request, id, form.decision(actor), listed)
         except Refusal as error:
             content = unix_lines(request.POST.get("content", ""))
             edited = content != unix_lines(request.POST.get("shown", ""))
             refusal, draft = (
                 error,
-                {"note": request.POST.get("note", ""), "content": content, "edited": edited},
+                {
+                    "note": request.POST.get("note", ""),
+                    "content": content,
+                    "edited": edited,
+                    "comment": request.POST.get("comment", ""),
+                },
             )
     selected = reviews.get_review(actor, id) if id else next(iter(listed), None)
     showing = selected and reviews.show(selected)
@@ -80,7 +104,14 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
     context = {
         "filters": filters,
         "reviews": listed,
-        "more": found.count() - LISTED if len(listed) == LISTED else 0,
+        "more": len(listed) == LISTED,
+        "floods": triage.floods(found) if fair else [],
+        "discussion": selected and triage.discussion(selected),
+        "endorsed": showing and reviews.endorsement(showing),
+        "needs_two": showing and showing.authors is not None and constitution.current().conflicts.second_approver,
+        "reviewers": Person.objects.filter(is_active=True).exclude(role=Role.VIEWER),
+        "snoozes": SNOOZES,
+        "decided": request.session.pop("decided", None) if "decided" in request.session else None,
         "showing": showing,
         "opened": bool(id),
         "previous": listed[place - 1] if place > 0 else None,
@@ -100,9 +131,65 @@ def act(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list
         messages.success(request, "Saved and checked again. Nothing is decided yet.")
         return redirect(reverse("review", args=[id]) + query)
     decided = reviews.decide(review_id=id, decision=decision)
-    about = Truncator(masked(decided.payload.content)).chars(70)
-    messages.success(request, f"{reviews.KINDS[decided.kind].outcomes[decision.action]} “{about}”")
-    place = listed.index(decided) if decided in listed else 0
-    still_open = set(Review.objects.open().filter(pk__in=[each.pk for each in listed]).values_list("pk", flat=True))
+    if decided.is_open:
+        messages.success(request, "Your approval is recorded. A second reviewer must give theirs.")
+    else:
+        # Only the id: a message would copy the text into the session, which is neither encrypted nor erased.
+        messages.success(request, reviews.KINDS[decided.kind].outcomes[decision.action])
+        request.session["decided"] = str(id)
+    return to_the_next(request, id, listed)
+
+
+def put_aside(request: HttpRequest, actor: Actor, id: UUID, listed: list[Review]) -> HttpResponse:
+    """Whatever decides nothing."""
+    form = TriageForm(request.POST)
+    if not form.is_valid():
+        raise Invalid(**{name: list(map(str, errors)) for name, errors in form.errors.items()})
+    given, query = form.cleaned_data, f"?{request.GET.urlencode()}" if request.GET else ""
+    what, _, value = given["triage"].partition(" ")
+    if what == "snooze" and value in SNOOZES:
+        triage.snooze(actor=actor, review_id=id, until=timezone.now() + SNOOZES[value])
+        messages.success(request, f"Snoozed for {value}.")
+        return to_the_next(request, id, listed)
+    if what == "wake":
+        triage.snooze(actor=actor, review_id=id, until=None)
+    elif what == "assign":
+        triage.assign(actor=actor, review_id=id, to=value)
+    elif what == "undo":
+        triage.undo(actor=actor, review_id=id)
+    else:
+        triage.comment(actor=actor, review_id=id, text=given["comment"])
+    said = {"wake": "It waits again.", "undo": "Undone. It waits again.", "assign": f"Assigned to {value or 'nobody'}."}
+    messages.success(request, said.get(what, "Your comment is added."))
+    return redirect(reverse("review", args=[id]) + query)
+
+
+def to_the_next(request: HttpRequest, id: UUID, listed: list[Review]) -> HttpResponse:
+    query = f"?{request.GET.urlencode()}" if request.GET else ""
+    place = next((i for i, each in enumerate(listed) if each.id == id), 0)
+    still_open = set(
+        Review.objects.waiting().exclude(pk=id).filter(pk__in=[each.pk for each in listed]).values_list("pk", flat=True)
+    )
     following = next((each for each in listed[place:] + listed[:place][::-1] if each.pk in still_open), None)
     return redirect((following.get_absolute_url() if following else reverse("reviews")) + query)
+
+
+@require_POST
+@dashboard
+def reject_chosen(request: HttpRequest, actor: Actor) -> HttpResponse:
+    try:
+        seen = [(UUID(each[:36]), int(each[37:])) for each in request.POST.getlist("chosen")]
+        done = triage.reject_all(
+            actor=actor, seen=seen, note=LongText(required=False, max_length=MAX_REASON).clean(request.POST.get("why"))
+        )
+        messages.success(request, f"Rejected {done.count}.")
+        for problem in dict.fromkeys(done.problems):
+            messages.warning(request, problem)
+    except (ValueError, forms.ValidationError, Invalid):
+        messages.error(request, f"Tick from 1 to {triage.MOST_AT_ONCE} reviews, and keep the note short.")
+    return redirect(reverse("reviews") + f"?{request.GET.urlencode()}" * bool(request.GET))
+
+
+@dashboard
+def counts(request: HttpRequest, actor: Actor) -> HttpResponse:
+    return JsonResponse(triage.counts(actor))

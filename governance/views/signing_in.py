@@ -1,3 +1,5 @@
+from uuid import UUID
+
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import login, views
@@ -59,3 +61,25 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     except Forbidden as refusal:
         return render(request, "error.html", {"message": refusal.message, "status": 403}, status=403)
     return render(request, "governance/setup.html", {"form": form}, status=form_status(request))
+
+
+class PasswordForm(Form):
+    password = SetupForm.base_fields["password"]
+
+
+@never_cache
+@sensitive_post_parameters()
+def join(request: HttpRequest, id: UUID, token: str) -> HttpResponse:
+    form = PasswordForm(posted(request))
+    try:
+        person = people.invited(id, token)
+        if form.is_valid():
+            people.set_password(actor=Actor.of(person), person=person, **form.cleaned_data)
+            login(request, person)
+            messages.success(request, f"Welcome, {person.name}.")
+            return redirect("home")
+    except Invalid as refusal:
+        add_refusal(form, refusal)
+    except Forbidden as refusal:
+        return render(request, "error.html", {"message": refusal.message, "status": 403}, status=403)
+    return render(request, "governance/join.html", {"form": form, "person": person}, status=form_status(request))

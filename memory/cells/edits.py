@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from governance import audit, constitution, idempotency
+from governance import audit, constitution, idempotency, reviews
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound, Stale
 from governance.idempotency import ON_TIME, Attempt, Timing
@@ -70,7 +70,7 @@ class Edit:
             return self.recorded(Outcome("unchanged", cell))
         if change != "undid":
             hierarchy.require_movable(self.actor, cell, state)
-        kind = opening.required_kind(self.actor, state, constitution.current())
+        kind = opening.required_kind(self.actor, state, constitution.current(), cell.state)
         if (
             cell.status != Status.QUARANTINED
             and change != "undid"
@@ -98,10 +98,12 @@ class Edit:
     def delete(self, cell: Cell) -> Outcome:
         if cell.status == Status.DELETED:
             return self.recorded(Outcome("unchanged", cell))
+        state = replace(cell.state, status=Status.DELETED)
+        hierarchy.require_movable(self.actor, cell, state)
+        if cell.mandatory and (kind := opening.required_kind(self.actor, state, constitution.current(), cell.state)):
+            return self.request(cell, state, kind)
         with transaction.atomic():
             store.lock(cell)
-            state = replace(cell.state, status=Status.DELETED)
-            hierarchy.require_movable(self.actor, cell, state)
             store.change(store.Step(self.actor, cell, state, "deleted", self.reason, self.review))
             return self.recorded(Outcome("deleted", cell))
 
@@ -121,6 +123,10 @@ class Edit:
         if state.status in LIVE and visible_cells(self.actor).filter(identity=state.identity(cell.owner_id)).exists():
             store.require_no_duplicate(cell, state)
         review = opening.hold_change(self.actor, kind, cell, state, self.reason, check, **details)
+        if kind in opening.REQUESTS:
+            reviews.require_room(self.actor, opening.REQUESTS)
+        if self.review:  # Deciding one review has led to another.
+            self.review.details["led_to"] = str(review.id)
         waiting = "quarantined" if review.kind == opening.QUARANTINE else "held"
         return self.recorded(Outcome.under_review(waiting if review.is_open else "duplicate", cell, review, check))
 

@@ -20,10 +20,11 @@ class Outcome:
     review_status: str | None = None
     check: Check | None = None
     unapplied: Sequence[str] = ()
+    why_not: str = ""
 
     @classmethod
     def under_review(cls, name: str, cell: Cell, review: Review, check: Check | None = None) -> "Outcome":
-        return cls(name, cell, review.id, review.status, check)
+        return cls(name, cell, review.id, review.status, check, why_not=review.why_not)
 
     def stored(self) -> dict[str, Any]:
         return {
@@ -51,7 +52,10 @@ class Outcome:
         if self.review_status == Review.Status.OPEN:
             return "This waits for a person to review it, and has no effect until then."
         if self.review_status == Review.Status.REJECTED:
-            return "A person has rejected this. Sending it again does not reopen it."
+            return (
+                "A person has rejected this. Sending it again does not reopen it."
+                + f" They said: {self.why_not}" * bool(self.why_not)
+            )
         if self.name == "duplicate" and self.cell and self.cell.status == Status.DELETED:
             return "This was deleted after the write was made, so it stays deleted."
         if self.unapplied:

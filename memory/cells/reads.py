@@ -24,6 +24,7 @@ from memory.safety.integrity import trusted
 
 WHOLE_CELLS = Select(Cell, "owner", "scene")
 TIERS = {"core": CORE, "recall": TURN, "wiki": CHUNK}
+SCANNED = 5000
 WITHDRAWN = (Status.DELETED, Status.QUARANTINED)
 
 
@@ -107,6 +108,24 @@ def with_word(word: str) -> Q:
     having = reduce(or_, (Q(terms__contains=list(map(spell, wanted))) for spell in spellers()))
     return (
         as_typed | Q(pk__in=Passage.objects.filter(having, until_version=None).values("cell")) if wanted else as_typed
+    )
+
+
+def newest_with(cells: CellQuerySet, words: str, most: int) -> list[Cell]:
+    """Whole words come from the index. Part of a word takes a scan, so that is tried last, and among the newest."""
+    newest, wanted = cells.order_by("-sequence"), terms(words, query=True)
+    if not words.strip():
+        return list(newest[:most])
+    passages = Passage.objects.filter(cell=OuterRef("pk"), until_version=None)
+    having = [
+        Exists(passages.filter(reduce(or_, (Q(terms__contains=[spell(term)]) for spell in spellers()))))
+        for term in list(dict.fromkeys(wanted))[:8]
+    ]
+    if having and (found := list(newest.filter(*having)[:most])):
+        return found
+    recent = Cell.objects.order_by("-sequence").values("pk")[:SCANNED]
+    return list(
+        newest.filter(*(Q(content__icontains=word) for word in words.split()), pk__in=recent, cipher_key="")[:most]
     )
 
 

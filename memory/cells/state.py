@@ -149,6 +149,10 @@ class CellState:
     def in_force(self) -> bool:
         return self.mandatory and self.status == Status.ACTIVE and not self.lapsed
 
+    @property
+    def is_critical_rule(self) -> bool:
+        return self.in_force and self.priority == Priority.CRITICAL
+
     def identity(self, owner_id: UUID) -> UUID:
         scope = [sorted(tags.within(self.tags, *tags.RESTRICTING, *tags.TRIGGERING)), self.paths]
         parts = [owner_id, self.collection, self.scene, scope, self.mandatory, normalised(self.content)]

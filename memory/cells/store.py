@@ -29,7 +29,7 @@ from memory.safety import integrity
 ACTIONS = {"created": "create", "edited": "edit", "reverted": "revert", "deleted": "delete", "expired": "expire"}
 ACTIONS |= {"approved": "approve", "rejected": "reject", "superseded": "supersede", "merged": "merge"}
 ACTIONS |= {"released": "release", "restored": "restore", "undid": "undo", "confirmed": "confirm"}
-ACTIONS |= {"erased": "erase", "rolled back": "roll_back"}
+ACTIONS |= {"erased": "erase", "rolled back": "roll_back", "quarantined": "quarantine"}
 
 # A change to any of these reopens the question of what a cell contradicts.
 JUDGED_ON = {"content", "status", "tags", "visibility", "scene", "cell_type", "mandatory", "confidence"}

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.db.models import Q
 
-from governance import audit, constitution
+from governance import audit, constitution, reviews
 from governance.actors import Actor
 from governance.constitution import Constitution
 from governance.errors import Conflict, Refusal, Stale
@@ -89,7 +89,10 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
         if actor.can_review:
             holds.when_checked(write.state, None, partial(commit, actor, [write], embedded))
         else:
-            commit(actor, [write], embedded, holds.check_rule(write.state, None, actor))
+            try:
+                commit(actor, [write], embedded, holds.check_rule(write.state, None, actor))
+            except Conflict as refusal:
+                write.result = refusal
     results = [each.result if isinstance(each, Write) else each for each in planned]
     for result in results:
         if isinstance(result, Refusal):
@@ -222,6 +225,8 @@ class Commit:
     def waiting(self, write: Write, cell: Cell, status: Status, kind: str, **details: str | None) -> Outcome:
         cell.status, state = status.value, replace(write.state, status=status.value)
         review = opening.hold_cell(write.actor, kind, cell, state, write.reason, self.check, **details)
+        if kind in opening.REQUESTS:  # A rule is committed by itself, so no other write is refused with it.
+            reviews.require_room(write.actor, opening.REQUESTS)
         self.reviews[cell.id] = review
         self.steps.append(store.Step(write.actor, cell, state, "created", write.reason, review))
         return Outcome.under_review(status.value, cell, review, self.check)

@@ -66,15 +66,6 @@ def memories_in(receipt: Receipt) -> list[tuple[UUID, int]]:
     return list(zip(receipt.cell_ids, receipt.versions, strict=True))
 
 
-def last_given(cell: Cell, most: int = 5) -> list[tuple[Receipt, int]]:
-    """The latest receipt of each of the last sessions that got the cell, with the version that it got."""
-    found = Receipt.objects.filter(naming(cell.id)).exclude(cut__contains=[cell.id]).select_related("actor", "rules")
-    sessions: dict[tuple[UUID, str], Receipt] = {}
-    for receipt in found.order_by("-created_at")[:200]:
-        sessions.setdefault((receipt.actor_id, receipt.session_id), receipt)
-    return [(each, dict(rules_in(each) + memories_in(each))[cell.id]) for each in list(sessions.values())[:most]]
-
-
 def report_cut(*, actor: Actor, receipt_id: UUID, rule_ids: Collection[UUID]) -> Receipt:
     if not (receipt := visible_to(actor).filter(pk=receipt_id, actor=actor.principal).first()):
         raise NotFound("There is no such receipt.")

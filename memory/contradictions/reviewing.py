@@ -148,6 +148,7 @@ def show(pair: Pair) -> Showing:
         versions=versions_of([older, newer]),
         editable_text="" if pair.merge_target else None,
         editing="Write a merged text",
+        authors=() if older.state.is_critical_rule or newer.state.is_critical_rule else None,
     )
 
 

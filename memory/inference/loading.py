@@ -74,9 +74,9 @@ def warm_up() -> None:
         embedder().baseline  # noqa: B018
 
 
-def model_problems() -> dict[str, str]:
+def model_problems(*roles: Role) -> dict[str, str]:
     problems = {}
-    for role in ROLES:
+    for role in roles or ROLES:
         try:
             embedder(role) if role.kind == "texts" else load(role)
         except ModelUnavailable as error:

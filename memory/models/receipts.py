@@ -23,7 +23,7 @@ class Receipt(Attributed):
     """What one call gave an agent."""
 
     route = models.CharField(max_length=20)
-    rules = models.ForeignKey(RuleSet, models.PROTECT, null=True, related_name="+")
+    rules = models.ForeignKey(RuleSet, models.PROTECT, null=True, related_name="+", db_index=False)
     rules_hash = models.CharField(max_length=64, blank=True)
     cut = ArrayField(models.UUIDField(), default=list, help_text="Rules that the agent's host had no room for.")
     cell_ids = ArrayField(models.UUIDField(), help_text="The memories.")
@@ -34,6 +34,9 @@ class Receipt(Attributed):
         indexes = [
             models.Index(fields=["created_at"], condition=models.Q(counted=False), name="receipt_uncounted"),
             models.Index(fields=["actor", "created_at"], name="receipt_by_agent"),
+            models.Index(
+                fields=["rules", "created_at"], condition=models.Q(rules__isnull=False), name="receipt_by_rules"
+            ),
             models.Index(fields=["session_id"], condition=~models.Q(session_id=""), name="receipt_by_session"),
             GinIndex(fields=["cell_ids"], name="receipt_by_cell"),
         ]

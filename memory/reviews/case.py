@@ -23,7 +23,7 @@ from memory.safety.integrity import is_altered
 REPLACE = Action("replace", "Replace the existing rule", "r", "primary")
 KEEP_BOTH = Action("keep_both", "Keep both", "b")
 APPROVE = Action("approve", "Approve", "a", "primary")
-REJECT = Action("reject", "Reject", "x", "danger")
+REJECT = Action("reject", "Reject", "x", "danger", declines=True)
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,21 @@ class Case:
             "meant to last": ends and any(not rule.expires_at or rule.expires_at > ends for rule in self.rivals),
         }
         return [name for name, applies in lost.items() if applies]
+
+    @property
+    def authors(self) -> set[UUID] | None:
+        """The people who have written it, if a critical rule is at stake."""
+        if not any(
+            each.is_critical_rule for each in (self.proposed, self.cell.state, *(f.rule.state for f in self.blocking))
+        ):
+            return None
+        editors = (
+            []
+            if self.is_change
+            else self.cell.versions.filter(change__in=["edited", "reverted"]).select_related("actor")
+        )
+        writers = [self.review.actor, self.review.amended_by, *(each.actor for each in editors)]
+        return {each.pk for each in writers if each and not each.is_agent}
 
     @property
     def obstacle(self) -> str:

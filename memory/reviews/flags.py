@@ -24,7 +24,7 @@ from memory.reviews.showing import versions_of
 
 CORRECT = Action("correct", "Save the corrected text", "c")
 DELETE = Action("delete", "Delete the entry", "d", "danger")
-DISMISS = Action("dismiss", "Keep it as it is", "x")
+DISMISS = Action("dismiss", "Keep it as it is", "x", declines=True)
 
 
 def flag_cell(*, actor: Actor, cell_id: UUID, reason: str, idempotency_key: str | None = None) -> Outcome:
@@ -40,12 +40,14 @@ def flag_cell(*, actor: Actor, cell_id: UUID, reason: str, idempotency_key: str 
         if earlier := opening.earlier_request(actor, fingerprint):
             return edit.recorded(Outcome.under_review("duplicate", cell, earlier))
         review = opening.open_on(actor, opening.FLAG, cell, cell.state, reason, None, fingerprint, {})
+        reviews.require_room(actor, opening.REQUESTS)
         return edit.recorded(Outcome.under_review("flagged", cell, review))
 
     return edit.run("cell.flag", lambda: whatever_the_version(perform))
 
 
 class FlagReview(AboutCells):
+    rejection = DISMISS.name
     outcomes = {
         CORRECT.name: "Corrected. If the new text is held, it now waits in this queue.",
         DELETE.name: "Deleted. Its history is kept.",

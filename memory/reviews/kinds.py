@@ -1,19 +1,24 @@
 from collections.abc import Mapping
 
+from governance.actors import Actor
 from governance.models import Review
 from governance.reviews import Decision, ReviewKind, Showing
-from memory.reviews import deciding, showing
-from memory.reviews.case import Case
+from memory.reviews import deciding, showing, undoing
+from memory.reviews.case import REJECT, Case
 
 
 class AboutCells(ReviewKind):
     def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:
         return showing.changes_since(seen, now)
 
+    def undo(self, review: Review, actor: Actor, reason: str) -> None:
+        undoing.undo(review, actor, reason)
+
 
 class CellReview(AboutCells):
     """All of these put a proposed state of one cell before a person. They differ in how it got there."""
 
+    rejection = REJECT.name
     outcomes = {
         "replace": "Replaced. The new rule is in force, and the old one is superseded.",
         "keep_both": "Kept. The rules are in force together.",

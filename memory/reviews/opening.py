@@ -27,15 +27,17 @@ SHARED_WRITE = "shared_write"
 FLAG = "flag"
 QUARANTINE = "quarantine"
 KINDS = (HELD_RULE, HELD_EDIT, PROPOSAL, CHANGE_REQUEST, SHARED_WRITE, QUARANTINE)
+REQUESTS = (PROPOSAL, CHANGE_REQUEST, FLAG)  # An agent may have only so many open.
 RANK_OF_RULES, RANK_OF_OTHERS, RANK_OF_MEMORIES = 10, 50, 70
 IN_PAYLOAD = ("content", "metadata")
 MOOT_WHEN: dict[str, Callable[[Review, Cell], bool]] = {}  # For the kinds that other modules register.
 
 
-def required_kind(actor: Actor, state: CellState, policy: Constitution) -> str | None:
-    """The review that an agent's write needs, whatever it may conflict with."""
+def required_kind(actor: Actor, state: CellState, policy: Constitution, old: CellState | None = None) -> str | None:
+    """The review that a write needs, whatever it may conflict with."""
     if actor.can_review:
-        return None
+        critical = state.is_critical_rule or (old and old.is_critical_rule)
+        return (HELD_EDIT if old else HELD_RULE) if critical and policy.conflicts.second_approver else None
     if state.mandatory:
         return PROPOSAL
     if policy.conflicts.hold_shared_writes and state.visibility != Visibility.PRIVATE:

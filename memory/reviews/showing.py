@@ -1,6 +1,7 @@
 """What a person is shown of a review of a cell, in the dashboard and in the API alike."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from governance.credentials import masked
@@ -14,6 +15,7 @@ from memory.presenting import present_cell, present_finding, present_state
 from memory.reviews.case import Case
 from memory.rules import holds, matching
 from memory.rules.holds import Finding
+from memory.rules.reach import impact
 
 
 def show(case: Case) -> Showing:
@@ -28,6 +30,7 @@ def show(case: Case) -> Showing:
             "comparison": compare_states(case.cell.state, case.proposed) if case.is_change else None,
             "reach": matching.describe(case.proposed if case.proposed.mandatory else case.cell),
             "deleting": deleting,
+            "impact": partial(impact, case.proposed, case.cell.state, case.rivals if not case.uncovered else []),
         },
         entries={
             "cell": present_cell(case.cell),
@@ -38,6 +41,7 @@ def show(case: Case) -> Showing:
         actions=case.actions,
         versions=versions_of([case.cell, *(finding.rule for finding in case.blocking)]),
         also_shown=versions_of([finding.rule for finding in case.nearest]),
+        authors=case.authors,
         editable_text=None if deleting else case.proposed.content,
     )
 

@@ -7,7 +7,7 @@ from django.db import transaction
 from governance import reviews
 from governance.errors import Stale
 from governance.models import Review
-from governance.reviews import Action, Decision, Showing
+from governance.reviews import Action, Decision, ReviewKind, Showing
 from memory.cells import store
 from memory.cells.comparing import compare_states
 from memory.cells.state import Status
@@ -23,6 +23,8 @@ DELETE = Action("delete", "Delete the entry", "d", "danger")
 
 class AlteredReview(AboutCells):
     outcomes = {RESTORE.name: "Restored.", DELETE.name: "Deleted. Its history is kept."}
+
+    undo = ReviewKind.undo
 
     def show(self, review: Review) -> Showing:
         cell = Cell.objects.whole().get(pk=review.subject_id)

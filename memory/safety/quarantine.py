@@ -1,18 +1,21 @@
 """A quarantined write before a person. Releasing it says only that it is harmless, so a rule is then held as usual."""
 
 from dataclasses import replace
+from uuid import UUID
 
 from django.db import transaction
 
-from governance import reviews
+from governance import audit, reviews
 from governance.actors import Actor
 from governance.credentials import masked
 from governance.diffs import marked
-from governance.errors import Stale
+from governance.errors import Conflict, Stale
 from governance.models import Review
 from governance.reviews import Action, Decision, Showing
 from memory.cells import store
 from memory.cells.comparing import compare_states
+from memory.cells.permissions import require_no_document
+from memory.cells.reads import get_cell
 from memory.cells.state import Status
 from memory.presenting import present_cell, present_state
 from memory.recall.index import embed_ahead
@@ -30,6 +33,7 @@ RELEASE = Action("release", "Release", "l")
 
 
 class QuarantineReview(AboutCells):
+    rejection = REJECT.name
     outcomes = {RELEASE.name: "Released.", REJECT.name: "Rejected. No agent gets it."}
 
     def show(self, review: Review) -> Showing:
@@ -67,12 +71,29 @@ def release(case: Case, decision: Decision, check: Check | None, embedded: Embed
         kind = opening.HELD_EDIT if case.is_change else opening.HELD_RULE
     writer, reason = writer_of(review), review.payload.reason
     if kind and case.is_change:
-        opening.hold_change(writer, kind, cell, state, reason, check)
-        return
+        review.details["led_to"] = str(opening.hold_change(writer, kind, cell, state, reason, check).id)
+        return review.save(update_fields=["details"])
     if kind:
         state = replace(state, status=Status.HELD)
-        opening.hold_cell(writer, kind, cell, state, reason, check)
+        review.details["led_to"] = str(opening.hold_cell(writer, kind, cell, state, reason, check).id)
     store.change(store.Step(decision.actor, cell, state, "released", decision.note or reason, review), embedded)
+    review.save(update_fields=["details"])
+
+
+def quarantine_now(*, actor: Actor, cell_id: UUID, version: int, reason: str) -> Review:
+    """Take a memory from every agent at once, and leave it for a review."""
+    with audit.refusals(actor, "cell.quarantine", cell_id), transaction.atomic():
+        actor.require_reviewer("quarantine an entry")
+        cell = get_cell(actor, cell_id)
+        store.require_version(cell.version, version)
+        if cell.mandatory or cell.present_status != Status.ACTIVE:
+            raise Conflict("Only an active memory can be quarantined. A rule is edited or deleted.")
+        require_no_document(cell)
+        store.lock(cell)
+        state = replace(cell.state, status=Status.QUARANTINED)
+        store.change(store.Step(actor, cell, state, "quarantined", reason))
+        details = {"version": cell.version, "then": None, "by_hand": True}
+        return opening.open_on(actor, opening.QUARANTINE, cell, state, reason, None, "", details)
 
 
 def writer_of(review: Review) -> Actor:
@@ -102,7 +123,9 @@ def show(case: Case) -> Showing:
     then = "Release for review as a proposal" if review.details["then"] else RELEASE.label
     return Showing(
         review=review,
-        sentence=f"{what} by {review.actor} {looks or 'was flagged, and has been edited since'}.",
+        sentence=f"{review.actor} put an entry of {cell.owner} in quarantine."
+        if review.details.get("by_hand")
+        else f"{what} by {review.actor} {looks or 'was flagged, and has been edited since'}.",
         template="memory/quarantine.html",
         context={
             "case": case,

@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from governance import keys
 from governance.actors import Actor
 from governance.forms import Filters, TagList, choices
 from governance.models import Erasure, Review
@@ -13,7 +14,7 @@ from governance.views.base import dashboard
 from memory.cells import anchors, reads
 from memory.cells.comparing import compare_states
 from memory.cells.state import Status
-from memory.context import receipts
+from memory.context import tracing
 from memory.forms import collection_names
 from memory.lifecycle import standing
 from memory.models import Cell, Contradiction
@@ -33,31 +34,44 @@ class CellFilters(Filters):
     tag = TagList(example="skill:deploy")
     stage = forms.ChoiceField(choices=choices(Cell.Stage.values, blank="Any stage"))
     rules = forms.BooleanField(label="Rules only")
+    as_of = forms.DateTimeField(label="As of (UTC)", widget=forms.DateTimeInput({"type": "datetime-local"}))
+    reader = forms.CharField(widget=forms.HiddenInput, max_length=200)
     before = forms.IntegerField(min_value=0, max_value=2**62)
 
     def conditions(self) -> list[Q]:
         chosen = self.chosen
-        status = chosen.get("status", Status.ACTIVE)
+        status, past = chosen.get("status", Status.ACTIVE), "cell__" * ("as_of" in chosen)
         lookups: dict[str, Any] = {
             "collection": chosen.get("collection"),
-            "stage": chosen.get("stage"),
+            f"{past}stage": chosen.get("stage"),
             "owner__handle": fold(chosen.get("agent", "")),
             "mandatory": chosen.get("rules"),
-            "sequence__lte": chosen.get("before"),
+            f"{past}sequence__lte": chosen.get("before"),
         }
         return [
             Q(**{name: value for name, value in lookups.items() if value}),
-            Q() if status == "all" else reads.with_status(status),
+            Q() if status == "all" else reads.with_status(status, chosen.get("as_of")),
             reads.in_scene(chosen.get("scene", "")),
             reads.with_tags(chosen.get("tag", [])),
-            *(reads.with_word(word) for word in chosen.get("q", "").split()),
         ]
 
 
 @dashboard
 def cells(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = CellFilters(request.GET)
-    found = list(reads.visible_cells(actor).whole().filter(*filters.conditions()).order_by("-sequence")[: PER_PAGE + 1])
+    reader, moment, words = (
+        keys.seen_as(actor, filters.chosen.get("reader")),
+        filters.chosen.get("as_of"),
+        filters.chosen.get("q", ""),
+    )
+    if moment:
+        versions = reads.versions_at(reader, moment).filter(*filters.conditions()).order_by("-cell__sequence")
+        having = (Q(payload__content__icontains=word) for word in words.split())
+        found = [each.as_cell() for each in versions.filter(*having)[: PER_PAGE + 1]]
+    else:
+        found = reads.newest_with(
+            reads.visible_cells(reader).whole().filter(*filters.conditions()), words, PER_PAGE + 1
+        )
     older = found.pop().sequence if len(found) > PER_PAGE else None
     context = {"filters": filters, "cells": found, "older": older, "any_stored": Cell.objects.exists}
     return render(request, "memory/cells.html", context)
@@ -83,7 +97,7 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "fault": fault,
         "standing": standing.of(actor, shown),
         "tombstones": Erasure.objects.filter(subject_id=id).select_related("actor", "payload"),
-        "given": receipts.last_given(shown),
+        "trails": tracing.trails(shown),
         "waiting": Review.objects.open()
         .filter(Q(subject_id=shown.id) | Q(pk__in=contradictions))
         .select_related("actor"),

@@ -15,6 +15,7 @@ from memory.cells import edits, expectations, reads
 from memory.cells.comparing import compare_states
 from memory.cells.outcomes import Outcome
 from memory.forms import CellForm
+from memory.safety.quarantine import quarantine_now
 
 SAID = {"created": "Saved.", "updated": "Saved as a new version.", "deleted": "Deleted. Its history is kept."}
 
@@ -64,12 +65,16 @@ def write(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
 
 @require_POST
 @dashboard
-def revert_or_delete(request: HttpRequest, actor: Actor, id: UUID, action: str) -> HttpResponse:
+def change_status(request: HttpRequest, actor: Actor, id: UUID, action: str) -> HttpResponse:
     form = VersionForm(request.POST)
     try:
         if not form.is_valid():
             raise Invalid(**{name: list(map(str, errors)) for name, errors in form.errors.items()})
         to_version = form.cleaned_data.pop("to_version")
+        if action == "quarantine":
+            review = quarantine_now(actor=actor, cell_id=id, **form.cleaned_data)
+            messages.success(request, "Quarantined. No agent gets it now.")
+            return redirect("cell", review.subject_id)
         if action == "delete":
             return after(request, edits.delete_cell(actor=actor, cell_id=id, **form.cleaned_data))
         return after(request, edits.revert_cell(actor=actor, cell_id=id, to_version=to_version, **form.cleaned_data))

@@ -1,7 +1,6 @@
 from uuid import UUID
 
 from django.contrib import messages
-from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -12,6 +11,7 @@ from governance.actors import Actor
 from governance.errors import Invalid
 from governance.models import Job, Run
 from governance.views.base import dashboard
+from memory import tallies
 from memory.cells import edits, reads
 from memory.encryption import rekeying
 from memory.lifecycle import maintaining, stages, standing, summaries
@@ -58,10 +58,9 @@ def maintenance(request: HttpRequest, actor: Actor) -> HttpResponse:
 @dashboard
 def pyramid(request: HttpRequest, actor: Actor) -> HttpResponse:
     profiles = summaries.whole().filter(level=Summary.Level.PROFILE).order_by("owner__handle")[:200]
-    counts = dict(Cell.objects.live().filter(mandatory=False).values_list("stage").annotate(Count("pk")))
     context = {
         "below": summaries.show(actor, list(profiles)),
-        "stages": [(stage, counts.get(stage, 0)) for stage in Cell.Stage.values],
+        "stages": tallies.by_stage(tallies.current()).items(),
         "playbooks": Cell.objects.live().whole().filter(playbook__isnull=False).order_by("-successes")[:LISTED],
     }
     return render(request, "memory/pyramid.html", context)

@@ -1,5 +1,7 @@
 """The demo agents at work: what they were given, a handoff, and a flag."""
 
+from governance import triage
+from governance.models import Review
 from memory import handoffs
 from memory.cells.writes import Draft
 from memory.context import receipts
@@ -26,3 +28,7 @@ def load(team: Team) -> None:
     ]:
         context = assemble(agent, text=task)
         receipts.record(agent.in_session(session), "context", cells_of(context.memories), context.rules)
+    write(team.deployer.in_session("release-214"), "The billing service is on staging, at build 5812.")
+    held = Review.objects.open().filter(kind="proposal").earliest("created_at")
+    triage.assign(actor=team.platform, review_id=held.id, to="security-lead")
+    triage.comment(actor=team.platform, review_id=held.id, text="A backup takes four minutes. Is that worth the risk?")

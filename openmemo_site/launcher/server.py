@@ -89,6 +89,7 @@ def local_url(listener: socket.socket) -> str:
 def describe_address(config: Config, listener: socket.socket) -> str:
     """The URL to show people. Child processes learn the address from the environment."""
     os.environ["OPENMEMO_BOUND_HOST"] = bracketed(local_address(listener)[0])
+    os.environ["OPENMEMO_SERVED_AT"] = local_url(listener)
     if not config.public_url and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         click.echo(
             "Warning: listening beyond this machine. Set OPENMEMO_PUBLIC_URL to the address that others "

@@ -43,7 +43,7 @@ def site(tmp_path, store):
 
 @pytest.fixture
 def signed_in(tab, site, reviewer):
-    tab.goto(site.url)
+    tab.goto(f"{site.url}/reviews")
     tab.get_by_label("Name").fill("reviewer")
     tab.get_by_label("Password").fill(PASSWORD)
     tab.get_by_role("button", name="Sign in").click()

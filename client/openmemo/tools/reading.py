@@ -126,5 +126,6 @@ def memory_scenes(memory: Memory) -> dict[str, Any]:
 
 @tool(read_only=True)
 def memory_stats(memory: Memory) -> dict[str, Any]:
-    """Count the entries and rules that you can read, and your requests that wait for a person."""
-    return memory.stats()
+    """Count the entries and rules that you can read and your requests that wait, and see why any were rejected."""
+    rejected = sorted(memory.reviews("rejected"), key=lambda each: each["closed_at"])[-10:]
+    return memory.stats() | {"rejected": [{"id": each["subject_id"], "why": each["note"]} for each in rejected]}

@@ -1,0 +1,75 @@
+"""Webhooks: setting them up, and what is queued for them."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from governance import audit, schedules
+from governance.actors import Actor
+from governance.errors import Invalid, NotFound
+from governance.links import public_url
+from governance.models import Notice, Review, Webhook
+from governance.notices import sending
+
+OPENED, DECIDED = "review.opened", "review.decided"
+EVENTS = {OPENED: "A review opens", DECIDED: "A review is decided"}
+ADDRESS = re.compile(r"https?://([\w.-]+|\[[\w:.]+\])(:\d{1,5})?([/?][!-~]*)?", re.ASCII)
+
+
+def create(*, actor: Actor, url: str, events: Collection[str]) -> Webhook:
+    with audit.refusals(actor, "webhook.create"), transaction.atomic():
+        actor.require_admin("set up webhooks")
+        if not (found := ADDRESS.fullmatch(url)):
+            raise Invalid(url="Must look like https://hooks.example.com/path, with no user name in it.")
+        if sending.is_off_limits(found[1].strip("[]")):
+            raise Invalid(url=sending.OFF_LIMITS)
+        webhook = Webhook.objects.create(url=url, events=sorted(events))
+        audit.record(actor, "webhook.create", webhook.id, host=str(webhook))
+    return webhook
+
+
+def get(actor: Actor, webhook_id: UUID) -> Webhook:
+    actor.require_admin("set up webhooks")
+    if not (webhook := Webhook.objects.filter(pk=webhook_id).first()):
+        raise NotFound("There is no such webhook.")
+    return webhook
+
+
+def delete(*, actor: Actor, webhook_id: UUID) -> None:
+    with audit.refusals(actor, "webhook.delete", webhook_id), transaction.atomic():
+        webhook = get(actor, webhook_id)
+        audit.record(actor, "webhook.delete", webhook_id, host=str(webhook))
+        webhook.delete()
+
+
+def test(*, actor: Actor, webhook_id: UUID) -> None:
+    with audit.refusals(actor, "webhook.test", webhook_id):
+        queue([get(actor, webhook_id)], "test", f"{actor.principal} is testing this webhook.", "/", {})
+
+
+def listening_for(event: str) -> list[Webhook]:
+    # The lock keeps one from being deleted under the write that this is part of.
+    query = "SELECT * FROM governance_webhook WHERE %s = ANY(events) FOR KEY SHARE"
+    return list(Webhook.objects.raw(query, [event]))
+
+
+def announce(webhooks: Collection[Webhook], review: Review, label: str) -> None:
+    about = f"{label} from {review.actor}"
+    said = f"{about} waits for review." if review.is_open else f"{review.closed_by} has {review.status}: {about}."
+    data = {"id": str(review.id), "kind": review.kind, "status": review.status, "action": review.action or None}
+    data |= {"opened_by": review.actor.name, "closed_by": review.closed_by.name if review.closed_by else None}
+    queue(webhooks, OPENED if review.is_open else DECIDED, said, review.get_absolute_url(), data)
+
+
+def queue(webhooks: Collection[Webhook], event: str, said: str, path: str, data: dict[str, Any]) -> None:
+    # An agent chooses its own name, which may not mention a whole channel.
+    text = said.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@\u200b")
+    body = {"type": event, "timestamp": timezone.now().isoformat(), "data": data | {"url": public_url(path)}}
+    Notice.objects.bulk_create(
+        Notice(webhook=each, body=body | {"text": f"{text} {public_url(path)}"}) for each in webhooks
+    )
+    transaction.on_commit(lambda: schedules.wake(sending.JOB))

@@ -1,0 +1,134 @@
+"""Working through the queue as a team: what it lists, assigning, commenting, snoozing, and undoing."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, F, Q, QuerySet, Window
+from django.db.models.functions import RowNumber
+from django.utils import timezone
+
+from governance import audit, payloads, people, reviews
+from governance.actors import Actor
+from governance.credentials import refuse_credentials
+from governance.errors import Conflict, Invalid, Refusal
+from governance.models import AuditEvent, Review
+
+MOST_AT_ONCE = 200
+
+
+def in_fair_shares(found: QuerySet[Review]) -> QuerySet[Review]:
+    """Only the first few of each kind from each actor, so that no one source buries the others."""
+    place = Window(RowNumber(), partition_by=[F("actor"), F("kind")], order_by=[F("rank"), F("created_at")])
+    return found.filter(
+        pk__in=found.order_by().annotate(place=place).filter(place__lte=reviews.FROM_ONE_SOURCE).values("pk")
+    )
+
+
+def floods(found: QuerySet[Review]) -> list[dict[str, object]]:
+    sources = found.order_by().values("actor__name", "kind").annotate(more=Count("pk") - reviews.FROM_ONE_SOURCE)
+    return [
+        {**each, "label": reviews.KINDS[each["kind"]].label}
+        for each in sources.filter(more__gt=0).order_by("-more")[:10]
+    ]
+
+
+def counts(actor: Actor) -> dict[str, int]:
+    return Review.objects.waiting().aggregate(waiting=Count("pk"), mine=Count("pk", Q(assignee=actor.principal)))
+
+
+def discussion(review: Review) -> list[AuditEvent]:
+    """With earlier decisions that were undone. The audit log is where comments are kept."""
+    events = AuditEvent.objects.filter(subject_id=review.id, refusal="").exclude(
+        action__in=["review.open", "review.moot"]
+    )
+    events = (
+        events.filter(created_at__lt=review.closed_at) | events.filter(action="review.comment")
+        if review.closed_at
+        else events
+    )
+    return list(events.select_related("actor", "payload").order_by("-created_at")[:100])[::-1]
+
+
+def comment(*, actor: Actor, review_id: UUID, text: str) -> None:
+    with audit.refusals(actor, "review.comment", review_id), transaction.atomic():
+        actor.require_reviewer("comment on a review")
+        review = reviews.get_review(actor, review_id)
+        if not text.strip():
+            raise Invalid(text="Write the comment first.")
+        refuse_credentials(text)
+        audit.record(actor, "review.comment", review.id, payloads.about(review.subject_id, reason=text))
+
+
+def assign(*, actor: Actor, review_id: UUID, to: str) -> None:
+    """An empty name takes it off whoever has it. Anyone may still decide it."""
+    with audit.refusals(actor, "review.assign", review_id), transaction.atomic():
+        actor.require_reviewer("assign a review")
+        person = people.find_person(to) if to else None
+        if person and not (person.can_review and person.is_active):
+            raise Invalid(to=f"{person.name} cannot decide reviews.")
+        update(actor, review_id, assignee=person and person.principal)
+        audit.record(actor, "review.assign", review_id, to=person.name if person else "")
+
+
+def snooze(*, actor: Actor, review_id: UUID, until: datetime | None) -> None:
+    with audit.refusals(actor, "review.snooze", review_id), transaction.atomic():
+        actor.require_reviewer("snooze a review")
+        if until and until <= timezone.now():
+            raise Invalid(until="Must be in the future.")
+        update(actor, review_id, snoozed_until=until)
+        audit.record(actor, "review.snooze", review_id, until=f"{until:%Y-%m-%d %H:%M} UTC" if until else "")
+
+
+def update(actor: Actor, review_id: UUID, **columns: object) -> None:
+    reviews.require_open(reviews.get_review(actor, review_id))
+    Review.objects.open().filter(pk=review_id).update(**columns)
+
+
+@dataclass
+class Rejected:
+    count: int
+    problems: list[str]
+
+
+def reject_all(*, actor: Actor, seen: Collection[tuple[UUID, int]], note: str = "") -> Rejected:
+    """`seen` pairs each review with the revision that was listed. There is no approving in bulk."""
+    with audit.refusals(actor, "review.decide"):
+        actor.require_reviewer("decide a review")
+    if not 0 < len(seen) <= MOST_AT_ONCE:
+        raise Invalid(reviews=f"Choose from 1 to {MOST_AT_ONCE} reviews.")
+    done = Rejected(0, [])
+    for review_id, revision in seen:
+        try:
+            review = reviews.require_open(reviews.get_review(actor, review_id))
+            if not (action := reviews.KINDS[review.kind].rejection):
+                raise Conflict(f"{review} is no request, and must be decided by itself.")
+            if review.revision != revision:
+                raise Conflict(f"{review} has been edited since it was listed.")
+            reviews.decide(
+                review_id=review_id, decision=reviews.Decision(actor, action, reviews.show(review).token, note)
+            )
+            done.count += 1
+        except Refusal as refusal:
+            done.problems.append(refusal.message)
+    return done
+
+
+def undo(*, actor: Actor, review_id: UUID, reason: str = "") -> Review:
+    """The review waits again. Refused if what it decided has changed since."""
+    with audit.refusals(actor, "review.undo", review_id):
+        actor.require_reviewer("undo a decision")
+        if not (review := reviews.get_review(actor, review_id)).action:
+            raise Conflict("Nobody has decided this, so there is nothing to undo.")
+        reviews.KINDS[review.kind].undo(review, actor, reason or "The decision was undone.")
+    return review
+
+
+def decided_since(review: Review) -> datetime:
+    """Whatever names this review after that time is the decision's doing."""
+    steps = AuditEvent.objects.filter(
+        subject_id=review.id, refusal="", action__in=["review.open", "review.amend", "review.undo"]
+    )
+    return steps.latest("created_at").created_at

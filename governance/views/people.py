@@ -1,0 +1,99 @@
+"""The team, and one's own account."""
+
+from uuid import UUID
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.debug import sensitive_post_parameters
+
+from governance import people
+from governance.actors import Actor
+from governance.errors import Invalid, Refusal
+from governance.forms import Form, add_refusal, choices
+from governance.links import absolute_url
+from governance.models import Person, Role
+from governance.views.base import dashboard, form_status, posted
+
+
+class InviteForm(Form):
+    name = forms.CharField(max_length=150, help_text="They sign in with it.")
+    role = forms.ChoiceField(choices=choices(Role.values), initial=Role.REVIEWER)
+
+
+@dashboard
+def team(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpResponse:
+    """A link is shown in one response alone: a redirect would have to keep it in the session."""
+    form, refusal, link, name = InviteForm(None if id else posted(request)), None, "", ""
+    try:
+        if id and request.method == "POST":
+            name = (person := get_object_or_404(Person, pk=id)).name
+            if not (link := change(request, actor, person)):
+                return redirect("people")
+        elif form.is_valid():
+            link, name, form = people.invite(actor=actor, **form.cleaned_data), form.cleaned_data["name"], InviteForm()
+    except Refusal as error:
+        refusal = error
+        messages.error(request, error.message) if id else add_refusal(form, error)
+    context = {
+        "form": form,
+        "link": link and absolute_url(request, link),
+        "name": name,
+        "people": Person.objects.annotate(agent_count=Count("agents")).order_by("-is_active", "name"),
+        "roles": Role.values,
+    }
+    return render(request, "governance/people.html", context, status=200 if link else form_status(request, refusal))
+
+
+def change(request: HttpRequest, actor: Actor, person: Person) -> str:
+    action, role = request.POST.get("action"), request.POST.get("role", person.role)
+    if action == "reset":
+        return people.reset_password(actor=actor, person=person)
+    if role not in Role.values:
+        raise Invalid(role="There is no such role.")
+    active = {"deactivate": False, "activate": True}.get(action or "", person.is_active)
+    people.update_person(actor=actor, person=person, role=role, is_active=active)
+    said = f"has the role of {role}" if active else "is deactivated, and their agents' keys are revoked"
+    messages.success(request, f"{person.name} {said}.")
+    return ""
+
+
+class AccountForm(Form):
+    email = forms.EmailField(
+        required=False, max_length=254, help_text="One digest a day, while reviews wait. Leave it empty for none."
+    )
+    current = forms.CharField(
+        label="Current password",
+        required=False,
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "current-password"}),
+    )
+    password = forms.CharField(
+        label="New password", required=False, strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
+    )
+
+
+@sensitive_post_parameters()
+@dashboard
+def account(request: HttpRequest, actor: Actor) -> HttpResponse:
+    person = actor.principal.person
+    form = AccountForm(posted(request), initial={"email": person.email})
+    try:
+        if form.is_valid():
+            if password := form.cleaned_data["password"]:
+                if not person.check_password(form.cleaned_data["current"]):
+                    raise Invalid(current="That is not your password.")
+                people.set_password(actor=actor, person=person, password=password)
+                update_session_auth_hash(request, person)
+            if "email" in form.changed_data:
+                people.set_email(actor=actor, email=form.cleaned_data["email"])
+            messages.success(request, "Saved.")
+            return redirect("account")
+    except Refusal as refusal:
+        add_refusal(form, refusal)
+    context = {"form": form, "can_mail": bool(settings.EMAIL_HOST)}
+    return render(request, "governance/account.html", context, status=form_status(request))

@@ -1,0 +1,108 @@
+"""What the receipts tell: when a rule last arrived, which rules an agent had, and where a memory went."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import reduce
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from governance import activity
+from governance.actors import Actor
+from governance.models import AuditEvent
+from governance.sql import fetch
+from memory.context import receipts
+from memory.models import Cell, Receipt
+from memory.rules import reach
+from memory.snapshots.cells import versions_in
+from memory.snapshots.kinds import Move
+
+SESSIONS, WRITES = 8, 5
+RECEIPTS_READ = 500
+
+
+def last_deliveries() -> dict[UUID, datetime]:
+    return dict(
+        fetch(
+            "SELECT rule, max(last.created_at) FROM memory_ruleset s, unnest(s.cell_ids) rule, "
+            "LATERAL (SELECT created_at, cut FROM memory_receipt WHERE rules_id = s.digest "
+            "ORDER BY created_at DESC LIMIT 1) last WHERE NOT rule = ANY(last.cut) GROUP BY rule",
+            (),
+        )
+    )
+
+
+@dataclass(frozen=True)
+class Held:
+    """A rule as an agent was given it."""
+
+    rule: Cell
+    since: str  # What has become of it, if anything.
+    cut: bool
+
+
+@dataclass(frozen=True)
+class Holding:
+    receipt: Receipt
+    rules: list[Held]
+    missing: list[Cell]  # Put in force since, for every task of this agent.
+    perhaps: list[Cell]  # Put in force since, for some.
+
+    @property
+    def is_out_of_date(self) -> bool:
+        return bool(self.missing) or any(each.since for each in self.rules)
+
+
+def sessions_of(agent: Actor, until: datetime) -> list[Receipt]:
+    """The last delivery of rules to each of its last sessions, the newest first."""
+    found = Receipt.objects.filter(actor=agent.principal, rules__isnull=False, created_at__lte=until)
+    sessions: dict[str, Receipt] = {}
+    for receipt in found.select_related("rules", "key").order_by("-created_at")[:RECEIPTS_READ]:
+        sessions.setdefault(receipt.session_id, receipt)
+    return list(sessions.values())[:SESSIONS]
+
+
+def holding(agent: Actor, receipt: Receipt) -> Holding:
+    given, now = dict(receipts.rules_in(receipt)), {rule.id: rule for rule in Cell.objects.in_force().whole()}
+    then = versions_in({id: Move(number, 0) for id, number in given.items()})
+    agent, held = Actor(agent.principal, key=receipt.key), []
+    for id, number in given.items():
+        rule, today = then[id, number].as_cell(), now.get(id)
+        gone = not today or reach.barred(today, agent)
+        changed = today and today.state.difference_from(rule.state).keys() & {"content", "tags", "paths", "priority"}
+        held.append(Held(rule, "withdrawn since" if gone else "changed since" if changed else "", id in receipt.cut))
+    others = [rule for rule in now.values() if rule.id not in given and rule.updated_at > receipt.created_at]
+    missing, perhaps = ([r for r in others if reach.binds(r, agent) == how] for how in (reach.ALWAYS, reach.SOMETIMES))
+    return Holding(receipt, held, missing, perhaps)
+
+
+@dataclass(frozen=True)
+class Trail:
+    receipt: Receipt
+    version: int
+    writes: list[AuditEvent]
+
+
+def trails(cell: Cell) -> list[Trail]:
+    """The last sessions that were given it, each with what it wrote from then on."""
+    found = Receipt.objects.filter(receipts.naming(cell.id)).exclude(cut__contains=[cell.id])
+    sessions: dict[tuple[UUID, str], Receipt] = {}
+    for receipt in found.select_related("actor", "rules").order_by("-created_at")[:RECEIPTS_READ]:
+        if len(sessions) < SESSIONS or (receipt.actor_id, receipt.session_id) in sessions:
+            sessions[receipt.actor_id, receipt.session_id] = receipt  # So the earliest stays.
+    wrote = AuditEvent.objects.filter(activity.KINDS["writes"]).exclude(subject_id=cell.id).order_by("created_at")
+    following = [
+        wrote.filter(actor=actor, session_id=session, created_at__gte=each.created_at).values("pk")[:WRITES]
+        for (actor, session), each in sessions.items()
+    ]
+    ids: Any = reduce(QuerySet.union, following) if following else []
+    events = list(AuditEvent.objects.filter(pk__in=ids).select_related("payload"))
+    return [
+        Trail(
+            receipt,
+            dict(receipts.rules_in(receipt) + receipts.memories_in(receipt))[cell.id],
+            [each for each in events[::-1] if (each.actor_id, each.session_id) == key],
+        )
+        for key, receipt in sessions.items()
+    ]

@@ -1,0 +1,70 @@
+"""Undoing a decision on cells: each goes back to what it was, as a new version, and the review waits again."""
+
+from uuid import UUID
+
+from django.db import transaction
+
+from governance import constitution, reviews, triage
+from governance.actors import Actor
+from governance.errors import Conflict, Stale
+from governance.models import Review
+from memory.cells import store
+from memory.cells.reads import all_versions
+from memory.cells.state import LIVE, CellState
+from memory.models import AcceptedPair, Cell, Contradiction
+from memory.reviews import opening
+from memory.rules import book, holds
+
+
+def undo(review: Review, actor: Actor, reason: str) -> None:
+    revision, states = book.revision(), as_before(review)
+    require_allowed(review, states)
+    with transaction.atomic():
+        if book.lock() != revision:
+            raise Stale("The rules changed while this was checked, so nothing was undone. Try again.")
+        for cell in sorted(states, key=lambda each: each.sequence):
+            store.lock(cell)
+        for following in Review.objects.filter(pk=review.details.pop("led_to", None)).select_for_update(no_key=True):
+            if following.action:
+                raise Conflict("This led to another review, which has been decided. Undo that first.")
+            reviews.close(following, actor, Review.Status.MOOT)
+        # What comes back goes last, since the other may have its text until then.
+        for cell in sorted(states, key=lambda each: each.status not in LIVE):
+            store.change(store.Step(actor, cell, states[cell], "undid", reason))
+        subject = Cell.objects.whole().get(pk=review.subject_id)
+        if subject in states and "version" in review.details:
+            review.details["version"] = subject.version
+        if subject.present_status not in LIVE or opening.is_moot(review, subject):
+            raise Conflict("The entry has changed since, and nothing would be left to decide.")
+        AcceptedPair.objects.filter(review=review).delete()
+        reviews.reopen(review, actor, reason)
+
+
+def as_before(review: Review) -> dict[Cell, CellState]:
+    made = all_versions().filter(cell__in=concerned(review), review=review, created_at__gt=triage.decided_since(review))
+    states = {}
+    for version in made.exclude(number=1):
+        cell, before = (
+            Cell.objects.whole().get(pk=version.cell_id),
+            all_versions().get(cell=version.cell_id, number=version.number - 1),
+        )
+        later = cell.versions.filter(number__gte=version.number).latest("number")
+        if cell.withheld or not before.is_sealed or later.as_cell().state.difference_from(version.as_cell().state):
+            raise Conflict(f"{later.actor} has changed the entry since. Use its history to go back.")
+        states[cell] = before.as_cell().state
+    return states
+
+
+def concerned(review: Review) -> list[UUID]:
+    pair = Contradiction.objects.filter(review=review).values_list("older", flat=True)
+    return [review.subject_id, *pair, *(UUID(each[0]) for each in review.details.get("beside", []))]
+
+
+def require_allowed(review: Review, states: dict[Cell, CellState]) -> None:
+    critical = any(cell.state.is_critical_rule or state.is_critical_rule for cell, state in states.items())
+    if critical and constitution.current().conflicts.second_approver:
+        raise Conflict("A critical rule needs two people, so one cannot undo this. Change the rule instead.")
+    for cell, state in states.items():
+        check = holds.needs_check(cell.state, state) and holds.check_rule(state, cell.id, but=concerned(review))
+        if check and check.holds:
+            raise Conflict("A rule that this would bring back conflicts with one now in force. Revert it instead.")

@@ -1,0 +1,111 @@
+"""Whom a rule binds, and why. It restates in Python what `delivery` asks of the database, to explain it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from governance import tags
+from governance.actors import Actor
+from governance.models import Agent, Key, Visibility
+from memory.cells.state import CellState
+from memory.context.block import count_tokens
+from memory.models import Cell
+from memory.rules.delivery import stated_tags
+from memory.rules.matching import Scoped, triggers_of
+from openmemo.rules import globs
+from openmemo.rules.matching import Situation, applies
+
+ALWAYS, SOMETIMES = "always", "sometimes"
+MOST_AGENTS = 2000
+
+
+def readers() -> list[Actor]:
+    """Each active agent, with the limits of its newest key."""
+    agents = list(Agent.objects.filter(is_active=True)[:MOST_AGENTS])
+    keys = Key.objects.filter(kind=Key.Kind.AGENT, revoked_at=None).order_by("created_at")
+    newest = {key.principal_id: key for key in keys if key.state == "active"}
+    return [Actor(agent, key=newest.get(agent.pk)) for agent in agents]
+
+
+def barred(rule: Scoped, agent: Actor) -> str:
+    """Why it reaches this agent in no context at all, if it does not."""
+    named, projects = tags.values(rule.tags, "agent"), tags.values(rule.tags, "project")
+    if rule.visibility == Visibility.RESTRICTED and set(agent.grants("audience")).isdisjoint(rule.tags):
+        return f"It is restricted to {' and '.join(tags.values(rule.tags, 'audience'))}."
+    if named and agent.principal.handle not in named:
+        return f"It is for the agent {' or '.join(named)}."
+    if projects and agent.projects and set(projects).isdisjoint(agent.projects):
+        return f"It is for the project {' or '.join(projects)}, which the agent's key does not reach."
+    return ""
+
+
+def binds(rule: Scoped, agent: Actor) -> str:
+    if barred(rule, agent):
+        return ""
+    return ALWAYS if applies(rule, Situation(frozenset(stated_tags(agent, ())))) else SOMETIMES
+
+
+def why_not(rule: Scoped, agent: Actor, situation: Situation) -> str:
+    if reason := barred(rule, agent):
+        return reason
+    for name in tags.RESTRICTING:
+        if (wanted := tags.values(rule.tags, name)) and set(wanted).isdisjoint(
+            given := tags.values(situation.tags, name)
+        ):
+            return f"It is for the {name} {' or '.join(wanted)}, and this task names {' and '.join(given) or 'none'}."
+    return "" if applies(rule, situation) else f"It waits for {' or '.join(sorted(triggers_of(rule)))}."
+
+
+def why(rule: Scoped, agent: Actor, situation: Situation, detected: Collection[str]) -> str:
+    def source(tag: str) -> str:
+        from_key = agent.key and tag in agent.key.fixed_tags
+        return " (on its key)" if from_key else " (detected in the task)" if tag in detected else ""
+
+    met = [tag + source(tag) for tag in sorted(situation.tags.intersection(rule.tags))]
+    met += [f"a file that matches {glob}" for glob in rule.paths if globs.matches([glob], situation.files)]
+    said = [f"The task has {', and '.join(met)}."] if met else []
+    said += ["It has no triggers, so any task will do."] * (not triggers_of(rule))
+    return " ".join(said + ["The agent is in its audience."] * (rule.visibility == Visibility.RESTRICTED))
+
+
+def cost(rule: Cell | CellState) -> int:
+    """Tokens, as a line of the block."""
+    return count_tokens(f"- {'[critical] ' * (rule.priority == 'critical')}{rule.content}\n")
+
+
+class Line(NamedTuple):
+    sign: str
+    text: str
+    tokens: int
+    when: str
+    only_if_replaced: bool = False
+
+
+@dataclass
+class Impact:
+    """Agents whose blocks change in the same way."""
+
+    lines: tuple[Line, ...]
+    agents: list[Actor] = field(default_factory=list)
+
+
+def impact(new: CellState | None, old: CellState | None, rivals: Sequence[Cell] = ()) -> list[Impact]:
+    changes = [("-", old, False), *(("-", rule.state, True) for rule in rivals), ("+", new, False)]
+    found: dict[tuple[Line, ...], list[Actor]] = defaultdict(list)
+    for agent in readers():
+        lines = [
+            Line(sign, state.content, cost(state), when_for(state, agent), replaced)
+            for sign, state, replaced in changes
+            if state and state.in_force and binds(state, agent)
+        ]
+        found[tuple(lines)].append(agent)
+    return [Impact(lines, agents) for lines, agents in sorted(found.items(), key=lambda each: -len(each[1])) if lines]
+
+
+def when_for(rule: CellState, agent: Actor) -> str:
+    if binds(rule, agent) == ALWAYS:
+        return "on every task"
+    stated = stated_tags(agent, ())
+    groups = [tags.within(rule.tags, name) for name in tags.RESTRICTING] + [triggers_of(rule)]
+    return "with " + ", and ".join(" or ".join(sorted(each)) for each in groups if each and not each & stated)

@@ -1,0 +1,48 @@
+"""One agent: what binds it, what it was given, what it wrote, and what it was refused."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+
+from governance import activity, keys
+from governance.actors import Actor
+from governance.forms import Filters
+from governance.models import Agent, AuditEvent, Review
+from governance.views.base import dashboard
+from memory.context import tracing
+
+LISTED = 8
+
+
+class When(Filters):
+    at = forms.DateTimeField(label="At (UTC)", widget=forms.DateTimeInput({"type": "datetime-local"}))
+
+
+@dashboard
+def agent(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+    shown, when = get_object_or_404(Agent.objects.select_related("responsible"), pk=id), When(request.GET)
+    reader, at = keys.seen_as(actor, shown.name), when.chosen.get("at")
+    sessions = tracing.sessions_of(reader, at or timezone.now() + timedelta(minutes=1))  # Clocks differ a little.
+    receipt = next(
+        (each for each in sessions if str(each.id) == request.GET.get("receipt")), next(iter(sessions), None)
+    )
+    events = AuditEvent.objects.filter(actor=shown).select_related("payload")
+    context = {
+        "agent": shown,
+        "filters": when,
+        "at": at,
+        "sessions": sessions,
+        "holding": receipt and tracing.holding(reader, receipt),
+        "keys": shown.keys.select_related("usage").order_by("-created_at")[:LISTED],
+        "writes": events.filter(activity.KINDS["writes"])[:LISTED],
+        "refusals": events.exclude(refusal="")[:LISTED],
+        "rejected": Review.objects.filter(actor=shown, status="rejected")
+        .select_related("payload", "note")
+        .order_by("-closed_at")[:LISTED],
+        "waiting": Review.objects.open().filter(actor=shown).count(),
+    }
+    return render(request, "memory/agent.html", context)

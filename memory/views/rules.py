@@ -1,0 +1,133 @@
+"""The rule book, the simulator, and the editor's check."""
+
+from collections import defaultdict
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from governance import keys, tags
+from governance.actors import Actor
+from governance.constitution import MAX_BUDGET
+from governance.errors import Refusal
+from governance.forms import Filters, Lines, LongText, TagList, add_refusal
+from governance.models import Agent
+from governance.views.base import dashboard
+from memory.cells import reads
+from memory.cells.state import CellState, Status
+from memory.context import tracing
+from memory.context.assembly import assemble
+from memory.forms import CellForm
+from memory.models import Cell
+from memory.rules import holds, matching, reach
+from memory.rules.delivery import precedence
+from openmemo.rules import globs
+from openmemo.rules.matching import Situation
+from openmemo.rules.paths import paths_in
+
+LISTED = 300
+
+
+def agent_names() -> list[tuple[str, str]]:
+    return list(Agent.objects.filter(is_active=True).values_list("name", "name")[: reach.MOST_AGENTS])
+
+
+class BookFilters(Filters):
+    q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Text or tag", "data-key": "/"}))
+    agent = forms.ChoiceField(choices=lambda: [("", "Any agent"), *agent_names()])
+    never = forms.BooleanField(label="Never delivered")
+
+
+def scope_of(rule: Cell) -> tuple[str, ...]:
+    return (*sorted(tags.within(rule.tags, *tags.RESTRICTING)), *sorted(matching.audience_of(rule)))
+
+
+@dashboard
+def book(request: HttpRequest, actor: Actor) -> HttpResponse:
+    filters, delivered = BookFilters(request.GET), tracing.last_deliveries()
+    chosen, rules = filters.chosen, sorted(Cell.objects.in_force().whole(), key=lambda r: (scope_of(r), precedence(r)))
+    reader = keys.seen_as(actor, chosen["agent"]) if "agent" in chosen else None
+    shown = [
+        rule
+        for rule in rules
+        if all(
+            word in " ".join([rule.content, *rule.tags]).casefold() for word in chosen.get("q", "").casefold().split()
+        )
+        and not (reader and reach.barred(rule, reader))
+        and not ("never" in chosen and rule.id in delivered)
+    ]
+    scopes: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
+    for rule in shown[:LISTED]:
+        scopes[scope_of(rule)].append({"rule": rule, "tokens": reach.cost(rule), "delivered": delivered.get(rule.id)})
+    context = {
+        "filters": filters,
+        "scopes": [(scope, rows, sum(row["tokens"] for row in rows)) for scope, rows in scopes.items()],
+        "count": len(shown),
+        "tokens": sum(map(reach.cost, shown)),
+        "never": sum(rule.id not in delivered for rule in shown),
+        "more": len(shown[LISTED:]),
+        "any_rule": bool(rules),
+    }
+    return render(request, "memory/rules.html", context)
+
+
+class TaskForm(Filters):
+    agent = forms.ChoiceField(choices=lambda: agent_names() or [("default", "default")])
+    text = LongText(label="Task", rows=3, max_length=4000)
+    tags = TagList(example="project:billing", label="Tags that it gives")
+    paths = Lines(label="Files", help_text="One on each line.")
+    budget = forms.IntegerField(label="Budget (tokens)", min_value=0, max_value=MAX_BUDGET)
+
+
+@dashboard
+def simulator(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = TaskForm(request.GET or None)
+    context: dict[str, Any] = {"form": form}
+    if form.is_valid() and (asked := form.cleaned_data)["agent"]:
+        try:
+            context |= simulate(keys.seen_as(actor, asked["agent"]), asked)
+        except Refusal as refusal:
+            add_refusal(form, refusal)
+    return render(request, "memory/simulator.html", context)
+
+
+def simulate(agent: Actor, asked: dict[str, Any]) -> dict[str, Any]:
+    """The real thing, with no receipt."""
+    given = assemble(agent, text=asked["text"], files=asked["paths"], given=asked["tags"], budget=asked["budget"])
+    files = globs.spellings({*asked["paths"], *paths_in(asked["text"])})
+    situation = Situation(frozenset(given.tags), frozenset(files))
+    others = Cell.objects.whole().filter(mandatory=True, status__in=(Status.ACTIVE, Status.HELD, Status.QUARANTINED))
+
+    def why_not(rule: Cell) -> str:
+        if rule.present_status != Status.ACTIVE:
+            return f"It is {rule.present_status}, and binds nobody."
+        return reach.why_not(rule, agent, situation) or "It was altered outside OpenMemo."
+
+    missed = sorted((rule for rule in others if rule not in given.rules), key=lambda r: bool(reach.barred(r, agent)))
+    return {
+        "given": given,
+        "applying": [(rule, reach.why(rule, agent, situation, given.detected)) for rule in given.rules],
+        "others": [(rule, why_not(rule)) for rule in missed[:LISTED]],
+        "more": len(missed[LISTED:]),
+    }
+
+
+@require_POST
+@dashboard
+def check(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """What saving the editor's form would meet. It stores nothing."""
+    actor.require_reviewer("write a rule")
+    form, context = CellForm(request.POST), dict[str, Any]()
+    form.is_valid()
+    if form.cleaned_data.get("mandatory") and form.cleaned_data.get("content") and "tags" in form.cleaned_data:
+        try:
+            cell = reads.get_cell(actor, UUID(request.GET["cell"])) if "cell" in request.GET else None
+            state = CellState.new(form.given(form.cleaned_data.keys() - {"anchors"}), "shared")
+            found = holds.check_rule(state, cell.id if cell else None)
+            context = {"check": found, "impacts": reach.impact(state, cell.state if cell else None)}
+        except (Refusal, ValueError) as error:
+            context = {"problem": getattr(error, "message", "There is no such entry.")}
+    return render(request, "memory/rule_check.html", context)

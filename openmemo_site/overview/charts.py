@@ -1,0 +1,87 @@
+"""The overview's figures, laid out for drawing. Each carries the address of the list that it counts."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.urls import reverse
+from django.utils import timezone
+
+from governance import activity
+from governance.models import Tally
+from memory import tallies
+from memory.models import Cell
+from memory.rules import reach
+
+HEIGHT, STEP = 70, 20
+LISTED = 8
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    count: int
+    url: str
+    share: float  # Of the longest, from 0 to 100.
+
+
+def bars(counts: dict[str, int], route: str, name: str) -> list[Bar]:
+    longest = max(counts.values(), default=0) or 1
+    return [
+        Bar(label, count, reverse(route, query={name: label}), 100 * count / longest) for label, count in counts.items()
+    ]
+
+
+def collections(tally: Tally) -> list[Bar]:
+    counts: Counter[str] = Counter()
+    for collection, _, count in tally.figures["cells"]:
+        counts[collection] += count
+    return bars(dict(counts.most_common()), "cells", "collection")
+
+
+def stages(tally: Tally) -> list[Bar]:
+    return bars(tallies.by_stage(tally), "cells", "stage")
+
+
+def over_time(tally: Tally) -> list[dict[str, Any]]:
+    """A chart for each kind, on a scale of its own: writes would dwarf the others."""
+    days = [timezone.now().date() - timedelta(days=back) for back in range(tallies.DAYS)][::-1]
+    charts = []
+    for kind in activity.KINDS:
+        counts = [tally.figures["days"].get(str(day), {}).get(kind, 0) for day in days]
+        heights = [math.ceil(HEIGHT * count / (max(counts) or 1)) for count in counts]
+        columns = [
+            {"day": day, "count": count, "x": i * STEP, "y": HEIGHT - height, "height": height}
+            | {"url": reverse("audit", query={"about": kind, "since": str(day), "until": str(day)})}
+            for i, (day, count, height) in enumerate(zip(days, counts, heights, strict=True))
+        ]
+        url = reverse("audit", query={"about": kind, "since": str(days[0])})
+        charts.append({"kind": kind, "total": sum(counts), "most": max(counts), "url": url, "columns": columns})
+    return charts
+
+
+def budgets(budget: int) -> list[dict[str, Any]]:
+    """For the agents with most: the tokens of rules on every task, and if every rule that could apply did."""
+    rules = [(rule, reach.cost(rule)) for rule in Cell.objects.in_force()]
+    found: list[dict[str, Any]] = []
+    for agent in reach.readers()[:200]:
+        tokens: Counter[str] = Counter()
+        for rule, cost in rules:
+            tokens[reach.binds(rule, agent)] += cost
+        found.append(
+            {
+                "agent": agent.principal,
+                "always": tokens[reach.ALWAYS],
+                "most": tokens[reach.ALWAYS] + tokens[reach.SOMETIMES],
+            }
+        )
+    found = sorted(found, key=lambda each: (-each["most"], -each["always"]))[:LISTED]
+    longest = max([each["most"] for each in found], default=0) or 1
+    return [
+        each
+        | {f"{name}_share": 100 * each[name] / longest for name in ("always", "most")}
+        | {"over": each["most"] > budget}
+        for each in found
+    ]

@@ -1,0 +1,98 @@
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Count, Min
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+
+from governance import constitution, reviews, schedules, triage
+from governance.actors import Actor
+from governance.ciphers import keyring
+from governance.models import KeyUsage, Notice, Review, Run, Tally
+from governance.views.base import dashboard
+from memory import tallies
+from memory.encryption.rekeying import current_key
+from memory.inference.catalog import EMBEDDER, JUDGE
+from memory.inference.loading import model_problems
+from memory.models import Cell
+from openmemo_site.overview import charts
+
+
+@dashboard
+def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
+    tally, budget = tallies.current(), constitution.current().recall.budget
+    kinds = (
+        Review.objects.waiting().values("kind").annotate(count=Count("pk"), since=Min("created_at"), first=Min("rank"))
+    )
+    waiting: list[dict[str, Any]] = [
+        each | {"label": reviews.KINDS[each["kind"]].label} for each in kinds.order_by("first", "since")
+    ]
+    checks = health(tally)
+    context = {
+        "steps": first_steps(),
+        "counts": triage.counts(actor),
+        "waiting": waiting,
+        "oldest": min((each["since"] for each in waiting), default=None),
+        "tally": tally,
+        "charts": charts.over_time(tally),
+        "collections": charts.collections(tally),
+        "stages": charts.stages(tally),
+        "budgets": charts.budgets(budget) if not checks[-1]["problem"] else [],
+        "budget": budget,
+        "health": checks,
+    }
+    return render(request, "overview.html", context)
+
+
+def first_steps() -> list[dict[str, Any]]:
+    """Empty once all are done."""
+    steps = [
+        (
+            "Import your rules",
+            "From AGENTS.md, CLAUDE.md or Cursor.",
+            "imports",
+            Cell.objects.filter(mandatory=True, status="active"),
+        ),
+        (
+            "Connect an agent",
+            "One command, for Claude Code and others.",
+            "connect",
+            KeyUsage.objects.exclude(key__kind="personal"),
+        ),
+        ("Decide a review", "Ask the agent to propose a rule.", "reviews", Review.objects.exclude(action="")),
+    ]
+    found = [
+        {"title": title, "hint": hint, "url": reverse(route), "done": rows.exists()}
+        for title, hint, route, rows in steps
+    ]
+    return [] if all(each["done"] for each in found) else found
+
+
+def health(tally: Tally) -> list[dict[str, str]]:
+    figures, today = tally.figures, timezone.now() - timedelta(days=1)
+    failed = Run.objects.filter(created_at__gt=today).exclude(error="").count() + figures["check_failures"]
+    unsent = Notice.objects.filter(created_at__gt=today).exclude(error="").count()
+    models, key = model_problems(EMBEDDER, JUDGE), current_key()
+    behind = f"{figures['unembedded']:,} passages to embed, {figures['unchecked']:,} cells to check"
+    checks = [
+        ("Worker", "Running", "It is down, so maintenance waits." * (not schedules.worker_is_up()), "maintenance"),
+        (
+            "Jobs",
+            behind if figures["unembedded"] or figures["unchecked"] else "Nothing waits",
+            f"{failed:,} failed." * bool(failed),
+            "maintenance",
+        ),
+        ("Models", "Loaded", " ".join(models.values()), "maintenance"),
+        ("Notifications", "None failed", f"{unsent} could not be sent today." * bool(unsent), "notifications"),
+        (
+            "Encryption",
+            "Its key is here" if key else "Off",
+            f"The key {key} is missing." * (key not in ("", *keyring())),
+            "maintenance",
+        ),
+    ]
+    return [
+        {"name": name, "said": said, "problem": problem, "url": reverse(route)} for name, said, problem, route in checks
+    ]

@@ -1,0 +1,54 @@
+"""Every page of the dashboard, on the demo."""
+
+from django.urls import get_resolver
+
+from beliefs.models import Belief
+from codeindex.models import Repository, Symbol
+from governance.models import Agent, Review
+from memory.models import Cell, RuleImport, Snapshot, Summary
+
+NOT_PAGES = {"logout", "schema", "docs", "export_rules", "review_counts", "reject_reviews", "check_rule", "login"}
+
+
+def named(patterns):
+    for each in patterns:
+        if hasattr(each, "url_patterns"):
+            yield from [] if each.namespace else named(each.url_patterns)
+        elif each.name and each.name not in NOT_PAGES and not each.pattern.converters:
+            yield f"/{each.pattern}"
+
+
+def all_pages():
+    """A new route without arguments is in this list by itself."""
+    rule, memory = Cell.objects.in_force().first(), Cell.objects.live().filter(mandatory=False).earliest("sequence")
+    document = Cell.objects.get(metadata__name="handbook/carriers.csv", metadata__openmemo_tier="document")
+    snapshot, symbol = Snapshot.objects.first(), Symbol.objects.earliest("name")
+    rows = [
+        rule,
+        memory,
+        symbol,
+        Belief.objects.earliest("sequence"),
+        RuleImport.objects.get(),
+        Repository.objects.first(),
+    ]
+    rows += [
+        Summary.objects.earliest("level", "title"),
+        *Review.objects.open().order_by("kind", "created_at").distinct("kind"),
+    ]
+    return [
+        *named(get_resolver().url_patterns),
+        *(each.get_absolute_url() for each in rows),
+        f"/agents/{Agent.objects.get(name='deploy-bot').id}",
+        f"/documents/{document.id}",
+        f"/cells/{rule.id}/edit",
+        f"/cells/{rule.id}/erase",
+        f"/snapshots/{snapshot.id}",
+        f"/snapshots/{snapshot.id}/restore",
+        "/simulator?agent=deploy-bot&text=Migrate+the+database",
+        "/recall?query=returns",
+        "/search?q=charge",
+        "/documents?q=label",
+        "/undo?agent=deploy-bot",
+        "/reviews?status=closed",
+        "/cells?as_of=2999-01-01",
+    ]

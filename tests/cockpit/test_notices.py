@@ -1,0 +1,100 @@
+import base64
+import email
+import hmac
+import json
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from aiosmtpd.controller import Controller
+from django.utils import timezone
+
+from governance.models import Notice, Webhook
+from governance.notices import digest, sending
+from tests.cast import Caller, Visitor, amend
+
+
+@pytest.fixture
+def hook(admin):
+    """A webhook for both events, whose receiver answers with each of `statuses` and then 200."""
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.got.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(server.statuses.pop() if server.statuses else 200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.got, server.statuses = [], []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        form = {"url": f"http://127.0.0.1:{server.server_port}/hook", "events": "review.opened review.decided"}
+        assert Visitor(admin).post("/settings/notifications", form).status_code == 302
+        yield server
+        server.shutdown()
+
+
+def test_a_webhook_is_signed_and_holds_no_text(hook, reviewer, work, page):
+    reviewer.decide(Caller.agent("<!channel>").rule("A private matter"), "reject"), work(sending.JOB)
+    key = base64.b64decode(Webhook.objects.get().secret.removeprefix("whsec_"))
+    for headers, body in hook.got:
+        signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
+        assert headers["webhook-signature"] == "v1," + base64.b64encode(hmac.digest(key, signed, "sha256")).decode()
+    opened, decided = (json.loads(body) for _, body in hook.got)
+    assert opened["text"].startswith("Proposal from &lt;!channel&gt; waits")
+    assert (decided["data"]["action"], "private" in str(hook.got)) == ("reject", False)
+    assert page.get("/settings/notifications").status_code == 403
+
+
+@pytest.mark.parametrize(("failures", "tries", "error"), [(2, 3, ""), (9, 7, "It answered 500.")])
+def test_a_failure_is_tried_again_later_with_the_same_id(hook, owner, work, failures, tries, error):
+    hook.statuses = [500] * failures
+    owner.rule()
+    while work(sending.JOB):
+        assert work(sending.JOB) == 0
+        Notice.objects.exclude(due_at=None).update(due_at=timezone.now())
+    assert (len(hook.got), len({each["webhook-id"] for each, _ in hook.got}), Notice.objects.get().error) == (
+        tries,
+        1,
+        error,
+    )
+
+
+def test_a_flood_is_not_announced(hook, owner):
+    amend(conflicts={"hold_shared_writes": True})
+    owner.write_all([f"Note {i}" for i in range(30)], visibility="shared")
+    assert Notice.objects.count() == 20
+
+
+def test_only_a_web_address_is_accepted(admin):
+    for url in ("ftp://example.com", "https://user:secret@example.com", "example.com"):
+        assert (
+            Visitor(admin).post("/settings/notifications", {"url": url, "events": "review.opened"}).status_code == 422
+        )
+    assert [sending.is_off_limits(each) for each in ("169.254.0.1", "::ffff:169.254.0.1", "10.0.0.1")] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_one_digest_a_day_while_something_waits(settings, page, admin, owner, work):
+    class Inbox(list):
+        async def handle_DATA(self, server, session, envelope):
+            self.append(email.message_from_bytes(envelope.content))
+            return "250 OK"
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        settings.EMAIL_HOST, settings.EMAIL_PORT = free.getsockname()
+    settings.EMAIL_BACKEND, settings.DEFAULT_FROM_EMAIL = (
+        "django.core.mail.backends.smtp.EmailBackend",
+        "memo@example.com",
+    )
+    page.post("/account", {"email": "reviewer@example.com"})
+    assert digest.queue_digests() == 0
+    owner.rule()
+    assert [digest.queue_digests() for _ in range(2)] == [1, 0]
+    (server := Controller(inbox := Inbox(), settings.EMAIL_HOST, settings.EMAIL_PORT)).start()
+    work(sending.JOB), server.stop()
+    assert [(each["To"], each["Subject"]) for each in inbox] == [("reviewer@example.com", "OpenMemo: 1 to review")]
+    assert "Proposal: 1" in inbox[0].get_payload()

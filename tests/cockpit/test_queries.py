@@ -1,0 +1,48 @@
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from governance.notices import webhooks
+from memory import jobs
+from openmemo_site.demo import load_demo
+from tests.cast import Caller, Visitor
+from tests.cockpit.pages import all_pages
+
+
+def grow(admin, work, numbers):
+    for i in numbers:
+        agent, person = Caller.agent(f"agent-{i}"), Caller.person(f"person-{i}", "reviewer")
+        webhooks.create(actor=admin.actor, url=f"http://127.0.0.1/{i}", events=["review.opened"])
+        person.rule(f"Name the branch after ticket {i}", {"project": [f"p{i}"]})
+        (
+            person.decide(agent.rule(f"Rule {i}", {"project": [f"q{i}"]}), "reject", note="No"),
+            agent.rule(f"Rule {i}b", {"project": [f"q{i}"]}),
+        )
+        agent.write_all([f"Charge {i} on the database", f"Returns of day {i}"], visibility="shared")
+        agent.write_all([f"Service {i} listens on port {port}" for port in (80, 90)])
+        agent.post("context", text="database", session_id=str(i)), agent.write(f"After {i}", session_id=str(i))
+        agent.post(
+            "beliefs/believe",
+            claim=f"Charge {i} is paid",
+            evidence=[{"source_ref": "a", "content": "b", "polarity": "supports"}],
+        )
+        (
+            person.post("documents", name=f"{i}.md", content=f"A label for [[carriers]] {i}"),
+            person.post("snapshots", label=str(i)),
+        )
+        admin.post("groups", name=f"group-{i}", members=[f"agent-{i}"])
+    for job in (jobs.CHECK, jobs.TEND, jobs.SUMMARISE):
+        work(job)
+
+
+def test_no_page_asks_more_queries_for_more_rows(admin, work):
+    def count(path):
+        desk.get(path)  # Some things are loaded once.
+        with CaptureQueriesContext(connection) as queries:
+            assert desk.get(path).status_code == 200, path
+        return len(queries)
+
+    load_demo(), grow(admin, work, range(1))
+    desk, paths = Visitor(admin), all_pages()
+    before = list(map(count, paths))
+    grow(admin, work, range(1, 6))
+    assert [(path, old, new) for path, old in zip(paths, before, strict=True) if (new := count(path)) > old] == []
