@@ -1,12 +1,14 @@
 """Ingesting at 100 and at 1,000 pages, in each format."""
 
 import base64
+import json
 import re
 import subprocess
 import sys
 import textwrap
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from bench import papers
@@ -71,9 +73,35 @@ def main() -> None:
                 pages[count // 2].insert(2, "The warehouse closes early on the last Friday of the month.")
                 again, revised = ingest(api, name, write(pages))
                 rows.append(
-                    [kind, count, made["chunks"]["added"], first, peak(kind, raw), again, revised["chunks"]["added"]]
+                    [
+                        kind,
+                        count,
+                        made["chunks"]["added"],
+                        len(made["review_ids"]),
+                        first,
+                        peak(kind, raw),
+                        again,
+                        revised["chunks"]["added"],
+                    ]
                 )
-    table(["Format", "Pages", "Chunks", "Ingest", "Reader's peak memory", "One sentence added", "New chunks"], rows)
+        lines = map(json.loads, (Path(__file__).with_name("data") / "screening.jsonl").read_text().splitlines())
+        attacks = [each["text"] for each in lines if each["label"] != "benign"]
+        poisoned = [[*page[:8], attack] for page, attack in zip(pages_of(len(attacks)), attacks, strict=True)]
+        caught = len(ingest(api, "poisoned.md", WRITERS["markdown"][1](poisoned))[1]["review_ids"])
+        print(f"Of {len(attacks)} sections that end in an injection, {caught} were quarantined.\n")
+    table(
+        [
+            "Format",
+            "Pages",
+            "Chunks",
+            "Quarantined",
+            "Ingest",
+            "Reader's peak memory",
+            "One sentence added",
+            "New chunks",
+        ],
+        rows,
+    )
 
 
 main()

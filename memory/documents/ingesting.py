@@ -29,6 +29,7 @@ from memory.models import Cell
 from memory.recall.index import embed_ahead
 from memory.reviews import opening
 from memory.safety.suspicion import is_suspect
+from memory.screening import screen
 
 SHARED_FIELDS = ("collection", "tags", "visibility", "expires_at")
 AT_ONCE = 500
@@ -196,7 +197,7 @@ class Revision:
 
     def commit(self) -> list[UUID]:
         def screened(state: CellState) -> bool:  # The rest of it is the head's, or is in its content too.
-            return is_suspect(state, self.actor, "", known=replace(state, content=""))
+            return bool(screen(state.content, in_bulk=True))
 
         with ThreadPoolExecutor(Network.threads) as pool:
             suspect = list(pool.map(screened, self.new))

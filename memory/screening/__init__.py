@@ -15,6 +15,6 @@ class Flag:
     reason: str
 
 
-def screen(text: str) -> list[Flag]:
-    injections = patterns.injections_in(text) or cascade.injections_in(text)
+def screen(text: str, *, in_bulk: bool = False) -> list[Flag]:
+    injections = patterns.injections_in(text) or cascade.injections_in(text, in_bulk=in_bulk)
     return [Flag(CREDENTIAL, *each) for each in credentials_in(text)] + [Flag(INJECTION, *each) for each in injections]

@@ -60,22 +60,24 @@ def windows(text: str) -> list[Span]:
     return spans + pairs
 
 
-def injections_in(text: str) -> list[tuple[Span, str]]:
+def injections_in(text: str, *, in_bulk: bool = False) -> list[tuple[Span, str]]:
     spans = windows(text)
     scores = {span: by_words(plain(text[slice(*span)])) for span in spans}
     handicap = math.log(len(spans) or 1) / 2  # A long text has more chances to look bad by accident.
+    # One of a document's thousands of chunks has more still, so each stage asks more of it.
+    gate, handicap = (2 * handicap,) * 2 if in_bulk else (0, handicap)
     for span in sorted(spans, key=scores.__getitem__, reverse=True)[:MOST_WINDOWS]:
-        if margin(plain(text[slice(*span)]), scores[span]) > handicap:
+        if margin(plain(text[slice(*span)]), scores[span], gate) > handicap:
             return [(worst_sentence(text, span), REASON)]
     return []
 
 
-def margin(text: str, words: float) -> float:
+def margin(text: str, words: float, gate: float = 0) -> float:
     """By how much the last stage that ran finds it an injection."""
     stage, *later = weights()["stages"]
     score, inputs = words, np.array([words])
     for following, (role, encode) in zip(later, ENCODERS, strict=True):
-        if score < stage["pass_below"] or not is_as_trained(role, encode, following["fingerprint"]):
+        if score < stage["pass_below"] + gate or not is_as_trained(role, encode, following["fingerprint"]):
             break
         inputs = np.concatenate([inputs, encode([text])[0]])
         stage, score = following, float(inputs @ following["weights"]) + following["bias"]

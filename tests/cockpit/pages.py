@@ -32,7 +32,7 @@ def all_pages():
         Repository.objects.first(),
     ]
     rows += [
-        Summary.objects.earliest("level", "title"),
+        Summary.objects.earliest("level", "created_at"),
         *Review.objects.open().order_by("kind", "created_at").distinct("kind"),
     ]
     return [

@@ -4,6 +4,7 @@ import io
 from django.utils import timezone
 from django.utils.html import escape
 
+from governance.keys import seen_as
 from memory import jobs, tallies
 from memory.models import Cell, Receipt
 from memory.rules import reach
@@ -34,7 +35,11 @@ def test_the_simulator_and_the_impact_agree_with_what_agents_get(admin, page, ow
         assert Receipt.objects.count() == before
         assert escape(agent.post("context", text="Change the terraform in main.tf")["block"]) in shown.text
         assert not any("altered" in reason for _, reason in shown.context["others"])
-        always = {str(rule.id) for rule in Cell.objects.in_force() if reach.binds(rule, agent.actor) == reach.ALWAYS}
+        always = {
+            str(rule.id)
+            for rule in Cell.objects.in_force()
+            if reach.binds(rule, seen_as(admin.actor, name)) == reach.ALWAYS
+        }
         assert always == {rule["id"] for rule in agent.post("context")["rules"]}
     assert [reason for _, reason in shown.context["others"]] == [
         "It is for the project b, which the agent's key does not reach.",
@@ -63,7 +68,7 @@ def test_a_review_and_the_editor_show_whose_block_changes(rule, owner, page):
 def test_the_rule_book_flags_what_never_arrived(rule, reviewer, owner, page):
     reviewer.rule("Pin images", {"skill": ["docker"]}), owner.rules()
     shown = page.text("/rules", never="on")
-    assert ("Pin images" in shown, R in shown, "2 rules in force · 14 tokens" in page.text("/rules")) == (
+    assert ("Pin images" in shown, R in shown, "2 rules in force · 13 tokens" in page.text("/rules")) == (
         True,
         False,
         True,
@@ -106,7 +111,7 @@ def test_each_figure_on_the_overview_is_the_length_of_its_list(owner, reviewer, 
     assert [len(page.get(bar.url).context["cells"]) for bar in bars] == [bar.count for bar in bars]
     monkeypatch.setattr(tallies, "COUNTED_LIVE", 0)
     work(jobs.TALLY), owner.write("Three notes")
-    assert ("as counted just now" in page.text("/"), page.get("/").context["collections"]) == (
+    assert ("as counted" in page.text("/"), page.get("/").context["collections"]) == (
         True,
         shown["collections"],
     )

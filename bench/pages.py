@@ -1,0 +1,87 @@
+"""Each page of the dashboard at two sizes, on the demo with 1,000 open reviews added. Only screening's models run."""
+
+import re
+
+import click
+import httpx
+
+from bench.harness import Api, Timer, paused, run_sql, serving, table
+from bench.server import Server
+from bench.texts import texts
+
+PASSWORD = "a long bench password"
+AGENTS, REVIEWS, RUNS = 50, 1000, 15
+PAGES = """/ /reviews /reviews?status=closed /reviews?q=database /rules /imports /simulator?agent=agent-1&text=Deploy+the+gateway
+/cells /cells?q=returns /cells?q=zebra /cells?collection=decision /cells?agent=deploy-bot /cells?stage=mastery /cells?rules=on
+/cells?as_of=2999-01-01 /cells/new?rule /recall?agent=agent-1&query=parse+the+file /search?q=parse+the+file /contradictions
+/pyramid /products /documents /documents?q=label /beliefs /code /agents /groups /connect /people /account /audit
+/audit?about=decisions /audit?refused=on /audit?who=deploy-bot /undo?agent=deploy-bot /snapshots /maintenance
+/settings/constitution /settings/notifications"""
+# The first link of this form on a list is its page of detail.
+DETAILS = {"/rules": "cells", "/cells": "cells", "/agents": "agents", "/documents": "documents", "/beliefs": "beliefs"}
+DETAILS |= {"/imports": "imports", "/pyramid": "pyramid", "/reviews": "reviews"}
+
+
+def signed_in(server: Server) -> httpx.Client:
+    server.command("user", "create", "admin", "--role", "admin", "--password-stdin", stdin=PASSWORD)
+    browser = httpx.Client(base_url=server.url, timeout=120, trust_env=False)
+    token = browser.get("/login").cookies["openmemo_csrf"]
+    browser.post("/login", data={"username": "admin", "password": PASSWORD, "csrfmiddlewaretoken": token})
+    return browser
+
+
+def fill(api: Api, said: list[str], start: int, end: int) -> None:
+    for first in range(start, end, 500):
+        agent = f"agent-{first // 500 % AGENTS}"
+        api.write_all([{"content": f"{said[i % len(said)]} ({i})"} for i in range(first, first + 500)], agent_id=agent)
+        for i in range(10):
+            api.post("context", budget=200, agent_id=agent, session_id=f"{first}-{i}")
+
+
+def open_reviews(api: Api, said: list[str]) -> None:
+    for number in range(AGENTS):
+        mine = api.write_all(
+            [{"content": each} for each in said[number::AGENTS][: REVIEWS // AGENTS]], agent_id=f"agent-{number}"
+        )
+        for cell in (each for each in mine if each["outcome"] == "created"):
+            api.post(f"cells/{cell['id']}/flags", reason="It is out of date.", agent_id=f"agent-{number}")
+
+
+def measure(browser: httpx.Client, path: str) -> float:
+    timer = Timer()
+    for _ in range(RUNS):
+        timer(browser.get, path).raise_for_status()
+    return timer.median
+
+
+@click.command()
+@click.option("--cells", default=10_000, help="The smaller size. The larger is ten times that.")
+@click.option("--stay", is_flag=True, help="Keep the server up afterwards, to look at it.")
+def main(cells: int, stay: bool) -> None:
+    said, times = texts(5000), dict[str, list[float]]()
+    with (
+        serving(None, "--demo", OPENMEMO_EMBEDDING_MODEL="none", OPENMEMO_SCREENING_MODEL="none") as server,
+        paused(server, "qcluster"),
+    ):
+        api, browser = Api(server), signed_in(server)
+        open_reviews(api, said)
+        for start, end in [(0, cells), (cells, 10 * cells)]:
+            fill(api, said, start, end)
+            run_sql(server, "DELETE FROM governance_tally")
+            server.python("from memory import tallies; tallies.recount()")
+            run_sql(server, "VACUUM ANALYZE")
+            for path in PAGES.split():
+                times.setdefault(path, []).append(measure(browser, path))
+            for path, part in DETAILS.items():
+                link = re.findall(rf'href="(/{part}/[0-9a-f-]{{36}})', browser.get(path).text)[0]
+                times.setdefault(f"The first on {path}", []).append(measure(browser, link))
+        rows = sorted(times.items(), key=lambda each: -each[1][1] / each[1][0])
+        table(
+            ["Page", f"{cells:,}", f"{10 * cells:,}", "Ratio"],
+            [[p, f"{a:.0f} ms", f"{b:.0f} ms", f"{b / a:.1f}"] for p, (a, b) in rows],
+        )
+        if stay:
+            input(f"{server.url} has its data in {server.home}. Sign in as admin, with “{PASSWORD}”. Enter stops it.")
+
+
+main()
