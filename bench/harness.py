@@ -19,14 +19,14 @@ T = TypeVar("T")
 
 
 @contextmanager
-def serving(home: Path | None = None, **environment: str) -> Iterator[Server]:
+def serving(home: Path | None = None, *arguments: str, **environment: str) -> Iterator[Server]:
     """With default settings, but no rate limit."""
     settings = {"OPENMEMO_RATE_LIMIT": "off", "OPENMEMO_WEB_WORKERS": Config.web_workers} | environment
     with (
         tempfile.TemporaryDirectory(prefix="openmemo-bench-") as folder,
         Server(home or Path(folder, "home"), **settings) as server,
     ):
-        yield server.start()
+        yield server.start(*arguments)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
-"""Each page of the dashboard at two sizes, on the demo with 1,000 open reviews added. Only screening's models run."""
+"""Each page of the dashboard at two sizes, on the demo with 1,000 open reviews added. Recall is by keywords."""
 
 import re
+import subprocess
+import sys
 
 import click
 import httpx
@@ -10,6 +12,7 @@ from bench.server import Server
 from bench.texts import texts
 
 PASSWORD = "a long bench password"
+RECOUNT = "from memory import tallies; tallies.recount()"
 AGENTS, REVIEWS, RUNS = 50, 1000, 15
 PAGES = """/ /reviews /reviews?status=closed /reviews?q=database /rules /imports /simulator?agent=agent-1&text=Deploy+the+gateway
 /cells /cells?q=returns /cells?q=zebra /cells?collection=decision /cells?agent=deploy-bot /cells?stage=mastery /cells?rules=on
@@ -67,8 +70,9 @@ def main(cells: int, stay: bool) -> None:
         open_reviews(api, said)
         for start, end in [(0, cells), (cells, 10 * cells)]:
             fill(api, said, start, end)
-            run_sql(server, "DELETE FROM governance_tally")
-            server.python("from memory import tallies; tallies.recount()")
+            # As if the worker had caught up, which at this size takes it hours.
+            run_sql(server, "TRUNCATE governance_tally, memory_unchecked, memory_untended, memory_waitingpassage")
+            subprocess.run([sys.executable, "manage.py", "shell", "-v0", "-c", RECOUNT], env=server.environment, check=True)
             run_sql(server, "VACUUM ANALYZE")
             for path in PAGES.split():
                 times.setdefault(path, []).append(measure(browser, path))

@@ -51,13 +51,13 @@ def first_steps() -> list[dict[str, Any]]:
     steps = [
         (
             "Import your rules",
-            "From AGENTS.md, CLAUDE.md or Cursor.",
+            "From AGENTS.md and the like.",
             "imports",
             Cell.objects.filter(mandatory=True, status="active"),
         ),
         (
             "Connect an agent",
-            "One command, for Claude Code and others.",
+            "It takes one command.",
             "connect",
             KeyUsage.objects.exclude(key__kind="personal"),
         ),

@@ -41,7 +41,7 @@ def test_every_page_is_accessible_quiet_and_fits(demo, signed_in, site, owner, s
             (path, f["id"], f["nodes"][0]["html"][:150]) for f in found if f["impact"] in ("serious", "critical")
         ]
         faults += [(path, "is too wide")] * tab.evaluate("document.documentElement.scrollWidth > innerWidth")
-    assert faults == []
+    assert not faults, "\n".join(map(str, faults))
 
 
 def test_every_kind_of_review_is_decided_by_keyboard(demo, signed_in, site, owner, teammate, reviewer, rule, sql, work):
@@ -88,6 +88,7 @@ def test_triage_undo_live_counts_and_the_editor(signed_in, site, owner, rule):
     tab.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     expect(tab.locator(".sidebar .count")).to_have_text("3")
     tab.get_by_role("link", name="Show it").click()
+    expect(tab.locator(".queue-list li")).to_have_count(3, timeout=20_000)
     press("i", "Enter", then="Assigned to reviewer"), press("o", "h", "Tab", "Enter", then="comment is added")
     press("a", then="Approved"), press("u", then="Undone"), press("s", "Enter", then="Snoozed")
     press("T", "X", then="Rejected 2")
