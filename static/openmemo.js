@@ -99,6 +99,8 @@ setInterval(recount, 10_000);
 document.addEventListener("visibilitychange", recount);
 
 function arrived() {
+  // So that keys can scroll them.
+  all(".text, .scrolls, pre").filter((box) => box.scrollHeight > box.clientHeight || box.scrollWidth > box.clientWidth).forEach((box) => (box.tabIndex = 0));
   if (matchMedia("(max-width: 860px)").matches) document.querySelector(".sidebar details").open = false;
   restoreDraft();
   all("details[open] [data-previews]").forEach(preview);

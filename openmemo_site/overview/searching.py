@@ -35,4 +35,4 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
         "symbols": search_symbols(text, Q(is_gone=False))[:LISTED],
         "agents": list(Agent.objects.filter(name__icontains=text)[:LISTED]),
     }
-    return render(request, "search.html", found | {"searched": text, "any_found": any(found.values())})
+    return render(request, "search.html", found | {"everything_for": text, "any_found": any(found.values())})
