@@ -14,12 +14,14 @@ from bench.texts import texts
 PASSWORD = "a long bench password"
 RECOUNT = "from memory import tallies; tallies.recount()"
 AGENTS, REVIEWS, RUNS = 50, 1000, 15
-PAGES = """/ /reviews /reviews?status=closed /reviews?q=database /rules /imports /simulator?agent=agent-1&text=Deploy+the+gateway
-/cells /cells?q=returns /cells?q=zebra /cells?collection=decision /cells?agent=deploy-bot /cells?stage=mastery /cells?rules=on
-/cells?as_of=2999-01-01 /cells/new?rule /recall?agent=agent-1&query=parse+the+file /search?q=parse+the+file /contradictions
-/pyramid /products /documents /documents?q=label /beliefs /code /agents /groups /connect /people /account /audit
-/audit?about=decisions /audit?refused=on /audit?who=deploy-bot /undo?agent=deploy-bot /snapshots /maintenance
-/settings/constitution /settings/notifications"""
+PAGES = """
+/ /reviews /reviews?status=closed /reviews?q=database /rules /imports /simulator?agent=agent-1&text=Deploy+the+gateway
+/cells /cells?q=returns /cells?q=zebra /cells?collection=decision /cells?agent=deploy-bot /cells?stage=mastery
+/cells?rules=on /cells?as_of=2999-01-01 /cells/new?rule /recall?agent=agent-1&query=parse+the+file
+/search?q=parse+the+file /contradictions /pyramid /products /documents /documents?q=label /beliefs /code /agents
+/groups /connect /people /account /audit /audit?about=decisions /audit?refused=on /audit?who=deploy-bot
+/undo?agent=deploy-bot /snapshots /maintenance /settings/constitution /settings/notifications
+"""
 # The first link of this form on a list is its page of detail.
 DETAILS = {"/rules": "cells", "/cells": "cells", "/agents": "agents", "/documents": "documents", "/beliefs": "beliefs"}
 DETAILS |= {"/imports": "imports", "/pyramid": "pyramid", "/reviews": "reviews"}
@@ -72,7 +74,9 @@ def main(cells: int, stay: bool) -> None:
             fill(api, said, start, end)
             # As if the worker had caught up, which at this size takes it hours.
             run_sql(server, "TRUNCATE governance_tally, memory_unchecked, memory_untended, memory_waitingpassage")
-            subprocess.run([sys.executable, "manage.py", "shell", "-v0", "-c", RECOUNT], env=server.environment, check=True)
+            subprocess.run(
+                [sys.executable, "manage.py", "shell", "-v0", "-c", RECOUNT], env=server.environment, check=True
+            )
             run_sql(server, "VACUUM ANALYZE")
             for path in PAGES.split():
                 times.setdefault(path, []).append(measure(browser, path))

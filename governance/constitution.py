@@ -71,6 +71,7 @@ class Retention:
     forget_below: float
     expiry_notice: int
     rule_review: int
+    receipts: int
 
 
 @dataclass(frozen=True)

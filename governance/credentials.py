@@ -77,10 +77,10 @@ def unmasked(edited: str, original: str) -> str:
     return edited
 
 
-def refuse_credentials(text: str) -> None:
+def refuse_credentials(text: str, field: str = "content") -> None:
     """For a text that a reviewer writes during a review, which cannot itself be queued."""
     for _, reason in credentials_in(text):
-        raise Invalid(content=f"Take out the credential. {reason}")
+        raise Invalid(**{field: f"Take out the credential. {reason}"})
 
 
 def masked_json(value: Any, name: str = "") -> Any:

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.urls import reverse
 
-from governance import audit, keys
+from governance import attempts, audit, keys
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid, NotFound
 from governance.locks import hold_lock
@@ -54,12 +54,14 @@ def create_person(*, actor: Actor, name: str, role: str, password: str | None) -
     return person
 
 
-def update_person(*, actor: Actor, person: Person, role: str, is_active: bool) -> None:
+def update_person(*, actor: Actor, person: Person, role: str | None = None, is_active: bool | None = None) -> None:
     with audit.refusals(actor, "person.update", person.principal_id), transaction.atomic():
         actor.require_admin("change people")
         hold_lock("people")
         admins = Person.objects.filter(role=Role.ADMIN, is_active=True)
         had_admin = admins.exists()
+        person.refresh_from_db(fields=["role", "is_active"])  # What is not given stays as it is now.
+        role, is_active = role or person.role, person.is_active if is_active is None else is_active
         person.role, person.is_active = Role(role), is_active
         person.save(update_fields=["role", "is_active"])
         if had_admin and not admins.exists():
@@ -79,6 +81,7 @@ def set_password(*, actor: Actor, person: Person, password: str) -> None:
         check_password(password)
         person.set_password(password)
         person.save(update_fields=["password"])
+        attempts.forget(person.name)
         audit.record(actor, "person.password", person.principal_id, name=person.name)
 
 

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from governance import audit, constitution, payloads
 from governance.actors import Actor
+from governance.credentials import refuse_credentials
 from governance.errors import Conflict, Forbidden, Invalid, NotFound, Stale
 from governance.models import Review
 from governance.models.history import digest_of
@@ -93,6 +94,9 @@ class ReviewKind(ABC):
 
     rejection = ""  # The action of a bulk rejection, if this kind has one.
 
+    def reject(self, review: Review, actor: Actor, note: str) -> None:
+        self.decide(review, Decision(actor, self.rejection, self.show(review).token, note))
+
     def undo(self, review: Review, actor: Actor, reason: str) -> None:
         """In one transaction, put back what the decision changed, as new versions, and `reopen`."""
         raise Conflict("A decision of this kind cannot be undone.")
@@ -140,9 +144,12 @@ def is_overflow(review: Review) -> bool:
 def require_room(actor: Actor, kinds: Collection[str]) -> None:
     """Call it after opening one of `kinds`, in the same transaction."""
     most = constitution.current().conflicts.open_requests
-    if not actor.is_person and Review.objects.open().filter(actor=actor.principal, kind__in=kinds).count() > most:
+    waiting = Review.objects.open().filter(kind__in=kinds)
+    # A key for any agent could otherwise go on under new names.
+    by_key = waiting.filter(key=actor.key).count() if actor.key and not actor.key.principal else 0
+    if not actor.is_person and (waiting.filter(actor=actor.principal).count() > most or by_key > 10 * most):
         raise Conflict(
-            f"{most} requests of yours already wait for a person. Send this again once some are decided.",
+            "Too many requests of yours already wait for a person. Send this again once some are decided.",
             code="too_many_requests",
         )
 
@@ -150,6 +157,7 @@ def require_room(actor: Actor, kinds: Collection[str]) -> None:
 def decide(*, review_id: UUID, decision: Decision) -> Review:
     with audit.refusals(decision.actor, "review.decide", review_id):
         decision.actor.require_reviewer("decide a review")
+        refuse_credentials(decision.note, "note")
         review = require_open(get_review(decision.actor, review_id))
         if not (constitution.current().conflicts.second_approver and awaits_another(review, decision)):
             KINDS[review.kind].decide(review, decision)
@@ -190,6 +198,7 @@ def endorsement(showing: Showing) -> dict[str, str] | None:
 def amend(*, review_id: UUID, decision: Decision) -> Review:
     with audit.refusals(decision.actor, "review.amend", review_id):
         decision.actor.require_reviewer("edit what is under review")
+        refuse_credentials(decision.note, "note")
         review = require_open(get_review(decision.actor, review_id))
         KINDS[review.kind].amend(review, decision)
     return get_review(decision.actor, review_id)

@@ -6,18 +6,19 @@ import time
 from collections.abc import Collection
 from contextvars import ContextVar
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
+from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 from django.utils.module_loading import import_string
-from django_q.models import Schedule
+from django_q.models import Schedule, Task
 from django_q.tasks import async_task
 
 from governance.errors import Refusal
-from governance.models import Job, Run
+from governance.models import Job, Run, SignInAttempt
 from governance.sql import fetch
 
 log = logging.getLogger(__name__)
@@ -112,7 +113,11 @@ def run_to_the_end(name: str) -> int:
 
 
 def drop_old_runs() -> int:
-    return Run.objects.filter(created_at__lt=timezone.now() - RUNS_KEPT_FOR).delete()[0]
+    """With the queue's own results, and what signing in leaves behind."""
+    then = timezone.now() - RUNS_KEPT_FOR
+    old: list[Any] = [model.objects.filter(created_at__lt=then) for model in (Run, SignInAttempt)]
+    old += [Task.objects.filter(stopped__lt=then), Session.objects.filter(expire_date__lt=timezone.now())]
+    return sum(rows.delete()[0] for rows in old)
 
 
 def yield_to_requests(**signalled: object) -> None:

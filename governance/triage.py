@@ -58,7 +58,7 @@ def comment(*, actor: Actor, review_id: UUID, text: str) -> None:
         review = reviews.get_review(actor, review_id)
         if not text.strip():
             raise Invalid(text="Write the comment first.")
-        refuse_credentials(text)
+        refuse_credentials(text, "comment")
         audit.record(actor, "review.comment", review.id, payloads.about(review.subject_id, reason=text))
 
 
@@ -99,29 +99,31 @@ def reject_all(*, actor: Actor, seen: Collection[tuple[UUID, int]], note: str = 
         actor.require_reviewer("decide a review")
     if not 0 < len(seen) <= MOST_AT_ONCE:
         raise Invalid(reviews=f"Choose from 1 to {MOST_AT_ONCE} reviews.")
+    refuse_credentials(note, "note")
     done = Rejected(0, [])
     for review_id, revision in seen:
         try:
             review = reviews.require_open(reviews.get_review(actor, review_id))
-            if not (action := reviews.KINDS[review.kind].rejection):
+            if not (kind := reviews.KINDS[review.kind]).rejection:
                 raise Conflict(f"{review} is no request, and must be decided by itself.")
             if review.revision != revision:
                 raise Conflict(f"{review} has been edited since it was listed.")
-            reviews.decide(
-                review_id=review_id, decision=reviews.Decision(actor, action, reviews.show(review).token, note)
-            )
+            kind.reject(review, actor, note)
             done.count += 1
         except Refusal as refusal:
             done.problems.append(refusal.message)
     return done
 
 
-def undo(*, actor: Actor, review_id: UUID, reason: str = "") -> Review:
+def undo(*, actor: Actor, review_id: UUID, reason: str = "", revision: int | None = None) -> Review:
     """The review waits again. Refused if what it decided has changed since."""
     with audit.refusals(actor, "review.undo", review_id):
         actor.require_reviewer("undo a decision")
         if not (review := reviews.get_review(actor, review_id)).action:
             raise Conflict("Nobody has decided this, so there is nothing to undo.")
+        if revision not in (None, review.revision):
+            raise Conflict(f"That was undone already, and {review.closed_by} has decided it again.")
+        refuse_credentials(reason, "reason")
         reviews.KINDS[review.kind].undo(review, actor, reason or "The decision was undone.")
     return review
 

@@ -39,8 +39,11 @@ class Config:
     observer_api_key: str = field(default="", repr=False)
     email_url: str = field(default="", repr=False)
     email_from: str = ""
+    log_level: str = "warning"
 
     def __post_init__(self) -> None:
+        if self.log_level.lower() not in ("info", "warning"):
+            raise LaunchError(f"OPENMEMO_LOG_LEVEL is {self.log_level!r}. Use warning, or info for every request.")
         if self.email_url and not (re.fullmatch(EMAIL_URL, self.email_url) and "@" in self.email_from):
             raise LaunchError(
                 "Email needs OPENMEMO_EMAIL_URL, such as smtp+tls://USER:PASSWORD@HOST:587 (or smtps:// or smtp://), "

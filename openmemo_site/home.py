@@ -36,6 +36,10 @@ class Home:
         return self.path / "postgres"
 
     @property
+    def backups(self) -> Path:
+        return self.path / "backups"
+
+    @property
     def sockets(self) -> Path:
         if len(bytes(self.postgres)) <= LONGEST_SOCKET_FOLDER and "," not in str(self.postgres):
             return self.postgres

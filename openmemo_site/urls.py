@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from openmemo_site import views
+from openmemo_site import monitoring, views
 from openmemo_site.connecting import views as connecting
 from openmemo_site.connecting.mcp import mcp
 from openmemo_site.overview.searching import search
@@ -11,7 +11,9 @@ from openmemo_site.overview.views import overview
 urlpatterns = [
     path("", overview, name="home"),
     path("search", search, name="search"),
-    path("health", views.health),
+    path("health", monitoring.health),
+    path("ready", monitoring.ready),
+    path("metrics", monitoring.Metrics.as_view()),
     path("mcp", mcp),
     path("connect", connecting.connect, name="connect"),
     path("connect/install.py", connecting.installer),

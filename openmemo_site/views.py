@@ -1,14 +1,8 @@
-from django.conf import settings
+import sys
+
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
-from django.views.decorators.http import require_safe
-
-
-@require_safe
-def health(request: HttpRequest) -> HttpResponse:
-    return JsonResponse(
-        {"status": "ok", "service": "openmemo", "api_version": "v1", "engine_version": settings.VERSION}
-    )
 
 
 def failure(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:
@@ -37,4 +31,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exc_info()[1], OperationalError | InterfaceError):
+        response = failure(request, 503, "unavailable", "The database is unavailable. Try again shortly.")
+        response["Retry-After"] = "5"
+        return response
     return failure(request, 500, "server_error", "The server failed. Its log, logs/web.log, has the cause.")

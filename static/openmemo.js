@@ -66,15 +66,16 @@ function preview(field) {
 document.addEventListener("input", (event) => event.target.dataset.previews && preview(event.target));
 
 function keepDraft(fields) {
-  const draft = fields.map((field) => [field.name, field.type === "checkbox" ? field.checked : field.value]);
+  const draft = fields.map((field) => [field.name, field.type === "checkbox" ? field.checked : field.value, field.defaultValue]);
   sessionStorage.setItem(draftKey(), JSON.stringify(draft));
 }
 
 function restoreDraft() {
-  for (const [name, value] of JSON.parse(sessionStorage.getItem(draftKey()) ?? "[]")) {
+  for (const [name, value, before] of JSON.parse(sessionStorage.getItem(draftKey()) ?? "[]")) {
     const field = document.querySelector(`:is(${DRAFTED}) [name="${name}"]`);
     const property = field?.type === "checkbox" ? "checked" : "value";
     if (!field || field[property] === value) continue;
+    if (name === "content" && field.defaultValue !== before) showBanner("Someone has edited this text. The field holds your earlier draft.");
     field[property] = value;
     field.closest("details")?.setAttribute("open", "");
     if (field.dataset.previews) preview(field);

@@ -12,6 +12,7 @@ from governance.models import (
     Payload,
     Review,
     Run,
+    SignInAttempt,
     Tally,
     Webhook,
     WriteRecord,
@@ -73,7 +74,7 @@ class WriteRecordAdmin(ReadOnlyAdmin):
     list_display = ("idempotency_key", "owner", "created_at")
 
 
-admin.site.register([Notice, Tally], ReadOnlyAdmin)
+admin.site.register([Notice, SignInAttempt, Tally], ReadOnlyAdmin)
 
 
 @admin.register(Webhook)

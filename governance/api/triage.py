@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from governance import reviews, triage
-from governance.api.fields import MAX_REASON, Input, Instant, Text
+from governance.api.fields import MAX_REASON, Input, Instant, Text, Whole
 from governance.api.reviews import ReviewState, ReviewView
 from governance.api.schema import example, replies
 
@@ -25,6 +25,7 @@ class TriageInput(Input):
 
 @example(reason="I misread it.")
 class Reopening(Input):
+    revision = Whole(required=False, help_text="The review's, as you saw it. 409 if it has been decided again since.")
     reason = Text(default="", allow_blank=True, max_length=MAX_REASON)
 
 

@@ -51,3 +51,12 @@ class KeyUsage(models.Model):
 
     def __str__(self) -> str:
         return f"Usage of {self.key}"
+
+
+class SignInAttempt(Record):
+    """One that failed, or is under way. The name is hashed, since people type passwords there by mistake."""
+
+    name_digest = models.CharField(max_length=64, db_index=True)
+
+    def __str__(self) -> str:
+        return f"Attempt at {self.created_at}"

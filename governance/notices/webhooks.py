@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.db import transaction
@@ -25,6 +26,10 @@ def create(*, actor: Actor, url: str, events: Collection[str]) -> Webhook:
         actor.require_admin("set up webhooks")
         if not (found := ADDRESS.fullmatch(url)):
             raise Invalid(url="Must look like https://hooks.example.com/path, with no user name in it.")
+        try:
+            urlsplit(url).port  # noqa: B018
+        except ValueError as error:
+            raise Invalid(url="Its host or its port is not valid.") from error
         if sending.is_off_limits(found[1].strip("[]")):
             raise Invalid(url=sending.OFF_LIMITS)
         webhook = Webhook.objects.create(url=url, events=sorted(events))

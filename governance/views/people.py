@@ -55,9 +55,11 @@ def change(request: HttpRequest, actor: Actor, person: Person) -> str:
         return people.reset_password(actor=actor, person=person)
     if role not in Role.values:
         raise Invalid(role="There is no such role.")
-    active = {"deactivate": False, "activate": True}.get(action or "", person.is_active)
-    people.update_person(actor=actor, person=person, role=role, is_active=active)
-    said = f"has the role of {role}" if active else "is deactivated, and their agents' keys are revoked"
+    active = {"deactivate": False, "activate": True}.get(action or "")
+    people.update_person(actor=actor, person=person, role=role if active is None else None, is_active=active)
+    said = (
+        f"has the role of {person.role}" if person.is_active else "is deactivated, and their agents' keys are revoked"
+    )
     messages.success(request, f"{person.name} {said}.")
     return ""
 

@@ -136,7 +136,7 @@ def act(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list
     else:
         # Only the id: a message would copy the text into the session, which is neither encrypted nor erased.
         messages.success(request, reviews.KINDS[decided.kind].outcomes[decision.action])
-        request.session["decided"] = str(id)
+        request.session["decided"] = {"id": str(id), "revision": decided.revision}
     return to_the_next(request, id, listed)
 
 
@@ -156,7 +156,7 @@ def put_aside(request: HttpRequest, actor: Actor, id: UUID, listed: list[Review]
     elif what == "assign":
         triage.assign(actor=actor, review_id=id, to=value)
     elif what == "undo":
-        triage.undo(actor=actor, review_id=id)
+        triage.undo(actor=actor, review_id=id, revision=int(value) if value.isdecimal() else None)
     else:
         triage.comment(actor=actor, review_id=id, text=given["comment"])
     said = {"wake": "It waits again.", "undo": "Undone. It waits again.", "assign": f"Assigned to {value or 'nobody'}."}
@@ -185,7 +185,9 @@ def reject_chosen(request: HttpRequest, actor: Actor) -> HttpResponse:
         messages.success(request, f"Rejected {done.count}.")
         for problem in dict.fromkeys(done.problems):
             messages.warning(request, problem)
-    except (ValueError, forms.ValidationError, Invalid):
+    except Invalid as refusal:
+        messages.error(request, next(iter(refusal.fields.values()))[0])
+    except (ValueError, forms.ValidationError):
         messages.error(request, f"Tick from 1 to {triage.MOST_AT_ONCE} reviews, and keep the note short.")
     return redirect(reverse("reviews") + f"?{request.GET.urlencode()}" * bool(request.GET))
 

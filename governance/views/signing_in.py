@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from governance import audit, people
+from governance import attempts, audit, people
 from governance.actors import Actor
 from governance.errors import Forbidden, Invalid, Unauthenticated
 from governance.forms import Form, add_refusal
@@ -27,7 +27,18 @@ class SignIn(views.LoginView):
     form_class = SignInForm
     extra_context = {"admin_exists": people.admin_exists}
 
+    def post(self, request: HttpRequest, *arguments: object, **options: object) -> HttpResponse:
+        if attempts.may_try(request.POST.get("username", "")):
+            return super().post(request, *arguments, **options)
+        message = (
+            "There have been too many tries with this name. Wait ten minutes, or have an admin reset the password."
+        )
+        response = render(request, "error.html", {"message": message, "status": 429}, status=429)
+        response["Retry-After"] = attempts.WINDOW.seconds
+        return response
+
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        attempts.forget(form.get_user().name)
         audit.record(Actor.of(form.get_user()), "person.sign_in")
         return super().form_valid(form)
 

@@ -1,11 +1,14 @@
 """Which agent session was given which versions, and when: one row for a call, however much it gave."""
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import timedelta
 from uuid import UUID, uuid4
 
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 
+from governance import constitution
 from governance.actors import Actor
 from governance.errors import NotFound
 from governance.models.history import digest_of
@@ -73,3 +76,12 @@ def report_cut(*, actor: Actor, receipt_id: UUID, rule_ids: Collection[UUID]) ->
     receipt.cut = [rule for rule, _ in rules_in(receipt) if rule in cut]
     receipt.save(update_fields=["cut"])
     return receipt
+
+
+def drop_old() -> int:
+    """The last for each set of rules stays, so that the rule book still knows when each was delivered."""
+    if not (days := constitution.current().retention.receipts):
+        return 0
+    later = Receipt.objects.filter(rules=OuterRef("rules"), created_at__gt=OuterRef("created_at"))
+    old = Receipt.objects.filter(Q(rules=None) | Exists(later), created_at__lt=timezone.now() - timedelta(days=days))
+    return Receipt.objects.filter(pk__in=old.filter(counted=True).values("pk")[:5000]).delete()[0]

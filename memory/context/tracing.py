@@ -22,15 +22,16 @@ SESSIONS, WRITES = 8, 5
 RECEIPTS_READ = 500
 
 
+LAST = "SELECT created_at, cut FROM memory_receipt WHERE rules_id = s.digest {} ORDER BY created_at DESC LIMIT 1"
+LAST_DELIVERIES = f"""
+    SELECT rule, max(CASE WHEN rule = ANY(last.cut)
+        THEN (SELECT created_at FROM ({LAST.format("AND NOT rule = ANY(cut)")}) whole) ELSE last.created_at END)
+    FROM memory_ruleset s, LATERAL ({LAST.format("")}) last, unnest(s.cell_ids) rule GROUP BY rule
+"""
+
+
 def last_deliveries() -> dict[UUID, datetime]:
-    return dict(
-        fetch(
-            "SELECT rule, max(last.created_at) FROM memory_ruleset s, unnest(s.cell_ids) rule, "
-            "LATERAL (SELECT created_at, cut FROM memory_receipt WHERE rules_id = s.digest "
-            "ORDER BY created_at DESC LIMIT 1) last WHERE NOT rule = ANY(last.cut) GROUP BY rule",
-            (),
-        )
-    )
+    return {rule: moment for rule, moment in fetch(LAST_DELIVERIES, ()) if moment}
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,15 @@ class Trail:
     writes: list[AuditEvent]
 
 
-def trails(cell: Cell) -> list[Trail]:
+def trails(cell: Cell, before: datetime | None = None) -> list[Trail]:
     """The last sessions that were given it, each with what it wrote from then on."""
     found = Receipt.objects.filter(receipts.naming(cell.id)).exclude(cut__contains=[cell.id])
+    found = found.filter(created_at__lt=before) if before else found
     sessions: dict[tuple[UUID, str], Receipt] = {}
     for receipt in found.select_related("actor", "rules").order_by("-created_at")[:RECEIPTS_READ]:
-        if len(sessions) < SESSIONS or (receipt.actor_id, receipt.session_id) in sessions:
-            sessions[receipt.actor_id, receipt.session_id] = receipt  # So the earliest stays.
+        if len(sessions) == SESSIONS and (receipt.actor_id, receipt.session_id) not in sessions:
+            break  # The next page begins here.
+        sessions[receipt.actor_id, receipt.session_id] = receipt  # So the earliest stays.
     wrote = AuditEvent.objects.filter(activity.KINDS["writes"]).exclude(subject_id=cell.id).order_by("created_at")
     following = [
         wrote.filter(actor=actor, session_id=session, created_at__gte=each.created_at).values("pk")[:WRITES]

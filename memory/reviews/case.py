@@ -9,7 +9,7 @@ from django.db import transaction
 from governance import reviews
 from governance.actors import Actor
 from governance.errors import Invalid, Stale
-from governance.models import Review
+from governance.models import AuditEvent, Review
 from governance.reviews import Action
 from memory.cells import store
 from memory.cells.reads import all_versions
@@ -112,8 +112,9 @@ class Case:
             if self.is_change
             else self.cell.versions.filter(change__in=["edited", "reverted"]).select_related("actor")
         )
-        writers = [self.review.actor, self.review.amended_by, *(each.actor for each in editors)]
-        return {each.pk for each in writers if each and not each.is_agent}
+        writers = [self.review.actor, *(each.actor for each in editors)]
+        amenders = AuditEvent.objects.filter(subject_id=self.review.id, action="review.amend", refusal="")
+        return {each.pk for each in writers if not each.is_agent} | set(amenders.values_list("actor", flat=True))
 
     @property
     def obstacle(self) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from django.db import transaction
 
 from governance import audit, reviews
+from governance.actors import Actor
 from governance.credentials import refuse_credentials, unmasked
 from governance.errors import Conflict, Stale
 from governance.models import Review
@@ -33,6 +34,17 @@ def decide(review: Review, decision: Decision) -> None:
     on_what_was_shown(review, decision, prepare)
 
 
+def reject_unjudged(review: Review, actor: Actor, note: str) -> None:
+    """No conflict bears on a rejection, and a hundred of them should not wait for the judge."""
+    case = Case.of(review, judged=False)
+    reviews.require_open(review)
+    with transaction.atomic():
+        store.lock(case.cell, touches_rules=True)
+        if not reviews.lock(review):
+            raise Stale("Someone else has just decided or edited this.")
+        reject(case, Decision(actor, REJECT.name, "", note))
+
+
 def amend(review: Review, decision: Decision) -> None:
     def prepare(shown: Case) -> Callable[[], None]:
         state = shown.proposed.changed(
@@ -48,7 +60,7 @@ def amend(review: Review, decision: Decision) -> None:
                 store.change(store.Step(decision.actor, shown.cell, held, "edited", decision.note, review), embedded)
             take_text(replace(shown, proposed=state))
             review.revision, review.amended_by = review.revision + 1, decision.actor.principal
-            review.save()
+            review.save(update_fields=["revision", "amended_by", "payload", "details"])
             audit.record(decision.actor, "review.amend", review.id, review.payload, kind=review.kind)
 
         return commit

@@ -32,5 +32,8 @@ class CellReview(AboutCells):
     def decide(self, review: Review, decision: Decision) -> None:
         deciding.decide(review, decision)
 
+    def reject(self, review: Review, actor: Actor, note: str) -> None:
+        deciding.reject_unjudged(review, actor, note)
+
     def amend(self, review: Review, decision: Decision) -> None:
         deciding.amend(review, decision)

@@ -49,7 +49,12 @@ def as_before(review: Review) -> dict[Cell, CellState]:
             all_versions().get(cell=version.cell_id, number=version.number - 1),
         )
         later = cell.versions.filter(number__gte=version.number).latest("number")
-        if cell.withheld or not before.is_sealed or later.as_cell().state.difference_from(version.as_cell().state):
+        if (
+            cell.withheld
+            or not before.is_sealed
+            or later.change == "erased"
+            or later.as_cell().state.difference_from(version.as_cell().state)
+        ):
             raise Conflict(f"{later.actor} has changed the entry since. Use its history to go back.")
         states[cell] = before.as_cell().state
     return states
@@ -60,11 +65,24 @@ def concerned(review: Review) -> list[UUID]:
     return [review.subject_id, *pair, *(UUID(each[0]) for each in review.details.get("beside", []))]
 
 
+def pair_as_found(review: Review, states: dict[Cell, CellState]) -> list[UUID]:
+    if not (found := Contradiction.objects.filter(review=review).first()):
+        return []
+    for cell, number in [(found.older, found.older_version), (found.newer, found.newer_version)]:
+        then, state = all_versions().get(cell=cell, number=number).as_cell().state, states.get(cell, cell.state)
+        if state.difference_from(then).keys() & store.JUDGED_ON:
+            raise Conflict("One of the two has changed since, so they may no longer contradict each other.")
+    return [found.older_id, found.newer_id]
+
+
 def require_allowed(review: Review, states: dict[Cell, CellState]) -> None:
     critical = any(cell.state.is_critical_rule or state.is_critical_rule for cell, state in states.items())
     if critical and constitution.current().conflicts.second_approver:
         raise Conflict("A critical rule needs two people, so one cannot undo this. Change the rule instead.")
+    seen = {UUID(id): number for id, number, _ in review.details.get("beside", [])}
+    unmoved = [cell.id for cell in Cell.objects.filter(pk__in=seen) if cell.version == seen[cell.id]]
+    together = [*(cell.id for cell in states), *unmoved, *pair_as_found(review, states)]
     for cell, state in states.items():
-        check = holds.needs_check(cell.state, state) and holds.check_rule(state, cell.id, but=concerned(review))
+        check = holds.needs_check(cell.state, state) and holds.check_rule(state, cell.id, but=together)
         if check and check.holds:
             raise Conflict("A rule that this would bring back conflicts with one now in force. Revert it instead.")

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from governance import audit, reviews
+from governance import audit, constitution, reviews
 from governance.actors import Actor
 from governance.credentials import masked
 from governance.diffs import marked
@@ -67,7 +67,8 @@ def release(case: Case, decision: Decision, check: Check | None, embedded: Embed
     deciding.remember(case)
     reviews.close(review, decision.actor, Review.Status.APPROVED, action=RELEASE.name, note=decision.note)
     kind = review.details["then"]
-    if not kind and check and check.holds:
+    policy = constitution.current()
+    if not kind and ((check and check.holds) or opening.required_kind(decision.actor, state, policy, cell.state)):
         kind = opening.HELD_EDIT if case.is_change else opening.HELD_RULE
     writer, reason = writer_of(review), review.payload.reason
     if kind and case.is_change:

@@ -77,6 +77,10 @@ def cells(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "memory/cells.html", context)
 
 
+class Earlier(Filters):
+    before = forms.DateTimeField()
+
+
 @dashboard
 def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     shown = reads.get_cell(actor, id)
@@ -97,7 +101,8 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "fault": fault,
         "standing": standing.of(actor, shown),
         "tombstones": Erasure.objects.filter(subject_id=id).select_related("actor", "payload"),
-        "trails": tracing.trails(shown),
+        "trails": (trails := tracing.trails(shown, Earlier(request.GET).chosen.get("before"))),
+        "earlier": len(trails) == tracing.SESSIONS and min(each.receipt.created_at for each in trails).isoformat(),
         "waiting": Review.objects.open()
         .filter(Q(subject_id=shown.id) | Q(pk__in=contradictions))
         .select_related("actor"),

@@ -4,6 +4,7 @@ import os
 import runpy
 import signal
 import sys
+import time
 
 
 def watch_launcher() -> None:
@@ -14,7 +15,10 @@ def watch_launcher() -> None:
         os.read(0, 1)
         if os.getppid() == watched:
             os.kill(watched, signal.SIGTERM)
-        os._exit(0)
+            deadline = time.monotonic() + 15
+            while os.getppid() == watched and time.monotonic() < deadline:
+                time.sleep(0.1)
+        os.killpg(0, signal.SIGKILL)  # Whatever it has left behind, and this process too.
 
 
 if __name__ == "__main__":

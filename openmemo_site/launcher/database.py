@@ -9,6 +9,7 @@ import django
 from django.core.management import call_command
 from django.db import DatabaseError, connection, connections
 from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
 
 from openmemo_site.config import load_config
 from openmemo_site.home import Home
@@ -39,7 +40,7 @@ def open_store() -> Iterator[ManagedPostgres | None]:
         try:
             with one_node_at_a_time():
                 check_pgvector()
-                migrate()
+                migrate(postgres)
             yield postgres
         finally:
             connections.close_all()
@@ -81,8 +82,21 @@ def check_pgvector() -> None:
         cursor.execute("SELECT array_fill(1, ARRAY[64])::halfvec <=> array_fill(2, ARRAY[64])::halfvec")
 
 
-def migrate() -> None:
+def migrate(postgres: ManagedPostgres | None = None) -> None:
     executor = MigrationExecutor(connection)
+    applied, known = executor.loader.applied_migrations, executor.loader.disk_migrations
+    if unknown := sorted(applied.keys() - known.keys()):
+        raise LaunchError(
+            f"This database is from a later version of OpenMemo: it has the migration {'.'.join(unknown[-1])}. "
+            f"Upgrade, or restore a backup from before into a new home. Those of upgrades are in {Home.open().backups}."
+        )
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if applied and postgres:
+            from openmemo_site.backups import back_up  # It needs Django to be set up.
+
+            (folder := Home.open().backups).mkdir(mode=0o700, exist_ok=True)
+            path = folder / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.tar"
+            click.echo(f"Backing up the database to {path}...", err=True)
+            back_up(path, postgres, [])
         click.echo("Migrating the database...", err=True)
         call_command("migrate", interactive=False, verbosity=0)

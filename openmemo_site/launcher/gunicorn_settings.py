@@ -5,6 +5,13 @@ graceful_timeout = 10
 keepalive = 30
 control_socket_disable = True
 limit_request_line = 8190
+logconfig_dict = {
+    "formatters": {"json": {"()": "openmemo_site.logs.JSONFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # Its own access log would have whole paths.
+    "loggers": {"gunicorn.error": {"level": "INFO", "propagate": True}, "gunicorn.access": {"level": "CRITICAL"}},
+}
 
 
 def post_worker_init(worker: object) -> None:

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 import psutil
@@ -58,10 +58,13 @@ class ManagedPostgres:
                 self.ensure_started()
                 yield
             finally:
-                with exclusive(self.home.lock("postgres")):
-                    if try_exclusive(users):
-                        self.stop()
-                    fcntl.flock(users, fcntl.LOCK_UN)
+                self.stop_if_unused(users)
+
+    def stop_if_unused(self, users: IO[str]) -> None:
+        with exclusive(self.home.lock("postgres")):
+            if try_exclusive(users):
+                self.stop()
+            fcntl.flock(users, fcntl.LOCK_UN)
 
     def ensure_started(self) -> None:
         with exclusive(self.home.lock("postgres")):

@@ -6,6 +6,7 @@ import ipaddress
 import os
 import signal
 import socket
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -40,7 +41,8 @@ def run_server(host: str, port: int, *, demo: bool) -> None:
             prepare(local_url(listener), demo=demo)
             lines = greeting(url, home)
             connections.close_all()
-            supervise(children(config, home, listener), postgres, listener, lines)
+            with shared_counters():
+                supervise(children(config, home, listener), postgres, listener, lines)
     click.echo("OpenMemo has stopped.", err=True)
 
 
@@ -62,6 +64,16 @@ def only_server(home: Home) -> Iterator[IO[str]]:
             )
         lock.truncate(0)
         yield lock
+
+
+@contextmanager
+def shared_counters() -> Iterator[None]:
+    """Where the web processes count requests. In memory, since on a full disk a mapped file kills its writer."""
+    with tempfile.TemporaryDirectory(
+        prefix="openmemo-", dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    ) as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        yield
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -105,6 +117,8 @@ def children(config: Config, home: Home, listener: socket.socket) -> list[Child]
     return [
         Child("web server", web, home.log("web"), pass_fds=[listener.fileno()]),
         Child("worker", ["django", "qcluster"], home.log("worker")),
+        *[Child("database's keeper", ["openmemo_site.launcher.keeper"], home.log("postgres"))]
+        * (not config.database_url),
     ]
 
 

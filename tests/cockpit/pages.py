@@ -7,7 +7,17 @@ from codeindex.models import Repository, Symbol
 from governance.models import Agent, Review
 from memory.models import Cell, RuleImport, Snapshot, Summary
 
-NOT_PAGES = {"logout", "schema", "docs", "export_rules", "review_counts", "reject_reviews", "check_rule", "login", "code_place"}
+NOT_PAGES = {
+    "logout",
+    "schema",
+    "docs",
+    "export_rules",
+    "review_counts",
+    "reject_reviews",
+    "check_rule",
+    "login",
+    "code_place",
+}
 
 
 def named(patterns):

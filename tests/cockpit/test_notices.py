@@ -67,7 +67,7 @@ def test_a_flood_is_not_announced(hook, owner):
 
 
 def test_only_a_web_address_is_accepted(admin):
-    for url in ("ftp://example.com", "https://user:secret@example.com", "example.com"):
+    for url in ("ftp://example.com", "https://user:secret@example.com", "example.com", "http://[abc]/x"):
         assert (
             Visitor(admin).post("/settings/notifications", {"url": url, "events": "review.opened"}).status_code == 422
         )

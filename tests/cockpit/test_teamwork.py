@@ -170,3 +170,21 @@ def test_changing_ones_password_takes_the_old_one(page):
     form = {"password": "another long password", "current": "wrong"}
     assert [page.post("/account", form | each).status_code for each in ({}, {"current": PASSWORD})] == [422, 302]
     assert "Your account" in page.text("/account")
+
+
+def test_quarantine_is_no_way_round_the_second_person(owner, reviewer, page):
+    amend(conflicts={"second_approver": True})
+    note = reviewer.write("A note")
+    page.post(f"/cells/{note['id']}/quarantine", {"version": 1})
+    waiting = reviewer.edit(reviewer.read(note), content=R, mandatory=True, priority="critical")
+    reviewer.decide(waiting, "release")
+    reviewer.decide({"review_id": reviewer.open_reviews()[0]["id"]}, "approve", 403)
+    assert owner.rules() == []
+
+
+def test_an_undo_revives_nothing_erased_and_names_its_decision(owner, reviewer, admin, rule):
+    deletion = owner.propose(rule, delete=True)
+    reviewer.decide(deletion, "reject"), undo(admin, deletion), admin.decide(deletion, "approve")
+    reviewer.post(f"reviews/{deletion['review_id']}/undo", 409, revision=1)
+    admin.post(f"cells/{rule['id']}/erase", reason="Secret", everything=True), undo(reviewer, deletion, 409)
+    assert owner.rules() == []

@@ -1,0 +1,127 @@
+"""Made from the URL table. Any route that is not named here must refuse strangers."""
+
+import re
+
+import pytest
+from django.test import Client
+from django.urls import get_resolver
+
+from governance import keys
+from governance.models import AuditEvent
+from memory.models import Cell
+from tests.cast import Caller, Visitor
+
+SECRET = "quokka"
+METHODS = ("GET", "POST", "PATCH", "DELETE")
+PUBLIC = {"/health", "/ready", "/login", "/docs", "/api/schema", "/connect/install.py", "/connect/client.whl"}
+PUBLIC |= {"/connect/<str:name>", "/api/v1/enrol", "/api/v1/beliefs/health"}
+# What each may leave in the audit log, by any route, beside refusals.
+OWN = {"cell.create", "cell.edit", "cell.feedback", "belief.create", "belief.add_evidence"}
+A_VIEWERS = {"person.email", "audit.export"}
+ADMINS = re.compile(
+    r"(person\.(create|update|reset)|key|agent\.(create|update)|group|webhook|constitution|cell\.erase|store|snapshot\.restore)"
+)
+
+
+def routes(patterns=None, prefix="/"):
+    for each in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + str(each.pattern)
+        if hasattr(each, "url_patterns"):
+            yield from routes(each.url_patterns, route)
+        elif "(?P" not in route:
+            yield route
+
+
+@pytest.fixture
+def walk(owner, admin):
+    """Send every method to every route, with the ids of the owner's things, and a body that many routes accept."""
+    cell, held = owner.write(f"The {SECRET} is private"), owner.rule(f"Feed the {SECRET}")
+    document = owner.post("documents", name="a.md", content=f"# The {SECRET}")
+    snapshot = admin.post("snapshots", label="first")
+    ids = {"reviews": held["review_id"], "documents": document["id"], "snapshots": snapshot["id"], "keys": owner.key.id}
+    ids |= {"agents": owner.key.principal_id, "people": admin.key.principal.person.id}
+    body = {
+        "content": "Changed",
+        "version": 1,
+        "to_version": 1,
+        "reason": "Why",
+        "action": "approve",
+        "query": "private",
+    }
+    body |= {
+        "token": admin.review(held)["token"],
+        "name": "new",
+        "role": "admin",
+        "label": "new",
+        "members": [],
+        "text": "private",
+    }
+    body |= {
+        "triage": "comment",
+        "comment": "Hello",
+        "kind": "agent",
+        "agent": "new",
+        "extent": "text",
+        "delete": "",
+        "visibility": "shared",
+    }
+    body |= {"url": "http://127.0.0.1/", "events": "review.opened"}
+
+    def run(client, as_json):
+        start = AuditEvent.objects.count()
+        for route in routes():
+            named = next((value for part, value in ids.items() if f"/{part}/" in route), cell["id"])
+            for method in METHODS if as_json else METHODS[:2]:
+                if route not in ("/logout", "/admin/logout/"):
+                    path, send = re.sub(r"<.*?>", str(named), route), getattr(client, method.lower())
+                    options = (
+                        {}
+                        if method == "GET"
+                        else {"data": body} | ({"content_type": "application/json"} if as_json else {})
+                    )
+                    yield route, method, send(path, **options)
+        run.actions = {each.action for each in AuditEvent.objects.order_by("created_at")[start:] if not each.refusal}
+
+    return run
+
+
+def with_key(secret):
+    return Client(headers={"Authorization": f"Bearer {secret}"})
+
+
+@pytest.mark.parametrize("who", ["anonymous", "revoked"])
+def test_a_stranger_gets_nothing(walk, admin, teammate, who):
+    keys.revoke_key(actor=admin.actor, key=teammate.key)
+    for route, method, reply in walk(Client() if who == "anonymous" else with_key(teammate.secret), True):
+        to_sign_in = reply.status_code == 302 and "login" in reply.url
+        assert route in PUBLIC or to_sign_in or reply.status_code in (401, 403, 405), (route, method, reply.status_code)
+        assert SECRET.encode() not in reply.getvalue()
+    assert walk.actions == set()
+
+
+def test_another_agent_reads_and_changes_nothing_of_the_owners(walk, outsider):
+    for route, method, reply in walk(with_key(outsider.secret), True):
+        assert (reply.status_code < 500, SECRET.encode() in reply.getvalue()) == (True, False), (route, method)
+    assert walk.actions <= OWN
+    assert set(Cell.objects.filter(owner__name="owner").values_list("version", flat=True)) == {1}
+
+
+@pytest.mark.parametrize("as_json", [True, False])
+@pytest.mark.parametrize("role", ["viewer", "reviewer"])
+def test_a_person_stays_within_their_role(walk, role, as_json):
+    person = Caller.person("someone", role)
+    replies = list(walk(with_key(person.secret) if as_json else Visitor(person), as_json))
+    assert [(route, method) for route, method, reply in replies if reply.status_code >= 500] == []
+    assert walk.actions <= A_VIEWERS if role == "viewer" else not any(map(ADMINS.match, walk.actions))
+    assert role == "viewer" or walk.actions & {"review.approve", "review.comment"}
+
+
+def test_the_same_walk_does_reach_what_is_for_admins(walk, admin):
+    list(walk(Visitor(admin), False))
+    assert {"person.create", "key.create", "key.revoke", "group.save", "webhook.create", "cell.erase"} <= walk.actions
+
+
+def test_no_form_is_accepted_from_another_site(walk, admin):
+    replies = list(walk(Visitor(admin, enforce_csrf_checks=True), False))
+    assert [route for route, method, reply in replies if method == "POST" and reply.status_code < 400] == []
+    assert all("default-src 'self'" in reply["Content-Security-Policy"] for _, _, reply in replies)

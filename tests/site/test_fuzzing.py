@@ -1,0 +1,32 @@
+"""Schemathesis, on a fixed seed. For a long run, point its own command at a server's /api/schema."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.live import Live
+
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+
+
+def test_no_request_gets_a_server_error_or_a_reply_that_is_not_described(admin, owner, rule, settings, tmp_path):
+    owner.write("The API listens on port 8080"), owner.rule("Sign commits")
+    settings.RATE_LIMIT = None
+    server = Live()
+    command = [
+        Path(sys.executable).with_name("st"),
+        "run",
+        f"{server.url}/api/schema",
+        "--checks",
+        CHECKS,
+        "--seed",
+        "1",
+    ]
+    command += ["--max-examples", os.environ.get("FUZZ_EXAMPLES", "4"), "--phases", "examples,fuzzing", "--no-shrink"]
+    command += ["--header", f"Authorization: Bearer {admin.secret}", "--suppress-health-check", "all"]
+    # An admin's repository may name any folder of this machine.
+    command += ["--exclude-path-regex", "code/repositories"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    server.stop()
+    assert done.returncode == 0, done.stdout[-12000:]

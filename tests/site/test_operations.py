@@ -1,0 +1,108 @@
+import json
+import logging
+import re
+import subprocess
+import sys
+from datetime import timedelta
+
+from django.db import connection
+from django.db.models import F
+from django.test import Client
+
+from bench.server import Server
+from governance.models import SignInAttempt
+from memory import jobs
+from memory.models import Receipt
+from openmemo_site.logs import JSONFormatter
+from tests.cast import DEPLOY, PASSWORD, amend
+
+
+def test_a_database_outage_is_503_everywhere_and_the_process_stays_alive(owner, page, cluster, store):
+    cluster.execute(f"ALTER DATABASE {store} ALLOW_CONNECTIONS false")
+    connection.close()
+    page.raise_request_exception = False
+    replies = [owner.send("POST", "context", {"tags": DEPLOY}), page.get("/reviews"), page.get("/ready")]
+    assert [(each.status_code, each["Retry-After"]) for each in replies] == [(503, "5")] * 3
+    assert page.get("/health").status_code == 200
+    cluster.execute(f"ALTER DATABASE {store} ALLOW_CONNECTIONS true")
+    assert page.get("/ready").status_code == 200
+
+
+def test_a_full_disk_is_503_and_the_retry_is_stored_once(owner, sql):
+    sql.execute("CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE disk_full; END$$")
+    sql.execute("CREATE TRIGGER full_disk BEFORE INSERT ON governance_auditevent EXECUTE FUNCTION full_disk()")
+    owner.write("A note", 503, idempotency_key="a")
+    sql.execute("DROP TRIGGER full_disk ON governance_auditevent")
+    assert (owner.write("A note", idempotency_key="a")["outcome"], owner.listed()) == ("created", ["A note"])
+
+
+def test_metrics_are_for_people(owner, viewer, rule):
+    owner.rule("Sign commits"), owner.get("/metrics", 403)
+    shown = viewer.send("GET", "/metrics").text
+    assert ('openmemo_reviews_waiting{kind="proposal"} 1.0' in shown, "openmemo_rules 1.0" in shown) == (True, True)
+    assert 'openmemo_request_seconds_count{method="POST",route="/api/v1/cells",status="201"}' in shown
+
+
+def test_a_log_line_has_the_request_id_and_neither_text_nor_key(owner, sql, caplog):
+    sql.execute("ALTER TABLE memory_cell ADD CHECK (content = '')")  # PostgreSQL quotes the row that fails this.
+    caplog.set_level(logging.INFO, "openmemo.requests"), caplog.handler.setFormatter(JSONFormatter())
+    client = Client(raise_request_exception=False, headers={"Authorization": f"Bearer {owner.secret}"})
+    reply = client.post("/api/v1/cells?x=quokka", {"content": "The quokka"}, "application/json")
+    failure, request = map(json.loads, caplog.text.splitlines())
+    assert (failure["exception"], request["status"]) == ("django.db.utils.IntegrityError", 500)
+    assert failure["request_id"] == request["request_id"] == reply["X-Request-ID"]
+    assert ("quokka" in caplog.text, owner.secret in caplog.text) == (False, False)
+
+
+def test_guessing_passwords_is_throttled_whether_or_not_the_name_exists(reviewer):
+    def attempt(name, password="wrong"):
+        return Client().post("/login", {"username": name, "password": password}).status_code
+
+    for name in ("Reviewer", "nobody"):
+        assert [attempt(name) for _ in range(11)] == [200] * 10 + [429]
+    assert attempt("reviewer", PASSWORD) == 429
+    SignInAttempt.objects.update(created_at=F("created_at") - timedelta(minutes=10))
+    assert attempt("reviewer", PASSWORD) == 302
+
+
+def test_old_receipts_go_but_the_rule_book_remembers(owner, rule, work, page):
+    owner.rules(), owner.rules(), owner.read(rule), work(jobs.USE)
+    Receipt.objects.update(created_at=F("created_at") - timedelta(days=91))
+    amend(retention={"receipts": 0})
+    assert work(jobs.RECEIPTS) == 0
+    amend(retention={"receipts": 90})
+    assert (work(jobs.RECEIPTS), "delivered 3 mo ago" in re.sub("<.*?>", "", page.text("/rules"))) == (2, True)
+
+
+def test_djangos_deployment_check_is_clean_behind_tls(tmp_path):
+    settings = Server(tmp_path / "home", OPENMEMO_PUBLIC_URL="https://memo.example.com").environment
+    command = [
+        sys.executable,
+        "-m",
+        "django",
+        "check",
+        "--deploy",
+        "--fail-level=WARNING",
+        "--settings=openmemo_site.settings",
+    ]
+    done = subprocess.run(command, env=settings, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_an_upgrade_backs_up_first_and_a_newer_schema_is_refused(tmp_path):
+    def manage(*arguments):
+        subprocess.run(
+            [sys.executable, "manage.py", *arguments], env=server.environment, check=True, capture_output=True
+        )
+
+    server = Server(tmp_path / "home")
+    server.key("--agent", "early")
+    assert not (server.home / "backups").exists()
+    manage("migrate", "memory", "0010")
+    assert "early" in server.command("key", "list").stdout
+    [backup] = (server.home / "backups").iterdir()
+    assert (other := Server(tmp_path / "other")).command("restore", str(backup)).returncode == 0
+    assert "early" in other.command("key", "list").stdout
+    later = "from django.db.migrations.recorder import *; from django.db import connection as c; "
+    manage("shell", "-c", later + "MigrationRecorder(c).record_applied('memory', '9999_later')")
+    assert "from a later version" in server.command("serve", "--port", "0").stderr

@@ -1,0 +1,182 @@
+"""The seven promises, as a state machine. After each step, every agent must see just what a simple model says."""
+
+import os
+import uuid
+from dataclasses import dataclass, replace
+
+from django.db import connection
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+
+from memory.models import Cell, CellVersion
+from memory.safety.integrity import verify
+from tests.cast import Caller, amend, contents
+
+AGENTS = ("ann", "bob")
+# Each pair contradicts, and no two pairs do.
+RULES = [
+    ("Never run rm -rf in production", "Always run rm -rf in production"),
+    ("Always sign your commits", "Never sign your commits"),
+]
+agents, picks = st.sampled_from(AGENTS), st.integers(0, 50)
+texts = st.sampled_from([text for pair in RULES for text in pair])
+projects = st.sampled_from(["", "a", "b"])
+
+
+@dataclass(frozen=True)
+class Entry:
+    content: str
+    owner: str
+    mandatory: bool = False
+    shared: bool = True
+    project: str = ""
+    active: bool = True
+
+
+def clash(a, b):
+    return {a.content, b.content} in map(set, RULES) and (a.project == b.project or "" in (a.project, b.project))
+
+
+class Machine(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.callers = {name: Caller.agent(name) for name in AGENTS}
+        self.admin = Caller.person("admin", "admin")
+        amend(conflicts={"supersede_weaker": False, "fold_duplicates": False})
+        self.model, self.waiting, self.history, self.snapshots, self.sent = {}, {}, {}, [], []
+        self.versions = set()
+
+    def pick(self, number, among):
+        return list(among)[number % len(among)]
+
+    def rivals(self, id, entry):
+        return [
+            key
+            for key, each in self.model.items()
+            if key != id and each.mandatory and each.active and clash(each, entry)
+        ]
+
+    def settle(self, reply, entry, *, must_wait=False):
+        """The model, not the reply, says whether it takes effect."""
+        if must_wait or (entry.mandatory and self.rivals(reply["id"], entry)):
+            assert reply["outcome"] in ("held", "duplicate"), reply
+            if reply.get("review_status") == "open":
+                self.waiting[reply["review_id"]] = reply["id"], entry
+        elif reply["outcome"] != "duplicate":
+            assert reply["outcome"] in ("created", "updated", "unchanged"), reply
+            self.model[reply["id"]] = entry
+            self.history.setdefault(reply["id"], {})[reply["version"]] = entry
+
+    def active(self):
+        return [id for id, each in self.model.items() if each.active]
+
+    @rule(name=agents, shared=st.booleans())
+    def an_agent_writes(self, name, shared):
+        text = f"Ticket {uuid.uuid4().hex[:6]} is filed"
+        fields = {"visibility": "shared" if shared else "private", "idempotency_key": text}
+        self.settle(reply := self.callers[name].write(text, **fields), Entry(text, name, shared=shared))
+        self.sent.append((name, text, fields, reply["id"]))
+
+    @precondition(lambda self: self.sent)
+    @rule(number=picks)
+    def a_write_is_retried(self, number):
+        name, text, fields, id = self.pick(number, self.sent)
+        assert self.callers[name].write(text, **fields)["id"] == id
+
+    @rule(name=st.sampled_from([*AGENTS, "admin", "admin"]), text=texts, project=projects)
+    def a_rule_is_written(self, name, text, project):
+        caller, tags = self.callers.get(name, self.admin), {"project": [project]} if project else {}
+        reply = caller.rule(text, tags, scene=uuid.uuid4().hex[:6])
+        self.settle(reply, Entry(text, name, True, project=project), must_wait=name != "admin")
+
+    @precondition(active)
+    @rule(name=agents, number=picks, deleting=st.booleans())
+    def an_agent_changes_an_entry(self, name, number, deleting):
+        entry = self.model[id := self.pick(number, self.active())]
+        caller, cell, text = self.callers[name], self.admin.read({"id": id}), f"Ticket {uuid.uuid4().hex[:6]} is closed"
+        status = (
+            404 if entry.owner != name and not entry.shared else 403 if entry.mandatory or entry.owner != name else 200
+        )
+        reply = caller.delete(cell, status) if deleting else caller.edit(cell, status, content=text)
+        if status == 200 and deleting:
+            self.model[id] = replace(entry, active=False)
+        elif status == 200:
+            self.settle(reply, replace(entry, content=text))
+
+    @precondition(active)
+    @rule(number=picks, text=texts)
+    def a_reviewer_edits_a_rule_or_deletes_a_memory(self, number, text):
+        entry = self.model[id := self.pick(number, self.active())]
+        if not entry.mandatory:
+            self.admin.delete({"id": id})
+            self.model[id] = replace(entry, active=False)
+        elif text != entry.content and id not in dict(self.waiting.values()):
+            self.settle(self.admin.edit(self.admin.read({"id": id}), content=text), replace(entry, content=text))
+
+    @precondition(lambda self: self.history)
+    @rule(number=picks, other=picks)
+    def a_reviewer_reverts(self, number, other):
+        if (id := self.pick(number, self.history)) not in dict(self.waiting.values()):
+            version = self.pick(other, self.history[id])
+            self.settle(self.admin.revert({"id": id}, version), self.history[id][version])
+
+    @precondition(lambda self: self.waiting)
+    @rule(number=picks, accepting=st.booleans(), name=agents)
+    def a_review_is_decided(self, number, accepting, name):
+        id, entry = self.waiting.pop(review := self.pick(number, self.waiting))
+        shown, rivals = self.admin.review(held := {"review_id": review}), self.rivals(id, entry)
+        self.callers[name].decide(held, "approve", 403, token="any")
+        if shown["status"] != "open":
+            return
+        covers = all(entry.project in ("", self.model[each].project) for each in rivals)
+        wanted = "approve" if not rivals else "replace" if covers else "reject"
+        assert wanted in shown["actions"]
+        self.admin.decide(held, action := wanted if accepting else "reject")
+        if action != "reject":
+            self.model |= {each: replace(self.model[each], active=False) for each in rivals} | {id: entry}
+
+    @rule()
+    def a_snapshot_is_taken(self):
+        self.snapshots.append((self.admin.post("snapshots", label="now")["id"], dict(self.model)))
+
+    @precondition(lambda self: self.snapshots)
+    @rule(number=picks)
+    def a_snapshot_is_restored(self, number):
+        id, then = self.pick(number, self.snapshots)
+        self.admin.post(f"snapshots/{id}/restore", confirm=True)
+        self.model = {key: replace(each, active=False) for key, each in self.model.items()} | then
+
+    @rule()
+    def maintenance_runs(self):
+        assert not any(run["error"] for run in self.admin.post("maintain")["runs"])
+
+    @invariant()
+    def each_agent_sees_what_the_model_says(self):
+        live = [each for each in self.model.values() if each.active]
+        for name, caller in self.callers.items():
+            assert sorted(caller.listed()) == sorted(each.content for each in live if each.shared or each.owner == name)
+            rules = caller.post("context", tags={"project": ["a"]}, budget=0)["rules"]
+            assert sorted(contents(rules)) == sorted(
+                each.content for each in live if each.mandatory and each.project != "b"
+            )
+        assert not any(self.rivals(id, each) for id, each in self.model.items() if each.active and each.mandatory)
+
+    @invariant()
+    def history_only_grows(self):
+        now = set(CellVersion.objects.values_list("pk", "hash"))
+        assert (self.versions <= now, list(verify(Cell.objects.all()))) == (True, [])
+        self.versions = now
+
+
+def test_agents_see_what_the_model_says_whatever_happens(store, cluster):
+    def fresh():
+        connection.close()
+        cluster.execute(f"DROP DATABASE {store} WITH (FORCE)")
+        cluster.execute(f"CREATE DATABASE {store} TEMPLATE openmemo STRATEGY FILE_COPY")
+        return Machine()
+
+    runs = int(os.environ.get("PROMISE_RUNS", "6"))
+    run_state_machine_as_test(
+        fresh, settings=settings(max_examples=runs, stateful_step_count=30, suppress_health_check=list(HealthCheck))
+    )
