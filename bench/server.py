@@ -42,8 +42,8 @@ class Server:
             process = self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log, cwd="/")
         wait_for(lambda: "Ctrl-C" in self.output or process.poll() is not None, 600)
         assert process.poll() is None, self.output
-        self.url: str = re.findall(r"running at (\S+)", self.output)[0]
-        self.port = httpx.URL(self.url).port or 0
+        self.port = self.port or httpx.URL(re.findall(r"running at (\S+)", self.output)[0]).port or 0
+        self.url = f"http://127.0.0.1:{self.port}"
         return self
 
     @property

@@ -258,3 +258,5 @@ def reopen(review: Review, actor: Actor, reason: str) -> None:
     review.closed_by = review.closed_at = review.note = review.snoozed_until = None
     review.save()
     audit.record(actor, "review.undo", review.id, payloads.about(review.subject_id, reason=reason), kind=review.kind)
+    if listening := webhooks.listening_for(webhooks.OPENED):
+        webhooks.announce(listening, review, KINDS[review.kind].label)

@@ -1,7 +1,7 @@
 """Working through the queue as a team: what it lists, assigning, commenting, snoozing, and undoing."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID
 
@@ -88,19 +88,23 @@ def update(actor: Actor, review_id: UUID, **columns: object) -> None:
 
 
 @dataclass
-class Rejected:
-    count: int
-    problems: list[str]
+class Bulk:
+    done: list[tuple[UUID, int]] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def count(self) -> int:
+        return len(self.done)
 
 
-def reject_all(*, actor: Actor, seen: Collection[tuple[UUID, int]], note: str = "") -> Rejected:
+def reject_all(*, actor: Actor, seen: Collection[tuple[UUID, int]], note: str = "") -> Bulk:
     """`seen` pairs each review with the revision that was listed. There is no approving in bulk."""
     with audit.refusals(actor, "review.decide"):
         actor.require_reviewer("decide a review")
     if not 0 < len(seen) <= MOST_AT_ONCE:
         raise Invalid(reviews=f"Choose from 1 to {MOST_AT_ONCE} reviews.")
     refuse_credentials(note, "note")
-    done = Rejected(0, [])
+    bulk = Bulk()
     for review_id, revision in seen:
         try:
             review = reviews.require_open(reviews.get_review(actor, review_id))
@@ -109,10 +113,23 @@ def reject_all(*, actor: Actor, seen: Collection[tuple[UUID, int]], note: str = 
             if review.revision != revision:
                 raise Conflict(f"{review} has been edited since it was listed.")
             kind.reject(review, actor, note)
-            done.count += 1
+            bulk.done.append((review_id, revision))
         except Refusal as refusal:
-            done.problems.append(refusal.message)
-    return done
+            bulk.problems.append(refusal.message)
+    return bulk
+
+
+def undo_all(*, actor: Actor, seen: Collection[tuple[UUID, int]]) -> Bulk:
+    with audit.refusals(actor, "review.undo"):
+        actor.require_reviewer("undo a decision")
+    bulk = Bulk()
+    for review_id, revision in seen:
+        try:
+            undo(actor=actor, review_id=review_id, revision=revision)
+            bulk.done.append((review_id, revision))
+        except Refusal as refusal:
+            bulk.problems.append(refusal.message)
+    return bulk
 
 
 def undo(*, actor: Actor, review_id: UUID, reason: str = "", revision: int | None = None) -> Review:

@@ -20,6 +20,7 @@ RATE_PERIODS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60,
 class Config:
     database_url: str = ""
     public_url: str = ""
+    secret_key: str = field(default="", repr=False)
     rate_limit: str = "6000/min"
     postgres_bin: str = ""
     encryption_keys_file: str = ""
@@ -42,6 +43,8 @@ class Config:
     log_level: str = "warning"
 
     def __post_init__(self) -> None:
+        if 0 < len(self.secret_key) < 50:
+            raise LaunchError("OPENMEMO_SECRET_KEY needs 50 characters or more. Copy a node's secrets/secret-key.")
         if self.log_level.lower() not in ("info", "warning"):
             raise LaunchError(f"OPENMEMO_LOG_LEVEL is {self.log_level!r}. Use warning, or info for every request.")
         if self.email_url and not (re.fullmatch(EMAIL_URL, self.email_url) and "@" in self.email_from):

@@ -16,7 +16,7 @@ PACKAGE = Path(__file__).resolve().parent
 # A checkout keeps templates and static files at its top; a wheel carries them inside this package.
 ASSETS = PACKAGE.parent if (PACKAGE.parent / "manage.py").exists() else PACKAGE
 
-SECRET_KEY = HOME.secret("secret-key")
+SECRET_KEY = CONFIG.secret_key or HOME.secret("secret-key")
 ENCRYPTION_KEYS_FILE = HOME.path / Path(CONFIG.encryption_keys_file or "secrets/encryption-keys").expanduser()
 DEBUG = False
 PUBLIC_URL = CONFIG.public_url.rstrip("/").lower()

@@ -7,6 +7,7 @@ const DRAFTED = "form.decision, form.card[hx-post]";
 const draftKey = () => `draft ${document.querySelector(DRAFTED)?.getAttribute("hx-post").split("?")[0]}`;
 const TIME_TO_READ = 600; // Milliseconds after a decision in which a second press is a slip.
 let decidedAt = -Infinity;
+let ticked = []; // Ticks outlast a look at another review.
 
 function activate(control) {
   if (!isField(control)) {
@@ -25,13 +26,14 @@ function step(direction) {
 }
 
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.name === "comment") event.target.form.querySelector("button").click();
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   if (event.key === "Escape") {
     all(".popover[open]").forEach((popover) => (popover.open = false));
     return event.target.blur();
   }
   // A key that is held, or pressed while a page is on its way, would act on an item that nobody has read.
-  if (isField(event.target) || event.repeat || document.querySelector(".htmx-request")) return;
+  if (isField(event.target) || event.repeat || document.querySelector(".htmx-request, .popover[open]")) return;
   const control = all("[data-key]").find((each) => each.dataset.key === event.key);
   if (control) {
     event.preventDefault();
@@ -104,6 +106,7 @@ function arrived() {
   all(".text, .scrolls, pre").filter((box) => box.scrollHeight > box.clientHeight || box.scrollWidth > box.clientWidth).forEach((box) => (box.tabIndex = 0));
   if (matchMedia("(max-width: 860px)").matches) document.querySelector(".sidebar details").open = false;
   restoreDraft();
+  all("[form=chosen]").forEach((box) => (box.checked = ticked.includes(box.value)));
   all("details[open] [data-previews]").forEach(preview);
   document.querySelector(".queue-list [aria-current]")?.scrollIntoView({ block: "nearest" });
   document.getElementById("announcer").textContent = all("[data-announce]").map((each) => each.textContent).join(" ");
@@ -126,6 +129,7 @@ document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
 
 // A look at another review keeps what was typed at this one, and saving an edit keeps the note.
 document.addEventListener("htmx:beforeRequest", ({ detail: { requestConfig: request } }) => {
+  ticked = all("[form=chosen]:checked").map((box) => box.value);
   const typed = all(".decision textarea").filter((field) => field.value !== field.defaultValue);
   const putsAside = request.verb === "get" || request.triggeringEvent?.submitter?.name === "triage";
   if (putsAside && typed.length) keepDraft(typed);

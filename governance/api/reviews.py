@@ -7,6 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from governance import audit, reviews
+from governance.credentials import masked
 from governance.api.base import KeyView
 from governance.api.fields import MAX_REASON, Choice, Input, Text
 from governance.api.pagination import PageQuery, page
@@ -90,7 +91,7 @@ class ReviewView(KeyView):
             "token": showing.token if review.is_open else None,
             "summary": showing.sentence,
             "reason": review.payload.reason,
-            "note": review.note.reason if review.note else "",
+            "note": masked(review.note.reason) if review.note else "",
             "closed_by": review.closed_by and review.closed_by.name,
             "revision": review.revision,
             "assignee": review.assignee and review.assignee.name,

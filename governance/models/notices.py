@@ -18,6 +18,10 @@ class Webhook(Record):
         return urlsplit(self.url).hostname or ""  # The rest of a Slack address is its secret.
 
     @property
+    def label(self) -> str:
+        return f"{self} (…{self.url[-4:]})"  # Enough to tell two on one host apart.
+
+    @property
     def signing_key(self) -> bytes:
         return salted_hmac("webhook", self.id.bytes, algorithm="sha256").digest()
 
@@ -44,4 +48,4 @@ class Notice(Record):
         ]
 
     def __str__(self) -> str:
-        return f"{self.body['type']} to {self.webhook or self.person}"
+        return f"{self.body['type']} to {self.webhook.label if self.webhook else self.person}"

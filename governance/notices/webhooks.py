@@ -64,7 +64,8 @@ def listening_for(event: str) -> list[Webhook]:
 
 def announce(webhooks: Collection[Webhook], review: Review, label: str) -> None:
     about = f"{label} from {review.actor}"
-    said = f"{about} waits for review." if review.is_open else f"{review.closed_by} has {review.status}: {about}."
+    choice = review.action.replace("_", " ")
+    said = f"{about} waits for review." if review.is_open else f"{about}: {review.closed_by} chose “{choice}”."
     data = {"id": str(review.id), "kind": review.kind, "status": review.status, "action": review.action or None}
     data |= {"opened_by": review.actor.name, "closed_by": review.closed_by.name if review.closed_by else None}
     queue(webhooks, OPENED if review.is_open else DECIDED, said, review.get_absolute_url(), data)

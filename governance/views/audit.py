@@ -45,7 +45,7 @@ class AuditFilters(Filters):
 def audit_log(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     filters = AuditFilters(request.GET)
     events = AuditEvent.objects.filter(filters.conditions())
-    if "csv" in request.GET:
+    if "csv" in request.GET and filters.is_valid():
         audit.record(actor, "audit.export")
         headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
         return StreamingHttpResponse(activity.as_csv(events), content_type="text/csv; charset=utf-8", headers=headers)

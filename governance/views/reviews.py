@@ -112,6 +112,7 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
         "reviewers": Person.objects.filter(is_active=True).exclude(role=Role.VIEWER),
         "snoozes": SNOOZES,
         "decided": request.session.pop("decided", None) if "decided" in request.session else None,
+        "rejected": request.session.pop("rejected") if "rejected" in request.session else None,
         "showing": showing,
         "opened": bool(id),
         "previous": listed[place - 1] if place > 0 else None,
@@ -135,7 +136,8 @@ def act(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list
         messages.success(request, "Your approval is recorded. A second reviewer must give theirs.")
     else:
         # Only the id: a message would copy the text into the session, which is neither encrypted nor erased.
-        messages.success(request, reviews.KINDS[decided.kind].outcomes[decision.action])
+        held = "led_to" in decided.details and "The change is held, and now waits in this queue."
+        messages.success(request, held or reviews.KINDS[decided.kind].outcomes[decision.action])
         request.session["decided"] = {"id": str(id), "revision": decided.revision}
     return to_the_next(request, id, listed)
 
@@ -179,11 +181,15 @@ def to_the_next(request: HttpRequest, id: UUID, listed: list[Review]) -> HttpRes
 def reject_chosen(request: HttpRequest, actor: Actor) -> HttpResponse:
     try:
         seen = [(UUID(each[:36]), int(each[37:])) for each in request.POST.getlist("chosen")]
-        done = triage.reject_all(
-            actor=actor, seen=seen, note=LongText(required=False, max_length=MAX_REASON).clean(request.POST.get("why"))
-        )
-        messages.success(request, f"Rejected {done.count}.")
-        for problem in dict.fromkeys(done.problems):
+        if "undo" in request.POST:
+            bulk = triage.undo_all(actor=actor, seen=seen[: triage.MOST_AT_ONCE])
+            messages.success(request, f"Undone: {bulk.count} waiting again.")
+        else:
+            note = LongText(required=False, max_length=MAX_REASON).clean(request.POST.get("why"))
+            bulk = triage.reject_all(actor=actor, seen=seen, note=note)
+            messages.success(request, f"Rejected {bulk.count}.")
+            request.session["rejected"] = [f"{id} {revision}" for id, revision in bulk.done]
+        for problem in dict.fromkeys(bulk.problems):
             messages.warning(request, problem)
     except Invalid as refusal:
         messages.error(request, next(iter(refusal.fields.values()))[0])

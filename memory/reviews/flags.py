@@ -49,7 +49,7 @@ def flag_cell(*, actor: Actor, cell_id: UUID, reason: str, idempotency_key: str 
 class FlagReview(AboutCells):
     rejection = DISMISS.name
     outcomes = {
-        CORRECT.name: "Corrected. If the new text is held, it now waits in this queue.",
+        CORRECT.name: "Corrected.",
         DELETE.name: "Deleted. Its history is kept.",
         DISMISS.name: "Kept as it is.",
     }

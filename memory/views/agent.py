@@ -1,6 +1,6 @@
 """One agent: what binds it, what it was given, what it wrote, and what it was refused."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django import forms
@@ -20,6 +20,11 @@ LISTED = 8
 
 class When(Filters):
     at = forms.DateTimeField(label="At (UTC)", widget=forms.DateTimeInput({"type": "datetime-local"}))
+
+    def clean_at(self) -> datetime | None:
+        if (at := self.cleaned_data["at"]) and at > timezone.now():
+            raise forms.ValidationError("That time has not come yet.")
+        return at
 
 
 @dashboard

@@ -122,7 +122,9 @@ def check(request: HttpRequest, actor: Actor) -> HttpResponse:
     actor.require_reviewer("write a rule")
     form, context = CellForm(request.POST), dict[str, Any]()
     form.is_valid()
-    if form.cleaned_data.get("mandatory") and form.cleaned_data.get("content") and "tags" in form.cleaned_data:
+    if "tags" in form.errors:
+        context = {"problem": f"It cannot be checked yet. {form.errors['tags'][0]}"}
+    elif form.cleaned_data.get("mandatory") and form.cleaned_data.get("content"):
         try:
             cell = reads.get_cell(actor, UUID(request.GET["cell"])) if "cell" in request.GET else None
             state = CellState.new(form.given(form.cleaned_data.keys() - {"anchors"}), "shared")

@@ -73,7 +73,8 @@ def first_steps() -> list[dict[str, Any]]:
 def health(tally: Tally) -> list[dict[str, str]]:
     figures, today = tally.figures, timezone.now() - timedelta(days=1)
     failed = Run.objects.filter(created_at__gt=today).exclude(error="").count() + figures["check_failures"]
-    unsent = Notice.objects.filter(created_at__gt=today).exclude(error="").count()
+    unsent = Notice.objects.filter(created_at__gt=today - timedelta(days=1)).exclude(error="")
+    lost, retried = unsent.filter(due_at=None).count(), unsent.exclude(due_at=None).count()
     models, key = model_problems(EMBEDDER, JUDGE), current_key()
     behind = f"{figures['unembedded']:,} passages to embed, {figures['unchecked']:,} cells to check"
     checks = [
@@ -85,7 +86,7 @@ def health(tally: Tally) -> list[dict[str, str]]:
             "maintenance",
         ),
         ("Models", "Loaded", " ".join(models.values()), "maintenance"),
-        ("Notifications", "None failed", f"{unsent} could not be sent today." * bool(unsent), "notifications"),
+        ("Notifications", f"{retried} to try again" if retried else "None failed", f"{lost} could not be sent." * bool(lost), "notifications"),
         (
             "Encryption",
             "Its key is here" if key else "Off",

@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import re
+
 import pytest
 from django.utils import timezone
 
@@ -56,6 +58,9 @@ def test_bulk_rejection_leaves_what_was_edited_meanwhile(owner, reviewer, page):
     ).text
     assert ("Rejected 2" in shown, "has been edited" in shown) == (True, True)
     assert [owner.review(each)["status"] for each in held] == ["rejected", "rejected", "open"]
+    offered = re.findall(r'type="hidden" name="chosen" value="(.*?)"', shown)
+    assert "Undone: 2" in page.post("/reviews/reject", {"chosen": offered, "undo": ""}, follow=True).text
+    assert [owner.review(each)["status"] for each in held] == ["open"] * 3
 
 
 @pytest.mark.parametrize("action", ["replace", "keep_both", "reject"])

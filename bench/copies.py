@@ -1,0 +1,46 @@
+"""Grow a store in SQL, far faster than it could be written. The copies have no history, and synthetic vectors."""
+
+import psycopg
+
+TABLES = ["memory_cell", "memory_passage", "memory_vector"]
+COPY = "md5({}::text || copy)::uuid"
+NOISE = "(SELECT array_agg(random() - 0.5)::halfvec FROM generate_series(1, vector_dims(embedding) + 0 * copy))"
+STEP = "array_fill(0.06, ARRAY[vector_dims(embedding)])::halfvec"
+# For each table: the rows to copy, and the columns that differ. None leaves one to its default.
+CHANGES: dict[str, tuple[str, dict[str, str | None]]] = {
+    "memory_vector": (
+        "digest IN (SELECT digest FROM memory_passage WHERE cell_id IN (TABLE chosen)) AND space IN (SELECT id FROM memory_vectorspace)",
+        {"id": None, "digest": COPY.format("digest"), "embedding": f"l2_normalize(embedding + {NOISE} * {STEP})"},
+    ),
+    "memory_passage": (
+        "cell_id IN (TABLE chosen)",
+        {"id": None, "cell_id": COPY.format("cell_id"), "digest": COPY.format("digest")},
+    ),
+    "memory_cell": ("id IN (TABLE chosen)", {"id": COPY.format("id"), "sequence": None, "identity": "NULL"}),
+}
+
+
+def multiply(url: str, times: int) -> int:
+    """Returns the database's size in bytes."""
+    with psycopg.connect(url) as connection:
+        run = connection.execute
+        run("SET maintenance_work_mem = '3GB'")
+        run("CREATE TEMPORARY TABLE chosen AS SELECT id FROM memory_cell WHERE cell_type = 'fact' AND NOT mandatory")
+        indexes = run(
+            "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = ANY(%s) AND indexdef ~ 'USING (gin|hnsw)'", [TABLES]
+        ).fetchall()
+        for name, _ in indexes:
+            run(f'DROP INDEX "{name}"')
+        for name, (rows, changed) in CHANGES.items():
+            every = {each.name: f'"{each.name}"' for each in run(f"SELECT * FROM {name} LIMIT 0").description or ()}
+            values = {f'"{column}"': value for column, value in (every | changed).items() if value}
+            run(
+                f"INSERT INTO {name} ({', '.join(values)}) SELECT {', '.join(values.values())} "
+                f"FROM {name}, generate_series(2, {times}) copy WHERE {rows}"
+            )
+        connection.commit()
+        connection.autocommit = True
+        for _, definition in indexes:
+            run(definition)
+        run("VACUUM ANALYZE")
+        return run("SELECT pg_database_size(current_database())").fetchall()[0][0]

@@ -1,0 +1,112 @@
+"""Throughput and latency of two nodes behind nginx, and what is seen and lost when one of them is killed."""
+
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from uuid import uuid4
+
+import click
+import psutil
+import psycopg
+
+from bench.cluster import Cluster, cluster
+from bench.copies import multiply
+from bench.crowd import Client, account, busy
+from bench.harness import Timer, table
+from bench.server import wait_for
+from bench.texts import question_about, texts
+
+AGENTS, WRITTEN, RULES = 200, 10_000, 20
+MIX = ["context", "context", "recall", "recall", "write"]
+
+
+def lead_key(site: Cluster) -> str:
+    site.nodes[0].command("user", "create", "lead", "--role", "admin", "--password-stdin", stdin=uuid4().hex)
+    return site.nodes[0].key("--user", "lead")
+
+
+def stale_answers(site: Cluster, personal: str, rounds: int) -> int:
+    """Change a rule, and revoke a key, on one node. How often does the other's next answer not know?"""
+    stale, key = 0, site.nodes[0].key("--agent", "reader")
+    rule = Client(site.nodes[0].url, personal).send("cells", content="Name branches after ticket 0.", mandatory=True)
+    for number in range(1, rounds + 1):
+        here, there = site.nodes[number % 2], site.nodes[1 - number % 2]
+        reader, text = Client(there.url, key), f"Name branches after ticket {number}."
+        reader.send("context")
+        rule = Client(here.url, personal).send(f"cells/{rule['id']}", "PATCH", content=text, version=rule["version"])
+        stale += text not in reader.send("context")["block"]
+    readers = [Client(node.url, key) for node in site.nodes]
+    site.nodes[0].command("key", "revoke", key)
+    return stale + sum(each.http.post("context", json={}).status_code != 401 for each in readers)
+
+
+def kill_a_node(site: Cluster, clients: list[Client], seconds: float) -> dict[str, int]:
+    assert (process := site.nodes[0].process)
+    with busy([(each, Client.write) for each in clients]):
+        time.sleep(seconds)
+        for each in [launcher := psutil.Process(process.pid), *launcher.children(recursive=True)]:
+            each.kill()
+        before = sum(each.answers for each in clients)
+        time.sleep(seconds)
+    return account(site.database_url, clients) | {"after the kill": sum(each.answers for each in clients) - before}
+
+
+def fill(site: Cluster, key: str, personal: str, said: list[str]) -> None:
+    client, lead = (Client(site.url, each, verify=site.trust) for each in (key, personal))
+    for number in range(RULES):
+        lead.send("cells", content=f"Tag releases with build {number}.", mandatory=True, tags={"project": [f"p{number}"]})
+    for number in range(AGENTS):
+        mine = enumerate(said[number::AGENTS])
+        cells = [{"content": text, "visibility": "private" if place % 10 else "shared"} for place, text in mine]
+        client.send("cells/batch", cells=cells, agent_id=f"agent-{number}")
+    with psycopg.connect(site.database_url, autocommit=True) as connection:
+        wait_for(lambda: not connection.execute("SELECT FROM memory_waitingpassage LIMIT 1").rowcount, 900)
+        connection.execute("TRUNCATE memory_unchecked, memory_untended")  # As if the workers had caught up.
+        connection.execute("VACUUM ANALYZE")
+
+
+def load(clients: list[Client], said: list[str], seconds: float) -> list[str]:
+    timers: dict[str, Timer] = defaultdict(Timer)
+
+    def step(client: Client) -> None:
+        what, text = client.chance.choice(MIX), client.chance.choice(said)
+        question, agent = question_about(text, client.chance), f"agent-{client.chance.randrange(AGENTS)}"
+        if what == "write":
+            timers[what](client.write, text)
+        elif what == "recall":
+            timers[what](client.send, what, agent_id=agent, query=question)
+        else:
+            timers[what](client.send, what, agent_id=agent, text=question, tags={"project": ["p1"]})
+
+    start = time.monotonic()
+    with busy([(each, step) for each in clients]):
+        time.sleep(seconds)
+    rate = sum(len(each.seconds) for each in timers.values()) / (time.monotonic() - start)
+    cuts = [statistics.quantiles(timers[what].seconds, n=100, method="inclusive") for what in dict.fromkeys(MIX)]
+    return [f"{rate:.1f}", *(" / ".join(f"{each[at - 1] * 1000:,.0f}" for at in (50, 95, 99)) for each in cuts)]
+
+
+@click.command(help=__doc__)
+@click.option("--seconds", default=40, show_default=True, help="For each number of clients.")
+@click.option("--million", is_flag=True, help="Then copy the cells up to 1,000,000, and measure again.")
+def main(seconds: int, million: bool) -> None:
+    said = texts(WRITTEN)
+    with tempfile.TemporaryDirectory(prefix="openmemo-bench-") as folder, cluster(Path(folder)) as site:
+        key, personal = site.nodes[0].key("--any-agent"), lead_key(site)
+        fill(site, key, personal, said)
+        clients = [Client(site.url, key, number, site.trust) for number in range(32)]
+        for times in [1, 100][: 1 + million]:
+            if times > 1:
+                click.echo(f"The database has {multiply(site.database_url, times) / 1e9:.1f} GB.")
+            load(clients[:8], said, seconds / 2)  # To load the models and the caches.
+            rows = [[f"{times * WRITTEN:,}", count, *load(clients[:count], said, seconds)] for count in (1, 8, 32)]
+            table(["Cells", "Clients", "A second", "Context", "Recall", "Write"], rows)
+        counts = {"stale answers": stale_answers(site, personal, 50)}
+        counts |= kill_a_node(site, [Client(site.url, key, number, site.trust) for number in range(32)], seconds / 4)
+        table(list(counts), [list(counts.values())])
+
+
+if __name__ == "__main__":
+    main()
