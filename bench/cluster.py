@@ -52,7 +52,9 @@ def nginx(folder: Path, port: int, nodes: list[Server]) -> Iterator[ssl.SSLConte
     }.items():
         assert shipped in site
         site = site.replace(shipped, ours)
-    spills = "".join(f"{name}_temp_path {folder}/spill;" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    spills = "".join(
+        f"{name}_temp_path {folder}/spill;" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
     whole = f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ access_log off; {spills} {site} }}"
     (folder / "nginx.conf").write_text(whole)
     program = shutil.which("nginx") or shutil.which("/usr/sbin/nginx") or sys.exit("This needs nginx.")

@@ -9,7 +9,8 @@ STEP = "array_fill(0.06, ARRAY[vector_dims(embedding)])::halfvec"
 # For each table: the rows to copy, and the columns that differ. None leaves one to its default.
 CHANGES: dict[str, tuple[str, dict[str, str | None]]] = {
     "memory_vector": (
-        "digest IN (SELECT digest FROM memory_passage WHERE cell_id IN (TABLE chosen)) AND space IN (SELECT id FROM memory_vectorspace)",
+        "digest IN (SELECT digest FROM memory_passage WHERE cell_id IN (TABLE chosen)) "
+        "AND space IN (SELECT id FROM memory_vectorspace)",
         {"id": None, "digest": COPY.format("digest"), "embedding": f"l2_normalize(embedding + {NOISE} * {STEP})"},
     ),
     "memory_passage": (
@@ -27,7 +28,8 @@ def multiply(url: str, times: int) -> int:
         run("SET maintenance_work_mem = '3GB'")
         run("CREATE TEMPORARY TABLE chosen AS SELECT id FROM memory_cell WHERE cell_type = 'fact' AND NOT mandatory")
         indexes = run(
-            "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = ANY(%s) AND indexdef ~ 'USING (gin|hnsw)'", [TABLES]
+            "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = ANY(%s) AND indexdef ~ 'USING (gin|hnsw)'",
+            [TABLES],
         ).fetchall()
         for name, _ in indexes:
             run(f'DROP INDEX "{name}"')

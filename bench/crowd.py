@@ -23,7 +23,9 @@ Step = Callable[["Client"], object]
 class Client:
     def __init__(self, url: str, key: str, number: int = 0, verify: ssl.SSLContext | bool = False) -> None:
         headers = {"Authorization": f"Bearer {key}"}
-        self.http = httpx.Client(base_url=f"{url}/api/v1/", headers=headers, timeout=120, trust_env=False, verify=verify)
+        self.http = httpx.Client(
+            base_url=f"{url}/api/v1/", headers=headers, timeout=120, trust_env=False, verify=verify
+        )
         self.agent, self.chance, self.numbers = f"agent-{number}", random.Random(number), itertools.count()
         self.written: dict[str, str] = {}
         self.failures = Counter[str]()
@@ -50,7 +52,9 @@ class Client:
     def write(self, text: str = "The build passed") -> None:
         # A retry that was stored again would be answered "duplicate", which hides nothing: it is counted.
         content = f"{text} ({self.agent}, run {uuid4().hex[:8]})"
-        reply = self.send("cells", content=content, cell_type="conversation", agent_id=self.agent, idempotency_key=uuid4().hex)
+        reply = self.send(
+            "cells", content=content, cell_type="conversation", agent_id=self.agent, idempotency_key=uuid4().hex
+        )
         self.written[reply["id"]] = content
         self.failures["duplicate"] += reply["outcome"] == "duplicate"
 
@@ -77,7 +81,9 @@ def busy(work: list[tuple[Client, Step]]) -> Iterator[Callable[[], bool]]:
 def account(database_url: str, clients: list[Client]) -> dict[str, int]:
     written = {id: content for client in clients for id, content in client.written.items()}
     with psycopg.connect(database_url) as connection:
-        rows = connection.execute("SELECT id::text, content FROM memory_cell WHERE content = ANY(%s)", [list(written.values())])
+        rows = connection.execute(
+            "SELECT id::text, content FROM memory_cell WHERE content = ANY(%s)", [list(written.values())]
+        )
         stored: dict[str, str] = dict(rows.fetchall())
     failures = sum((client.failures for client in clients), Counter[str]())
     return {

@@ -67,12 +67,16 @@ def racing(rule: str, together: threading.Barrier) -> Step:
 
 def count_races(url: str) -> dict[str, int]:
     with psycopg.connect(url) as connection:
-        query = "SELECT count(*) FILTER (WHERE status = 'active') FROM memory_cell WHERE content = ANY(%s) GROUP BY tags"
+        query = (
+            "SELECT count(*) FILTER (WHERE status = 'active') FROM memory_cell WHERE content = ANY(%s) GROUP BY tags"
+        )
         in_force = [count for [count] in connection.execute(query, [list(OPPOSITES)])]
     return {"races": len(in_force), "slipped through": sum(count > 1 for count in in_force)}
 
 
-def torment(server: Server, victims: list[str], clients: int, seed: int) -> tuple[dict[str, int], dict[str, list[float]]]:
+def torment(
+    server: Server, victims: list[str], clients: int, seed: int
+) -> tuple[dict[str, int], dict[str, list[float]]]:
     """The counts, and for each kind of victim the seconds until writes were acknowledged again."""
     chance, outages, together = random.Random(seed), defaultdict(list), threading.Barrier(2)
     server.command("user", "create", "lead", "--role", "reviewer", "--password-stdin", stdin=uuid4().hex)
@@ -121,7 +125,9 @@ def main(kills: int, clients: int, seed: int) -> None:
     with serving() as server:
         counts, outages = torment(server, victims, clients, seed)
     table(list(counts), [list(counts.values())])
-    rows = [[name, len(each), f"{statistics.median(each):.1f} s", f"{max(each):.1f} s"] for name, each in outages.items()]
+    rows = [
+        [name, len(each), f"{statistics.median(each):.1f} s", f"{max(each):.1f} s"] for name, each in outages.items()
+    ]
     table(["Killed", "Times", "Until the next write", "Longest"], sorted(rows, key=str))
 
 

@@ -43,7 +43,8 @@ def stale_answers(site: Cluster, personal: str, rounds: int) -> int:
 
 
 def kill_a_node(site: Cluster, clients: list[Client], seconds: float) -> dict[str, int]:
-    assert (process := site.nodes[0].process)
+    process = site.nodes[0].process
+    assert process
     with busy([(each, Client.write) for each in clients]):
         time.sleep(seconds)
         for each in [launcher := psutil.Process(process.pid), *launcher.children(recursive=True)]:
@@ -56,7 +57,9 @@ def kill_a_node(site: Cluster, clients: list[Client], seconds: float) -> dict[st
 def fill(site: Cluster, key: str, personal: str, said: list[str]) -> None:
     client, lead = (Client(site.url, each, verify=site.trust) for each in (key, personal))
     for number in range(RULES):
-        lead.send("cells", content=f"Tag releases with build {number}.", mandatory=True, tags={"project": [f"p{number}"]})
+        lead.send(
+            "cells", content=f"Tag releases with build {number}.", mandatory=True, tags={"project": [f"p{number}"]}
+        )
     for number in range(AGENTS):
         mine = enumerate(said[number::AGENTS])
         cells = [{"content": text, "visibility": "private" if place % 10 else "shared"} for place, text in mine]

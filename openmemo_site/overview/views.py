@@ -86,7 +86,12 @@ def health(tally: Tally) -> list[dict[str, str]]:
             "maintenance",
         ),
         ("Models", "Loaded", " ".join(models.values()), "maintenance"),
-        ("Notifications", f"{retried} to try again" if retried else "None failed", f"{lost} could not be sent." * bool(lost), "notifications"),
+        (
+            "Notifications",
+            f"{retried} to try again" if retried else "None failed",
+            f"{lost} could not be sent." * bool(lost),
+            "notifications",
+        ),
         (
             "Encryption",
             "Its key is here" if key else "Off",

@@ -1,3 +1,6 @@
+import re
+from collections import Counter
+
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -39,10 +42,13 @@ def test_no_page_asks_more_queries_for_more_rows(admin, work):
         desk.get(path)  # Some things are loaded once.
         with CaptureQueriesContext(connection) as queries:
             assert desk.get(path).status_code == 200, path
-        return len(queries)
+        return Counter(re.sub(r"\d+|'.*?'", "", each["sql"])[-150:] for each in queries)
 
     load_demo(), grow(admin, work, range(1))
     desk, paths = Visitor(admin), all_pages()
     before = list(map(count, paths))
     grow(admin, work, range(1, 6))
-    assert [(path, old, new) for path, old in zip(paths, before, strict=True) if (new := count(path)) > old] == []
+    grown = [
+        (path, new - old) for path, old in zip(paths, before, strict=True) if (new := count(path)).total() > old.total()
+    ]
+    assert not grown, "\n".join(map(str, grown))

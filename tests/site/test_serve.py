@@ -54,10 +54,10 @@ def test_the_demo_serves_survives_its_children_and_stops_clean(server):
 
     launcher = psutil.Process(server.process.pid)
     children = launcher.children()
-    assert len(children) == 3
+    assert len(children) == 4
     for child in children:
         child.kill()
-    wait_for(lambda: len(set(alive(launcher.children())) - set(children)) == 3 and serves())
+    wait_for(lambda: len(set(alive(launcher.children())) - set(children)) == 4 and serves())
 
     family = launcher.children(recursive=True)
     assert server.stop(signal.SIGINT) == 0
