@@ -16,7 +16,7 @@ import httpx
 import psutil
 import psycopg
 
-GIVE_UP_SECONDS = 300
+GIVE_UP_SECONDS = 180
 Step = Callable[["Client"], object]
 
 

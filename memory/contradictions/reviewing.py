@@ -1,10 +1,12 @@
 """A contradiction before a person: keep either, keep both, or write a merged text."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
 
 from django.db import transaction
+from django.db.models import Q
 
 from governance import reviews
 from governance.actors import Actor
@@ -77,8 +79,14 @@ class Pair:
 
 
 def as_found(found: Contradiction) -> tuple[Cell, Cell]:
-    older = all_versions().get(cell=found.older_id, number=found.older_version)
-    return older.as_cell(), all_versions().get(cell=found.newer_id, number=found.newer_version).as_cell()
+    return all_as_found([found])[0]
+
+
+def all_as_found(found: Sequence[Contradiction]) -> list[tuple[Cell, Cell]]:
+    pairs = [((each.older_id, each.older_version), (each.newer_id, each.newer_version)) for each in found]
+    wanted = Q(*(Q(cell=id, number=number) for pair in pairs for id, number in pair), Q(pk__in=[]), _connector=Q.OR)
+    cells = {(each.cell_id, each.number): each.as_cell() for each in all_versions().filter(wanted)}
+    return [(cells[older], cells[newer]) for older, newer in pairs]
 
 
 class ContradictionReview(AboutCells):

@@ -21,7 +21,7 @@ from openmemo_site.launcher.database import open_store
 from openmemo_site.launcher.errors import LaunchError
 from openmemo_site.launcher.locks import try_exclusive
 from openmemo_site.launcher.postgres import ManagedPostgres
-from openmemo_site.launcher.supervisor import Child, stop_all
+from openmemo_site.launcher.supervisor import STOP_SECONDS, Child, stop_all
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -31,7 +31,12 @@ def run_server(host: str, port: int, *, demo: bool) -> None:
     for number in STOP_SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
             signal.signal(number, interrupt)
-    with suppress(KeyboardInterrupt), only_server(home) as notice, listen(host, port) as listener:
+    with (
+        suppress(KeyboardInterrupt),
+        only_server(home) as notice,
+        after_the_last(home) as baton,
+        listen(host, port) as listener,
+    ):
         url = describe_address(config, listener)
         print(f"process {os.getpid()}, at {url}", end="", file=notice, flush=True)
         with open_store() as postgres:
@@ -42,7 +47,7 @@ def run_server(host: str, port: int, *, demo: bool) -> None:
             lines = greeting(url, home)
             connections.close_all()
             with shared_counters():
-                supervise(children(config, home, listener), postgres, listener, lines)
+                supervise(children(config, home, listener, baton), postgres, listener, lines)
     click.echo("OpenMemo has stopped.", err=True)
 
 
@@ -64,6 +69,16 @@ def only_server(home: Home) -> Iterator[IO[str]]:
             )
         lock.truncate(0)
         yield lock
+
+
+@contextmanager
+def after_the_last(home: Home) -> Iterator[int]:
+    """A killed launcher's children keep the port until they have stopped. They hold this lock for as long."""
+    with home.lock("children").open("a") as lock:
+        deadline = time.monotonic() + 2 * STOP_SECONDS
+        while not try_exclusive(lock) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        yield lock.fileno()
 
 
 @contextmanager
@@ -111,14 +126,14 @@ def describe_address(config: Config, listener: socket.socket) -> str:
     return config.public_url.rstrip("/") or local_url(listener)
 
 
-def children(config: Config, home: Home, listener: socket.socket) -> list[Child]:
+def children(config: Config, home: Home, listener: socket.socket, baton: int) -> list[Child]:
     web = ["gunicorn", "openmemo_site.wsgi", "--config", "python:openmemo_site.launcher.gunicorn_settings"]
     web += ["--bind", f"fd://{listener.fileno()}", "--workers", config.web_workers]
+    keeper = Child("database's keeper", ["openmemo_site.launcher.keeper"], home.log("postgres"), pass_fds=[baton])
     return [
-        Child("web server", web, home.log("web"), pass_fds=[listener.fileno()]),
-        Child("worker", ["django", "qcluster"], home.log("worker")),
-        *[Child("database's keeper", ["openmemo_site.launcher.keeper"], home.log("postgres"))]
-        * (not config.database_url),
+        Child("web server", web, home.log("web"), pass_fds=[listener.fileno(), baton]),
+        Child("worker", ["django", "qcluster"], home.log("worker"), pass_fds=[baton]),
+        *([] if config.database_url else [keeper]),
     ]
 
 

@@ -53,14 +53,14 @@ def walk(owner, admin):
         "name": "new",
         "role": "admin",
         "label": "new",
-        "members": [],
+        "members": ["owner"],
         "text": "private",
     }
     body |= {
         "triage": "comment",
         "comment": "Hello",
         "kind": "agent",
-        "agent": "new",
+        "agent": "fresh",
         "extent": "text",
         "delete": "",
         "visibility": "shared",
