@@ -42,13 +42,17 @@ def test_no_page_asks_more_queries_for_more_rows(admin, work):
         desk.get(path)  # Some things are loaded once.
         with CaptureQueriesContext(connection) as queries:
             assert desk.get(path).status_code == 200, path
-        return Counter(re.sub(r"\d+|'.*?'", "", each["sql"])[-150:] for each in queries)
+        return Counter(re.sub(r"\d+|'.*?'|::uuid(, )?", "", each["sql"]) for each in queries)
 
     load_demo(), grow(admin, work, range(1))
     desk, paths = Visitor(admin), all_pages()
     before = list(map(count, paths))
     grow(admin, work, range(1, 6))
+    # One that is left out when there are no rows of its kind may appear, once.
     grown = [
-        (path, new - old) for path, old in zip(paths, before, strict=True) if (new := count(path)).total() > old.total()
+        (path, sql[-200:], times)
+        for path, old in zip(paths, before, strict=True)
+        for sql, times in count(path).items()
+        if times > max(old[sql], 1)
     ]
     assert not grown, "\n".join(map(str, grown))
