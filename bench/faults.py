@@ -71,7 +71,18 @@ def count_races(url: str) -> dict[str, int]:
             "SELECT count(*) FILTER (WHERE status = 'active') FROM memory_cell WHERE content = ANY(%s) GROUP BY tags"
         )
         in_force = [count for [count] in connection.execute(query, [list(OPPOSITES)])]
-    return {"races": len(in_force), "slipped through": sum(count > 1 for count in in_force)}
+    return {
+        "races": len(in_force),
+        "slipped through": sum(count > 1 for count in in_force),
+        "no winner": in_force.count(0),
+    }
+
+
+def await_the_worker(url: str, client: Client) -> None:
+    with psycopg.connect(url, autocommit=True) as connection:
+        [since] = connection.execute("SELECT now()").fetchall()[0]
+        client.send("cells", content="The worker has this to check.", agent_id=client.agent)
+        wait_for(lambda: connection.execute("SELECT FROM governance_job WHERE ran_at > %s", [since]).rowcount, 120)
 
 
 def torment(
@@ -107,7 +118,7 @@ def torment(
             together.abort()
     counts = account(database_url(server), [*writers, probe]) | count_races(database_url(server))
     counts["faults in verify"] = server.command("verify").returncode
-    wait_for(lambda: choose(server, "worker", chance))
+    await_the_worker(database_url(server), probe)
     seen.update(family_of(server))
     server.stop(signal.SIGKILL)
     with suppress(AssertionError):

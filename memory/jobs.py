@@ -16,7 +16,6 @@ REKEY = "Encrypt and rotate"
 IMPORT = "Import instruction files"
 TALLY = "Count for the overview"
 RECEIPTS = "Drop old receipts"
-PRUNE = "Drop old runs"
 
 
 def register() -> None:
@@ -35,5 +34,4 @@ def register() -> None:
     every(10, REKEY, "memory.encryption.rekeying.step", backlog="memory.encryption.rekeying.waiting")
     every(1, IMPORT, "memory.instructions.importing.step", "entries handled", "memory.instructions.importing.waiting")
     every(5, TALLY, "memory.tallies.recount")
-    every(24 * 60, PRUNE, "governance.schedules.drop_old_runs", "records dropped")
     every(24 * 60, RECEIPTS, "memory.context.receipts.drop_old", "receipts dropped")

@@ -17,6 +17,7 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
+from psycopg.pq import Conninfo
 
 from openmemo import __version__
 from openmemo_site.launcher.errors import LaunchError
@@ -46,10 +47,12 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
 def run(program: str, postgres: ManagedPostgres | None, *arguments: str | Path) -> None:
     found = None if postgres or settings.CONFIG.postgres_bin else shutil.which(program)
     path = found or (postgres.programs() if postgres else find_programs(settings.CONFIG)).folder / program
-    given = connection.settings_dict
-    names = {"PGHOST": "HOST", "PGPORT": "PORT", "PGUSER": "USER", "PGPASSWORD": "PASSWORD", "PGDATABASE": "NAME"}
-    environment = {variable: str(given[name]) for variable, name in names.items() if given.get(name)}
-    environment |= {f"PG{name.upper()}": value for name, value in given["OPTIONS"].items() if name.startswith("ssl")}
+    given = connection.get_connection_params()  # With what the URL's query says, such as `host`.
+    environment = {
+        variable: str(given[name])
+        for option in Conninfo.get_defaults()
+        if given.get(name := option.keyword.decode()) and (variable := (option.envvar or b"").decode())
+    }
     done = subprocess.run([path, *arguments], env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:
         hint = "\nSet OPENMEMO_POSTGRES_BIN to programs of the database's version." * ("version" in done.stderr)

@@ -2,12 +2,20 @@
 
 import json
 import logging
+import re
 import traceback
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
 REQUEST_ID: ContextVar[str | None] = ContextVar("request_id", default=None)
+# Lines of gunicorn's and django-q's that go on to quote a request, or an exception.
+QUOTING = re.compile(r"Invalid request|Error handling request|Failed '\S+' \(\S+\)")
+TO_STDERR = {
+    "formatters": {"json": {"()": f"{__name__}.JSONFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+}
 
 
 def route_of(request: Any) -> str:
@@ -17,12 +25,16 @@ def route_of(request: Any) -> str:
 
 class JSONFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        request = getattr(record, "request", None)
+        request, message = getattr(record, "request", None), record.getMessage()
+        if request:
+            message = f"{request.method} {route_of(request)} failed"
+        elif start := QUOTING.match(message):
+            message = start[0]
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "logger": record.name,
-            "message": f"{request.method} {route_of(request)} failed" if request else record.getMessage(),
+            "message": message,
             "request_id": REQUEST_ID.get() or getattr(request, "META", {}).get("openmemo.id"),
             **getattr(record, "fields", {}),
         }

@@ -14,6 +14,14 @@ UPLOADS = {
     "/api/v1/documents": (68, "A document may have at most 50 MB."),
     "/documents": (200, "A document may have at most 50 MB, and one upload 200 MB."),
 }
+PROBES = ("/health", "/ready")
+
+
+def limit_for(path: str) -> tuple[int, str]:
+    """In bytes, and in words."""
+    usual = settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20
+    megabytes, said = UPLOADS.get(path, (usual, f"A request may have at most {usual} MB."))
+    return megabytes << 20, said
 
 
 def content_security_policy(handle: Handler) -> Handler:
@@ -31,18 +39,20 @@ def check_request(handle: Handler) -> Handler:
     """Refuse a wrong host or an oversized body before anything parses it, and say which it was."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path in PROBES:
+            request.META["HTTP_HOST"] = "localhost"  # A load balancer asks a node by its address.
         try:
             request.get_host()
         except DisallowedHost:
             message = "This host name is not allowed. Set OPENMEMO_PUBLIC_URL on the server to the address in use."
             return failure(request, 400, "host_not_allowed", message)
         length = request.META.get("CONTENT_LENGTH") or "0"
-        limit, said = UPLOADS.get(request.path, (settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20, ""))
-        if length.isdecimal() and int(length) > limit << 20:
+        limit, said = limit_for(request.path)
+        if length.isdecimal() and int(length) > limit:
             # Most clients send everything before they read, and would see only a broken connection.
             while int(length) <= DRAINED_AT_MOST and request.read(1 << 20):
                 pass
-            return failure(request, 413, "too_large", said or f"A request may have at most {limit} MB.")
+            return failure(request, 413, "too_large", said)
         return handle(request)
 
     return middleware

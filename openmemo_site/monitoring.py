@@ -24,8 +24,7 @@ from governance.api.base import KeyView
 from governance.errors import Forbidden
 from governance.models import Review
 from memory import tallies
-from memory.models import Cell
-from memory.rules import book
+from memory.models import Cell, Receipt
 from openmemo_site.logs import REQUEST_ID, route_of
 from openmemo_site.middleware import Handler
 
@@ -69,8 +68,8 @@ def health(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def ready(request: HttpRequest) -> HttpResponse:
-    """Whether rules can be delivered. No model is needed for that."""
-    book.revision()
+    """Whether rules can be delivered. That needs no model, but leaves a receipt, so this tries a write of no rows."""
+    Receipt.objects.filter(pk=uuid.uuid4()).update(created_at=timezone.now())
     return JsonResponse({"status": "ready"})
 
 

@@ -9,6 +9,7 @@ from openmemo import __version__
 from openmemo_site.config import cache_folder, load_config
 from openmemo_site.home import Home
 from openmemo_site.launcher.errors import LaunchError
+from openmemo_site.logs import TO_STDERR
 
 HOME = Home.open()
 CONFIG = load_config()
@@ -204,8 +205,6 @@ Q_CLUSTER = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"json": {"()": "openmemo_site.logs.JSONFormatter"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    **TO_STDERR,
     "loggers": {"django.request": {"level": "ERROR"}, "openmemo.requests": {"level": CONFIG.log_level.upper()}},
 }

@@ -1,8 +1,9 @@
 import sys
 
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
+
+from governance import outages
 
 
 def failure(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:
@@ -31,8 +32,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if isinstance(sys.exc_info()[1], OperationalError | InterfaceError):
-        response = failure(request, 503, "unavailable", "The database is unavailable. Try again shortly.")
+    if outages.is_outage(sys.exc_info()[1]):
+        response = failure(request, 503, "unavailable", outages.MESSAGE)
         response["Retry-After"] = "5"
         return response
     return failure(request, 500, "server_error", "The server failed. Its log, logs/web.log, has the cause.")

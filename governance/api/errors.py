@@ -4,10 +4,10 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
-from django.db import InterfaceError, OperationalError
 from rest_framework import exceptions
 from rest_framework.response import Response
 
+from governance import outages
 from governance.errors import Invalid, Refusal, Unavailable
 
 log = logging.getLogger(__name__)
@@ -40,9 +40,9 @@ def as_refusal(error: Exception) -> Refusal | None:
         refusal = Refusal(f"{error.detail}{hint}", code=error.default_code)
         refusal.status = error.status_code
         return refusal
-    if isinstance(error, OperationalError | InterfaceError):
+    if outages.is_outage(error):
         log.error("The database failed: %s", str(error).partition("\n")[0])
-        return Unavailable("The database is unavailable. Try again shortly.")
+        return Unavailable(outages.MESSAGE)
     return None
 
 

@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 
-from governance import people
+from governance import attempts, people
 from governance.actors import Actor
 from governance.errors import Invalid, Refusal
 from governance.forms import Form, add_refusal, choices
@@ -87,6 +87,8 @@ def account(request: HttpRequest, actor: Actor) -> HttpResponse:
     try:
         if form.is_valid():
             if password := form.cleaned_data["password"]:
+                if not attempts.may_try(person.name):
+                    raise Invalid(current="There have been too many tries. Wait ten minutes.")
                 if not person.check_password(form.cleaned_data["current"]):
                     raise Invalid(current="That is not your password.")
                 people.set_password(actor=actor, person=person, password=password)

@@ -9,7 +9,6 @@ import django
 from django.core.management import call_command
 from django.db import DatabaseError, connection, connections
 from django.db.migrations.executor import MigrationExecutor
-from django.utils import timezone
 
 from openmemo_site.config import load_config
 from openmemo_site.home import Home
@@ -95,7 +94,8 @@ def migrate(postgres: ManagedPostgres | None = None) -> None:
             from openmemo_site.backups import back_up  # It needs Django to be set up.
 
             (folder := Home.open().backups).mkdir(mode=0o700, exist_ok=True)
-            path = folder / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.tar"
+            # Not by the time, or a migration that fails at each restart would fill the disk.
+            path = folder / f"before-upgrade-{len(applied)}.tar"
             click.echo(f"Backing up the database to {path}...", err=True)
             back_up(path, postgres, [])
         click.echo("Migrating the database...", err=True)

@@ -1,3 +1,5 @@
+from openmemo_site.logs import TO_STDERR
+
 worker_class = "gthread"
 threads = 8
 timeout = 120
@@ -6,9 +8,7 @@ keepalive = 30
 control_socket_disable = True
 limit_request_line = 8190
 logconfig_dict = {
-    "formatters": {"json": {"()": "openmemo_site.logs.JSONFormatter"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    **TO_STDERR,
     # Its own access log would have whole paths.
     "loggers": {"gunicorn.error": {"level": "INFO", "propagate": True}, "gunicorn.access": {"level": "CRITICAL"}},
 }

@@ -21,7 +21,7 @@ from openmemo_site.launcher.database import open_store
 from openmemo_site.launcher.errors import LaunchError
 from openmemo_site.launcher.locks import try_exclusive
 from openmemo_site.launcher.postgres import ManagedPostgres
-from openmemo_site.launcher.supervisor import STOP_SECONDS, Child, stop_all
+from openmemo_site.launcher.supervisor import STOP_SECONDS, Child, running
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -36,6 +36,7 @@ def run_server(host: str, port: int, *, demo: bool) -> None:
         only_server(home) as notice,
         after_the_last(home) as baton,
         listen(host, port) as listener,
+        running(keepers(config, home, baton)) as keeping,  # First, since starting can take minutes.
     ):
         url = describe_address(config, listener)
         print(f"process {os.getpid()}, at {url}", end="", file=notice, flush=True)
@@ -46,8 +47,8 @@ def run_server(host: str, port: int, *, demo: bool) -> None:
             prepare(local_url(listener), demo=demo)
             lines = greeting(url, home)
             connections.close_all()
-            with shared_counters():
-                supervise(children(config, home, listener, baton), postgres, listener, lines)
+            with shared_counters(), running(children(config, home, listener, baton)) as working:
+                supervise(working + keeping, postgres, listener, lines)
     click.echo("OpenMemo has stopped.", err=True)
 
 
@@ -129,35 +130,33 @@ def describe_address(config: Config, listener: socket.socket) -> str:
 def children(config: Config, home: Home, listener: socket.socket, baton: int) -> list[Child]:
     web = ["gunicorn", "openmemo_site.wsgi", "--config", "python:openmemo_site.launcher.gunicorn_settings"]
     web += ["--bind", f"fd://{listener.fileno()}", "--workers", config.web_workers]
-    keeper = Child("database's keeper", ["openmemo_site.launcher.keeper"], home.log("postgres"), pass_fds=[baton])
     return [
         Child("web server", web, home.log("web"), pass_fds=[listener.fileno(), baton]),
         Child("worker", ["django", "qcluster"], home.log("worker"), pass_fds=[baton]),
-        *([] if config.database_url else [keeper]),
     ]
+
+
+def keepers(config: Config, home: Home, baton: int) -> list[Child]:
+    keeper = Child("database's keeper", ["openmemo_site.launcher.keeper"], home.log("postgres"), pass_fds=[baton])
+    return [] if config.database_url else [keeper]
 
 
 def supervise(
     processes: list[Child], postgres: ManagedPostgres | None, listener: socket.socket, greeting: list[str]
 ) -> None:
-    try:
+    while True:
+        if greeting and answers(listener):
+            click.echo("\n".join(greeting))
+            greeting = []
         for child in processes:
-            child.start()
-        while True:
-            if greeting and answers(listener):
-                click.echo("\n".join(greeting))
-                greeting = []
-            for child in processes:
-                child.revive()
-            if postgres and not postgres.postmaster():
-                click.echo("The database stopped; starting it again.", err=True)
-                try:
-                    postgres.ensure_started()
-                except LaunchError as error:  # Its old processes may need a moment to go.
-                    error.show()
-            time.sleep(0.5)
-    finally:
-        stop_all(processes)
+            child.revive()
+        if postgres and not postgres.postmaster():
+            click.echo("The database stopped; starting it again.", err=True)
+            try:
+                postgres.ensure_started()
+            except LaunchError as error:  # Its old processes may need a moment to go.
+                error.show()
+        time.sleep(0.5)
 
 
 def answers(listener: socket.socket) -> bool:

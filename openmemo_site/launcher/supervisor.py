@@ -5,8 +5,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -58,6 +58,16 @@ class Child:
         self.process.wait()
         if self.process.stdin:
             self.process.stdin.close()
+
+
+@contextmanager
+def running(children: list[Child]) -> Iterator[list[Child]]:
+    try:
+        for child in children:
+            child.start()
+        yield children
+    finally:
+        stop_all(children)
 
 
 def stop_all(children: Sequence[Child]) -> None:

@@ -21,6 +21,11 @@ A_VIEWERS = {"person.email", "audit.export"}
 ADMINS = re.compile(
     r"(person\.(create|update|reset)|key|agent\.(create|update)|group|webhook|constitution|cell\.erase|store|snapshot\.restore)"
 )
+EVIDENCE = {"source_ref": "log", "content": f"The {SECRET} ate", "polarity": "supports"}
+BODY = {"content": "Changed", "version": 1, "to_version": 1, "reason": "Why", "action": "approve", "query": "private"}
+BODY |= {"name": "new", "role": "admin", "label": "new", "members": ["owner"], "text": "private", "triage": "comment"}
+BODY |= {"comment": "Hello", "kind": "agent", "agent": "fresh", "extent": "text", "delete": "", "visibility": "shared"}
+BODY |= {"url": "http://127.0.0.1/", "events": "review.opened"}
 
 
 def routes(patterns=None, prefix="/"):
@@ -40,32 +45,17 @@ def walk(owner, admin):
     snapshot = admin.post("snapshots", label="first")
     ids = {"reviews": held["review_id"], "documents": document["id"], "snapshots": snapshot["id"], "keys": owner.key.id}
     ids |= {"agents": owner.key.principal_id, "people": admin.key.principal.person.id}
-    body = {
-        "content": "Changed",
-        "version": 1,
-        "to_version": 1,
-        "reason": "Why",
-        "action": "approve",
-        "query": "private",
+    belief = owner.post("beliefs/believe", claim=f"The {SECRET} is fed", evidence=[EVIDENCE])
+    ids |= {
+        "frame": owner.post("beliefs/frame/open", query_id=f"Is the {SECRET} fed?")["frame_id"],
+        "sandbox": owner.post("beliefs/sandbox/fork")["sandbox_id"],
+        "evidence": belief["evidence_ids"][0],
+        "beliefs": belief["id"],
+        "imports": admin.post("rules/imports", files={"AGENTS.md": f"- Brush the {SECRET}"}, project="a")["id"],
+        "receipts": owner.post("context")["receipt_id"],
+        "repositories": admin.post("code/repositories", name="shop")["name"],
     }
-    body |= {
-        "token": admin.review(held)["token"],
-        "name": "new",
-        "role": "admin",
-        "label": "new",
-        "members": ["owner"],
-        "text": "private",
-    }
-    body |= {
-        "triage": "comment",
-        "comment": "Hello",
-        "kind": "agent",
-        "agent": "fresh",
-        "extent": "text",
-        "delete": "",
-        "visibility": "shared",
-    }
-    body |= {"url": "http://127.0.0.1/", "events": "review.opened"}
+    body = BODY | {"token": admin.review(held)["token"]}
 
     def run(client, as_json):
         start = AuditEvent.objects.count()

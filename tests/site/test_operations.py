@@ -14,7 +14,7 @@ from governance.models import SignInAttempt
 from memory import jobs
 from memory.models import Receipt
 from openmemo_site.logs import JSONFormatter
-from tests.cast import DEPLOY, PASSWORD, amend
+from tests.cast import DEPLOY, PASSWORD, Visitor, amend
 
 
 def test_a_database_outage_is_503_everywhere_and_the_process_stays_alive(owner, page, cluster, store):
@@ -34,6 +34,15 @@ def test_a_full_disk_is_503_and_the_retry_is_stored_once(owner, sql):
     owner.write("A note", 503, idempotency_key="a")
     sql.execute("DROP TRIGGER full_disk ON governance_auditevent")
     assert (owner.write("A note", idempotency_key="a")["outcome"], owner.listed()) == ("created", ["A note"])
+
+
+def test_a_read_only_database_is_an_outage_too(owner, cluster, store):
+    probe = Client(raise_request_exception=False, headers={"Host": "10.0.0.2:8080"})
+    assert probe.get("/ready").status_code == 200
+    cluster.execute(f"ALTER DATABASE {store} SET default_transaction_read_only = on")
+    connection.close()
+    owner.write("A note", 503)
+    assert [probe.get(path).status_code for path in ("/ready", "/health", "/login")] == [503, 200, 400]
 
 
 def test_metrics_are_for_people(owner, viewer, rule):
@@ -63,6 +72,14 @@ def test_guessing_passwords_is_throttled_whether_or_not_the_name_exists(reviewer
     assert attempt("reviewer", PASSWORD) == 429
     SignInAttempt.objects.update(created_at=F("created_at") - timedelta(minutes=10))
     assert attempt("reviewer", PASSWORD) == 302
+
+
+def test_an_open_session_cannot_guess_its_password_either(admin):
+    page, form = Visitor(admin), {"password": "another long password"}
+    assert page.get("/admin/password_change/").url == "/account"
+    for _ in range(10):
+        assert "not your password" in page.post("/account", form | {"current": "wrong"}).text
+    assert "too many tries" in page.post("/account", form | {"current": PASSWORD}).text
 
 
 def test_old_receipts_go_but_the_rule_book_remembers(owner, rule, work, page):

@@ -78,6 +78,14 @@ class Machine(RuleBasedStateMachine):
         self.settle(reply := self.callers[name].write(text, **fields), Entry(text, name, shared=shared))
         self.sent.append((name, text, fields, reply["id"]))
 
+    @rule(name=agents)
+    def an_agent_happens_on_the_words_of_anothers_secret(self, name):
+        known = {each.content for each in self.model.values() if each.owner == name}
+        for entry in [each for each in self.model.values() if not each.shared and each.content not in known][:1]:
+            reply = self.callers[name].write(entry.content)
+            assert (reply["outcome"], reply["id"] in self.model) == ("created", False)
+            self.settle(reply, Entry(entry.content, name, shared=False))
+
     @precondition(lambda self: self.sent)
     @rule(number=picks)
     def a_write_is_retried(self, number):

@@ -8,8 +8,9 @@ import psutil
 import pytest
 from django.conf import settings
 
+from bench.crowd import alive
 from bench.harness import run_sql
-from bench.server import Server, wait_for
+from bench.server import OPENMEMO, Server, wait_for
 
 
 @pytest.fixture
@@ -22,10 +23,6 @@ def refused(done, *words):
     assert done.returncode == 1
     assert "Traceback" not in done.stderr
     assert all(word in done.stderr for word in words), done.stderr
-
-
-def alive(processes):
-    return [each for each in processes if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
 
 
 def test_the_demo_serves_survives_its_children_and_stops_clean(server):
@@ -80,6 +77,14 @@ def test_commands_work_without_serve_and_leave_nothing_running(tmp_path):
     assert server.home.stat().st_mode & 0o077 == 0
 
 
+def test_a_launcher_killed_while_it_starts_leaves_no_database_running(server):
+    launcher = psutil.Popen([OPENMEMO, "serve", "--port", "0"], env=server.environment)
+    wait_for((server.home / "postgres/data/postmaster.pid").exists)
+    family = launcher.children(recursive=True)
+    launcher.kill(), launcher.wait()
+    wait_for(lambda: not alive(family))
+
+
 def test_a_busy_port_is_explained(server):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         refused(server.command("serve", "--port", str(busy.getsockname()[1])), "already in use", "--port")
@@ -106,6 +111,7 @@ def test_it_serves_from_an_external_database_without_a_model_and_says_so(server,
     agent.post("cells", json={"content": "Use uv"})
     reply = agent.post("recall", json={"query": "uv"}).json()
     assert (len(reply["results"]), reply["degraded"]) == (1, True)
+    assert server.command("backup", str(server.home / "backup.tar")).returncode == 0
 
     family = psutil.Process(server.process.pid).children(recursive=True)
     server.stop(signal.SIGKILL)
