@@ -22,7 +22,7 @@ from psycopg.pq import Conninfo
 from openmemo import __version__
 from openmemo_site.launcher.errors import LaunchError
 from openmemo_site.launcher.postgres import ManagedPostgres
-from openmemo_site.launcher.programs import find_programs
+from openmemo_site.launcher.programs import client_program
 
 FORMAT, VERSION = "openmemo-backup", 1
 MANIFEST, DUMP = "manifest.json", "database.dump"
@@ -45,8 +45,10 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 def run(program: str, postgres: ManagedPostgres | None, *arguments: str | Path) -> None:
-    found = None if postgres or settings.CONFIG.postgres_bin else shutil.which(program)
-    path = found or (postgres.programs() if postgres else find_programs(settings.CONFIG)).folder / program
+    major = connection.get_database_version()[0]
+    path = postgres.programs().folder / program if postgres else client_program(settings.CONFIG, program, major)
+    if not path.is_file():
+        raise LaunchError(f"There is no {path}. Set OPENMEMO_POSTGRES_BIN to a folder that has it.")
     given = connection.get_connection_params()  # With what the URL's query says, such as `host`.
     environment = {
         variable: str(given[name])

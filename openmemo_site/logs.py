@@ -35,6 +35,7 @@ class JSONFormatter(logging.Formatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "message": message,
+            "status": getattr(record, "status_code", None),
             "request_id": REQUEST_ID.get() or getattr(request, "META", {}).get("openmemo.id"),
             **getattr(record, "fields", {}),
         }

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Iterator
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import Count, Min
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
@@ -30,6 +31,7 @@ from openmemo_site.middleware import Handler
 
 log = logging.getLogger("openmemo.requests")
 
+GIVEN_ID = re.compile(r"[0-9a-fA-F-]{8,36}")  # Nothing that could be a key, or words.
 METHODS = ("GET", "HEAD", "POST", "PATCH", "DELETE")
 BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 REQUESTS = Histogram(
@@ -40,9 +42,7 @@ REQUESTS = Histogram(
 def observe(handle: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         given, start = request.headers.get("X-Request-ID", ""), time.perf_counter()
-        request.META["openmemo.id"] = request_id = (
-            given if re.fullmatch(r"[0-9a-fA-F-]{8,36}", given) else uuid.uuid4().hex
-        )
+        request.META["openmemo.id"] = request_id = given if GIVEN_ID.fullmatch(given) else uuid.uuid4().hex
         token = REQUEST_ID.set(request_id)
         try:
             response = handle(request)
@@ -68,8 +68,10 @@ def health(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def ready(request: HttpRequest) -> HttpResponse:
-    """Whether rules can be delivered. That needs no model, but leaves a receipt, so this tries a write of no rows."""
-    Receipt.objects.filter(pk=uuid.uuid4()).update(created_at=timezone.now())
+    """Whether rules can be delivered. That needs no model but leaves a receipt, so this writes one and undoes it."""
+    with transaction.atomic():
+        Receipt.objects.create(actor_id=uuid.uuid4(), cell_ids=[], versions=[])  # Only a commit checks the actor.
+        transaction.set_rollback(True)
     return JsonResponse({"status": "ready"})
 
 

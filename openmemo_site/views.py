@@ -32,8 +32,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if outages.is_outage(sys.exc_info()[1]):
-        response = failure(request, 503, "unavailable", outages.MESSAGE)
+    if (error := sys.exception()) and outages.is_outage(error):
+        response = failure(request, 503, "unavailable", outages.report(error))
         response["Retry-After"] = "5"
         return response
     return failure(request, 500, "server_error", "The server failed. Its log, logs/web.log, has the cause.")

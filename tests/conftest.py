@@ -41,14 +41,31 @@ def cluster(django_db_blocker, models):
             yield superuser
 
 
-@pytest.fixture
-def store(cluster):
+def use_copy_of(cluster, template):
     from memory.recall import vector_cache
 
     vector_cache.CACHES.clear()
     name = f"test_{uuid.uuid4().hex}"
-    cluster.execute(f"CREATE DATABASE {name} TEMPLATE openmemo STRATEGY FILE_COPY")
+    cluster.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
     settings.DATABASES["default"]["NAME"] = name
+    return name
+
+
+@pytest.fixture(scope="session")
+def demo(cluster):
+    """A test that asks for this gets a store with the demo in it, which is slow to load."""
+    from governance.schedules import run_to_the_end
+    from memory import jobs
+    from openmemo_site.demo import load_demo
+
+    name = use_copy_of(cluster, "openmemo")
+    load_demo(), run_to_the_end(jobs.CHECK), connection.close()
+    return name
+
+
+@pytest.fixture
+def store(cluster, request):
+    name = use_copy_of(cluster, request.getfixturevalue("demo") if "demo" in request.fixturenames else "openmemo")
     yield name
     connection.close()
     cluster.execute(f"DROP DATABASE {name} WITH (FORCE)")

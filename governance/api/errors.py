@@ -1,6 +1,5 @@
 """Every error leaves the API as {error, code, fields?}."""
 
-import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,8 +8,6 @@ from rest_framework.response import Response
 
 from governance import outages
 from governance.errors import Invalid, Refusal, Unavailable
-
-log = logging.getLogger(__name__)
 
 
 def messages(detail: Any, inside: str = "") -> Iterator[str]:
@@ -41,8 +38,7 @@ def as_refusal(error: Exception) -> Refusal | None:
         refusal.status = error.status_code
         return refusal
     if outages.is_outage(error):
-        log.error("The database failed: %s", str(error).partition("\n")[0])
-        return Unavailable(outages.MESSAGE)
+        return Unavailable(outages.report(error))
     return None
 
 

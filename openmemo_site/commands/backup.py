@@ -3,16 +3,21 @@ from pathlib import Path
 
 import click
 import django
+from django.db import DatabaseError
 
 from openmemo.cli import output
 from openmemo_site import backups
 from openmemo_site.launcher.database import open_store, running_database
+from openmemo_site.launcher.errors import LaunchError
 
 
 @click.command()
 @click.argument("path", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path))
-def backup(path: Path) -> None:
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+def backup(path: Path, force: bool) -> None:
     """Write the whole installation to one file. The server may be running."""
+    if path.exists() and not force:
+        raise LaunchError(f"{path} exists. Choose another name, or replace it with --force.")
     with open_store() as postgres:
         from governance import audit
         from governance.actors import Actor
@@ -21,7 +26,10 @@ def backup(path: Path) -> None:
 
         now = rekeying.status()
         backups.back_up(path, postgres, keys := sorted({*now.needed, now.key} - {""}))
-        audit.record(Actor.operator(), "store.backup")
+        try:
+            audit.record(Actor.operator(), "store.backup")
+        except DatabaseError:  # Full or read-only, which is when a backup matters most.
+            output.warn("The database takes no writes, so its audit log does not mention this backup.")
     output.say(f"Wrote {path}. It holds all memory, password hashes and the settings, so keep it private.")
     if keys:
         output.say(

@@ -17,6 +17,7 @@ from openmemo_site.launcher.postgres import ManagedPostgres
 from openmemo_site.launcher.programs import OLDEST_PGVECTOR
 
 MIGRATION_LOCK = 0x6F6D656D6F
+PGVECTOR_VERSION = "SELECT extversion FROM pg_extension WHERE extname = 'vector'"
 
 
 @contextmanager
@@ -52,9 +53,11 @@ def one_node_at_a_time() -> Iterator[None]:
             cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         yield
     except DatabaseError as error:
-        where = "{NAME!r} on {HOST}".format_map(connection.settings_dict)
+        given, reason = connection.get_connection_params(), str(error).strip().splitlines()[0]
+        if not load_config().database_url:
+            raise LaunchError(f"The database cannot be used: {reason}\nSee {Home.open().log('postgres')}.") from error
         raise LaunchError(
-            f"The database {where} cannot be used: {str(error).strip().splitlines()[0]}\n"
+            f"The database {given['dbname']!r} on {given.get('host', 'this machine')} cannot be used: {reason}\n"
             "It must be running, in UTF-8, with pgvector 0.8 or later, and its user must be able to create "
             "tables. Check DATABASE_URL, or unset it to use the managed database."
         ) from error
@@ -67,13 +70,15 @@ def check_pgvector() -> None:
         cursor.execute("SHOW server_encoding")
         if (encoding := cursor.fetchone()[0]) != "UTF8":
             raise DatabaseError(f"its encoding is {encoding}.")
-        try:
-            cursor.execute("CREATE EXTENSION IF NOT EXISTS vector")
-        except DatabaseError as error:
-            raise DatabaseError(
-                f"pgvector is missing. Install it, and run CREATE EXTENSION vector as a superuser: {error}"
-            ) from error
-        cursor.execute("SELECT extversion FROM pg_extension WHERE extname = 'vector'")
+        cursor.execute(PGVECTOR_VERSION)
+        if not cursor.rowcount:  # Asked first, since a read-only database refuses even IF NOT EXISTS.
+            try:
+                cursor.execute("CREATE EXTENSION vector")
+            except DatabaseError as error:
+                raise DatabaseError(
+                    f"pgvector is missing. Install it, and run CREATE EXTENSION vector as a superuser: {error}"
+                ) from error
+            cursor.execute(PGVECTOR_VERSION)
         version = cursor.fetchone()[0]
         if tuple(map(int, version.split(".")[:2])) < OLDEST_PGVECTOR:
             raise DatabaseError(f"it has pgvector {version}. Upgrade it, and run ALTER EXTENSION vector UPDATE.")

@@ -144,6 +144,19 @@ def find_programs(config: Config, recorded: Path | None = None, major: int | Non
     )
 
 
+def client_program(config: Config, name: str, major: int) -> Path:
+    """pg_dump refuses a newer server, and pg_restore writes SQL that an older one refuses. Neither needs pgvector."""
+    if config.postgres_bin:
+        return Path(config.postgres_bin).expanduser() / name
+    paths = [shutil.which(name), *(path for each in USUAL_PLACES for path in Path("/").glob(f"{each}/{name}"))]
+    for path in filter(None, paths):
+        if f") {major}." in subprocess.run([path, "--version"], capture_output=True, text=True).stdout:
+            return Path(path)
+    if ours := from_conda(major) or embedded():
+        return ours.folder / name
+    raise LaunchError(f"{name} of PostgreSQL {major} was not found. Install it, or set OPENMEMO_POSTGRES_BIN.")
+
+
 if __name__ == "__main__":
     # The installer asks whether to add the embedded PostgreSQL. Tests need one even beside DATABASE_URL.
     try:

@@ -149,7 +149,7 @@ def supervise(
             click.echo("\n".join(greeting))
             greeting = []
         for child in processes:
-            child.revive()
+            child.revive(has_served=not greeting)
         if postgres and not postgres.postmaster():
             click.echo("The database stopped; starting it again.", err=True)
             try:

@@ -17,6 +17,7 @@ from openmemo_site.launcher.errors import LaunchError
 STOP_SECONDS = 15
 QUICK_DEATH_SECONDS = 10
 QUICK_DEATHS_ALLOWED = 5
+LONGEST_PAUSE_SECONDS = 15
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Child:
     process: subprocess.Popen[bytes] = field(init=False)
     started: float = 0
     quick_deaths: int = 0
+    due: float | None = None  # When to start it again.
 
     def start(self) -> None:
         with self.log.open("ab") as log:
@@ -39,18 +41,22 @@ class Child:
                 pass_fds=self.pass_fds,
                 start_new_session=True,
             )
-        self.started = time.monotonic()
+        self.started, self.due = time.monotonic(), None
 
-    def revive(self) -> None:
+    def revive(self, *, has_served: bool) -> None:
+        """Once the server has worked, what kills a child may pass, as a database outage does. So it keeps trying."""
         if self.process.poll() is None:
             return
-        self.kill_group()
-        quick = time.monotonic() - self.started < QUICK_DEATH_SECONDS
-        self.quick_deaths = self.quick_deaths + 1 if quick and self.process.returncode >= 0 else 0
-        if self.quick_deaths >= QUICK_DEATHS_ALLOWED:
-            raise LaunchError(f"The {self.name} keeps failing. The reason is at the end of {self.log}.")
-        click.echo(f"The {self.name} stopped; starting it again. See {self.log}.", err=True)
-        self.start()
+        if self.due is None:
+            self.kill_group()
+            quick = time.monotonic() - self.started < QUICK_DEATH_SECONDS
+            self.quick_deaths = self.quick_deaths + 1 if quick and self.process.returncode >= 0 else 0
+            if self.quick_deaths >= QUICK_DEATHS_ALLOWED and not has_served:
+                raise LaunchError(f"The {self.name} keeps failing. The reason is at the end of {self.log}.")
+            click.echo(f"The {self.name} stopped; starting it again. See {self.log}.", err=True)
+            self.due = time.monotonic() + min(self.quick_deaths, LONGEST_PAUSE_SECONDS) * has_served
+        if time.monotonic() >= self.due:
+            self.start()
 
     def kill_group(self) -> None:
         with suppress(ProcessLookupError, PermissionError):

@@ -9,7 +9,6 @@ from governance.models import Review
 from memory.contradictions import checking
 from memory.judge import Judgement
 from memory.models import Cell
-from openmemo_site.demo import load_demo
 from tests.cast import OPPOSITE, amend
 from tests.cockpit.pages import all_pages
 
@@ -17,13 +16,12 @@ AWKWARD = ["W" * 3000, "禁止在生产环境中删除数据" * 40, "لا تحذ
 
 
 @pytest.fixture
-def demo(store, admin, reviewer, owner, work):
-    load_demo(), work()
+def as_admin(demo, admin, reviewer):
     people.update_person(actor=admin.actor, person=reviewer.key.principal.person, role="admin", is_active=True)
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
-def test_every_page_is_accessible_quiet_and_fits(demo, signed_in, site, owner, scheme, width):
+def test_every_page_is_accessible_quiet_and_fits(as_admin, signed_in, site, owner, scheme, width):
     tab, faults, axe = signed_in, [], Axe()
     for text in AWKWARD:
         owner.write(text, scene=text[:150], tags={"skill": [text[:150]]}), owner.rule(text)
@@ -44,7 +42,9 @@ def test_every_page_is_accessible_quiet_and_fits(demo, signed_in, site, owner, s
     assert not faults, "\n".join(map(str, faults))
 
 
-def test_every_kind_of_review_is_decided_by_keyboard(demo, signed_in, site, owner, teammate, reviewer, rule, sql, work):
+def test_every_kind_of_review_is_decided_by_keyboard(
+    as_admin, signed_in, site, owner, teammate, reviewer, rule, sql, work
+):
     reviewer.edit(reviewer.rule("Sign commits"), content=OPPOSITE)
     altered, twins = (
         owner.write("A note"),

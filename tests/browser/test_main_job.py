@@ -11,7 +11,8 @@ def test_a_conflicting_rule_is_held_decided_in_the_browser_and_survives_a_restar
         tab.get_by_label("Password").fill(PASSWORD)
         tab.get_by_role("button", name="Create admin").click()
 
-        tab.get_by_role("link", name="Write a rule").click()
+        tab.get_by_role("link", name="Rule book").first.click()
+        tab.get_by_role("link", name="New rule").click()
         tab.get_by_label("Text").fill(R)
         tab.get_by_label("Tags").fill("skill:deploy")
         tab.get_by_label("Reason").fill("We lost a disk once.")

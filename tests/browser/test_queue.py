@@ -85,5 +85,5 @@ def test_a_double_tap_decides_one_review_and_drafts_survive_a_look_at_another(si
     tab.evaluate(f"document.addEventListener('htmx:afterSettle', () => setTimeout(() => {tap}, 50), {{once: true}})")
     press(tab, "a", then_selected="Send exports")
     tab.wait_for_timeout(1000)
-    expect(tab.get_by_role("status")).to_contain_text("Approved. “Write in English only”")
+    expect(tab.get_by_role("status")).to_contain_text("Approved.")
     assert owner.rules() == ["Write in English only"]

@@ -72,7 +72,7 @@ def test_receipts_name_the_session_and_the_versions_with_one_row_a_call(memory, 
     assert (given[0]["agent"], given[0]["memories"]) == ("owner", [{"id": note, "version": 1}])
     counts = "SELECT (SELECT count(*) FROM memory_receipt), (SELECT count(*) FROM memory_ruleset)"
     assert (sql.execute(counts).fetchone(), teammate.get("receipts")["results"]) == ((4, 2), [])
-    assert "Last given to" in page.text(f"/cells/{rule['id']}")
+    assert "session <bdi>two</bdi>" in page.text(f"/cells/{rule['id']}")
 
 
 def test_a_handoff_needs_all_four_parts_and_reaches_only_its_destination(memory, teammate, outsider):

@@ -6,7 +6,6 @@ from django.test.utils import CaptureQueriesContext
 
 from governance.notices import webhooks
 from memory import jobs
-from openmemo_site.demo import load_demo
 from tests.cast import Caller, Visitor
 from tests.cockpit.pages import all_pages
 
@@ -37,22 +36,22 @@ def grow(admin, work, numbers):
         work(job)
 
 
-def test_no_page_asks_more_queries_for_more_rows(admin, work):
+def test_no_page_asks_more_queries_for_more_rows(demo, admin, work):
     def count(path):
         desk.get(path)  # Some things are loaded once.
         with CaptureQueriesContext(connection) as queries:
             assert desk.get(path).status_code == 200, path
         return Counter(re.sub(r"\d+|'.*?'|::uuid(, )?", "", each["sql"]) for each in queries)
 
-    load_demo(), grow(admin, work, range(1))
+    grow(admin, work, range(1))
     desk, paths = Visitor(admin), all_pages()
     before = list(map(count, paths))
     grow(admin, work, range(1, 6))
-    # One that is left out when there are no rows of its kind may appear, once.
+    # One that is left out when there are no rows of its kind may appear, once. The judge has two rounds.
     grown = [
         (path, sql[-200:], times)
         for path, old in zip(paths, before, strict=True)
         for sql, times in count(path).items()
-        if times > max(old[sql], 1)
+        if times > max(old[sql], 1 + ("memory_pairscore" in sql))
     ]
     assert not grown, "\n".join(map(str, grown))

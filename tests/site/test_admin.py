@@ -5,7 +5,6 @@ from django.urls import reverse
 
 from governance.models import Agent, AuditEvent, Person, Version
 from memory.models import Collection, Scene, VocabularyEntry
-from openmemo_site.demo import load_demo
 from tests.cast import PASSWORD, R, Visitor, amend
 
 OURS = [
@@ -17,8 +16,7 @@ def url(model, view, *arguments):
     return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{view}", args=arguments)
 
 
-def test_every_model_has_pages_that_open_for_every_role(admin, viewer, owner):
-    load_demo()
+def test_every_model_has_pages_that_open_for_every_role(demo, admin, viewer, owner):
     amend(recall={"budget": 100})
     owner.write("A note", idempotency_key="k")
     assert set(OURS) <= set(django_admin.site._registry)

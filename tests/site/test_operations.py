@@ -28,20 +28,23 @@ def test_a_database_outage_is_503_everywhere_and_the_process_stays_alive(owner, 
     assert page.get("/ready").status_code == 200
 
 
-def test_a_full_disk_is_503_and_the_retry_is_stored_once(owner, sql):
+def test_a_full_disk_is_503_and_the_retry_is_stored_once(owner, sql, caplog):
     sql.execute("CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE disk_full; END$$")
     sql.execute("CREATE TRIGGER full_disk BEFORE INSERT ON governance_auditevent EXECUTE FUNCTION full_disk()")
-    owner.write("A note", 503, idempotency_key="a")
+    assert "out of disk space" in owner.write("A note", 503, idempotency_key="a")["error"]
+    assert "The database is out of disk space" in caplog.text
+    sql.execute("CREATE TRIGGER full_disk BEFORE INSERT ON memory_receipt EXECUTE FUNCTION full_disk()")
+    assert Client(raise_request_exception=False).get("/ready").status_code == 503
     sql.execute("DROP TRIGGER full_disk ON governance_auditevent")
     assert (owner.write("A note", idempotency_key="a")["outcome"], owner.listed()) == ("created", ["A note"])
 
 
 def test_a_read_only_database_is_an_outage_too(owner, cluster, store):
     probe = Client(raise_request_exception=False, headers={"Host": "10.0.0.2:8080"})
-    assert probe.get("/ready").status_code == 200
+    assert (probe.get("/ready").status_code, Receipt.objects.count()) == (200, 0)
     cluster.execute(f"ALTER DATABASE {store} SET default_transaction_read_only = on")
     connection.close()
-    owner.write("A note", 503)
+    assert "read-only" in owner.write("A note", 503)["error"]
     assert [probe.get(path).status_code for path in ("/ready", "/health", "/login")] == [503, 200, 400]
 
 

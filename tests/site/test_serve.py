@@ -98,7 +98,7 @@ def test_an_unusable_database_is_explained_without_its_password(server, url):
     assert json.loads(server.command("doctor", "--json", DATABASE_URL=url).stdout)["usable"] is False
 
 
-def test_it_serves_from_an_external_database_without_a_model_and_says_so(server, store):
+def test_it_serves_from_an_external_database_without_a_model_and_says_so(server, store, cluster):
     given = settings.DATABASES["default"]
     server.environment |= {
         "DATABASE_URL": f"postgresql://{given['USER']}:{given['PASSWORD']}@/{store}?host={given['HOST']}",
@@ -111,7 +111,11 @@ def test_it_serves_from_an_external_database_without_a_model_and_says_so(server,
     agent.post("cells", json={"content": "Use uv"})
     reply = agent.post("recall", json={"query": "uv"}).json()
     assert (len(reply["results"]), reply["degraded"]) == (1, True)
-    assert server.command("backup", str(server.home / "backup.tar")).returncode == 0
+    cluster.execute(f"ALTER DATABASE {store} SET default_transaction_read_only = on")
+    backup = str(server.home / "backup.tar")
+    assert "takes no writes" in server.command("backup", backup).stderr
+    refused(server.command("backup", backup), "--force")
+    assert server.command("backup", backup, "--force").returncode == 0
 
     family = psutil.Process(server.process.pid).children(recursive=True)
     server.stop(signal.SIGKILL)

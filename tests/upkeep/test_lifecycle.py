@@ -142,7 +142,7 @@ def test_steps_that_keep_working_become_a_playbook_that_a_reviewer_can_promote(o
     playbook = report(owner, "success", "d", steps=respelled, task="Roll back a release")["playbook"]
     [hit] = owner.post("recall", query="roll back")["results"]
     assert (hit["id"], hit["success_rate"], teammate.recalled("roll back")) == (playbook["id"], 0.75, [])
-    assert "Share with all agents" in page.text(f"/cells/{playbook['id']}")
+    assert "Share with the team" in page.text(f"/cells/{playbook['id']}")
     page.post(f"/cells/{playbook['id']}/tend", {"action": "share", "version": 1})
     assert "worked 3 of 4 times" in teammate.post("context", text="roll back")["block"]
 

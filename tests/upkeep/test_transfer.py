@@ -9,7 +9,6 @@ from django.db import connection
 from governance.actors import Actor
 from memory.models import Cell
 from memory.transfer.importing import import_file
-from openmemo_site.demo import load_demo
 from tests.cast import OPPOSITE, Caller, R, amend
 from tests.upkeep.test_secrecy import switch
 
@@ -38,8 +37,7 @@ def move(store, cluster):
     cluster.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
-def test_everything_arrives_as_it_was_and_a_second_import_adds_nothing(admin, move, faults):
-    load_demo()
+def test_everything_arrives_as_it_was_and_a_second_import_adds_nothing(demo, admin, move, faults):
     amend(recall={"budget": 100})
     raw, waiting = exported(admin), Cell.objects.filter(status__in=["held", "quarantined"]).count()
     there = move()
