@@ -5,7 +5,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$work"' EXIT
 cd "$work"
-unset DATABASE_URL OPENMEMO_URL OPENMEMO_API_KEY
+unset DATABASE_URL OPENMEMO_URL OPENMEMO_API_KEY PYTHONDONTWRITEBYTECODE
 export OPENMEMO_HOME=$work/home no_proxy=127.0.0.1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_QUIET=1
 
 main_job() {

@@ -20,7 +20,7 @@ def test_a_conflicting_rule_is_held_decided_in_the_browser_and_survives_a_restar
         expect(tab.get_by_role("heading", level=1)).to_contain_text("in force")
         first_rule = tab.url
 
-        tab.get_by_role("link", name="Agents and keys").click()
+        tab.get_by_role("link", name="Agents", exact=True).click()
         tab.get_by_label("Agent's name").fill("deploy-bot")
         tab.get_by_role("button", name="Create key").click()
         agent = server.api(tab.locator("#secret").inner_text())

@@ -35,7 +35,7 @@ def test_a_full_disk_is_503_and_the_retry_is_stored_once(owner, sql, caplog):
     assert "The database is out of disk space" in caplog.text
     sql.execute("CREATE TRIGGER full_disk BEFORE INSERT ON memory_receipt EXECUTE FUNCTION full_disk()")
     assert Client(raise_request_exception=False).get("/ready").status_code == 503
-    sql.execute("DROP TRIGGER full_disk ON governance_auditevent")
+    sql.execute("DROP FUNCTION full_disk CASCADE")
     assert (owner.write("A note", idempotency_key="a")["outcome"], owner.listed()) == ("created", ["A note"])
 
 
