@@ -107,7 +107,9 @@ def test_the_team_guide_through_a_tls_proxy(proxy, store, rule, viewer, reviewer
             return browser.post(path, data=fields | {"csrfmiddlewaretoken": token}, headers={"Origin": proxy.url})
 
         # This loads the judge. On a slow machine that stalls the server for so long that the laptop would spool.
-        server.api(reviewer.secret).post("cells", json={"content": "Sign commits", "mandatory": True}).raise_for_status()
+        server.api(reviewer.secret).post(
+            "cells", json={"content": "Sign commits", "mandatory": True}
+        ).raise_for_status()
         submit("/login", username="viewer", password=PASSWORD)
         page = submit("/connect", agent="laptop", host="claude-code", system="posix").text
         pasted = html.unescape(re.search(r'id="command">(.*?)</pre>', page)[1])
