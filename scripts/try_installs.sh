@@ -39,6 +39,6 @@ server/bin/pip install --no-compile --constraint "$root/constraints.txt" "$(echo
 main_job
 
 server/bin/pip uninstall --yes openmemo-server
-server/bin/pip install --constraint "$root/constraints.txt" "openmemo-server @ git+file://$root"
+server/bin/pip install --constraint "$root/constraints.txt" "git+file://$root"
 main_job
 echo "All three installations work."
