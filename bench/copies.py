@@ -4,14 +4,14 @@ import psycopg
 
 TABLES = ["memory_cell", "memory_passage", "memory_vector"]
 COPY = "md5({}::text || copy)::uuid"
-NOISE = "(SELECT array_agg(random() - 0.5)::halfvec FROM generate_series(1, vector_dims(embedding) + 0 * copy))"
-STEP = "array_fill(0.06, ARRAY[vector_dims(embedding)])::halfvec"
+# It names `copy` so that it is drawn anew for each.
+NOISE = "ARRAY(SELECT (random() - 0.5) * 0.06 FROM generate_series(1, vector_dims(embedding) + 0 * copy))::halfvec"
 # For each table: the rows to copy, and the columns that differ. None leaves one to its default.
 CHANGES: dict[str, tuple[str, dict[str, str | None]]] = {
     "memory_vector": (
         "digest IN (SELECT digest FROM memory_passage WHERE cell_id IN (TABLE chosen)) "
         "AND space IN (SELECT id FROM memory_vectorspace)",
-        {"id": None, "digest": COPY.format("digest"), "embedding": f"l2_normalize(embedding + {NOISE} * {STEP})"},
+        {"id": None, "digest": COPY.format("digest"), "embedding": f"l2_normalize(embedding + {NOISE})"},
     ),
     "memory_passage": (
         "cell_id IN (TABLE chosen)",
