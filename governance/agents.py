@@ -1,4 +1,5 @@
 from django.db import transaction
+from django.db.models import Q
 
 from governance import audit
 from governance.actors import Actor
@@ -19,6 +20,12 @@ def find_agent(name: str, field: str = "agent_id") -> Agent | None:
     if agent and agent.name != name:
         raise Invalid(**{field: "Differs only in case from an existing agent's id. Tags could not tell them apart."})
     return agent
+
+
+def is_named(field: str, name: str | None) -> Q:
+    """By id, since across a join the planner cannot tell a quiet agent from a busy one, and reads the whole table."""
+    found = Principal.objects.filter(handle=fold(name or "")).values_list("id", flat=True)
+    return Q(**{f"{field}__in": list(found)}) if name else Q()
 
 
 def unsaved_agent(name: str, field: str = "agent_id") -> Agent:

@@ -14,11 +14,11 @@ from beliefs.truth import STATES
 from beliefs.views import drawing
 from beliefs.views.editing import EvidenceForm, back
 from governance.actors import Actor
+from governance.agents import is_named
 from governance.errors import Refusal
 from governance.forms import Filters, add_refusal, choices
 from governance.models import Review
 from governance.views.base import dashboard, form_status, posted
-from openmemo.rules.tags import fold
 
 PER_PAGE = 50
 MEANINGS = dict(zip(STATES, ("supported", "attacked", "supported and attacked", "too little evidence"), strict=True))
@@ -39,11 +39,11 @@ class BeliefFilters(Filters):
         chosen = self.chosen
         lookups = {
             "belief_type": chosen.get("type"),
-            "owner__handle": fold(chosen.get("agent", "")),
             "sequence__lte": chosen.get("before"),
         }
         return [
             Q(**{name: value for name, value in lookups.items() if value}),
+            is_named("owner", chosen.get("agent")),
             ~Q(status=Status.ACTIVE) if chosen.get("deleted") else Q(status=Status.ACTIVE),
             *(Q(claim__icontains=word) for word in chosen.get("q", "").split()),
         ]

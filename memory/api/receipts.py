@@ -6,13 +6,13 @@ from rest_framework import serializers as s
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from governance.agents import is_named
 from governance.api.base import KeyView
 from governance.api.fields import Input, Instant, Strings, Text
 from governance.api.pagination import PageQuery, page
 from governance.api.schema import page_of, replies
 from memory.context import receipts
 from memory.models import Receipt
-from openmemo.rules.tags import fold
 
 
 class ReceiptQuery(PageQuery):
@@ -66,12 +66,12 @@ class Receipts(KeyView):
         """List what agents were given, oldest first. An agent sees its own; a person may filter by `agent_id`."""
         query = self.read_query(ReceiptQuery)
         lookups = {
-            "actor__handle": fold(self.named_agent or ""),
             "session_id": self.actor.session_id,
             "created_at__gte": query.get("since"),
             "created_at__lte": query.get("until"),
         }
         found = receipts.visible_to(self.actor).filter(**{name: value for name, value in lookups.items() if value})
+        found = found.filter(is_named("actor", self.named_agent))
         if "cell" in query:
             found = found.filter(receipts.naming(query["cell"]))
         return page(request, query, found, ("created_at", "id"), present)

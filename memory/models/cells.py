@@ -102,6 +102,8 @@ class Cell(Encryptable, CellColumns):
         ]
         indexes = [
             models.Index(fields=["owner", "sequence"], name="cell_by_owner"),
+            models.Index(fields=["collection", "sequence"], name="cell_by_collection"),
+            models.Index(fields=["stage", "sequence"], condition=~Q(stage="exploration"), name="cell_by_stage"),
             models.Index(fields=["visibility"], condition=~Q(visibility="private"), name="cell_not_private"),
             models.Index(fields=["scene", "sequence"], condition=Q(scene__isnull=False), name="cell_by_scene"),
             models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="cell_by_expiry"),
@@ -193,6 +195,7 @@ class CellVersion(Version, CellColumns):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cell", "number"], name="cell_version_unique")]
+        indexes = [models.Index(fields=["review"], condition=Q(review__isnull=False), name="cell_version_by_review")]
 
     def __str__(self) -> str:
         return f"Version {self.number} of {self.cell_id}"

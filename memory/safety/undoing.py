@@ -101,7 +101,7 @@ def preview(actor: Actor, target: Target) -> Preview:
 
 def items_of(target: Target) -> Iterator[Item]:
     asked = Review.objects.filter(target.condition, status=Review.Status.APPROVED)
-    theirs = CellVersion.objects.filter(target.condition | Q(review__in=asked))
+    theirs = CellVersion.objects.filter(target.condition | Q(review__in=list(asked.values_list("id", flat=True))))
     versions = all_versions().filter(cell__in=theirs.values("cell")).order_by("-cell__sequence", "number")
     versions = versions.annotate(theirs=Exists(theirs.filter(pk=OuterRef("pk"))))
     for _, group in groupby(versions.iterator(AT_ONCE), attrgetter("cell_id")):

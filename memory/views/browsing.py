@@ -8,6 +8,7 @@ from django.shortcuts import render
 
 from governance import keys
 from governance.actors import Actor
+from governance.agents import is_named
 from governance.forms import Filters, TagList, choices
 from governance.models import Erasure, Review
 from governance.views.base import dashboard
@@ -20,7 +21,6 @@ from memory.lifecycle import standing
 from memory.models import Cell, Contradiction
 from memory.rules import matching
 from memory.safety import integrity
-from openmemo.rules.tags import fold
 
 PER_PAGE = 50
 
@@ -44,12 +44,12 @@ class CellFilters(Filters):
         lookups: dict[str, Any] = {
             "collection": chosen.get("collection"),
             f"{past}stage": chosen.get("stage"),
-            "owner__handle": fold(chosen.get("agent", "")),
             "mandatory": chosen.get("rules"),
             f"{past}sequence__lte": chosen.get("before"),
         }
         return [
             Q(**{name: value for name, value in lookups.items() if value}),
+            is_named("owner", chosen.get("agent")),
             Q() if status == "all" else reads.with_status(status, chosen.get("as_of")),
             reads.in_scene(chosen.get("scene", "")),
             reads.with_tags(chosen.get("tag", [])),
