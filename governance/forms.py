@@ -40,7 +40,7 @@ class Lines(forms.CharField):
     separator = "\n"
 
     def __init__(self, **options: Any) -> None:
-        options.setdefault("widget", forms.Textarea({"rows": 2}))
+        options.setdefault("widget", forms.Textarea({"rows": 2, "class": "growing"}))
         super().__init__(required=False, **options)
 
     def prepare_value(self, value: Any) -> Any:

@@ -90,7 +90,7 @@ async function recount() {
   if (!reply?.ok) return;
   const counts = await reply.json();
   for (const shown of all("[data-count]")) {
-    const count = String(counts[shown.dataset.count]);
+    const count = counts[shown.dataset.count].toLocaleString("en");
     // The list stays as it is: nothing may move under a reviewer's keys.
     if (shown.textContent !== count) all("[data-when-changed]").forEach((notice) => (notice.hidden = false));
     shown.textContent = count;
