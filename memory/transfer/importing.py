@@ -56,19 +56,24 @@ def parsed(raw: bytes) -> tuple[str, Json]:
 def require_header(raw: bytes) -> None:
     if raw[:2] in (b"\xff\xfe", b"\xfe\xff"):
         raise Refusal("The file is in UTF-16, as PowerShell's > makes it. Export with `openmemo export FILE`.")
-    name, header = parsed(raw)
+    if not raw:
+        raise Refusal("The file is empty.")
+    try:
+        name, header = parsed(raw)
+    except Invalid:  # JSON, but another program's.
+        name, header = "", {}
     if name != "header" or header.get("format") != FORMAT:
         raise Refusal("This is not the header of an OpenMemo export.")
     if header.get("version") != VERSION:
         raise Refusal(
-            f"Its format is version {printable(str(header.get('version')))}, and this OpenMemo reads {VERSION}."
+            f"Its format is version {printable(json.dumps(header.get('version')))}, and this OpenMemo reads {VERSION}."
         )
 
 
 def examine(file: IO[bytes], importing: Importing) -> Report:
     report, lines, ended = Report(notes=importing.notes), numbered(file), False
     needed: dict[tuple[Any, UUID], int] = {}
-    number, raw = next(lines, (1, b"{}"))
+    number, raw = next(lines, (1, b""))
     try:
         require_header(raw)
     except Refusal as refusal:

@@ -73,7 +73,13 @@ def test_each_bad_line_is_reported_by_number_and_nothing_is_added(admin, owner, 
     problems = imported(b"\n".join(broken)).problems
     assert [number - len(lines) for number, _ in problems] == [-3, -2, -1, 0, 0]
     assert ("confidence" in problems[2][1], "cut short" in problems[4][1], Cell.objects.count()) == (True, True, 0)
-    assert "version 2" in imported(lines[0].replace(b'"version": 1', b'"version": 2')).problems[0][1]
+    for first, cause in [
+        (lines[0].replace(b'"version": 1', b'"version": 2'), "version 2,"),
+        (lines[0].replace(b'"version": 1', b'"version": "1"'), 'version "1",'),
+        (b'{"memory": "Likes tea"}', "not the header of an OpenMemo export"),
+        (b"", "is empty"),
+    ]:
+        assert cause in imported(first).problems[0][1]
     assert imported(b"\xef\xbb\xbf" + b"\r\n".join(lines)).counts["cell"] == {"added": 3}
 
 
