@@ -76,12 +76,13 @@ def health(tally: Tally) -> list[dict[str, str]]:
     unsent = Notice.objects.filter(created_at__gt=today - timedelta(days=1)).exclude(error="")
     lost, retried = unsent.filter(due_at=None).count(), unsent.exclude(due_at=None).count()
     models, key = model_problems(EMBEDDER, JUDGE), current_key()
-    behind = f"{figures['unembedded']:,} passages to embed, {figures['unchecked']:,} cells to check"
+    backlogs = {"to embed": figures["unembedded"], "to check for contradictions": figures["unchecked"]}
+    behind = ", ".join(f"{count:,} {what}" for what, count in backlogs.items() if count)
     checks = [
         ("Worker", "Running", "It is down, so maintenance waits." * (not schedules.worker_is_up()), "maintenance"),
         (
             "Jobs",
-            behind if figures["unembedded"] or figures["unchecked"] else "Nothing waits",
+            behind or "Nothing waits",
             f"{failed:,} failed." * bool(failed),
             "maintenance",
         ),
