@@ -6,12 +6,13 @@ TABLES = ["memory_cell", "memory_passage", "memory_vector"]
 COPY = "md5({}::text || copy)::uuid"
 # It names `copy` so that it is drawn anew for each.
 NOISE = "ARRAY(SELECT (random() - 0.5) * 0.06 FROM generate_series(1, vector_dims(embedding) + 0 * copy))::halfvec"
+ANOTHER = "(SELECT other FROM others WHERE place = 1 + abs(hashtext(digest::text || copy) % (TABLE how_many)))"
 # For each table: the rows to copy, and the columns that differ. None leaves one to its default.
 CHANGES: dict[str, tuple[str, dict[str, str | None]]] = {
     "memory_vector": (
         "digest IN (SELECT digest FROM memory_passage WHERE cell_id IN (TABLE chosen)) "
         "AND space IN (SELECT id FROM memory_vectorspace)",
-        {"id": None, "digest": COPY.format("digest"), "embedding": f"l2_normalize(embedding + {NOISE})"},
+        {"id": None, "digest": COPY.format("digest"), "embedding": "l2_normalize(embedding + {shift})"},
     ),
     "memory_passage": (
         "cell_id IN (TABLE chosen)",
@@ -21,12 +22,18 @@ CHANGES: dict[str, tuple[str, dict[str, str | None]]] = {
 }
 
 
-def multiply(url: str, times: int) -> int:
-    """Returns the database's size in bytes."""
+def multiply(url: str, times: int, clumped: bool) -> int:
+    """A copy's vector is halfway to another cell's, or if `clumped`, close by. Returns the database's size in bytes."""
     with psycopg.connect(url) as connection:
         run = connection.execute
         run("SET maintenance_work_mem = '3GB'")
         run("CREATE TEMPORARY TABLE chosen AS SELECT id FROM memory_cell WHERE cell_type = 'fact' AND NOT mandatory")
+        run(
+            "CREATE TEMPORARY TABLE others (place, other) AS SELECT row_number() OVER (), embedding "
+            f"FROM memory_vector WHERE {CHANGES['memory_vector'][0]}"
+        )
+        run("CREATE INDEX ON others (place)")
+        run("CREATE TEMPORARY TABLE how_many AS SELECT count(*) FROM others")
         indexes = run(
             "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = ANY(%s) AND indexdef ~ 'USING (gin|hnsw)'",
             [TABLES],
@@ -36,8 +43,9 @@ def multiply(url: str, times: int) -> int:
         for name, (rows, changed) in CHANGES.items():
             every = {each.name: f'"{each.name}"' for each in run(f"SELECT * FROM {name} LIMIT 0").description or ()}
             values = {f'"{column}"': value for column, value in (every | changed).items() if value}
+            selected = ", ".join(values.values()).format(shift=NOISE if clumped else ANOTHER)
             run(
-                f"INSERT INTO {name} ({', '.join(values)}) SELECT {', '.join(values.values())} "
+                f"INSERT INTO {name} ({', '.join(values)}) SELECT {selected} "
                 f"FROM {name}, generate_series(2, {times}) copy WHERE {rows}"
             )
         connection.commit()

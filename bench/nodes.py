@@ -94,7 +94,8 @@ def load(clients: list[Client], said: list[str], seconds: float) -> list[str]:
 @click.command(help=__doc__)
 @click.option("--seconds", default=40, show_default=True, help="For each number of clients.")
 @click.option("--million", is_flag=True, help="Then copy the cells up to 1,000,000, and measure again.")
-def main(seconds: int, million: bool) -> None:
+@click.option("--clumped", is_flag=True, help="Keep a cell's copies close in meaning, the index's worst case.")
+def main(seconds: int, million: bool, clumped: bool) -> None:
     said = texts(WRITTEN)
     with tempfile.TemporaryDirectory(prefix="openmemo-bench-") as folder, cluster(Path(folder)) as site:
         key, personal = site.nodes[0].key("--any-agent"), lead_key(site)
@@ -102,7 +103,7 @@ def main(seconds: int, million: bool) -> None:
         clients = [Client(site.url, key, number, site.trust) for number in range(32)]
         for times in [1, 100][: 1 + million]:
             if times > 1:
-                click.echo(f"The database has {multiply(site.database_url, times) / 1e9:.1f} GB.")
+                click.echo(f"The database has {multiply(site.database_url, times, clumped) / 1e9:.1f} GB.")
             load(clients[:8], said, seconds / 2)  # To load the models and the caches.
             rows = [[f"{times * WRITTEN:,}", count, *load(clients[:count], said, seconds)] for count in (1, 8, 32)]
             table(["Cells", "Clients", "A second", "Context", "Recall", "Write"], rows)
