@@ -17,6 +17,7 @@ from django.db import connections
 
 from openmemo_site.config import Config, bracketed, load_config
 from openmemo_site.home import Home
+from openmemo_site.launcher.child import KEEPER
 from openmemo_site.launcher.database import open_store
 from openmemo_site.launcher.errors import LaunchError
 from openmemo_site.launcher.locks import try_exclusive
@@ -137,7 +138,7 @@ def children(config: Config, home: Home, listener: socket.socket, baton: int) ->
 
 
 def keepers(config: Config, home: Home, baton: int) -> list[Child]:
-    keeper = Child("database's keeper", ["openmemo_site.launcher.keeper"], home.log("postgres"), pass_fds=[baton])
+    keeper = Child("database's keeper", [KEEPER], home.log("postgres"), pass_fds=[baton])
     return [] if config.database_url else [keeper]
 
 

@@ -1,6 +1,8 @@
 import json
 import signal
 import socket
+import subprocess
+import sys
 from contextlib import suppress
 
 import httpx
@@ -83,6 +85,12 @@ def test_a_launcher_killed_while_it_starts_leaves_no_database_running(server):
     family = launcher.children(recursive=True)
     launcher.kill(), launcher.wait()
     wait_for(lambda: not alive(family))
+
+
+def test_the_keeper_does_its_work_though_the_launcher_died_before_it_had_loaded(server):
+    command = [sys.executable, "-m", "openmemo_site.launcher.child", "openmemo_site.launcher.keeper"]
+    ended = subprocess.run(command, env=server.environment, stdin=subprocess.DEVNULL, start_new_session=True)
+    assert ended.returncode == 0
 
 
 def test_a_busy_port_is_explained(server):
