@@ -30,7 +30,8 @@ def named(patterns):
 
 def all_pages():
     """A new route without arguments is in this list by itself."""
-    rule, memory = Cell.objects.in_force().first(), Cell.objects.live().filter(mandatory=False).earliest("sequence")
+    rule = Cell.objects.in_force().earliest("sequence")
+    memory = Cell.objects.live().filter(mandatory=False).earliest("sequence")
     document = Cell.objects.get(metadata__name="handbook/carriers.csv", metadata__openmemo_tier="document")
     snapshot, symbol = Snapshot.objects.first(), Symbol.objects.earliest("name")
     rows = [

@@ -52,7 +52,9 @@ def test_imported_rules_bind_their_project_and_conflicts_wait(bring, owner, revi
         owner.rules(tags={"project": ["b"]}),
     ]
     assert (delivered, len(reviewer.open_reviews())) == ([RULES[:1], RULES[:2], []], 1)
-    assert (bring(files)[1], Cell.objects.last().metadata["openmemo_source"]["file"][-9:]) == ({}, "AGENTS.md")
+    imported = Cell.objects.exclude(pk=rule["id"])
+    sources = sorted(each.metadata["openmemo_source"]["file"] for each in imported)
+    assert (bring(files)[1], sources) == ({}, ["AGENTS.md", "AGENTS.md", "api/AGENTS.md"])
     assert not any(RULES[0] in each.plan_json for each in RuleImport.objects.all())
 
 

@@ -60,4 +60,4 @@ def test_the_last_admin_cannot_step_down_and_a_reviewer_cannot_step_up(admin, re
     assert "last admin" in Visitor(admin).post(url(Person, "change", admin.key.principal.person.pk), form).text
     own_page = url(Person, "change", reviewer.key.principal.person.pk)
     assert Visitor(reviewer).post(own_page, form | {"role": "admin"}).status_code == 403
-    assert list(Person.objects.values_list("role", flat=True)) == ["admin", "reviewer"]
+    assert sorted(Person.objects.values_list("role", flat=True)) == ["admin", "reviewer"]
