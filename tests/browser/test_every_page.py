@@ -10,7 +10,7 @@ from memory.contradictions import checking
 from memory.judge import Judgement
 from memory.models import Cell
 from tests.cast import OPPOSITE, amend
-from tests.cockpit.pages import all_pages
+from tests.site.pages import all_pages
 
 AWKWARD = ["W" * 3000, "禁止在生产环境中删除数据" * 40, "لا تحذف بيانات الإنتاج أبدا " * 30]
 

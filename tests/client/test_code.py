@@ -5,7 +5,7 @@ import pytest
 from bench.server import OPENMEMO, wait_for
 from openmemo import CodeMemory, Forbidden, Memory
 from openmemo.tools import call_tool
-from tests.code.trees import on_branch, plant
+from tests.codeindex.trees import on_branch, plant
 from tests.live import command, json_from
 
 OLD, NEW = "def pay(amount): ...\n", "def pay(amount, currency): ...\n"

@@ -10,7 +10,7 @@ from governance.actors import Actor
 from memory.models import Cell
 from memory.transfer.importing import import_file
 from tests.cast import OPPOSITE, Caller, R, amend
-from tests.upkeep.test_secrecy import switch
+from tests.memory.upkeep.test_secrecy import switch
 
 
 def exported(admin):

@@ -14,7 +14,7 @@ from openmemo import (
     extract_project,
     reconcile,
 )
-from tests.code.trees import plant
+from tests.codeindex.trees import plant
 from tests.live import command, json_from
 
 

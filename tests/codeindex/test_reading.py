@@ -5,7 +5,7 @@ import pytest
 from codeindex import jobs
 from codeindex.models import Repository, Symbol
 from tests.cast import Visitor
-from tests.code.conftest import AUTH
+from tests.codeindex.conftest import AUTH
 from tests.fake_api import FakeApi
 
 

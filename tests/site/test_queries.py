@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from governance.notices import webhooks
 from memory import jobs
 from tests.cast import Caller, Visitor
-from tests.cockpit.pages import all_pages
+from tests.site.pages import all_pages
 
 
 def grow(admin, work, numbers):

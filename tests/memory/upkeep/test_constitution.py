@@ -16,7 +16,7 @@ def patch(caller, expect, **body):
 def test_the_file_the_schema_the_code_and_the_page_of_docs_agree():
     constitution.check(constitution.DEFAULTS)
     written, built = (
-        (Path(__file__).parents[2] / "docs/constitution.md").read_text(),
+        (Path(__file__).parents[3] / "docs/constitution.md").read_text(),
         constitution.Constitution.build(0, {}),
     )
     for part, keys in constitution.DEFAULTS.items():

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.code.trees import on_branch, plant
+from tests.codeindex.trees import on_branch, plant
 
 AUTH = "def login(user, password):\n    return check(user, password)\n"
 

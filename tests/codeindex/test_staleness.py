@@ -5,8 +5,8 @@ import pytest
 
 from codeindex import jobs
 from tests.cast import Caller, Visitor, at_once
-from tests.code.conftest import AUTH
-from tests.code.trees import on_branch, plant
+from tests.codeindex.conftest import AUTH
+from tests.codeindex.trees import on_branch, plant
 
 NEW = AUTH.replace("password):", "password, otp):", 1)
 
