@@ -1,9 +1,16 @@
-"""A limit on guessing passwords. It goes by name, known or not, so it tells nobody who has an account."""
+"""A limit on guessing passwords. It goes by name, known or not, so it tells nobody who has an account.
 
+A browser that has signed in with the present password has tries of its own, so a stranger cannot lock its person out.
+"""
+
+import secrets
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -12,23 +19,49 @@ from governance.models import Person, SignInAttempt
 from openmemo.rules.tags import fold
 
 ALLOWED, WINDOW = 10, timedelta(minutes=10)
+COOKIE, KNOWN_FOR = "openmemo_browser", timedelta(days=365)
+STRANGER, SIGNED_IN = "", "signed in"  # Whose tries these are, when they are no known browser's.
 
 
-def digest_of(name: str) -> str:
-    spelled = fold(Person.normalize_username(name)).encode(errors="replace")
-    return salted_hmac("sign-in", spelled, algorithm="sha256").hexdigest()
+def handle_of(name: str) -> str:
+    return fold(Person.normalize_username(name))
 
 
-def recent(name: str) -> QuerySet[SignInAttempt]:
-    return SignInAttempt.objects.filter(name_digest=digest_of(name), created_at__gt=timezone.now() - WINDOW)
+def digest_of(name: str, source: str) -> str:
+    return salted_hmac(f"sign-in {source}", handle_of(name).encode(errors="replace"), algorithm="sha256").hexdigest()
+
+
+def recent(name: str, source: str) -> QuerySet[SignInAttempt]:
+    return SignInAttempt.objects.filter(name_digest=digest_of(name, source), created_at__gt=timezone.now() - WINDOW)
 
 
 @transaction.atomic
-def may_try(name: str) -> bool:
+def may_try(name: str, source: str) -> bool:
     """It counts the attempt before the password is looked at, so a burst gets no more tries."""
-    hold_lock(f"sign-in {digest_of(name)}")
-    return recent(name).count() < ALLOWED and bool(SignInAttempt.objects.create(name_digest=digest_of(name)))
+    hold_lock(f"sign-in {(digest := digest_of(name, source))}")
+    return recent(name, source).count() < ALLOWED and bool(SignInAttempt.objects.create(name_digest=digest))
 
 
-def forget(name: str) -> None:
-    recent(name).delete()
+def forget(name: str, *sources: str) -> None:
+    for source in sources:
+        recent(name, source).delete()
+
+
+def source_of(request: HttpRequest, name: str) -> str:
+    if not (name.isprintable() and (person := Person.objects.filter(principal__handle=handle_of(name)).first())):
+        return STRANGER
+    return request.get_signed_cookie(COOKIE, None, person.get_session_auth_hash(), KNOWN_FOR) or STRANGER
+
+
+def known_from_now(response: HttpResponse, person: Person) -> HttpResponse:
+    response.set_signed_cookie(
+        COOKIE,
+        secrets.token_hex(16),
+        person.get_session_auth_hash(),  # It changes with the password.
+        max_age=KNOWN_FOR,
+        path=reverse("login"),
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Strict",
+    )
+    return response

@@ -81,7 +81,7 @@ def set_password(*, actor: Actor, person: Person, password: str) -> None:
         check_password(password)
         person.set_password(password)
         person.save(update_fields=["password"])
-        attempts.forget(person.name)
+        attempts.forget(person.name, attempts.STRANGER, attempts.SIGNED_IN)
         audit.record(actor, "person.password", person.principal_id, name=person.name)
 
 

@@ -87,7 +87,7 @@ def account(request: HttpRequest, actor: Actor) -> HttpResponse:
     try:
         if form.is_valid():
             if password := form.cleaned_data["password"]:
-                if not attempts.may_try(person.name):
+                if not attempts.may_try(person.name, attempts.SIGNED_IN):
                     raise Invalid(current="There have been too many tries. Wait ten minutes.")
                 if not person.check_password(form.cleaned_data["current"]):
                     raise Invalid(current="That is not your password.")
@@ -96,7 +96,7 @@ def account(request: HttpRequest, actor: Actor) -> HttpResponse:
             if "email" in form.changed_data:
                 people.set_email(actor=actor, email=form.cleaned_data["email"])
             messages.success(request, "Saved.")
-            return redirect("account")
+            return attempts.known_from_now(redirect("account"), person) if password else redirect("account")
     except Refusal as refusal:
         add_refusal(form, refusal)
     context = {"form": form, "can_mail": bool(settings.EMAIL_HOST)}

@@ -28,7 +28,9 @@ class SignIn(views.LoginView):
     extra_context = {"admin_exists": people.admin_exists}
 
     def post(self, request: HttpRequest, *arguments: object, **options: object) -> HttpResponse:
-        if attempts.may_try(request.POST.get("username", "")):
+        name = request.POST.get("username", "")
+        self.source = attempts.source_of(request, name)
+        if attempts.may_try(name, self.source):
             return super().post(request, *arguments, **options)
         message = (
             "There have been too many tries with this name. Wait ten minutes, or have an admin reset the password."
@@ -38,14 +40,21 @@ class SignIn(views.LoginView):
         return response
 
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
-        attempts.forget(form.get_user().name)
-        audit.record(Actor.of(form.get_user()), "person.sign_in")
-        return super().form_valid(form)
+        person = form.get_user()
+        attempts.forget(person.name, self.source)
+        audit.record(Actor.of(person), "person.sign_in")
+        return attempts.known_from_now(super().form_valid(form), person)
 
     def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
         if person := Person.objects.filter(principal__handle=fold(form.cleaned_data.get("username", ""))).first():
             audit.record_refusal(Actor.of(person), "person.sign_in", Unauthenticated("Signing in failed."))
         return super().form_invalid(form)
+
+
+def welcome(request: HttpRequest, person: Person, words: str) -> HttpResponse:
+    login(request, person)
+    messages.success(request, words)
+    return attempts.known_from_now(redirect("home"), person)
 
 
 class SetupForm(Form):
@@ -64,9 +73,8 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     try:
         people.check_setup_token(token)
         if form.is_valid():
-            login(request, people.create_first_admin(token=token, **form.cleaned_data))
-            messages.success(request, "Welcome. You are the first admin.")
-            return redirect("home")
+            person = people.create_first_admin(token=token, **form.cleaned_data)
+            return welcome(request, person, "Welcome. You are the first admin.")
     except Invalid as refusal:
         add_refusal(form, refusal)
     except Forbidden as refusal:
@@ -86,9 +94,7 @@ def join(request: HttpRequest, id: UUID, token: str) -> HttpResponse:
         person = people.invited(id, token)
         if form.is_valid():
             people.set_password(actor=Actor.of(person), person=person, **form.cleaned_data)
-            login(request, person)
-            messages.success(request, f"Welcome, {person.name}.")
-            return redirect("home")
+            return welcome(request, person, f"Welcome, {person.name}.")
     except Invalid as refusal:
         add_refusal(form, refusal)
     except Forbidden as refusal:

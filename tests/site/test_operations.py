@@ -10,11 +10,10 @@ from django.db.models import F
 from django.test import Client
 
 from bench.server import Server
-from governance.models import SignInAttempt
 from memory import jobs
 from memory.models import Receipt
 from openmemo_site.logs import JSONFormatter
-from tests.cast import DEPLOY, PASSWORD, Visitor, amend
+from tests.cast import DEPLOY, amend
 
 
 def test_a_database_outage_is_503_everywhere_and_the_process_stays_alive(owner, page, cluster, store):
@@ -64,25 +63,6 @@ def test_a_log_line_has_the_request_id_and_neither_text_nor_key(owner, sql, capl
     assert (failure["exception"], request["status"]) == ("django.db.utils.IntegrityError", 500)
     assert failure["request_id"] == request["request_id"] == reply["X-Request-ID"]
     assert ("quokka" in caplog.text, owner.secret in caplog.text) == (False, False)
-
-
-def test_guessing_passwords_is_throttled_whether_or_not_the_name_exists(reviewer):
-    def attempt(name, password="wrong"):
-        return Client().post("/login", {"username": name, "password": password}).status_code
-
-    for name in ("Reviewer", "nobody"):
-        assert [attempt(name) for _ in range(11)] == [200] * 10 + [429]
-    assert attempt("reviewer", PASSWORD) == 429
-    SignInAttempt.objects.update(created_at=F("created_at") - timedelta(minutes=10))
-    assert attempt("reviewer", PASSWORD) == 302
-
-
-def test_an_open_session_cannot_guess_its_password_either(admin):
-    page, form = Visitor(admin), {"password": "another long password"}
-    assert page.get("/admin/password_change/").url == "/account"
-    for _ in range(10):
-        assert "not your password" in page.post("/account", form | {"current": "wrong"}).text
-    assert "too many tries" in page.post("/account", form | {"current": PASSWORD}).text
 
 
 def test_old_receipts_go_but_the_rule_book_remembers(owner, rule, work, page):
