@@ -130,6 +130,9 @@ class Erased(s.Serializer):
     tombstone = s.UUIDField()
     cells = s.ListField(child=s.UUIDField())
     elsewhere = shapes.texts(help_text="Pages of other entries that hold the text.")
+    remains_in = shapes.texts(
+        help_text="Which of `tags`, `paths`, `scene` and `anchors` hold it. They cannot be erased."
+    )
 
 
 class Erase(KeyView):
@@ -139,4 +142,5 @@ class Erase(KeyView):
         asked = self.read(Erasing)
         done = erase(actor=self.actor, cell_id=id, **asked)
         elsewhere = [absolute_url(request, each) for each in done.elsewhere]
-        return self.reply(tombstone=done.tombstone.id, cells=[cell.id for cell in done.cells], elsewhere=elsewhere)
+        cells = [cell.id for cell in done.cells]
+        return self.reply(tombstone=done.tombstone.id, cells=cells, elsewhere=elsewhere, remains_in=done.remains_in)

@@ -24,6 +24,7 @@ from memory.rules.matching import covers
 
 SHORTEST = 3
 LISTED = 50
+LABELS = {"tags": "tags", "paths": "paths", "scene": "scene__name", "anchors": "anchors"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Erased:
     tombstone: Erasure
     cells: list[Cell]
     elsewhere: list[str]
+    remains_in: list[str]  # Of the parts that cannot be erased, those that hold the text.
 
 
 def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased:
@@ -58,8 +60,12 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased
         ids = [cell.id for cell in cells]
         texts = {each for cell in cells for each in payloads_of(cell)} | set(notes_on_contradictions(ids))
         texts |= {each for copier in COPIERS for each in copier.copies(ids)}
+        remains_in = labels_that_hold(text, ids)
         if text and not any(holds(each, text) for each in texts):
-            raise Conflict("No version of this entry has that text.", code="nothing_to_erase")
+            only = (
+                remains_in and f"That text is only in this entry's {' and '.join(remains_in)}, which cannot be erased."
+            )
+            raise Conflict(only or "No version of this entry has that text.", code="nothing_to_erase")
         digests = {digest for each in texts for digest in embedded_parts(each.content)}
         for cell in cells:  # First, while the cell still agrees with its last version.
             store.change(store.Step(actor, cell, without(cell, text), "erased", reason))
@@ -72,7 +78,8 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased
             kept={name for copier in COPIERS for name in copier.needed},
         )
         forget_traces(cells, digests)
-    return Erased(tombstone, cells, mentions(text) if text else [cell.get_absolute_url() for cell in spared])
+    elsewhere = mentions(text) if text else [cell.get_absolute_url() for cell in spared]
+    return Erased(tombstone, cells, elsewhere, remains_in)
 
 
 def require_sensible(reason: str, text: str) -> None:
@@ -115,6 +122,16 @@ def notes_on_contradictions(ids: Collection[UUID]) -> Iterable[Payload]:
 
 def holds(payload: Payload, text: str) -> bool:
     return redacted(whole := [payload.content, payload.reason, payload.metadata], text) != whole
+
+
+def labels_that_hold(text: str, ids: Collection[UUID]) -> list[str]:
+    """They are sealed into each version. With no text, these are all that the cells have ever had."""
+    rows = list(CellVersion.objects.filter(cell__in=ids).values_list(*LABELS.values()).distinct())
+    return [
+        name
+        for place, name in enumerate(LABELS)
+        if any(row[place] and (not text or redacted(row[place], text) != row[place]) for row in rows)
+    ]
 
 
 def without(cell: Cell, text: str) -> CellState:

@@ -24,5 +24,7 @@ def erase(cell_id: UUID, reason: str, text_stdin: bool, yes: bool) -> None:
     output.say(
         f"Erased from {', '.join(str(cell.id) for cell in done.cells)}. Older backups and exports still have it."
     )
+    if done.remains_in:
+        output.warn(f"Text remains in its {' and '.join(done.remains_in)}, which cannot be erased.")
     for url in done.elsewhere:
         output.warn(f"{url} holds it too.")

@@ -177,6 +177,16 @@ def test_a_slip_erases_nothing_and_case_does_not_save_a_name(admin, owner, revie
     assert reviewer.revert(cell, 1, 409)["code"] == "erased"
 
 
+def test_an_erasure_says_what_it_had_to_leave(admin, owner):
+    cell = owner.write("Quokka rang about Elm Street", scene="Call from QUOKKA", tags={"person": ["quokka", "wombat"]})
+    owner.edit(cell, tags={"skill": ["support"]})
+    path = f"cells/{cell['id']}/erase"
+    assert admin.post(path, reason="Personal data", text="Elm Street")["remains_in"] == []
+    assert admin.post(path, reason="Personal data", text="Quokka")["remains_in"] == ["tags", "scene"]
+    assert "only in this entry's tags," in admin.post(path, 409, reason="Personal data", text="wombat")["error"]
+    assert "remains in its tags and scene" in Visitor(admin).post(f"/{path}", {"extent": "all", "reason": "Asked"}).text
+
+
 def test_nothing_is_decrypted_by_a_restore_or_a_playbook(admin, owner, keys, dump):
     cell = owner.write("A note")
     admin.post("snapshots", label="plain")
