@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db import connection
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 from governance.sql import fetch
 
@@ -32,6 +33,17 @@ def taking_turns(name: str, *, wait: bool = True) -> Iterator[None]:
     finally:
         if wait:
             call("pg_advisory_unlock", name)
+
+
+def free_locks_of_vanished_nodes(connection: BaseDatabaseWrapper, **signal: object) -> None:
+    """Have PostgreSQL give up on us as soon as we would on it. By itself, it keeps a silent session for two hours."""
+    given = connection.settings_dict["OPTIONS"]
+    with connection.cursor() as cursor:  # Not as startup options, which poolers refuse.
+        cursor.execute(
+            "SELECT set_config('tcp_keepalives_idle', %s, false), set_config('tcp_keepalives_interval', %s, false), "
+            "set_config('tcp_user_timeout', %s, false)",
+            [str(given[name]) for name in ("keepalives_idle", "keepalives_interval", "tcp_user_timeout")],
+        )
 
 
 def call(function: str, name: str) -> bool:

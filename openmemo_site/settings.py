@@ -138,7 +138,9 @@ def database() -> dict[str, Any]:
 
 
 DATABASES: dict[str, dict[str, Any]] = {"default": database() | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
-DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+# Without these, each open connection would wait a quarter of an hour or more for a host that has vanished.
+PATIENCE = {"connect_timeout": 10, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
+DATABASES["default"]["OPTIONS"] = PATIENCE | DATABASES["default"].get("OPTIONS", {})
 DATABASES["default"]["OPTIONS"]["prepare_threshold"] = 5  # Lets governance.sql prepare. The ORM never does.
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

@@ -193,7 +193,7 @@ class ManagedPostgres:
             try:
                 return psycopg.connect(
                     host=str(self.home.sockets),
-                    port=5432,
+                    port=SERVER_SETTINGS["port"],
                     dbname="postgres",
                     user=NAME,
                     password=self.home.secret("database-password"),
