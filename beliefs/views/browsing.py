@@ -1,4 +1,3 @@
-import math
 from itertools import islice
 from uuid import UUID
 
@@ -76,16 +75,13 @@ def belief(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
             return back(request, shown)
         except Refusal as error:
             add_refusal(form, refusal := error)
-    nodes = drawing.graph(actor, shown)
-    height = math.ceil(len(nodes) / 2) * 46 + 20
     about = Q(subject_id=shown.id) | Q(details__rivals__contains=[str(shown.id)])
     context = {
         "belief": shown,
         "side": explain(actor, shown),
         "intact": reads.is_intact(shown),
         "chart": drawing.chart(shown),
-        "nodes": nodes,
-        "graph_box": f"0 {-height // 2} 700 {height}",
+        "nodes": drawing.graph(actor, shown),
         "versions": shown.versions.select_related("actor", "payload", "evidence__payload").order_by("-number")[:100],
         "waiting": Review.objects.open().filter(about),
         "form": form,

@@ -1,6 +1,5 @@
-"""Coordinates for a belief's chart and graph. The templates draw them as SVG."""
+"""A belief's chart and graph. Coordinates are percentages, so that each fits any width."""
 
-import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -10,7 +9,6 @@ from beliefs.ledger import Ledger
 from beliefs.models import Belief
 from governance.actors import Actor
 
-LEFT, WIDTH, TOP, HEIGHT = 34, 656, 10, 130
 SAMPLES, MOST_EVENTS, MOST_LINKED = 60, 100, 8
 INSTANT = timedelta(microseconds=1)
 BY_IMPORTANCE = ("rival", "premise", "derived", "same source")
@@ -37,8 +35,8 @@ def chart(belief: Belief) -> Chart | None:
 
     def point(moment: datetime) -> tuple[float, float]:
         ledger.move_to(moment, by_observation=True)
-        height = TOP + HEIGHT * (1 - ledger.standing(belief.id).confidence)
-        return round(LEFT + WIDTH * ((moment - start) / (end - start)), 1), round(height, 1)
+        height = 1 - ledger.standing(belief.id).confidence
+        return round(100 * ((moment - start) / (end - start)), 2), round(100 * height, 2)
 
     events = {*appeared, *(moment for each in items for moment in (each.until, each.expires_at) if moment)}
     moments = {start + (end - start) * step / SAMPLES for step in range(SAMPLES + 1)} | events | {now}
@@ -55,25 +53,14 @@ def chart(belief: Belief) -> Chart | None:
 
 
 def graph(actor: Actor, belief: Belief) -> list[dict[str, Any]]:
-    """Linked beliefs, to the left and the right of this one."""
+    """Linked beliefs, one below another."""
     links = searching.linked(reads.live(actor), belief)
     chosen = sorted(links, key=lambda each: BY_IMPORTANCE.index(links[each]))[:MOST_LINKED]
     found = sorted(
         reads.weigh(actor, Belief.objects.select_related("owner").filter(pk__in=chosen)),
         key=lambda each: chosen.index(each.belief.id),
     )
-    nodes = []
-    for place, weighed in enumerate(found):
-        side, on_side = (1, -1)[place % 2], math.ceil((len(found) - place % 2) / 2)
-        x, y = 350 + side * 95, round((place // 2 - (on_side - 1) / 2) * 46)
-        nodes.append(
-            {
-                "weighed": weighed,
-                "via": links[weighed.belief.id],
-                "x": x,
-                "y": y,
-                "text_x": x + side * 14,
-                "right": side > 0,
-            }
-        )
-    return nodes
+    return [
+        {"weighed": each, "via": links[each.belief.id], "y": round(100 * (place + 0.5) / len(found), 2)}
+        for place, each in enumerate(found)
+    ]
