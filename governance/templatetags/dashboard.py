@@ -78,6 +78,18 @@ def as_json(value: object) -> str:
 
 
 @register.filter
+def in_words(value: object) -> str:
+    """Any JSON, for a person to read."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        value = [f"{name}: {in_words(inner)}" for name, inner in value.items()]
+    if isinstance(value, list):
+        value = ", ".join(map(in_words, value))
+    return "none" if value in (None, "") else str(value)
+
+
+@register.filter
 def change(pair: tuple[object, object]) -> list[Run]:
     """Of a setting, from one value to another."""
     old, new = pair

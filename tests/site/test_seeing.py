@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 from django.utils import timezone
 from django.utils.html import escape
@@ -123,3 +124,9 @@ def test_the_audit_log_exports_as_text_for_a_spreadsheet(owner, viewer):
     raw = b"".join(Visitor(viewer).get("/audit", {"csv": 1, "about": "writes", "who": "owner"}).streaming_content)
     rows = list(csv.DictReader(io.StringIO(raw.decode("utf-8-sig"), newline="")))
     assert sorted(row["text"] for row in rows) == sorted([*(f"'{each}" for each in texts[:3]), texts[3]])
+
+
+def test_the_audit_log_shows_details_in_words(admin, page):
+    admin.post("code/repositories", name="shop", keys=[admin.key.prefix])
+    shown = re.sub("<.*?>", "", page.text("/audit"))
+    assert all(each in shown for each in (f"keys {admin.key.prefix}", "is active yes", "observed no", "path none"))
