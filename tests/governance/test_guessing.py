@@ -22,7 +22,8 @@ def guesses(name, browser=None):
 
 @pytest.fixture
 def known(reviewer):
-    assert attempt("reviewer", PASSWORD, browser := Client()) == 302
+    browser = Client()
+    assert attempt("reviewer", PASSWORD, browser) == 302
     browser.post("/logout")
     return browser
 
