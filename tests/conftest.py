@@ -16,6 +16,11 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Those that need the demo come first, so that one of xdist's workers gets them all and only it loads that."""
+    items.sort(key=lambda item: "demo" not in item.fixturenames)
+
+
 @pytest.fixture(scope="session")
 def models():
     from memory.inference.preparation import prepare_models

@@ -2,14 +2,15 @@ import os
 import shutil
 
 import pytest
-from django.conf import settings
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-from bench.server import Server
 from tests.cast import PASSWORD
+from tests.live import Live
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+PATIENCE = 90_000  # A request may have to load a model, on a busy machine.
+expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +26,7 @@ def browser():
 def tab(browser):
     """A page on which any script error, or anything that the content security policy blocks, fails the test."""
     with browser.new_context() as context:
+        context.set_default_timeout(PATIENCE)
         page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(error.message))
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
@@ -33,12 +35,10 @@ def tab(browser):
 
 
 @pytest.fixture
-def site(tmp_path, store):
-    """A real server on this test's database, so that the usual cast can act beside the browser."""
-    given = settings.DATABASES["default"]
-    url = f"postgresql://{given['USER']}:{given['PASSWORD']}@/{store}?host={given['HOST']}"
-    with Server(tmp_path / "home", DATABASE_URL=url) as server:
-        yield server.start()
+def site(store):
+    """On this test's database, so that the usual cast can act beside the browser. The main job's test runs `serve`."""
+    yield (server := Live())
+    server.stop()
 
 
 @pytest.fixture

@@ -60,7 +60,7 @@ def test_the_demo_serves_survives_its_children_and_stops_clean(server):
 
     family = launcher.children(recursive=True)
     assert server.stop(signal.SIGINT) == 0
-    wait_for(lambda: not alive(family), 10)
+    wait_for(lambda: not alive(family))
     refused(server.command("serve", "--demo", "--port", "0"), "empty store")
 
 
