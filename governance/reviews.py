@@ -52,6 +52,10 @@ class Showing:
     authors: Collection[UUID] | None = None  # Of a change to a critical rule. None for any other.
 
     @property
+    def can_be_rejected(self) -> bool:
+        return any(action.name == "reject" for action in self.actions)
+
+    @property
     def basis(self) -> dict[str, Any]:
         return {
             "review": str(self.review.id),

@@ -89,6 +89,10 @@ class Impact:
     lines: tuple[Line, ...]
     agents: list[Actor] = field(default_factory=list)
 
+    @property
+    def changes_nothing(self) -> bool:
+        return len(self.lines) == 2 and self.lines[0]._replace(sign="+") == self.lines[1]
+
 
 def impact(new: CellState | None, old: CellState | None, rivals: Sequence[Cell] = ()) -> list[Impact]:
     changes = [("-", old, False), *(("-", rule.state, True) for rule in rivals), ("+", new, False)]

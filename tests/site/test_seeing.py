@@ -66,6 +66,16 @@ def test_a_review_and_the_editor_show_whose_block_changes(rule, owner, page):
     }
 
 
+def test_the_editor_tells_an_unchanged_rule_from_a_changed_one(rule, owner, page):
+    def said(**changed):
+        form = {"content": R, "mandatory": "on", "tags": "skill:deploy"} | changed
+        shown = page.post(f"/rules/check?cell={rule['id']}", form).text
+        return "No change" in shown, "changed gained" in shown
+
+    assert said() == (True, False)
+    assert said(content=f"{R} hosts") == said(tags="skill:docker") == said(priority="critical") == (False, True)
+
+
 def test_the_rule_book_flags_what_never_arrived(rule, reviewer, owner, page):
     reviewer.rule("Pin images", {"skill": ["docker"]}), owner.rules()
     shown = page.text("/rules", never="on")
