@@ -13,7 +13,7 @@ from governance.errors import Conflict, Invalid
 from governance.models import Erasure, Payload, Review
 from governance.payloads import ERASED, redacted
 from memory.cells import reads, store
-from memory.cells.state import DOCUMENT, LIVE, TIER, CellState, Status
+from memory.cells.state import DOCUMENT, LIVE, PLACE, TIER, CellState, Status
 from memory.documents.library import of_document
 from memory.encryption.keys import payloads_of
 from memory.models import Cell, CellVersion, Contradiction, PairScore, RuleImport
@@ -21,10 +21,11 @@ from memory.recall import index
 from memory.recall.passages import sentences, text_digest
 from memory.rules import book
 from memory.rules.matching import covers
+from openmemo.rules.tags import fold
 
 SHORTEST = 3
 LISTED = 50
-LABELS = {"tags": "tags", "paths": "paths", "scene": "scene__name", "anchors": "anchors"}
+LABELS = ("tags", "paths", "scene", "anchors")
 
 
 @dataclass(frozen=True)
@@ -125,13 +126,22 @@ def holds(payload: Payload, text: str) -> bool:
 
 
 def labels_that_hold(text: str, ids: Collection[UUID]) -> list[str]:
-    """They are sealed into each version. With no text, these are all that the cells have ever had."""
-    rows = list(CellVersion.objects.filter(cell__in=ids).values_list(*LABELS.values()).distinct())
+    """They are sealed into each version, and kept with each proposed edit. With no text, any label counts."""
+    versions = CellVersion.objects.filter(cell__in=ids)
+    held = list(versions.values("tags", "paths", "anchors").distinct())
+    held += [{"scene": each} for each in versions.values_list("scene__name", "scene__description").distinct()]
+    held += filter(None, Review.objects.filter(subject_id__in=ids).values_list("details__changes", flat=True))
     return [
-        name
-        for place, name in enumerate(LABELS)
-        if any(row[place] and (not text or redacted(row[place], text) != row[place]) for row in rows)
+        name for name in LABELS if any(fold(text) in fold(word) for each in held for word in words_in(each.get(name)))
     ]
+
+
+def words_in(label: object) -> list[str]:
+    if isinstance(label, dict):  # An anchor, whose hashes are nobody's text.
+        return words_in([label[name] for name in PLACE])
+    if isinstance(label, list | tuple):
+        return [word for each in label for word in words_in(each)]
+    return [str(label)] if label else []
 
 
 def without(cell: Cell, text: str) -> CellState:

@@ -187,6 +187,14 @@ def test_an_erasure_says_what_it_had_to_leave(admin, owner):
     assert "remains in its tags and scene" in Visitor(admin).post(f"/{path}", {"extent": "all", "reason": "Asked"}).text
 
 
+def test_an_erasure_finds_what_it_left_in_a_folded_tag_and_in_a_proposed_edit(admin, owner, reviewer):
+    rule = reviewer.rule("Deliver to Hauptstraße before noon", {"street": ["Hauptstraße"]})
+    owner.propose(rule, content="Deliver to Quokka before noon", paths=["quokka/**"])
+    path = f"cells/{rule['id']}/erase"
+    left = [admin.post(path, reason="Personal data", text=text)["remains_in"] for text in ("Hauptstraße", "Quokka")]
+    assert left == [["tags"], ["paths"]]
+
+
 def test_nothing_is_decrypted_by_a_restore_or_a_playbook(admin, owner, keys, dump):
     cell = owner.write("A note")
     admin.post("snapshots", label="plain")
