@@ -16,6 +16,7 @@ from django.utils.crypto import salted_hmac
 
 from governance.locks import hold_lock
 from governance.models import Person, SignInAttempt
+from governance.text import storage_problem
 from openmemo.rules.tags import fold
 
 ALLOWED, WINDOW = 10, timedelta(minutes=10)
@@ -48,7 +49,7 @@ def forget(name: str, *sources: str) -> None:
 
 
 def source_of(request: HttpRequest, name: str) -> str:
-    if not (name.isprintable() and (person := Person.objects.filter(principal__handle=handle_of(name)).first())):
+    if storage_problem(name) or not (person := Person.objects.filter(principal__handle=handle_of(name)).first()):
         return STRANGER
     return request.get_signed_cookie(COOKIE, None, person.get_session_auth_hash(), KNOWN_FOR) or STRANGER
 

@@ -56,6 +56,16 @@ def test_a_new_password_leaves_only_the_browser_that_set_it_known(known, reviewe
     assert attempt("reviewer", PASSWORD) == 302
 
 
+def test_a_link_lets_in_whom_a_stranger_has_locked_out_and_makes_their_browser_known(admin):
+    name, browser = "علی\u200cرضا", Client()
+    path = people.invite(actor=admin.actor, name=name, role="viewer")
+    guesses(name)
+    cookie = browser.post(path, {"password": ANOTHER}).cookies["openmemo_browser"]
+    assert (cookie["path"], cookie["httponly"], cookie["max-age"]) == ("/login", True, 365 * 24 * 3600)
+    browser.post("/logout"), guesses(name)
+    assert [attempt(name, ANOTHER), attempt(name, ANOTHER, browser)] == [429, 302]
+
+
 def test_an_open_session_cannot_guess_its_password_either(admin):
     page, form = Visitor(admin), {"password": ANOTHER}
     assert page.get("/admin/password_change/").url == "/account"

@@ -40,6 +40,9 @@ def test_the_demo_serves_survives_its_children_and_stops_clean(server):
     assert httpx.get(f"{server.url}/static/openmemo.css", trust_env=False).status_code == 200
     assert "OPENMEMO_PUBLIC_URL" in agent.get("cells", headers={"Host": "other.example"}).json()["error"]
     refused(server.command("serve", "--port", "0"), "already running", str(server.port))
+    server.command("user", "create", "lead", "--role", "viewer")
+    link = server.url + server.command("user", "reset", "lead").stdout.strip()
+    assert 'type="password"' in httpx.get(link, trust_env=False).text
 
     def report():
         return json.loads(server.command("doctor", "--json").stdout)
