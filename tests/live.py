@@ -18,6 +18,7 @@ class Handler(WSGIRequestHandler):
 
     def handle(self):
         self.server.open.add(self.connection)
+        self.server.threads.append(threading.current_thread())
         self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with suppress(OSError):
             super().handle()
@@ -25,7 +26,7 @@ class Handler(WSGIRequestHandler):
 
 class Live:
     def __init__(self):
-        self.port, self.server = 0, None
+        self.port, self.server, self.threads = 0, None, []
         self.flowing = threading.Event()
         self.after = lambda environ: None  # Runs once a request has been carried out, and before it is answered.
         self.start()
@@ -34,7 +35,7 @@ class Live:
         self.flowing.set()
         if not self.server:
             self.server = ThreadedWSGIServer(("127.0.0.1", self.port), Handler)
-            self.server.open = set()
+            self.server.open, self.server.threads = set(), self.threads
             self.server.set_app(self.application)
             self.port = self.server.server_port
             self.url = f"http://127.0.0.1:{self.port}"
@@ -65,6 +66,12 @@ class Live:
             self.flowing.set()
             self.server.server_close()
             self.server = None
+
+    def close(self):
+        """No request may run on into the next test."""
+        self.stop()
+        for thread in self.threads:
+            thread.join(30)
 
 
 def command(*arguments, stdin="", status=0, **options):

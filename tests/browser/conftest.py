@@ -38,7 +38,7 @@ def tab(browser):
 def site(store):
     """On this test's database, so that the usual cast can act beside the browser. The main job's test runs `serve`."""
     yield (server := Live())
-    server.stop()
+    server.close()
 
 
 @pytest.fixture
