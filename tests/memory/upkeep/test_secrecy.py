@@ -188,7 +188,7 @@ def test_an_erasure_says_what_it_had_to_leave(admin, owner):
 
 
 def test_an_erasure_finds_what_it_left_in_a_folded_tag_and_in_a_proposed_edit(admin, owner, reviewer):
-    rule = reviewer.rule("Deliver to Hauptstraße before noon", {"street": ["Hauptstraße"]})
+    rule = reviewer.rule("Deliver to Hauptstraße before noon", {"situation": ["Hauptstraße"]})
     owner.propose(rule, content="Deliver to Quokka before noon", paths=["quokka/**"])
     path = f"cells/{rule['id']}/erase"
     left = [admin.post(path, reason="Personal data", text=text)["remains_in"] for text in ("Hauptstraße", "Quokka")]
