@@ -53,8 +53,9 @@ def inspect(folder: Path, source: str) -> Programs | None:
 
 
 def installed() -> Iterator[Programs | None]:
-    if on_path := shutil.which("initdb"):
-        yield inspect(Path(on_path).resolve().parent, "installed")
+    for entry in os.get_exec_path():  # The first may be the system's, without pgvector.
+        if on_path := shutil.which("initdb", path=entry):
+            yield inspect(Path(on_path).resolve().parent, "installed")
     for pattern in USUAL_PLACES:
         for folder in sorted(Path("/").glob(pattern), reverse=True):
             yield inspect(folder, "installed")

@@ -43,6 +43,12 @@ def test_the_setting_comes_first_then_the_recorded_choice_and_then_the_path(inst
     assert [programs.find_programs(*each).folder for each in asked] == [named, recorded, linked]
 
 
+def test_one_without_pgvector_does_not_hide_a_later_one_on_the_path(install, monkeypatch):
+    bare, whole = install(15, None, "elsewhere"), install(17, under="elsewhere")
+    monkeypatch.setenv("PATH", f"{bare}:{whole}")
+    assert programs.find_programs(Config()).folder == whole
+
+
 def test_existing_data_gets_its_own_major_version_or_a_clear_error(install):
     older, _ = install(16), install(18)
     assert programs.find_programs(Config(), major=16).folder == older
