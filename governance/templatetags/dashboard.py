@@ -23,6 +23,11 @@ def runs(pieces: Iterable[Run]) -> SafeString:
     return format_html_join("", "<{0}>{1}</{0}>", ((ELEMENTS[run.kind], run.text) for run in pieces))
 
 
+@register.filter
+def without(pieces: Iterable[Run], kind: str) -> list[Run]:
+    return [run for run in pieces if run.kind != kind]
+
+
 register.filter(masked)
 register.filter(word_diff)
 

@@ -43,7 +43,8 @@ def test_a_read_sees_the_change_before_any_scan_and_opens_one_review(repo, note,
     assert "otp" in owner.post("/memory/recall", query="password")["context"][0]
     [held] = waiting(reviewer)
     assert reviewer.review(held)["staleness"][0]["remembered_signature"] == "def login(user, password)"
-    assert "<ins>, otp</ins>" in Visitor(reviewer).text(f"/reviews/{held['review_id']}")
+    was, now = Visitor(reviewer).text(f"/reviews/{held['review_id']}").split("<dt>Was")[1].split("<dt>Now")
+    assert ("password" in was, "otp" in was, "<ins>, otp</ins>" in now) == (True, False, True)
     assert history(owner) == ["added", "signature"]
 
 
