@@ -1,6 +1,6 @@
 """Removing a leaked secret, or personal data, from a cell, its history and its copies."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from uuid import UUID
 
@@ -128,7 +128,7 @@ def holds(payload: Payload, text: str) -> bool:
 def labels_that_hold(text: str, ids: Collection[UUID]) -> list[str]:
     """They are sealed into each version, and kept with each proposed edit. With no text, any label counts."""
     versions = CellVersion.objects.filter(cell__in=ids)
-    held = list(versions.values("tags", "paths", "anchors").distinct())
+    held: list[Mapping[str, object]] = list(versions.values("tags", "paths", "anchors").distinct())
     held += [{"scene": each} for each in versions.values_list("scene__name", "scene__description").distinct()]
     held += filter(None, Review.objects.filter(subject_id__in=ids).values_list("details__changes", flat=True))
     return [
