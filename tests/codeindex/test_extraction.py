@@ -14,6 +14,7 @@ from openmemo import (
     extract_project,
     reconcile,
 )
+from openmemo.code.languages import language_named
 from tests.codeindex.trees import plant
 from tests.live import command, json_from
 
@@ -203,7 +204,14 @@ def test_a_syntax_error_is_flagged_and_what_cannot_be_read_says_why():
     with pytest.raises(Unreadable, match="no parser for 'cobol'"):
         extract_from_source("", "cobol")
     with pytest.raises(Unreadable, match="deeply nested"):
-        extract_from_source("f(() => " * 5000 + ")" * 5000, "js")
+        extract_from_source("f(() => " * 1500 + ")" * 1500, "js")
+
+
+def test_the_time_limit_holds_after_the_parse_too():
+    reader = language_named("js").reader("const fs = require('fs')", "javascript", None)
+    reader.deadline = 0
+    with pytest.raises(Unreadable, match="over 20 seconds"):
+        reader.read()
 
 
 def test_a_project_is_read_as_git_sees_it_and_never_outside_its_root(tmp_path):

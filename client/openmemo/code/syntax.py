@@ -58,7 +58,6 @@ class Reader:
         self.root = self.parse(grammar(name), self.data)
         if self.root.has_error and (easier := self.simplified()) != self.data:
             self.root = second if not (second := self.parse(grammar(name), easier)).has_error else self.root
-        self.at = self.root.named_descendant_for_byte_range
         self.mask_comments_and_literals()
         self.drop_parentheses()
         if self.holding_statements:
@@ -83,10 +82,14 @@ class Reader:
         if time.monotonic() > self.deadline:
             raise Unreadable(f"It takes over {SECONDS} seconds to parse.")
 
+    def at(self, start: int, end: int) -> Node | None:
+        """Each call walks down from the root, which adds up in deeply nested code."""
+        self.require_time()
+        return self.root.named_descendant_for_byte_range(start, end)
+
     def mask_comments_and_literals(self) -> None:
         position, data, plain = 0, self.data, self.plain
         while found := STARTS.search(data, position):
-            self.require_time()
             position = found.end()
             if not (node := self.at(position - 1, position)):
                 continue
@@ -102,7 +105,6 @@ class Reader:
 
     def drop_parentheses(self) -> None:
         for found in OPENING.finditer(bytes(self.plain)):
-            self.require_time()
             if (node := self.at(*found.span())) and node.start_byte == found.start() and self.is_wrapping(node):
                 self.plain[node.start_byte] = self.plain[node.end_byte - 1] = SPACE
 
@@ -114,7 +116,6 @@ class Reader:
     def mark_statements(self) -> None:
         text, plain = bytes(self.plain), self.plain
         for found in GAP.finditer(text):
-            self.require_time()
             start, end = found.span()
             before = start - 1
             while before > 0 and text[before] in LAYOUT:
