@@ -1,3 +1,4 @@
+import fcntl
 import json
 import signal
 import socket
@@ -13,6 +14,10 @@ from django.conf import settings
 from bench.crowd import alive
 from bench.harness import run_sql
 from bench.server import OPENMEMO, Server, wait_for
+from openmemo_site.config import Config
+from openmemo_site.home import Home
+from openmemo_site.launcher import keeper
+from openmemo_site.launcher.postgres import ManagedPostgres
 
 
 @pytest.fixture
@@ -94,6 +99,20 @@ def test_the_keeper_does_its_work_though_the_launcher_died_before_it_had_loaded(
     command = [sys.executable, "-m", "openmemo_site.launcher.child", "openmemo_site.launcher.keeper"]
     ended = subprocess.run(command, env=server.environment, stdin=subprocess.DEVNULL, start_new_session=True)
     assert ended.returncode == 0
+
+
+def test_the_keeper_outwaits_a_late_database_and_a_dying_launchers_lock(tmp_path, monkeypatch):
+    for name in ("logs", "run", "secrets"):
+        (tmp_path / name).mkdir()
+    postgres = ManagedPostgres(Home(tmp_path), Config())
+    with postgres.home.lock("postgres-users").open("a") as launchers:
+        fcntl.flock(launchers, fcntl.LOCK_SH)
+        meanwhile = [postgres.ensure_started, launchers.close]
+        monkeypatch.setattr(keeper, "sleep", lambda seconds: meanwhile.pop(0)())
+        keeper.stop_abandoned(postgres)
+    left = postgres.postmaster()
+    postgres.stop()
+    assert (meanwhile, left) == ([], None)
 
 
 def test_a_busy_port_is_explained(server):
