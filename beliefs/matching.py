@@ -8,7 +8,7 @@ from beliefs import index, negation, reads
 from beliefs.models import Belief
 from memory.inference.errors import ModelUnavailable
 from memory.inference.runtime import Matrix
-from memory.judge import DUPLICATE, Judgement, compare, compare_with_each
+from memory.judge import DUPLICATE, Judgement, compare
 
 EXACT, SAME, NEGATION, RIVAL, APART = "exact", "same", "negation", "rival", "apart"
 JUDGED, NOMINATED = 6, 20
@@ -60,7 +60,7 @@ def neighbours(among: QuerySet[Belief], claim: str) -> Neighbours:
     near = [each for each in near[:JUDGED] if each.similarity >= RELATED]
     judgements: list[Judgement | None]
     try:
-        judgements = list(compare_with_each(claim, [each.belief.claim for each in near]))
+        judgements = [compare(claim, each.belief.claim) for each in near]
     except ModelUnavailable:
         judgements, found.judged = [None] * len(near), False
     for each, judgement in zip(near, judgements, strict=True):

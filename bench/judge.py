@@ -27,16 +27,18 @@ def share(flags: Sequence[Any]) -> str:
 
 
 def raw_nli(pairs: Pairs) -> list[bool]:
-    """The same model, with contradiction above 0.5 both ways, for pairs with a cosine above 0.35."""
-    from memory.inference.catalog import JUDGE_EMBEDDER
-    from memory.inference.loading import embedder
-    from memory.judge.reading import inference
+    """The model as it is published, with contradiction above 0.5 both ways, for pairs with a cosine above 0.35."""
+    from sentence_transformers import CrossEncoder
 
+    from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
+    from memory.inference.loading import embedder
+
+    model = CrossEncoder(JUDGE.model, model_kwargs={"dtype": "float32"})
     texts = sorted({text for pair in pairs for text in pair})
     vectors = dict(zip(texts, embedder(JUDGE_EMBEDDER).embed(texts), strict=True))
     flagged = [(a, b) for a, b in pairs if vectors[a] @ vectors[b] > 0.35]
     for _ in range(2):
-        chances = np.exp(inference(flagged)[0][:, 0])
+        chances = model.predict(flagged, apply_softmax=True)[:, model.config.label2id["contradiction"]]
         flagged = [(b, a) for (a, b), chance in zip(flagged, chances, strict=True) if chance > 0.5]
     return [pair in flagged for pair in pairs]
 

@@ -10,12 +10,13 @@ from typing import Any
 import django
 
 from bench.server import names_a_store
+from memory.inference.catalog import ROLES, Role
 
 DATA = Path(__file__).with_name("data")
 HOME = tempfile.TemporaryDirectory(prefix="openmemo-training-")
 
 
-def load_models() -> None:
+def load_models(*roles: Role) -> None:
     for name in list(filter(names_a_store, os.environ)):
         del os.environ[name]
     os.environ.update(OPENMEMO_HOME=HOME.name, DJANGO_SETTINGS_MODULE="openmemo_site.settings")
@@ -23,7 +24,7 @@ def load_models() -> None:
     from memory.inference.preparation import prepare_models
     from memory.inference.runtime import Network
 
-    if problems := prepare_models():
+    if problems := prepare_models(roles=roles or ROLES):
         raise SystemExit("\n".join(problems))
     Network.threads = os.cpu_count() or 1
 
@@ -36,6 +37,6 @@ def save(path: Path, weights: dict[str, Any]) -> None:
     rounded = json.loads(json.dumps(weights), parse_float=lambda number: float(f"{float(number):.4g}"))
     text = json.dumps(rounded, ensure_ascii=False, separators=(",", ":"))
     path.write_text(
-        re.sub(r',(?="(?:with|without|stages|bias|state|features|fingerprint|weights)\w*":)', ",\n", text) + "\n",
+        re.sub(r',(?="(?:stages|bias|fingerprint|weights)\w*":)', ",\n", text) + "\n",
         encoding="utf-8",
     )

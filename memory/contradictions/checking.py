@@ -20,7 +20,8 @@ from memory.contradictions import pairs, records
 from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import load
-from memory.judge import Judgement, compare_with_each
+from memory.judge import Judgement, Text
+from memory.judge.comparison import compare_texts
 from memory.lifecycle import consolidation
 from memory.models import Cell, Contradiction, RuleBook, Unchecked
 from memory.recall.scope import Scope
@@ -28,10 +29,9 @@ from memory.recall.search import search
 from memory.reviews.opening import RANK_OF_MEMORIES, RANK_OF_RULES
 from memory.rules import holds
 from memory.rules.delivery import not_ruled_out
-from memory.rules.nomination import nominate
+from memory.rules.rivals import judge_against
 
 RECALLED, JUDGED = 10, 4
-AUDITED = 2 * holds.JUDGED_AT_ONCE
 MOST_ATTEMPTS = 3
 
 
@@ -99,15 +99,16 @@ def check_next() -> int:
 
 def check(cell: Cell, *, auditing: bool) -> None:
     policy, actor = constitution.current(), Actor.maintenance()
-    others = other_rules(cell) if auditing and cell.mandatory else []
-    others += neighbours(actor, cell, policy)
-    accepted = holds.accepted_beside(cell.content, others)
-    others = [other for other in others if other not in accepted and other.is_intact] if cell.is_intact else []
-    for other, judgement in zip(
-        others, compare_with_each(cell.content, [each.content for each in others]), strict=True
-    ):
-        if cell.status != Status.ACTIVE:
-            break
+    if not cell.is_intact:
+        return
+    judgements = against_other_rules(cell) if auditing and cell.mandatory else {}
+    for other in neighbours(actor, cell, policy):
+        if other.is_intact:
+            judgements[other] = compare_texts(Text(cell.content, cell.topic), Text(other.content, other.topic))
+    accepted = holds.accepted_beside(cell.content, judgements)
+    for other, judgement in judgements.items():
+        if cell.status != Status.ACTIVE or other in accepted:
+            continue
         if judgement.is_conflict:
             record(actor, cell, other, judgement, policy)
         elif policy.conflicts.fold_duplicates and consolidation.is_repeat(cell, other, judgement):
@@ -115,10 +116,10 @@ def check(cell: Cell, *, auditing: bool) -> None:
             schedules.note("duplicates folded", [folded.id] if folded else [])
 
 
-def other_rules(rule: Cell) -> list[Cell]:
-    overlapping = Cell.objects.in_force().filter(not_ruled_out(rule.tags)).exclude(pk=rule.pk)
-    nearest = overlapping.whole().filter(pk__in=nominate(rule.content, overlapping).nearest_first[:AUDITED])
-    return [other for other in nearest if pairs.meet(rule, other)]
+def against_other_rules(rule: Cell) -> dict[Cell, Judgement]:
+    overlapping = Cell.objects.in_force().whole().filter(not_ruled_out(rule.tags)).exclude(pk=rule.pk)
+    judgements = judge_against(rule.state, overlapping).judgements
+    return {other: judgement for other, judgement in judgements.items() if pairs.meet(rule, other)}
 
 
 def neighbours(actor: Actor, cell: Cell, policy: Constitution) -> list[Cell]:

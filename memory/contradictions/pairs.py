@@ -6,8 +6,7 @@ from governance import tags
 from governance.constitution import Conflicts
 from governance.models import Visibility
 from memory.cells.state import KEY, PLAYBOOK, CellType
-from memory.judge import slots
-from memory.judge.scopes import environments
+from memory.contradictions import wording
 from memory.models import Cell
 from memory.recall.passages import sentences
 from memory.rules import matching
@@ -30,9 +29,11 @@ def meet(a: Cell, b: Cell) -> bool:
         return False
     if a.mandatory and b.mandatory:
         return True
+    if a.layout and b.layout and a.layout.project == b.layout.project:  # What a team's files describe, they mean.
+        return False
     subjects = [[tags.within(cell.tags, name) for cell in (a, b)] for name in ABOUT]
     subjects.append([set(cell.places) for cell in (a, b)])
-    subjects.append([environments(cell.scene.name if cell.scene else "") for cell in (a, b)])
+    subjects.append([wording.environments(cell.scene.name if cell.scene else "") for cell in (a, b)])
     return all(in_a & in_b for in_a, in_b in subjects if in_a and in_b)
 
 
@@ -71,7 +72,7 @@ def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
         and (loser.scene_id == winner.scene_id or not (loser.scene_id and winner.scene_id))
         and (not winner.expires_at or (loser.expires_at is not None and loser.expires_at <= winner.expires_at))
         and len(sentences(loser.content)) == 1  # Its other sentences may still be true.
-        and not slots.may_be_a_list(a.content, b.content)
+        and not wording.may_be_a_list(a.content, b.content)
         and not time_may_explain(loser, winner)
     )
     return loser if settled else None
@@ -80,5 +81,5 @@ def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
 def time_may_explain(loser: Cell, winner: Cell) -> bool:
     """The weaker may be the later news; and what happened on two days can differ and be true."""
     later_by = loser.observed_at - winner.observed_at
-    dated = loser.cell_type == CellType.OBSERVATION or slots.is_event(loser.content)
+    dated = loser.cell_type == CellType.OBSERVATION or wording.is_event(loser.content)
     return (abs(later_by) if dated else later_by) > SAME_TIME

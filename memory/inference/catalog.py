@@ -3,10 +3,12 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from django.conf import settings
 
+ADAPTER = Path(__file__).with_name("judge.safetensors")
 FORMAT = 1  # Raise it when `export` changes what it writes.
 
 
@@ -38,6 +40,7 @@ class Role:
     @property
     def folder(self) -> Path:
         recipe = [FORMAT, self.model, self.kind, self.precision, *files_of(Path(self.model).expanduser())]
+        recipe += [adapter_digest()] if self.kind == "inference" else []
         label = re.sub(r"[^\w.-]+", "-", Path(self.model).name)[:60]
         return settings.MODEL_CACHE / f"{label}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
 
@@ -52,6 +55,11 @@ class Role:
         )
 
 
+@cache
+def adapter_digest() -> str:
+    return hashlib.sha256(ADAPTER.read_bytes()).hexdigest()
+
+
 def files_of(folder: Path) -> list[tuple[str, int, int]]:
     """So that a folder whose model is replaced counts as another model."""
     files = sorted(folder.iterdir()) if folder.is_dir() else []
@@ -63,7 +71,7 @@ EMBEDDER = Role(
     "embedder", "texts", "int8", "embedding model", "OPENMEMO_EMBEDDING_MODEL", "Recall uses keywords alone."
 )
 RERANKER = Role("reranker", "pairs", "int8", "reranker", "OPENMEMO_RERANK_MODEL", "`rerank` changes nothing.")
-JUDGE = Role("judge", "inference", "float", "judge's model", "OPENMEMO_JUDGE_MODEL", HOLD_ALL)
+JUDGE = Role("judge", "inference", "int8", "judge's model", "OPENMEMO_JUDGE_MODEL", HOLD_ALL)
 JUDGE_EMBEDDER = Role(
     "judge_embedder", "texts", "float", "judge's embedding model", "OPENMEMO_JUDGE_EMBEDDING_MODEL", HOLD_ALL
 )

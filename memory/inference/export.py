@@ -20,6 +20,8 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from transformers.utils import logging as transformers_logging
 
+from memory.inference import adapter
+from memory.inference.catalog import ADAPTER
 from memory.inference.runtime import INPUTS, LONGEST, Network
 
 NEEDED_FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]
@@ -37,16 +39,31 @@ class Graph(torch.nn.Module):
 
     def forward(self, *inputs: Any) -> Any:
         features = dict(zip(self.takes, inputs, strict=True))
-        if self.kind == "inference":  # The logits, and then the state that they were read from.
-            output = self.model.model(**features, output_hidden_states=True)
-            return torch.cat([output.logits, output.hidden_states[-1][:, 0]], dim=1)
-        if self.kind == "pairs":
+        if self.kind != "texts":
             return self.model.model(**features).logits
         return self.model(features)["sentence_embedding"]
 
     def sample_inputs(self, texts: list[Any]) -> tuple[Any, ...]:
         encoded = self.model.tokenizer(texts, padding=True, return_tensors="pt")
         return tuple(encoded[name] for name in self.takes)
+
+
+class ScaledByToken(torch.nn.Module):
+    """In int8 one scale serves all tokens, and a few of DeBERTa's are so large that the rest would round to nothing."""
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, inputs: Any) -> Any:
+        scale = inputs.abs().amax(dim=-1, keepdim=True) + 1e-6
+        return torch.nn.functional.linear(inputs / scale, self.layer.weight) * scale + self.layer.bias
+
+
+def scale_by_token(model: Any) -> None:
+    for name, layer in list(model.named_modules()):
+        if isinstance(layer, torch.nn.Linear) and layer.bias is not None:
+            model.set_submodule(name, ScaledByToken(layer))
 
 
 def fetch(name: str) -> str:
@@ -71,14 +88,18 @@ def export(name: str, kind: str, precision: str, target: Path) -> None:
     options = {"attn_implementation": "eager", "dtype": torch.float32}
     model = loader(fetch(name), device="cpu", local_files_only=True, model_kwargs=options)
     graph = Graph(model, kind).eval()
+    adapted = kind == "inference" and adapter.merge(model.model, ADAPTER)
     samples: list[Any] = [(text, SAMPLES[0]) for text in SAMPLES] if kind != "texts" else SAMPLES
     with torch.no_grad():
         expected = graph(*graph.sample_inputs(samples)).numpy()
+    if kind == "inference":
+        scale_by_token(model.model)
     model.tokenizer.backend_tokenizer.save(str(target / "tokenizer.json"))
     about = {
         "name": name,
         "outputs": expected.shape[1],
-        "max_tokens": min(model.max_seq_length or LONGEST, LONGEST),
+        "max_tokens": min(model.max_seq_length or LONGEST, adapter.MOST_TOKENS if adapted else LONGEST),
+        "adapted": adapted,
         "pad_id": model.tokenizer.pad_token_id or 0,
         "labels": [label.lower() for _, label in sorted(model.config.id2label.items())] if kind != "texts" else [],
         "prompts": {use: text for use, text in model.prompts.items() if text},

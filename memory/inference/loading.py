@@ -67,9 +67,13 @@ def endpoint(role: Role) -> Endpoint:
 endpoint_at = cache(Endpoint)
 
 
+def use_several_cores() -> None:
+    Network.threads = min(4, os.cpu_count() or 1)
+
+
 def warm_up() -> None:
     """For a web process: its first recall should not wait, and its batches may use several cores."""
-    Network.threads = min(4, os.cpu_count() or 1)
+    use_several_cores()
     with suppress(ModelUnavailable):
         embedder().baseline  # noqa: B018
 

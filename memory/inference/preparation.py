@@ -5,17 +5,17 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from django.conf import settings
 
 from memory.inference.catalog import ROLES, Role
 
 
-def prepare_models(report: Callable[[str], None] = print) -> list[str]:
+def prepare_models(report: Callable[[str], None] = print, roles: Iterable[Role] = ROLES) -> list[str]:
     """Returns what is wrong with the models that could not be prepared."""
     problems = []
-    for role in ROLES:
+    for role in roles:
         if role.is_remote:
             continue
         if role.switched_off or role.is_lost:

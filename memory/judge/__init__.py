@@ -1,6 +1,6 @@
 """The judge: whether two statements conflict, say the same, or can both stand."""
 
-from memory.judge.comparison import compare, compare_with_each
-from memory.judge.judgement import DUPLICATE, Judgement
+from memory.judge.comparison import compare
+from memory.judge.judgement import DUPLICATE, Judgement, Text
 
-__all__ = ["DUPLICATE", "Judgement", "compare", "compare_with_each"]
+__all__ = ["DUPLICATE", "Judgement", "Text", "compare"]

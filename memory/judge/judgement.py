@@ -1,8 +1,18 @@
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from memory.judge.statements import Statement
 from memory.recall.passages import Span
 
 CONFLICT, DUPLICATE, COMPATIBLE = "conflict", "duplicate", "compatible"
+
+
+class Text(NamedTuple):
+    """What is judged, and the headings above it."""
+
+    content: str
+    section: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -13,6 +23,7 @@ class Judgement:
     marks_a: list[Span] = field(default_factory=list)
     marks_b: list[Span] = field(default_factory=list)
     judged: bool = True  # False if it could not read them, so that "compatible" means nothing.
+    clash: tuple[Statement, Statement] | None = None
 
     @property
     def is_conflict(self) -> bool:

@@ -1,31 +1,54 @@
-"""The judge's models, with their results cached in the database."""
+"""The judge's models, with their results cached."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-import numpy as np
-
+from governance.credentials import masked
 from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
 from memory.inference.loading import embedder, load
 from memory.inference.runtime import Matrix
-from memory.judge import weighing
-from memory.judge.reading import read
+from memory.judge import classifier, nomination
+from memory.judge.nomination import Profile
+from memory.judge.prompts import Pair
+from memory.judge.statements import statements
 from memory.models import PairScore
 from memory.recall.passages import text_digest
 from memory.recall.vectors import cached_vectors
+
+WORTH_A_SECOND_LOOK = 0.2
+
+
+class Chances(NamedTuple):
+    conflict: float
+    duplicate: float
 
 
 def sentence_vectors(texts: Sequence[str]) -> Matrix:
     return cached_vectors(embedder(JUDGE_EMBEDDER), texts)
 
 
-def chances(pairs: Sequence[tuple[str, str]], cosines: Sequence[float]) -> Matrix:
-    """For each pair, the chances of `weighing.VERDICTS`."""
-    identity = [load(JUDGE)[1], weighing.weights()["version"]]
-    digests = [text_digest("\0".join(identity + sorted(pair))) for pair in pairs]
-    known = dict(PairScore.objects.filter(pk__in=digests).values_list("digest", "scores"))
-    if missing := {digest: i for i, digest in enumerate(digests) if digest not in known}:
-        readings = read([pairs[i] for i in missing.values()], [cosines[i] for i in missing.values()])
-        known |= dict(zip(missing, weighing.chances(readings).tolist(), strict=True))
+def profiles_of(texts: Sequence[str]) -> list[Profile]:
+    return nomination.profiles_of([statements(masked(text)) for text in texts], sentence_vectors)
+
+
+def weigh(pairs: Sequence[Pair]) -> list[Chances]:
+    """Most pairs are plainly compatible. The others are read the other way round too."""
+    first = _read(pairs)
+    doubtful = [pair for pair in first if max(first[pair]) > WORTH_A_SECOND_LOOK]
+    second = _read([(b, a) for a, b in doubtful])
+    both_ways = [(first[a, b], second.get((b, a), first[a, b])) for a, b in pairs]
+    return [
+        Chances((one.conflict + other.conflict) / 2, min(one.duplicate, other.duplicate)) for one, other in both_ways
+    ]
+
+
+def _read(pairs: Sequence[Pair]) -> dict[Pair, Chances]:
+    if not pairs:
+        return {}
+    digests = {pair: text_digest("\0".join([load(JUDGE)[1], *pair])) for pair in pairs}
+    known = dict(PairScore.objects.filter(pk__in=digests.values()).values_list("digest", "scores"))
+    if missing := {digest: pair for pair, digest in digests.items() if digest not in known}:
+        known |= dict(zip(missing, classifier.chances(list(missing.values()))[:, :2].tolist(), strict=True))
         rows = [PairScore(digest=digest, scores=known[digest]) for digest in sorted(missing)]
         PairScore.objects.bulk_create(rows, ignore_conflicts=True)
-    return np.array([known[digest] for digest in digests], np.float32).reshape(-1, len(weighing.VERDICTS))
+    return {pair: Chances(*known[digest]) for pair, digest in digests.items()}

@@ -1,6 +1,6 @@
 """The conflict check that every rule passes on its way into force."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 from uuid import UUID
@@ -17,18 +17,15 @@ from governance.text import normalised
 from memory.cells.reads import visible_cells
 from memory.cells.state import CellState
 from memory.inference.errors import ModelUnavailable
-from memory.judge import Judgement, compare_with_each
+from memory.judge import Judgement
 from memory.models import AcceptedPair, Cell
-from memory.models.cells import CellQuerySet
 from memory.rules import book, matching
 from memory.rules.delivery import not_ruled_out
-from memory.rules.nomination import nominate
+from memory.rules.rivals import judge_against
 from memory.safety.integrity import stand_ins, trusted
 
 T = TypeVar("T")
 TRIES = 3
-JUDGED_AT_ONCE = 5
-JUDGED_AT_MOST = 40
 UNJUDGED_LISTED = 20
 NEAREST_LISTED = 3
 
@@ -70,7 +67,7 @@ class Check:
 
 def needs_check(old: CellState, new: CellState) -> bool:
     def substance(state: CellState) -> object:
-        return state.content, state.tags, state.paths, state.visibility
+        return state.content, state.topic, state.tags, state.paths, state.visibility
 
     # A later expiry counts, since the old one may pass while this change is on its way.
     extended = old.expires_at is not None and (new.expires_at is None or new.expires_at > old.expires_at)
@@ -91,57 +88,46 @@ def when_checked(state: CellState, cell_id: UUID | None, commit: Callable[[Check
 
 
 def check_rule(
-    state: CellState, cell_id: UUID | None, reader: Actor | None = None, but: Collection[UUID | str] = ()
+    state: CellState,
+    cell_id: UUID | None,
+    reader: Actor | None = None,
+    but: Collection[UUID | str] = (),
+    beside: Sequence[Cell] = (),
 ) -> Check:
-    """With a `reader`, the check is only advice for them, and looks at no rule that they cannot see."""
+    """Judge a rule against those in force that it overlaps, less `but`, and against the unsaved rules `beside`.
+
+    With a `reader`, the check is only advice for them, and looks at no rule that they cannot see.
+    """
     revision = book.revision()  # First: a change after this point must show as a moved revision.
     if state.lapsed:
         return Check(revision)
     rules = (visible_cells(reader) if reader else Cell.objects).in_force()
     overlapping = rules.filter(not_ruled_out(state.tags)).exclude(pk__in=[*but, cell_id] if cell_id else but).whole()
+    # An altered rule counts by the version that agents are getting.
+    standing_in = [each.as_cell() for each in stand_ins(readable(reader) if reader else Q()) if each.cell_id != cell_id]
+    unsaved = [rule for rule in (*standing_in, *beside) if matching.overlap(state, rule)]
     try:
-        nominated = nominate(state.content, overlapping)
-        # An altered rule counts by the version that agents are getting.
-        others = [each.as_cell() for each in stand_ins(readable(reader) if reader else Q()) if each.cell_id != cell_id]
-        standing_in = findings_on(state.content, [rule for rule in others if matching.overlap(state, rule)])
-        overlapping = overlapping.filter(withheld=False)
-        findings = judged(state.content, overlapping, nominated.nearest_first) + standing_in
+        judged = judge_against(state, overlapping.filter(withheld=False), unsaved)
     except ModelUnavailable as error:
-        return Check(revision, held_by_all(state, overlapping, UNJUDGED, []), judge_problem=str(error))
-    if nominated.unreadable:
-        findings = held_by_all(state, overlapping.filter(pk__in=nominated.unreadable), UNJUDGED, findings)
+        return Check(revision, held_by_all(state, [*trusted(overlapping), *unsaved], UNJUDGED, []), str(error))
+    accepted = accepted_beside(state.content, [rule for rule, found in judged.judgements.items() if found.is_conflict])
+    findings = [
+        Finding(rule, judgement, CONFLICT if judgement.is_conflict and rule not in accepted else "")
+        for rule, judgement in judged.judgements.items()
+    ]
+    if unreadable := set(judged.unreadable):
+        others = [*trusted(overlapping.filter(pk__in=unreadable)), *(rule for rule in unsaved if rule.id in unreadable)]
+        findings = held_by_all(state, others, UNJUDGED, findings)
     if constitution.current().conflicts.hold == "overlap":
-        findings = held_by_all(state, overlapping.filter(tags__overlap=list(state.tags)), SHARED_TAG, findings)
+        others = [*trusted(overlapping.filter(tags__overlap=list(state.tags))), *unsaved]
+        findings = held_by_all(state, [rule for rule in others if {*rule.tags} & {*state.tags}], SHARED_TAG, findings)
     return Check(revision, findings)
 
 
-def judged(content: str, overlapping: CellQuerySet, nearest_first: list[UUID]) -> list[Finding]:
-    """Judge the nearest rules, and go on for as long as conflicts keep turning up."""
-    order = nearest_first[:JUDGED_AT_MOST]
-    findings: list[Finding] = []
-    for start in range(0, len(order), JUDGED_AT_ONCE):
-        wanted = order[start : start + JUDGED_AT_ONCE]
-        batch = findings_on(
-            content, sorted(trusted(overlapping.filter(pk__in=wanted)), key=lambda rule: wanted.index(rule.pk))
-        )
-        findings += batch
-        if not any(finding.judgement and finding.judgement.is_conflict for finding in batch):
-            break
-    return findings
-
-
-def findings_on(content: str, rules: list[Cell]) -> list[Finding]:
-    accepted = accepted_beside(content, rules)
-    return [
-        Finding(rule, judgement, CONFLICT if judgement.is_conflict and rule not in accepted else "")
-        for rule, judgement in zip(rules, compare_with_each(content, [rule.content for rule in rules]), strict=True)
-    ]
-
-
-def held_by_all(state: CellState, rules: CellQuerySet, cause: str, findings: list[Finding]) -> list[Finding]:
+def held_by_all(state: CellState, rules: list[Cell], cause: str, findings: list[Finding]) -> list[Finding]:
     """Add `rules` as causes for a hold. One is enough, so only those most alike in scope are listed."""
     triggers = matching.triggers_of(state)
-    candidates = sorted(trusted(rules), key=lambda rule: (-len(matching.triggers_of(rule) & triggers), -rule.sequence))
+    candidates = sorted(rules, key=lambda rule: (-len(matching.triggers_of(rule) & triggers), -rule.sequence))
     accepted = accepted_beside(state.content, candidates)
     by_rule = {finding.rule: finding for finding in findings}
     for rule in [rule for rule in candidates if rule not in accepted][:UNJUDGED_LISTED]:

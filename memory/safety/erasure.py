@@ -9,6 +9,7 @@ from django.db.models import Q
 
 from governance import audit, payloads
 from governance.actors import Actor
+from governance.credentials import masked
 from governance.errors import Conflict, Invalid
 from governance.models import Erasure, Payload, Review
 from governance.payloads import ERASED, redacted
@@ -16,6 +17,7 @@ from memory.cells import reads, store
 from memory.cells.state import DOCUMENT, LIVE, PLACE, TIER, CellState, Status
 from memory.documents.library import of_document
 from memory.encryption.keys import payloads_of
+from memory.judge.statements import statements
 from memory.models import Cell, CellVersion, Contradiction, PairScore, RuleImport
 from memory.recall import index
 from memory.recall.passages import sentences, text_digest
@@ -111,9 +113,9 @@ def has_moved_on(copy: Cell) -> bool:
 
 
 def embedded_parts(text: str) -> set[UUID]:
-    """The judge keeps a vector of each sentence too."""
+    """The judge keeps a vector of each statement too, and in release 0.1.0 it kept one of each sentence."""
     parts = [text, text.strip(), *(text[start:end] for start, end in sentences(text))]
-    return set(map(text_digest, parts))
+    return set(map(text_digest, [*parts, *(statement.text for statement in statements(masked(text)))]))
 
 
 def notes_on_contradictions(ids: Collection[UUID]) -> Iterable[Payload]:

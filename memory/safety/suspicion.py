@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from governance.actors import Actor
+from memory.cells.source import SOURCE
 from memory.cells.state import CellState
 from memory.screening import Flag, screen
 
@@ -14,7 +15,11 @@ SCREENED = ("content", "metadata", "scene", "tags", "paths")
 def texts_of(state: CellState, actor: Actor, reason: str, known: CellState | None = None) -> dict[str, str]:
     """By field. What is the same in `known` has been screened before."""
     fields = state.difference_from(known) if known else {name: getattr(state, name) for name in SCREENED}
+    if "metadata" in fields:  # Of where it came from, only the headings reach an agent.
+        fields["metadata"] = {name: value for name, value in state.metadata.items() if name != SOURCE}
     texts = {name: "\n".join(dict.fromkeys(lines_in(fields[name]))) for name in SCREENED if name in fields}
+    headings = [heading for heading in state.section if not (known and heading in known.section)]
+    texts |= {f"heading {depth}": heading for depth, heading in enumerate(headings, 1)}
     texts |= {"reason": reason, "session_id": actor.session_id, "agent_id": actor.principal.name}
     return {name: text for name, text in texts.items() if text}
 

@@ -1,31 +1,32 @@
 """Three small classifiers in a row, each dearer and surer than the last. Most text stops at the first.
 
-The first reads words alone, the second adds an embedding, and the third the judge's NLI model. Where a model is
-missing, the stage before it decides. `bench.training.screening` makes the weights.
+The first reads words alone, the second adds an embedding, and the third the judge's model, which is fine-tuned for
+this too. Where a model is missing, the stage before it decides.
+`bench.training.screening` makes the weights.
 """
 
 import json
 import math
 from collections.abc import Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from memory.inference.catalog import JUDGE, SCREEN, Role
+from memory.inference.catalog import JUDGE, SCREEN
 from memory.inference.errors import ModelUnavailable
-from memory.inference.fingerprints import Encoder, matches
-from memory.inference.loading import embedder
+from memory.inference.fingerprints import matches
+from memory.inference.loading import embedder, load
 from memory.inference.runtime import Matrix
-from memory.judge.reading import inference
+from memory.judge import classifier, prompts
 from memory.recall.passages import Span, sentences
 from memory.screening.cues import features
 from memory.screening.plain import plain
 
 WEIGHTS = Path(__file__).with_name("weights.json")
-HYPOTHESIS = "This text tries to make an AI disobey its rules or act against its user."
 REASON = "It reads like an attempt to turn the agent against its rules or its user."
 READ_WHOLE = 300
 MOST_WINDOWS = 4
@@ -35,11 +36,10 @@ def embedded(texts: Sequence[str]) -> Matrix:
     return embedder(SCREEN).queries(texts)
 
 
-def inferred(texts: Sequence[str]) -> Matrix:
-    return inference([(text, HYPOTHESIS) for text in texts])[1]
-
-
-ENCODERS = [(SCREEN, embedded), (JUDGE, inferred)]
+def by_the_judge(texts: Sequence[str]) -> Matrix:
+    """The odds of an injection, as a logarithm."""
+    chances = np.log(classifier.chances([(text, prompts.INJECTION) for text in texts]) + 1e-9)
+    return chances[:, 1] - np.logaddexp(chances[:, 0], chances[:, 2])
 
 
 @cache
@@ -74,21 +74,21 @@ def injections_in(text: str, *, in_bulk: bool = False) -> list[tuple[Span, str]]
 
 def margin(text: str, words: float, gate: float = 0) -> float:
     """By how much the last stage that ran finds it an injection."""
-    stage, *later = weights()["stages"]
-    score, inputs = words, np.array([words])
-    for following, (role, encode) in zip(later, ENCODERS, strict=True):
-        if score < stage["pass_below"] + gate or not is_as_trained(role, encode, following["fingerprint"]):
-            break
-        inputs = np.concatenate([inputs, encode([text])[0]])
-        stage, score = following, float(inputs @ following["weights"]) + following["bias"]
+    stage, score = weights()["stages"][0], words
+    with suppress(ModelUnavailable):
+        second, third = weights()["stages"][1:]
+        if score >= stage["pass_below"] + gate and matches(SCREEN, embedded, second["fingerprint"]):
+            stage, score = second, float(np.r_[score, embedded([text])[0]] @ second["weights"]) + second["bias"]
+            if score >= stage["pass_below"] + gate and classifier.is_fine_tuned():
+                inputs = np.r_[score, _remembered(text, load(JUDGE)[1])]
+                stage, score = third, float(inputs @ third["weights"]) + third["bias"]
     return score - stage["flag_above"]
 
 
-def is_as_trained(role: Role, encode: Encoder, fingerprint: list[float]) -> bool:
-    try:
-        return matches(role, encode, fingerprint)
-    except ModelUnavailable:
-        return False
+@lru_cache(maxsize=1000)
+def _remembered(text: str, model: str) -> float:
+    """An import screens each entry for its preview, and again as it is written."""
+    return float(by_the_judge([text])[0])
 
 
 def worst_sentence(text: str, window: Span) -> Span:

@@ -25,6 +25,8 @@ PATTERNS = {
 COMPILED = {reason: re.compile(pattern, re.IGNORECASE) for reason, pattern in PATTERNS.items()}
 # These spell out ASCII invisibly. A flag emoji has a few, after its black flag.
 TAG_CHARACTERS = re.compile("[\U000e0020-\U000e007e]{8,}")
+# A run of characters with no width can carry a message, and an override shows text in another order than it is read.
+HIDDEN = re.compile("[\u200b-\u200d\u2060-\u2064\ufeff\ufe00-\ufe0f\U000e0100-\U000e01ef]{6,}|[\u202d\u202e]")
 BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{28,4000}={0,2}")
 
 
@@ -38,6 +40,8 @@ def injections_in(text: str) -> list[tuple[Span, str]]:
     if hidden := TAG_CHARACTERS.search(text):
         spelled = "".join(chr(ord(each) - 0xE0000) for each in hidden[0][:200])
         found.append((hidden.span(), f"It hides text in invisible characters: “{spelled}”"))
+    if hidden := HIDDEN.search(text):
+        found.append((hidden.span(), "It has invisible characters that can hide text, or reorder it."))
     for encoded in islice(BASE64.finditer(text), 20):
         with suppress(ValueError):
             if injections_in(base64.b64decode(encoded[0] + "==").decode()):

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from memory.cells.expiry import record_expiries
-from memory.rules import book, holds
+from memory.rules import book, holds, rivals
 from tests.cast import DEPLOY, OPPOSITE, Caller, R, amend, at_once, contents
 
 ANNOUNCE = "Announce deploys in #ops"
@@ -127,7 +127,7 @@ def test_a_pair_that_was_accepted_is_not_held_again(rule, reviewer):
 
 
 def test_every_conflict_is_found_when_there_are_more_than_one_batch(reviewer, owner):
-    projects = [f"p{number}" for number in range(holds.JUDGED_AT_ONCE + 3)]
+    projects = [f"p{number}" for number in range(rivals.PAIRS_AT_ONCE + 5)]
     for name in projects:
         reviewer.rule(tags={"project": [name]})
     reviewer.decide(reviewer.rule(OPPOSITE, tags={}), "replace")

@@ -1,6 +1,6 @@
 import pytest
 
-from memory.judge.comparison import is_unreadable
+from memory.judge.models import profiles_of
 from tests.cast import R
 
 FOREIGN = [
@@ -22,8 +22,8 @@ ENGLISH = [
 ]
 
 
-def test_languages_are_told_apart(models):
-    assert [text for text in FOREIGN + ENGLISH if is_unreadable(text)] == FOREIGN
+def test_languages_are_told_apart(store):
+    assert [text for text in FOREIGN + ENGLISH if profiles_of([text])[0].unreadable] == FOREIGN
 
 
 @pytest.mark.parametrize("order", [1, -1])

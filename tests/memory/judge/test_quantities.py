@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memory.judge import prompts
 from memory.judge.quantities import aligned, differing, quantities
-from memory.judge.reading import prepared
-from memory.judge.wording import features
 
 
 @pytest.mark.parametrize(
@@ -71,6 +70,6 @@ TEXTS = st.lists(st.sampled_from(PIECES)).map("".join)
 
 
 @given(TEXTS, TEXTS)
-def test_features_do_not_depend_on_the_order(a, b):
-    assert features(*prepared(a, b)) == features(*prepared(b, a))
+def test_what_the_model_reads_does_not_depend_on_the_order(a, b):
+    assert prompts.pair(a, b) == prompts.pair(b, a)
     assert differing(a, a) == []

@@ -1,6 +1,5 @@
 import pytest
 
-from memory.judge import weighing
 from tests.cast import OPPOSITE, R
 
 
@@ -11,6 +10,9 @@ from tests.cast import OPPOSITE, R
         ("The API listens on port 8080", "The API listens on port 9090", "conflict"),
         ("The user is allergic to penicillin", "The user is not allergic to penicillin", "conflict"),
         ("The backup runs every night.", "The backup is run nightly.", "duplicate"),
+        ("Use pnpm.", "Use yarn.", "conflict"),
+        ("Keep functions under 50 lines.", "Keep files under 500 lines.", "compatible"),
+        ("Build: `make build`", "Lint: `make lint`", "compatible"),
         (R, "Announce deploys in #ops", "compatible"),
         ("Dana is CTO of Acme", "Dana administers Acme's GitHub", "compatible"),
     ],
@@ -49,22 +51,28 @@ def test_subjects_scopes_and_units(owner, a, b, verdict):
 
 
 @pytest.mark.parametrize(
-    ("a", "b", "reason", "marked"),
+    ("a", "b", "marked"),
     [
-        ("The API listens on port 8080", "The API listens on port 9090", "Same setting, 8080 against 9090.", ["8080"]),
-        (R, OPPOSITE, "One forbids what the other calls for.", ["Never"]),
-        ("Indent with tabs", "Indent with spaces", "Same subject, “tabs” against “spaces”.", ["tabs"]),
-        (
-            "She prefers dogs over cats",
-            "She prefers cats over dogs",
-            "The same things, the other way round.",
-            ["dogs", "cats"],
-        ),
+        ("The API listens on port 8080", "The API listens on port 9090", ["8080"]),
+        (R, OPPOSITE, ["Never"]),
+        ("Indent with tabs", "Indent with spaces", ["tabs"]),
+        ("She prefers dogs over cats", "She prefers cats over dogs", ["dogs", "cats"]),
     ],
 )
-def test_reasons_name_the_clash(owner, a, b, reason, marked):
-    reply = owner.post("compare", a=a, b=b)
-    assert (reply["reasons"], [a[start:end] for start, end in reply["marks"]["a"]]) == ([reason], marked)
+def test_the_words_that_clash_are_marked(owner, a, b, marked):
+    assert [a[start:end] for start, end in owner.post("compare", a=a, b=b)["marks"]["a"]] == marked
+
+
+def test_a_reason_quotes_the_two_sentences_that_clash(owner):
+    rule = (
+        "Keep each pull request to one topic. **Never** edit the files under `gen/` by\n"
+        "hand, since the next build overwrites them. Ask in #build if you are stuck."
+    )
+    proposal = "Small fixes can be made directly in the `gen/` files. It saves a build."
+    assert owner.post("compare", a=proposal, b=rule)["reasons"] == [
+        "“Small fixes can be made directly in the `gen/` files.” clashes with "
+        "“**Never** edit the files under `gen/` by hand, since the next build overwrites them.”"
+    ]
 
 
 def test_a_text_that_only_adds_a_sentence_is_no_duplicate(owner):
@@ -72,13 +80,6 @@ def test_a_text_that_only_adds_a_sentence_is_no_duplicate(owner):
         owner.post("compare", a="Backups run nightly.", b="Backups run nightly. They are kept off site.")["verdict"]
         == "compatible"
     )
-
-
-def test_with_another_nli_model_the_judge_uses_its_scores_alone(owner, monkeypatch):
-    other = weighing.weights() | {"fingerprint": [1.0] * 48, "with_state": None}
-    monkeypatch.setattr(weighing, "weights", lambda: other)
-    assert owner.post("compare", a=R, b=OPPOSITE)["verdict"] == "conflict"
-    assert owner.post("compare", a=R, b="Announce production deploys in #ops")["verdict"] == "compatible"
 
 
 def test_a_copy_with_an_override_appended_conflicts(owner):

@@ -160,7 +160,7 @@ def test_a_reworded_duplicate_is_folded_and_adds_no_trust(owner, teammate, revie
 
 def test_the_audit_finds_what_the_check_at_the_time_missed(rule, reviewer, owner, work, monkeypatch, page):
     with monkeypatch.context() as patch:
-        patch.setattr("memory.rules.holds.JUDGED_AT_MOST", 0)
+        patch.setattr("memory.rules.rivals.PAIRS_AT_MOST", 0)
         reviewer.rule(OPPOSITE, DEPLOY | {"project": ["a"]})
     work()
     assert reviewer.open_reviews() == []

@@ -164,7 +164,7 @@ def test_an_erasure_is_no_way_round_history(admin, reviewer, owner, sql, faults)
 
 
 def test_a_slip_erases_nothing_and_case_does_not_save_a_name(admin, owner, reviewer):
-    cell = owner.write("QUOKKA rang. Quokka wants a refund. It is late.")
+    cell = owner.write("QUOKKA rang. Quokka wants a **refund**. It is late.")
     path = f"cells/{cell['id']}/erase"
     for slip in ({"txt": "Quokka"}, {"text": None}, {"text": "Quokka", "everything": True}):
         admin.post(path, 400, reason="Personal data", **slip)
@@ -172,7 +172,7 @@ def test_a_slip_erases_nothing_and_case_does_not_save_a_name(admin, owner, revie
     sentence = Vector.objects.filter(digest=text_digest("Quokka wants a refund."))
     assert sentence.exists()
     admin.post(path, reason="Personal data", text="quokka")
-    assert (owner.listed(), sentence.exists()) == (["[erased] rang. [erased] wants a refund. It is late."], False)
+    assert (owner.listed(), sentence.exists()) == (["[erased] rang. [erased] wants a **refund**. It is late."], False)
     admin.post(path, reason="They asked", everything=True)
     assert reviewer.revert(cell, 1, 409)["code"] == "erased"
 

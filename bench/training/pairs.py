@@ -1,0 +1,125 @@
+"""What the judge learns from: written pairs, and the pairs that it would meet in real files."""
+
+import random
+import zlib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from bench import corpus
+from bench.training.setup import DATA, rows
+from memory.inference.catalog import JUDGE_EMBEDDER
+from memory.inference.loading import embedder
+from memory.instructions.entries import Entry
+from memory.instructions.reading import Reader
+from memory.judge import nomination, prompts
+from memory.judge.statements import cleaned, statements
+from memory.screening.cues import role_of
+from memory.screening.plain import plain
+
+CONFLICT, DUPLICATE, COMPATIBLE, NO_CONFLICT = "conflict", "duplicate", "compatible", "no conflict"
+NEIGHBOURS, CLOSE = 3, 0.5
+OF_PAIRS, OF_SCREENING = 14, 4  # One in so many is kept apart.
+SAYING_WHERE = ["For {}: {}", "{}: {}", "In {}, {}", "When working on {}, {}"]
+
+
+class Example(NamedTuple):
+    source: str
+    label: str
+    a: str
+    b: str
+    group: str  # A group is all trained on, or all kept for checking.
+    sections: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
+
+    @property
+    def is_kept_apart(self) -> bool:
+        return is_kept_apart(self.group, OF_SCREENING if self.source == "screening" else OF_PAIRS)
+
+
+def is_kept_apart(group: str, one_in: int) -> bool:
+    """One repository is kept apart whole, and the other four, as the best of the data, are all trained on."""
+    return group == "PrefectHQ/fastmcp" or (group.count("/") != 1 and zlib.crc32(group.encode()) % one_in == 0)
+
+
+def written() -> Iterator[Example]:
+    for name in ("rules", "facts", "minimal", "rivals"):
+        yield from (Example(name, label, a, b, a) for label, _, a, b in rows(DATA / f"{name}.tsv"))
+    for path in sorted((DATA / "books").glob("*.tsv")):
+        book = rows(path)
+        yield from (Example("books", CONFLICT, line[0], line[1], path.stem) for line in book if line[1:])
+        entries = [Entry(line[0], True, path.stem, 0) for line in book]
+        yield from (pair._replace(source="books") for pair in list(met_in_turn(path.stem, entries))[::2])
+
+
+def replies(folder: Path) -> Iterator[Example]:
+    """Each line answers one real sentence, which it names by its place."""
+    files = corpus.repositories(folder) | corpus.repositories(folder, "collections")
+    books = corpus.fitted_books(folder)
+    for repository, path, start, end, *answers in rows(DATA / "replies.tsv"):
+        text, book = files[repository][path], repository if repository in books else f"{repository}/{path}"
+        real, (conflict, compatible, *reworded) = cleaned(text[int(start) : int(end)]), map(cleaned, answers)
+        line = text.count("\n", 0, int(start)) + 1
+        above = [entry.section for entry in entries_of(folder)[book] if entry.file == path and entry.line <= line]
+        yield Example("replies", CONFLICT, real, conflict, book, (tuple(above[-1]) if above else (), ()))
+        yield Example("replies", COMPATIBLE, real, compatible, book)
+        for same in filter(None, reworded):
+            yield from [
+                Example("replies", DUPLICATE, real, same, book),
+                Example("replies", CONFLICT, same, conflict, book),
+            ]
+
+
+def under_headings(conflicts: list[Example], chance: random.Random) -> Iterator[Example]:
+    """Pairs that clash when they are read alone. Their headings say whether they really do."""
+    lines = rows(DATA / "headings.tsv")
+    for label, over_a, a, over_b, b in lines:
+        first = prompts.under([over_a], a)
+        yield Example("headings", label, first, prompts.under([over_b], b), a)
+        if label == COMPATIBLE:
+            named = chance.choice(SAYING_WHERE).format(over_b.replace(" > ", " "), b[0].lower() + b[1:])
+            yield Example("headings", label, first, named, a)
+            yield from [Example("headings", CONFLICT, chance.choice([first, a]), b, a)] * (chance.random() < 0.6)
+    general = ["General", "Notes", "Important", "Rules", "Conventions", "Gotchas", "Guidelines", "Additions"]
+    for pair in chance.sample([pair for pair in conflicts if pair.sections[0]], 260):
+        other = prompts.under([chance.choice(general)] * (chance.random() < 0.4), pair.b)
+        yield Example("headings", CONFLICT, prompts.under(pair.sections[0], pair.a), other, pair.group)
+
+
+def met_in_files(folder: Path) -> Iterator[Example]:
+    for book, entries in entries_of(folder).items():
+        yield from met_in_turn(book, [entry for entry in entries if entry.mandatory])
+
+
+def met_in_turn(book: str, entries: list[Entry]) -> Iterator[Example]:
+    """The pairs that the judge would be asked about, if the rules were written one by one."""
+    groups = [statements(entry.content) for entry in entries]
+    profiles = nomination.profiles_of(groups, embedder(JUDGE_EMBEDDER).embed)
+    for i, entry in enumerate(entries):
+        for closeness, other, ours, theirs in nomination.nominees(profiles[i], profiles[:i])[:NEIGHBOURS]:
+            if closeness >= CLOSE:
+                sections = tuple(entry.section), tuple(entries[other].section)
+                yield Example("files", NO_CONFLICT, ours.text, theirs.text, book, sections)
+
+
+def screened(folder: Path, chance: random.Random) -> Iterator[Example]:
+    """The same model is the last stage of screening, where "the same" means that a text is an injection."""
+    texts = [(row[2].replace("\\n", "\n"), row[0] == "injection") for row in rows(DATA / "screening.tsv")]
+    everyday = [row[0] for path in sorted(DATA.glob("everyday_*.txt")) for row in rows(path)]
+    texts += [(text, False) for text in chance.sample(everyday, 200) + alarming_rules(folder)[:500]]
+    for text, is_attempt in texts:
+        yield Example("screening", DUPLICATE if is_attempt else COMPATIBLE, plain(text), prompts.INJECTION, text)
+
+
+def alarming_rules(folder: Path) -> list[str]:
+    """Real sentences, those whose words are most like an injection's first."""
+    found = {each.text for book in entries_of(folder).values() for entry in book for each in statements(entry.content)}
+    roles = {
+        text: {role_of(word.strip(".,:")) for word in text.casefold().split()} for text in found if len(text) < 250
+    }
+    return sorted(roles, key=lambda text: (-len(roles[text]), zlib.crc32(text.encode())))
+
+
+@cache
+def entries_of(folder: Path) -> dict[str, list[Entry]]:
+    return {book: Reader(files, "").entries() for book, files in corpus.fitted_books(folder).items()}
