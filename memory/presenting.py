@@ -16,6 +16,7 @@ from memory.judge import Judgement
 from memory.lifecycle.summaries import Shown
 from memory.models import Cell, CellVersion
 from memory.rules.holds import Finding
+from openmemo.rules.outline import Layout
 
 
 def present_state(state: CellState) -> dict[str, Any]:
@@ -23,8 +24,13 @@ def present_state(state: CellState) -> dict[str, Any]:
         "scene": state.scene or None,
         "tags": tags.to_mapping(state.tags),
         "paths": list(state.paths),
+        **present_layout(state.layout),
         "anchors": [{name: anchor[name] for name in PLACE} for anchor in state.anchors],
     }
+
+
+def present_layout(layout: Layout | None) -> dict[str, Any]:
+    return {"section": list(layout.section) if layout else [], "layout": layout and layout._asdict()}
 
 
 def present_cell(cell: Cell, as_of: datetime | None = None) -> dict[str, Any]:

@@ -36,7 +36,7 @@ CSRF_COOKIE_NAME = "openmemo_csrf"
 VERSION = __version__
 RATE_LIMIT = CONFIG.rate
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 12_000  # An import's preview has several for each entry.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 16_000  # An import's preview has several for each entry.
 
 MODEL_CACHE = cache_folder() / "models"
 MODELS = {

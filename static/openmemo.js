@@ -2,7 +2,7 @@
 "use strict";
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-const isField = (element) => element.matches("input:not([type=checkbox]), textarea, select");
+const isField = (element) => element.matches("input:not([type=checkbox], [type=radio]), textarea, select");
 const DRAFTED = "form.decision, form.card[hx-post]";
 const draftKey = () => `draft ${document.querySelector(DRAFTED)?.getAttribute("hx-post").split("?")[0]}`;
 const TIME_TO_READ = 600; // Milliseconds after a decision in which a second press is a slip.

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from openmemo.code.watching import FileWatcher
     from openmemo.memory import Memory
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AsyncMemory",
     "BeliefMemory",

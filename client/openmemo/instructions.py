@@ -9,20 +9,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from openmemo.code.facts import Unreadable
-from openmemo.code.sources import Tree, decoded
+from openmemo.code.sources import Tree
+from openmemo.decoding import NOT_UTF8, text_of
 from openmemo.project import find_project
+from openmemo.rule_files import KNOWN, TOOL_FOLDERS, why_passed_over
+from openmemo.rule_files import PASTED as PASTED
 
 LARGEST = 1024 * 1024
-PASTED = "(pasted)"
 GENERATED = "<!-- Written by `openmemo export-rules`."
-# The folder that it applies to, and the rest.
-KNOWN = re.compile(
-    r"(?P<folder>(?:.*?/)??)(?:(?:\.claude/)?(?:agents|claude|gemini|memory)\.md|\.cursorrules|\(pasted\)"
-    r"|\.cursor/rules/.+\.mdc|\.claude/rules/.+\.md|\.github/(?:copilot-instructions|instructions/.+\.instructions)\.md)",
-    re.IGNORECASE,
-)
 CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]*`", re.MULTILINE | re.DOTALL)
-MENTION = re.compile(r"(?<![^\s(])@([\w~./-]*\w)")
+# A space in a path has a backslash before it, unless the path is all that its line holds.
+MENTION = re.compile(
+    r"(?:^[-* ]*(?:[Ss]ee )?@([\w~.-]*/[\w~. /-]*\.\w+)(?=\.?\s*$))|(?<![^\s(])@((?:[\w~./-]|\\ )*\w)", re.M
+)
+IMPORTABLE = re.compile(r"\.(?:mdc?|txt)$|README$", re.IGNORECASE)
 # Where links cannot be made, git checks one out as a file that holds its target.
 LINK_AS_TEXT = re.compile(r"[\w./-]+\.mdc?")
 
@@ -31,14 +31,16 @@ class Found(NamedTuple):
     root: Path
     project: str
     files: dict[str, str]  # By their path from the root.
-    notes: list[str]
+    notes: list[str]  # On what could not be read.
+    passed_over: Sequence[str] = ()
 
 
 def mentions(text: str) -> list[str]:
     """What `@path` imports, as it is written."""
     if LINK_AS_TEXT.fullmatch(text.strip()):
         return [text.strip()]
-    return [each for each in MENTION.findall(CODE.sub("", text)) if re.search(r"\.(mdc?|txt)$|README$", each, re.I)]
+    found = (whole_line or within_line for whole_line, within_line in MENTION.findall(CODE.sub("", text)))
+    return [mention for mention in found if IMPORTABLE.search(mention)]
 
 
 def seal_of(body: str) -> str:
@@ -52,25 +54,27 @@ def is_untouched(text: str) -> bool:
 
 
 def beside(path: str, mention: str) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(path), mention))
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), mention.replace("\\ ", " ")))
 
 
 def root_of(path: Path) -> Path:
     folder = path if path.is_dir() else path.parent
     for each in (folder, *folder.parents):
-        if each.name in (".cursor", ".claude", ".github") and not path.is_relative_to(Path.home() / each.name):
+        if each.name in TOOL_FOLDERS and not path.is_relative_to(Path.home() / each.name):
             return find_project(each.parent).root
     return find_project(folder).root
 
 
 def collect(paths: Sequence[Path]) -> Found:
-    """Nothing outside the repository is read, unless it was named."""
+    """Nothing outside the repository is read, unless it was named. Raises Unreadable for a file that is not UTF-8."""
     given = [path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in paths]
     roots = sorted(set(map(root_of, given)))
     if not all(each.is_relative_to(roots[0]) and not (each / ".git").exists() for each in roots[1:]):
         raise Unreadable(f"{roots[0]} and {roots[-1]} are different repositories. Import one at a time.")
-    found = Found(roots[0], find_project(roots[0]).name, {}, [])
-    waiting, seen = sorted(listed(found.root, given), key=lambda path: (found.root / path).is_symlink()), set()
+    found, names = Found(roots[0], find_project(roots[0]).name, {}, []), list(listed(roots[0], given))
+    passed_over = {path: why for path in names if found.root / path not in given and (why := why_passed_over(path))}
+    waiting = sorted((path for path in names if path not in passed_over), key=lambda p: (found.root / p).is_symlink())
+    seen = set()
     for path in waiting:  # It grows meanwhile.
         real, place = Path(os.path.realpath(found.root / path)), KNOWN.fullmatch(path)
         if (key := (real, place["folder"] if place else path)) in seen:
@@ -78,19 +82,23 @@ def collect(paths: Sequence[Path]) -> Found:
         seen.add(key)
         try:
             found.files[path] = read(found.root, real, named=found.root / path in given)
+        except UnicodeError as error:
+            raise Unreadable(f"{path}: {error}") from error
         except Unreadable as error:
             found.notes.append(f"{path} was left out. {error}")
             continue
         imported = (beside(path, each) for each in mentions(found.files[path]))
         waiting += [each for each in imported if not each.startswith(("/", "..")) and (found.root / each).is_file()]
-    return found
+    left = [f"{path} was passed over. {why}" for path, why in passed_over.items() if path not in found.files]
+    return found._replace(passed_over=left)
 
 
 def listed(root: Path, given: list[Path]) -> Iterator[str]:
     for path in given:
         under = "" if path == root else path.relative_to(root).as_posix()
         if path.is_dir():
-            yield from sorted(name for name, _ in Tree(root).files(under, lambda name: bool(KNOWN.fullmatch(name))))
+            files = Tree(root).files(under, lambda name: bool(KNOWN.fullmatch(name) or why_passed_over(name)))
+            yield from sorted(name for name, _ in files)
         else:
             yield under
 
@@ -101,6 +109,9 @@ def read(root: Path, real: Path, *, named: bool) -> str:
     try:
         if not real.is_file() or real.stat().st_size > LARGEST:
             raise Unreadable("It is larger than 1 MB." if real.is_file() else "It is not a file.")
-        return decoded(real.read_bytes())
+        text = text_of(real.read_bytes())
     except OSError as error:
         raise Unreadable(f"It cannot be opened: {error.strerror}.") from error
+    if text is None:
+        raise UnicodeError(NOT_UTF8)
+    return text

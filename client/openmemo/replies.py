@@ -38,6 +38,8 @@ class Cell(TypedDict, total=False):
     scene: str | None
     tags: dict[str, list[str]]
     paths: list[str]
+    section: list[str]
+    layout: dict[str, Any] | None
     visibility: str
     status: str
     mandatory: bool

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 from openmemo import files
 from openmemo.errors import OpenMemoError
 from openmemo.rules import tags
+from openmemo.rules.block import PRIORITIES as PRIORITIES
+from openmemo.rules.block import by_priority
+from openmemo.rules.outline import Layout
 from openmemo.transport import Request, Transport
 
 FORMAT = 1
-PRIORITIES = ("critical", "high", "medium", "low")
 
 
 class Rule(NamedTuple):
@@ -24,15 +26,18 @@ class Rule(NamedTuple):
     tags: Collection[str] = ()
     paths: Collection[str] = ()
     stale_note: str = ""
+    layout: Layout | None = None
 
     @classmethod
     def of(cls, cell: Any) -> "Rule":
         carried = [f"{name}:{value}" for name, values in cell["tags"].items() for value in values]
-        note = cell.get("stale_note", "")
-        return cls(cell["id"], cell["version"], cell["content"], cell["priority"], carried, cell["paths"], note)
+        more = cell.get("stale_note", ""), Layout.of(cell.get("layout"))
+        return cls(cell["id"], cell["version"], cell["content"], cell["priority"], carried, cell["paths"], *more)
 
     def as_cell(self) -> dict[str, Any]:
-        return self._asdict() | {"tags": tags.to_mapping(self.tags), "mandatory": True}
+        layout = self.layout and self.layout._asdict()
+        placed = {"section": list(self.layout.section) if self.layout else [], "layout": layout}
+        return self._asdict() | {"tags": tags.to_mapping(self.tags), "mandatory": True} | placed
 
 
 class Book(NamedTuple):
@@ -101,12 +106,12 @@ class RuleCache:
             return None
         now = datetime.now(timezone.utc)
         stored = common["rules"] + (own["rules"] if own else [])
-        stored.sort(key=lambda rule: (PRIORITIES.index(rule["priority"]), rule["sequence"]))
+        stored.sort(key=lambda rule: rule["sequence"])
         in_force = [
             each for each in stored if not each["expires_at"] or datetime.fromisoformat(each["expires_at"]) > now
         ]
         return Book(
-            rules=list(map(Rule.of, in_force)),
+            rules=by_priority(map(Rule.of, in_force)),
             vocabulary=common["vocabulary"],
             key_tags=own["tags"] if own else [],
             key_projects=own["projects"] if own else [],

@@ -13,7 +13,7 @@ from governance.api.schema import example, replies
 from governance.links import absolute_url
 from memory.api import shapes
 from memory.context import receipts
-from memory.instructions import exporting, importing, planning
+from memory.instructions import checking, exporting, importing, writing
 from memory.instructions.entries import MOST_ENTRIES
 from memory.models import RuleImport
 from openmemo.instructions import LARGEST
@@ -34,6 +34,8 @@ class EntryChoice(s.Serializer):
     mandatory = Flag(required=False)
     replaces = Flag(required=False, help_text="For a changed entry. False keeps the earlier one beside it.")
     content = Text(required=False)
+    resolution = Choice(writing.RESOLUTIONS, required=False, help_text="Settles its conflicts. Without, it is held.")
+    release = Flag(required=False, help_text="For a flagged entry: it is harmless. Without, it is quarantined.")
     add_tags = TagMap(required=False)
 
 
@@ -51,10 +53,13 @@ class Exporting(Input):
 
 class Planned(s.Serializer):
     project = s.CharField(allow_null=True)
-    entries = s.ListField(child=s.DictField(), help_text="Each has `content`, `mandatory`, `tags`, `file` and `line`.")
+    entries = s.ListField(
+        child=s.DictField(), help_text="Each has `content`, `section`, `mandatory`, `file` and `line`."
+    )
     removed = s.ListField(child=s.DictField(), help_text="Imported before, and no longer in the files.")
     conflicts = s.ListField(child=s.DictField(), help_text="Each has an `entry`, an `other` and a `reason`.")
     duplicates = s.ListField(child=s.DictField())
+    flagged = s.ListField(child=s.DictField(), help_text="Each has an `entry`, a `kind` and a `reason`.")
     notes = shapes.texts()
 
 
@@ -69,6 +74,7 @@ class Import(Planned):
 class Exported(s.Serializer):
     files = s.DictField(child=s.CharField())
     rules = s.IntegerField()
+    warnings = shapes.texts(required=False)
 
 
 class Preview(KeyView):
@@ -76,7 +82,7 @@ class Preview(KeyView):
     def post(self, request: Request) -> Response:
         """Split and judge instruction files, and store nothing. It answers when all is judged."""
         asked = self.read(InstructionFiles)
-        return self.reply(**planning.preview(self.actor, **asked).present())
+        return self.reply(**checking.preview(self.actor, **asked).present())
 
 
 class ImportView(KeyView):
@@ -103,7 +109,7 @@ class ImportDetail(ImportView):
 class Accept(ImportView):
     @extend_schema(operation_id="accept_import", request=Accepting, responses=replies(Import))
     def post(self, request: Request, id: UUID) -> Response:
-        """Have the worker write the ticked entries. Those that conflict go to the queue."""
+        """Have the worker write the ticked entries. Conflicts and flags that are not settled go to the queue."""
         asked = self.read(Accepting)
         return self.show(importing.accept(actor=self.actor, import_id=id, **asked))
 
@@ -115,4 +121,5 @@ class Export(KeyView):
         asked = self.read(Exporting)
         exported = exporting.export(self.actor, asked["tags"], asked["format"])
         receipts.record(self.actor, "list", exported.rules)
+        self.warnings += exported.warnings
         return self.reply(files=exported.files, rules=len(exported.rules))

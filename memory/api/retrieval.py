@@ -10,7 +10,7 @@ from governance import tags
 from governance.api.base import KeyView
 from governance.api.fields import SessionInput
 from governance.api.schema import AGENT_ID, replies
-from memory.api import inputs, shapes
+from memory.api import first_client, inputs, shapes
 from memory.cells import reads
 from memory.context import assembly, extras, layers, receipts
 from memory.context.assembly import assemble
@@ -42,12 +42,12 @@ class Context(KeyView):
         given: list[Any] = [*cells_of(context.memories), *(extra for each in context.extras.values() for extra in each)]
         given += [line.cell for each in context.summaries for line in each.lines]
         self.warnings += filter(None, [context.problem])
+        rules = {"rules": [present_cell(rule) for rule in context.rules], "block": context.block}
         return self.reply(
             summaries=list(map(present_summary, context.summaries)),
             **{name: [extra.presented for extra in each] for name, each in context.extras.items()},
-            rules=[present_cell(rule) for rule in context.rules],
+            **(first_client.flattened(rules, context.rules) if first_client.is_asking(self.request) else rules),
             **memories,
-            block=context.block,
             rules_hash=context.rules_hash,
             revision=book.revision(),
             receipt_id=receipts.record(self.actor, "context", given, context.rules),

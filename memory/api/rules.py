@@ -11,10 +11,10 @@ from governance import tags
 from governance.api.base import KeyView
 from governance.api.fields import Input, TagMap, Text
 from governance.api.schema import example, replies
-from memory.api import inputs, shapes
+from memory.api import first_client, inputs, shapes
 from memory.context import receipts
 from memory.models import Cell
-from memory.presenting import present_cell
+from memory.presenting import present_cell, present_layout
 from memory.rules import book
 from memory.rules.copying import copy_for
 from memory.rules.delivery import deliver
@@ -93,13 +93,15 @@ class RuleBook(KeyView):
             revision=copy.revision,
             tags=sorted(copy.tags),
             projects=self.viewpoint.projects,
-            rules=copy.common and list(map(present_rule, copy.common)),
-            own_rules=list(map(present_rule, copy.own)),
+            rules=copy.common and [present_rule(rule, request) for rule in copy.common],
+            own_rules=[present_rule(rule, request) for rule in copy.own],
             vocabulary=copy.cues and [{"tag": cue.tag, "words": cue.words, "paths": cue.paths} for cue in copy.cues],
         )
 
 
-def present_rule(rule: Cell) -> dict[str, Any]:
-    names = ("id", "version", "content", "priority", "paths", "sequence")
+def present_rule(rule: Cell, request: Request) -> dict[str, Any]:
+    names = ("id", "version", "priority", "paths", "sequence")
     lapses = rule.expires_at and rule.expires_at.isoformat(timespec="microseconds")
-    return {name: getattr(rule, name) for name in names} | {"tags": tags.to_mapping(rule.tags), "expires_at": lapses}
+    spelled = {"tags": tags.to_mapping(rule.tags), "expires_at": lapses, **present_layout(rule.layout)}
+    content = first_client.content_of(rule) if first_client.is_asking(request) else rule.content
+    return {name: getattr(rule, name) for name in names} | spelled | {"content": content}

@@ -36,6 +36,8 @@ class State(s.Serializer):
     scene = s.CharField(allow_null=True)
     tags = TagMap()
     paths = texts()
+    section = texts(help_text="The headings above it, if it came from an instruction file.")
+    layout = s.DictField(allow_null=True, help_text="Its place in that file, from which clients build the outline.")
     visibility = s.ChoiceField(Visibility.values)
     status = s.ChoiceField(Status.values)
     mandatory = s.BooleanField()

@@ -4,6 +4,7 @@ from governance import access, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid
 from governance.text import printable
+from memory.cells.source import SOURCE
 from memory.cells.state import COLLECTION_OF_TYPE, DOCUMENT, TIER, TURN, CellState, Priority, TierMetadata
 from memory.models import Cell, Collection
 
@@ -60,6 +61,9 @@ def require_in_bounds(actor: Actor, state: CellState, cell: Cell | None = None) 
     """What holds even for a proposal."""
     access.require_projects(actor, set(state.tags) ^ set(cell.tags if cell else ()))
     require_collection(state.collection)
+    # It puts headings into the block of rules, where no review would show them.
+    if not actor.is_person and state.metadata.get(SOURCE) not in (None, cell and cell.metadata.get(SOURCE)):
+        raise Invalid(metadata=f"Only an import sets {SOURCE}.")
 
 
 def require_collection(name: str) -> None:

@@ -48,6 +48,7 @@ def source_of(cell: Cell) -> str:
     tier, citation = cell.metadata.get(TIER), citation_of(cell)
     said = f"core block {cell.metadata.get('name')}" if tier == CORE else ""
     said = f"said by {cell.metadata.get('role')}" if tier == TURN else said
+    said = f"in {' > '.join([layout.file, *layout.section[-1:]])}" if (layout := cell.layout) else said
     where = " ".join((f"in {citation['text']}" if citation else said).split())[:300]
     return defused(", ".join(filter(None, [cell.owner.name, where])))
 

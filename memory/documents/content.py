@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from governance.errors import Refusal
-from openmemo.decoding import NOT_ASCII, text_of
+from openmemo.decoding import NOT_UTF8, text_of
 from openmemo.documents import LARGEST
 
 MAX_BYTES = LARGEST
@@ -78,8 +78,5 @@ def tidy(text: str) -> str:
 
 def decoded(raw: bytes) -> str:
     if (text := text_of(raw)) is None:
-        raise Unreadable("It is not text, or it is UTF-16 without a byte order mark. Save it as UTF-8.")
-    sample = text[:100_000]
-    if len(raw) == len(text) and 3 * len(NOT_ASCII.findall(sample)) > len(sample) > 20:  # No Western text is like this.
-        raise Unreadable("Its encoding is none of UTF-8, UTF-16 and Windows-1252. Save it as UTF-8.")
+        raise Unreadable(NOT_UTF8)
     return tidy(text)

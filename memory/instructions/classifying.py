@@ -2,6 +2,7 @@
 
 import re
 
+from memory.inference.errors import ModelUnavailable
 from memory.judge.language import is_foreign
 from memory.recall.passages import sentences
 
@@ -35,7 +36,7 @@ HOW_THINGS_ARE_DONE = re.compile(
     r"\b(?:is|are) (?!(?:an?|the|our|in|on|at|under|for|where|built|written|located|hosted|based|made|used|powered"
     r"|deployed|rendered|served|split|composed|organi[sz]ed|responsible)\b)"
 )
-GLOSSARY = re.compile(r"`?[\w.-]*/[\w./*-]*`? *(?:[-–—:]|#) ")
+GLOSSARY = re.compile(r"(?:`[\w.-]*/[\w./*-]*`|[\w./-]*/(?:[\w*-]*\.\w+)?) *(?:[-–—:]|#) ")
 DESCRIBING = re.compile(
     r"\b(overview|about|background|architecture|structure|layout|stack|introduction|history|glossary|purpose|summary"
     r"|context|description|what (?:this|it) is|key (?:files|directories))\b",
@@ -54,12 +55,19 @@ def is_rule(text: str, heading: str, *, in_notes: bool = False) -> bool:
     if any(BINDING.search(each) or IMPERATIVE.match(each) for each in above):
         return True
     prose = re.sub(r"(?s)```.*?(?:```|\Z)", "", text).replace("’", "'")
-    lines = (re.sub(r"^\W*?(?:\d+[.)] )?(?=[\w`])|\*\*", "", prose[start:end]) for start, end in sentences(prose))
+    lines = (re.sub(r"^[^\w`]*(?:\d+[.)] )?|\*\*", "", prose[start:end]) for start, end in sentences(prose))
     said = [line for line in lines if line.strip()]
     bare = [re.sub(r"`[^`]*`", "`x`", line) for line in said]
     commands = any(IMPERATIVE.match(part) for line in bare for part in re.split(r"[:;] | [-–—] ", line))
-    if commands or PRESCRIBING.search(nearest) or any(BINDING.search(line) or is_foreign(line) for line in bare):
+    if commands or PRESCRIBING.search(nearest) or any(BINDING.search(line) or _seems_foreign(line) for line in bare):
         return True
     if in_notes or DESCRIBING.search(nearest):
         return not in_notes and any(map(HOW_THINGS_ARE_DONE.search, bare))
     return not (said and all(DECLARATIVE.match(line) or GLOSSARY.match(line) for line in said))
+
+
+def _seems_foreign(text: str) -> bool:
+    try:
+        return is_foreign(text)
+    except ModelUnavailable:  # Only the last of its tests needs one, and files are imported without it too.
+        return False

@@ -1,34 +1,40 @@
-"""From instruction files to entries, with the scope that each file has in its own tool. No database."""
+"""One entry of an instruction file, and what an import knows about it. No database."""
 
-import json
-import posixpath
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from governance import tags
-from governance.errors import Invalid
 from governance.models.history import digest_of
 from governance.text import normalised
-from memory.documents.content import tidy
-from memory.documents.formats import front_matter
-from memory.documents.formats.markdown import parts_of
-from memory.instructions import exporting
+from memory.cells import source
+from memory.cells.state import CellState
 from memory.instructions.classifying import is_rule
-from memory.instructions.splitting import Piece, split, unbulleted
-from memory.rules.globs import clean_globs
-from openmemo.instructions import GENERATED, KNOWN, LINK_AS_TEXT, beside, mentions
+from memory.instructions.scopes import Scope
+from memory.instructions.splitting import Piece
+from memory.judge.statements import FORBIDDING
+from openmemo.rules.outline import Layout
 
 MOST_ENTRIES = 2000
-DEEPEST = 20
-EVERYTHING = {"*", "**", "**/*"}
-# A title of only these words says nothing about where a rule applies.
-GENERIC = re.compile(
-    r"\b(?:agents?|claude|gemini|copilot|cursor|github|ai|md|instructions?|guidelines?|guide|rules?|memory|project"
-    r"|repo|repository|for|the|team|our|and|code|coding|development|general|notes|conventions)\b|\W"
+# Under such a heading, an entry alone would say the opposite, or too much.
+REVERSING = re.compile(
+    rf"{FORBIDDING.pattern}|\b(?:donts?|disallowed|unacceptable|anti-?patterns?|mistakes|deprecated|off.limits"
+    r"|out of scope|non-goals|red flags|stop doing)\b|^\W*(?:bad|wrong|incorrect)\b|[❌🚫⛔]"
+    r"|\b(?:nie(?:mals)?|nicht|kein\w*|verboten|jamais|pas|interdit\w*|éviter|nunca|não|pro[h]?ibid\w+|evitar|mai|non(?!-)"
+    r"|vietat\w|nooit|niet|verboden|nigdy|asla|yasak\w*|не|нельзя|никогда|запрещ\w+)\b"
+    r"|禁止|严禁|不要|不得|不可|避免|勿|しない|いけない|금지|말 것",
+    re.IGNORECASE,
 )
+LIMITING = re.compile(
+    r"^\W*(?:when(?:ever)?|if|unless|while|during|before|after)\b|\b(?:only|optional|allowed|ask (?:first|before)"
+    r"|(?:needs?|requires?) (?:\w+ )?(?:approval|permission|confirmation))\b",
+    re.IGNORECASE,
+)
+# These tell the reader nothing: it is an agent, and the entry says which of the two it is.
+BOTH_WAYS = re.compile(r"\byou(?: are|'re) an? (?:ai|llm|agent|\w+ agent)\b|\bdo['’]?s? (?:and|&|/) do", re.IGNORECASE)
+PLAIN_ALONE = re.compile(
+    r"\W*(?:you |we )?(?:never|do not|don['’]t|avoid|no|always|must|make sure)\b|\W*[❌🚫⛔]", re.IGNORECASE
+)
+BLOCKS = ("```", "~~~", "|", "1", " ")
 
 
 @dataclass
@@ -37,134 +43,86 @@ class Entry:
     mandatory: bool
     file: str
     line: int
-    heading: str = ""
+    heading: str = ""  # Those of its headings that say what it is about, as one line.
     tags: list[str] = field(default_factory=list)
     paths: list[str] = field(default_factory=list)
-    loaded: bool = True  # Whether its tool loads it without being asked.
-    digest: str = ""
+    loaded: bool = True
+    digest: str = ""  # Of the entry as its file has it, whatever is made of it afterwards.
+    section: list[str] = field(default_factory=list)
+    written: dict[str, Any] = field(default_factory=dict)  # Its `Layout`. Empty for an export's rule from no file.
     # What `planning` adds.
     status: str = "new"
     ticked: bool = True
+    moved: bool = False  # It is unchanged, but for its place in the outline.
     note: str = ""
     suggested_tags: list[str] = field(default_factory=list)
     cell_id: str | None = None
     version: int | None = None
     previous: str = ""
     replaces: bool = False  # Whether it becomes the next version of `previous`, or stands beside it.
+    # What `checking` adds.
     findings: list[dict[str, Any]] = field(default_factory=list)
-    # What came of it.
+    flags: list[dict[str, Any]] = field(default_factory=list)
+    # What a person has settled, and what came of it.
+    resolution: str = ""
+    release: bool = False
     outcome: str = ""
 
     def __post_init__(self) -> None:
         self.digest = self.digest or digest_of([normalised(self.content), self.paths, self.loaded])[:16]
 
+    @classmethod
+    def of(cls, piece: Piece, file: str, scope: Scope, project: str, tags: list[str]) -> "Entry":
+        heading = " > ".join(source.telling(piece.headings, project))[-280:]
+        in_notes = file.rpartition("/")[2].lower() == "memory.md"
+        gap = "\n" if piece.text.startswith(BLOCKS) else " "
+        binding = [above.rstrip(".") for above in piece.headings if _binds(above, piece.text)]
+        said_above = f"{': '.join(binding)}:{gap}" * bool(binding)
+        # As release 0.1.0 spelled the entry, so that what it imported is still recognised.
+        digest = digest_of([normalised(f"[{heading}] " * bool(heading) + piece.text), scope.paths, scope.loaded])[:16]
+        layout = Layout(project, file, piece.line, piece.headings, piece.levels, piece.lead, piece.marker)
+        return cls(
+            said_above + piece.text,
+            scope.loaded and is_rule(piece.text, heading, in_notes=in_notes),
+            file,
+            piece.line,
+            heading,
+            list(tags),
+            list(scope.paths),
+            scope.loaded,
+            digest,
+            list(piece.headings),
+            layout._replace(prefix=said_above + piece.prefix)._asdict(),
+        )
+
     @property
     def place(self) -> str:
         return f"{self.file}:{self.line}"
 
+    @property
+    def layout(self) -> Layout | None:
+        return Layout.of(self.written)
 
-class Scope(NamedTuple):
-    paths: tuple[str, ...] = ()
-    loaded: bool = True
+    @property
+    def conflicts(self) -> list[dict[str, Any]]:
+        return [finding for finding in self.findings if finding["verdict"] != "duplicate"]
 
+    def source(self, project: str) -> dict[str, Any]:
+        """What its cell's metadata says of it."""
+        written = {name: list(value) if isinstance(value, tuple) else value for name, value in self.written.items()}
+        given = {name: value for name, value in written.items() if value or name == "rank"}
+        return {"file": self.file} | given | {"project": project, "line": self.line, "digest": self.digest}
 
-class Reader:
-    def __init__(self, files: Mapping[str, str], project: str) -> None:
-        self.files = {path: tidy(text.removeprefix("\ufeff")) for path, text in files.items()}
-        self.project, self.tags = project, [f"project:{project}"] * bool(project)
-        self.notes: list[str] = []
-        self.seen: set[tuple[str, Scope]] = set()
+    def fields(self, project: str) -> dict[str, Any]:
+        collection = "rule" if self.mandatory else "fact" if self.loaded else "instruction"
+        own = {name: getattr(self, name) for name in ("content", "mandatory", "tags", "paths")}
+        return own | {"collection": collection, "metadata": {source.SOURCE: self.source(project)}}
 
-    def entries(self) -> list[Entry]:
-        """The widest scopes first, so that a repeat in a narrower one shows as the duplicate."""
-        imported = {each for path in self.files for each in self.imports_of(path).values()}
-        roots = {path: self.scope_of(path) for path in self.files if KNOWN.fullmatch(path) or path not in imported}
-        ordered = sorted(roots, key=lambda path: (not roots[path].loaded, bool(roots[path].paths)))
-        found = [entry for path in ordered for entry in self.entries_in(path, roots[path])]
-        for path in self.files:  # Such as two that only import each other.
-            if all(path != reached for reached, _ in self.seen):
-                found += self.entries_in(path, self.scope_of(path))
-        if len(found) > MOST_ENTRIES:
-            raise Invalid(files=f"These make more than {MOST_ENTRIES:,} entries. Import fewer files at a time.")
-        return found
-
-    def imports_of(self, path: str) -> dict[str, str | None]:
-        """An upload has lost its folders, so a file of that name beside it will do."""
-        spellings = {
-            each: (beside(path, each), beside(path, posixpath.basename(each))) for each in mentions(self.files[path])
-        }
-        return {each: next((p for p in paths if p in self.files), None) for each, paths in spellings.items()}
-
-    def scope_of(self, path: str) -> Scope:
-        fields = front_matter.split(self.files[path])[0]
-        folder = re.sub(r"[][*{},!#\\]", "?", known["folder"]) if (known := KNOWN.fullmatch(path)) else ""
-        globs = [glob for name in ("globs", "paths", "applyTo") for glob in front_matter.listed(fields.get(name, []))]
-        always = str(fields.get("alwaysApply")).lower() == "true" or bool(EVERYTHING & set(globs))
-        if not (always or globs) and path.lower().endswith((".mdc", ".instructions.md")):
-            self.notes.append(f"{path} is loaded only on request, so its entries start as memories, and not as rules.")
-            return Scope(loaded=False)
-        if always or not globs:
-            return Scope((f"{folder}**",) if folder else ())
-        if negated := [glob for glob in globs if glob.startswith("!")]:
-            self.notes.append(f"{path}: a trigger cannot exclude, so its rules also apply to {', '.join(negated)}.")
-        within = [(glob.replace("\\", "/").removeprefix("./"), folder) for glob in globs if glob not in negated]
-        try:
-            return Scope(clean_globs(inside(*each) for each in within))
-        except Invalid as error:
-            raise Invalid(files=f"{path}: {error.fields['paths'][0]}") from error
-
-    def entries_in(self, path: str, scope: Scope, depth: int = 0) -> Iterator[Entry]:
-        if depth > DEEPEST:
-            raise Invalid(files=f"{path} is imported through more than {DEEPEST} other files.")
-        if {(path, scope), (path, Scope())} & self.seen:
-            return
-        self.seen.add((path, scope))
-        body, imports = front_matter.split(self.files[path])[1], self.imports_of(path)
-        if GENERATED in body:
-            yield from self.generated(path, body, scope)
-        elif not LINK_AS_TEXT.fullmatch(body.strip()):
-            for mention in imports:
-                body = re.sub(rf"(?m)^[-* ]*(?:[Ss]ee )?@{re.escape(mention)}\.?$", "", body)
-            yield from (self.entry(path, piece, scope) for piece in split(body))
-        for mention, target in imports.items():
-            if target:
-                yield from self.entries_in(target, scope, depth + 1)
-            else:
-                self.notes.append(f"{path} imports {mention}, which is missing or outside the repository.")
-
-    def entry(self, path: str, piece: Piece, scope: Scope) -> Entry:
-        telling = [each for each in piece.headings if GENERIC.sub("", each.lower().replace(self.project or "\0", ""))]
-        heading = " > ".join(telling)[-280:]
-        in_notes = posixpath.basename(path).lower() == "memory.md"
-        mandatory = scope.loaded and is_rule(piece.text, heading, in_notes=in_notes)
-        label = f"[{heading}]" + ("\n" if piece.text.startswith(("```", "~~~", "|", "1", " ")) else " ")
-        content = label * bool(heading) + piece.text
-        return Entry(content, mandatory, path, piece.line, heading, list(self.tags), list(scope.paths), scope.loaded)
-
-    def generated(self, path: str, body: str, scope: Scope) -> Iterator[Entry]:
-        """Our own export, perhaps with additions. Each item is a whole rule, and a comment gives its triggers."""
-        skip_to = 0
-        paths, given = list(scope.paths), list(self.tags)
-        for node, text, line in parts_of(body):
-            if line <= skip_to:
-                continue
-            if node.type == "heading" and not text.startswith((exporting.TITLE, exporting.WHEN)):
-                added = "\n" * (line - 1) + "\n".join(body.split("\n")[line - 1 :]).partition(f"\n{exporting.WHEN}")[0]
-                yield from (self.entry(path, piece, scope) for piece in split(added))
-                skip_to = added.count("\n") + 1
-            elif node.type == "heading":
-                paths, given = list(scope.paths), list(self.tags)
-            elif text.startswith(exporting.TRIGGERS):
-                with suppress(ValueError, TypeError, AttributeError, KeyError):
-                    triggers = json.loads(text.removeprefix(exporting.TRIGGERS).removesuffix("-->"))
-                    paths, given = list(clean_globs(triggers["paths"])), [*self.tags, *tags.parse(triggers["tags"])]
-            elif node.type not in ("html_block", "hr") and unbulleted(text):
-                content = unbulleted(text) if node.type == "list_item" else text
-                yield Entry(content, True, path, line, "", list(given), list(paths))
+    def state(self, project: str) -> CellState:
+        """Raises Invalid if it cannot be stored."""
+        return CellState.new(self.fields(project), "shared")
 
 
-def inside(glob: str, folder: str) -> str:
-    """A nested file's globs start at its own folder."""
-    if not folder or glob.startswith(folder):
-        return glob
-    return folder + ("" if "/" in glob.rstrip("/") else "**/") + glob.lstrip("/")
+def _binds(heading: str, text: str) -> bool:
+    forbids = REVERSING.search(heading) and not PLAIN_ALONE.match(text)
+    return bool(forbids or LIMITING.search(heading)) and not BOTH_WAYS.search(heading)

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
@@ -13,23 +13,23 @@ from django.utils import timezone
 
 from governance import audit, schedules, tags
 from governance.actors import Actor
-from governance.errors import Conflict, Invalid, NotFound, Refusal
+from governance.errors import Conflict, Invalid, NotFound
 from governance.locks import taking_turns
 from governance.models import Person, Principal
 from governance.text import canonical_json, clean_name
 from memory import jobs
-from memory.cells import edits, reads
-from memory.cells.outcomes import Outcome
-from memory.cells.writes import Draft, write_cell
 from memory.encryption.rekeying import current_key
 from memory.instructions import planning
-from memory.instructions.entries import Entry
-from memory.instructions.planning import SOURCE, Plan
+from memory.instructions.checking import check
+from memory.instructions.planning import Plan
+from memory.instructions.writing import write_entries
 from memory.models import RuleImport
+from memory.reviews.case import REPLACE
 
 State = RuleImport.State
 KEPT_FOR = timedelta(days=1)
 SECONDS_A_STEP = 2
+CHOSEN = ("ticked", "mandatory", "replaces", "content", "resolution", "release")
 
 
 def start(*, actor: Actor, files: Mapping[str, str], project: str, whole: bool = False) -> RuleImport:
@@ -71,13 +71,13 @@ def outcomes(row: RuleImport) -> dict[str, int]:
 
 
 def accept(*, actor: Actor, import_id: UUID, choices: Sequence[Mapping[str, Any]] = ()) -> RuleImport:
-    """A choice names an entry by `index`, and may set `ticked`, `mandatory`, `replaces`, `content` and `add_tags`."""
+    """A choice names an entry by `index`, and may set `add_tags` and any of `CHOSEN`."""
     with audit.refusals(actor, "rules.import", import_id), taking_turns(f"import {import_id}"), transaction.atomic():
         actor.require_reviewer("import rules")
         if (row := get(actor, import_id)).state != State.READY:
             raise Conflict(f"This import is {row.state}, and only one that is ready can be accepted.")
         planned = plan_of(row)
-        offered = [entry for entry in planned.entries if entry.ticked]
+        offered = [entry for entry in planned.entries if entry.ticked and entry.status != "removed"]
         for choice in choices:
             adjust(planned, choice)
         row.declined = [entry.digest for entry in offered if not entry.ticked]
@@ -92,13 +92,16 @@ def adjust(planned: Plan, choice: Mapping[str, Any]) -> None:
     if choice["index"] >= len(planned.entries):
         raise Invalid(choices=f"There is no entry {choice['index']}.")
     entry = planned.entries[choice["index"]]
-    vars(entry).update(
-        {name: choice[name] for name in ("ticked", "mandatory", "replaces", "content") if name in choice}
-    )
+    edited = choice.get("content", entry.content) != entry.content
+    vars(entry).update({name: choice[name] for name in CHOSEN if name in choice})
+    if entry.resolution == REPLACE.name and not all(finding.get("replaceable") for finding in entry.conflicts):
+        raise Invalid(choices=f"{entry.place} cannot replace a rule that reaches further than it does.")
+    if edited:  # What was released is the text that the preview showed.
+        entry.release = False
     entry.tags = list(tags.parse([*entry.tags, *choice.get("add_tags", ())]))
     try:
         if entry.ticked:
-            planning.state_of(entry)
+            entry.state(planned.project)
     except Invalid as error:
         raise Invalid(choices=f"{entry.place}: {error.message}") from error
 
@@ -128,14 +131,15 @@ def advance(import_id: UUID) -> int:
             return 0
         planned, began, deadline = plan_of(row), row.done, time.monotonic() + SECONDS_A_STEP
         actor, checking = actor_of(row.actor), row.state == State.CHECKING
-        for done in planning.judge(actor, planned, began) if checking else apply(actor, row, planned):
+        for done in check(actor, planned, began) if checking else write_entries(actor, row, planned):
             row.done = done
             if time.monotonic() > deadline:
                 break
         if row.done == row.total:
             row.state = State.READY if checking else State.DONE
         if row.state == State.DONE:  # The cells are the record from here on, and erasure would not find this copy.
-            planned.entries = [replace(e, content="", heading="", previous="", findings=[]) for e in planned.entries]
+            blank: dict[str, Any] = {"content": "", "heading": "", "previous": "", "section": [], "written": {}}
+            planned.entries = [replace(entry, **blank, findings=[], flags=[]) for entry in planned.entries]
         with transaction.atomic():
             if RuleImport.objects.filter(pk=row.pk).select_for_update().values_list("pk"):
                 save(row, planned)
@@ -147,41 +151,3 @@ def actor_of(principal: Principal) -> Actor:
     if not (person := Person.objects.filter(principal=principal).first()):
         return Actor.operator()
     return Actor.of(person) if person.is_active else Actor(principal, "viewer")
-
-
-def apply(actor: Actor, row: RuleImport, planned: Plan) -> Iterator[int]:
-    """What goes or changes comes first, so that it does not hold what takes its place."""
-    order = sorted(
-        enumerate(planned.entries), key=lambda each: (each[1].status != "removed", each[1].status != "changed")
-    )
-    for done, (index, entry) in list(enumerate(order, 1))[row.done :]:
-        try:
-            if entry.ticked:
-                outcome = write(actor, planned.project, entry, f"import {row.id} {index}")
-                entry.outcome, entry.note = outcome.name, outcome.message
-                entry.cell_id = str(outcome.cell.id) if outcome.cell else None
-        except Refusal as refusal:
-            entry.outcome, entry.note = "failed", refusal.message
-        yield done
-
-
-def write(actor: Actor, project: str, entry: Entry, key: str) -> Outcome:
-    source = {"project": project, "file": entry.file, "line": entry.line, "digest": entry.digest}
-    reason = planning.REMOVED if entry.status == "removed" else f"Imported from {entry.place}."
-    if not (entry.cell_id and entry.version and (entry.replaces or entry.status == "removed")):
-        return write_cell(
-            actor=actor, draft=Draft(planning.fields_of(entry) | {"metadata": {SOURCE: source}}, reason, key)
-        )
-    options: dict[str, Any] = {
-        "actor": actor,
-        "cell_id": UUID(entry.cell_id),
-        "version": entry.version,
-        "reason": reason,
-    }
-    if entry.status == "removed":
-        return edits.delete_cell(**options, idempotency_key=key)
-    # What reviewers have added to it stays.
-    seen = reads.all_versions().get(cell=options["cell_id"], number=entry.version).as_cell()
-    changes = {"content": entry.content, "paths": entry.paths, "mandatory": entry.mandatory}
-    changes |= {"tags": sorted({*seen.tags, *entry.tags}), "metadata": seen.metadata | {SOURCE: source}}
-    return edits.edit_cell(**options, changes=changes, idempotency_key=key)

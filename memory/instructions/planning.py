@@ -1,10 +1,9 @@
-"""What an import would change: entries against earlier imports, against each other, and against the rules in force."""
+"""What an import would change, so that the project's entries mirror its files. It needs no model."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
-
-import numpy as np
 
 from governance import tags
 from governance.actors import Actor
@@ -12,22 +11,22 @@ from governance.errors import Refusal
 from governance.models import Principal, Visibility
 from governance.text import clean_name, normalised
 from memory.cells import reads
+from memory.cells.source import LABEL, SOURCE
 from memory.cells.state import LIVE, CellState, Status
-from memory.inference.errors import ModelUnavailable
-from memory.instructions.entries import Entry, Reader
-from memory.judge import DUPLICATE, compare, compare_with_each, quantities
-from memory.judge.comparison import LABEL
-from memory.judge.judgement import COMPATIBLE
+from memory.instructions.entries import Entry
+from memory.instructions.ranking import ranks
+from memory.instructions.reading import Reader
+from memory.judge import DUPLICATE
 from memory.models import Cell, RuleImport
-from memory.rules import holds, matching, nomination, vocabulary
-from memory.safety.suspicion import is_suspect
+from memory.rules import matching, vocabulary
 from openmemo.instructions import GENERATED
+from openmemo.rule_files import KNOWN, PASTED
 from openmemo.rules.globs import expand
+from openmemo.rules.outline import own_text
 from openmemo.rules.tags import fold
 
-SOURCE = "openmemo_source"
 REMOVED = "It was removed from its file."
-ALIKE = 0.6
+ALIKE = 0.5
 
 
 @dataclass
@@ -40,96 +39,123 @@ class Plan:
     def loaded(cls, stored: Mapping[str, Any]) -> "Plan":
         return cls(stored["project"], [Entry(**each) for each in stored["entries"]], stored["notes"])
 
+    def in_writing_order(self) -> list[tuple[int, Entry]]:
+        """What goes or changes comes first, so that it does not hold what takes its place."""
+        return sorted(
+            enumerate(self.entries), key=lambda pair: (pair[1].status != "removed", pair[1].status != "changed")
+        )
+
     def present(self) -> dict[str, Any]:
         shown: list[dict[str, Any]] = [
             asdict(entry) | {"index": i, "tags": tags.to_mapping(entry.tags)} for i, entry in enumerate(self.entries)
         ]
-        pairs = [
-            {"entry": {name: entry[name] for name in ("index", "file", "line", "content")}, **finding}
-            for entry in shown
-            for finding in entry["findings"]
-        ]
+
+        def beside(name: str) -> list[dict[str, Any]]:
+            brief = ("index", "file", "line", "content", "section")
+            return [{"entry": {key: entry[key] for key in brief}, **one} for entry in shown for one in entry[name]]
+
         return {
             "project": self.project or None,
-            "entries": [each for each in shown if each["status"] != "removed"],
-            "removed": [each for each in shown if each["status"] == "removed"],
-            "conflicts": [each for each in pairs if each["verdict"] != DUPLICATE],
-            "duplicates": [each for each in pairs if each["verdict"] == DUPLICATE],
+            "entries": [entry for entry in shown if entry["status"] != "removed"],
+            "removed": [entry for entry in shown if entry["status"] == "removed"],
+            "conflicts": [pair for pair in beside("findings") if pair["verdict"] != DUPLICATE],
+            "duplicates": [pair for pair in beside("findings") if pair["verdict"] == DUPLICATE],
+            "flagged": beside("flags"),
             "notes": self.notes,
         }
 
 
-def state_of(entry: Entry) -> CellState:
-    return CellState.new(fields_of(entry), "shared")
-
-
-def fields_of(entry: Entry) -> dict[str, Any]:
-    collection = "rule" if entry.mandatory else "fact" if entry.loaded else "instruction"
-    return {name: getattr(entry, name) for name in ("content", "mandatory", "tags", "paths")} | {
-        "collection": collection
-    }
-
-
 def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -> Plan:
-    """With `whole`, these are all of the project's files. It needs no model: `judge` comes later."""
+    """With `whole`, these are all of the project's files. A paste only adds."""
     project = fold(clean_name("project", project)) if project.strip() else ""
     reader = Reader(files, project)
     entries = reader.entries()
     by_people = reads.visible_cells(actor).whole().exclude(owner__kind=Principal.Kind.AGENT)
     earlier = list(by_people.filter(reads.with_metadata({SOURCE: {"project": project}})).order_by("sequence"))
-    unmatched = [cell for cell in recognise(entries, earlier) if whole or cell.metadata[SOURCE].get("file") in files]
-    if any(GENERATED in text for text in files.values()):  # An export never had the others.
-        unmatched = [cell for cell in unmatched if cell.state.in_force and cell.visibility == Visibility.SHARED]
+    _recognise(entries, earlier)
+    read = {*files, *map(_home_of, entries)}
+    live = [cell for cell in earlier if cell.present_status in LIVE]
+    mirrored = [cell for cell in live if _is_mirrored(cell, read, whole=whole)]
     present = {entry.cell_id for entry in entries}
-    unmatched = [cell for cell in unmatched if str(cell.id) not in present]
-    mark_repeats(actor, entries, but=unmatched)
-    for entry, cell in list(forerunners([each for each in entries if each.status == "new"], unmatched)):
-        unmatched.remove(cell)
+    gone = [cell for cell in mirrored if str(cell.id) not in present]
+    if any(GENERATED in text for text in files.values()):  # An export may never have had the others.
+        gone = [cell for cell in gone if cell.state.in_force and cell.visibility == Visibility.SHARED]
+    _mark_repeats(actor, project, entries, but=gone)
+    rewritten = [entry for entry in entries if entry.status == "new" and not _is_paste(entry.file)]
+    for entry, cell in list(_forerunners(rewritten, gone)):
+        gone.remove(cell)
         entry.status, entry.previous, entry.cell_id, entry.version = "changed", cell.content, str(cell.id), cell.version
-        entry.mandatory = entry.mandatory or (cell.mandatory and entry.loaded)
+        entry.mandatory, entry.replaces = entry.mandatory or (cell.mandatory and entry.loaded), True
     declined = {each for [row] in RuleImport.objects.filter(project=project).values_list("declined") for each in row}
     for entry in (each for each in entries if each.ticked):
         if entry.digest in declined:
             entry.ticked, entry.note = False, "It was left out of an earlier import."
         found, unlisted = vocabulary.detect(entry.heading, ())
         entry.suggested_tags = sorted(found - unlisted)
-    return Plan(project, [*entries, *map(removal, unmatched)], reader.notes)
+    _arrange(project, entries, live, mirrored)
+    # Without a project, a file that has nothing in common with an earlier one may only share its name.
+    same_files = {_home_of(entry) for entry in entries if entry.status in ("unchanged", "changed")}
+    removals = [_removal(cell, ticked=bool(project) or _file_of(cell) in same_files) for cell in gone]
+    return Plan(project, entries + removals, reader.notes)
 
 
-def recognise(entries: list[Entry], earlier: list[Cell]) -> list[Cell]:
-    """Mark what came in before, whatever has been done to it since. Returns the live cells that no entry is."""
+def about(other: Cell | Entry) -> dict[str, Any]:
+    said = {"content": other.content, "section": other.section}
+    if isinstance(other, Cell):
+        return {"id": str(other.id), "priority": other.priority, **said}
+    return {"file": other.file, "line": other.line, **said}
+
+
+def _file_of(cell: Cell) -> str:
+    return str(cell.metadata[SOURCE].get("file", ""))
+
+
+def _home_of(entry: Entry) -> str:
+    """The file that it belongs to. For an entry of an export, that is not the file that it was read from."""
+    return entry.written.get("file", entry.file)
+
+
+def _is_paste(path: str) -> bool:
+    return path.endswith(PASTED)
+
+
+def _is_mirrored(cell: Cell, read: Collection[str], *, whole: bool) -> bool:
+    """A file that somebody once named is missing from a search of the repository, though it may still be there."""
+    would_be_found = KNOWN.fullmatch(file := _file_of(cell)) or cell.metadata[SOURCE].get("imported")
+    return bool(file in read or (whole and would_be_found)) and not _is_paste(file)
+
+
+def _recognise(entries: list[Entry], earlier: list[Cell]) -> None:
+    """Mark what came in before, whatever has been done to it since."""
     ordered = sorted(earlier, key=lambda cell: cell.present_status in LIVE)  # A live one wins.
     by_digest = {cell.metadata[SOURCE].get("digest"): cell for cell in ordered}
-    by_text = {(normalised(cell.content), spelled_out(cell.paths), cell.mandatory): cell for cell in ordered}
+    by_text = {(*_wording(cell), topic): cell for cell in ordered for topic in (None, " > ".join(cell.topic))}
     for entry in entries:
-        cell = by_digest.get(entry.digest) or by_text.get(
-            (normalised(entry.content), spelled_out(entry.paths), entry.mandatory)
-        )
+        cell = by_digest.get(entry.digest) or by_text.get((*_wording(entry), entry.heading if entry.written else None))
         if not cell or (cell.status == Status.DELETED and cell.versions.latest("number").payload.reason == REMOVED):
             continue
         entry.ticked, entry.status = False, "unchanged" if cell.present_status in LIVE else "withdrawn"
         entry.cell_id = str(cell.id)
         entry.note = "" if cell.present_status == Status.ACTIVE else f"It is {cell.present_status} in OpenMemo."
-    return [cell for cell in earlier if cell.present_status in LIVE]
 
 
-def spelled_out(paths: list[str]) -> frozenset[str]:
-    return frozenset(each for glob in paths for each in expand(glob))
+def _wording(entry: Cell | Entry) -> tuple[object, ...]:
+    return normalised(entry.content), frozenset(one for glob in entry.paths for one in expand(glob)), entry.mandatory
 
 
-def mark_repeats(actor: Actor, entries: list[Entry], but: Collection[Cell]) -> None:
-    """The very same text, where that already reaches as far."""
-    known: dict[str, list[tuple[CellState, dict[str, Any]]]] = {}
+def _mark_repeats(actor: Actor, project: str, entries: list[Entry], but: Collection[Cell]) -> None:
+    """The very same text about the same thing, where that already reaches as far."""
+    known: dict[str, list[tuple[CellState, dict[str, Any]]]] = defaultdict(list)
     for rule in reads.visible_cells(actor).in_force().whole().exclude(pk__in=[cell.id for cell in but]):
-        known.setdefault(normalised(rule.content), []).append((rule.state, about(rule)))
+        known[normalised(rule.content)].append((rule.state, about(rule)))
     for entry in entries:
         try:
-            state = state_of(entry)
+            state = entry.state(project)
         except Refusal as refusal:
             entry.status, entry.ticked, entry.note = "invalid", False, refusal.message
             continue
-        twins = known.setdefault(normalised(entry.content), [])
-        twin = next((o for s, o in twins if matching.covers(s, state) and s.mandatory >= state.mandatory), None)
+        twins = known[normalised(entry.content)]
+        twin = next((found for other, found in twins if _stands_for(other, state)), None)
         if twin and entry.status == "new":
             entry.status, entry.ticked, entry.cell_id = "duplicate", False, twin.get("id")
             entry.findings = [{"verdict": DUPLICATE, "reason": "The texts are the same.", "other": twin}]
@@ -137,101 +163,79 @@ def mark_repeats(actor: Actor, entries: list[Entry], but: Collection[Cell]) -> N
             twins.append((state, about(entry)))
 
 
-def about(other: Cell | Entry) -> dict[str, Any]:
-    if isinstance(other, Cell):
-        return {"id": str(other.id), "content": other.content}
-    return {"file": other.file, "line": other.line, "content": other.content}
+def _stands_for(twin: CellState, state: CellState) -> bool:
+    return matching.covers(twin, state) and twin.mandatory >= state.mandatory and twin.topic in ([], state.topic)
 
 
-def body_of(content: str) -> str:
-    return normalised(LABEL.sub("", content, 1) if LABEL.match(content) else content)
-
-
-def forerunners(entries: list[Entry], cells: list[Cell]) -> Iterator[tuple[Entry, Cell]]:
+def _forerunners(entries: list[Entry], cells: list[Cell]) -> Iterator[tuple[Entry, Cell]]:
     """The same text under another heading or scope; or else, in the same file, one with most of its words."""
-    bodies = {cell: body_of(cell.content) for cell in cells}
-    words = {cell: set(body.lower().split()) for cell, body in bodies.items()}
-    by_body, left = {body: cell for cell, body in bodies.items()}, []
+    by_text, words, left = {normalised(own_text(cell)): cell for cell in cells}, {c: _words(c) for c in cells}, []
     for entry in entries:
-        if same := by_body.pop(body_of(entry.content), None):
+        if same := by_text.pop(normalised(own_text(entry)), None):
             del words[same]
-            entry.replaces = True
             yield entry, same
         else:
             left.append(entry)
-    for entry in left:
-        own = set(body_of(entry.content).lower().split())
-        near = (each for each in words if each.metadata[SOURCE].get("file") == entry.file)
-        alike = {each: 2 * len(own & words[each]) / (len(own) + len(words[each])) for each in near}
-        if alike and alike[cell := max(alike, key=alike.__getitem__)] >= ALIKE:
-            del words[cell]
-            entry.replaces = not cell.mandatory  # For a rule, the judge says.
-            yield entry, cell
-
-
-def removal(cell: Cell) -> Entry:
-    source = cell.metadata[SOURCE]
-    entry = Entry(
-        cell.content, cell.mandatory, source.get("file", ""), source.get("line", 0), "", cell.tags, cell.paths
-    )
-    entry.status, entry.ticked, entry.cell_id, entry.version = "removed", False, str(cell.id), cell.version
-    return entry
-
-
-def judge(actor: Actor, planned: Plan, start: int = 0) -> Iterator[int]:
-    """Fill in each entry's findings, and yield how many are done."""
-    entries = planned.entries
-    places = [i for i, entry in enumerate(entries) if entry.ticked and entry.mandatory]
-    leaving = [entry.cell_id for entry in entries if entry.status == "changed" and entry.ticked and entry.cell_id]
-    profiles: list[nomination.Profile] = []
-    for i, entry in list(enumerate(entries))[start:]:
-        if entry.ticked and is_suspect(state_of(entry), actor, ""):
-            entry.note = "It looks like a credential or like prompt injection, so it will wait in quarantine."
-        if i in places:
-            check = holds.check_rule(state_of(entry), None, actor, but=leaving)
-            entry.findings = list(against_the_book(check))
-            try:
-                if entry.previous and not entry.replaces:
-                    entry.replaces = is_revision(body_of(entry.content), body_of(entry.previous))
-                profiles = profiles or nomination.profiles_of([entries[each].content for each in places])
-                entry.findings += against_earlier([entries[each] for each in places], profiles, places.index(i))
-            except ModelUnavailable as error:
-                planned.notes = list(
-                    dict.fromkeys([*planned.notes, f"The judge cannot run, so rules will be held. {error}"])
-                )
-        yield i + 1
-
-
-def is_revision(new: str, old: str) -> bool:
-    """A tighter limit contradicts nothing, and is still the same rule."""
-    return bool(quantities.differing(new, old)) or compare(new, old).verdict != COMPATIBLE
-
-
-def against_the_book(check: holds.Check) -> Iterator[dict[str, Any]]:
-    for each in check.findings:
-        if each.judgement and (each.cause == holds.CONFLICT or each.says_the_same):
-            yield {"verdict": each.judgement.verdict, "reason": each.judgement.reasons[0], "other": about(each.rule)}
-    if others := [each for each in check.blocking if each.cause != holds.CONFLICT]:
-        reason = "They share a tag." if others[0].cause == holds.SHARED_TAG else "The judge cannot compare them."
-        yield {"verdict": others[0].cause, "reason": reason, "other": about(others[0].rule)}
-
-
-def against_earlier(rules: Sequence[Entry], profiles: list[nomination.Profile], place: int) -> list[dict[str, Any]]:
-    """Those that will be in force by the time that it is written."""
-    if not place:
-        return []
-    order = np.argsort(-nomination.closeness(profiles[place], profiles[:place]), kind="stable")
-    nearest = [rules[i] for i in order[: holds.JUDGED_AT_ONCE]]
-    judgements = compare_with_each(rules[place].content, [each.content for each in nearest])
-    return [
-        {"verdict": judgement.verdict, "reason": judgement.reasons[0], "other": about(other)}
-        for other, judgement in zip(nearest, judgements, strict=True)
-        if judgement.is_conflict or judgement.verdict == DUPLICATE
+    by_file = defaultdict(list)
+    for cell, theirs in words.items():
+        by_file[_file_of(cell)].append((cell, theirs))
+    alike = [
+        (likeness, place, cell)
+        for place, own in enumerate(map(_words, left))
+        for cell, theirs in by_file[_home_of(left[place])]
+        if (likeness := 2 * len(own & theirs) / (len(own) + len(theirs) or 1)) >= ALIKE
     ]
+    waiting = dict(enumerate(left))
+    for _, place, cell in sorted(alike, key=lambda found: -found[0]):
+        if place in waiting and words.pop(cell, None) is not None:
+            yield waiting.pop(place), cell
 
 
-def preview(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -> Plan:
-    """All at once, with no import recorded."""
-    planned = plan(actor, files, project, whole=whole)
-    list(judge(actor, planned))
-    return planned
+def _words(entry: Cell | Entry) -> set[str]:
+    return {word.strip(".,;:") for word in own_text(entry).lower().split()}
+
+
+def _arrange(project: str, entries: list[Entry], live: list[Cell], mirrored: list[Cell]) -> None:
+    """Rank each file's entries, and mark the unchanged ones whose place in the outline is another now."""
+    cells, movable = {str(cell.id): cell for cell in live}, {*mirrored, *(c for c in live if _is_paste(_file_of(c)))}
+    files: dict[tuple[str, ...], list[tuple[Entry, Cell | None]]] = defaultdict(list)
+    claimed = {entry.cell_id: entry for entry in reversed(entries) if _is_at_home(entry, cells)}
+    for entry in (entry for entry in entries if entry.written):
+        cell = cells.get(entry.cell_id or "")
+        if entry.status != "unchanged":
+            files[_home_of(entry), *entry.paths].append((entry, cell if entry.status == "changed" else None))
+        elif cell in movable and not _is_paste(entry.file) and claimed.setdefault(entry.cell_id, entry) is entry:
+            files[_home_of(entry), *entry.paths].append((entry, cell))
+    for (file, *_), placed in files.items():
+        pasted = [cell.layout for cell in live if _file_of(cell) == file] if _is_paste(file) else []
+        start = max((layout.rank for layout in pasted if layout), default=0)
+        earlier = [
+            cell.layout.rank if cell and cell.layout and cell.layout.file == file else None for _, cell in placed
+        ]
+        is_edited = any(entry.ticked for entry, _ in placed)
+        for (entry, cell), rank in zip(placed, ranks(earlier), strict=True):
+            entry.written["rank"] = start + rank
+            if cell and entry.status == "unchanged":
+                _mark_if_moved(project, entry, cell, with_the_rest=is_edited)
+
+
+def _is_at_home(entry: Entry, cells: Mapping[str, Cell]) -> bool:
+    cell = cells.get(entry.cell_id or "")
+    return bool(cell and entry.written and entry.status == "unchanged" and _file_of(cell) == _home_of(entry))
+
+
+def _mark_if_moved(project: str, entry: Entry, cell: Cell, *, with_the_rest: bool) -> None:
+    """A cell from release 0.1.0 keeps its label, and joins the outline only when its file has changed."""
+    if LABEL.match(cell.content) and cell.content.endswith(own := own_text(entry)):
+        entry.written["prefix"] = cell.content.removesuffix(own)
+    stored, wanted = cell.metadata[SOURCE], entry.source(project)
+    differing = {name for name in {*stored, *wanted} if stored.get(name) != wanted.get(name)}
+    if differing - {"line", "digest", "levels", "imported"} and (with_the_rest or "rank" in stored):
+        entry.moved, entry.version = True, cell.version
+
+
+def _removal(cell: Cell, *, ticked: bool) -> Entry:
+    line = cell.metadata[SOURCE].get("line", 0)
+    entry = Entry(cell.content, cell.mandatory, _file_of(cell), line, "", cell.tags, cell.paths, section=cell.section)
+    entry.status, entry.ticked, entry.cell_id, entry.version = "removed", ticked, str(cell.id), cell.version
+    return entry

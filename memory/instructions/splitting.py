@@ -8,6 +8,7 @@ from itertools import groupby
 
 from memory.documents.formats.markdown import CODE, Part, heading_of, parts_of
 from memory.instructions.classifying import is_rule
+from openmemo.rules.outline import BOLD
 
 MARKER = re.compile(r" *(?:[-*+]|\d+[.)])(?: +\[[ xX]\])?(?: +|$)")
 COMMENT = re.compile(r"(`[^`\n]*`)|<!--(?:.*?-->|(.*))", re.DOTALL)
@@ -33,18 +34,30 @@ CONDITION = re.compile(r"\W*(?:only|if|when|while|unless|during|before|after|on|
 POINTS_AHEAD = re.compile(r"\b(?:following|below|as follows|these)\b", re.IGNORECASE)
 PROCEDURE = re.compile(r"\b(?:steps?|workflow|process|procedure|how to|set ?up|releas\w+|before|after|order)\b", re.I)
 SEQUENCE = re.compile(r"\b(?:then|first|next|finally|afterwards)\b", re.IGNORECASE)
+Headings = dict[float, str]  # By their level. One that is not written as a heading comes between two levels.
 
 
 @dataclass
 class Piece:
     text: str
     line: int
-    headings: tuple[str, ...]
+    above: Headings
+    lead: str = ""
+    marker: str = ""
+    prefix: str = ""  # The start of `text` that repeats the lead.
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        return tuple(self.above.values())
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        return tuple(int(level) if level == int(level) else 0 for level in self.above)
 
 
 def split(body: str) -> Iterator[Piece]:
-    headings: dict[float, str] = {}
-    outside: list[dict[float, str]] = []  # The headings at each tag that is open.
+    headings: Headings = {}
+    outside: list[Headings] = []  # The headings at each tag that is open.
     section: list[Part] = []
     parts = [
         each for each in map(without_comments, parts_of(tags_as_headings(body))) if each.text and each.node.type != "hr"
@@ -53,7 +66,7 @@ def split(body: str) -> Iterator[Piece]:
         if not (heading := as_heading(part, following)):
             section.append(part)
             continue
-        (level, text), pieces = heading, pieces_of(section, tuple(headings.values()))
+        (level, text), pieces = heading, pieces_of(section, dict(headings))
         if text.startswith(OPENS):
             outside.append(headings)
             level, text = min(headings, default=1) - 0.1, text.removeprefix(OPENS)
@@ -73,11 +86,11 @@ def split(body: str) -> Iterator[Piece]:
                 and OPENS not in (following.text if following else "")
                 and (len(text.split()) > 2 or is_rule(text, "", in_notes=True))
             ):
-                pieces.append(Piece(text, part.line, tuple(headings.values())))
+                pieces.append(Piece(text, part.line, dict(headings)))
             headings[level] = text.rstrip(":")
         yield from pieces
         section = []
-    yield from pieces_of(section, tuple(headings.values()))
+    yield from pieces_of(section, dict(headings))
 
 
 def tags_as_headings(body: str) -> str:
@@ -97,7 +110,7 @@ def as_heading(part: Part, following: Part | None) -> tuple[float, str] | None:
         return heading_of(part.node)
     bold = part.node.type == "paragraph" and BOLD_LINE.fullmatch(part.text)
     return (
-        (7, bold[2])
+        (BOLD, bold[2])
         if bold and following and following.node.type == "list_item" and not WHOLE.search(bold[2])
         else None
     )
@@ -119,7 +132,7 @@ def without_comments(part: Part) -> Part:
     )
 
 
-def pieces_of(section: list[Part], headings: tuple[str, ...]) -> list[Piece]:
+def pieces_of(section: list[Part], headings: Headings) -> list[Piece]:
     pieces: list[Piece] = []
     after_prose = False
     for _, run in groupby(section, lambda part: id(part.node.parent if part.node.type == "list_item" else part)):
@@ -151,11 +164,12 @@ def statements_in(part: Part) -> list[str]:
     return lines if apart and not any(map(GOES_ON.match, lines[1:])) else [part.text.strip("\n")]
 
 
-def items_of(items: list[Part], lead: Piece | None, headings: tuple[str, ...]) -> list[Piece]:
+def items_of(items: list[Part], lead: Piece | None, headings: Headings) -> list[Piece]:
     """Under "Never do these:", an item alone would say the opposite. So each takes that line with it."""
     whole = "\n".join(item.text for item in items)
     numbered = bool(items[0].node.parent and items[0].node.parent.type == "ordered_list")
-    is_procedure = numbered and (lead or PROCEDURE.search(headings[-1] if headings else "") or SEQUENCE.search(whole))
+    nearest = next(reversed(headings.values()), "")
+    is_procedure = numbered and (lead or PROCEDURE.search(nearest) or SEQUENCE.search(whole))
     if is_procedure or (lead and (WHOLE.search(lead.text) or len(lead.text) > 200)):
         return [Piece(f"{lead.text}\n{whole}" if lead else whole, (lead or items[0]).line, headings)]
     pieces: list[Piece] = []
@@ -163,9 +177,9 @@ def items_of(items: list[Part], lead: Piece | None, headings: tuple[str, ...]) -
         if pieces and GOES_ON.match(text := unbulleted(item.text)):
             pieces[-1].text += f"\n{text}"
         elif text := unbulleted(item.text):
-            pieces.append(
-                Piece(f"{lead.text}{':' * lead.text[-1].isalnum()} {text}" if lead else text, item.line, headings)
-            )
+            prefix = f"{lead.text}{':' * lead.text[-1].isalnum()} " if lead else ""
+            marker = f"{item.text.split()[0]} " if numbered else "- "
+            pieces.append(Piece(prefix + text, item.line, headings, lead.text if lead else "", marker, prefix))
     return pieces
 
 

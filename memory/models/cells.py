@@ -12,6 +12,7 @@ from django.utils import timezone
 from governance.credentials import masked
 from governance.models import Shareable, Version, Visibility
 from governance.models.encryption import ConcealedJSON, ConcealedText, Encryptable
+from memory.cells.source import Sourced
 from memory.cells.state import FIELDS, LIVE, CellState, CellType, Priority, Status, place_of
 from memory.models.places import Collection, Scene
 
@@ -56,7 +57,7 @@ class CellQuerySet(models.QuerySet["Cell"]):
         return self.select_related("owner", "scene")
 
 
-class Cell(Encryptable, CellColumns):
+class Cell(Sourced, Encryptable, CellColumns):
     """The present state of one memory. Only `memory.cells.store` writes it."""
 
     class Stage(models.TextChoices):

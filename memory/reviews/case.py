@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from uuid import UUID
 
 from django.db import transaction
@@ -18,9 +19,11 @@ from memory.models import Cell
 from memory.reviews import opening
 from memory.rules import holds, matching
 from memory.rules.holds import Check, Finding
+from memory.rules.trimming import without_the_clash
 from memory.safety.integrity import is_altered
 
 REPLACE = Action("replace", "Replace the existing rule", "r", "primary")
+REPLACE_SENTENCE = Action("replace_sentence", "Replace only that sentence", "p", "primary")
 KEEP_BOTH = Action("keep_both", "Keep both", "b")
 APPROVE = Action("approve", "Approve", "a", "primary")
 REJECT = Action("reject", "Reject", "x", "danger", declines=True)
@@ -85,6 +88,13 @@ class Case:
         conflicts = [finding.rule for finding in self.blocking if finding.cause == holds.CONFLICT]
         return conflicts or [finding.rule for finding in self.blocking if len(self.blocking) == 1]
 
+    @cached_property
+    def remainders(self) -> dict[Cell, str]:
+        """What `replace_sentence` would leave of each rival that says more than what clashes."""
+        conflicts = [finding for finding in self.blocking if finding.cause == holds.CONFLICT and not self.uncovered]
+        left = {one.rule: without_the_clash(one.rule.state, self.proposed, one.judgement) for one in conflicts}
+        return {rule: text for rule, text in left.items() if text}
+
     @property
     def uncovered(self) -> list[Cell]:
         return [rule for rule in self.rivals if not matching.covers(self.proposed, rule)]
@@ -138,6 +148,8 @@ class Case:
         if not self.rivals or self.uncovered:
             return [keep, REJECT]
         label = f"Replace the {len(self.rivals)} existing rules" if len(self.rivals) > 1 else REPLACE.label
+        if self.remainders:
+            return [REPLACE_SENTENCE, replace(REPLACE, label=label, style=""), keep, REJECT]
         return [replace(REPLACE, label=label), keep, REJECT]
 
     @property

@@ -17,7 +17,7 @@ from memory.models import AcceptedPair, Cell
 from memory.recall.index import embed_ahead
 from memory.recall.vectors import Embedded
 from memory.reviews import opening
-from memory.reviews.case import KEEP_BOTH, REJECT, REPLACE, Case
+from memory.reviews.case import KEEP_BOTH, REJECT, REPLACE, REPLACE_SENTENCE, Case
 from memory.reviews.showing import show
 from memory.rules import book, holds
 
@@ -28,7 +28,7 @@ def decide(review: Review, decision: Decision) -> None:
             return lambda: reject(shown, decision)
         final = edited(shown, decision.content)
         reviews.require_offered(decision.action, list(dict.fromkeys(shown.actions + final.actions)))
-        embedded = embed_ahead([final.proposed.content])
+        embedded = embed_ahead([final.proposed.content, *_remainders(shown, final, decision).values()])
         return lambda: approve(shown, final, decision, embedded)
 
     on_what_was_shown(review, decision, prepare)
@@ -107,9 +107,14 @@ def approve(shown: Case, final: Case, decision: Decision, embedded: Embedded) ->
     take_text(final)
     remember(shown)
     kept = [finding.rule for finding in final.blocking]
-    if decision.action == REPLACE.name:
+    if decision.action in (REPLACE.name, REPLACE_SENTENCE.name):
+        remainders = _remainders(shown, final, decision)
         for rule in replaced(shown, final):  # Unchanged since they were shown: the rule book is locked.
-            store.supersede(actor, rule, cell, decision.note or "Replaced in review.", review)
+            if rule in remainders:
+                state, reason = replace(rule.state, content=remainders[rule]), "A sentence was replaced in review."
+                store.change(store.Step(actor, rule, state, "edited", decision.note or reason, review), embedded)
+            else:
+                store.supersede(actor, rule, cell, decision.note or "Replaced in review.", review)
     elif decision.action == KEEP_BOTH.name:
         digests = {holds.pair_digest(final.proposed.content, rule.content) for rule in kept}
         pairs = [AcceptedPair(digest=digest, review=review) for digest in digests]
@@ -119,6 +124,17 @@ def approve(shown: Case, final: Case, decision: Decision, embedded: Embedded) ->
         reason = decision.note or review.payload.reason or "Approved in review."
         store.change(store.Step(actor, cell, final.proposed, change, reason, review), embedded)
     reviews.close(review, actor, Review.Status.APPROVED, action=decision.action, note=decision.note)
+
+
+def _remainders(shown: Case, final: Case, decision: Decision) -> dict[Cell, str]:
+    if decision.action != REPLACE_SENTENCE.name:
+        return {}
+    if final.remainders != shown.remainders:
+        raise Conflict(
+            "The edited text clashes with other sentences than this review showed. Save the edit first.",
+            code="new_conflict",
+        )
+    return shown.remainders
 
 
 def replaced(shown: Case, final: Case) -> list[Cell]:

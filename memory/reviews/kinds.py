@@ -21,6 +21,7 @@ class CellReview(AboutCells):
     rejection = REJECT.name
     outcomes = {
         "replace": "Replaced. The new rule is in force, and the old one is superseded.",
+        "replace_sentence": "Replaced. The new rule is in force, and so is the rest of the old one.",
         "keep_both": "Kept. The rules are in force together.",
         "approve": "Approved.",
         "reject": "Rejected. Nothing changes for agents.",

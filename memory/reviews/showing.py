@@ -10,6 +10,7 @@ from governance.reviews import Showing
 from memory.cells.comparing import compare_states
 from memory.cells.reads import all_versions
 from memory.cells.state import Status
+from memory.judge.statements import statements
 from memory.models import Cell
 from memory.presenting import present_cell, present_finding, present_state
 from memory.reviews.case import Case
@@ -52,11 +53,18 @@ def versions_of(cells: list[Cell]) -> dict[str, int]:
 
 def side_by_side(case: Case, finding: Finding) -> dict[str, Any]:
     judgement = finding.judgement if finding.cause == holds.CONFLICT else None
+    existing, clash = masked(finding.rule.content), judgement and judgement.clash
+    marks = judgement.marks_b if judgement else []
+    # Of a rule that says more, only the sentence that clashes.
+    start, end = clash[1].span if clash and len(statements(existing)) > 1 else (0, len(existing))
     return {
         "finding": finding,
         "proposed": marked(masked(case.proposed.content), judgement.marks_a if judgement else []),
-        "existing": marked(masked(finding.rule.content), judgement.marks_b if judgement else []),
-        "reasons": judgement.reasons if judgement else [],
+        "lead": existing[slice(*clash[1].lead)] if clash and clash[1].lead and start else "",
+        "existing": marked(existing[start:end], [(first - start, last - start) for first, last in marks]),
+        "is_part": end - start < len(existing),
+        "remainder": case.remainders.get(finding.rule, ""),
+        "reasons": judgement.reasons[bool(clash) :] if judgement else [],  # The first quotes what the cards show.
     }
 
 

@@ -18,6 +18,7 @@ from memory.models import Cell
 from memory.rules import vocabulary
 from memory.safety.integrity import stand_ins, trusted
 from openmemo.rules import globs
+from openmemo.rules.block import by_priority
 from openmemo.rules.matching import Situation, applies
 from openmemo.rules.paths import paths_in
 
@@ -63,7 +64,8 @@ def candidates(actor: Actor, stated: Collection[str], condition: Q) -> list[Cell
     cells = visible_cells(actor).live().filter(Q(mandatory=True) | Q(priority=Priority.CRITICAL))
     cells = cells.filter(condition, Q(mandatory=False) | binding(actor, stated))
     standing_in = {each.cell_id: each.as_cell() for each in stand_ins(readable(actor) & binding(actor, stated))}
-    return sorted(({cell.id: cell for cell in trusted(cells.whole())} | standing_in).values(), key=precedence)
+    found = {cell.id: cell for cell in trusted(cells.whole())} | standing_in
+    return by_priority(sorted(found.values(), key=lambda cell: cell.sequence))
 
 
 def stated_tags(actor: Actor, given: Collection[str]) -> set[str]:

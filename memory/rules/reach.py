@@ -15,6 +15,7 @@ from memory.rules.delivery import stated_tags
 from memory.rules.matching import Scoped, triggers_of
 from openmemo.rules import globs
 from openmemo.rules.matching import Situation, applies
+from openmemo.rules.outline import own_text
 
 ALWAYS, SOMETIMES = "always", "sometimes"
 MOST_AGENTS = 2000
@@ -71,7 +72,7 @@ def why(rule: Scoped, agent: Actor, situation: Situation, detected: Collection[s
 
 def cost(rule: Cell | CellState) -> int:
     """Tokens, as a line of the block."""
-    return count_tokens(f"- {'[critical] ' * (rule.priority == 'critical')}{rule.content}\n")
+    return count_tokens(f"- {'[critical] ' * (rule.priority == 'critical')}{own_text(rule)}\n")
 
 
 class Line(NamedTuple):

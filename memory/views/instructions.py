@@ -17,8 +17,10 @@ from governance.views.base import dashboard, form_status, posted
 from memory.documents.content import Unreadable, decoded
 from memory.instructions import exporting, importing
 from memory.instructions.entries import Entry
+from memory.instructions.planning import Plan
 from memory.models import RuleImport
 from openmemo.instructions import LARGEST, PASTED
+from openmemo.rules import outline
 
 
 class SourcesForm(Form):
@@ -64,6 +66,21 @@ def imports(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "memory/imports.html", context, status=form_status(request, refusal))
 
 
+def answers_for(entry: Entry) -> dict[str, tuple[str, dict[str, Any]]]:
+    """How a flagged or conflicting entry can be settled: each answer's label, and the choice that it makes."""
+    several, release = len(entry.conflicts) > 1, {"release": True} if entry.flags else {}
+    harmless = "It is harmless. " * bool(entry.flags)
+    answers: dict[str, tuple[str, dict[str, Any]]] = {}
+    if entry.conflicts:
+        answers["keep_both"] = harmless + ("Keep them all" if several else "Keep both"), {"resolution": "keep_both"}
+        if all(finding.get("replaceable") for finding in entry.conflicts):
+            answers["replace"] = f"{harmless}Replace the other{'s' * several}", {"resolution": "replace"}
+    else:
+        answers["release"] = f"{harmless}Import it", {}
+    answers = {name: (label, choice | release) for name, (label, choice) in answers.items()}
+    return answers | {"skip": ("Leave this one out", {"ticked": False}), "later": ("Decide later, in the queue", {})}
+
+
 def choices_in(form: QueryDict, entries: list[Entry]) -> Iterator[dict[str, Any]]:
     ticked, rules = set(form.getlist("take")), set(form.getlist("rule"))
     for i, entry in enumerate(entries):
@@ -74,6 +91,8 @@ def choices_in(form: QueryDict, entries: list[Entry]) -> Iterator[dict[str, Any]
                 "mandatory": str(i) in rules,
                 "content": unmasked(unix_lines(text), entry.content),
             }
+        if answer := answers_for(entry).get(form.get(f"settle-{i}", "")):
+            choice |= answer[1]
         yield choice
 
 
@@ -85,6 +104,7 @@ def one_import(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         importing.cancel(actor=actor, import_id=id)
         messages.success(request, "Cancelled. Nothing was stored.")
         return redirect("imports")
+    to_settle = [(i, entry) for i, entry in enumerate(planned.entries) if entry.flags or entry.conflicts]
     if request.method == "POST":
         choices = list(choices_in(request.POST, planned.entries))
         try:
@@ -93,24 +113,40 @@ def one_import(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
             refusal = error
             for choice, entry in zip(choices, planned.entries, strict=True):
                 vars(entry).update(choice)
-    shown = [(i, entry) for i, entry in enumerate(planned.entries) if entry.status not in ("unchanged", "removed")]
-    context = {
-        "row": row,
-        "plan": planned,
-        "refusal": refusal,
-        "counts": Counter(entry.status for entry in planned.entries).items(),
-        "conflicts": sum(each["verdict"] != "duplicate" for entry in planned.entries for each in entry.findings),
-        "entries": shown,
-        "removed": [(i, entry) for i, entry in enumerate(planned.entries) if entry.status == "removed"],
-        "outcomes": importing.outcomes(row),
-        "worker_is_up": schedules.worker_is_up,
-    }
+    for i, entry in to_settle:
+        chosen = request.POST.get(f"settle-{i}", "later")
+        vars(entry)["answers"] = [(name, label, name == chosen) for name, (label, _) in answers_for(entry).items()]
+    context = {"row": row, "plan": planned, "to_settle": to_settle, "worker_is_up": schedules.worker_is_up}
+    if "findings" in request.GET:
+        return render(request, "memory/import_polled.html", context)
+    context |= {"refusal": refusal, **(results(actor, row, planned) if row.state == "done" else preview(planned))}
     return render(request, "memory/import.html", context, status=form_status(request, refusal))
+
+
+def preview(planned: Plan) -> dict[str, Any]:
+    shown = {i: entry for i, entry in enumerate(planned.entries) if entry.status not in ("unchanged", "removed")}
+    return {
+        "counts": Counter("moved" if entry.moved else entry.status for entry in planned.entries).items(),
+        "outline": [(step, i, entry) for i, (step, entry) in zip(shown, outline.steps(shown.values()), strict=True)],
+        "removed": [(i, entry) for i, entry in enumerate(planned.entries) if entry.status == "removed"],
+    }
+
+
+def results(actor: Actor, row: RuleImport, planned: Plan) -> dict[str, Any]:
+    noted = [entry for entry in planned.entries if entry.outcome and (entry.note or entry.status != "new")]
+    return {
+        "outcomes": importing.outcomes(row),
+        "noted": sorted((entry for entry in noted if entry.outcome != "moved"), key=lambda e: e.outcome != "failed"),
+        "export_warnings": exporting.export(actor, [f"project:{row.project}"] * bool(row.project), "agents").warnings,
+    }
 
 
 @dashboard
 def download(request: HttpRequest, actor: Actor) -> HttpResponse:
     scope = [tags.make("project", name, "project") for name in request.GET.getlist("project") if name.strip()]
-    [(name, text)] = exporting.export(actor, scope, "mdc-file" if "mdc" in request.GET else "agents").files.items()
+    exported = exporting.export(actor, scope, "mdc-file" if "mdc" in request.GET else "agents")
+    [(name, text)] = exported.files.items()
+    for warning in exported.warnings:
+        messages.warning(request, warning)
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return HttpResponse(text, content_type="text/markdown; charset=utf-8", headers=headers)

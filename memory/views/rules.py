@@ -1,10 +1,12 @@
 """The rule book, the simulator, and the editor's check."""
 
 from collections import defaultdict
+from itertools import groupby
 from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
@@ -24,7 +26,7 @@ from memory.forms import CellForm
 from memory.models import Cell
 from memory.rules import holds, matching, reach
 from memory.rules.delivery import precedence
-from openmemo.rules import globs
+from openmemo.rules import globs, outline
 from openmemo.rules.matching import Situation
 from openmemo.rules.paths import paths_in
 
@@ -45,30 +47,36 @@ def scope_of(rule: Cell) -> tuple[str, ...]:
     return (*sorted(tags.within(rule.tags, *tags.RESTRICTING)), *sorted(matching.audience_of(rule)))
 
 
+def searched_in(rule: Cell) -> str:
+    return " ".join([rule.content, *rule.tags, *rule.section, rule.layout.file if rule.layout else ""]).casefold()
+
+
 @dashboard
 def book(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters, delivered = BookFilters(request.GET), tracing.last_deliveries()
-    chosen, rules = filters.chosen, sorted(Cell.objects.in_force().whole(), key=lambda r: (scope_of(r), precedence(r)))
+    rules = sorted(outline.in_reading_order(sorted(Cell.objects.in_force().whole(), key=precedence)), key=scope_of)
+    chosen = filters.chosen
     reader = keys.seen_as(actor, chosen["agent"]) if "agent" in chosen else None
     shown = [
         rule
         for rule in rules
-        if all(
-            word in " ".join([rule.content, *rule.tags]).casefold() for word in chosen.get("q", "").casefold().split()
-        )
+        if all(word in searched_in(rule) for word in chosen.get("q", "").casefold().split())
         and not (reader and reach.barred(rule, reader))
         and not ("never" in chosen and rule.id in delivered)
     ]
     scopes: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
-    for rule in shown[:LISTED]:
-        scopes[scope_of(rule)].append({"rule": rule, "tokens": reach.cost(rule), "delivered": delivered.get(rule.id)})
+    page = Paginator(shown, LISTED).get_page(request.GET.get("page"))
+    for scope, within in groupby(page, scope_of):
+        for step, rule in outline.steps(within):
+            row = {"step": step, "rule": rule, "tokens": reach.cost(rule), "delivered": delivered.get(rule.id)}
+            scopes[scope].append(row)
     context = {
         "filters": filters,
         "scopes": [(scope, rows, sum(row["tokens"] for row in rows)) for scope, rows in scopes.items()],
         "count": len(shown),
         "tokens": sum(map(reach.cost, shown)),
         "never": sum(rule.id not in delivered for rule in shown),
-        "more": len(shown[LISTED:]),
+        "page": page,
         "any_rule": bool(rules),
     }
     return render(request, "memory/rules.html", context)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
+from openmemo.cli import output
 from openmemo_site.commands.session import operator_session
 
 if TYPE_CHECKING:
@@ -16,9 +17,9 @@ class Local:
         self.actor = actor
 
     def preview(self, **sources: Any) -> Any:
-        from memory.instructions import planning
+        from memory.instructions import checking
 
-        return planning.preview(self.actor, **sources).present()
+        return checking.preview(self.actor, **sources).present()
 
     def start(self, **sources: Any) -> Any:
         from memory.instructions import importing
@@ -40,10 +41,16 @@ class Local:
         from governance import tags
         from memory.instructions import exporting
 
-        return exporting.export(self.actor, tags.from_mapping(scope), format).files
+        exported = exporting.export(self.actor, tags.from_mapping(scope), format)
+        for warning in exported.warnings:
+            output.warn(warning)
+        return exported.files
 
 
 @contextmanager
 def local() -> Iterator[Local]:
     with operator_session() as actor:
+        from memory.inference.loading import use_several_cores
+
+        use_several_cores()
         yield Local(actor)

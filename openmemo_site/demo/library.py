@@ -23,19 +23,32 @@ A photo is enough. Nothing is sent back.
 """
 CARRIERS = "Winter;;\ncountry;carrier;days\nGermany;Paketblitz;2\nFrance;Colis Vif;3\nJapan;Hayai Post;6"
 DOCUMENTS = {"handbook/returns.md": RETURNS, "handbook/carriers.csv": CARRIERS}
-INSTRUCTIONS = """# AGENTS.md
+IMPORTED = """# Shop front
 
 This project is a shop front, rendered on the server.
 
 ## Testing
 
-- Add a browser test for each new page.
+Add a browser test for each new page. Mock the carrier's API in every test. Name each test after what it checks.
+
+Never do these:
+
+- Skip a failing test
+- Commit a recorded session
+
+## Styles
+
+- Write plain CSS, and keep it in `static/shop.css`.
+"""
+EDITED = f"""{IMPORTED}- Serve pictures as **WebP**.
+
+## Payments
+
 - Never call the payment gateway from a test.
 
 ## Speed
 
 - Always call the payment gateway from a test.
-- Serve pictures as WebP.
 """
 HIERARCHY = [
     ("product", "The online shop.", "prod:shop"),
@@ -53,5 +66,10 @@ def load(team: Team) -> None:
     tiers.set_block(actor=team.support, name="persona", draft=Draft({"content": "Warm, brief, and never pushy."}))
     for role, said in [("user", "My kettle arrived dented."), ("assistant", "I am sorry. Could you send a photo?")]:
         tiers.log_turn(actor=team.support, conversation="ticket-5120", role=role, draft=Draft({"content": said}))
-    importing.start(actor=team.platform, files={"AGENTS.md": INSTRUCTIONS}, project="storefront")
+    first = importing.start(actor=team.platform, files={"AGENTS.md": IMPORTED}, project="storefront")
+    schedules.run_to_the_end(jobs.IMPORT)
+    importing.accept(actor=team.platform, import_id=first.id)
+    schedules.run_to_the_end(jobs.IMPORT)
+    write(team.coder, "Tests should call the carrier's real API, with no mock.", "project:storefront", mandatory=True)
+    importing.start(actor=team.platform, files={"AGENTS.md": EDITED}, project="storefront")
     schedules.run_to_the_end(jobs.IMPORT)

@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeVar
 
 from openmemo.governed import notice
 from openmemo.rulebook import Rule
-from openmemo.rules.block import RULES_END, RULES_HEAD, rule_entry, rules_section
+from openmemo.rules.block import rules_section
+from openmemo.rules.outline import own_text
 from openmemo.rules.tags import to_mapping
 
 T = TypeVar("T")
@@ -35,7 +36,7 @@ def compose(
     kept = list(rules)
     if size(rules_section(rules)) > room:
         room -= size(overflow(len(rules), len(rules), how))
-        kept = fitting(rules, room - size(RULES_HEAD + RULES_END), rule_entry)
+        kept = _fitting_rules(rules, room)
         head = overflow(len(rules) - len(kept), len(rules), how)
     room -= size(rules_section(kept))
     kept_notices += (more := fitting(notices[1:], room))
@@ -49,6 +50,16 @@ def fitting(parts: Sequence[T], room: float, text_of: Callable[[T], str] = str) 
         if (needed := size(text_of(part))) <= room:
             kept.append(part)
             room -= needed
+    return kept
+
+
+def _fitting_rules(rules: Sequence[Rule], room: float) -> list[Rule]:
+    """What a rule costs depends on the headings that the others have paid for."""
+    kept: list[Rule] = []
+    used = 0
+    for rule in rules:
+        if used + size(own_text(rule)) <= room and (needed := size(rules_section([*kept, rule]))) <= room:
+            kept, used = [*kept, rule], needed
     return kept
 
 

@@ -1,6 +1,5 @@
 import difflib
 import sys
-from collections import Counter
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,11 @@ import click
 
 from openmemo import instructions
 from openmemo.cli import output
+from openmemo.cli.import_preview import ask_about, show, to_settle, withdraws
 from openmemo.cli.options import json_option, project_option, tags_option
 from openmemo.cli.rule_store import Remote, rule_store
 from openmemo.code.facts import Unreadable
-from openmemo.decoding import text_of
+from openmemo.decoding import NOT_UTF8, text_of
 from openmemo.project import FILE, find_project
 
 ALWAYS_LOADED = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", ".github/copilot-instructions.md", ".cursorrules")
@@ -30,46 +30,53 @@ def project_of(given: str | None, found: str, root: Path) -> str:
 @click.command("import-rules")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(exists=True, path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Show the entries and their conflicts, and store nothing.")
-@click.option("--yes", is_flag=True, help="Accept the preview without being asked.")
-@click.option("--remove", is_flag=True, help="Withdraw what is no longer in the files, without being asked.")
+@click.option("--yes", is_flag=True, help="Accept the preview without being asked. Conflicts and flags then wait.")
+@click.option(
+    "--remove/--keep", default=None, help="Withdraw what is no longer in the files, or keep it, without being asked."
+)
 @project_option
 @json_option
-def import_rules_command(paths: tuple[Path, ...], dry_run: bool, yes: bool, remove: bool, project: str | None) -> None:
+def import_rules_command(
+    paths: tuple[Path, ...], dry_run: bool, yes: bool, remove: bool | None, project: str | None
+) -> None:
     """Turn instruction files, or all of a repository's, into governed rules. Run it again after changes."""
     try:
         found = instructions.collect(paths)
     except Unreadable as error:
         raise click.ClickException(str(error)) from error
-    for note in found.notes:
-        output.warn(note)
+    notes = [*found.notes, *found.passed_over]
     if not found.files:
-        raise click.ClickException("Found no AGENTS.md, CLAUDE.md or other instruction file that could be read.")
+        raise click.ClickException(
+            " ".join(["Found no instruction file, such as AGENTS.md, that could be read.", *notes])
+        )
     project, asking = project_of(project, found.project, found.root), not yes and sys.stdin.isatty()
     whole = found.root in [path.resolve() for path in paths] and not found.notes and bool(project)
     sources = {"files": found.files, "project": project, "whole": whole}
     with rule_store() as store:
         if dry_run:
-            return show(store.preview(**sources))
-        ready = finished(store, store.start(**sources), "Checking")
+            return show(with_notes(store.preview(**sources), notes))
+        ready = with_notes(finished(store, store.start(**sources), "Checking"), notes)
         if not (output.wants_json() and yes):
-            show(ready)
-        if not any(each["ticked"] for each in ready["entries"]) and not ready["removed"] and not output.wants_json():
+            show(ready, whole=False, with_decisions=not asking)
+        changes = ready["removed"] or any(entry["ticked"] or entry.get("moved") for entry in ready["entries"])
+        if not (changes or output.wants_json()):
             return output.say("Nothing has changed.")
+        choices = [ask_about(entry) for entry in to_settle(ready)] if asking else []
+        for entry in ready["removed"]:
+            ticked = remove if remove is not None else withdraws(entry) if asking else entry["ticked"]
+            choices.append({"index": entry["index"], "ticked": ticked})
         where = ready.get("url") or f"/imports/{ready['id']} in the dashboard"
         if not yes and not (
             asking and click.confirm(f"Import these? To adjust them first, say no and open {where}", err=True)
         ):
             output.say(f"Nothing is stored yet. Adjust and accept it at {where}, or add --yes.", err=True)
             return
-        choices = [
-            {
-                "index": each["index"],
-                ("replaces" if each["previous"] else "ticked"): remove or (asking and withdraws(each)),
-            }
-            for each in in_doubt(ready)
-        ]
-        report(finished(store, store.accept(ready["id"], choices), "Writing"))
+        report(with_notes(finished(store, store.accept(ready["id"], choices), "Writing"), notes))
         offer_export(store, found, project, asking)
+
+
+def with_notes(planned: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+    return planned | {"notes": [*notes, *planned["notes"]]}
 
 
 def finished(store: Remote, state: dict[str, Any], doing: str) -> dict[str, Any]:
@@ -81,44 +88,8 @@ def finished(store: Remote, state: dict[str, Any], doing: str) -> dict[str, Any]
 
 
 def in_doubt(planned: dict[str, Any]) -> list[dict[str, Any]]:
-    """Those whose earlier text is gone from the files, and would stay in OpenMemo."""
-    beside = [
-        each for each in planned["entries"] if each["status"] == "changed" and each["ticked"] and not each["replaces"]
-    ]
-    return beside + [each for each in planned["removed"] if not each["ticked"]]
-
-
-def withdraws(entry: dict[str, Any]) -> bool:
-    output.say(f"No longer in {entry['file']}: {entry['previous'] or entry['content']}", err=True)
-    return click.confirm("Withdraw it?", err=True)
-
-
-def show(planned: dict[str, Any]) -> None:
-    if output.wants_json():
-        return output.as_json(planned)
-    entries = planned["entries"] + planned["removed"]
-    rows = [
-        [
-            f"{each['file']}:{each['line']}",
-            each["status"] + " (left out)" * (each["status"] in ("new", "changed") and not each["ticked"]),
-            "rule" if each["mandatory"] else "memory",
-            ",".join(each["paths"]) or "-",
-            each["content"] + f"  ({each['note']})" * bool(each["note"]),
-        ]
-        for each in entries
-        if each["status"] != "unchanged"
-    ]
-    output.table(["WHERE", "STATUS", "AS", "FOR FILES", "TEXT"], rows, "")
-    for title, pairs in (("Conflict", planned["conflicts"]), ("Duplicate", planned["duplicates"])):
-        for each in pairs:
-            output.say(f"\n{title}. {each['reason']}")
-            for side in (each["entry"], each["other"]):
-                where = f"{side['file']}:{side['line']}" if "file" in side else "in force"
-                output.say(f"  {where}: {' '.join(side['content'].split())}")
-    for note in planned["notes"]:
-        output.warn(note)
-    counts = ", ".join(f"{count} {status}" for status, count in Counter(each["status"] for each in entries).items())
-    output.say(f"\nFor {planned['project'] or 'every project'}: {counts or 0}. Conflicts: {len(planned['conflicts'])}.")
+    """Those that are gone from the files, and stay in OpenMemo."""
+    return [entry for entry in planned["removed"] if not entry["ticked"]]
 
 
 def report(done: dict[str, Any]) -> None:
@@ -140,7 +111,10 @@ def offer_export(store: Remote, found: instructions.Found, project: str, asking:
     target = next((path for path in ALWAYS_LOADED if path in found.files), "AGENTS.md")
     if not sources:
         return
-    output.say(f"A rule that you withdraw in OpenMemo would live on in {', '.join(sources)}.", err=True)
+    output.say(
+        f"A rule that you withdraw in OpenMemo would live on in {sources[0]}{' or another file' * bool(sources[1:])}.",
+        err=True,
+    )
     if asking and click.confirm(f"Replace {target} with the rules now in force, keeping a copy?", err=True):
         write(
             {found.root / target: store.export({"project": [project]} if project else {}, "agents")["AGENTS.md"]}, True
@@ -182,7 +156,9 @@ def export_rules_command(
 
 
 def stored(path: Path) -> str:
-    return (text_of(path.read_bytes()) or "").replace("\r\n", "\n") if path.exists() else ""
+    if (text := text_of(path.read_bytes()) if path.exists() else "") is None:
+        raise click.ClickException(f"{path}: {NOT_UTF8}")
+    return text.replace("\r\n", "\n")
 
 
 def is_ours(path: Path) -> bool:
@@ -210,7 +186,7 @@ def write(wanted: dict[Path, str], force: bool) -> None:
     for path in foreign:
         copy = next(each for n in count() if not (each := path.with_name(f"{path.name}.orig{n or ''}")).exists())
         copy.write_bytes(path.read_bytes())
-        output.warn(f"An export has no descriptions, and no rules that wait for review. The old text is in {copy}.")
+        output.warn(f"An export has no comments, and no rules that wait for review. The old text is in {copy}.")
     for path, text in wanted.items():
         if text:
             path.parent.mkdir(parents=True, exist_ok=True)

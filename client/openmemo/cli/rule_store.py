@@ -8,6 +8,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from openmemo import credentials, files
+from openmemo.cli import output
 from openmemo.memory import Memory
 from openmemo.transport import Transport
 
@@ -30,7 +31,10 @@ class Remote:
         return self.memory.ask(f"rules/imports/{import_id}/accept", choices=choices)
 
     def export(self, scope: dict[str, list[str]], format: str) -> dict[str, str]:
-        return self.memory.ask("rules/export", tags=scope, format=format)["files"]
+        exported = self.memory.ask("rules/export", tags=scope, format=format)
+        for warning in exported.get("warnings", []):
+            output.warn(warning)
+        return exported["files"]
 
 
 @contextmanager

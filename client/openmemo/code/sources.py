@@ -41,7 +41,9 @@ class Skipped(Unreadable):
 def decoded(raw: bytes) -> str:
     if len(raw) > LARGEST:
         raise Skipped("large")
-    if (text := text_of(raw, *([found[1].decode()] if (found := DECLARED.match(raw[:500])) else []))) is None:
+    declared = [found[1].decode()] if (found := DECLARED.match(raw[:500])) else []
+    # Compilers take any bytes in a comment, so such a file is still code, and Latin-1 gives each byte a character.
+    if (text := text_of(raw, *declared) or text_of(raw, "latin-1")) is None:
         raise Skipped("binary")
     return text
 

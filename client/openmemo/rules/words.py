@@ -18,6 +18,10 @@ CLITIC = regex.compile(r"(?<=\p{L})['’](?:s|d|m|ll|re|ve)\b", regex.IGNORECASE
 NEGATED = regex.compile(r"\b\p{L}+n['’]t\b", regex.IGNORECASE)
 # Accents, Hebrew and Arabic vowel points, and invisible characters. Other scripts' marks are letters.
 IGNORED = regex.compile(r"[\u0300-\u036f\u0591-\u05bd\u064b-\u0652\ufe00-\ufe0f\p{Cf}]")
+# What has no width, but for the joiners and selectors that emoji and some scripts need one at a time.
+UNSEEN = regex.compile(
+    r"[\p{Default_Ignorable_Code_Point}--[\u200c-\u200f\ufe0f]]+|[\u200c-\u200f\ufe0f]{3,}", regex.V1
+)
 UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 stemmers = threading.local()  # A stemmer is not thread-safe.
@@ -34,6 +38,11 @@ def plain(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", IGNORED.sub("", unicodedata.normalize("NFKD", text)))
     return NEGATED.sub("not", CLITIC.sub("", text))
+
+
+def visible(text: str) -> str:
+    """For a person to read, with a mark in the place of each run of invisible characters."""
+    return UNSEEN.sub(lambda run: f"⟦{len(run[0])} invisible⟧", text)
 
 
 def word_sequence(text: str, *, split_camel_case: bool = False) -> list[str]:

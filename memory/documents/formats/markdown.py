@@ -8,10 +8,13 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from memory.documents.content import Content, decoded
+from memory.documents.content import Content, Unreadable, decoded
 from memory.documents.formats import front_matter
 
-PARSER = MarkdownIt("commonmark").enable("table").disable("inline")  # Only the blocks matter.
+DEEPEST = 50
+PARSER = (
+    MarkdownIt("commonmark", {"maxNesting": 2 * DEEPEST + 2}).enable("table").disable("inline")
+)  # Only the blocks matter.
 WIKILINK = re.compile(r"\[\[([^\[\]|#^\n]{1,200})[^\[\]\n]{0,400}\]\]")
 RELATIVE_LINK = re.compile(r"\]\(([^():#\s]{1,200}\.\w{2,8})(?:#[^()\s]{0,200})?\)")
 CODE = ("fence", "code_block")
@@ -27,7 +30,13 @@ class Part(NamedTuple):
 def parts_of(body: str) -> Iterator[Part]:
     """Each block at the top, with a list as its items. Lines that make no block, such as link targets, come too."""
     lines, position = body.split("\n"), 0
-    for block in SyntaxTreeNode(PARSER.parse(body)).children:
+    tokens = PARSER.parse(body)
+    # Past its limit, the parser takes all the rest of the file for part of that item.
+    if deep := next(
+        (token for token in tokens if token.level > 2 * DEEPEST and token.type.endswith("item_open")), None
+    ):
+        raise Unreadable(f"The list at line {(deep.map or [0])[0] + 1} is nested more than {DEEPEST} deep.")
+    for block in SyntaxTreeNode(tokens).children:
         for node in block.children if block.type.endswith("_list") else [block]:
             start, end = node.map or (position, position)
             yield from leftover(lines, position, start)

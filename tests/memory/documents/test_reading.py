@@ -23,10 +23,17 @@ def test_markdown_is_cut_by_its_headings():
     assert found.chunks[1].content == "# Rota > Days\n\n- Mon\n  - early\n\n```\n# no heading\n```"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.parametrize(("name", "text"), [("rota.md", NOTE), ("prices.csv", PRICES), ("note.txt", "Café\n\nTea\n")])
 def test_a_file_reads_the_same_however_it_was_saved(name, text, encoding):
     assert read(name.upper(), text.replace("\n", "\r\n").encode(encoding)) == read(name, text.encode())
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("Никогда", "cp1251"), ("禁止删除", "gbk"), ("café", "cp1252")])
+@pytest.mark.parametrize("name", ["rules.md", "prices.csv"])
+def test_an_encoding_is_never_guessed(name, text, encoding):
+    with pytest.raises(Unreadable, match="Save it as UTF-8"):
+        read(name, f"item,note\nkettle,{text}\n".encode(encoding))
 
 
 @pytest.mark.parametrize(

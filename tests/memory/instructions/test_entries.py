@@ -1,8 +1,9 @@
 import pytest
 
+from governance.errors import Invalid
 from memory.instructions.classifying import is_rule
-from memory.instructions.entries import Reader
-from openmemo.instructions import GENERATED, collect
+from memory.instructions.reading import Reader
+from openmemo.instructions import GENERATED
 
 FILE = """# AGENTS.md
 
@@ -46,17 +47,18 @@ def entries(files, project="billing"):
     return Reader(files, project).entries()
 
 
-def test_each_entry_stands_alone():
-    assert [(each.line, each.mandatory, each.content) for each in entries({"AGENTS.md": FILE})] == [
-        (3, False, "This project is a billing service."),
-        (7, True, "[Testing] Run the tests before you push:\n- unit first\n```sh\nmake test\n```"),
-        (12, True, "[Testing] Mock the gateway."),
-        (16, True, "[Testing] Never do these: Edit a migration"),
-        (17, True, "[Testing] Never do these: Skip CI"),
-        (19, True, "[Testing] Use one of:\n- pytest\n- tox"),
-        (25, True, "[Release steps]\n1. Tag it\n2. Push the tag"),
-        (30, True, "[Python] Use tabs.\n\nExcept in generated files."),
-        (35, True, "[Python > Don't] print secrets"),
+def test_each_entry_stands_alone_under_its_headings():
+    found = entries({"AGENTS.md": FILE})
+    assert [(each.line, each.mandatory, each.section[1:], each.content) for each in found] == [
+        (3, False, [], "This project is a billing service."),
+        (7, True, ["Testing"], "Run the tests before you push:\n- unit first\n```sh\nmake test\n```"),
+        (12, True, ["Testing"], "Mock the gateway."),
+        (16, True, ["Testing"], "Never do these: Edit a migration"),
+        (17, True, ["Testing"], "Never do these: Skip CI"),
+        (19, True, ["Testing"], "Use one of:\n- pytest\n- tox"),
+        (25, True, ["Release steps"], "1. Tag it\n2. Push the tag"),
+        (30, True, ["Python"], "Use tabs.\n\nExcept in generated files."),
+        (35, True, ["Python", "Don't"], "Don't: print secrets"),
     ]
 
 
@@ -75,6 +77,31 @@ def test_each_entry_stands_alone():
         ("api/.cursor/rules/a.mdc", "globs: *.py", ["api/**/*.py"], True),
         (".claude/rules/a.md", "paths:\n  - src/**\n  - **/*.sql", ["**/*.sql", "src/**"], True),
         (".github/instructions/a.instructions.md", 'applyTo: "**"', [], True),
+        (".github/instructions/a.instructions.md", 'applyTo: "**"\nexcludeAgent: "coding-agent"', [], False),
+        (".github/instructions/a.instructions.md", 'applyTo: "*.py"\nexcludeAgent: "code-review"', ["*.py"], True),
+        (".cursor/rules/style/RULE.md", "alwaysApply: false", [], False),
+        (".cursor/rules/style/RULE.md", "alwaysApply: true", [], True),
+        (".ruler/AGENTS.md", None, [], True),
+        ("api/.ruler/style.md", None, ["api/**"], True),
+        (".junie/AGENTS.md", None, [], True),
+        (".junie/guidelines.md", None, [], True),
+        (".windsurfrules", None, [], True),
+        (".windsurf/rules/a.md", "trigger: always_on\nglobs: *.py", [], True),
+        (".windsurf/rules/a.md", "trigger: glob\nglobs: *.py", ["*.py"], True),
+        (".windsurf/rules/a.md", "trigger: manual\nglobs: *.py", [], False),
+        (".windsurf/rules/a.md", "trigger: model_decision", [], False),
+        (".kiro/steering/a.md", None, [], True),
+        (".kiro/steering/a.md", 'inclusion: fileMatch\nfileMatchPattern: "db/**"', ["db/**"], True),
+        (".kiro/steering/a.md", "inclusion: manual", [], False),
+        (".clinerules", None, [], True),
+        (".clinerules/a.md", "paths:\n  - src/**", ["src/**"], True),
+        (".roo/rules/a.txt", None, [], True),
+        (".roo/rules-debug/a.md", None, [], False),
+        (".amazonq/rules/a.md", "paths: src/**", [], True),
+        (".continue/rules/a.md", "name: Style", [], True),
+        (".continue/rules/a.md", "globs: docs/**\nalwaysApply: false", ["docs/**"], True),
+        (".continue/rules/a.md", "alwaysApply: false", [], False),
+        (".claude/rules/a.md", "alwaysApply: false", [], True),
     ],
 )
 def test_a_rule_keeps_its_reach(path, front, paths, mandatory):
@@ -95,6 +122,7 @@ def test_a_rule_keeps_its_reach(path, front, paths, mandatory):
         ("We use pnpm", "", True),
         ("禁止直接推送到主分支", "Overview", True),
         ("`make lint` - the linters", "Commands", True),
+        ("Lint/format: `make tidy`", "Commands", True),
         ("The worker is a Celery process.", "", False),
         ("`web/` - the storefront", "", False),
         ("Backend: Django 5", "Tech stack", False),
@@ -104,46 +132,49 @@ def test_doubt_makes_a_rule(text, heading, expected):
     assert is_rule(text, heading) is expected
 
 
-def test_links_and_imports_are_followed_once_and_never_out_of_the_repository(tmp_path):
-    root = tmp_path / "repo"
-    files = {
-        ".openmemo.toml": 'project = "shop"',
-        "AGENTS.md": "- Use tabs\n\n@docs/git.md\n\n@../private.md\n\n- Never run `@docs/no.md`",
-        "docs/git.md": "- Rebase\n\n@../AGENTS.md",
-        "docs/no.md": "- Not imported",
-        "web/CLAUDE.md": "@style.md",
-        "web/style.md": "- Use CSS grid",
-        "node_modules/x/AGENTS.md": "- Not ours",
-        "../private.md": "- Private",
-    }
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text, "utf-16")
-    (root / "CLAUDE.md").symlink_to("AGENTS.md"), (root / "GEMINI.md").symlink_to("../private.md")
-    found = collect([root])
-    reader = Reader(found.files, found.project)
-    assert [(each.file, each.content, each.paths) for each in reader.entries()] == [
-        ("AGENTS.md", "Use tabs", []),
-        ("AGENTS.md", "Never run `@docs/no.md`", []),
-        ("docs/git.md", "Rebase", []),
-        ("web/style.md", "Use CSS grid", ["web/**"]),
-    ]
-    assert (found.project, "outside" in found.notes[0], "../private.md" in reader.notes[0]) == ("shop", True, True)
+def test_a_second_block_of_front_matter_is_no_rule():
+    reader = Reader({".claude/rules/a.md": '---\nname: db\n---\n---\npaths: "db/**"\n---\n- Use tabs\n'}, "shop")
+    assert [(each.content, each.line) for each in reader.entries()] == [("Use tabs", 7)]
+    assert "second block of front matter" in reader.notes[0]
+
+
+def nested(depth):
+    return "".join(f"{'  ' * level}- Level {level}\n" for level in range(depth)) + "\n## Later\n\n- Sign commits\n"
+
+
+@pytest.mark.parametrize("depth", [10, 50])
+def test_sections_after_a_deep_list_are_entries_of_their_own(depth):
+    [_, later] = entries({"AGENTS.md": nested(depth)})
+    assert (later.section, later.content) == (["Later"], "Sign commits")
+
+
+def test_a_list_too_deep_to_read_is_refused():
+    with pytest.raises(Invalid, match="line 51 is nested more than 50 deep"):
+        entries({"AGENTS.md": nested(60)})
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("Never do the following.\n- Force push", "Never do the following. Force push"),
-        ("Never do these:\n\n**Git**\n- Force push", "[Never do these > Git] Force push"),
-        (f"{GENERATED} -->\n\n# Rules\n\n## Never do these\n- Force push", "[Never do these] Force push"),
-        ("## Never push\n### Why\nThe branch is a mirror.", "[Never push > Why] The branch is a mirror."),
+        ("Never do these:\n\n**Git**\n- Force push", "Never do these: Force push"),
+        (f"{GENERATED} -->\n\n# Rules\n\n## Never do these\n- Force push", "Never do these: Force push"),
+        ("## Never push\n### Why\nThe branch is a mirror.", "Never push: The branch is a mirror."),
         ("## No eval", "No eval"),
+        ("## Ask first\n- Adding a dependency", "Ask first: Adding a dependency"),
+        ("## When releasing\n- Bump the version", "When releasing: Bump the version"),
+        ("## Don'ts\n- Never amend", "Never amend"),
+        ("## Things you should not do\n- Push to main", "Things you should not do: Push to main"),
+        ("## You shouldn't\n- Push to main", "You shouldn't: Push to main"),
+        ("## Niemals\n- Auf main pushen", "Niemals: Auf main pushen"),
+        ("## 禁止事项\n- 推送到主分支", "禁止事项: 推送到主分支"),
+        ("## Common mistakes\n- Always lint first", "Always lint first"),
+        ("## If you are an AI agent\n- Sign your commits", "Sign your commits"),
         ("❌ NEVER\n- Amend", "❌ NEVER: Amend"),
-        ("## Ops\n<forbidden_actions>\n- Amend\n</forbidden_actions>", "[Ops > forbidden actions] Amend"),
+        ("## Ops\n<forbidden_actions>\n- Amend\n</forbidden_actions>", "forbidden actions: Amend"),
         (
             "<details>\n<summary>Windows only</summary>\n\n## Paths\n- Escape\n</details>",
-            "[Windows only > Paths] Escape",
+            "Windows only: Escape",
         ),
         ("Only when asked:\n\nTag it.\n\nPush it.", "Only when asked:\n\nTag it.\n\nPush it."),
     ],

@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from memory import jobs
 from memory.models import Cell, RuleImport
+from openmemo.instructions import PASTED
 from tests.cast import OPPOSITE, R
 
 SHOP = {"project": ["shop"]}
@@ -13,19 +14,6 @@ RULES = ["Write commit messages in the imperative", "Store money as whole cents"
 
 def listing(*rules):
     return {"AGENTS.md": "".join(f"- {each}\n" for each in rules)}
-
-
-@pytest.fixture
-def bring(reviewer, work):
-    def run(files, *choices, **options):
-        path = "rules/imports/" + reviewer.post("rules/imports", files=files, project="shop", **options)["id"]
-        work(jobs.IMPORT)
-        preview = reviewer.get(path)
-        reviewer.post(f"{path}/accept", choices=choices)
-        work(jobs.IMPORT)
-        return preview, reviewer.get(path)["outcomes"]
-
-    return run
 
 
 def statuses(preview):
@@ -58,15 +46,65 @@ def test_imported_rules_bind_their_project_and_conflicts_wait(bring, owner, revi
     assert not any(RULES[0] in each.plan_json for each in RuleImport.objects.all())
 
 
-def test_a_second_import_brings_only_what_changed_and_asks_about_the_rest(bring, owner):
+def test_a_second_import_mirrors_the_file(bring, owner):
     bring(listing(*RULES))
-    changed = listing("Use uv", RULES[0], "Keep functions under forty lines")
-    preview, outcomes = bring(changed)
-    assert (statuses(preview), outcomes) == (["new", "unchanged", "changed", "removed"], {"created": 1, "updated": 1})
-    assert RULES[1] in owner.rules(tags=SHOP)
-    assert bring(changed, {"index": 3, "ticked": True})[1] == {"deleted": 1}
-    assert owner.rules(tags=SHOP) == [RULES[0], "Keep functions under forty lines", "Use uv"]
-    assert statuses(bring({"CLAUDE.md": RULES[1]}, whole=True)[0]) == ["new", "removed", "removed", "removed"]
+    changed = ["Use uv", RULES[0], "Keep functions under forty lines"]
+    preview, outcomes = bring(listing(*changed))
+    assert statuses(preview) == ["new", "unchanged", "changed", "removed"]
+    assert outcomes == {"created": 1, "updated": 1, "deleted": 1}
+    assert owner.rules(tags=SHOP) == changed
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Run pytest before every commit.", "Run pytest and ruff before every commit."),
+        ("Ask Maria before you change the schema.", "Ask Jonas before you change the schema."),
+        ("Squash your commits.", "Squash your commits, unless each of them builds and passes the tests on its own."),
+    ],
+)
+def test_an_edit_replaces(bring, owner, old, new):
+    bring(listing(old, RULES[1])), bring(listing(new, RULES[1]))
+    assert owner.rules(tags=SHOP) == [new, RULES[1]]
+
+
+def test_a_removed_line_can_be_kept(bring, owner):
+    bring(listing(*RULES))
+    assert bring(listing(*RULES[:2]), {"index": 2, "ticked": False})[1] == {}
+    assert owner.rules(tags=SHOP) == RULES
+
+
+def test_a_paste_only_adds_and_no_file_takes_it_away(bring, owner):
+    pasted = ["Keep functions under 50 lines.", "Keep files under 500 lines."]
+    assert [bring({PASTED: text})[1] for text in pasted] == [{"created": 1}] * 2
+    assert bring(listing(RULES[1]), whole=True)[1] == {"created": 1}
+    assert owner.rules(tags=SHOP) == [*pasted, RULES[1]]
+
+
+def test_a_search_of_the_repository_does_not_withdraw_a_file_that_was_named(bring):
+    bring({"docs/style.md": RULES[0]})
+    assert bring(listing(RULES[1]), whole=True)[0]["removed"] == []
+
+
+def test_a_file_that_is_no_longer_imported_is_withdrawn(bring, owner):
+    bring({"AGENTS.md": f"{RULES[1]}\n\n@docs/style.md", "docs/style.md": RULES[0]})
+    bring({"AGENTS.md": RULES[1]}, whole=True)
+    assert owner.rules(tags=SHOP) == [RULES[1]]
+
+
+def test_files_are_imported_without_the_judge(bring, without):
+    without("judge", "judge_embedder")
+    assert bring({"AGENTS.md": "The shop is a storefront."})[1] == {"created": 1}
+
+
+def test_only_what_has_moved_gets_a_new_version(bring, owner):
+    bring(listing(*RULES))
+    assert bring(listing(*RULES[1:], RULES[0]))[1] == {"moved": 1}
+    assert owner.rules(tags=SHOP) == [*RULES[1:], RULES[0]]
+
+
+def test_the_same_words_under_two_headings_are_two_rules(bring):
+    assert bring({"AGENTS.md": "## Go\n- Run the linter\n\n## Python\n- Run the linter"})[1] == {"created": 2}
 
 
 def test_what_people_decided_is_not_undone(bring, owner, reviewer):
@@ -106,10 +144,10 @@ def test_in_the_dashboard(page, owner, work):
     form = {"text": "## Deploying\r\n- Announce it first", "uploads": [upload], "project": "shop"}
     assert page.post("/imports", {"text": "- Use uv"}).status_code == 422
     path = page.post("/imports", form).url
-    assert "0 of 2 entries" in page.text(path)
+    assert ("0 of 2 entries" in page.text(path), "Announce it first" in page.text(path)) == (True, True)
     work(jobs.IMPORT)
     shown = page.text(path)
-    assert (bool(re.search(r'value="skill:deploy" >', shown)), "&lt;b&gt;" in shown) == (True, True)
+    assert (bool(re.search(r'value="skill:deploy"\s*>', shown)), "&lt;b&gt;" in shown) == (True, True)
     page.post(path, {"take": "0", "rule": "0", "content-0": "Announce it", "tag-0": "skill:deploy"})
     work(jobs.IMPORT)
     assert (owner.rules(tags=SHOP), owner.rules(tags=SHOP, text="deploy")) == ([], ["Announce it"])
@@ -119,8 +157,22 @@ def test_in_the_dashboard(page, owner, work):
     )
 
 
-def test_likeness_alone_replaces_no_rule_and_a_narrower_scope_does(bring, owner):
-    bring(listing("Never log customer emails", "Use uv"))
-    bring(listing("Never log customer passwords") | {"api/AGENTS.md": "Use uv"}, whole=True)
-    assert owner.rules(tags=SHOP) == ["Never log customer emails", "Never log customer passwords"]
-    assert "Use uv" in owner.rules(tags=SHOP, files=["api/a.py"])
+def test_a_rule_that_moves_to_a_folder_narrows(bring, owner):
+    bring(listing("Use uv"))
+    assert bring({"api/AGENTS.md": "Use uv"}, whole=True)[1] == {"updated": 1}
+    assert (owner.rules(tags=SHOP), owner.rules(tags=SHOP, files=["api/a.py"])) == ([], ["Use uv"])
+
+
+def test_an_entry_that_fails_is_shown_as_a_failure(bring, reviewer, page, work):
+    bring(listing("Run pytest before every commit."))
+    started = reviewer.post("rules/imports", files=listing("Run ruff before every commit."), project="shop")
+    work(jobs.IMPORT)
+    reviewer.edit(reviewer.get("cells")["results"][0], priority="high")
+    reviewer.post(f"rules/imports/{started['id']}/accept"), work(jobs.IMPORT)
+    shown = page.text(f"/imports/{started['id']}")
+    assert re.search(r'notice error"[^>]*>\s*Not everything was stored:\s*1 failed', shown)
+
+
+def test_an_export_past_what_codex_reads_comes_with_a_warning(reviewer, owner):
+    reviewer.rule("Keep this table:\n" + "| a | b |\n" * 3000, SHOP)
+    assert "Codex drops" in owner.post("rules/export", tags=SHOP)["warnings"][0]

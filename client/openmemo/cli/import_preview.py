@@ -1,0 +1,123 @@
+"""An import's preview in a terminal, and the questions that settle it."""
+
+import shutil
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby, zip_longest
+from typing import Any
+
+import click
+
+from openmemo.cli import output
+
+Entry = dict[str, Any]
+LISTED = 60
+ANSWERS: dict[str, tuple[str, dict[str, Any]]] = {
+    "k": ("keep both", {"resolution": "keep_both"}),
+    "r": ("replace the other", {"resolution": "replace"}),
+    "i": ("import it, it is harmless", {"release": True}),
+    "s": ("skip this one", {"ticked": False}),
+    "l": ("decide later, in the queue", {}),
+}
+
+
+def show(planned: dict[str, Any], *, whole: bool = True, with_decisions: bool = True) -> None:
+    """Unless `whole`, a long list of new entries is only counted."""
+    if output.wants_json():
+        return output.as_json(planned)
+    entries = planned["entries"] + planned["removed"]
+    changes = [entry for entry in entries if entry["status"] != "unchanged"]
+    for file, some in groupby(changes, lambda entry: entry["file"]):
+        _outline(file, list(some), briefly=not whole and len(changes) > LISTED)
+    for entry in to_settle(planned) if with_decisions else ():
+        _show_flags(entry)
+        _show_conflicts(entry)
+    for pair in planned["duplicates"] if whole else ():
+        output.say(f"\n{_place(pair['entry'])} says the same as {_place(pair['other'])}.")
+    for note in planned["notes"]:
+        output.warn(note)
+    statuses = Counter("moved" if entry.get("moved") else entry["status"] for entry in entries)
+    counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
+    flagged = sum(bool(entry.get("flags")) for entry in entries)
+    output.say(
+        f"\nFor {planned['project'] or 'every project'}: {counts or 0}. Conflicts: {len(planned['conflicts'])}."
+        + f" Flagged: {flagged}." * bool(flagged)
+    )
+
+
+def to_settle(planned: dict[str, Any]) -> list[Entry]:
+    return [entry for entry in planned["entries"] if entry["ticked"] and (entry.get("flags") or _conflicts(entry))]
+
+
+def ask_about(entry: Entry) -> dict[str, Any]:
+    """The choice for an entry that is flagged or in conflict."""
+    choice: dict[str, Any] = {"index": entry["index"]}
+    if entry.get("flags"):
+        _show_flags(entry)
+        choice |= _ask("isl")
+    if (conflicts := _conflicts(entry)) and choice.get("ticked", True):
+        _show_conflicts(entry)
+        choice |= _ask("krsl" if all(finding.get("replaceable") for finding in conflicts) else "ksl")
+    return choice
+
+
+def withdraws(entry: Entry) -> bool:
+    output.say(f"No longer in {entry['file']}: {entry['previous'] or entry['content']}", err=True)
+    return click.confirm("Withdraw it?", default=entry["ticked"], err=True)
+
+
+def _ask(keys: str) -> dict[str, Any]:
+    offered = ", ".join(f"[{key}] {ANSWERS[key][0]}" for key in keys)
+    keyed = click.prompt(offered, "l", type=click.Choice(list(keys), False), show_choices=False, err=True)
+    return ANSWERS[keyed][1]
+
+
+def _conflicts(entry: Entry) -> list[dict[str, Any]]:
+    return [finding for finding in entry["findings"] if finding["verdict"] != "duplicate"]
+
+
+def _outline(file: str, entries: list[Entry], *, briefly: bool) -> None:
+    rules, paths = sum(entry["mandatory"] for entry in entries), ", ".join(entries[0]["paths"])
+    counts = f"{rules} rule{'s' * (rules != 1)}" + f", {len(entries) - rules} described" * (rules < len(entries))
+    output.say("\n" * (not briefly) + f"{file}{f' (for {paths})' * bool(paths)}: {counts}")
+    listed = [entry for entry in entries if not briefly or entry["status"] not in ("new", "duplicate") or entry["note"]]
+    for section, some in groupby(listed, lambda entry: entry.get("section", [])):
+        if section:
+            output.say(f"  {' > '.join(section)}")
+        for entry in some:
+            left_out = entry["status"] in ("new", "changed") and not entry["ticked"]
+            marks = [entry["status"]] * (entry["status"] != "new") + ["memory"] * (not entry["mandatory"])
+            label = ", ".join([*marks, *["left out"] * left_out, *filter(None, [entry["note"]])])
+            output.say(f"  {entry['line']:>5}  {f'({label}) ' * bool(label)}{' '.join(entry['content'].split())}")
+
+
+def _show_conflicts(entry: Entry) -> None:
+    for finding in _conflicts(entry):
+        output.say("\nConflict." if finding["verdict"] == "conflict" else f"\nHeld. {finding['reason']}")
+        sides = (entry, finding["other"])
+        sentences = finding.get("sentences") or [side["content"] for side in sides]
+        columns = [
+            [_place(side), *side.get("section", [])[-1:], text] for side, text in zip(sides, sentences, strict=True)
+        ]
+        for line in _side_by_side(*columns):
+            output.say(line)
+
+
+def _show_flags(entry: Entry) -> None:
+    from openmemo.rules.words import visible  # Slow to import, and every command imports this module.
+
+    for flag in entry.get("flags", []):
+        before, found, after = (" ".join(visible(part).split()) for part in flag["excerpt"])
+        output.say(f"\nFlagged: {_place(entry)}, in its {flag['field']}. {flag['reason']}")
+        output.say(f"  {before} >>{found}<< {after}".rstrip())
+
+
+def _side_by_side(left: list[str], right: list[str]) -> Iterator[str]:
+    width = max((min(shutil.get_terminal_size().columns, 140) - 5) // 2, 20)
+    columns = [[line for text in side for line in textwrap.wrap(text, width)] for side in (left, right)]
+    return (f"  {ours:<{width}} | {theirs}".rstrip() for ours, theirs in zip_longest(*columns, fillvalue=""))
+
+
+def _place(side: Entry) -> str:
+    return f"{side['file']}:{side['line']}" if "file" in side else "a rule in force"
