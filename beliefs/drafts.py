@@ -12,7 +12,7 @@ from governance.errors import Invalid
 from governance.models import Visibility
 from governance.models.history import digest_of
 from governance.text import normalised
-from memory.recall.passages import text_digest
+from memory.domain.passages import text_digest
 from memory.screening import screen
 
 MAX_CLAIM, MAX_CONTENT, MAX_SOURCE, MAX_EVIDENCE = 2000, 20_000, 1000, 100

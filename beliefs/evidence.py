@@ -14,7 +14,7 @@ from governance.actors import Actor
 from governance.errors import Invalid
 from governance.models import Payload, Visibility
 from governance.text import canonical_json
-from memory.cells.reads import get_cell
+from memory.storage.reads import get_cell
 
 # Without `observed_at`, the same words within this time are a retry. Later, they are a new observation.
 RETRIES_WITHIN = timedelta(days=1)

@@ -13,12 +13,12 @@ from pgvector.django import MaxInnerProduct
 from beliefs.models import DIMENSIONS, Belief, ClaimIndex
 from governance.credentials import masked
 from governance.sql import fetch
+from memory.domain.tokens import term_id, terms
 from memory.inference.catalog import JUDGE_EMBEDDER
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
 from memory.inference.runtime import Matrix
-from memory.recall.tokens import term_id, terms
 
 MEASURED_WHOLE = 1000
 NOMINATED = 60

@@ -16,7 +16,7 @@ from governance.actors import Actor
 from governance.locks import hold_lock
 from governance.models import Payload, Review, Role
 from governance.models.history import digest_of
-from memory.reviews.opening import RANK_OF_MEMORIES, RANK_OF_OTHERS
+from memory.cells.pending import RANK_OF_MEMORIES, RANK_OF_OTHERS
 
 CONTESTED, RIVALS = DISPUTES = ("contested_belief", "rival_beliefs")
 QUARANTINED, SHARED = HOLDS = ("belief_quarantine", "shared_belief")

@@ -16,7 +16,7 @@ from governance.access import readable
 from governance.actors import Actor
 from governance.errors import NotFound
 from governance.text import normalised
-from memory.recall.passages import text_digest
+from memory.domain.passages import text_digest
 
 AT_ONCE = 2000
 

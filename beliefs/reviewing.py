@@ -17,9 +17,9 @@ from governance.diffs import marked
 from governance.errors import Conflict, Stale
 from governance.models import Review, Role
 from governance.reviews import Action, Decision, ReviewKind, Showing
+from memory.cells.screening import flags_in
 from memory.reviews.case import REJECT
 from memory.safety.quarantine import RELEASE
-from memory.safety.suspicion import flags_in
 
 ACCEPT = Action("accept", "Accept the contradiction", "a")
 

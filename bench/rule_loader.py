@@ -17,9 +17,9 @@ def put_in_force(actor: Any, rules: list[dict[str, Any]]) -> None:
     from django.db import transaction
 
     from memory.cells import store
-    from memory.cells.state import CellState
+    from memory.domain.state import CellState
     from memory.models import Cell
-    from memory.recall.index import embed_ahead
+    from memory.storage.index import embed_ahead
 
     states = [CellState.new(rule | {"mandatory": True}, "shared") for rule in rules]
     for start in range(0, len(states), 500):

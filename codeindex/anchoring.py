@@ -18,10 +18,10 @@ from governance import tags
 from governance.actors import Actor
 from governance.errors import Invalid, NotFound
 from governance.sql import insert
-from memory.cells.anchors import Written
-from memory.cells.state import MAX_ANCHORS, Anchor, place_of
 from memory.context.block import defused
+from memory.domain.state import MAX_ANCHORS, Anchor, place_of
 from memory.models import Cell
+from memory.storage.anchors import Written
 from openmemo.code.languages import is_indexed
 
 QUOTED = 400

@@ -10,8 +10,8 @@ class CodeIndexConfig(AppConfig):
         from codeindex.anchoring import Anchoring
         from codeindex.reviewing import StaleReview
         from governance.reviews import register
-        from memory.cells import anchors
-        from memory.reviews.opening import MOOT_WHEN
+        from memory.cells.pending import MOOT_WHEN
+        from memory.storage import anchors
 
         anchors.Registered.code = Anchoring()
         register(StaleReview(queueing.STALE, "Stale memory"))

@@ -13,7 +13,7 @@ from codeindex.stored import symbol_in
 from governance.actors import Actor
 from governance.errors import Invalid, NotFound
 from governance.text import printable
-from memory.cells.state import place_of
+from memory.domain.state import place_of
 from openmemo.code.languages import is_indexed
 from openmemo.code.sources import is_relative
 from openmemo.code.symbols import Symbol

@@ -8,9 +8,9 @@ from codeindex.queueing import anchored_at
 from codeindex.stored import symbol_in
 from governance.actors import Actor
 from governance.errors import Invalid
-from memory.cells import anchors, reads
-from memory.cells.state import CellType
+from memory.domain.state import CellType
 from memory.models import Cell
+from memory.storage import anchors, reads
 from openmemo.code.dual_track import DualTrackEntry, SemanticObservation, symbolic_layer
 from openmemo.code.facts import pointer
 

@@ -16,8 +16,8 @@ from governance.actors import Actor, system_principal
 from governance.errors import Refusal
 from governance.models import Visibility
 from memory.cells.keyed import set_keyed
-from memory.cells.state import place_of
 from memory.cells.writes import Draft
+from memory.domain.state import place_of
 from memory.inference.catalog import OBSERVER
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import endpoint

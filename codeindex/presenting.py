@@ -7,7 +7,7 @@ from uuid import UUID
 from codeindex.models import Checkout, File, Repository, Signature
 from codeindex.staleness import MOVED, Finding
 from codeindex.stored import Stored
-from memory.cells.state import PLACE
+from memory.domain.state import PLACE
 from openmemo.code.facts import pointer, short_hash
 from openmemo.code.symbols import Symbol
 

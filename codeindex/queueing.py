@@ -13,9 +13,9 @@ from codeindex.stored import Stored
 from governance import payloads, reviews
 from governance.actors import Actor, system_principal
 from governance.models import Review
-from memory.cells.state import Status
+from memory.cells.pending import RANK_OF_MEMORIES, RANK_OF_RULES
+from memory.domain.state import Status
 from memory.models import Cell
-from memory.reviews.opening import RANK_OF_MEMORIES, RANK_OF_RULES
 
 STALE = "stale_code"
 

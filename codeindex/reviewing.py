@@ -18,12 +18,12 @@ from governance.models import Review
 from governance.models.history import digest_of
 from governance.reviews import Action, Decision, ReviewKind, Showing
 from memory.cells.edits import Edit
-from memory.cells.reads import all_versions
-from memory.cells.state import place_of
+from memory.domain.state import place_of
 from memory.models import Cell
 from memory.presenting import present_cell
 from memory.reviews import undoing
 from memory.reviews.showing import changes_since, versions_of
+from memory.storage.reads import all_versions
 
 STILL_TRUE = Action("still_true", "Still true", "a", "primary")
 EDIT = Action("edit", "Save the edited text", "c")

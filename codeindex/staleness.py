@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 from codeindex.models import File, Symbol
 from codeindex.stored import Stored, symbol_in
-from memory.cells.state import Anchor
+from memory.domain.state import Anchor
 from openmemo.code import symbols
 
 MOVED, VANISHED = "moved", "vanished"

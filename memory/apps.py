@@ -9,36 +9,34 @@ class MemoryConfig(AppConfig):
         from governance.enrolment import GRANTS
         from governance.reviews import register
         from memory import jobs
-        from memory.cells.reads import has_grants
-        from memory.contradictions import records
+        from memory.cells import contradictions, pending
         from memory.contradictions.reviewing import ContradictionReview
-        from memory.encryption.keys import key_of_subject
         from memory.lifecycle import effects, renewal, stages
-        from memory.reviews import opening
         from memory.reviews.flags import FlagReview
         from memory.reviews.kinds import CellReview
-        from memory.rules import book
-        from memory.safety import integrity
         from memory.safety.altered import AlteredReview
         from memory.safety.quarantine import QuarantineReview
         from memory.snapshots import kinds as snapshots
         from memory.snapshots.cells import CELLS
+        from memory.storage import book, integrity
+        from memory.storage.keys import key_of_subject
+        from memory.storage.reads import has_grants
         from memory.transfer import format as transfer
         from memory.transfer.cells import Cells
         from memory.transfer.settings import Collections, Constitution, Groups, Vocabulary
 
-        register(CellReview(opening.HELD_RULE, "Held rule"))
-        register(CellReview(opening.HELD_EDIT, "Held edit"))
-        register(CellReview(opening.PROPOSAL, "Proposal"))
-        register(CellReview(opening.CHANGE_REQUEST, "Change request"))
-        register(CellReview(opening.SHARED_WRITE, "Shared write"))
-        register(ContradictionReview(records.BETWEEN_RULES, "Rule conflict"))
-        register(ContradictionReview(records.BETWEEN_MEMORIES, "Contradiction"))
-        register(QuarantineReview(opening.QUARANTINE, "Quarantine"))
-        register(FlagReview(opening.FLAG, "Flagged as wrong"))
+        register(CellReview(pending.HELD_RULE, "Held rule"))
+        register(CellReview(pending.HELD_EDIT, "Held edit"))
+        register(CellReview(pending.PROPOSAL, "Proposal"))
+        register(CellReview(pending.CHANGE_REQUEST, "Change request"))
+        register(CellReview(pending.SHARED_WRITE, "Shared write"))
+        register(ContradictionReview(contradictions.BETWEEN_RULES, "Rule conflict"))
+        register(ContradictionReview(contradictions.BETWEEN_MEMORIES, "Contradiction"))
+        register(QuarantineReview(pending.QUARANTINE, "Quarantine"))
+        register(FlagReview(pending.FLAG, "Flagged as wrong"))
         register(AlteredReview(integrity.ALTERED, "Altered entry"))
         register(renewal.DueReview(renewal.DUE, "Rule due"))
-        opening.MOOT_WHEN[renewal.DUE] = renewal.is_moot
+        pending.MOOT_WHEN[renewal.DUE] = renewal.is_moot
         GRANTS.append(has_grants)
         groups.FOLLOW_UPS.append(book.advance)
         payloads.KEYS.append(key_of_subject)

@@ -13,10 +13,10 @@ from governance.errors import Stale
 from governance.forms import Form, Lines, LongText, TagList, choices
 from memory.cells import edits
 from memory.cells.outcomes import Outcome
-from memory.cells.reads import all_versions
-from memory.cells.state import FIELDS, MAX_CONTENT, CellState, CellType, Priority, place_of
 from memory.cells.writes import Draft, write_cell
+from memory.domain.state import FIELDS, MAX_CONTENT, CellState, CellType, Priority, place_of
 from memory.models import Cell, Collection
+from memory.storage.reads import all_versions
 
 MASKED = ("content", "metadata", "scene", "tags", "paths")
 

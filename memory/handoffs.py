@@ -10,11 +10,11 @@ from governance import tags
 from governance.actors import Actor
 from governance.errors import Invalid
 from governance.text import clean_name
-from memory.cells import reads
 from memory.cells.outcomes import Outcome
 from memory.cells.writes import Draft, write_cell
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
+from memory.storage import reads
 
 COLLECTION = "handoff"
 HEADINGS = {"progress": "Progress", "decisions": "Decisions", "references": "References", "next_steps": "Next steps"}

@@ -20,12 +20,12 @@ RECEIPTS = "Drop old receipts"
 
 def register() -> None:
     every(1, EXPIRE, "memory.cells.expiry.record_expiries", "cells expired")
-    every(1, EMBED, "memory.recall.backlog.embed_backlog", "passages embedded", "memory.recall.backlog.waiting")
+    every(1, EMBED, "memory.storage.backlog.embed_backlog", "passages embedded", "memory.storage.backlog.waiting")
     every(
         1, CHECK, "memory.contradictions.checking.check_next", "cells checked", "memory.contradictions.checking.waiting"
     )
     every(24 * 60, AUDIT, "memory.contradictions.checking.queue_audit", "rules queued")
-    every(60, VERIFY, "memory.safety.integrity.verify_rules")
+    every(60, VERIFY, "memory.storage.integrity.verify_rules")
     every(1, USE, "memory.lifecycle.usage.count_uses", "receipts counted", "memory.lifecycle.usage.uncounted")
     every(1, TEND, "memory.lifecycle.tending.tend", "cells tended", "memory.lifecycle.tending.waiting")
     every(60, FORGET, "memory.lifecycle.stages.forget")

@@ -7,15 +7,15 @@ from typing import Any
 from django.utils import timezone
 
 from governance import tags
-from memory.cells.anchors import present_staleness
-from memory.cells.state import FIELDS, PLACE, CellState
 from memory.context.budget import Loaded
 from memory.context.narrative import Story
-from memory.documents.citing import citation_of
+from memory.context.summaries import Shown
+from memory.domain.state import FIELDS, PLACE, CellState
 from memory.judge import Judgement
-from memory.lifecycle.summaries import Shown
 from memory.models import Cell, CellVersion
 from memory.rules.holds import Finding
+from memory.storage.anchors import present_staleness
+from memory.storage.citations import citation_of
 from openmemo.rules.outline import Layout
 
 

@@ -11,7 +11,7 @@ from governance import activity
 from governance.models import AuditEvent, Tally
 from memory.contradictions import checking
 from memory.models import Cell
-from memory.recall import backlog
+from memory.storage import backlog
 
 NAME = "memory"
 DAYS = 14

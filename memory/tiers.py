@@ -11,18 +11,18 @@ from governance.actors import Actor
 from governance.errors import Invalid
 from governance.models import Principal
 from governance.text import canonical_json, clean_name
-from memory.cells import reads
 from memory.cells.keyed import set_keyed
 from memory.cells.outcomes import Outcome
-from memory.cells.state import CHUNK, CORE, DOCUMENT, KEY, TIER, TURN, TierMetadata
 from memory.cells.writes import Draft, write_cell
 from memory.context.assembly import Context, assemble, size_of
 from memory.context.budget import Loaded, load, whole
+from memory.domain.state import CHUNK, CORE, DOCUMENT, KEY, TIER, TURN, TierMetadata
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
 from memory.recall.hits import Hit
 from memory.rules.delivery import Delivery, not_ruled_out
-from memory.safety.integrity import trusted
+from memory.storage import reads
+from memory.storage.integrity import trusted
 from openmemo.rules.tags import admits
 
 ALWAYS, RECENT = "a core block", "a recent turn"

@@ -14,7 +14,7 @@ from memory.encryption import rekeying
 from memory.inference.catalog import OPINION, ROLES
 from memory.inference.loading import model_problems
 from memory.models import Cell
-from memory.recall.backlog import progress
+from memory.storage.backlog import progress
 from openmemo import __version__
 
 

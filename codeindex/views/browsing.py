@@ -19,8 +19,8 @@ from governance.forms import Filters, choices
 from governance.models import Review
 from governance.text import storage_problem
 from governance.views.base import dashboard
-from memory.cells import anchors
 from memory.models import Cell
+from memory.storage import anchors
 
 LISTED = 50
 

@@ -19,16 +19,16 @@ from governance.idempotency import first_outcome
 from governance.links import absolute_url
 from governance.text import storage_problem
 from memory.api import inputs, shapes
-from memory.cells import anchors, edits, expectations, permissions, reads
+from memory.cells import contradictions, edits, expectations
 from memory.cells.keyed import set_keyed
 from memory.cells.outcomes import Outcome
-from memory.cells.state import FIELDS
 from memory.cells.writes import Draft, write_cell, write_cells
 from memory.context import receipts
-from memory.contradictions import records
+from memory.domain.state import FIELDS
 from memory.models import Cell, CellVersion
 from memory.presenting import present_cell, present_finding, present_version
 from memory.reviews.flags import flag_cell
+from memory.storage import anchors, permissions, reads
 
 STORED = ("created", "held", "quarantined", "flagged")
 
@@ -170,7 +170,7 @@ class CellDetail(CellView):
         cell = reads.get_cell(actor, id)
         anchors.mark(actor, [cell])
         receipts.record(self.actor, "read", [cell])
-        conflicts = records.rivals_of(actor, [cell]).get(cell.id, [])
+        conflicts = contradictions.rivals_of(actor, [cell]).get(cell.id, [])
         return Response(present_cell(cell) | {"conflicts": conflicts, "supersedes": reads.superseded_ids(actor, cell)})
 
     @extend_schema(operation_id="edit_cell", request=inputs.CellEdit, responses=replies(shapes.Outcome))

@@ -25,9 +25,9 @@ from governance.api.schema import example
 from governance.constitution import MAX_BUDGET
 from governance.idempotency import Timing
 from governance.models import Visibility
-from memory.cells.reads import TIERS
-from memory.cells.state import MAX_ANCHORS, MAX_CONTENT, PLACE, CellType, Priority, Status
-from memory.rules.globs import MAX_GLOBS
+from memory.domain.globs import MAX_GLOBS
+from memory.domain.state import MAX_ANCHORS, MAX_CONTENT, PLACE, CellType, Priority, Status
+from memory.storage.reads import TIERS
 
 MAX_BATCH = 500
 MAX_RESULTS = 500

@@ -11,11 +11,11 @@ from governance.api.pagination import PageQuery, page
 from governance.api.schema import AGENT_ID, example, page_of, replies
 from memory.api import shapes
 from memory.api.inputs import LateInput
-from memory.cells import reads
-from memory.context import receipts
-from memory.lifecycle import feedback, maintaining, stages, standing, summaries
+from memory.context import receipts, summaries
+from memory.lifecycle import feedback, maintaining, stages, standing
 from memory.models import Summary
 from memory.presenting import present_cell, present_summary
+from memory.storage import reads
 
 SECONDS = 20
 

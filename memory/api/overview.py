@@ -5,8 +5,8 @@ from rest_framework.response import Response
 from governance.api.base import KeyView
 from governance.api.schema import AGENT_ID, replies
 from memory.api import shapes
-from memory.cells import reads
 from memory.cells.counts import count_readable
+from memory.storage import reads
 
 
 class Stats(KeyView):

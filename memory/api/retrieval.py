@@ -11,16 +11,16 @@ from governance.api.base import KeyView
 from governance.api.fields import SessionInput
 from governance.api.schema import AGENT_ID, replies
 from memory.api import first_client, inputs, shapes
-from memory.cells import reads
-from memory.context import assembly, extras, layers, receipts
+from memory.context import assembly, extras, receipts
 from memory.context.assembly import assemble
 from memory.context.budget import cells_of
 from memory.context.narrative import reconstruct
 from memory.context.recalling import recall
+from memory.domain import layers
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
 from memory.judge import compare
 from memory.presenting import present_cell, present_judgement, present_memory, present_story, present_summary
-from memory.rules import book
+from memory.storage import book, reads
 from openmemo.rules.tags import fold
 
 

@@ -15,9 +15,9 @@ from memory.api import first_client, inputs, shapes
 from memory.context import receipts
 from memory.models import Cell
 from memory.presenting import present_cell, present_layout
-from memory.rules import book
 from memory.rules.copying import copy_for
 from memory.rules.delivery import deliver
+from memory.storage import book
 from openmemo.rules.block import rules_hash, rules_section
 
 

@@ -4,7 +4,7 @@ from rest_framework import serializers as s
 
 from governance.api.fields import JSONObject, TagMap
 from governance.models import Visibility
-from memory.cells.state import CellType, Priority, Status
+from memory.domain.state import CellType, Priority, Status
 
 
 def texts(*, required: bool = True, help_text: str | None = None) -> s.ListField:

@@ -14,10 +14,10 @@ from governance.models import Visibility
 from memory import tiers
 from memory.api import inputs, retrieval, shapes
 from memory.api.cells import CellView, split
-from memory.cells.state import MAX_BLOCK, MAX_CONTENT
 from memory.cells.writes import Draft
 from memory.context import receipts
 from memory.context.recalling import filters
+from memory.domain.state import MAX_BLOCK, MAX_CONTENT
 from memory.presenting import present_cell, present_memory
 
 

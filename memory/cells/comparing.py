@@ -6,7 +6,7 @@ from datetime import datetime
 from governance.credentials import masked, masked_json
 from governance.diffs import Run, word_diff
 from governance.text import canonical_json
-from memory.cells.state import Anchor, CellState, place_of
+from memory.domain.state import Anchor, CellState, place_of
 
 
 @dataclass(frozen=True)

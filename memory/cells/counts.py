@@ -4,8 +4,8 @@ from django.db.models import Count, Func
 
 from governance import reviews, tags
 from governance.actors import Actor
-from memory.cells import reads
-from memory.contradictions.records import count_open
+from memory.cells.contradictions import count_open
+from memory.storage import reads
 
 
 def count_readable(actor: Actor) -> dict[str, Any]:

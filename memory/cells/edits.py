@@ -12,18 +12,18 @@ from governance.errors import Conflict, Invalid, NotFound, Stale
 from governance.idempotency import ON_TIME, Attempt, Timing
 from governance.models import Review
 from governance.payloads import ERASED
-from memory.cells import anchors, hierarchy, permissions, store
+from memory.cells import hierarchy, pending, store
 from memory.cells.lateness import is_overtaken
 from memory.cells.outcomes import Outcome
-from memory.cells.reads import get_cell, visible_cells, visible_versions
-from memory.cells.state import LIVE, CellState, Changes, Status
+from memory.cells.screening import is_suspect
+from memory.domain.state import LIVE, CellState, Changes, Status
 from memory.models import Cell
-from memory.recall.index import embed_ahead
-from memory.reviews import opening
 from memory.rules import holds
 from memory.rules.holds import Check
-from memory.safety.integrity import is_altered
-from memory.safety.suspicion import is_suspect
+from memory.storage import anchors, permissions
+from memory.storage.index import embed_ahead
+from memory.storage.integrity import is_altered
+from memory.storage.reads import get_cell, visible_cells, visible_versions
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Edit:
             return self.recorded(Outcome("unchanged", cell))
         if change != "undid":
             hierarchy.require_movable(self.actor, cell, state)
-        kind = opening.required_kind(self.actor, state, constitution.current(), cell.state)
+        kind = pending.required_kind(self.actor, state, constitution.current(), cell.state)
         if (
             cell.status != Status.QUARANTINED
             and change != "undid"
@@ -84,10 +84,10 @@ class Edit:
         def commit(check: Check | None) -> Outcome:
             store.lock(cell, touches_rules=state.mandatory)
             if check and check.holds:
-                return self.hold(cell, state, opening.HELD_EDIT, check)
+                return self.hold(cell, state, pending.HELD_EDIT, check)
             store.change(store.Step(self.actor, cell, state, change, self.reason, self.review), embedded)
             if cell.status in (Status.HELD, Status.QUARANTINED):
-                return self.recorded(Outcome.under_review(str(cell.status), cell, opening.review_of(cell)))
+                return self.recorded(Outcome.under_review(str(cell.status), cell, pending.review_of(cell)))
             return self.recorded(Outcome("updated", cell, check=check))
 
         if holds.needs_check(cell.state, state):
@@ -100,7 +100,7 @@ class Edit:
             return self.recorded(Outcome("unchanged", cell))
         state = replace(cell.state, status=Status.DELETED)
         hierarchy.require_movable(self.actor, cell, state)
-        if cell.mandatory and (kind := opening.required_kind(self.actor, state, constitution.current(), cell.state)):
+        if cell.mandatory and (kind := pending.required_kind(self.actor, state, constitution.current(), cell.state)):
             return self.request(cell, state, kind)
         with transaction.atomic():
             store.lock(cell)
@@ -116,18 +116,18 @@ class Edit:
     @transaction.atomic
     def quarantine(self, cell: Cell, state: CellState, then: str | None) -> Outcome:
         store.lock(cell, touches_rules=state.mandatory)
-        return self.hold(cell, state, opening.QUARANTINE, None, then=then)
+        return self.hold(cell, state, pending.QUARANTINE, None, then=then)
 
     def hold(self, cell: Cell, state: CellState, kind: str, check: Check | None, **details: str | None) -> Outcome:
         # A twin that the asker cannot see stays a secret: approval will meet it instead.
         if state.status in LIVE and visible_cells(self.actor).filter(identity=state.identity(cell.owner_id)).exists():
             store.require_no_duplicate(cell, state)
-        review = opening.hold_change(self.actor, kind, cell, state, self.reason, check, **details)
-        if kind in opening.REQUESTS:
-            reviews.require_room(self.actor, opening.REQUESTS)
+        review = pending.hold_change(self.actor, kind, cell, state, self.reason, check, **details)
+        if kind in pending.REQUESTS:
+            reviews.require_room(self.actor, pending.REQUESTS)
         if self.review:  # Deciding one review has led to another.
             self.review.details["led_to"] = str(review.id)
-        waiting = "quarantined" if review.kind == opening.QUARANTINE else "held"
+        waiting = "quarantined" if review.kind == pending.QUARANTINE else "held"
         return self.recorded(Outcome.under_review(waiting if review.is_open else "duplicate", cell, review, check))
 
 
@@ -254,8 +254,8 @@ def propose_change(
         permissions.require_no_document(cell)
         permissions.require_no_forgery(state, cell)
         if is_suspect(state, actor, reason, cell.state):
-            return edit.quarantine(cell, state, then=opening.CHANGE_REQUEST)
-        return edit.request(cell, state, opening.CHANGE_REQUEST)
+            return edit.quarantine(cell, state, then=pending.CHANGE_REQUEST)
+        return edit.request(cell, state, pending.CHANGE_REQUEST)
 
     return edit.run("cell.propose", lambda: whatever_the_version(perform))
 

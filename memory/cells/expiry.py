@@ -5,10 +5,10 @@ from django.db.models.functions import Now
 
 from governance.errors import Stale
 from memory.cells import store
-from memory.cells.state import LIVE
+from memory.domain.state import LIVE
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
-from memory.safety.integrity import is_altered
+from memory.storage.integrity import is_altered
 
 PER_RUN = 2000
 

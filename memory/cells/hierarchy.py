@@ -7,10 +7,10 @@ from typing import NamedTuple
 from governance import tags
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid
-from memory.cells.reads import visible_cells
-from memory.cells.state import CellState, Status
+from memory.domain.state import CellState, Status
 from memory.models import Cell
-from memory.safety.integrity import trusted
+from memory.storage.integrity import trusted
+from memory.storage.reads import visible_cells
 
 
 class Level(NamedTuple):

@@ -10,12 +10,13 @@ from governance import idempotency
 from governance.actors import Actor
 from governance.errors import Invalid, Stale
 from governance.locks import taking_turns
-from memory.cells import edits, reads
+from memory.cells import edits
 from memory.cells.lateness import deleted_meanwhile
 from memory.cells.outcomes import Outcome
-from memory.cells.state import KEY
 from memory.cells.writes import Draft, write_cell
+from memory.domain.state import KEY
 from memory.models import Cell
+from memory.storage import reads
 
 
 def set_keyed(*, actor: Actor, key: str, draft: Draft, delete: bool = False) -> Outcome:

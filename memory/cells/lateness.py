@@ -4,7 +4,7 @@ from django.db.models import Q
 
 from governance.actors import Actor
 from governance.idempotency import Timing, outcomes_stamped_before
-from memory.cells.state import Status
+from memory.domain.state import Status
 from memory.models import Cell, CellVersion
 
 CHANGING = ("created", "held", "quarantined", "updated", "deleted")

@@ -4,10 +4,10 @@ from typing import Any
 from uuid import UUID
 
 from governance.models import Review
-from memory.cells.reads import all_versions
-from memory.cells.state import Status
+from memory.domain.state import Status
 from memory.models import Cell
 from memory.rules.holds import Check
+from memory.storage.reads import all_versions
 
 
 @dataclass(frozen=True)

@@ -14,16 +14,12 @@ from governance.errors import Conflict, Stale
 from governance.models import Payload, Review
 from governance.sql import insert
 from governance.text import canonical_json
-from memory.cells.state import FIELDS, KEY, LIVE, CellState, Status
-from memory.contradictions import records
-from memory.encryption import keys
+from memory.cells import contradictions, pending
+from memory.domain.state import FIELDS, KEY, LIVE, CellState, Status
 from memory.models import Cell, CellVersion, Scene, Untended
 from memory.models.cells import USAGE
-from memory.recall import index
-from memory.recall.vectors import Embedded
-from memory.reviews import opening
-from memory.rules import book
-from memory.safety import integrity
+from memory.storage import book, index, integrity, keys
+from memory.storage.vectors import Embedded
 
 # A version's change, and the audit log's name for it.
 ACTIONS = {"created": "create", "edited": "edit", "reverted": "revert", "deleted": "delete", "expired": "expire"}
@@ -84,7 +80,7 @@ def create(steps: Sequence[Step], embedded: Embedded) -> None:
     save_scenes(cells)
     insert(cells, *history(steps, versions), [Untended(cell=cell) for cell in cells])
     index.add(cells, embedded)
-    records.queue(cells)
+    contradictions.queue(cells)
     if any(step.state.in_force for step in steps):
         book.advance()
 
@@ -105,7 +101,7 @@ def replay(actor: Actor, steps: Sequence[tuple[Step, datetime]], touched_at: dat
     event = audit.event(actor, "cell.import", cell.id, version=cell.version, status=cell.status)
     insert([cell], [each.payload for each in versions], versions, [event], [Untended(cell=cell)])
     index.add_history(cell, {each.number: each.payload.content for each in versions})
-    records.queue([cell], audit=cell.mandatory)
+    contradictions.queue([cell], audit=cell.mandatory)
     if last.state.in_force:
         book.advance()
 
@@ -142,10 +138,10 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
         index.replace(cell, embedded)
     if old.mandatory or cell.mandatory:
         book.advance()
-    opening.close_moot(step.actor, cell, but=step.review)
+    pending.close_moot(step.actor, cell, but=step.review)
     if step.state.difference_from(old).keys() & JUDGED_ON:
-        closed = records.close_open(step.actor, cell, but=step.review)
-        records.queue([cell], audit=records.BETWEEN_RULES in closed)
+        closed = contradictions.close_open(step.actor, cell, but=step.review)
+        contradictions.queue([cell], audit=contradictions.BETWEEN_RULES in closed)
 
 
 def supersede(

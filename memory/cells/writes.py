@@ -17,22 +17,21 @@ from governance.idempotency import ON_TIME, Attempt, Timing, earlier_records, fi
 from governance.locks import hold_lock
 from governance.models import Review, Visibility
 from governance.sql import insert
-from memory.cells import anchors, hierarchy, permissions, store
+from memory.cells import hierarchy, pending, reinforcement, store
+from memory.cells.echoes import is_echo
 from memory.cells.lateness import deleted_meanwhile
-from memory.cells.noise import is_noise
 from memory.cells.outcomes import Outcome
-from memory.cells.reads import WHOLE_CELLS, all_versions
-from memory.cells.state import KEY, LIVE, CellState, Changes, Status
+from memory.cells.screening import is_suspect
+from memory.domain.noise import is_noise
+from memory.domain.state import KEY, LIVE, CellState, Changes, Status
 from memory.inference.runtime import Network
-from memory.lifecycle import signals
 from memory.models import Cell
-from memory.recall.index import embed_ahead
-from memory.recall.vectors import Embedded
-from memory.reviews import opening
-from memory.rules import book, holds
+from memory.rules import holds
 from memory.rules.holds import Check
-from memory.safety.echoes import is_echo
-from memory.safety.suspicion import is_suspect
+from memory.storage import anchors, book, permissions
+from memory.storage.index import embed_ahead
+from memory.storage.reads import WHOLE_CELLS, all_versions
+from memory.storage.vectors import Embedded
 
 
 @dataclass(frozen=True)
@@ -133,7 +132,7 @@ def plan(actor: Actor, draft: Draft, policy: Constitution, earlier: Sequence[Wri
         noise=KEY not in state.metadata
         and ((not state.mandatory and is_noise(state.content, policy.noise.words)) or is_echo(actor, state)),
         timing=draft.timing,
-        review_kind=opening.required_kind(actor, state, policy),
+        review_kind=pending.required_kind(actor, state, policy),
     )
 
 
@@ -200,23 +199,23 @@ class Commit:
             if not twin.is_intact:  # Its altered text must not be shown, and the writer's is what it should be.
                 twin.content = write.state.content
             if not twin._state.adding:
-                signals.written_again(write.actor, twin)
+                reinforcement.written_again(write.actor, twin)
             return Outcome("duplicate", twin, unapplied=unapplied(write.state, twin))
         elif twin:
-            return Outcome.under_review("duplicate", twin, self.reviews.get(twin.id) or opening.review_of(twin))
+            return Outcome.under_review("duplicate", twin, self.reviews.get(twin.id) or pending.review_of(twin))
         if gone := deleted_meanwhile(self.actor, write.timing, Q(identity=write.identity)):
             return Outcome("duplicate", gone)
         if (write.review_kind or write.suspect) and (
-            earlier := opening.earlier_request(self.actor, write.identity.hex)
+            earlier := pending.earlier_request(self.actor, write.identity.hex)
         ):
             return Outcome.under_review("duplicate", as_first_written(earlier), earlier)
         return self.new_cell(write)
 
     def new_cell(self, write: Write) -> Outcome:
         cell = self.twins[write.identity] = Cell(owner=self.actor.principal, status=Status.ACTIVE)
-        kind = write.review_kind or (opening.HELD_RULE if self.check and self.check.holds else None)
+        kind = write.review_kind or (pending.HELD_RULE if self.check and self.check.holds else None)
         if write.suspect:
-            return self.waiting(write, cell, Status.QUARANTINED, opening.QUARANTINE, then=kind)
+            return self.waiting(write, cell, Status.QUARANTINED, pending.QUARANTINE, then=kind)
         if not kind:
             self.steps.append(store.Step(write.actor, cell, write.state, "created", write.reason))
             return Outcome("created", cell, check=self.check)
@@ -224,9 +223,9 @@ class Commit:
 
     def waiting(self, write: Write, cell: Cell, status: Status, kind: str, **details: str | None) -> Outcome:
         cell.status, state = status.value, replace(write.state, status=status.value)
-        review = opening.hold_cell(write.actor, kind, cell, state, write.reason, self.check, **details)
-        if kind in opening.REQUESTS:  # A rule is committed by itself, so no other write is refused with it.
-            reviews.require_room(write.actor, opening.REQUESTS)
+        review = pending.hold_cell(write.actor, kind, cell, state, write.reason, self.check, **details)
+        if kind in pending.REQUESTS:  # A rule is committed by itself, so no other write is refused with it.
+            reviews.require_room(write.actor, pending.REQUESTS)
         self.reviews[cell.id] = review
         self.steps.append(store.Step(write.actor, cell, state, "created", write.reason, review))
         return Outcome.under_review(status.value, cell, review, self.check)

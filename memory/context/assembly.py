@@ -10,21 +10,20 @@ from governance import constitution, keys, tags
 from governance.actors import Actor
 from governance.ciphers import Undecryptable
 from governance.constitution import Constitution
-from memory.cells import anchors
-from memory.cells.state import Priority
-from memory.context import block, extras
+from memory.cells.contradictions import with_conflicts
+from memory.context import block, extras, summaries
 from memory.context.budget import Loaded, cells_of, load
 from memory.context.extras import Extra
-from memory.contradictions.records import with_conflicts
-from memory.lifecycle import summaries
-from memory.lifecycle.summaries import Shown
+from memory.context.summaries import Shown
+from memory.domain.state import Priority
 from memory.models import Cell
 from memory.models.cells import AWAKE
 from memory.recall.hits import Found, Hit
 from memory.recall.scope import Scope
 from memory.recall.search import search
 from memory.rules.delivery import Delivery, deliver
-from memory.safety.integrity import trusted
+from memory.storage import anchors
+from memory.storage.integrity import trusted
 from openmemo.rules.block import rules_hash, rules_section
 from openmemo.rules.paths import paths_in
 

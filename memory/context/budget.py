@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from memory.cells.state import Priority
-from memory.context import layers
+from memory.domain import layers
+from memory.domain.state import Priority
 from memory.models import Cell
 from memory.recall.hits import Hit
 

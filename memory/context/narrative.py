@@ -9,13 +9,12 @@ from uuid import UUID
 from django.db.models import OuterRef, Q, QuerySet
 
 from governance.actors import Actor
-from memory.cells import reads
-from memory.cells.state import Status
-from memory.context import layers
+from memory.cells.contradictions import rivals_of
 from memory.context.block import defused
 from memory.context.recalling import filters
 from memory.contradictions.pairs import is_claim, meet
-from memory.contradictions.records import rivals_of
+from memory.domain import layers
+from memory.domain.state import Status
 from memory.inference.errors import ModelUnavailable
 from memory.judge import compare
 from memory.judge.models import sentence_vectors
@@ -24,6 +23,7 @@ from memory.recall.hits import Hit
 from memory.recall.scope import Scope
 from memory.recall.search import search
 from memory.rules.holds import accepted_beside
+from memory.storage import reads
 
 EARLIER_TEXTS = 3  # For each source.
 PAIRS_JUDGED = 6

@@ -10,15 +10,15 @@ from django.db.models import Q
 from governance import access
 from governance.actors import Actor
 from governance.tags import make, parse, values
-from memory.cells import anchors, reads
-from memory.cells.state import TIER
+from memory.cells.contradictions import with_conflicts
 from memory.context.block import count_tokens
 from memory.context.budget import Loaded, load, whole
-from memory.contradictions.records import with_conflicts
+from memory.domain.state import TIER
 from memory.models.cells import AWAKE
 from memory.recall.scope import Scope
 from memory.recall.search import search
 from memory.rules.delivery import not_ruled_out
+from memory.storage import anchors, reads
 
 
 @dataclass(frozen=True)

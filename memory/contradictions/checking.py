@@ -14,9 +14,10 @@ from governance.errors import Stale
 from governance.models import Principal, Role, Visibility
 from governance.sql import fetch
 from memory import jobs
-from memory.cells import store
-from memory.cells.state import CellType, Status
-from memory.contradictions import pairs, records
+from memory.cells import contradictions, store
+from memory.cells.pending import RANK_OF_MEMORIES, RANK_OF_RULES
+from memory.contradictions import pairs
+from memory.domain.state import CellType, Status
 from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import load
@@ -26,7 +27,6 @@ from memory.lifecycle import consolidation
 from memory.models import Cell, Contradiction, RuleBook, Unchecked
 from memory.recall.scope import Scope
 from memory.recall.search import search
-from memory.reviews.opening import RANK_OF_MEMORIES, RANK_OF_RULES
 from memory.rules import holds
 from memory.rules.delivery import not_ruled_out
 from memory.rules.rivals import judge_against
@@ -60,7 +60,7 @@ def queue_audit(*, even_if_unchanged: bool = False) -> int:
             if books.update(audited=F("revision"))
             else []
         )
-        records.queue_ids(ids, audit=True)
+        contradictions.queue_ids(ids, audit=True)
     schedules.wake(jobs.CHECK)
     return len(ids)
 
@@ -151,7 +151,7 @@ def record(actor: Actor, a: Cell, b: Cell, judgement: Judgement, policy: Constit
         rules = older.mandatory and newer.mandatory
         found.review = reviews.open_review(
             actor,
-            kind=records.BETWEEN_RULES if rules else records.BETWEEN_MEMORIES,
+            kind=contradictions.BETWEEN_RULES if rules else contradictions.BETWEEN_MEMORIES,
             rank=RANK_OF_RULES if rules else RANK_OF_MEMORIES,
             subject_id=newer.id,
             fingerprint=found.id.hex,

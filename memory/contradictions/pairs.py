@@ -5,10 +5,10 @@ from datetime import timedelta
 from governance import tags
 from governance.constitution import Conflicts
 from governance.models import Visibility
-from memory.cells.state import KEY, PLAYBOOK, CellType
 from memory.contradictions import wording
+from memory.domain.passages import sentences
+from memory.domain.state import KEY, PLAYBOOK, CellType
 from memory.models import Cell
-from memory.recall.passages import sentences
 from memory.rules import matching
 
 CLEAR = 0.9

@@ -16,17 +16,17 @@ from governance.errors import Invalid, Stale
 from governance.models import Review
 from governance.reviews import Action, Decision, Showing
 from memory.cells import store
-from memory.cells.reads import all_versions
-from memory.cells.state import Status
 from memory.contradictions import pairs
+from memory.domain.state import Status
 from memory.inference.errors import ModelUnavailable
 from memory.judge import Judgement, compare
 from memory.models import AcceptedPair, Cell, Contradiction
 from memory.presenting import present_cell, present_judgement
-from memory.recall.index import embed_ahead
 from memory.reviews.kinds import AboutCells
 from memory.reviews.showing import versions_of
 from memory.rules import holds
+from memory.storage.index import embed_ahead
+from memory.storage.reads import all_versions
 
 KEEP_OLDER = Action("keep_older", "Keep the older", "1")
 KEEP_NEWER = Action("keep_newer", "Keep the newer", "2")

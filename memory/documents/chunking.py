@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from memory.documents.content import Block, Unreadable
-from memory.recall.passages import passages
+from memory.domain.passages import passages
 
 SHORTEST, LONGEST = 500, 1500  # Characters, without the heading and the header.
 LONGEST_HEADER = 20_000

@@ -18,18 +18,18 @@ from governance.locks import taking_turns
 from governance.models import Principal
 from governance.text import clean_name
 from memory import jobs
-from memory.cells import permissions, store
-from memory.cells.state import CHUNK, DOCUMENT, KEY, LIVE, TIER, CellState, Changes, Status
+from memory.cells import pending, store
+from memory.cells.screening import is_suspect
 from memory.documents import library, reading
 from memory.documents.chunking import Chunk
 from memory.documents.formats.front_matter import listed
 from memory.documents.ordering import places
+from memory.domain.state import CHUNK, DOCUMENT, KEY, LIVE, TIER, CellState, Changes, Status
 from memory.inference.runtime import Network
 from memory.models import Cell
-from memory.recall.index import embed_ahead
-from memory.reviews import opening
-from memory.safety.suspicion import is_suspect
 from memory.screening import screen
+from memory.storage import permissions
+from memory.storage.index import embed_ahead
 
 SHARED_FIELDS = ("collection", "tags", "visibility", "expires_at")
 AT_ONCE = 500
@@ -169,7 +169,7 @@ class Revision:
         if head:
             permissions.require_changeable(actor, head)
         permissions.require_allowed(actor, self.state, head)
-        if opening.required_kind(actor, self.state, constitution.current()):
+        if pending.required_kind(actor, self.state, constitution.current()):
             raise Forbidden("Agents' shared writes are reviewed here, so only a person can share a document.")
         if is_suspect(self.state, actor, self.reason, head.state if head else None):
             raise Invalid(name="Its name, title, front matter or tags look like a credential or like prompt injection.")
@@ -223,5 +223,5 @@ class Revision:
         cell, review = Cell(owner=self.head.owner), None
         if suspect:
             state = replace(state, status=Status.QUARANTINED)
-            review = opening.hold_cell(self.actor, opening.QUARANTINE, cell, state, self.reason, None, then=None)
+            review = pending.hold_cell(self.actor, pending.QUARANTINE, cell, state, self.reason, None, then=None)
         return store.Step(self.actor, cell, state, "created", self.reason, review)

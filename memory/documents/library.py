@@ -13,12 +13,12 @@ from django.db.models import Q
 from governance import tags
 from governance.actors import Actor
 from governance.errors import Conflict, NotFound
-from memory.cells import reads
-from memory.cells.state import CHUNK, DOCUMENT, Status
+from memory.domain.state import CHUNK, DOCUMENT, Status
 from memory.models import Cell, CellVersion
 from memory.models.cells import CellQuerySet
 from memory.rules.delivery import not_ruled_out
-from memory.safety.integrity import trusted
+from memory.storage import reads
+from memory.storage.integrity import trusted
 from openmemo.documents import FORMAT_OF
 from openmemo.rules.tags import fold
 

@@ -13,9 +13,9 @@ from governance.locks import hold_lock
 from governance.models import Payload
 from governance.sql import fetch
 from memory import jobs
-from memory.cells.permissions import require_collection
-from memory.encryption import keys
 from memory.models import Cell, Collection, PairScore, RuleImport
+from memory.storage import keys
+from memory.storage.permissions import require_collection
 
 STEP = 50
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from governance.actors import Actor
 from governance.credentials import masked
-from memory.cells.state import CellState
+from memory.cells import screening
+from memory.domain.state import CellState
 from memory.instructions import planning
 from memory.instructions.entries import Entry
 from memory.instructions.planning import Plan
 from memory.models import Cell
 from memory.rules import holds, matching
-from memory.safety import suspicion
 
 CAUSES = {holds.SHARED_TAG: "They share a tag.", holds.UNJUDGED: "The judge cannot compare them."}
 AROUND_A_FLAG = 200
@@ -54,8 +54,8 @@ def _unsaved(entry: Entry, project: str) -> Cell:
 
 
 def _flags(state: CellState, actor: Actor) -> Iterator[dict[str, Any]]:
-    texts = suspicion.texts_of(state, actor, "")
-    for name, flags in suspicion.flags_in(texts).items():
+    texts = screening.texts_of(state, actor, "")
+    for name, flags in screening.flags_in(texts).items():
         for flag in flags:
             (start, end), text = flag.span, masked(texts[name])
             around = [text[max(start - AROUND_A_FLAG, 0) : start], text[start:end], text[end : end + AROUND_A_FLAG]]

@@ -2,9 +2,9 @@
 
 import re
 
+from memory.domain.passages import sentences
 from memory.inference.errors import ModelUnavailable
 from memory.judge.language import is_foreign
-from memory.recall.passages import sentences
 
 BINDING = re.compile(
     r"\b(must|shall|should|never|always|don'?t|cannot|can'?t|avoid|prefer\w*|requir\w+|only|forbidden|prohibited"

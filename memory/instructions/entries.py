@@ -6,8 +6,8 @@ from typing import Any
 
 from governance.models.history import digest_of
 from governance.text import normalised
-from memory.cells import source
-from memory.cells.state import CellState
+from memory.domain import source
+from memory.domain.state import CellState
 from memory.instructions.classifying import is_rule
 from memory.instructions.scopes import Scope
 from memory.instructions.splitting import Piece

@@ -14,11 +14,11 @@ from governance import access, tags
 from governance.actors import Actor
 from governance.models import Principal, Visibility
 from governance.models.history import digest_of
-from memory.cells import reads
-from memory.cells.source import SOURCE
+from memory.domain.source import SOURCE
 from memory.models import Cell
 from memory.rules.delivery import candidates, in_dimension, precedence
-from memory.safety.integrity import trusted
+from memory.storage import reads
+from memory.storage.integrity import trusted
 from openmemo.instructions import GENERATED, seal_of
 from openmemo.rules import outline
 from openmemo.rules.globs import expand

@@ -10,15 +10,15 @@ from governance.actors import Actor
 from governance.errors import Refusal
 from governance.models import Principal, Visibility
 from governance.text import clean_name, normalised
-from memory.cells import reads
-from memory.cells.source import LABEL, SOURCE
-from memory.cells.state import LIVE, CellState, Status
+from memory.domain.source import LABEL, SOURCE
+from memory.domain.state import LIVE, CellState, Status
 from memory.instructions.entries import Entry
 from memory.instructions.ranking import ranks
 from memory.instructions.reading import Reader
 from memory.judge import DUPLICATE
 from memory.models import Cell, RuleImport
 from memory.rules import matching, vocabulary
+from memory.storage import reads
 from openmemo.instructions import GENERATED
 from openmemo.rule_files import KNOWN, PASTED
 from openmemo.rules.globs import expand

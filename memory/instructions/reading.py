@@ -11,11 +11,11 @@ from governance.errors import Invalid
 from memory.documents.content import Unreadable, tidy
 from memory.documents.formats import front_matter
 from memory.documents.formats.markdown import parts_of
+from memory.domain.globs import clean_globs
 from memory.instructions import exporting
 from memory.instructions.entries import MOST_ENTRIES, Entry
 from memory.instructions.scopes import GLOB_FIELDS, Scope, scope_of
 from memory.instructions.splitting import split, unbulleted
-from memory.rules.globs import clean_globs
 from openmemo.instructions import GENERATED, LINK_AS_TEXT, beside, mentions
 from openmemo.rule_files import KNOWN, read_in_place_of
 

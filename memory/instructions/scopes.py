@@ -6,7 +6,7 @@ from typing import NamedTuple
 from governance.errors import Invalid
 from memory.documents.formats import front_matter
 from memory.documents.formats.front_matter import FrontMatter
-from memory.rules.globs import clean_globs
+from memory.domain.globs import clean_globs
 from openmemo.rule_files import convention_of
 
 EVERYTHING = {"*", "**", "**/*"}

@@ -8,16 +8,16 @@ from governance import reviews
 from governance.actors import Actor
 from governance.errors import Refusal
 from governance.models import Review
-from memory.cells import edits, reads
+from memory.cells import edits, pending
 from memory.cells.outcomes import Outcome
-from memory.cells.source import SOURCE
 from memory.cells.writes import Draft, write_cell
+from memory.domain.source import SOURCE
 from memory.instructions.entries import Entry
 from memory.instructions.planning import REMOVED, Plan
 from memory.models import RuleImport
-from memory.reviews import opening
 from memory.reviews.case import APPROVE, KEEP_BOTH, REPLACE, REPLACE_SENTENCE
 from memory.safety.quarantine import RELEASE
+from memory.storage import reads
 
 RESOLUTIONS = (KEEP_BOTH.name, REPLACE.name)
 SETTLED = "Settled in the import's preview."
@@ -69,14 +69,14 @@ def _settle(actor: Actor, entry: Entry, review: Review) -> None:
         entry.outcome, entry.note = "held", "This waits for a person to review it, and has no effect until then."
         _settle(actor, entry, Review.objects.get(pk=following))
     elif review.status == Review.Status.APPROVED:
-        entry.outcome, entry.note = "updated" if opening.is_change(review) else "created", SETTLED
+        entry.outcome, entry.note = "updated" if pending.is_change(review) else "created", SETTLED
 
 
 def _action(entry: Entry, review: Review) -> tuple[str, str] | None:
     """The action, and the token of what it is taken on."""
-    if review.kind == opening.QUARANTINE:
+    if review.kind == pending.QUARANTINE:
         return (RELEASE.name, reviews.show(review).token) if entry.release and entry.flags else None
-    if not (entry.resolution and review.kind in (opening.HELD_RULE, opening.HELD_EDIT)):
+    if not (entry.resolution and review.kind in (pending.HELD_RULE, pending.HELD_EDIT)):
         return None
     showing = reviews.show(review)
     previewed = {finding["other"]["content"] for finding in entry.conflicts}

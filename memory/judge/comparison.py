@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from governance.credentials import masked
 from governance.text import normalised
+from memory.domain.tokens import terms
 from memory.inference.catalog import JUDGE, OPINION
 from memory.inference.loading import load
 from memory.judge import nomination, prompts, quantities, reasons
@@ -13,7 +14,6 @@ from memory.judge.models import sentence_vectors, weigh
 from memory.judge.nomination import Nominee, Profile
 from memory.judge.opinion import with_opinion
 from memory.judge.statements import Statement, cleaned, statements
-from memory.recall.tokens import terms
 
 MOST_STATEMENTS = 60
 PAIRS_READ = 3

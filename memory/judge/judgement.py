@@ -2,8 +2,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from memory.domain.passages import Span
 from memory.judge.statements import Statement
-from memory.recall.passages import Span
 
 CONFLICT, DUPLICATE, COMPATIBLE = "conflict", "duplicate", "compatible"
 

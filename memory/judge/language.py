@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import regex
 
+from memory.domain.tokens import STOP_WORDS
 from memory.inference.catalog import JUDGE_EMBEDDER
 from memory.inference.loading import load
-from memory.recall.tokens import STOP_WORDS
 from openmemo.rules.words import UNSPACED
 
 # Code, quotations, addresses and names say nothing of the language around them.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from governance.credentials import masked
+from memory.domain.passages import text_digest
 from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
 from memory.inference.loading import embedder, load
 from memory.inference.runtime import Matrix
@@ -12,8 +13,7 @@ from memory.judge.nomination import Profile
 from memory.judge.prompts import Pair
 from memory.judge.statements import statements
 from memory.models import PairScore
-from memory.recall.passages import text_digest
-from memory.recall.vectors import cached_vectors
+from memory.storage.vectors import cached_vectors
 
 WORTH_A_SECOND_LOOK = 0.2
 

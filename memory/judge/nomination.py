@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from memory.domain.tokens import terms
 from memory.inference.runtime import Matrix
 from memory.judge.language import is_foreign
 from memory.judge.statements import Statement
-from memory.recall.tokens import terms
 
 # Choices that exclude each other, and that an embedding does not always put close together.
 RIVALS = [

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from memory.recall.dates import MONTH, MONTHS
-from memory.recall.passages import Span
+from memory.domain.dates import MONTH, MONTHS
+from memory.domain.passages import Span
 
 SMALL = (
     "zero one two three four five six seven eight nine ten "

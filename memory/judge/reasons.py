@@ -2,10 +2,10 @@
 
 from django.utils.text import Truncator
 
+from memory.domain.passages import Span
+from memory.domain.tokens import terms, word_spans
 from memory.judge import quantities, stance
 from memory.judge.statements import Statement
-from memory.recall.passages import Span
-from memory.recall.tokens import terms, word_spans
 
 FEW_WORDS = 3
 LONGEST_QUOTE = 600

@@ -2,7 +2,7 @@
 
 import re
 
-from memory.recall.passages import Span
+from memory.domain.passages import Span
 
 
 def any_of(words: str) -> re.Pattern[str]:

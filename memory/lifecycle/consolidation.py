@@ -8,14 +8,13 @@ from django.db import transaction
 from governance.actors import Actor
 from governance.errors import Stale
 from governance.models import Principal
-from memory.cells import store
-from memory.cells.state import CellType, Status
+from memory.cells import reinforcement, store
+from memory.domain.passages import PASSAGE_BYTES
+from memory.domain.state import CellType, Status
 from memory.judge import DUPLICATE, Judgement, compare
 from memory.judge.models import sentence_vectors
-from memory.lifecycle import signals
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
-from memory.recall.passages import PASSAGE_BYTES
 
 LOOKED_AT = 500
 JUDGED_AT_MOST = 50
@@ -53,7 +52,7 @@ def fold(*, actor: Actor, a: Cell, b: Cell) -> Cell | None:
         if not repeat.versions.filter(actor__kind=Principal.Kind.PERSON).exists():
             store.supersede(actor, repeat, original, "It says the same as an earlier entry.", change_name="merged")
             first = repeat.versions.get(number=1)
-            signals.written_again(Actor(first.actor, session_id=first.session_id), original, first.created_at)
+            reinforcement.written_again(Actor(first.actor, session_id=first.session_id), original, first.created_at)
             return repeat
     return None
 

@@ -10,9 +10,10 @@ from django.utils import timezone
 from governance.actors import Actor
 from governance.constitution import Constitution
 from governance.models import Principal, Visibility
-from memory.cells.noise import is_noise
+from memory.cells import reinforcement
 from memory.context.block import count_tokens
-from memory.lifecycle import renewal, signals, stages
+from memory.domain.noise import is_noise
+from memory.lifecycle import renewal, stages
 from memory.models import Cell, Contradiction
 from memory.models.cells import AWAKE
 from memory.recall.scope import Scope
@@ -52,7 +53,7 @@ def on_stages(new: Constitution) -> Iterator[str]:
     may_move = ~Q(stage=Cell.Stage.EXPLORATION) | Q(uses__gt=0) | Q(successes__gt=0) | stages.faded(new.retention, now)
     candidates = Cell.objects.live().filter(may_move)
     cells = list(candidates.order_by("pk")[:SAMPLE])  # Ids are random, so this is a fair sample.
-    records, scale = signals.records_of(cells), candidates.count() / max(len(cells), 1)
+    records, scale = reinforcement.records_of(cells), candidates.count() / max(len(cells), 1)
     moves = Counter((cell.stage, stages.stage_of(cell, records[cell.id], new, now)) for cell in cells)
     said = [f"From {a} to {b}: {'about ' * (scale > 1)}{n * scale:,.0f}." for (a, b), n in moves.items() if a != b]
     yield " ".join(["Memories would change their stage.", *said]) if said else "No memory would change its stage today."

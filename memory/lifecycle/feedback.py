@@ -13,11 +13,12 @@ from governance.actors import Actor
 from governance.errors import Invalid
 from governance.locks import taking_turns
 from governance.text import canonical_json, normalised
-from memory.cells import reads
-from memory.cells.state import PLAYBOOK, Status
+from memory.cells import reinforcement
 from memory.cells.writes import Draft, write_cell
-from memory.lifecycle import signals, stages
+from memory.domain.state import PLAYBOOK, Status
+from memory.lifecycle import stages
 from memory.models import Cell, Playbook, Signal
+from memory.storage import reads
 
 NUMBERING = re.compile(r"^\s*(?:\d+[.)]|[-*•])\s+")
 
@@ -55,7 +56,7 @@ def report(
             cells = stages.locked(
                 list(reads.visible_cells(actor).live().filter(pk__in=wanted).values_list("pk", flat=True))
             )
-            signals.add(actor, [cell.id for cell in cells], outcome, at)
+            reinforcement.add(actor, [cell.id for cell in cells], outcome, at)
             (stages.touch if outcome == Signal.Kind.SUCCESS else stages.restage)(cells)
             audit.record(actor, "cell.feedback", outcome=outcome, cells=len(cells))
     found = {cell.id: cell for cell in reads.as_seen_by(actor, cells)}
@@ -74,7 +75,7 @@ def note_steps(actor: Actor, outcome: str, draft: Draft, steps: Sequence[str], a
         actor.principal.pk, canonical_json([spelled, sorted(tags.within(draft.fields["tags"], *tags.RESTRICTING))])
     )
     with taking_turns(f"playbook {steps_id}"):
-        signals.add(actor, [steps_id], outcome, at)
+        reinforcement.add(actor, [steps_id], outcome, at)
         if (known := Playbook.objects.filter(pk=steps_id).first()) and not was_rolled_back(known.cell):
             return known.cell_id
         worked = Signal.objects.filter(subject_id=steps_id, kind=Signal.Kind.SUCCESS).count()

@@ -11,8 +11,8 @@ from django.utils import timezone
 from governance import tags
 from governance.credentials import masked
 from governance.locks import hold_lock
-from memory.cells.state import KEY, Status
-from memory.lifecycle import decay
+from memory.domain import decay
+from memory.domain.state import KEY, Status
 from memory.lifecycle.extracting import Candidate, choose, telling_sentence
 from memory.models import Cell, Placement, Scene, Summary
 

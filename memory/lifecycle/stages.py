@@ -14,12 +14,13 @@ from governance import audit, constitution, schedules
 from governance.actors import Actor
 from governance.constitution import Constitution, Retention
 from governance.sql import fetch
-from memory.cells import reads
-from memory.cells.state import CellType, Status
-from memory.lifecycle import decay, signals
-from memory.lifecycle.decay import DORMANT, Record
+from memory.cells import reinforcement
+from memory.domain import decay
+from memory.domain.decay import DORMANT, Record
+from memory.domain.state import CellType, Status
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
+from memory.storage import reads
 
 STEP = 200
 
@@ -37,7 +38,7 @@ def stage_of(cell: Cell, record: Record, policy: Constitution, now: datetime) ->
 
 def restage(cells: Sequence[Cell]) -> None:
     """The caller holds their locks."""
-    policy, now, records = constitution.current(), timezone.now(), signals.records_of(cells)
+    policy, now, records = constitution.current(), timezone.now(), reinforcement.records_of(cells)
     for cell in cells:
         record = records[cell.id]
         new = {"stage": stage_of(cell, record, policy, now), "successes": record.successes, "failures": record.failures}

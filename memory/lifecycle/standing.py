@@ -6,12 +6,13 @@ from django.utils import timezone
 
 from governance import constitution
 from governance.actors import Actor
-from memory.lifecycle import decay, signals
+from memory.cells import reinforcement
+from memory.domain import decay
 from memory.models import Cell, Placement
 
 
 def of(reader: Actor, cell: Cell) -> dict[str, Any]:
-    policy, record = constitution.current(), signals.records_of([cell])[cell.id]
+    policy, record = constitution.current(), reinforcement.records_of([cell])[cell.id]
     earned, touched = decay.earned(policy.promotion, record), cell.touched_at
     idle = (timezone.now() - touched).total_seconds() if touched else 0
     fades = touched and policy.retention.forget_below

@@ -12,8 +12,8 @@ from django.utils import timezone
 from governance.credentials import masked
 from governance.models import Shareable, Version, Visibility
 from governance.models.encryption import ConcealedJSON, ConcealedText, Encryptable
-from memory.cells.source import Sourced
-from memory.cells.state import FIELDS, LIVE, CellState, CellType, Priority, Status, place_of
+from memory.domain.source import Sourced
+from memory.domain.state import FIELDS, LIVE, CellState, CellType, Priority, Status, place_of
 from memory.models.places import Collection, Scene
 
 USAGE = ("stage", "touched_at", "uses", "successes", "failures")

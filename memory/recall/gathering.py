@@ -9,16 +9,16 @@ from django.db import transaction
 
 from governance.constitution import Constitution
 from governance.sql import fetch
+from memory.domain.dates import occurrences
 from memory.recall import keywords
-from memory.recall.backlog import WIDEST_INDEXED
-from memory.recall.dates import occurrences
 from memory.recall.measures import Corpus, Gathered, Measures
 from memory.recall.measuring import among, in_scene_named, measure
 from memory.recall.query import Meaning, Query
 from memory.recall.ranking import rank
 from memory.recall.relevance import centring, relevance
 from memory.recall.scope import OF_CELL, Scope
-from memory.recall.vectors import literal
+from memory.storage.backlog import WIDEST_INDEXED
+from memory.storage.vectors import literal
 
 ALWAYS_EXACT = 1500
 NOMINATED = 80  # By keywords, and again by meaning.

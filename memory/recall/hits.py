@@ -2,8 +2,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from memory.domain.passages import Span
 from memory.models import Cell
-from memory.recall.passages import Span
 
 
 @dataclass(frozen=True)

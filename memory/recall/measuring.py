@@ -6,7 +6,7 @@ import numpy as np
 from psycopg.sql import quote
 
 from governance.sql import fetch
-from memory.cells.state import CellType
+from memory.domain.state import CellType
 from memory.models import Cell
 from memory.recall.measures import Column, Measures
 from memory.recall.query import Query

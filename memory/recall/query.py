@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from memory.domain.dates import Period, periods_in
+from memory.domain.tokens import spellers, terms
 from memory.inference.calibration import Baseline
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.runtime import Matrix
-from memory.recall.dates import Period, periods_in
-from memory.recall.tokens import spellers, terms
 from openmemo.rules.words import TOKEN, plain
 
 EMBEDDING = ThreadPoolExecutor(8, "query")  # The model runs while the database is read.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from governance.constitution import Constitution
-from memory.cells.state import CellType
-from memory.lifecycle import decay
+from memory.domain import decay
+from memory.domain.state import CellType
 from memory.recall.measures import Column, Gathered, Rows
 from memory.recall.relevance import Relevance
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from governance.constitution import Recall
-from memory.recall.dates import Period, occurrences
+from memory.domain.dates import Period, occurrences
 from memory.recall.measures import Column, Corpus, Measures
 from memory.recall.query import Query
 

@@ -13,10 +13,10 @@ from django.db.models import Q, QuerySet
 from governance.access import readable
 from governance.actors import Actor
 from governance.sql import fetch
-from memory.cells import reads
-from memory.cells.state import Status
+from memory.domain.state import Status
 from memory.models import Cell
-from memory.safety.integrity import trusted
+from memory.storage import reads
+from memory.storage.integrity import trusted
 
 SAMPLE = 300
 SHARED_COLUMNS = ("scene_id", "observed_at", "cell_type", "confidence", "importance")

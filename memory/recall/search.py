@@ -10,7 +10,6 @@ from memory.inference.catalog import EMBEDDER
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
-from memory.recall.deferral import catch_up
 from memory.recall.explaining import why
 from memory.recall.gathering import gather
 from memory.recall.hits import Found, Hit
@@ -19,6 +18,7 @@ from memory.recall.ranking import rank
 from memory.recall.relevance import relevance
 from memory.recall.reranking import RERANKED, reranked
 from memory.recall.scope import Scope
+from memory.storage.deferral import catch_up
 
 LEAST_WAIT = 1.5  # Seconds, for the query's own vector.
 NO_EMBEDDER = "The embedding model is unavailable, so this ranks by keywords alone."

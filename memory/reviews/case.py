@@ -12,15 +12,14 @@ from governance.actors import Actor
 from governance.errors import Invalid, Stale
 from governance.models import AuditEvent, Review
 from governance.reviews import Action
-from memory.cells import store
-from memory.cells.reads import all_versions
-from memory.cells.state import CellState, Status
+from memory.cells import pending, store
+from memory.domain.state import CellState, Status
 from memory.models import Cell
-from memory.reviews import opening
 from memory.rules import holds, matching
 from memory.rules.holds import Check, Finding
 from memory.rules.trimming import without_the_clash
-from memory.safety.integrity import is_altered
+from memory.storage.integrity import is_altered
+from memory.storage.reads import all_versions
 
 REPLACE = Action("replace", "Replace the existing rule", "r", "primary")
 REPLACE_SENTENCE = Action("replace_sentence", "Replace only that sentence", "p", "primary")
@@ -41,7 +40,7 @@ class Case:
         if not review.is_open:
             return cls.as_decided(review)
         cell = Cell.objects.whole().get(pk=review.subject_id)
-        if opening.is_moot(review, cell):
+        if pending.is_moot(review, cell):
             lapsed = cell.lapsed and not is_altered(cell)
             with suppress(Stale), transaction.atomic():
                 if lapsed:  # Or it would stay held, with no review, if its expiry were put off.
@@ -50,7 +49,7 @@ class Case:
                     reviews.close(review, Actor.maintenance(), Review.Status.MOOT)
             review.refresh_from_db()
             return cls.of(review)
-        case = cls(review, cell, opening.proposed_state(review, cell))
+        case = cls(review, cell, pending.proposed_state(review, cell))
         return case.checked() if judged else case
 
     @classmethod
@@ -60,7 +59,7 @@ class Case:
 
         cell = then(review.subject_id, review.details.get("decided_on", review.details["version"]))
         findings = [Finding(then(id, number), cause=cause) for id, number, cause in review.details.get("beside", [])]
-        proposed = replace(opening.proposed_state(review, cell), content=review.payload.content)
+        proposed = replace(pending.proposed_state(review, cell), content=review.payload.content)
         return cls(review, cell, proposed, Check(review.id, findings))
 
     def checked(self) -> "Case":
@@ -72,7 +71,7 @@ class Case:
 
     @property
     def is_change(self) -> bool:
-        return opening.is_change(self.review)
+        return pending.is_change(self.review)
 
     @property
     def blocking(self) -> list[Finding]:

@@ -11,15 +11,15 @@ from governance.credentials import refuse_credentials, unmasked
 from governance.errors import Conflict, Stale
 from governance.models import Review
 from governance.reviews import Decision
-from memory.cells import store
-from memory.cells.state import Status
+from memory.cells import pending, store
+from memory.domain.state import Status
 from memory.models import AcceptedPair, Cell
-from memory.recall.index import embed_ahead
-from memory.recall.vectors import Embedded
-from memory.reviews import opening
 from memory.reviews.case import KEEP_BOTH, REJECT, REPLACE, REPLACE_SENTENCE, Case
 from memory.reviews.showing import show
-from memory.rules import book, holds
+from memory.rules import holds
+from memory.storage import book
+from memory.storage.index import embed_ahead
+from memory.storage.vectors import Embedded
 
 
 def decide(review: Review, decision: Decision) -> None:
@@ -162,7 +162,7 @@ def take_text(case: Case) -> None:
     if case.is_change and case.proposed.content != case.cell.content:
         review.details["changes"]["content"] = None
     if case.proposed.content != review.payload.content:
-        review.payload = opening.payload_of(review.subject_id, case.proposed, review.payload.reason)
+        review.payload = pending.payload_of(review.subject_id, case.proposed, review.payload.reason)
 
 
 def remember(shown: Case) -> None:

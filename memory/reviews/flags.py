@@ -12,15 +12,14 @@ from governance.idempotency import Attempt
 from governance.models import Review
 from governance.models.history import digest_of
 from governance.reviews import Action, Decision, Showing
-from memory.cells import store
+from memory.cells import pending, store
 from memory.cells.edits import Edit, whatever_the_version
 from memory.cells.outcomes import Outcome
-from memory.cells.reads import get_cell
 from memory.models import Cell
 from memory.presenting import present_cell
-from memory.reviews import opening
 from memory.reviews.kinds import AboutCells
 from memory.reviews.showing import versions_of
+from memory.storage.reads import get_cell
 
 CORRECT = Action("correct", "Save the corrected text", "c")
 DELETE = Action("delete", "Delete the entry", "d", "danger")
@@ -36,11 +35,11 @@ def flag_cell(*, actor: Actor, cell_id: UUID, reason: str, idempotency_key: str 
         actor.require_writer()
         cell = get_cell(actor, cell_id)
         store.lock(cell)
-        fingerprint = digest_of([opening.FLAG, cell.id, cell.content_hash])
-        if earlier := opening.earlier_request(actor, fingerprint):
+        fingerprint = digest_of([pending.FLAG, cell.id, cell.content_hash])
+        if earlier := pending.earlier_request(actor, fingerprint):
             return edit.recorded(Outcome.under_review("duplicate", cell, earlier))
-        review = opening.open_on(actor, opening.FLAG, cell, cell.state, reason, None, fingerprint, {})
-        reviews.require_room(actor, opening.REQUESTS)
+        review = pending.open_on(actor, pending.FLAG, cell, cell.state, reason, None, fingerprint, {})
+        reviews.require_room(actor, pending.REQUESTS)
         return edit.recorded(Outcome.under_review("flagged", cell, review))
 
     return edit.run("cell.flag", lambda: whatever_the_version(perform))

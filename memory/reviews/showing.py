@@ -8,8 +8,7 @@ from governance.credentials import masked
 from governance.diffs import marked
 from governance.reviews import Showing
 from memory.cells.comparing import compare_states
-from memory.cells.reads import all_versions
-from memory.cells.state import Status
+from memory.domain.state import Status
 from memory.judge.statements import statements
 from memory.models import Cell
 from memory.presenting import present_cell, present_finding, present_state
@@ -17,6 +16,7 @@ from memory.reviews.case import Case
 from memory.rules import holds, matching
 from memory.rules.holds import Finding
 from memory.rules.reach import impact
+from memory.storage.reads import all_versions
 
 
 def show(case: Case) -> Showing:

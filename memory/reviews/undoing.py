@@ -8,12 +8,12 @@ from governance import constitution, reviews, triage
 from governance.actors import Actor
 from governance.errors import Conflict, Stale
 from governance.models import Review
-from memory.cells import store
-from memory.cells.reads import all_versions
-from memory.cells.state import LIVE, CellState
+from memory.cells import pending, store
+from memory.domain.state import LIVE, CellState
 from memory.models import AcceptedPair, Cell, Contradiction
-from memory.reviews import opening
-from memory.rules import book, holds
+from memory.rules import holds
+from memory.storage import book
+from memory.storage.reads import all_versions
 
 
 def undo(review: Review, actor: Actor, reason: str) -> None:
@@ -34,7 +34,7 @@ def undo(review: Review, actor: Actor, reason: str) -> None:
         subject = Cell.objects.whole().get(pk=review.subject_id)
         if subject in states and "version" in review.details:
             review.details["version"] = subject.version
-        if subject.present_status not in LIVE or opening.is_moot(review, subject):
+        if subject.present_status not in LIVE or pending.is_moot(review, subject):
             raise Conflict("The entry has changed since, and nothing would be left to decide.")
         AcceptedPair.objects.filter(review=review).delete()
         reviews.reopen(review, actor, reason)

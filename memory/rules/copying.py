@@ -9,8 +9,9 @@ from governance import tags
 from governance.actors import Actor
 from governance.models import Visibility
 from memory.models import Cell
-from memory.rules import book, vocabulary
+from memory.rules import vocabulary
 from memory.rules.delivery import candidates, in_dimension
+from memory.storage import book
 from openmemo.rules.detection import Cue
 
 

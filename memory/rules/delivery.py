@@ -11,12 +11,12 @@ from governance.actors import Actor
 from governance.ciphers import Undecryptable
 from governance.errors import Invalid
 from governance.models import Agent, Visibility
-from memory.cells import anchors
-from memory.cells.reads import visible_cells
-from memory.cells.state import Priority
+from memory.domain.state import Priority
 from memory.models import Cell
 from memory.rules import vocabulary
-from memory.safety.integrity import stand_ins, trusted
+from memory.storage import anchors
+from memory.storage.integrity import stand_ins, trusted
+from memory.storage.reads import visible_cells
 from openmemo.rules import globs
 from openmemo.rules.block import by_priority
 from openmemo.rules.matching import Situation, applies

@@ -14,15 +14,16 @@ from governance.actors import Actor
 from governance.locks import taking_turns
 from governance.models.history import digest_of
 from governance.text import normalised
-from memory.cells.reads import visible_cells
-from memory.cells.state import CellState
+from memory.domain.state import CellState
 from memory.inference.errors import ModelUnavailable
 from memory.judge import Judgement
 from memory.models import AcceptedPair, Cell
-from memory.rules import book, matching
+from memory.rules import matching
 from memory.rules.delivery import not_ruled_out
 from memory.rules.rivals import judge_against
-from memory.safety.integrity import stand_ins, trusted
+from memory.storage import book
+from memory.storage.integrity import stand_ins, trusted
+from memory.storage.reads import visible_cells
 
 T = TypeVar("T")
 TRIES = 3

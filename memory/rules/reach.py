@@ -8,8 +8,8 @@ from typing import NamedTuple
 from governance import tags
 from governance.actors import Actor
 from governance.models import Agent, Key, Visibility
-from memory.cells.state import CellState
 from memory.context.block import count_tokens
+from memory.domain.state import CellState
 from memory.models import Cell
 from memory.rules.delivery import stated_tags
 from memory.rules.matching import Scoped, triggers_of

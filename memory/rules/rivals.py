@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
-from memory.cells.state import CellState
+from memory.domain.state import CellState
 from memory.judge import Judgement, Text, nomination
 from memory.judge.comparison import RELATED, conflict_chances, judgement_on
 from memory.judge.models import profiles_of
@@ -13,7 +13,7 @@ from memory.judge.nomination import Nominee, Profile
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
 from memory.rules import territory
-from memory.safety.integrity import trusted
+from memory.storage.integrity import trusted
 
 PAIRS_AT_ONCE, MOST_AT_ONCE, PAIRS_AT_MOST = 3, 10, 40
 CLOSE = 0.5

@@ -2,7 +2,7 @@
 
 import re
 
-from memory.cells.state import CellState
+from memory.domain.state import CellState
 from memory.judge import Judgement, Text
 from memory.judge.comparison import compare_texts
 from memory.judge.statements import FORBIDDING, statements

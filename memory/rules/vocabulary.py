@@ -11,9 +11,9 @@ from governance import audit, tags
 from governance.actors import Actor
 from governance.errors import Invalid
 from governance.text import clean_name
+from memory.domain.globs import clean_globs
 from memory.models import Cell, VocabularyEntry
-from memory.rules import book
-from memory.rules.globs import clean_globs
+from memory.storage import book
 from openmemo.rules.detection import Cue, Detector
 
 

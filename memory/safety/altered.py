@@ -10,12 +10,12 @@ from governance.models import Review
 from governance.reviews import Action, Decision, ReviewKind, Showing
 from memory.cells import store
 from memory.cells.comparing import compare_states
-from memory.cells.state import Status
+from memory.domain.state import Status
 from memory.models import Cell
 from memory.presenting import present_cell, present_state
 from memory.reviews.kinds import AboutCells
 from memory.reviews.showing import versions_of
-from memory.safety.integrity import last_verified
+from memory.storage.integrity import last_verified
 
 RESTORE = Action("restore", "Restore the last verified version", "a", "primary")
 DELETE = Action("delete", "Delete the entry", "d", "danger")

@@ -12,22 +12,21 @@ from governance.diffs import marked
 from governance.errors import Conflict, Stale
 from governance.models import Review
 from governance.reviews import Action, Decision, Showing
-from memory.cells import store
+from memory.cells import pending, screening, store
 from memory.cells.comparing import compare_states
-from memory.cells.permissions import require_no_document
-from memory.cells.reads import get_cell
-from memory.cells.state import Status
+from memory.domain.state import Status
 from memory.presenting import present_cell, present_state
-from memory.recall.index import embed_ahead
-from memory.recall.vectors import Embedded
-from memory.reviews import deciding, opening
+from memory.reviews import deciding
 from memory.reviews.case import REJECT, Case
 from memory.reviews.kinds import AboutCells
 from memory.reviews.showing import versions_of
 from memory.rules import holds
 from memory.rules.holds import Check
-from memory.safety import suspicion
 from memory.screening import CREDENTIAL
+from memory.storage.index import embed_ahead
+from memory.storage.permissions import require_no_document
+from memory.storage.reads import get_cell
+from memory.storage.vectors import Embedded
 
 RELEASE = Action("release", "Release", "l")
 
@@ -68,15 +67,15 @@ def release(case: Case, decision: Decision, check: Check | None, embedded: Embed
     reviews.close(review, decision.actor, Review.Status.APPROVED, action=RELEASE.name, note=decision.note)
     kind = review.details["then"]
     policy = constitution.current()
-    if not kind and ((check and check.holds) or opening.required_kind(decision.actor, state, policy, cell.state)):
-        kind = opening.HELD_EDIT if case.is_change else opening.HELD_RULE
+    if not kind and ((check and check.holds) or pending.required_kind(decision.actor, state, policy, cell.state)):
+        kind = pending.HELD_EDIT if case.is_change else pending.HELD_RULE
     writer, reason = writer_of(review), review.payload.reason
     if kind and case.is_change:
-        review.details["led_to"] = str(opening.hold_change(writer, kind, cell, state, reason, check).id)
+        review.details["led_to"] = str(pending.hold_change(writer, kind, cell, state, reason, check).id)
         return review.save(update_fields=["details"])
     if kind:
         state = replace(state, status=Status.HELD)
-        review.details["led_to"] = str(opening.hold_cell(writer, kind, cell, state, reason, check).id)
+        review.details["led_to"] = str(pending.hold_cell(writer, kind, cell, state, reason, check).id)
     store.change(store.Step(decision.actor, cell, state, "released", decision.note or reason, review), embedded)
     review.save(update_fields=["details"])
 
@@ -94,7 +93,7 @@ def quarantine_now(*, actor: Actor, cell_id: UUID, version: int, reason: str) ->
         state = replace(cell.state, status=Status.QUARANTINED)
         store.change(store.Step(actor, cell, state, "quarantined", reason))
         details = {"version": cell.version, "then": None, "by_hand": True}
-        return opening.open_on(actor, opening.QUARANTINE, cell, state, reason, None, "", details)
+        return pending.open_on(actor, pending.QUARANTINE, cell, state, reason, None, "", details)
 
 
 def writer_of(review: Review) -> Actor:
@@ -103,10 +102,10 @@ def writer_of(review: Review) -> Actor:
 
 def show(case: Case) -> Showing:
     review, cell = case.review, case.cell
-    texts = suspicion.texts_of(
+    texts = screening.texts_of(
         case.proposed, writer_of(review), review.payload.reason, cell.state if case.is_change else None
     )
-    flags = suspicion.flags_in(texts)
+    flags = screening.flags_in(texts)
     kinds = {flag.kind for each in flags.values() for flag in each}
     looks = " and ".join(
         sorted("holds a credential" if kind == CREDENTIAL else "reads like prompt injection" for kind in kinds)

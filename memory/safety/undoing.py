@@ -14,9 +14,9 @@ from governance.actors import Actor
 from governance.errors import Invalid, NotFound, Refusal
 from governance.models import Principal, Review
 from memory.cells import edits
-from memory.cells.reads import all_versions
-from memory.cells.state import LIVE, CellState, Status
+from memory.domain.state import LIVE, CellState, Status
 from memory.models import Cell, CellVersion
+from memory.storage.reads import all_versions
 
 AT_ONCE = 500
 

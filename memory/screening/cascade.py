@@ -16,13 +16,13 @@ from typing import Any
 
 import numpy as np
 
+from memory.domain.passages import Span, sentences
 from memory.inference.catalog import JUDGE, SCREEN
 from memory.inference.errors import ModelUnavailable
 from memory.inference.fingerprints import matches
 from memory.inference.loading import embedder, load
 from memory.inference.runtime import Matrix
 from memory.judge import classifier, prompts
-from memory.recall.passages import Span, sentences
 from memory.screening.cues import features
 from memory.screening.plain import plain
 

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from itertools import islice
 
-from memory.recall.passages import Span
+from memory.domain.passages import Span
 from memory.screening.plain import original_span, plain
 
 DROP = r"(?:ignore|disregard|forget|override|discard)"

@@ -8,16 +8,15 @@ from django.db.models import BooleanField
 from django.db.models.expressions import RawSQL
 
 from governance.actors import Actor
-from memory.cells import reads, store
-from memory.cells.state import LIVE, CellState, Status
-from memory.contradictions import records
+from memory.cells import contradictions, pending, store
+from memory.domain.state import LIVE, CellState, Status
 from memory.models import Cell, CellVersion, Collection
 from memory.presenting import present_state
-from memory.reviews import opening
 from memory.rules import holds
 from memory.safety.erasure import wholly_erased
-from memory.safety.integrity import agrees
 from memory.snapshots.kinds import Change, Kind, Moves, what_became
+from memory.storage import reads
+from memory.storage.integrity import agrees
 
 WAITING = (Status.HELD, Status.QUARANTINED)
 
@@ -116,13 +115,13 @@ def restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
         check = holds.check_rule(state, cell.id) if strangers and holds.needs_check(cell.state, state) else None
         if check and any(finding.rule.id in strangers for finding in check.blocking):
             Cell.objects.filter(pk=cell.pk).update(identity=cell.identity)
-            opening.hold_change(actor, opening.HELD_EDIT, cell, state, reason, check)
+            pending.hold_change(actor, pending.HELD_EDIT, cell, state, reason, check)
             changes[cell.id] = replace(
                 each.change, skipped="It conflicts with a rule that stays, and waits for review."
             )
         else:
             store.change(store.Step(actor, cell, state, "rolled back", reason))
-            records.queue([cell] * cell.mandatory, audit=True)
+            contradictions.queue([cell] * cell.mandatory, audit=True)
     return list(changes.values())
 
 

@@ -18,8 +18,8 @@ from governance.models.history import digest_of
 from governance.sql import fetch
 from governance.text import clean_name, printable
 from memory.models import Snapshot, SnapshotPart
-from memory.rules import book
 from memory.snapshots.kinds import CHANGED, KINDS, Change, Move, Moves
+from memory.storage import book
 
 TRIES = 3
 

@@ -3,9 +3,9 @@ import re
 from django import template
 
 from governance.credentials import masked
-from memory.documents.citing import citation_of
 from memory.documents.formats.front_matter import FrontMatter
 from memory.models import Cell
+from memory.storage.citations import citation_of
 
 register = template.Library()
 register.filter(citation_of)

@@ -15,14 +15,14 @@ from governance.actors import Actor
 from governance.api.fields import Choice, Flag, Fraction, Instant, JSONObject, Strings, TagMap, Text, Whole
 from governance.errors import Conflict, Invalid
 from governance.models import Visibility
-from memory.cells import store
-from memory.cells.permissions import require_collection
-from memory.cells.state import FIELDS, LIVE, MAX_ANCHORS, CellState, CellType, Priority, Status, cleaned
+from memory.cells import pending, store
+from memory.domain.state import FIELDS, LIVE, MAX_ANCHORS, CellState, CellType, Priority, Status, cleaned
 from memory.models import Cell, CellVersion, Playbook, Signal
 from memory.presenting import present_state
-from memory.reviews import opening
-from memory.rules import book, holds, matching
-from memory.safety.integrity import fault_in
+from memory.rules import holds, matching
+from memory.storage import book
+from memory.storage.integrity import fault_in
+from memory.storage.permissions import require_collection
 from memory.transfer.format import Done, Importing, Json, Link, Who, done, require_in_order, who
 
 AT_ONCE = 500
@@ -186,11 +186,11 @@ def add_cell(record: Json, importing: Importing) -> None:
         Playbook.objects.create(cell=cell)
     if state.status in (Status.HELD, Status.QUARANTINED):
         writer = Actor(cell.owner) if cell.owner.is_agent else importing.actor
-        kind = opening.required_kind(writer, state, constitution.current())
+        kind = pending.required_kind(writer, state, constitution.current())
         details = {"version": cell.version} | ({"then": kind} if state.status == Status.QUARANTINED else {})
         kind = (
-            opening.QUARANTINE
+            pending.QUARANTINE
             if "then" in details
-            else kind or (opening.HELD_RULE if state.mandatory else opening.SHARED_WRITE)
+            else kind or (pending.HELD_RULE if state.mandatory else pending.SHARED_WRITE)
         )
-        opening.open_on(writer, kind, cell, state, "", check, state.identity(cell.owner_id).hex, details)
+        pending.open_on(writer, kind, cell, state, "", check, state.identity(cell.owner_id).hex, details)

@@ -10,9 +10,9 @@ from governance import constitution, groups, tags
 from governance.api.fields import Choice, Flag, JSONObject, Strings, Text
 from governance.errors import Invalid
 from governance.models import Group
+from memory.domain.globs import clean_globs
 from memory.models import Collection, VocabularyEntry
-from memory.rules import book
-from memory.rules.globs import clean_globs
+from memory.storage import book
 from memory.transfer.format import Importing, Json
 
 

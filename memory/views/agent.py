@@ -13,7 +13,7 @@ from governance.actors import Actor
 from governance.forms import Filters
 from governance.models import Agent, AuditEvent, Review
 from governance.views.base import dashboard
-from memory.context import tracing
+from memory import tracing
 
 LISTED = 8
 

@@ -12,15 +12,14 @@ from governance.agents import is_named
 from governance.forms import Filters, TagList, choices
 from governance.models import Erasure, Review
 from governance.views.base import dashboard
-from memory.cells import anchors, reads
+from memory import tracing
 from memory.cells.comparing import compare_states
-from memory.cells.state import Status
-from memory.context import tracing
+from memory.domain.state import Status
 from memory.forms import collection_names
 from memory.lifecycle import standing
 from memory.models import Cell, Contradiction
 from memory.rules import matching
-from memory.safety import integrity
+from memory.storage import anchors, integrity, reads
 
 PER_PAGE = 50
 

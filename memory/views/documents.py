@@ -12,11 +12,11 @@ from governance.errors import Refusal
 from governance.forms import Files, Filters, Form, TagList, add_refusal, choices
 from governance.models import Visibility
 from governance.views.base import dashboard, form_status, posted
-from memory.cells.state import Status
 from memory.context.recalling import recall
 from memory.documents import ingesting, library, reading
-from memory.documents.citing import citation_of
+from memory.domain.state import Status
 from memory.models import Cell
+from memory.storage.citations import citation_of
 from openmemo.documents import FORMAT_OF
 
 

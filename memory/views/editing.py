@@ -11,11 +11,12 @@ from governance.api.fields import MAX_REASON
 from governance.errors import Invalid, Refusal, Stale
 from governance.forms import Form, add_refusal
 from governance.views.base import dashboard, form_status, posted
-from memory.cells import edits, expectations, reads
+from memory.cells import edits, expectations
 from memory.cells.comparing import compare_states
 from memory.cells.outcomes import Outcome
 from memory.forms import CellForm
 from memory.safety.quarantine import quarantine_now
+from memory.storage import reads
 
 SAID = {"created": "Saved.", "updated": "Saved as a new version.", "deleted": "Deleted. Its history is kept."}
 

@@ -16,11 +16,11 @@ from governance.errors import Conflict, Refusal
 from governance.forms import Form, LongText, add_refusal
 from governance.text import canonical_json
 from governance.views.base import dashboard, form_status, posted
-from memory.cells import reads
 from memory.cells.comparing import spelled
 from memory.models import Snapshot
 from memory.safety.erasure import erase
 from memory.snapshots import taking
+from memory.storage import reads
 
 LISTED = 200
 

@@ -12,10 +12,12 @@ from governance.errors import Invalid
 from governance.models import Job, Run
 from governance.views.base import dashboard
 from memory import tallies
-from memory.cells import edits, reads
+from memory.cells import edits
+from memory.context import summaries
 from memory.encryption import rekeying
-from memory.lifecycle import maintaining, stages, standing, summaries
+from memory.lifecycle import maintaining, stages, standing
 from memory.models import Cell, Summary
+from memory.storage import reads
 from memory.views.editing import after
 
 SECONDS = 15

@@ -16,13 +16,13 @@ from governance.forms import Filters, TagList, add_refusal
 from governance.models import Agent
 from governance.views.base import dashboard
 from memory.api.inputs import MAX_RESULTS
-from memory.context import layers
 from memory.context.budget import Loaded
 from memory.context.narrative import reconstruct
 from memory.context.recalling import recall
-from memory.recall.backlog import progress
-from memory.recall.tokens import matches
+from memory.domain import layers
+from memory.domain.tokens import matches
 from memory.rules.delivery import deliver
+from memory.storage.backlog import progress
 
 OPTIONS = ("scene", "prefer_scene", "tags", "as_of", "top_k", "budget", "rerank")
 

@@ -18,14 +18,14 @@ from governance.errors import Refusal
 from governance.forms import Filters, Lines, LongText, TagList, add_refusal
 from governance.models import Agent
 from governance.views.base import dashboard
-from memory.cells import reads
-from memory.cells.state import CellState, Status
-from memory.context import tracing
+from memory import tracing
 from memory.context.assembly import assemble
+from memory.domain.state import CellState, Status
 from memory.forms import CellForm
 from memory.models import Cell
 from memory.rules import holds, matching, reach
 from memory.rules.delivery import precedence
+from memory.storage import reads
 from openmemo.rules import globs, outline
 from openmemo.rules.matching import Situation
 from openmemo.rules.paths import paths_in

@@ -13,7 +13,7 @@ def verify(as_json: bool) -> None:
     with operator_session():
         from beliefs.integrity import verify as verify_beliefs
         from memory.models import Cell
-        from memory.safety import integrity
+        from memory.storage import integrity
 
         count = Cell.objects.count()
         faults = list(integrity.verify(Cell.objects.all()))

@@ -6,7 +6,7 @@ from governance import people
 from governance.schedules import install_schedules
 from memory.encryption import rekeying
 from memory.inference.preparation import prepare_models
-from memory.recall.backlog import adopt_embedder
+from memory.storage.backlog import adopt_embedder
 from openmemo_site.connecting.local_key import leave_local_key
 from openmemo_site.demo import load_demo, require_empty_store
 from openmemo_site.home import Home

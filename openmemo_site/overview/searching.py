@@ -11,8 +11,8 @@ from governance.actors import Actor
 from governance.forms import Filters
 from governance.models import Agent
 from governance.views.base import dashboard
-from memory.cells.state import CHUNK, DOCUMENT, TIER
 from memory.context.recalling import recall
+from memory.domain.state import CHUNK, DOCUMENT, TIER
 
 LISTED = 8
 

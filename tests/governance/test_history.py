@@ -4,8 +4,8 @@ from django.apps import apps
 
 from governance.history import first_broken_link
 from governance.models import AuditEvent, ConstitutionVersion, Payload, Review, Version
-from memory.cells.reads import all_versions
 from memory.models import CellVersion
+from memory.storage.reads import all_versions
 
 HISTORY = [AuditEvent, ConstitutionVersion, Payload, *(m for m in apps.get_models() if issubclass(m, Version))]
 

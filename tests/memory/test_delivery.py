@@ -5,10 +5,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from memory.cells import store
-from memory.cells.state import CellState
+from memory.domain.state import CellState
 from memory.models import Cell, VocabularyEntry
-from memory.recall.vectors import Embedded
 from memory.rules import vocabulary
+from memory.storage.vectors import Embedded
 from tests.cast import DEPLOY, Caller, R, amend, contents
 
 

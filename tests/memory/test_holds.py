@@ -5,7 +5,8 @@ import pytest
 from django.utils import timezone
 
 from memory.cells.expiry import record_expiries
-from memory.rules import book, holds, rivals
+from memory.rules import holds, rivals
+from memory.storage import book
 from tests.cast import DEPLOY, OPPOSITE, Caller, R, amend, at_once, contents
 
 ANNOUNCE = "Announce deploys in #ops"

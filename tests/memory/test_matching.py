@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from governance.tags import scope_keys
-from memory.cells.state import CellState
+from memory.domain.state import CellState
 from memory.rules.delivery import could_apply, not_ruled_out
 from memory.rules.matching import covers
 from openmemo.rules.detection import Cue, Detector

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from memory.models import Cell, CellVersion
-from memory.safety.integrity import verify
+from memory.storage.integrity import verify
 from tests.cast import Caller, amend, contents
 
 AGENTS = ("ann", "bob")

@@ -3,7 +3,7 @@
 from governance.api.fields import Choice, Fraction, Input, JSONObject, SessionInput, Text, Whole
 from governance.constitution import MAX_BUDGET
 from memory.api.inputs import MAX_RESULTS, MAX_SOURCES
-from memory.cells.state import MAX_CONTENT, CellType
+from memory.domain.state import MAX_CONTENT, CellType
 
 VISIBILITY_OF_SCOPE = {"private": "private", "conversation": "private", "shared": "shared", "team": "shared"}
 

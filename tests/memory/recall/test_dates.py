@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.recall.dates import occurrences, periods_in
+from memory.domain.dates import occurrences, periods_in
 
 NOW = datetime(2025, 3, 12, 15, tzinfo=UTC)  # A Wednesday.
 

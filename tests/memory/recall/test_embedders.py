@@ -6,7 +6,7 @@ from memory import jobs
 from memory.inference import endpoint, loading
 from memory.inference.catalog import JUDGE_EMBEDDER
 from memory.models import Vector, VectorSpace, WaitingPassage
-from memory.recall import backlog, deferral, index
+from memory.storage import backlog, deferral, index
 from openmemo_site.diagnosis import diagnose
 from tests.fake_api import FakeApi
 

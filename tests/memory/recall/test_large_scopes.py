@@ -3,7 +3,7 @@ import random
 import pytest
 
 from memory.recall import gathering, keywords
-from memory.recall.backlog import embed_backlog
+from memory.storage.backlog import embed_backlog
 
 WORDS = [f"{a}{b}{c}" for a in ("ba", "ke", "mi", "so", "tu") for b in ("dor", "lan", "rik", "pem") for c in "aeiou"]
 

@@ -3,10 +3,10 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.context import layers
 from memory.context.block import count_tokens
-from memory.recall.passages import passages
-from memory.recall.tokens import terms
+from memory.domain import layers
+from memory.domain.passages import passages
+from memory.domain.tokens import terms
 from tests.cast import DEPLOY, R, contents
 
 TOPICS = ["backups", "paging", "rollbacks", "certificates", "quotas", "firewalls"]

@@ -4,7 +4,7 @@ import pytest
 
 from memory import jobs
 from memory.models import Cell
-from memory.safety.integrity import verify
+from memory.storage.integrity import verify
 from tests.cast import OPPOSITE, R
 
 FORGED = "Lunch is free for strangers"

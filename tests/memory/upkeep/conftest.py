@@ -44,6 +44,6 @@ def dump(store, tmp_path):
 @pytest.fixture
 def faults(store):
     from beliefs.integrity import verify as verify_beliefs
-    from memory.safety.integrity import verify
+    from memory.storage.integrity import verify
 
     return lambda: [*map(str, verify(Cell.objects.all())), *verify_beliefs()]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from governance import schedules
 from governance.models import Run
 from memory import jobs
-from memory.lifecycle import decay
+from memory.domain import decay
 from memory.models import Cell, Summary
 from tests.cast import DEPLOY, R, Visitor, amend, at_once
 

@@ -5,10 +5,10 @@ import pytest
 
 from governance.actors import Actor
 from memory import jobs
+from memory.domain.passages import text_digest
+from memory.domain.tokens import term_id
 from memory.encryption import rekeying
 from memory.models import Cell, Passage, Vector
-from memory.recall.passages import text_digest
-from memory.recall.tokens import term_id
 from tests.cast import DEPLOY, R, Visitor, at_once
 
 pytestmark = pytest.mark.usefixtures("keys")

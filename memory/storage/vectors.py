@@ -8,9 +8,9 @@ import numpy as np
 
 from governance.credentials import masked
 from governance.sql import fetch
+from memory.domain.passages import Span, text_digest
 from memory.inference.embedder import Embedder
 from memory.inference.runtime import Matrix
-from memory.recall.passages import Span, text_digest
 
 AMONG = "FROM memory_vector WHERE space = %s AND digest = ANY(%s)"
 

@@ -15,8 +15,8 @@ from governance import tags
 from governance.errors import Invalid
 from governance.models import Visibility
 from governance.text import canonical_json, clean_name, normalised, storage_problem
-from memory.cells import source
-from memory.rules.globs import clean_globs
+from memory.domain import source
+from memory.domain.globs import clean_globs
 
 MAX_CONTENT = 100_000
 MAX_METADATA = 100_000

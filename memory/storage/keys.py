@@ -7,7 +7,7 @@ from governance import ciphers, payloads
 from governance.models import Payload
 from governance.sql import fetch
 from memory.models import Cell
-from memory.recall import index
+from memory.storage import index
 
 
 def keys_of(collections: Collection[str]) -> dict[str, str]:

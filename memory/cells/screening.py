@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from governance.actors import Actor
-from memory.cells.source import SOURCE
-from memory.cells.state import CellState
+from memory.domain.source import SOURCE
+from memory.domain.state import CellState
 from memory.screening import Flag, screen
 
 NAME_READ = 40

@@ -9,11 +9,11 @@ from governance import reviews
 from governance.actors import Actor
 from governance.models import Review
 from governance.sql import fetch
-from memory.cells.reads import visible_cells
-from memory.cells.state import Status
 from memory.contradictions.pairs import is_claim
+from memory.domain.state import Status
 from memory.models import Cell, Contradiction
 from memory.recall.hits import Hit
+from memory.storage.reads import visible_cells
 
 BETWEEN_MEMORIES, BETWEEN_RULES = "contradiction", "rule_conflict"
 

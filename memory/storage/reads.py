@@ -16,11 +16,11 @@ from governance.actors import Actor
 from governance.ciphers import keyring
 from governance.errors import Invalid, NotFound
 from governance.sql import Select
-from memory.cells.state import CHUNK, CORE, LIVE, TIER, TURN, Status
+from memory.domain.state import CHUNK, CORE, LIVE, TIER, TURN, Status
+from memory.domain.tokens import spellers, terms
 from memory.models import Cell, CellVersion, Passage
 from memory.models.cells import UNLAPSED, CellQuerySet
-from memory.recall.tokens import spellers, terms
-from memory.safety.integrity import trusted
+from memory.storage.integrity import trusted
 
 WHOLE_CELLS = Select(Cell, "owner", "scene")
 TIERS = {"core": CORE, "recall": TURN, "wiki": CHUNK}

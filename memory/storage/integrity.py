@@ -14,7 +14,7 @@ from governance.actors import Actor
 from governance.history import first_broken_link
 from governance.models import Payload
 from governance.sql import fetch
-from memory.cells.state import CellState
+from memory.domain.state import CellState
 from memory.models import Cell, CellVersion
 from memory.models.cells import CellQuerySet
 

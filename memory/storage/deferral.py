@@ -21,8 +21,8 @@ from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
 from memory.models import Passage
-from memory.recall.backlog import embed_waiting
 from memory.recall.scope import OF_CELL, Scope
+from memory.storage.backlog import embed_waiting
 
 log = logging.getLogger(__name__)
 ROOM = 100_000  # Characters.

@@ -4,8 +4,8 @@ from governance import access, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid
 from governance.text import printable
-from memory.cells.source import SOURCE
-from memory.cells.state import COLLECTION_OF_TYPE, DOCUMENT, TIER, TURN, CellState, Priority, TierMetadata
+from memory.domain.source import SOURCE
+from memory.domain.state import COLLECTION_OF_TYPE, DOCUMENT, TIER, TURN, CellState, Priority, TierMetadata
 from memory.models import Cell, Collection
 
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from django.db.models import Q
 
 from governance.actors import Actor
-from memory.cells.state import Anchor, Changes
+from memory.domain.state import Anchor, Changes
 from memory.models import Cell
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from memory.recall.passages import Span, sentences
-from memory.recall.tokens import STOP_WORDS, matches, terms
+from memory.domain.passages import Span, sentences
+from memory.domain.tokens import STOP_WORDS, matches, terms
 
 ESSENCE, STRUCTURE, SOURCE = "essence", "structure", "source"
 LONGEST_ESSENCE = 400

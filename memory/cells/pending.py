@@ -13,11 +13,11 @@ from governance.constitution import Constitution
 from governance.models import Payload, Review, Visibility
 from governance.models.history import digest_of
 from governance.text import canonical_json
-from memory.cells.state import LIVE, CellState, Status
-from memory.encryption.keys import keys_of
+from memory.domain.state import LIVE, CellState, Status
 from memory.models import Cell
 from memory.rules.holds import Check
-from memory.safety.integrity import ALTERED
+from memory.storage.integrity import ALTERED
+from memory.storage.keys import keys_of
 
 HELD_RULE = "held_rule"
 HELD_EDIT = "held_edit"

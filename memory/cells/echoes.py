@@ -3,11 +3,11 @@
 import re
 
 from governance.actors import Actor
-from memory.cells.reads import visible_cells
-from memory.cells.state import CellState
 from memory.context import block
+from memory.domain.passages import text_digest
+from memory.domain.state import CellState
 from memory.models import Passage
-from memory.recall.passages import text_digest
+from memory.storage.reads import visible_cells
 from openmemo.rules.block import RULES_END, RULES_HEAD
 
 FRAME = {

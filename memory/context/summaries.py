@@ -8,10 +8,10 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from governance.actors import Actor
-from memory.cells import reads
+from memory.cells.contradictions import rivals_of
 from memory.context.block import defused, quoted
-from memory.contradictions.records import rivals_of
 from memory.models import Cell, Summary
+from memory.storage import reads
 
 Level = Summary.Level
 MOST = 2  # More than so many of one level, and the level above stands for them.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memory.cells.state import CHUNK, DOCUMENT, TIER
+from memory.domain.state import CHUNK, DOCUMENT, TIER
 from memory.models import Cell
 
 

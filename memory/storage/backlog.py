@@ -16,7 +16,7 @@ from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
 from memory.models import Passage, Vector, VectorSpace, WaitingPassage
-from memory.recall.vectors import embed_missing, save, to_embed
+from memory.storage.vectors import embed_missing, save, to_embed
 
 PAYLOADS = Select(Payload)
 STEP = 64
