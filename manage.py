@@ -6,8 +6,8 @@ import sys
 
 from django.core.management import execute_from_command_line
 
+from openmemo_site.errors import LaunchError
 from openmemo_site.launcher.database import running_database
-from openmemo_site.launcher.errors import LaunchError
 
 if __name__ == "__main__":
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "openmemo_site.settings")

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterator
 
-from beliefs import reads, searching
-from beliefs.presenting import present_hit
+from beliefs import reads, search
+from beliefs.presenters import present_hit
 from beliefs.truth import BOTH, FALSE, NEITHER
 from governance.actors import Actor
-from memory.context.block import defused, quoted
+from memory.cells.block import defused, quoted
 from memory.context.extras import Extra
 from memory.rules.delivery import not_ruled_out
 
@@ -16,7 +16,7 @@ MOST, RELEVANT = 5, 0.4
 def relevant(actor: Actor, text: str, tags: Collection[str]) -> Iterator[Extra]:
     """One with too little evidence either way is left out, and so is a summary, which repeats others."""
     among = reads.live(actor).filter(not_ruled_out(tags), is_summary=False)
-    hits = searching.search(actor, among, text[:2000], MOST * 2, alpha=1, least=RELEVANT)
+    hits = search.search(actor, among, text[:2000], MOST * 2, alpha=1, least=RELEVANT)
     for hit in [each for each in hits if each.weighed.standing.state != NEITHER][:MOST]:
         belief, standing = hit.weighed.belief, hit.weighed.standing
         if standing.state == FALSE:

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from beliefs import queueing, reads, store
+from beliefs import pending, reads, store
 from beliefs.drafts import EvidenceDraft
 from beliefs.models import Belief, Evidence, Status
 from governance import tags
@@ -54,7 +54,7 @@ def add(
     )
     store.add(actor, item)
     if status != Status.ACTIVE:
-        queueing.hold(actor, item)
+        pending.hold(actor, item)
     return item, True
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from beliefs import reads, searching, workspaces, writing
+from beliefs import reads, search, workspaces, writes
 from beliefs.drafts import ClaimDraft, Revision
 from beliefs.matching import NEGATION
 from beliefs.models import Workspace
@@ -27,10 +27,10 @@ def open_frame(
     preload_claims: Sequence[str] = (),
     project: str = "",
 ) -> Workspace:
-    among = searching.in_project(actor, project)
-    ids = [found.belief.id for claim in preload_claims if (found := searching.match(actor, among, claim))]
+    among = search.in_project(actor, project)
+    ids = [found.belief.id for claim in preload_claims if (found := search.match(actor, among, claim))]
     if asked := (query or query_id).strip():
-        ids += [hit.weighed.belief.id for hit in searching.search(actor, among, asked, top_k)]
+        ids += [hit.weighed.belief.id for hit in search.search(actor, among, asked, top_k)]
     state: dict[str, Any] = {
         "query": query_id or query,
         "goal": goal_id,
@@ -51,7 +51,7 @@ def beliefs_in(actor: Actor, frame: Workspace) -> list[Weighed]:
 def add(actor: Actor, frame_id: UUID, claim: str) -> tuple[Weighed, bool]:
     """The belief, and whether `claim` denies it."""
     project = workspaces.get_workspace(actor, FRAME, frame_id).state["project"]
-    if not (found := searching.match(actor, searching.in_project(actor, project), claim)):
+    if not (found := search.match(actor, search.in_project(actor, project), claim)):
         raise NotFound("No belief says that, or its opposite.")
     with workspaces.changing(actor, FRAME, frame_id) as state:
         state["beliefs"] = list(dict.fromkeys([*state["beliefs"], str(found.belief.id)]))
@@ -67,12 +67,12 @@ def note(actor: Actor, frame_id: UUID, key: str, value: Any) -> None:
 
 def commit(
     *, actor: Actor, frame_id: UUID, claims: Sequence[ClaimDraft], revisions: Sequence[Revision]
-) -> list[writing.Written]:
+) -> list[writes.Written]:
     """It closes the frame. The same commit again gets the same answer."""
     frame = workspaces.own(actor).filter(pk=frame_id, kind=FRAME).first()
     project = frame.state["project"] if frame else ""
     close = partial(workspaces.close, actor, FRAME, frame_id)
-    return writing.write_all(
+    return writes.write_all(
         actor=actor,
         claims=claims,
         revisions=revisions,

@@ -5,7 +5,7 @@ from itertools import islice
 from django.db import transaction
 from django.utils import timezone
 
-from beliefs import index, matching, queueing, reads, store
+from beliefs import index, matching, pending, reads, store
 from beliefs.ledger import Ledger
 from beliefs.models import Belief, Status, Workspace
 from governance.actors import Actor
@@ -36,17 +36,17 @@ def find_rivals(belief: Belief) -> bool:
     with transaction.atomic():
         store.lock_beliefs(belief)
         index.row_for(belief, found.vector, judged=True).save()
-        queueing.link(actor, belief, [] if belief.is_summary else found.rivals)
-        queueing.settle(actor, belief)
+        pending.link(actor, belief, [] if belief.is_summary else found.rivals)
+        pending.settle(actor, belief)
     return True
 
 
 def tidy() -> int:
     """Close the disputes that decay has ended, and drop expired frames and sandboxes. It is done in one step."""
     Workspace.objects.filter(expires_at__lte=timezone.now()).delete()
-    disputes = Review.objects.open().filter(kind__in=queueing.DISPUTES).iterator()
-    while some := {review: queueing.ids_in(review) for review in islice(disputes, 1000)}:
+    disputes = Review.objects.open().filter(kind__in=pending.DISPUTES).iterator()
+    while some := {review: pending.ids_in(review) for review in islice(disputes, 1000)}:
         ledger = Ledger(each for ids in some.values() for each in ids)
-        for review in (review for review, ids in some.items() if not queueing.are_disputed(ids, ledger)):
-            queueing.close_if_over(review)
+        for review in (review for review, ids in some.items() if not pending.are_disputed(ids, ledger)):
+            pending.close_if_over(review)
     return 0

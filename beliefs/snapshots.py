@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from django.db.models import Prefetch
 
-from beliefs import queueing, retracting, store
+from beliefs import pending, retraction, store
 from beliefs.models import WAITING, Belief, Evidence, Status
 from governance.actors import Actor
 from governance.models import Payload
@@ -87,13 +87,13 @@ def restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
         if then.status != now.status:
             store.change(actor, belief, Status(str(then.status)), "rolled back", reason)
         if then.status == Status.DELETED:
-            retracting.close_holds(actor, subject_id=belief.id)
+            retraction.close_holds(actor, subject_id=belief.id)
         for key in now.evidence.keys() - then.evidence.keys():
             store.change(actor, now.evidence[key], Status.RETRACTED, "retracted", reason)
         for key in then.evidence.keys() - now.evidence.keys():
             store.add(actor, copy_of(then.evidence[key]))
     for belief, *_ in moving:
-        queueing.settle(actor, belief)
+        pending.settle(actor, belief)
     return [each[-1] for each in steps]
 
 

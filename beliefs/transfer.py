@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import Prefetch
 from rest_framework import serializers as s
 
-from beliefs import index, queueing, reads, store
+from beliefs import index, pending, reads, store
 from beliefs.models import WAITING, Belief, BeliefType, BeliefVersion, Evidence, Status
 from governance import audit, tags
 from governance.actors import Actor
@@ -152,6 +152,6 @@ def version_of(belief: Belief, given: Json, item: Evidence | None, importing: Im
 
 def hold_what_waits(belief: Belief, items: list[Evidence]) -> None:
     if belief.status in WAITING:
-        queueing.hold(Actor(belief.owner), belief)
+        pending.hold(Actor(belief.owner), belief)
     for item in (each for each in items if each.status in WAITING and belief.status == Status.ACTIVE):
-        queueing.hold(Actor(item.actor), item)
+        pending.hold(Actor(item.actor), item)

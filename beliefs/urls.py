@@ -1,10 +1,10 @@
 from django.urls import path
 
-from beliefs.views import browsing, editing
+from beliefs.views import edits, pages
 
 urlpatterns = [
-    path("beliefs", browsing.beliefs, name="beliefs"),
-    path("beliefs/<uuid:id>", browsing.belief, name="belief"),
-    path("beliefs/<uuid:id>/delete", editing.delete, name="delete_belief"),
-    path("evidence/<uuid:id>/retract", editing.retract, name="retract_evidence"),
+    path("beliefs", pages.beliefs, name="beliefs"),
+    path("beliefs/<uuid:id>", pages.belief, name="belief"),
+    path("beliefs/<uuid:id>/delete", edits.delete, name="delete_belief"),
+    path("evidence/<uuid:id>/retract", edits.retract, name="retract_evidence"),
 ]

@@ -17,7 +17,7 @@ from bench.harness import database_url
 from bench.server import Server, wait_for
 from openmemo_site.config import Config
 from openmemo_site.home import Home
-from openmemo_site.launcher.postgres import ManagedPostgres
+from openmemo_site.postgres.cluster import ManagedPostgres
 
 CONFIGURATION = Path(__file__).parent.parent / "deploy" / "nginx.conf"
 

@@ -18,7 +18,7 @@ from bench.texts import texts
 PAGE = 3000  # Characters.
 # The peak of this very program: `ru_maxrss` would count the process that started it.
 READING = (
-    "import sys; from memory.documents.reading import read_here; read_here(sys.argv[1], sys.stdin.buffer.read()); "
+    "import sys; from memory.documents.loaders import read_here; read_here(sys.argv[1], sys.stdin.buffer.read()); "
     "print(open('/proc/self/status').read())"
 )
 Pages = list[list[str]]

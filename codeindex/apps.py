@@ -6,14 +6,14 @@ class CodeIndexConfig(AppConfig):
     verbose_name = "Code"
 
     def ready(self) -> None:
-        from codeindex import jobs, queueing
-        from codeindex.anchoring import Anchoring
-        from codeindex.reviewing import StaleReview
+        from codeindex import jobs, pending
+        from codeindex.anchors import Anchoring
+        from codeindex.reviews import StaleReview
         from governance.reviews import register
         from memory.cells.pending import MOOT_WHEN
         from memory.storage import anchors
 
         anchors.Registered.code = Anchoring()
-        register(StaleReview(queueing.STALE, "Stale memory"))
-        MOOT_WHEN[queueing.STALE] = queueing.is_moot
+        register(StaleReview(pending.STALE, "Stale memory"))
+        MOOT_WHEN[pending.STALE] = pending.is_moot
         jobs.register()

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from codeindex import jobs
 from codeindex.models import Checkout, File, Parse, Repository
-from codeindex.scanning import Busy, Folder, locked
-from codeindex.stored import DISK, SCAN, Stored
+from codeindex.scanner import Busy, Folder, locked
+from codeindex.stored_checkout import DISK, SCAN, Stored
 from governance import schedules
 from governance.actors import Actor
 from openmemo.code.facts import Unreadable

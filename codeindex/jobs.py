@@ -8,6 +8,6 @@ PRUNE = "Drop unused checkouts"
 
 
 def register() -> None:
-    every(1, SCAN, "codeindex.scanning.scan_next")
+    every(1, SCAN, "codeindex.scanner.scan_next")
     every(1, OBSERVE, "codeindex.observer.observe_next", "files observed")
     every(24 * 60, PRUNE, "codeindex.checkouts.prune", "rows dropped")

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from codeindex.finding import Located
-from codeindex.queueing import anchored_at
-from codeindex.stored import symbol_in
+from codeindex.lookup import Located
+from codeindex.pending import anchored_at
+from codeindex.stored_checkout import symbol_in
 from governance.actors import Actor
 from governance.errors import Invalid
 from memory.domain.state import CellType

@@ -8,10 +8,10 @@ from django.db import transaction
 from django.db.models import F
 
 from codeindex.checkouts import View
-from codeindex.finding import Located
+from codeindex.lookup import Located
 from codeindex.models import File
 from codeindex.observations import fields_for
-from codeindex.stored import symbol_in
+from codeindex.stored_checkout import symbol_in
 from governance.actors import Actor, system_principal
 from governance.errors import Refusal
 from governance.models import Visibility

@@ -8,7 +8,7 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 from codeindex.models import File, Symbol
-from codeindex.stored import Stored, symbol_in
+from codeindex.stored_checkout import Stored, symbol_in
 from memory.domain.state import Anchor
 from openmemo.code import symbols
 

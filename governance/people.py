@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.urls import reverse
 
-from governance import attempts, audit, keys
+from governance import audit, keys, sign_in_limits
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid, NotFound
 from governance.locks import hold_lock
@@ -81,7 +81,7 @@ def set_password(*, actor: Actor, person: Person, password: str) -> None:
         check_password(password)
         person.set_password(password)
         person.save(update_fields=["password"])
-        attempts.forget(person.name, attempts.STRANGER, attempts.SIGNED_IN)
+        sign_in_limits.forget(person.name, sign_in_limits.STRANGER, sign_in_limits.SIGNED_IN)
         audit.record(actor, "person.password", person.principal_id, name=person.name)
 
 

@@ -1,17 +1,17 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from governance.views import agents, audit, constitution, groups, people, reviews, signing_in, webhooks
+from governance.views import agents, audit, constitution, groups, people, reviews, sign_in, webhooks
 
 urlpatterns = [
-    path("login", signing_in.SignIn.as_view(), name="login"),
+    path("login", sign_in.SignIn.as_view(), name="login"),
     path("logout", LogoutView.as_view(), name="logout"),
-    path("setup/<str:token>", signing_in.setup, name="setup"),
+    path("setup/<str:token>", sign_in.setup, name="setup"),
     path("reviews", reviews.queue, name="reviews"),
     path("reviews/<uuid:id>", reviews.queue, name="review"),
     path("reviews/reject", reviews.reject_chosen, name="reject_reviews"),
     path("reviews/counts", reviews.counts, name="review_counts"),
-    path("join/<uuid:id>/<str:token>", signing_in.join, name="join"),
+    path("join/<uuid:id>/<str:token>", sign_in.join, name="join"),
     path("account", people.account, name="account"),
     path("people", people.team, name="people"),
     path("people/<uuid:id>", people.team, name="person"),

@@ -10,8 +10,8 @@ class MemoryConfig(AppConfig):
         from governance.reviews import register
         from memory import jobs
         from memory.cells import contradictions, pending
-        from memory.contradictions.reviewing import ContradictionReview
-        from memory.lifecycle import effects, renewal, stages
+        from memory.contradictions.reviews import ContradictionReview
+        from memory.lifecycle import constitution_preview, renewal, stages
         from memory.reviews.flags import FlagReview
         from memory.reviews.kinds import CellReview
         from memory.safety.altered import AlteredReview
@@ -40,7 +40,7 @@ class MemoryConfig(AppConfig):
         GRANTS.append(has_grants)
         groups.FOLLOW_UPS.append(book.advance)
         payloads.KEYS.append(key_of_subject)
-        constitution.EFFECTS.append(effects.effects)
+        constitution.EFFECTS.append(constitution_preview.effects)
         constitution.FOLLOW_UPS.append(stages.reconsider)
         snapshots.KINDS["cell"] = CELLS
         transfer.KINDS |= {"collection": Collections(), "vocabulary": Vocabulary(), "constitution": Constitution()}

@@ -21,17 +21,15 @@ RECEIPTS = "Drop old receipts"
 def register() -> None:
     every(1, EXPIRE, "memory.cells.expiry.record_expiries", "cells expired")
     every(1, EMBED, "memory.storage.backlog.embed_backlog", "passages embedded", "memory.storage.backlog.waiting")
-    every(
-        1, CHECK, "memory.contradictions.checking.check_next", "cells checked", "memory.contradictions.checking.waiting"
-    )
-    every(24 * 60, AUDIT, "memory.contradictions.checking.queue_audit", "rules queued")
+    every(1, CHECK, "memory.contradictions.checks.check_next", "cells checked", "memory.contradictions.checks.waiting")
+    every(24 * 60, AUDIT, "memory.contradictions.checks.queue_audit", "rules queued")
     every(60, VERIFY, "memory.storage.integrity.verify_rules")
     every(1, USE, "memory.lifecycle.usage.count_uses", "receipts counted", "memory.lifecycle.usage.uncounted")
-    every(1, TEND, "memory.lifecycle.tending.tend", "cells tended", "memory.lifecycle.tending.waiting")
+    every(1, TEND, "memory.lifecycle.postprocessing.tend", "cells tended", "memory.lifecycle.postprocessing.waiting")
     every(60, FORGET, "memory.lifecycle.stages.forget")
     every(1, SUMMARISE, "memory.lifecycle.pyramid.rebuild", "summaries rebuilt", "memory.lifecycle.pyramid.waiting")
     every(60, DUE, "memory.lifecycle.renewal.queue_due")
-    every(10, REKEY, "memory.encryption.rekeying.step", backlog="memory.encryption.rekeying.waiting")
-    every(1, IMPORT, "memory.instructions.importing.step", "entries handled", "memory.instructions.importing.waiting")
-    every(5, TALLY, "memory.tallies.recount")
+    every(10, REKEY, "memory.encryption.step", backlog="memory.encryption.waiting")
+    every(1, IMPORT, "memory.instructions.imports.step", "entries handled", "memory.instructions.imports.waiting")
+    every(5, TALLY, "memory.stats.recount")
     every(24 * 60, RECEIPTS, "memory.context.receipts.drop_old", "receipts dropped")

@@ -20,9 +20,9 @@ from django.utils import timezone
 from psycopg.pq import Conninfo
 
 from openmemo import __version__
-from openmemo_site.launcher.errors import LaunchError
-from openmemo_site.launcher.postgres import ManagedPostgres
-from openmemo_site.launcher.programs import client_program
+from openmemo_site.errors import LaunchError
+from openmemo_site.postgres.cluster import ManagedPostgres
+from openmemo_site.postgres.programs import client_program
 
 FORMAT, VERSION = "openmemo-backup", 1
 MANIFEST, DUMP = "manifest.json", "database.dump"

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import platformdirs
 
 from openmemo import files
-from openmemo_site.launcher.errors import LaunchError
+from openmemo_site.errors import LaunchError
 
 EMAIL_URL = r"smtp(s|\+tls)?://([^@/\s]+@)?([\w.-]+|\[[\w:]+\])(:[1-5]?\d{1,4})?/?"
 RATE_PERIODS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}

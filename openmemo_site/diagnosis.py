@@ -9,8 +9,8 @@ from django.db import connection
 
 from governance import people, schedules
 from governance.models import Agent, Person, Review
-from memory.contradictions.checking import backlog
-from memory.encryption import rekeying
+from memory import encryption
+from memory.contradictions.checks import backlog
 from memory.inference.catalog import OPINION, ROLES
 from memory.inference.loading import model_problems
 from memory.models import Cell
@@ -37,7 +37,7 @@ def diagnose() -> dict[str, Any]:
         )
     if withheld := Cell.objects.filter(withheld=True).count():
         degradations.append(f"{withheld:,} cells were altered outside OpenMemo, and wait for review.")
-    if problem := rekeying.status().problem:
+    if problem := encryption.status().problem:
         degradations.append(problem)
     if not people.admin_exists():
         degradations.append("There is no admin yet. `openmemo serve` prints a link that creates one.")

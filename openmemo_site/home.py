@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from openmemo_site.config import home_folder
-from openmemo_site.launcher.errors import LaunchError
+from openmemo_site.errors import LaunchError
 
 LONGEST_SOCKET_FOLDER = 85  # A socket's path may have about 100 bytes, its file name included.
 

@@ -24,7 +24,7 @@ from governance import reviews, schedules
 from governance.api.base import KeyView
 from governance.errors import Forbidden
 from governance.models import Review
-from memory import tallies
+from memory import stats
 from memory.models import Cell, Receipt
 from openmemo_site.logs import REQUEST_ID, route_of
 from openmemo_site.middleware import Handler
@@ -79,11 +79,11 @@ class Store(Collector):
     """The same from every node."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        now, tally, heartbeat = timezone.now(), tallies.current(), schedules.heartbeat()
+        now, tally, heartbeat = timezone.now(), stats.current(), schedules.heartbeat()
         waiting = dict(Review.objects.waiting().values_list("kind").annotate(Count("pk")))
         oldest = Review.objects.waiting().aggregate(since=Min("created_at"))["since"] or now
         yield labelled("reviews_waiting", "Reviews that wait.", "kind", dict.fromkeys(reviews.KINDS, 0) | waiting)
-        yield labelled("cells", "Active cells.", "stage", tallies.by_stage(tally))
+        yield labelled("cells", "Active cells.", "stage", stats.by_stage(tally))
         yield labelled(
             "backlog", "Work left.", "of", {name: tally.figures[name] for name in ("unembedded", "unchecked")}
         )

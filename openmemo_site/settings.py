@@ -7,8 +7,8 @@ import dj_database_url
 
 from openmemo import __version__
 from openmemo_site.config import cache_folder, load_config
+from openmemo_site.errors import LaunchError
 from openmemo_site.home import Home
-from openmemo_site.launcher.errors import LaunchError
 from openmemo_site.logs import TO_STDERR
 
 HOME = Home.open()
@@ -167,9 +167,9 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["governance.api.authentication.KeyAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["governance.api.authentication.HasKey"],
     "DEFAULT_THROTTLE_CLASSES": ["governance.api.throttling.KeyThrottle"],
-    "DEFAULT_PARSER_CLASSES": ["governance.api.parsing.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["governance.api.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "governance.api.parsing.AlwaysJSON",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "governance.api.parsers.AlwaysJSON",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "governance.api.errors.handle",
     "UNAUTHENTICATED_USER": None,

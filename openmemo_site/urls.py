@@ -3,9 +3,9 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from openmemo_site import monitoring, views
-from openmemo_site.connecting import views as connecting
-from openmemo_site.connecting.mcp import mcp
-from openmemo_site.overview.searching import search
+from openmemo_site.connect import views as connecting
+from openmemo_site.connect.mcp import mcp
+from openmemo_site.overview.search import search
 from openmemo_site.overview.views import overview
 
 urlpatterns = [

@@ -58,7 +58,7 @@ def main() -> None:
         create_venv()
         install_torch()
         install_project(extras)
-    if "embedded" not in extras and not succeeds(PYTHON, "-m", "openmemo_site.launcher.programs", *extras):
+    if "embedded" not in extras and not succeeds(PYTHON, "-m", "openmemo_site.postgres.programs", *extras):
         print("==> No PostgreSQL with pgvector was found, so one is added to .venv", flush=True)
         extras.add("embedded")
         install_project(extras)

@@ -1,21 +1,21 @@
 from django.urls import path
 
-from beliefs.api import reading, workspaces, writing
+from beliefs.api import reads, workspaces, writes
 
 urlpatterns = [
-    path("health", reading.Health.as_view()),
-    path("believe", writing.Believe.as_view()),
-    path("revise", writing.Revise.as_view()),
-    path("retract", writing.Retract.as_view()),
-    path("evidence/<uuid:id>/retract", writing.RetractOne.as_view()),
-    path("consolidate", writing.Consolidate.as_view()),
-    path("explain", reading.Explain.as_view()),
-    path("search", reading.Search.as_view()),
-    path("query_multihop", reading.Multihop.as_view()),
-    path("beliefs", reading.Listing.as_view()),
-    path("beliefs/<uuid:id>", reading.Detail.as_view()),
-    path("beliefs/<uuid:id>/versions", reading.Versions.as_view()),
-    path("memory_tier/<uuid:id>", reading.Tier.as_view()),
+    path("health", reads.Health.as_view()),
+    path("believe", writes.Believe.as_view()),
+    path("revise", writes.Revise.as_view()),
+    path("retract", writes.Retract.as_view()),
+    path("evidence/<uuid:id>/retract", writes.RetractOne.as_view()),
+    path("consolidate", writes.Consolidate.as_view()),
+    path("explain", reads.Explain.as_view()),
+    path("search", reads.Search.as_view()),
+    path("query_multihop", reads.Multihop.as_view()),
+    path("beliefs", reads.Listing.as_view()),
+    path("beliefs/<uuid:id>", reads.Detail.as_view()),
+    path("beliefs/<uuid:id>/versions", reads.Versions.as_view()),
+    path("memory_tier/<uuid:id>", reads.Tier.as_view()),
     path("frame/open", workspaces.OpenFrame.as_view()),
     path("frame/<uuid:id>", workspaces.CloseFrame.as_view()),
     path("frame/<uuid:id>/add", workspaces.AddToFrame.as_view()),

@@ -7,11 +7,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from beliefs import frames, reads, sandboxes, workspaces
-from beliefs.api import inputs, shapes
-from beliefs.api.reading import Reading
+from beliefs.api.reads import Reading
+from beliefs.api.serializers import inputs, outputs
 from beliefs.frames import FRAME
 from beliefs.models import Workspace
-from beliefs.presenting import present_answer, present_belief, present_standing
+from beliefs.presenters import present_answer, present_belief, present_standing
 from beliefs.sandboxes import SANDBOX, Difference
 from governance.api.fields import SessionInput
 from governance.api.schema import AGENT_ID, replies
@@ -27,7 +27,7 @@ class FrameView(Reading):
 
 
 class OpenFrame(FrameView):
-    @extend_schema(operation_id="open_frame", request=inputs.OpenFrame, responses=replies(shapes.OpenedFrame))
+    @extend_schema(operation_id="open_frame", request=inputs.OpenFrame, responses=replies(outputs.OpenedFrame))
     def post(self, request: Request) -> Response:
         """Open working memory for one task, with the beliefs that bear on it."""
         given = self.read(inputs.OpenFrame)
@@ -37,7 +37,7 @@ class OpenFrame(FrameView):
 
 
 class AddToFrame(FrameView):
-    @extend_schema(operation_id="add_to_frame", request=inputs.Claim, responses=replies(shapes.Answer))
+    @extend_schema(operation_id="add_to_frame", request=inputs.Claim, responses=replies(outputs.Answer))
     def post(self, request: Request, id: UUID) -> Response:
         """Load the stored belief that says this, or its opposite."""
         claim = self.read(inputs.Claim)["claim"]
@@ -56,7 +56,7 @@ class Scratchpad(FrameView):
 
 
 class FrameContext(FrameView):
-    @extend_schema(operation_id="frame_context", parameters=[AGENT_ID], responses=replies(shapes.FrameContext))
+    @extend_schema(operation_id="frame_context", parameters=[AGENT_ID], responses=replies(outputs.FrameContext))
     def get(self, request: Request, id: UUID) -> Response:
         """The frame's beliefs as they stand now, and its notes."""
         self.read_query(SessionInput)
@@ -75,7 +75,7 @@ class FrameContext(FrameView):
 
 
 class CommitFrame(FrameView):
-    @extend_schema(operation_id="commit_frame", request=inputs.Commit, responses=replies(shapes.Committed))
+    @extend_schema(operation_id="commit_frame", request=inputs.Commit, responses=replies(outputs.Committed))
     def post(self, request: Request, id: UUID) -> Response:
         """Save all of these or none, and close the frame."""
         given = self.read(inputs.Commit)
@@ -121,7 +121,7 @@ class SandboxView(Reading):
 
 
 class Fork(SandboxView):
-    @extend_schema(operation_id="fork_sandbox", request=inputs.Fork, responses=replies(shapes.Sandbox))
+    @extend_schema(operation_id="fork_sandbox", request=inputs.Fork, responses=replies(outputs.Sandbox))
     def post(self, request: Request) -> Response:
         """Open a place to ask "what if". Nothing in it touches a real belief."""
         given = self.read(inputs.Fork)
@@ -129,7 +129,7 @@ class Fork(SandboxView):
 
 
 class Assume(SandboxView):
-    @extend_schema(operation_id="assume", request=inputs.Assumption, responses=replies(shapes.Sandbox))
+    @extend_schema(operation_id="assume", request=inputs.Assumption, responses=replies(outputs.Sandbox))
     def post(self, request: Request, id: UUID) -> Response:
         """Suppose that a belief has this truth state, and see what follows."""
         given = self.read(inputs.Assumption)
@@ -138,7 +138,7 @@ class Assume(SandboxView):
 
 
 class LeaveOut(SandboxView):
-    @extend_schema(operation_id="suppose_retracted", request=inputs.Omission, responses=replies(shapes.Sandbox))
+    @extend_schema(operation_id="suppose_retracted", request=inputs.Omission, responses=replies(outputs.Sandbox))
     def post(self, request: Request, id: UUID) -> Response:
         """Suppose that this evidence had never been given."""
         given = self.read(inputs.Omission)
@@ -147,7 +147,7 @@ class LeaveOut(SandboxView):
 
 
 class Sandbox(SandboxView):
-    @extend_schema(operation_id="get_sandbox", parameters=[inputs.Moment], responses=replies(shapes.Sandbox))
+    @extend_schema(operation_id="get_sandbox", parameters=[inputs.Moment], responses=replies(outputs.Sandbox))
     def get(self, request: Request, id: UUID) -> Response:
         """Everything that differs from the real beliefs."""
         return self.described(id, self.read_query(inputs.Moment).get("as_of"))
@@ -161,7 +161,7 @@ class Sandbox(SandboxView):
 
 
 class Resolve(SandboxView):
-    @extend_schema(operation_id="resolve_in_sandbox", parameters=[inputs.Moment], responses=replies(shapes.Supposed))
+    @extend_schema(operation_id="resolve_in_sandbox", parameters=[inputs.Moment], responses=replies(outputs.Supposed))
     def get(self, request: Request, id: UUID, belief_id: UUID) -> Response:
         """One belief as it would stand, beside how it really does."""
         moment = self.read_query(inputs.Moment).get("as_of")

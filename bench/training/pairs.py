@@ -12,7 +12,7 @@ from bench.training.setup import DATA, rows
 from memory.inference.catalog import JUDGE_EMBEDDER
 from memory.inference.loading import embedder
 from memory.instructions.entries import Entry
-from memory.instructions.reading import Reader
+from memory.instructions.files import Reader
 from memory.judge import nomination, prompts
 from memory.judge.statements import cleaned, statements
 from memory.screening.cues import role_of

@@ -6,23 +6,23 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from codeindex import graph, observations, reading, repositories
-from codeindex.api import inputs, shapes
-from codeindex.finding import Located, Where, locate, locate_one, spellings, why_not_found
+from codeindex import import_graph, observations, reads, repositories
+from codeindex.api.serializers import inputs, outputs
+from codeindex.lookup import Located, Where, locate, locate_one, spellings, why_not_found
 from codeindex.models import Symbol, SymbolVersion
-from codeindex.presenting import definitions_of, present_file, present_symbol
+from codeindex.presenters import definitions_of, present_file, present_symbol
 from governance import idempotency
 from governance.api.base import KeyView
 from governance.api.fields import Input
 from governance.api.pagination import PageQuery, page
 from governance.api.schema import page_of, replies
 from governance.errors import Invalid, NotFound
-from memory.api import shapes as cell_shapes
 from memory.api.cells import CellView
+from memory.api.serializers import outputs as cell_shapes
 from memory.cells.outcomes import Outcome
 from memory.cells.writes import Draft, write_cell
 from memory.context import receipts
-from memory.presenting import present_cell
+from memory.presenters import present_cell
 from openmemo.code.dual_track import SemanticObservation
 from openmemo.code.extraction import extract_from_source
 from openmemo.code.facts import Unreadable
@@ -38,7 +38,7 @@ def present(found: Located) -> dict[str, Any]:
 
 
 class Extract(KeyView):
-    @extend_schema(operation_id="extract", request=inputs.Extract, responses=replies(shapes.Extraction))
+    @extend_schema(operation_id="extract", request=inputs.Extract, responses=replies(outputs.Extraction))
     def post(self, request: Request) -> Response:
         """Parse a text, and store nothing."""
         try:
@@ -53,7 +53,7 @@ class PlaceView(KeyView):
 
 
 class Symbols(PlaceView):
-    @extend_schema(operation_id="look_up_symbol", parameters=[inputs.Place], responses=replies(shapes.Lookup))
+    @extend_schema(operation_id="look_up_symbol", parameters=[inputs.Place], responses=replies(outputs.Lookup))
     def get(self, request: Request) -> Response:
         """Look up a symbol: its exact signature, and what is remembered about it."""
         where = self.read_place()
@@ -78,7 +78,7 @@ class Symbols(PlaceView):
 
 
 class Outline(PlaceView):
-    @extend_schema(operation_id="outline", parameters=[inputs.FilePlace], responses=replies(shapes.Outline))
+    @extend_schema(operation_id="outline", parameters=[inputs.FilePlace], responses=replies(outputs.Outline))
     def get(self, request: Request) -> Response:
         """List a file's symbols, and what it imports."""
         where = self.read_place(inputs.FilePlace)
@@ -86,16 +86,18 @@ class Outline(PlaceView):
         name, file = found.symbol.name, found.file
         inside = [each for each in file.symbols.values() if not name or f"{each.name}.".startswith(f"{name}.")]
         symbols = [present_symbol(file, each) for each in inside]
-        return self.reply(**present_file(found.code, file), symbols=symbols, imports=graph.imports_of(found.code, file))
+        return self.reply(
+            **present_file(found.code, file), symbols=symbols, imports=import_graph.imports_of(found.code, file)
+        )
 
 
 class Dependents(PlaceView):
-    @extend_schema(operation_id="dependents", parameters=[inputs.Place], responses=replies(shapes.Dependents))
+    @extend_schema(operation_id="dependents", parameters=[inputs.Place], responses=replies(outputs.Dependents))
     def get(self, request: Request) -> Response:
         """List the files that import a file; or with a symbol, those whose imports can reach it."""
         where = self.read_place()
         found = locate_one(self.viewpoint, where)
-        dependents = graph.dependents_of(found.code, found.file, found.symbol.name)
+        dependents = import_graph.dependents_of(found.code, found.file, found.symbol.name)
         return self.reply(**present_file(found.code, found.file), dependents=dependents)
 
 
@@ -105,7 +107,7 @@ class HistoryQuery(inputs.FilePlace, PageQuery):
 
 class History(KeyView):
     @extend_schema(
-        operation_id="symbol_history", parameters=[HistoryQuery], responses=replies(page_of(shapes.SymbolVersion))
+        operation_id="symbol_history", parameters=[HistoryQuery], responses=replies(page_of(outputs.SymbolVersion))
     )
     def get(self, request: Request) -> Response:
         """List a symbol's versions on the tracked branch, oldest first. Give its path and its whole name."""
@@ -123,12 +125,12 @@ class History(KeyView):
 
 
 class Check(KeyView):
-    @extend_schema(operation_id="check_signature", request=inputs.Check, responses=replies(shapes.Checked))
+    @extend_schema(operation_id="check_signature", request=inputs.Check, responses=replies(outputs.Checked))
     def post(self, request: Request) -> Response:
         """Hold a remembered signature against the real one."""
         given = self.read(inputs.Check)
-        where = reading.named_in(where_in(given), given["signature"])
-        if not (checked := reading.check(self.viewpoint, where, given["signature"])):
+        where = reads.named_in(where_in(given), given["signature"])
+        if not (checked := reads.check(self.viewpoint, where, given["signature"])):
             differences = [why_not_found(self.viewpoint, where)]
             return self.reply(matches=False, differences=differences, omissions=[], signature=None, symbol=None)
         found, verdict = checked
@@ -138,7 +140,7 @@ class Check(KeyView):
 
 class Observations(CellView, PlaceView):
     @extend_schema(
-        operation_id="list_observations", parameters=[inputs.Place], responses=replies(page_of(shapes.DualTrackEntry))
+        operation_id="list_observations", parameters=[inputs.Place], responses=replies(page_of(outputs.DualTrackEntry))
     )
     def get(self, request: Request) -> Response:
         """Read the newest 100 dual-track entries of a symbol, or of a file and all that is in it."""

@@ -6,11 +6,11 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from codeindex import repositories, scanning, syncing
-from codeindex.api import inputs, shapes
+from codeindex import repositories, scanner, sync
+from codeindex.api.serializers import inputs, outputs
 from codeindex.models import Repository
-from codeindex.presenting import present_repository
-from codeindex.reading import troubled
+from codeindex.presenters import present_repository
+from codeindex.reads import troubled
 from governance import audit, keys
 from governance.api.base import KeyView
 from governance.api.fields import Input
@@ -35,14 +35,14 @@ class RepositoryView(KeyView):
 
 class Repositories(RepositoryView):
     @extend_schema(
-        operation_id="list_repositories", parameters=[PageQuery], responses=replies(page_of(shapes.Repository))
+        operation_id="list_repositories", parameters=[PageQuery], responses=replies(page_of(outputs.Repository))
     )
     def get(self, request: Request) -> Response:
         """List the repositories that the caller may read."""
         query = self.read_query(PageQuery)
         return page(request, query, repositories.readable(self.viewpoint), ("name",), self.present)
 
-    @extend_schema(operation_id="register", request=inputs.NewRepository, responses=replies(shapes.Repository, 201))
+    @extend_schema(operation_id="register", request=inputs.NewRepository, responses=replies(outputs.Repository, 201))
     def post(self, request: Request) -> Response:
         """Register a repository. For admins."""
         settings = self.read_settings(inputs.NewRepository)
@@ -50,13 +50,13 @@ class Repositories(RepositoryView):
 
 
 class RepositoryDetail(RepositoryView):
-    @extend_schema(operation_id="get_repository", parameters=[AGENT_ID], responses=replies(shapes.Repository))
+    @extend_schema(operation_id="get_repository", parameters=[AGENT_ID], responses=replies(outputs.Repository))
     def get(self, request: Request, name: str) -> Response:
         """Read a repository's settings and progress."""
         self.read_query()
         return Response(self.present(repositories.get_repository(self.viewpoint, name)))
 
-    @extend_schema(operation_id="configure_repository", request=inputs.Settings, responses=replies(shapes.Repository))
+    @extend_schema(operation_id="configure_repository", request=inputs.Settings, responses=replies(outputs.Repository))
     def patch(self, request: Request, name: str) -> Response:
         """Change the given settings. For admins."""
         settings = self.read_settings(inputs.Settings)
@@ -66,32 +66,32 @@ class RepositoryDetail(RepositoryView):
 
 
 class Scan(RepositoryView):
-    @extend_schema(operation_id="scan_repository", request=None, responses=replies(shapes.Repository))
+    @extend_schema(operation_id="scan_repository", request=None, responses=replies(outputs.Repository))
     def post(self, request: Request, name: str) -> Response:
         """Scan its folder now, for a few seconds. The worker does the rest."""
         self.read(Input)
         repository = repositories.get_repository(self.actor, name)
-        scanning.scan_now(actor=self.actor, repository=repository, seconds=SECONDS)
+        scanner.scan_now(actor=self.actor, repository=repository, seconds=SECONDS)
         return Response(self.present(repository))
 
 
 class Sources(KeyView):
-    @extend_schema(operation_id="send_sources", request=inputs.Sources, responses=replies(shapes.Received))
+    @extend_schema(operation_id="send_sources", request=inputs.Sources, responses=replies(outputs.Received))
     def post(self, request: Request) -> Response:
         """Have texts parsed, for a sync that wants them. This alone changes no answer."""
         given = self.read(inputs.Sources)
         repository = repositories.get_repository(self.actor, given["repository"])
-        syncing.receive(actor=self.actor, repository=repository, sources=given["sources"])
+        sync.receive(actor=self.actor, repository=repository, sources=given["sources"])
         return self.reply(received=len(given["sources"]))
 
 
 class Sync(KeyView):
-    @extend_schema(operation_id="sync", request=inputs.Sync, responses=replies(shapes.Synced))
+    @extend_schema(operation_id="sync", request=inputs.Sync, responses=replies(outputs.Synced))
     def post(self, request: Request) -> Response:
         """Say which files a checkout has. Only the tracked branch updates history."""
         given = self.read(inputs.Sync)
         repository = repositories.get_repository(self.actor, given.pop("repository"))
-        synced = syncing.sync(actor=self.actor, repository=repository, **given)
+        synced = sync.sync(actor=self.actor, repository=repository, **given)
         return self.reply(
             wanted=synced.wanted,
             changed=synced.changed,

@@ -2,10 +2,10 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from codeindex import repositories, scanning
+from codeindex import repositories, scanner
 from codeindex.forms import RepositoryForm
 from codeindex.models import Checkout
-from codeindex.reading import troubled
+from codeindex.reads import troubled
 from governance.actors import Actor
 from governance.errors import Refusal
 from governance.forms import add_refusal
@@ -18,7 +18,7 @@ LISTED = 200
 def repository(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     shown = repositories.get_repository(actor, name)
     if request.method == "POST":
-        left = scanning.scan_now(actor=actor, repository=shown, seconds=1)
+        left = scanner.scan_now(actor=actor, repository=shown, seconds=1)
         messages.success(request, "The worker goes on with the scan." if left else "Scanned.")
         return redirect(shown)
     tracked = shown.checkouts.get(pk=Checkout.id_of(shown))

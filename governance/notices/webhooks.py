@@ -14,7 +14,7 @@ from governance.actors import Actor
 from governance.errors import Invalid, NotFound
 from governance.links import public_url
 from governance.models import Notice, Review, Webhook
-from governance.notices import sending
+from governance.notices import delivery
 
 OPENED, DECIDED = "review.opened", "review.decided"
 EVENTS = {OPENED: "A review opens", DECIDED: "A review is decided"}
@@ -30,8 +30,8 @@ def create(*, actor: Actor, url: str, events: Collection[str]) -> Webhook:
             urlsplit(url).port  # noqa: B018
         except ValueError as error:
             raise Invalid(url="Its host or its port is not valid.") from error
-        if sending.is_off_limits(found[1].strip("[]")):
-            raise Invalid(url=sending.OFF_LIMITS)
+        if delivery.is_off_limits(found[1].strip("[]")):
+            raise Invalid(url=delivery.OFF_LIMITS)
         webhook = Webhook.objects.create(url=url, events=sorted(events))
         audit.record(actor, "webhook.create", webhook.id, host=str(webhook))
     return webhook
@@ -78,4 +78,4 @@ def queue(webhooks: Collection[Webhook], event: str, said: str, path: str, data:
     Notice.objects.bulk_create(
         Notice(webhook=each, body=body | {"text": f"{text} {public_url(path)}"}) for each in webhooks
     )
-    transaction.on_commit(lambda: schedules.wake(sending.JOB))
+    transaction.on_commit(lambda: schedules.wake(delivery.JOB))

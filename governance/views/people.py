@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 
-from governance import attempts, people
+from governance import people, sign_in_limits
 from governance.actors import Actor
 from governance.errors import Invalid, Refusal
 from governance.forms import Form, add_refusal, choices
@@ -87,7 +87,7 @@ def account(request: HttpRequest, actor: Actor) -> HttpResponse:
     try:
         if form.is_valid():
             if password := form.cleaned_data["password"]:
-                if not attempts.may_try(person.name, attempts.SIGNED_IN):
+                if not sign_in_limits.may_try(person.name, sign_in_limits.SIGNED_IN):
                     raise Invalid(current="There have been too many tries. Wait ten minutes.")
                 if not person.check_password(form.cleaned_data["current"]):
                     raise Invalid(current="That is not your password.")
@@ -96,7 +96,7 @@ def account(request: HttpRequest, actor: Actor) -> HttpResponse:
             if "email" in form.changed_data:
                 people.set_email(actor=actor, email=form.cleaned_data["email"])
             messages.success(request, "Saved.")
-            return attempts.known_from_now(redirect("account"), person) if password else redirect("account")
+            return sign_in_limits.known_from_now(redirect("account"), person) if password else redirect("account")
     except Refusal as refusal:
         add_refusal(form, refusal)
     context = {"form": form, "can_mail": bool(settings.EMAIL_HOST)}

@@ -11,7 +11,7 @@ from governance.admin.base import ServiceAdmin, actor_of
 from governance.credentials import masked
 from governance.errors import Invalid, Stale
 from governance.models import Review
-from memory.cells import edits, places
+from memory.cells import collections_and_scenes, edits
 from memory.forms import MASKED, CellForm
 from memory.models import Cell, Collection, Scene
 
@@ -116,7 +116,7 @@ class SceneAdmin(ServiceAdmin):
         return False  # A scene begins with its first cell.
 
     def save_model(self, request: HttpRequest, obj: Scene, form: Any, change: bool) -> None:
-        places.describe_scene(actor=actor_of(request), scene=obj, description=obj.description)
+        collections_and_scenes.describe_scene(actor=actor_of(request), scene=obj, description=obj.description)
 
 
 @admin.register(Collection)
@@ -128,4 +128,6 @@ class CollectionAdmin(ServiceAdmin):
         return ["name"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Collection, form: Any, change: bool) -> None:
-        places.save_collection(actor=actor_of(request), name=obj.name, description=obj.description, expects=obj.expects)
+        collections_and_scenes.save_collection(
+            actor=actor_of(request), name=obj.name, description=obj.description, expects=obj.expects
+        )

@@ -18,7 +18,7 @@ from governance.errors import Forbidden, NotFound, Refusal
 from governance.idempotency import first_outcome
 from governance.links import absolute_url
 from governance.text import storage_problem
-from memory.api import inputs, shapes
+from memory.api.serializers import inputs, outputs
 from memory.cells import contradictions, edits, expectations
 from memory.cells.keyed import set_keyed
 from memory.cells.outcomes import Outcome
@@ -26,7 +26,7 @@ from memory.cells.writes import Draft, write_cell, write_cells
 from memory.context import receipts
 from memory.domain.state import FIELDS
 from memory.models import Cell, CellVersion
-from memory.presenting import present_cell, present_finding, present_version
+from memory.presenters import present_cell, present_finding, present_version
 from memory.reviews.flags import flag_cell
 from memory.storage import anchors, permissions, reads
 
@@ -85,7 +85,7 @@ class CellView(KeyView):
 
 
 class Cells(CellView):
-    @extend_schema(operation_id="list_cells", parameters=[inputs.CellQuery], responses=replies(page_of(shapes.Cell)))
+    @extend_schema(operation_id="list_cells", parameters=[inputs.CellQuery], responses=replies(page_of(outputs.Cell)))
     def get(self, request: Request) -> Response:
         """List cells in the order written. Tags match exactly, and no model is needed."""
         query = self.read_query(inputs.CellQuery, lists=("tag",))
@@ -106,7 +106,7 @@ class Cells(CellView):
         versions = reads.versions_at(actor, moment).filter(*conditions).annotate(sequence=F("cell__sequence"))
         return self.listing(query, versions, lambda cell: present_cell(cell, moment))
 
-    @extend_schema(operation_id="write_cell", request=inputs.NewCell, responses=replies(shapes.Outcome, 200, 201))
+    @extend_schema(operation_id="write_cell", request=inputs.NewCell, responses=replies(outputs.Outcome, 200, 201))
     def post(self, request: Request) -> Response:
         """Write a cell. 201 if it was created or held; 200 for a duplicate, or for filtered small talk."""
         fields, options = split(self.read(inputs.NewCell))
@@ -114,7 +114,9 @@ class Cells(CellView):
 
 
 class Keyed(CellView):
-    @extend_schema(operation_id="set_keyed_cell", request=inputs.KeyedCell, responses=replies(shapes.Outcome, 200, 201))
+    @extend_schema(
+        operation_id="set_keyed_cell", request=inputs.KeyedCell, responses=replies(outputs.Outcome, 200, 201)
+    )
     def post(self, request: Request) -> Response:
         """Write, edit or delete the caller's own cell that has this key."""
         fields, options = split(self.read(inputs.KeyedCell))
@@ -123,7 +125,7 @@ class Keyed(CellView):
 
 
 class Written(CellView):
-    @extend_schema(operation_id="find_write", parameters=[AGENT_ID], responses=replies(shapes.Written))
+    @extend_schema(operation_id="find_write", parameters=[AGENT_ID], responses=replies(outputs.Written))
     def get(self, request: Request, key: str) -> Response:
         """Find what came of the caller's write with this idempotency key."""
         self.read_query()
@@ -135,7 +137,7 @@ class Written(CellView):
 
 
 class CellBatch(CellView):
-    @extend_schema(operation_id="write_cells", request=inputs.Batch, responses=replies(shapes.BatchResults))
+    @extend_schema(operation_id="write_cells", request=inputs.Batch, responses=replies(outputs.BatchResults))
     def post(self, request: Request) -> Response:
         """Write up to 500 cells. Each gets its own outcome or error, in order."""
         items = self.read(inputs.Batch)["cells"]
@@ -162,7 +164,7 @@ class CellBatch(CellView):
 
 
 class CellDetail(CellView):
-    @extend_schema(operation_id="get_cell", parameters=[AGENT_ID], responses=replies(shapes.CellDetail))
+    @extend_schema(operation_id="get_cell", parameters=[AGENT_ID], responses=replies(outputs.CellDetail))
     def get(self, request: Request, id: UUID) -> Response:
         """Read a cell. To an agent, one that is hidden or not active is missing."""
         self.read_query(SessionInput)
@@ -173,13 +175,13 @@ class CellDetail(CellView):
         conflicts = contradictions.rivals_of(actor, [cell]).get(cell.id, [])
         return Response(present_cell(cell) | {"conflicts": conflicts, "supersedes": reads.superseded_ids(actor, cell)})
 
-    @extend_schema(operation_id="edit_cell", request=inputs.CellEdit, responses=replies(shapes.Outcome))
+    @extend_schema(operation_id="edit_cell", request=inputs.CellEdit, responses=replies(outputs.Outcome))
     def patch(self, request: Request, id: UUID) -> Response:
         """Change the given fields; `tags` replaces all tags. A held edit leaves the cell as it is."""
         changes, options = split(self.read(inputs.CellEdit))
         return Response(self.present(edits.edit_cell(actor=self.actor, cell_id=id, changes=changes, **options)))
 
-    @extend_schema(operation_id="delete_cell", parameters=[inputs.Deletion], responses=replies(shapes.Outcome))
+    @extend_schema(operation_id="delete_cell", parameters=[inputs.Deletion], responses=replies(outputs.Outcome))
     def delete(self, request: Request, id: UUID) -> Response:
         """Delete a cell. Its history stays. The options may be in the query or in a JSON body."""
         options = self.read(inputs.Deletion, {**request.query_params.dict(), **self.body})
@@ -187,7 +189,7 @@ class CellDetail(CellView):
 
 
 class Versions(CellView):
-    @extend_schema(operation_id="list_versions", parameters=[PageQuery], responses=replies(page_of(shapes.Version)))
+    @extend_schema(operation_id="list_versions", parameters=[PageQuery], responses=replies(page_of(outputs.Version)))
     def get(self, request: Request, id: UUID) -> Response:
         """List a cell's versions, oldest first. Agents see those that were active and visible to them."""
         query, actor = self.read_query(PageQuery), self.viewpoint
@@ -202,7 +204,7 @@ class Versions(CellView):
 
 
 class Proposals(CellView):
-    @extend_schema(operation_id="propose", request=inputs.Proposal, responses=replies(shapes.Outcome, 200, 201))
+    @extend_schema(operation_id="propose", request=inputs.Proposal, responses=replies(outputs.Outcome, 200, 201))
     def post(self, request: Request, id: UUID) -> Response:
         """Ask a person to change, or to delete, an entry that you may not."""
         changes, options = split(self.read(inputs.Proposal))
@@ -210,7 +212,7 @@ class Proposals(CellView):
 
 
 class Flags(CellView):
-    @extend_schema(operation_id="flag_cell", request=inputs.Flagging, responses=replies(shapes.Outcome, 200, 201))
+    @extend_schema(operation_id="flag_cell", request=inputs.Flagging, responses=replies(outputs.Outcome, 200, 201))
     def post(self, request: Request, id: UUID) -> Response:
         """Tell a person that an entry is wrong, without proposing a text."""
         options = self.read(inputs.Flagging)
@@ -218,7 +220,7 @@ class Flags(CellView):
 
 
 class Revert(CellView):
-    @extend_schema(operation_id="revert_cell", request=inputs.Revert, responses=replies(shapes.Outcome))
+    @extend_schema(operation_id="revert_cell", request=inputs.Revert, responses=replies(outputs.Outcome))
     def post(self, request: Request, id: UUID) -> Response:
         """Append an earlier version's state. For a person, this also brings back what is no longer active."""
         options = self.read(inputs.Revert)

@@ -12,18 +12,18 @@ from governance import tags
 from governance.api.base import KeyView
 from governance.api.fields import MAX_REASON, Choice, Instant, JSONObject, SessionInput, Strings, TagMap, Text
 from governance.api.pagination import PageQuery, page
-from governance.api.parsing import JSONParser
+from governance.api.parsers import JSONParser
 from governance.api.schema import example, page_of, replies
 from governance.errors import Invalid, NotFound
 from governance.models import Visibility
 from governance.text import storage_problem
-from memory.api import shapes
 from memory.api.cells import split
+from memory.api.serializers import outputs
+from memory.cells.block import count_tokens
 from memory.context import receipts
-from memory.context.block import count_tokens
-from memory.context.recalling import filters
-from memory.documents import ingesting, library, reading
-from memory.documents.presenting import present_document, present_ingested
+from memory.context.budgeted_recall import filters
+from memory.documents import loaders, reads, writes
+from memory.documents.presenters import present_document, present_ingested
 from memory.models import Cell
 
 
@@ -70,7 +70,7 @@ class Ingested(Document):
     outcome = s.ChoiceField(["created", "updated", "metadata_only", "unchanged", "deleted"])
     chunks = s.DictField(child=s.IntegerField(), help_text="How many were `added`, `removed` and `kept`.")
     review_ids = s.ListField(child=s.UUIDField(), help_text="Of the chunks that were quarantined.")
-    warnings = shapes.texts(required=False)
+    warnings = outputs.texts(required=False)
 
 
 class DocumentText(Document):
@@ -83,7 +83,7 @@ class DocumentText(Document):
 
 
 class DocumentView(KeyView):
-    def done(self, done: ingesting.Ingested) -> Response:
+    def done(self, done: writes.Ingested) -> Response:
         self.warnings += done.warnings
         response = self.reply(**present_ingested(done))
         response.status_code = 201 if done.outcome == "created" else 200
@@ -98,7 +98,7 @@ class Documents(DocumentView):
         """List documents, oldest first."""
         query = self.read_query(DocumentsQuery, lists=("tag",))
         actor = self.viewpoint
-        found = library.heads(actor).filter(filters(actor, "", tags.parse(query["tag"], "tag"), query["project"]))
+        found = reads.heads(actor).filter(filters(actor, "", tags.parse(query["tag"], "tag"), query["project"]))
         return page(request, query, found, ("sequence",), lambda each: each.is_intact and present_document(each))
 
     @extend_schema(
@@ -108,14 +108,14 @@ class Documents(DocumentView):
         """Store a document, or revise it. A form works too, with `file`, and `tag` for each dimension:value."""
         asked, raw = self.from_form(request) if request.content_type.startswith("multipart/") else self.from_json()
         fields, options = split(asked)
-        return self.done(ingesting.ingest(actor=self.actor, raw=raw, fields=fields, **options))
+        return self.done(writes.ingest(actor=self.actor, raw=raw, fields=fields, **options))
 
     def from_form(self, request: Request) -> tuple[dict[str, Any], bytes]:
         form: dict[str, Any] = request.POST.dict()
         if len(files := request.FILES.getlist("file")) != 1:
             raise Invalid(file="Send one file.")
         file: UploadedFile = files[0]
-        reading.require_small(file.size or 0)
+        loaders.require_small(file.size or 0)
         if form.pop("tag", None):
             form["tags"] = tags.to_mapping(tags.parse(request.POST.getlist("tag"), "tag"))
         asked = self.read(NewDocument, {"name": file.name} | form)
@@ -138,15 +138,15 @@ class DocumentDetail(DocumentView):
     def find(self, named: str, project: str = "", *, to_read: bool = False) -> Cell:
         if storage_problem(named):
             raise NotFound("There is no such document.")
-        return library.find(self.viewpoint if to_read else self.actor, named, project)
+        return reads.find(self.viewpoint if to_read else self.actor, named, project)
 
     @extend_schema(operation_id="get_document", parameters=[Reading], responses=replies(DocumentText))
     def get(self, request: Request, named: str) -> Response:
         """Read a document or a page of it, by its id or its name."""
         query, actor = self.read_query(Reading), self.viewpoint
         now = self.find(named, query["project"], to_read=True)
-        head, cells = library.chunks(actor, now, query.get("revision"))
-        pages, first = library.paged(head, cells), query.get("page", 1)
+        head, cells = reads.chunks(actor, now, query.get("revision"))
+        pages, first = reads.paged(head, cells), query.get("page", 1)
         if first > len(pages):
             raise NotFound(f"Its last page is {len(pages)}.")
         given, room, last = list(pages[first - 1]), query.get("budget", float("inf")), first
@@ -159,14 +159,14 @@ class DocumentDetail(DocumentView):
         receipts.record(self.actor, "read", [head, *given])
         return self.reply(
             **present_document(head),
-            content=library.joined(given),
+            content=reads.joined(given),
             page=query.get("page"),
             page_count=len(pages),
             next_page=last + 1 if last < len(pages) else None,
-            **{name: list(map(present_document, each)) for name, each in library.links(actor, head).items()},
+            **{name: list(map(present_document, each)) for name, each in reads.links(actor, head).items()},
             revisions=[
                 {"revision": v.number, "actor": v.actor.name, "reason": v.payload.reason, "created_at": v.created_at}
-                for v in library.revisions(actor, now)
+                for v in reads.revisions(actor, now)
             ],
         )
 
@@ -174,11 +174,11 @@ class DocumentDetail(DocumentView):
     def patch(self, request: Request, named: str) -> Response:
         """Change a document's collection, tags, visibility or expiry. `tags` replaces all tags."""
         fields, options = split(self.read(DocumentChanges))
-        return self.done(ingesting.amend(actor=self.actor, head=self.find(named), fields=fields, **options))
+        return self.done(writes.amend(actor=self.actor, head=self.find(named), fields=fields, **options))
 
     @extend_schema(operation_id="delete_document", parameters=[Naming], responses=replies(Ingested))
     def delete(self, request: Request, named: str) -> Response:
         """Delete a document with all its chunks. People can still read their history."""
         head = self.find(named, self.read_query(Naming)["project"])
-        ingesting.delete(actor=self.actor, head=head)
-        return self.done(ingesting.Ingested(head, "deleted"))
+        writes.delete(actor=self.actor, head=head)
+        return self.done(writes.Ingested(head, "deleted"))

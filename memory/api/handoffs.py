@@ -10,11 +10,11 @@ from governance.api.pagination import PageQuery
 from governance.api.schema import example, page_of, replies
 from governance.models import Agent, Group
 from memory import handoffs
-from memory.api import inputs, shapes
 from memory.api.cells import CellView, split
+from memory.api.serializers import inputs, outputs
 from memory.cells.writes import Draft
-from memory.context.recalling import filters
-from memory.presenting import present_cell
+from memory.context.budgeted_recall import filters
+from memory.presenters import present_cell
 from openmemo.rules.tags import fold
 
 
@@ -47,11 +47,11 @@ class HandoffQuery(SessionInput, PageQuery):
     project = Text(default="", help_text="Leave out other projects' handoffs.")
 
 
-class Handoff(shapes.Cell):
+class Handoff(outputs.Cell):
     origin = s.CharField()
     destination = s.CharField(allow_null=True)
     run = s.CharField(allow_null=True)
-    progress, decisions, references, next_steps = (shapes.texts() for _ in handoffs.HEADINGS)
+    progress, decisions, references, next_steps = (outputs.texts() for _ in handoffs.HEADINGS)
 
 
 class Handoffs(CellView):
@@ -63,7 +63,7 @@ class Handoffs(CellView):
         found = handoffs.addressed_to(actor, query["run"]).filter(filters(actor, "", (), query["project"]))
         return self.listing(query, found, lambda cell: present_cell(cell) | handoffs.parts_of(cell))
 
-    @extend_schema(operation_id="hand_off", request=HandoffInput, responses=replies(shapes.Outcome, 200, 201))
+    @extend_schema(operation_id="hand_off", request=HandoffInput, responses=replies(outputs.Outcome, 200, 201))
     def post(self, request: Request) -> Response:
         """Leave progress, decisions, references and next steps for another agent or run."""
         fields, options = split(self.read(HandoffInput))

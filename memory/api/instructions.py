@@ -11,9 +11,9 @@ from governance.api.base import KeyView
 from governance.api.fields import Choice, Flag, Input, Strings, TagMap, Text, Whole
 from governance.api.schema import example, replies
 from governance.links import absolute_url
-from memory.api import shapes
+from memory.api.serializers import outputs
 from memory.context import receipts
-from memory.instructions import checking, exporting, importing, writing
+from memory.instructions import exports, imports, preview, writes
 from memory.instructions.entries import MOST_ENTRIES
 from memory.models import RuleImport
 from openmemo.instructions import LARGEST
@@ -34,7 +34,7 @@ class EntryChoice(s.Serializer):
     mandatory = Flag(required=False)
     replaces = Flag(required=False, help_text="For a changed entry. False keeps the earlier one beside it.")
     content = Text(required=False)
-    resolution = Choice(writing.RESOLUTIONS, required=False, help_text="Settles its conflicts. Without, it is held.")
+    resolution = Choice(writes.RESOLUTIONS, required=False, help_text="Settles its conflicts. Without, it is held.")
     release = Flag(required=False, help_text="For a flagged entry: it is harmless. Without, it is quarantined.")
     add_tags = TagMap(required=False)
 
@@ -48,7 +48,7 @@ class Accepting(Input):
 @example(tags={"project": ["billing"]}, format="agents")
 class Exporting(Input):
     tags = TagMap(default=tuple, help_text="The scope: project, agent, prod, proj and init.")
-    format = Choice(exporting.FORMATS, default="agents")
+    format = Choice(exports.FORMATS, default="agents")
 
 
 class Planned(s.Serializer):
@@ -60,7 +60,7 @@ class Planned(s.Serializer):
     conflicts = s.ListField(child=s.DictField(), help_text="Each has an `entry`, an `other` and a `reason`.")
     duplicates = s.ListField(child=s.DictField())
     flagged = s.ListField(child=s.DictField(), help_text="Each has an `entry`, a `kind` and a `reason`.")
-    notes = shapes.texts()
+    notes = outputs.texts()
 
 
 class Import(Planned):
@@ -74,7 +74,7 @@ class Import(Planned):
 class Exported(s.Serializer):
     files = s.DictField(child=s.CharField())
     rules = s.IntegerField()
-    warnings = shapes.texts(required=False)
+    warnings = outputs.texts(required=False)
 
 
 class Preview(KeyView):
@@ -82,12 +82,12 @@ class Preview(KeyView):
     def post(self, request: Request) -> Response:
         """Split and judge instruction files, and store nothing. It answers when all is judged."""
         asked = self.read(InstructionFiles)
-        return self.reply(**checking.preview(self.actor, **asked).present())
+        return self.reply(**preview.preview(self.actor, **asked).present())
 
 
 class ImportView(KeyView):
     def show(self, row: RuleImport) -> Response:
-        return self.reply(**importing.present(row), url=absolute_url(self.request, row.get_absolute_url()))
+        return self.reply(**imports.present(row), url=absolute_url(self.request, row.get_absolute_url()))
 
 
 class Imports(ImportView):
@@ -95,7 +95,7 @@ class Imports(ImportView):
     def post(self, request: Request) -> Response:
         """Have the worker judge instruction files. Poll until `state` is ready, and then accept. For reviewers."""
         asked = self.read(InstructionFiles)
-        return self.show(importing.start(actor=self.actor, **asked))
+        return self.show(imports.start(actor=self.actor, **asked))
 
 
 class ImportDetail(ImportView):
@@ -103,7 +103,7 @@ class ImportDetail(ImportView):
     def get(self, request: Request, id: UUID) -> Response:
         """Read an import's progress, and its preview or what came of it."""
         self.read_query()
-        return self.show(importing.get(self.actor, id))
+        return self.show(imports.get(self.actor, id))
 
 
 class Accept(ImportView):
@@ -111,7 +111,7 @@ class Accept(ImportView):
     def post(self, request: Request, id: UUID) -> Response:
         """Have the worker write the ticked entries. Conflicts and flags that are not settled go to the queue."""
         asked = self.read(Accepting)
-        return self.show(importing.accept(actor=self.actor, import_id=id, **asked))
+        return self.show(imports.accept(actor=self.actor, import_id=id, **asked))
 
 
 class Export(KeyView):
@@ -119,7 +119,7 @@ class Export(KeyView):
     def post(self, request: Request) -> Response:
         """Write the shared rules in force for a scope as AGENTS.md, or as Cursor's files."""
         asked = self.read(Exporting)
-        exported = exporting.export(self.actor, asked["tags"], asked["format"])
+        exported = exports.export(self.actor, asked["tags"], asked["format"])
         receipts.record(self.actor, "list", exported.rules)
         self.warnings += exported.warnings
         return self.reply(files=exported.files, rules=len(exported.rules))

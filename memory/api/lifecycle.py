@@ -9,12 +9,12 @@ from governance.api.base import KeyView
 from governance.api.fields import Choice, Flag, Input, SessionInput, Strings, TagMap, Text
 from governance.api.pagination import PageQuery, page
 from governance.api.schema import AGENT_ID, example, page_of, replies
-from memory.api import shapes
-from memory.api.inputs import LateInput
+from memory.api.serializers import outputs
+from memory.api.serializers.inputs import LateInput
 from memory.context import receipts, summaries
-from memory.lifecycle import feedback, maintaining, stages, standing
+from memory.lifecycle import feedback, maintenance, report, stages
 from memory.models import Summary
-from memory.presenting import present_cell, present_summary
+from memory.presenters import present_cell, present_summary
 from memory.storage import reads
 
 SECONDS = 20
@@ -34,8 +34,8 @@ class Reported(s.Serializer):
     outcome = s.CharField()
     id = s.UUIDField(allow_null=True)
     cells = s.ListField(child=s.DictField(), help_text="Each one's `id`, `stage` and `success_rate`.")
-    playbook = shapes.Cell(allow_null=True)
-    warnings = shapes.texts(required=False)
+    playbook = outputs.Cell(allow_null=True)
+    warnings = outputs.texts(required=False)
 
 
 class Feedback(KeyView):
@@ -68,11 +68,11 @@ class Lifecycle(KeyView):
     def get(self, request: Request, id: UUID) -> Response:
         """Read how a cell has been used, and how far it has faded."""
         self.read_query(SessionInput)
-        return self.reply(**standing.of(reader := self.viewpoint, reads.get_cell(reader, id)))
+        return self.reply(**report.of(reader := self.viewpoint, reads.get_cell(reader, id)))
 
 
 class Wake(KeyView):
-    @extend_schema(operation_id="wake_cell", request=None, responses=replies(shapes.Cell))
+    @extend_schema(operation_id="wake_cell", request=None, responses=replies(outputs.Cell))
     def post(self, request: Request, id: UUID) -> Response:
         """Bring back a cell that has been forgotten."""
         self.read(SessionInput)
@@ -85,7 +85,9 @@ class SummaryQuery(PageQuery, SessionInput):
 
 
 class Summaries(KeyView):
-    @extend_schema(operation_id="list_summaries", parameters=[SummaryQuery], responses=replies(page_of(shapes.Summary)))
+    @extend_schema(
+        operation_id="list_summaries", parameters=[SummaryQuery], responses=replies(page_of(outputs.Summary))
+    )
     def get(self, request: Request) -> Response:
         """List an agent's own profile, categories or episodes. People get everyone's."""
         query, reader = self.read_query(SummaryQuery), self.viewpoint
@@ -109,7 +111,7 @@ class Maintenance(Input):
 
 class Maintained(s.Serializer):
     runs = s.ListField(child=s.DictField(), help_text="Each has its `job`, its `changes` and any `error`.")
-    unfinished = shapes.texts(help_text="Jobs that the worker goes on with.")
+    unfinished = outputs.texts(help_text="Jobs that the worker goes on with.")
     dry_run = s.BooleanField()
 
 
@@ -118,4 +120,4 @@ class Maintain(KeyView):
     def post(self, request: Request) -> Response:
         """Run the lifecycle's jobs now, for up to 20 seconds. For reviewers."""
         asked = self.read(Maintenance)
-        return self.reply(**maintaining.maintain(actor=self.actor, seconds=SECONDS, **asked).present())
+        return self.reply(**maintenance.maintain(actor=self.actor, seconds=SECONDS, **asked).present())

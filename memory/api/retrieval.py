@@ -10,22 +10,23 @@ from governance import tags
 from governance.api.base import KeyView
 from governance.api.fields import SessionInput
 from governance.api.schema import AGENT_ID, replies
-from memory.api import first_client, inputs, shapes
+from memory.api import first_client
+from memory.api.serializers import inputs, outputs
 from memory.context import assembly, extras, receipts
 from memory.context.assembly import assemble
 from memory.context.budget import cells_of
+from memory.context.budgeted_recall import recall
 from memory.context.narrative import reconstruct
-from memory.context.recalling import recall
 from memory.domain import layers
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
 from memory.judge import compare
-from memory.presenting import present_cell, present_judgement, present_memory, present_story, present_summary
+from memory.presenters import present_cell, present_judgement, present_memory, present_story, present_summary
 from memory.storage import book, reads
 from openmemo.rules.tags import fold
 
 
 class Context(KeyView):
-    @extend_schema(operation_id="context", request=inputs.ContextInput, responses=replies(shapes.Context))
+    @extend_schema(operation_id="context", request=inputs.ContextInput, responses=replies(outputs.Context))
     def post(self, request: Request) -> Response:
         """Every rule that applies, whatever the budget, and the memories that fit in what is left."""
         context = self.assembled(assemble, inputs.ContextInput)
@@ -60,7 +61,7 @@ class Context(KeyView):
 
 
 class Recall(KeyView):
-    @extend_schema(operation_id="recall", request=inputs.RecallInput, responses=replies(shapes.Recalled))
+    @extend_schema(operation_id="recall", request=inputs.RecallInput, responses=replies(outputs.Recalled))
     def post(self, request: Request) -> Response:
         """Rank memories by keywords and meaning. No rules are added; `/context` does that."""
         asked = self.read(inputs.RecallInput)
@@ -73,7 +74,7 @@ class Recall(KeyView):
 
 
 class Reconstruct(KeyView):
-    @extend_schema(operation_id="reconstruct", request=inputs.ReconstructInput, responses=replies(shapes.Narrative))
+    @extend_schema(operation_id="reconstruct", request=inputs.ReconstructInput, responses=replies(outputs.Narrative))
     def post(self, request: Request) -> Response:
         """Tell what is known about a query in order of time, with what was superseded and what is in conflict."""
         asked = self.read(inputs.ReconstructInput)
@@ -84,7 +85,7 @@ class Reconstruct(KeyView):
 
 
 class Layers(KeyView):
-    @extend_schema(operation_id="get_layers", parameters=[AGENT_ID], responses=replies(shapes.Layers))
+    @extend_schema(operation_id="get_layers", parameters=[AGENT_ID], responses=replies(outputs.Layers))
     def get(self, request: Request, id: UUID) -> Response:
         """Read a cell at three lengths."""
         self.read_query(SessionInput)
@@ -101,7 +102,7 @@ class Layers(KeyView):
 
 
 class Compare(KeyView):
-    @extend_schema(operation_id="compare", request=inputs.Comparison, responses=replies(shapes.Judgement))
+    @extend_schema(operation_id="compare", request=inputs.Comparison, responses=replies(outputs.Judgement))
     def post(self, request: Request) -> Response:
         """Ask the judge whether two statements conflict, say the same, or can both stand."""
         try:

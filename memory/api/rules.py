@@ -11,12 +11,13 @@ from governance import tags
 from governance.api.base import KeyView
 from governance.api.fields import Input, TagMap, Text
 from governance.api.schema import example, replies
-from memory.api import first_client, inputs, shapes
+from memory.api import first_client
+from memory.api.serializers import inputs, outputs
 from memory.context import receipts
 from memory.models import Cell
-from memory.presenting import present_cell, present_layout
-from memory.rules.copying import copy_for
+from memory.presenters import present_cell, present_layout
 from memory.rules.delivery import deliver
+from memory.rules.offline_rulebook import copy_for
 from memory.storage import book
 from openmemo.rules.block import rules_hash, rules_section
 
@@ -39,14 +40,14 @@ class Verdict(s.Serializer):
     status = s.ChoiceField(["ok", "stale", "absent"])
     rules_hash = s.CharField()
     block = s.CharField(help_text="The rules that apply now.")
-    rules = shapes.Cell(many=True)
+    rules = outputs.Cell(many=True)
     revision = s.UUIDField()
-    warnings = shapes.texts(required=False)
+    warnings = outputs.texts(required=False)
 
 
 class Detected(s.Serializer):
     tags = TagMap()
-    warnings = shapes.texts(required=False)
+    warnings = outputs.texts(required=False)
 
 
 class BookCopy(s.Serializer):

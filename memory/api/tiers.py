@@ -12,13 +12,14 @@ from governance.api.pagination import PageQuery
 from governance.api.schema import example, page_of, replies
 from governance.models import Visibility
 from memory import tiers
-from memory.api import inputs, retrieval, shapes
+from memory.api import retrieval
 from memory.api.cells import CellView, split
+from memory.api.serializers import inputs, outputs
 from memory.cells.writes import Draft
 from memory.context import receipts
-from memory.context.recalling import filters
+from memory.context.budgeted_recall import filters
 from memory.domain.state import MAX_BLOCK, MAX_CONTENT
-from memory.presenting import present_cell, present_memory
+from memory.presenters import present_cell, present_memory
 
 
 @example(name="persona", content="You are terse, and you ask before you guess.")
@@ -54,22 +55,22 @@ class TiersInput(inputs.ContextInput):
     recent = Whole(default=10, min_value=0, max_value=500, help_text="The most recent turns to include.")
 
 
-class Tiers(shapes.Context):
-    core = shapes.Hit(many=True)
-    recent = shapes.Hit(many=True, help_text="The oldest first.")
-    recall = shapes.Hit(many=True, help_text="Earlier turns that the text brings up.")
-    wiki = shapes.Hit(many=True)
+class Tiers(outputs.Context):
+    core = outputs.Hit(many=True)
+    recent = outputs.Hit(many=True, help_text="The oldest first.")
+    recall = outputs.Hit(many=True, help_text="Earlier turns that the text brings up.")
+    wiki = outputs.Hit(many=True)
 
 
 class Blocks(CellView):
-    @extend_schema(operation_id="list_blocks", parameters=[BlockQuery], responses=replies(page_of(shapes.Cell)))
+    @extend_schema(operation_id="list_blocks", parameters=[BlockQuery], responses=replies(page_of(outputs.Cell)))
     def get(self, request: Request) -> Response:
         """List the caller's core blocks, and those that people have written."""
         query = self.read_query(BlockQuery)
         found = tiers.blocks(self.viewpoint).filter(filters(self.viewpoint, "", (), query["project"]))
         return self.listing(query, found, present_cell)
 
-    @extend_schema(operation_id="set_block", request=BlockInput, responses=replies(shapes.Outcome, 200, 201))
+    @extend_schema(operation_id="set_block", request=BlockInput, responses=replies(outputs.Outcome, 200, 201))
     def post(self, request: Request) -> Response:
         """Write, replace or delete a core block. Its versions are those of its cell."""
         fields, options = split(self.read(BlockInput))
@@ -78,7 +79,7 @@ class Blocks(CellView):
 
 
 class Turns(CellView):
-    @extend_schema(operation_id="list_turns", parameters=[TurnQuery], responses=replies(page_of(shapes.Cell)))
+    @extend_schema(operation_id="list_turns", parameters=[TurnQuery], responses=replies(page_of(outputs.Cell)))
     def get(self, request: Request) -> Response:
         """List a conversation's turns, oldest first. To search them, use `/recall` with `tier`."""
         query = self.read_query(TurnQuery)
@@ -88,7 +89,7 @@ class Turns(CellView):
         receipts.record(self.actor, "list", latest := tiers.last(found, query["last"]))
         return self.reply(results=list(map(present_cell, latest[::-1])), next=None)
 
-    @extend_schema(operation_id="log_turn", request=TurnInput, responses=replies(shapes.Outcome, 201))
+    @extend_schema(operation_id="log_turn", request=TurnInput, responses=replies(outputs.Outcome, 201))
     def post(self, request: Request) -> Response:
         """Append a turn. It is screened, and never filtered or merged."""
         fields, options = split(self.read(TurnInput))

@@ -3,7 +3,7 @@
 import re
 
 from governance.actors import Actor
-from memory.context import block
+from memory.cells import block
 from memory.domain.passages import text_digest
 from memory.domain.state import CellState
 from memory.models import Passage

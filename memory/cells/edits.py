@@ -13,9 +13,9 @@ from governance.idempotency import ON_TIME, Attempt, Timing
 from governance.models import Review
 from governance.payloads import ERASED
 from memory.cells import hierarchy, pending, store
-from memory.cells.lateness import is_overtaken
 from memory.cells.outcomes import Outcome
 from memory.cells.screening import is_suspect
+from memory.cells.stale_writes import is_overtaken
 from memory.domain.state import LIVE, CellState, Changes, Status
 from memory.models import Cell
 from memory.rules import holds

@@ -11,8 +11,8 @@ from governance.actors import Actor
 from governance.errors import Invalid, Stale
 from governance.locks import taking_turns
 from memory.cells import edits
-from memory.cells.lateness import deleted_meanwhile
 from memory.cells.outcomes import Outcome
+from memory.cells.stale_writes import deleted_meanwhile
 from memory.cells.writes import Draft, write_cell
 from memory.domain.state import KEY
 from memory.models import Cell

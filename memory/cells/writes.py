@@ -19,9 +19,9 @@ from governance.models import Review, Visibility
 from governance.sql import insert
 from memory.cells import hierarchy, pending, reinforcement, store
 from memory.cells.echoes import is_echo
-from memory.cells.lateness import deleted_meanwhile
 from memory.cells.outcomes import Outcome
 from memory.cells.screening import is_suspect
+from memory.cells.stale_writes import deleted_meanwhile
 from memory.domain.noise import is_noise
 from memory.domain.state import KEY, LIVE, CellState, Changes, Status
 from memory.inference.runtime import Network

@@ -10,8 +10,9 @@ from governance import constitution, keys, tags
 from governance.actors import Actor
 from governance.ciphers import Undecryptable
 from governance.constitution import Constitution
+from memory.cells import block
 from memory.cells.contradictions import with_conflicts
-from memory.context import block, extras, summaries
+from memory.context import extras, summaries
 from memory.context.budget import Loaded, cells_of, load
 from memory.context.extras import Extra
 from memory.context.summaries import Shown

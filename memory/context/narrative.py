@@ -9,15 +9,15 @@ from uuid import UUID
 from django.db.models import OuterRef, Q, QuerySet
 
 from governance.actors import Actor
+from memory.cells.block import defused
 from memory.cells.contradictions import rivals_of
-from memory.context.block import defused
-from memory.context.recalling import filters
+from memory.context.budgeted_recall import filters
 from memory.contradictions.pairs import is_claim, meet
 from memory.domain import layers
 from memory.domain.state import Status
 from memory.inference.errors import ModelUnavailable
 from memory.judge import compare
-from memory.judge.models import sentence_vectors
+from memory.judge.cache import sentence_vectors
 from memory.models import Cell, CellVersion
 from memory.recall.hits import Hit
 from memory.recall.scope import Scope

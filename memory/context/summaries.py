@@ -8,8 +8,8 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from governance.actors import Actor
+from memory.cells.block import defused, quoted
 from memory.cells.contradictions import rivals_of
-from memory.context.block import defused, quoted
 from memory.models import Cell, Summary
 from memory.storage import reads
 

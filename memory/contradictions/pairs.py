@@ -5,11 +5,11 @@ from datetime import timedelta
 from governance import tags
 from governance.constitution import Conflicts
 from governance.models import Visibility
-from memory.contradictions import wording
+from memory.contradictions import exceptions
 from memory.domain.passages import sentences
 from memory.domain.state import KEY, PLAYBOOK, CellType
 from memory.models import Cell
-from memory.rules import matching
+from memory.rules import scopes
 
 CLEAR = 0.9
 SAME_TIME = timedelta(days=1)
@@ -25,7 +25,7 @@ def is_claim(cell: Cell) -> bool:
 def meet(a: Cell, b: Cell) -> bool:
     """Whether one agent could be given both, about one thing."""
     in_common = readers(a) & {*readers(b), *b.owner.groups} or readers(b) & set(a.owner.groups)
-    if not (matching.overlap(a, b) and (reaches(a, b) or reaches(b, a) or in_common)):
+    if not (scopes.overlap(a, b) and (reaches(a, b) or reaches(b, a) or in_common)):
         return False
     if a.mandatory and b.mandatory:
         return True
@@ -33,7 +33,7 @@ def meet(a: Cell, b: Cell) -> bool:
         return False
     subjects = [[tags.within(cell.tags, name) for cell in (a, b)] for name in ABOUT]
     subjects.append([set(cell.places) for cell in (a, b)])
-    subjects.append([wording.environments(cell.scene.name if cell.scene else "") for cell in (a, b)])
+    subjects.append([exceptions.environments(cell.scene.name if cell.scene else "") for cell in (a, b)])
     return all(in_a & in_b for in_a, in_b in subjects if in_a and in_b)
 
 
@@ -53,9 +53,9 @@ def reaches(a: Cell, b: Cell) -> bool:
 def can_stand_for(a: Cell, b: Cell) -> bool:
     """Whether nobody is left with nothing if `a` supersedes `b`."""
     if b.mandatory:
-        return a.mandatory and matching.covers(a, b)
+        return a.mandatory and scopes.covers(a, b)
     restrictions = ((tags.within(a.tags, name), tags.within(b.tags, name)) for name in tags.RESTRICTING)
-    return reaches(a, b) and all(matching.includes(*each) for each in restrictions)
+    return reaches(a, b) and all(scopes.includes(*each) for each in restrictions)
 
 
 def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
@@ -72,7 +72,7 @@ def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
         and (loser.scene_id == winner.scene_id or not (loser.scene_id and winner.scene_id))
         and (not winner.expires_at or (loser.expires_at is not None and loser.expires_at <= winner.expires_at))
         and len(sentences(loser.content)) == 1  # Its other sentences may still be true.
-        and not wording.may_be_a_list(a.content, b.content)
+        and not exceptions.may_be_a_list(a.content, b.content)
         and not time_may_explain(loser, winner)
     )
     return loser if settled else None
@@ -81,5 +81,5 @@ def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
 def time_may_explain(loser: Cell, winner: Cell) -> bool:
     """The weaker may be the later news; and what happened on two days can differ and be true."""
     later_by = loser.observed_at - winner.observed_at
-    dated = loser.cell_type == CellType.OBSERVATION or wording.is_event(loser.content)
+    dated = loser.cell_type == CellType.OBSERVATION or exceptions.is_event(loser.content)
     return (abs(later_by) if dated else later_by) > SAME_TIME

@@ -8,9 +8,9 @@ from governance.models.history import digest_of
 from governance.text import normalised
 from memory.domain import source
 from memory.domain.state import CellState
-from memory.instructions.classifying import is_rule
+from memory.instructions.classifier import is_rule
 from memory.instructions.scopes import Scope
-from memory.instructions.splitting import Piece
+from memory.instructions.splitter import Piece
 from memory.judge.statements import FORBIDDING
 from openmemo.rules.outline import Layout
 

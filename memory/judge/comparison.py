@@ -9,8 +9,8 @@ from memory.domain.tokens import terms
 from memory.inference.catalog import JUDGE, OPINION
 from memory.inference.loading import load
 from memory.judge import nomination, prompts, quantities, reasons
+from memory.judge.cache import sentence_vectors, weigh
 from memory.judge.judgement import COMPATIBLE, CONFLICT, DUPLICATE, Judgement, Text
-from memory.judge.models import sentence_vectors, weigh
 from memory.judge.nomination import Nominee, Profile
 from memory.judge.opinion import with_opinion
 from memory.judge.statements import Statement, cleaned, statements

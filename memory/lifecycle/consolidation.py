@@ -12,7 +12,7 @@ from memory.cells import reinforcement, store
 from memory.domain.passages import PASSAGE_BYTES
 from memory.domain.state import CellType, Status
 from memory.judge import DUPLICATE, Judgement, compare
-from memory.judge.models import sentence_vectors
+from memory.judge.cache import sentence_vectors
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
 

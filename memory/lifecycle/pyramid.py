@@ -13,7 +13,7 @@ from governance.credentials import masked
 from governance.locks import hold_lock
 from memory.domain import decay
 from memory.domain.state import KEY, Status
-from memory.lifecycle.extracting import Candidate, choose, telling_sentence
+from memory.lifecycle.key_sentences import Candidate, choose, telling_sentence
 from memory.models import Cell, Placement, Scene, Summary
 
 Level = Summary.Level

@@ -17,9 +17,9 @@ from governance.reviews import Action, Decision, Showing
 from memory.cells import store
 from memory.cells.edits import Edit
 from memory.models import Cell
-from memory.presenting import present_cell
+from memory.presenters import present_cell
+from memory.reviews.display import versions_of
 from memory.reviews.kinds import AboutCells
-from memory.reviews.showing import versions_of
 
 DUE = "rule_due"
 RANK = 5  # Before other rules: this one has a deadline.

@@ -12,7 +12,7 @@ import numpy as np
 
 from governance.sql import fetch
 from memory.recall.measures import Column, Corpus
-from memory.recall.measuring import term_counts
+from memory.recall.passage_scores import term_counts
 from memory.recall.query import Query
 from memory.recall.relevance import bm25
 from memory.recall.scope import OF_CELL, SAMPLE, Scope

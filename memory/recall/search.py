@@ -10,8 +10,8 @@ from memory.inference.catalog import EMBEDDER
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
-from memory.recall.explaining import why
-from memory.recall.gathering import gather
+from memory.recall.candidates import gather
+from memory.recall.explanations import why
 from memory.recall.hits import Found, Hit
 from memory.recall.query import Query
 from memory.recall.ranking import rank

@@ -15,7 +15,7 @@ from governance.reviews import Action
 from memory.cells import pending, store
 from memory.domain.state import CellState, Status
 from memory.models import Cell
-from memory.rules import holds, matching
+from memory.rules import holds, scopes
 from memory.rules.holds import Check, Finding
 from memory.rules.trimming import without_the_clash
 from memory.storage.integrity import is_altered
@@ -96,7 +96,7 @@ class Case:
 
     @property
     def uncovered(self) -> list[Cell]:
-        return [rule for rule in self.rivals if not matching.covers(self.proposed, rule)]
+        return [rule for rule in self.rivals if not scopes.covers(self.proposed, rule)]
 
     @property
     def loses_standing(self) -> list[str]:

@@ -16,9 +16,9 @@ from memory.cells import pending, store
 from memory.cells.edits import Edit, whatever_the_version
 from memory.cells.outcomes import Outcome
 from memory.models import Cell
-from memory.presenting import present_cell
+from memory.presenters import present_cell
+from memory.reviews.display import versions_of
 from memory.reviews.kinds import AboutCells
-from memory.reviews.showing import versions_of
 from memory.storage.reads import get_cell
 
 CORRECT = Action("correct", "Save the corrected text", "c")

@@ -3,13 +3,14 @@ from collections.abc import Mapping
 from governance.actors import Actor
 from governance.models import Review
 from governance.reviews import Decision, ReviewKind, Showing
-from memory.reviews import deciding, showing, undoing
+from memory.reviews import decisions, display
+from memory.reviews import undo as undoing
 from memory.reviews.case import REJECT, Case
 
 
 class AboutCells(ReviewKind):
     def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:
-        return showing.changes_since(seen, now)
+        return display.changes_since(seen, now)
 
     def undo(self, review: Review, actor: Actor, reason: str) -> None:
         undoing.undo(review, actor, reason)
@@ -28,13 +29,13 @@ class CellReview(AboutCells):
     }
 
     def show(self, review: Review) -> Showing:
-        return showing.show(Case.of(review))
+        return display.show(Case.of(review))
 
     def decide(self, review: Review, decision: Decision) -> None:
-        deciding.decide(review, decision)
+        decisions.decide(review, decision)
 
     def reject(self, review: Review, actor: Actor, note: str) -> None:
-        deciding.reject_unjudged(review, actor, note)
+        decisions.reject_unjudged(review, actor, note)
 
     def amend(self, review: Review, decision: Decision) -> None:
-        deciding.amend(review, decision)
+        decisions.amend(review, decision)

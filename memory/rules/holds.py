@@ -18,7 +18,7 @@ from memory.domain.state import CellState
 from memory.inference.errors import ModelUnavailable
 from memory.judge import Judgement
 from memory.models import AcceptedPair, Cell
-from memory.rules import matching
+from memory.rules import scopes
 from memory.rules.delivery import not_ruled_out
 from memory.rules.rivals import judge_against
 from memory.storage import book
@@ -106,7 +106,7 @@ def check_rule(
     overlapping = rules.filter(not_ruled_out(state.tags)).exclude(pk__in=[*but, cell_id] if cell_id else but).whole()
     # An altered rule counts by the version that agents are getting.
     standing_in = [each.as_cell() for each in stand_ins(readable(reader) if reader else Q()) if each.cell_id != cell_id]
-    unsaved = [rule for rule in (*standing_in, *beside) if matching.overlap(state, rule)]
+    unsaved = [rule for rule in (*standing_in, *beside) if scopes.overlap(state, rule)]
     try:
         judged = judge_against(state, overlapping.filter(withheld=False), unsaved)
     except ModelUnavailable as error:
@@ -127,8 +127,8 @@ def check_rule(
 
 def held_by_all(state: CellState, rules: list[Cell], cause: str, findings: list[Finding]) -> list[Finding]:
     """Add `rules` as causes for a hold. One is enough, so only those most alike in scope are listed."""
-    triggers = matching.triggers_of(state)
-    candidates = sorted(rules, key=lambda rule: (-len(matching.triggers_of(rule) & triggers), -rule.sequence))
+    triggers = scopes.triggers_of(state)
+    candidates = sorted(rules, key=lambda rule: (-len(scopes.triggers_of(rule) & triggers), -rule.sequence))
     accepted = accepted_beside(state.content, candidates)
     by_rule = {finding.rule: finding for finding in findings}
     for rule in [rule for rule in candidates if rule not in accepted][:UNJUDGED_LISTED]:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from governance import tags
 from governance.actors import Actor
 from governance.models import Agent, Key, Visibility
-from memory.context.block import count_tokens
+from memory.cells.block import count_tokens
 from memory.domain.state import CellState
 from memory.models import Cell
 from memory.rules.delivery import stated_tags
-from memory.rules.matching import Scoped, triggers_of
+from memory.rules.scopes import Scoped, triggers_of
 from openmemo.rules import globs
 from openmemo.rules.matching import Situation, applies
 from openmemo.rules.outline import own_text

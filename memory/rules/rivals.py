@@ -7,12 +7,12 @@ from uuid import UUID
 
 from memory.domain.state import CellState
 from memory.judge import Judgement, Text, nomination
+from memory.judge.cache import profiles_of
 from memory.judge.comparison import RELATED, conflict_chances, judgement_on
-from memory.judge.models import profiles_of
 from memory.judge.nomination import Nominee, Profile
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
-from memory.rules import territory
+from memory.rules import path_overlap
 from memory.storage.integrity import trusted
 
 PAIRS_AT_ONCE, MOST_AT_ONCE, PAIRS_AT_MOST = 3, 10, 40
@@ -47,7 +47,7 @@ def judge_against(state: CellState, rules: CellQuerySet, unsaved: Sequence[Cell]
     [new] = profiles_of([state.content])
     # A rule that was edited between two reads has moved the revision, so the check will be redone.
     pool = [(rule, known[rule.content_hash]) for rule in listed if rule.content_hash in known]
-    pool = [(rule, profile) for rule, profile in pool if territory.meet(state, new, rule, profile)]
+    pool = [(rule, profile) for rule, profile in pool if path_overlap.meet(state, new, rule, profile)]
     nominees = nomination.nominees(new, [profile for _, profile in pool])
     own_hash, cells = state.hash_of(state.content), {rule.id: rule for rule in unsaved}
     twins = [place for place, (rule, _) in enumerate(pool) if rule.content_hash == own_hash]

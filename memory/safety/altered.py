@@ -9,12 +9,12 @@ from governance.errors import Stale
 from governance.models import Review
 from governance.reviews import Action, Decision, ReviewKind, Showing
 from memory.cells import store
-from memory.cells.comparing import compare_states
+from memory.cells.diffs import compare_states
 from memory.domain.state import Status
 from memory.models import Cell
-from memory.presenting import present_cell, present_state
+from memory.presenters import present_cell, present_state
+from memory.reviews.display import versions_of
 from memory.reviews.kinds import AboutCells
-from memory.reviews.showing import versions_of
 from memory.storage.integrity import last_verified
 
 RESTORE = Action("restore", "Restore the last verified version", "a", "primary")

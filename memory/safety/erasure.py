@@ -14,12 +14,12 @@ from governance.errors import Conflict, Invalid
 from governance.models import Erasure, Payload, Review
 from governance.payloads import ERASED, redacted
 from memory.cells import store
-from memory.documents.library import of_document
+from memory.documents.reads import of_document
 from memory.domain.passages import sentences, text_digest
 from memory.domain.state import DOCUMENT, LIVE, PLACE, TIER, CellState, Status
 from memory.judge.statements import statements
 from memory.models import Cell, CellVersion, Contradiction, PairScore, RuleImport
-from memory.rules.matching import covers
+from memory.rules.scopes import covers
 from memory.storage import book, index, reads
 from memory.storage.keys import payloads_of
 from openmemo.rules.tags import fold

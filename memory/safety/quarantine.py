@@ -13,13 +13,13 @@ from governance.errors import Conflict, Stale
 from governance.models import Review
 from governance.reviews import Action, Decision, Showing
 from memory.cells import pending, screening, store
-from memory.cells.comparing import compare_states
+from memory.cells.diffs import compare_states
 from memory.domain.state import Status
-from memory.presenting import present_cell, present_state
-from memory.reviews import deciding
+from memory.presenters import present_cell, present_state
+from memory.reviews import decisions
 from memory.reviews.case import REJECT, Case
+from memory.reviews.display import versions_of
 from memory.reviews.kinds import AboutCells
-from memory.reviews.showing import versions_of
 from memory.rules import holds
 from memory.rules.holds import Check
 from memory.screening import CREDENTIAL
@@ -52,7 +52,7 @@ class QuarantineReview(AboutCells):
             if releasing:
                 release(case, decision, check, embedded)
             else:
-                deciding.reject(case, decision)
+                decisions.reject(case, decision)
 
         if releasing and holds.needs_check(case.cell.state, case.proposed):
             return holds.when_checked(case.proposed, case.cell.id, commit)
@@ -62,8 +62,8 @@ class QuarantineReview(AboutCells):
 
 def release(case: Case, decision: Decision, check: Check | None, embedded: Embedded) -> None:
     review, cell, state = case.review, case.cell, case.proposed
-    deciding.take_text(case)
-    deciding.remember(case)
+    decisions.take_text(case)
+    decisions.remember(case)
     reviews.close(review, decision.actor, Review.Status.APPROVED, action=RELEASE.name, note=decision.note)
     kind = review.details["then"]
     policy = constitution.current()

@@ -11,7 +11,7 @@ from governance.actors import Actor
 from memory.cells import contradictions, pending, store
 from memory.domain.state import LIVE, CellState, Status
 from memory.models import Cell, CellVersion, Collection
-from memory.presenting import present_state
+from memory.presenters import present_state
 from memory.rules import holds
 from memory.safety.erasure import wholly_erased
 from memory.snapshots.kinds import Change, Kind, Moves, what_became

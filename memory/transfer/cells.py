@@ -18,8 +18,8 @@ from governance.models import Visibility
 from memory.cells import pending, store
 from memory.domain.state import FIELDS, LIVE, MAX_ANCHORS, CellState, CellType, Priority, Status, cleaned
 from memory.models import Cell, CellVersion, Playbook, Signal
-from memory.presenting import present_state
-from memory.rules import holds, matching
+from memory.presenters import present_state
+from memory.rules import holds, scopes
 from memory.storage import book
 from memory.storage.integrity import fault_in
 from memory.storage.permissions import require_collection
@@ -162,7 +162,7 @@ def add_cell(record: Json, importing: Importing) -> None:
     if twin and twin.lapsed:
         store.expire(twin)
         twin = None
-    if twin and state.in_force and not (twin.state.in_force and matching.covers(twin, state)):
+    if twin and state.in_force and not (twin.state.in_force and scopes.covers(twin, state)):
         raise Conflict(f"The rule {cell.id} has the text of {twin.id}, which binds fewer agents. Delete that first.")
     if twin and state.status in LIVE:
         state = replace(state, status=Status.SUPERSEDED, superseded_by=twin.id)

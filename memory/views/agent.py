@@ -13,7 +13,7 @@ from governance.actors import Actor
 from governance.forms import Filters
 from governance.models import Agent, AuditEvent, Review
 from governance.views.base import dashboard
-from memory import tracing
+from memory import traces
 
 LISTED = 8
 
@@ -31,7 +31,7 @@ class When(Filters):
 def agent(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     shown, when = get_object_or_404(Agent.objects.select_related("responsible"), pk=id), When(request.GET)
     reader, at = keys.seen_as(actor, shown.name), when.chosen.get("at")
-    sessions = tracing.sessions_of(reader, at or timezone.now() + timedelta(minutes=1))  # Clocks differ a little.
+    sessions = traces.sessions_of(reader, at or timezone.now() + timedelta(minutes=1))  # Clocks differ a little.
     receipt = next(
         (each for each in sessions if str(each.id) == request.GET.get("receipt")), next(iter(sessions), None)
     )
@@ -41,7 +41,7 @@ def agent(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "filters": when,
         "at": at,
         "sessions": sessions,
-        "holding": receipt and tracing.holding(reader, receipt),
+        "holding": receipt and traces.holding(reader, receipt),
         "keys": shown.keys.select_related("usage").order_by("-created_at")[:LISTED],
         "writes": events.filter(activity.KINDS["writes"])[:LISTED],
         "refusals": events.exclude(refusal="")[:LISTED],

@@ -8,8 +8,8 @@ from governance import schedules
 from governance.actors import Actor
 from governance.forms import Filters
 from governance.views.base import dashboard
-from memory.contradictions import checking
-from memory.contradictions.reviewing import all_as_found
+from memory.contradictions import checks
+from memory.contradictions.reviews import all_as_found
 from memory.inference.loading import model_problems
 from memory.models import Contradiction
 from openmemo.rules.tags import fold
@@ -45,7 +45,7 @@ class ContradictionFilters(Filters):
 @dashboard
 def contradictions(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "POST":
-        messages.success(request, f"The worker will audit {checking.request_audit(actor=actor):,} rules.")
+        messages.success(request, f"The worker will audit {checks.request_audit(actor=actor):,} rules.")
         return redirect("contradictions")
     filters = ContradictionFilters(request.GET)
     found = list(
@@ -57,7 +57,7 @@ def contradictions(request: HttpRequest, actor: Actor) -> HttpResponse:
         "older": found.pop().created_at.isoformat() if len(found) > PER_PAGE else None,
         "filters": filters,
         "rows": list(zip(found, all_as_found(found), strict=True)),
-        "backlog": checking.backlog(),
+        "backlog": checks.backlog(),
         "worker_is_up": schedules.worker_is_up,
         "judge_is_missing": lambda: any("judge" in role for role in model_problems()),
     }

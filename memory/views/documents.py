@@ -12,8 +12,8 @@ from governance.errors import Refusal
 from governance.forms import Files, Filters, Form, TagList, add_refusal, choices
 from governance.models import Visibility
 from governance.views.base import dashboard, form_status, posted
-from memory.context.recalling import recall
-from memory.documents import ingesting, library, reading
+from memory.context.budgeted_recall import recall
+from memory.documents import loaders, reads, writes
 from memory.domain.state import Status
 from memory.models import Cell
 from memory.storage.citations import citation_of
@@ -36,14 +36,14 @@ class UploadForm(Form):
     tags = TagList(example="project:billing", help_text="A name that is already in this project gets a new revision.")
     visibility = forms.ChoiceField(required=False, choices=choices(Visibility.values, blank="as before; shared if new"))
 
-    def submit(self, actor: Actor) -> list[tuple[str, ingesting.Ingested | None, str]]:
+    def submit(self, actor: Actor) -> list[tuple[str, writes.Ingested | None, str]]:
         fields = {name: self.cleaned_data[name] for name in ("tags", "visibility") if self.cleaned_data[name]}
         results: list[Any] = []
         for file in self.cleaned_data["uploads"]:
             try:
-                reading.require_small(file.size)
+                loaders.require_small(file.size)
                 results.append(
-                    (file.name, ingesting.ingest(actor=actor, name=file.name, raw=file.read(), fields=fields), "")
+                    (file.name, writes.ingest(actor=actor, name=file.name, raw=file.read(), fields=fields), "")
                 )
             except Refusal as refusal:
                 results.append((file.name, None, refusal.message))
@@ -60,30 +60,30 @@ def documents(request: HttpRequest, actor: Actor) -> HttpResponse:
         "filters": filters,
         "results": results,
         "hits": None if found is None else [(each.hit, citation_of(each.hit.cell)) for each in found],
-        "documents": Paginator(library.heads(actor).order_by("-updated_at"), 50).get_page(request.GET.get("page")),
+        "documents": Paginator(reads.heads(actor).order_by("-updated_at"), 50).get_page(request.GET.get("page")),
     }
     return render(request, "memory/documents.html", context, status=200 if results else form_status(request))
 
 
 @dashboard
 def document(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
-    now, refusal = library.find(actor, str(id)), None
+    now, refusal = reads.find(actor, str(id)), None
     if "delete" in request.POST:
-        ingesting.delete(actor=actor, head=now)
+        writes.delete(actor=actor, head=now)
         messages.success(request, "Deleted. Its history is kept.")
         return redirect("documents")
     form = AccessForm(posted(request), initial={"tags": now.tags, "visibility": now.visibility})
     if form.is_valid():
         try:
-            ingesting.amend(actor=actor, head=now, fields=form.cleaned_data)
+            writes.amend(actor=actor, head=now, fields=form.cleaned_data)
             messages.success(request, "Saved, for every part of it.")
             return redirect("document", id)
         except Refusal as error:
             add_refusal(form, refusal := error)
-    revisions = library.revisions(actor, now)
+    revisions = reads.revisions(actor, now)
     asked = next((each.number for each in revisions if str(each.number) == request.GET.get("revision")), None)
-    head, cells = library.chunks(actor, now, asked)
-    pages = library.paged(head, cells)
+    head, cells = reads.chunks(actor, now, asked)
+    pages = reads.paged(head, cells)
     holding = (i for i, each in enumerate(pages, 1) if any(str(cell.id) == request.GET.get("part") for cell in each))
     context = {
         "head": head,
@@ -91,7 +91,7 @@ def document(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "form": form,
         "page": Paginator(pages, 1).get_page(next(holding, request.GET.get("page"))),
         "revisions": revisions[::-1],
-        "waiting": Cell.objects.filter(library.of_document(now), status=Status.QUARANTINED).count(),
-        **library.links(actor, head),
+        "waiting": Cell.objects.filter(reads.of_document(now), status=Status.QUARANTINED).count(),
+        **reads.links(actor, head),
     }
     return render(request, "memory/document.html", context, status=form_status(request, refusal))

@@ -15,9 +15,10 @@ from governance.errors import Invalid, Refusal
 from governance.forms import Files, Form, LongText, add_refusal, unix_lines
 from governance.views.base import dashboard, form_status, posted
 from memory.documents.content import Unreadable, decoded
-from memory.instructions import exporting, importing
+from memory.instructions import exports
+from memory.instructions import imports as importing
 from memory.instructions.entries import Entry
-from memory.instructions.planning import Plan
+from memory.instructions.plans import Plan
 from memory.models import RuleImport
 from openmemo.instructions import LARGEST, PASTED
 from openmemo.rules import outline
@@ -137,14 +138,14 @@ def results(actor: Actor, row: RuleImport, planned: Plan) -> dict[str, Any]:
     return {
         "outcomes": importing.outcomes(row),
         "noted": sorted((entry for entry in noted if entry.outcome != "moved"), key=lambda e: e.outcome != "failed"),
-        "export_warnings": exporting.export(actor, [f"project:{row.project}"] * bool(row.project), "agents").warnings,
+        "export_warnings": exports.export(actor, [f"project:{row.project}"] * bool(row.project), "agents").warnings,
     }
 
 
 @dashboard
 def download(request: HttpRequest, actor: Actor) -> HttpResponse:
     scope = [tags.make("project", name, "project") for name in request.GET.getlist("project") if name.strip()]
-    exported = exporting.export(actor, scope, "mdc-file" if "mdc" in request.GET else "agents")
+    exported = exports.export(actor, scope, "mdc-file" if "mdc" in request.GET else "agents")
     [(name, text)] = exported.files.items()
     for warning in exported.warnings:
         messages.warning(request, warning)

@@ -11,14 +11,14 @@ from governance.actors import Actor
 from governance.errors import Invalid
 from governance.models import Job, Run
 from governance.views.base import dashboard
-from memory import tallies
+from memory import encryption, stats
 from memory.cells import edits
 from memory.context import summaries
-from memory.encryption import rekeying
-from memory.lifecycle import maintaining, stages, standing
+from memory.lifecycle import maintenance as maintaining
+from memory.lifecycle import report, stages
 from memory.models import Cell, Summary
 from memory.storage import reads
-from memory.views.editing import after
+from memory.views.edits import after
 
 SECONDS = 15
 LISTED = 50
@@ -52,7 +52,7 @@ def maintenance(request: HttpRequest, actor: Actor) -> HttpResponse:
         "runs": runs.filter(error="")[:LISTED],
         "heartbeat": schedules.heartbeat(),
         "worker_is_up": schedules.worker_is_up(),
-        "encryption": rekeying.status(),
+        "encryption": encryption.status(),
     }
     return render(request, "memory/maintenance.html", context)
 
@@ -62,7 +62,7 @@ def pyramid(request: HttpRequest, actor: Actor) -> HttpResponse:
     profiles = summaries.whole().filter(level=Summary.Level.PROFILE).order_by("owner__handle")[:200]
     context = {
         "below": summaries.show(actor, list(profiles)),
-        "stages": tallies.by_stage(tallies.current()).items(),
+        "stages": stats.by_stage(stats.current()).items(),
         "playbooks": Cell.objects.live().whole().filter(playbook__isnull=False).order_by("-successes")[:LISTED],
     }
     return render(request, "memory/pyramid.html", context)
@@ -89,7 +89,7 @@ def tend_cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         stages.wake(actor=actor, cell_id=id)
         messages.success(request, "Agents recall it again.")
         return redirect(cell)
-    scene = standing.of(actor, cell)["suggested_scene"]
+    scene = report.of(actor, cell)["suggested_scene"]
     offered: dict[str, tuple[dict[str, object], str]] = {
         "share": ({"visibility": "shared", "protected": True}, "Promoted to the team."),
         "rule": ({"mandatory": True}, "Promoted to a rule."),

@@ -18,12 +18,13 @@ from governance.errors import Refusal
 from governance.forms import Filters, Lines, LongText, TagList, add_refusal
 from governance.models import Agent
 from governance.views.base import dashboard
-from memory import tracing
+from memory import traces
 from memory.context.assembly import assemble
 from memory.domain.state import CellState, Status
 from memory.forms import CellForm
 from memory.models import Cell
-from memory.rules import holds, matching, reach
+from memory.rules import holds, reach
+from memory.rules import scopes as matching
 from memory.rules.delivery import precedence
 from memory.storage import reads
 from openmemo.rules import globs, outline
@@ -53,7 +54,7 @@ def searched_in(rule: Cell) -> str:
 
 @dashboard
 def book(request: HttpRequest, actor: Actor) -> HttpResponse:
-    filters, delivered = BookFilters(request.GET), tracing.last_deliveries()
+    filters, delivered = BookFilters(request.GET), traces.last_deliveries()
     rules = sorted(outline.in_reading_order(sorted(Cell.objects.in_force().whole(), key=precedence)), key=scope_of)
     chosen = filters.chosen
     reader = keys.seen_as(actor, chosen["agent"]) if "agent" in chosen else None

@@ -7,8 +7,8 @@ from django.db import DatabaseError
 
 from openmemo.cli import output
 from openmemo_site import backups
+from openmemo_site.errors import LaunchError
 from openmemo_site.launcher.database import open_store, running_database
-from openmemo_site.launcher.errors import LaunchError
 
 
 @click.command()
@@ -22,9 +22,9 @@ def backup(path: Path, force: bool) -> None:
         from governance import audit
         from governance.actors import Actor
         from governance.ciphers import key_file
-        from memory.encryption import rekeying
+        from memory import encryption
 
-        now = rekeying.status()
+        now = encryption.status()
         backups.back_up(path, postgres, keys := sorted({*now.needed, now.key} - {""}))
         try:
             audit.record(Actor.operator(), "store.backup")
@@ -47,11 +47,11 @@ def restore(path: Path) -> None:
     with running_database() as postgres:
         written = backups.restore(path, postgres)
         with open_store():
-            from memory.encryption import rekeying
+            from memory import encryption
             from memory.models import Cell
 
             output.say(f"Restored {Cell.objects.count():,} cells, and all else. `openmemo verify` checks them.")
-            if problem := rekeying.status().problem:
+            if problem := encryption.status().problem:
                 output.warn(problem)
     for each in (each for each in written if each.suffix == ".restored"):
         output.say(f"The old settings are in {each}. Check them, and rename it to use them.")

@@ -29,7 +29,7 @@ def disable(collections: tuple[str, ...]) -> None:
 
 def switch(collections: tuple[str, ...], *, on: bool) -> None:
     with operator_session() as actor:
-        from memory.encryption import rekeying
+        from memory import encryption as rekeying
 
         for name in collections:
             rekeying.switch(actor=actor, collection=name, on=on)
@@ -50,7 +50,7 @@ def new_key() -> None:
 def rotate(to: str) -> None:
     """Encrypt everything again under another key."""
     with operator_session() as actor:
-        from memory.encryption import rekeying
+        from memory import encryption as rekeying
 
         rekeying.rotate(actor=actor, to=to)
         finish()
@@ -72,7 +72,7 @@ def status() -> None:
 
 
 def finish() -> None:
-    from memory.encryption import rekeying
+    from memory import encryption as rekeying
 
     told = time.monotonic()
     while rekeying.step():
@@ -84,7 +84,7 @@ def finish() -> None:
 
 def say_status() -> None:
     from governance.ciphers import key_file
-    from memory.encryption import rekeying
+    from memory import encryption as rekeying
 
     now = rekeying.status()
     if output.wants_json():

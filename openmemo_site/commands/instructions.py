@@ -17,31 +17,31 @@ class Local:
         self.actor = actor
 
     def preview(self, **sources: Any) -> Any:
-        from memory.instructions import checking
+        from memory.instructions import preview as checking
 
         return checking.preview(self.actor, **sources).present()
 
     def start(self, **sources: Any) -> Any:
-        from memory.instructions import importing
+        from memory.instructions import imports
 
-        return importing.present(importing.start(actor=self.actor, **sources))
+        return imports.present(imports.start(actor=self.actor, **sources))
 
     def progress(self, import_id: UUID) -> Any:
-        from memory.instructions import importing
+        from memory.instructions import imports
 
-        importing.advance(import_id)  # There may be no worker.
-        return importing.present(importing.get(self.actor, import_id))
+        imports.advance(import_id)  # There may be no worker.
+        return imports.present(imports.get(self.actor, import_id))
 
     def accept(self, import_id: UUID, choices: list[dict[str, Any]]) -> Any:
-        from memory.instructions import importing
+        from memory.instructions import imports
 
-        return importing.present(importing.accept(actor=self.actor, import_id=import_id, choices=choices))
+        return imports.present(imports.accept(actor=self.actor, import_id=import_id, choices=choices))
 
     def export(self, scope: dict[str, list[str]], format: str) -> dict[str, str]:
         from governance import tags
-        from memory.instructions import exporting
+        from memory.instructions import exports
 
-        exported = exporting.export(self.actor, tags.from_mapping(scope), format)
+        exported = exports.export(self.actor, tags.from_mapping(scope), format)
         for warning in exported.warnings:
             output.warn(warning)
         return exported.files

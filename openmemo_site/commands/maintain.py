@@ -11,9 +11,9 @@ from openmemo_site.commands.session import operator_session, say_json
 def maintain(dry_run: bool) -> None:
     """Run the lifecycle's jobs now. Exits 1 if one fails."""
     with operator_session() as actor:
-        from memory.lifecycle import maintaining
+        from memory.lifecycle import maintenance
 
-        done = maintaining.maintain(actor=actor, dry_run=dry_run)
+        done = maintenance.maintain(actor=actor, dry_run=dry_run)
     if output.wants_json():
         say_json(done.present())
     else:

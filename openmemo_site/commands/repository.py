@@ -89,8 +89,8 @@ def list_repositories() -> None:
 
 
 def scan_to_the_end(actor: "Actor", scanned: "Repository") -> None:
-    from codeindex.reading import troubled
-    from codeindex.scanning import scan_now
+    from codeindex.reads import troubled
+    from codeindex.scanner import scan_now
 
     tracked = scanned.checkouts.filter(holder=None, branch="")
     while scan_now(actor=actor, repository=scanned, seconds=2):

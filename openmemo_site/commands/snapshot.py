@@ -8,7 +8,7 @@ from openmemo.cli.options import json_option
 from openmemo_site.commands.session import operator_session, say_json
 
 if TYPE_CHECKING:
-    from memory.snapshots.taking import Changes
+    from memory.snapshots.services import Changes
 
 SHOWN = 200
 
@@ -23,9 +23,9 @@ def snapshot() -> None:
 def commit(label: str) -> None:
     """Take a snapshot, and print its id."""
     with operator_session() as actor:
-        from memory.snapshots import taking
+        from memory.snapshots import services
 
-        click.echo(taking.commit(actor=actor, label=label).id)
+        click.echo(services.commit(actor=actor, label=label).id)
 
 
 @snapshot.command()
@@ -34,9 +34,9 @@ def log() -> None:
     """List the snapshots, newest first."""
     with operator_session():
         from memory.models import Snapshot
-        from memory.snapshots import taking
+        from memory.snapshots import services
 
-        say_snapshots(found := list(map(taking.present, Snapshot.objects.select_related("actor"))), found)
+        say_snapshots(found := list(map(services.present, Snapshot.objects.select_related("actor"))), found)
 
 
 @snapshot.command()
@@ -45,9 +45,9 @@ def log() -> None:
 def show(name: str) -> None:
     """Print what a snapshot covers. ID may be the start of one, or a label."""
     with operator_session() as actor:
-        from memory.snapshots import taking
+        from memory.snapshots import services
 
-        say_snapshots([found := taking.present(taking.find(actor, name))], found)
+        say_snapshots([found := services.present(services.find(actor, name))], found)
 
 
 @snapshot.command()
@@ -57,9 +57,9 @@ def show(name: str) -> None:
 def diff(old: str, new: str | None) -> None:
     """Print what changed from one snapshot to another, or to the present."""
     with operator_session() as actor:
-        from memory.snapshots import taking
+        from memory.snapshots import services
 
-        changes = taking.diff(taking.find(actor, old), taking.find(actor, new) if new else None)
+        changes = services.diff(services.find(actor, old), services.find(actor, new) if new else None)
         say_changes(changes)
 
 
@@ -71,16 +71,16 @@ def diff(old: str, new: str | None) -> None:
 def restore(name: str, yes: bool, dry_run: bool) -> None:
     """Go back to a snapshot. Another is taken first, which undoes this."""
     with operator_session() as actor:
-        from memory.snapshots import taking
+        from memory.snapshots import services
 
-        found, token = taking.find(actor, name), None
+        found, token = services.find(actor, name), None
         if dry_run or not yes:
-            token = (plan := taking.preview(found)).token
+            token = (plan := services.preview(found)).token
             say_changes(plan)
             if dry_run or not plan.found:
                 return
             click.confirm("Restore?", abort=True, err=True)
-        before, done = taking.restore(actor=actor, snapshot=found, token=token)
+        before, done = services.restore(actor=actor, snapshot=found, token=token)
         if output.wants_json():
             say_json(done.present() | {"undo": before.id})
         elif yes:

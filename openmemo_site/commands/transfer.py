@@ -18,9 +18,9 @@ def export(path: Path) -> None:
     """Write all cells and beliefs, with their history, as JSON Lines. Without FILE, to stdout."""
     with operator_session() as actor:
         from memory.storage.keys import is_in_use
-        from memory.transfer import exporting
+        from memory.transfer import exports
 
-        lines = map(str.encode, exporting.export(actor=actor))
+        lines = map(str.encode, exports.export(actor=actor))
         if is_in_use():
             output.warn("The export holds the encrypted collections in plain text.")
         if str(path) == "-":
@@ -38,12 +38,12 @@ def export(path: Path) -> None:
 def import_file(file: IO[bytes], dry_run: bool, allow_plaintext: bool) -> None:
     """Add what an export has and this store lacks. If any line is bad, nothing is added."""
     with operator_session() as actor, tempfile.TemporaryFile() as copy:
-        from memory.transfer import importing
+        from memory.transfer import imports
 
         if not file.seekable():
             shutil.copyfileobj(file, copy)
         source = file if file.seekable() else copy
-        report = importing.import_file(actor=actor, file=source, dry_run=dry_run, allow_plaintext=allow_plaintext)
+        report = imports.import_file(actor=actor, file=source, dry_run=dry_run, allow_plaintext=allow_plaintext)
     if output.wants_json():
         problems = [{"line": number, "error": said} for number, said in report.problems]
         say_json({"counts": report.counts, "problems": problems, "notes": report.notes, "dry_run": dry_run})

@@ -7,7 +7,7 @@ from governance.models import Agent, Review
 from memory.models import Cell
 from openmemo_site.demo import beliefs, code, library, memories, rules, sessions, troubles, upkeep
 from openmemo_site.demo.team import Team
-from openmemo_site.launcher.errors import LaunchError
+from openmemo_site.errors import LaunchError
 
 
 def require_empty_store() -> None:

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from beliefs import retracting, writing
+from beliefs import retraction, writes
 from beliefs.drafts import ClaimDraft, EvidenceDraft
 from governance.actors import Actor
 from openmemo_site.demo.team import Team
@@ -16,15 +16,15 @@ def seen(source: str, content: str, days_ago: float, **fields: Any) -> EvidenceD
     return EvidenceDraft(source, content, observed_at=timezone.now() - timedelta(days=days_ago), **fields)
 
 
-def believe(actor: Actor, claim: str, *evidence: EvidenceDraft, kind: str = "fact") -> writing.Written:
-    return writing.believe(actor=actor, draft=ClaimDraft(claim, evidence, kind, visibility="shared"))
+def believe(actor: Actor, claim: str, *evidence: EvidenceDraft, kind: str = "fact") -> writes.Written:
+    return writes.believe(actor=actor, draft=ClaimDraft(claim, evidence, kind, visibility="shared"))
 
 
 def load(team: Team) -> None:
     claim = "The payment provider retries failed webhooks"
     believe(team.coder, claim, seen("provider-docs", "Its guide says that it retries for three days.", 150, weight=0.9))
     mistaken = believe(team.support, claim, seen("ticket-19802", "A refund arrived a day late.", 90, weight=0.4))
-    retracting.retract(actor=team.support, evidence_id=UUID(mistaken.evidence_ids[0]), reason="That was the bank.")
+    retraction.retract(actor=team.support, evidence_id=UUID(mistaken.evidence_ids[0]), reason="That was the bank.")
     retries = believe(team.analyst, claim, seen("webhook-log", "14 events arrived twice in one week.", 60))
     lost = seen(
         "incident-418", "37 events that failed in the outage never came again.", 12, weight=0.9, reliability=0.9

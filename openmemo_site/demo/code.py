@@ -1,9 +1,10 @@
 """A small repository, what the team knows about it, and a refactoring that leaves some of that behind."""
 
-from codeindex import observations, repositories, syncing
-from codeindex.finding import Where, locate_one
+from codeindex import observations, repositories
+from codeindex import sync as syncing
+from codeindex.lookup import Where, locate_one
 from codeindex.models import Repository
-from codeindex.recording import Reading
+from codeindex.store import Reading
 from governance.actors import Actor
 from memory.cells.writes import Draft, write_cell
 from openmemo.code.dual_track import SemanticObservation

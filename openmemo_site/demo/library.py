@@ -4,8 +4,8 @@ from governance import groups, schedules
 from governance.actors import Actor
 from memory import jobs, tiers
 from memory.cells.writes import Draft
-from memory.documents.ingesting import ingest
-from memory.instructions import importing
+from memory.documents.writes import ingest
+from memory.instructions import imports
 from openmemo_site.demo.team import Team, write
 
 RETURNS = """---
@@ -66,10 +66,10 @@ def load(team: Team) -> None:
     tiers.set_block(actor=team.support, name="persona", draft=Draft({"content": "Warm, brief, and never pushy."}))
     for role, said in [("user", "My kettle arrived dented."), ("assistant", "I am sorry. Could you send a photo?")]:
         tiers.log_turn(actor=team.support, conversation="ticket-5120", role=role, draft=Draft({"content": said}))
-    first = importing.start(actor=team.platform, files={"AGENTS.md": IMPORTED}, project="storefront")
+    first = imports.start(actor=team.platform, files={"AGENTS.md": IMPORTED}, project="storefront")
     schedules.run_to_the_end(jobs.IMPORT)
-    importing.accept(actor=team.platform, import_id=first.id)
+    imports.accept(actor=team.platform, import_id=first.id)
     schedules.run_to_the_end(jobs.IMPORT)
     write(team.coder, "Tests should call the carrier's real API, with no mock.", "project:storefront", mandatory=True)
-    importing.start(actor=team.platform, files={"AGENTS.md": EDITED}, project="storefront")
+    imports.start(actor=team.platform, files={"AGENTS.md": EDITED}, project="storefront")
     schedules.run_to_the_end(jobs.IMPORT)

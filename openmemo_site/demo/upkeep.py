@@ -8,7 +8,7 @@ from governance import schedules
 from memory import jobs
 from memory.cells.edits import edit_cell
 from memory.lifecycle import feedback
-from memory.snapshots import taking
+from memory.snapshots import services
 from openmemo_site.demo.team import Team, cell_of, decide, write
 
 ROLLBACK = ["Pause the rollout", "Redeploy the last good image", "Check the error rate for five minutes"]
@@ -21,7 +21,7 @@ def load(team: Team) -> None:
         feedback.report(
             actor=agent, outcome=outcome, cell_ids=[warm_up.id], task="Roll back a bad release", steps=ROLLBACK
         )
-    taking.commit(actor=team.platform, label="Before the sale")
+    services.commit(actor=team.platform, label="Before the sale")
     edit_cell(actor=team.deployer, cell_id=warm_up.id, changes={"content": warm_up.content.replace("two", "five")})
     ends = timezone.now() + timedelta(days=3)
     freeze = write(

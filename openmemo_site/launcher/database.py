@@ -11,10 +11,10 @@ from django.db import DatabaseError, connection, connections
 from django.db.migrations.executor import MigrationExecutor
 
 from openmemo_site.config import load_config
+from openmemo_site.errors import LaunchError
 from openmemo_site.home import Home
-from openmemo_site.launcher.errors import LaunchError
-from openmemo_site.launcher.postgres import ManagedPostgres
-from openmemo_site.launcher.programs import OLDEST_PGVECTOR
+from openmemo_site.postgres.cluster import ManagedPostgres
+from openmemo_site.postgres.programs import OLDEST_PGVECTOR
 
 MIGRATION_LOCK = 0x6F6D656D6F
 PGVECTOR_VERSION = "SELECT extversion FROM pg_extension WHERE extname = 'vector'"

@@ -7,7 +7,7 @@ from time import sleep
 
 from openmemo_site.config import load_config
 from openmemo_site.home import Home
-from openmemo_site.launcher.postgres import ManagedPostgres
+from openmemo_site.postgres.cluster import ManagedPostgres
 
 TRIES, PAUSE = 30, 0.1
 

@@ -16,13 +16,13 @@ import click
 from django.db import connections
 
 from openmemo_site.config import Config, bracketed, load_config
+from openmemo_site.errors import LaunchError
 from openmemo_site.home import Home
 from openmemo_site.launcher.child import KEEPER
 from openmemo_site.launcher.database import open_store
-from openmemo_site.launcher.errors import LaunchError
-from openmemo_site.launcher.locks import try_exclusive
-from openmemo_site.launcher.postgres import ManagedPostgres
 from openmemo_site.launcher.supervisor import STOP_SECONDS, Child, running
+from openmemo_site.postgres.cluster import ManagedPostgres
+from openmemo_site.postgres.locks import try_exclusive
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

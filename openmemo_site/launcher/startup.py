@@ -4,10 +4,10 @@ import click
 
 from governance import people
 from governance.schedules import install_schedules
-from memory.encryption import rekeying
+from memory import encryption
 from memory.inference.preparation import prepare_models
 from memory.storage.backlog import adopt_embedder
-from openmemo_site.connecting.local_key import leave_local_key
+from openmemo_site.connect.local_key import leave_local_key
 from openmemo_site.demo import load_demo, require_empty_store
 from openmemo_site.home import Home
 
@@ -19,7 +19,7 @@ def prepare(local_url: str, *, demo: bool) -> None:
         click.echo(f"Warning: {problem}", err=True)
     if news := adopt_embedder():
         click.echo(news, err=True)
-    if problem := rekeying.status().problem:
+    if problem := encryption.status().problem:
         click.echo(f"Warning: {problem}", err=True)
     install_schedules()
     if demo:

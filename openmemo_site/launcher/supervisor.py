@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 
-from openmemo_site.launcher.errors import LaunchError
+from openmemo_site.errors import LaunchError
 
 STOP_SECONDS = 15
 QUICK_DEATH_SECONDS = 10

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from governance import activity
 from governance.models import Tally
-from memory import tallies
+from memory import stats
 from memory.models import Cell
 from memory.rules import reach
 
@@ -42,12 +42,12 @@ def collections(tally: Tally) -> list[Bar]:
 
 
 def stages(tally: Tally) -> list[Bar]:
-    return bars(tallies.by_stage(tally), "cells", "stage")
+    return bars(stats.by_stage(tally), "cells", "stage")
 
 
 def over_time(tally: Tally) -> list[dict[str, Any]]:
     """A chart for each kind, on a scale of its own: writes would dwarf the others."""
-    days = [timezone.now().date() - timedelta(days=back) for back in range(tallies.DAYS)][::-1]
+    days = [timezone.now().date() - timedelta(days=back) for back in range(stats.DAYS)][::-1]
     charts = []
     for kind in activity.KINDS:
         counts = [tally.figures["days"].get(str(day), {}).get(kind, 0) for day in days]

@@ -12,8 +12,8 @@ from governance.actors import Actor
 from governance.ciphers import keyring
 from governance.models import KeyUsage, Notice, Review, Run, Tally
 from governance.views.base import dashboard
-from memory import tallies
-from memory.encryption.rekeying import current_key
+from memory import stats
+from memory.encryption import current_key
 from memory.inference.catalog import EMBEDDER, JUDGE
 from memory.inference.loading import model_problems
 from memory.models import Cell
@@ -22,7 +22,7 @@ from openmemo_site.overview import charts
 
 @dashboard
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
-    tally, budget = tallies.current(), constitution.current().recall.budget
+    tally, budget = stats.current(), constitution.current().recall.budget
     kinds = (
         Review.objects.waiting().values("kind").annotate(count=Count("pk"), since=Min("created_at"), first=Min("rank"))
     )

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from governance import constitution, people, reviews
 from governance.actors import Actor
 from governance.models import Review
-from memory.contradictions import checking
+from memory.contradictions import checks
 from memory.judge import Judgement
 from memory.models import Cell
 from tests.cast import OPPOSITE, amend
@@ -52,7 +52,7 @@ def test_every_kind_of_review_is_decided_by_keyboard(
     )
     sql.execute("UPDATE memory_cell SET content = 'Altered' WHERE id = %s", [altered["id"]]), owner.listed()
     with transaction.atomic():
-        checking.record(
+        checks.record(
             Actor.maintenance(),
             *Cell.objects.filter(pk__in=[each["id"] for each in twins]),
             Judgement("conflict", 1, []),

@@ -187,7 +187,7 @@ def test_a_key_for_another_project_learns_nothing_of_the_code(repo, note):
 
 
 def test_the_worker_scans_only_what_changed_and_history_cannot_be_rewritten(repo, work, owner, sql, monkeypatch):
-    from codeindex.scanning import Tree
+    from codeindex.scanner import Tree
 
     repo.change(
         {"app/auth.py": NEW, "dir.py/a.py": "", "odd\n.py": "", "key.py": "def f(token='ghp_" + "aB3x" * 9 + "'): ..."}

@@ -10,8 +10,9 @@ import pytest
 from aiosmtpd.controller import Controller
 from django.utils import timezone
 
+from governance import email_digest
 from governance.models import Notice, Webhook
-from governance.notices import digest, sending
+from governance.notices import delivery
 from tests.cast import Caller, Visitor, amend
 
 
@@ -35,7 +36,7 @@ def hook(admin):
 
 
 def test_a_webhook_is_signed_and_holds_no_text(hook, reviewer, work, page):
-    reviewer.decide(Caller.agent("<!channel>").rule("A private matter"), "reject"), work(sending.JOB)
+    reviewer.decide(Caller.agent("<!channel>").rule("A private matter"), "reject"), work(delivery.JOB)
     key = base64.b64decode(Webhook.objects.get().secret.removeprefix("whsec_"))
     for headers, body in hook.got:
         signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
@@ -50,8 +51,8 @@ def test_a_webhook_is_signed_and_holds_no_text(hook, reviewer, work, page):
 def test_a_failure_is_tried_again_later_with_the_same_id(hook, owner, work, failures, tries, error):
     hook.statuses = [500] * failures
     owner.rule()
-    while work(sending.JOB):
-        assert work(sending.JOB) == 0
+    while work(delivery.JOB):
+        assert work(delivery.JOB) == 0
         Notice.objects.exclude(due_at=None).update(due_at=timezone.now())
     assert (len(hook.got), len({each["webhook-id"] for each, _ in hook.got}), Notice.objects.get().error) == (
         tries,
@@ -71,7 +72,7 @@ def test_only_a_web_address_is_accepted(admin):
         assert (
             Visitor(admin).post("/settings/notifications", {"url": url, "events": "review.opened"}).status_code == 422
         )
-    assert [sending.is_off_limits(each) for each in ("169.254.0.1", "::ffff:169.254.0.1", "10.0.0.1")] == [
+    assert [delivery.is_off_limits(each) for each in ("169.254.0.1", "::ffff:169.254.0.1", "10.0.0.1")] == [
         True,
         True,
         False,
@@ -91,10 +92,10 @@ def test_one_digest_a_day_while_something_waits(settings, page, admin, owner, wo
         "memo@example.com",
     )
     page.post("/account", {"email": "reviewer@example.com"})
-    assert digest.queue_digests() == 0
+    assert email_digest.queue_digests() == 0
     owner.rule()
-    assert [digest.queue_digests() for _ in range(2)] == [1, 0]
+    assert [email_digest.queue_digests() for _ in range(2)] == [1, 0]
     (server := Controller(inbox := Inbox(), settings.EMAIL_HOST, settings.EMAIL_PORT)).start()
-    work(sending.JOB), server.stop()
+    work(delivery.JOB), server.stop()
     assert [(each["To"], each["Subject"]) for each in inbox] == [("reviewer@example.com", "OpenMemo: 1 to review")]
     assert "Proposal: 1" in inbox[0].get_payload()

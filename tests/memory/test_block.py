@@ -1,6 +1,6 @@
 import pytest
 
-from memory.context import block
+from memory.cells import block
 from openmemo.rules.block import RULES_END, RULES_HEAD
 from tests.cast import R
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from governance.tags import scope_keys
 from memory.domain.state import CellState
 from memory.rules.delivery import could_apply, not_ruled_out
-from memory.rules.matching import covers
+from memory.rules.scopes import covers
 from openmemo.rules.detection import Cue, Detector
 from openmemo.rules.matching import Situation, applies
 

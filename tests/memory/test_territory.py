@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.rules.territory import may_overlap
+from memory.rules.path_overlap import may_overlap
 from openmemo.rules.globs import matches
 
 GLOBS = st.lists(st.sampled_from(["a", "b", "*", "**", "*.py", "*.go", "x.py", "{a,b}"]), min_size=1, max_size=3)

@@ -1,8 +1,8 @@
 import pytest
 
 from openmemo_site.config import Config, load_config
+from openmemo_site.errors import LaunchError
 from openmemo_site.home import Home
-from openmemo_site.launcher.errors import LaunchError
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from django.db import OperationalError, connection
 from bench.cluster import free_port
 from openmemo_site.config import Config
 from openmemo_site.home import Home
-from openmemo_site.launcher.postgres import SERVER_SETTINGS, ManagedPostgres
+from openmemo_site.postgres.cluster import SERVER_SETTINGS, ManagedPostgres
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It needs Linux's socket filters.")
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from openmemo_site.config import Config
-from openmemo_site.launcher import programs
-from openmemo_site.launcher.errors import LaunchError
+from openmemo_site.errors import LaunchError
+from openmemo_site.postgres import programs
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from bench.server import OPENMEMO, Server, wait_for
 from openmemo_site.config import Config
 from openmemo_site.home import Home
 from openmemo_site.launcher import keeper
-from openmemo_site.launcher.postgres import ManagedPostgres
+from openmemo_site.postgres.cluster import ManagedPostgres
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
 from bench.server import wait_for
+from openmemo_site.errors import LaunchError
 from openmemo_site.launcher import supervisor
-from openmemo_site.launcher.errors import LaunchError
 
 
 def fail_often(tmp_path, has_served):

@@ -15,21 +15,21 @@ from governance.api.fields import Input
 from governance.constitution import MAX_BUDGET
 from governance.errors import Forbidden, NotFound
 from governance.models import Agent, Key
-from memory.api import overview
-from memory.api.compat import inputs
-from memory.api.inputs import MAX_SOURCES
-from memory.cells import edits, expiry
+from memory.api import stats
+from memory.api.compat import serializers
+from memory.api.serializers.inputs import MAX_SOURCES
+from memory.cells import block, edits, expiry
 from memory.cells.counts import count_readable
 from memory.cells.writes import Draft, write_cell
-from memory.context import block, receipts
+from memory.context import receipts
 from memory.context.budget import Loaded, cells_of
+from memory.context.budgeted_recall import recall
 from memory.context.narrative import Story, reconstruct
-from memory.context.recalling import recall
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
 from memory.lifecycle import stages
 from memory.lifecycle.consolidation import consolidate
 from memory.models import Cell
-from memory.presenting import present_story
+from memory.presenters import present_story
 from memory.rules.delivery import Delivery, deliver
 from openmemo.rules.block import marked, rules_section
 
@@ -37,7 +37,7 @@ from openmemo.rules.block import marked, rules_section
 class CompatView(KeyView):
     schema = None
 
-    def read_search(self, shape: type[inputs.Search], limit: int) -> dict[str, Any]:
+    def read_search(self, shape: type[serializers.Search], limit: int) -> dict[str, Any]:
         asked = self.read(shape)
         return asked | {"top_k": asked.pop("limit", None) or asked.pop("top_k", limit)}
 
@@ -52,11 +52,11 @@ def raw(loaded: Loaded) -> dict[str, Any]:
 
 class Write(CompatView):
     def post(self, request: Request) -> Response:
-        fields = self.read(inputs.Write)
+        fields = self.read(serializers.Write)
         if types := [fields.pop(name) for name in ("type", "memory_type", "cell_type") if name in fields]:
             fields["cell_type"] = types[0]
         if "scope" in fields:
-            fields["visibility"] = inputs.VISIBILITY_OF_SCOPE[fields.pop("scope")]
+            fields["visibility"] = serializers.VISIBILITY_OF_SCOPE[fields.pop("scope")]
         key = fields.pop("idempotency_key", None)
         outcome = write_cell(actor=self.actor, draft=Draft(fields, idempotency_key=key))
         reply = {"memory_id": outcome.cell.id if outcome.cell else "", "status": "stored", "outcome": outcome.name}
@@ -65,7 +65,7 @@ class Write(CompatView):
 
 class Search(CompatView):
     def post(self, request: Request) -> Response:
-        asked = self.read_search(inputs.Search, 10)
+        asked = self.read_search(serializers.Search, 10)
         recalled = recall(self.viewpoint, **asked)
         receipts.record(self.actor, "recall", cells_of(recalled.results))
         return Response({"results": list(map(raw, recalled.results)), "degraded": bool(recalled.degradations)})
@@ -73,7 +73,7 @@ class Search(CompatView):
 
 class Recall(CompatView):
     def post(self, request: Request) -> Response:
-        asked = self.read_search(inputs.Recall, 5)
+        asked = self.read_search(serializers.Recall, 5)
         mode, delivery = asked.pop("mode"), deliver(self.viewpoint, text=asked["query"])
         if mode == "narrative":
             return Response(self.narrative(asked, delivery))
@@ -110,7 +110,7 @@ class Recall(CompatView):
 
 class AgentContext(Recall):
     def post(self, request: Request) -> Response:
-        asked = self.read_search(inputs.Recall, 3)
+        asked = self.read_search(serializers.Recall, 3)
         del asked["mode"]
         entries = self.entries(asked, deliver(self.viewpoint, text=asked["query"]))
         return Response({"memory_context": [each["content"] for each in entries]})
@@ -118,13 +118,13 @@ class AgentContext(Recall):
 
 class Reconstruct(CompatView):
     def post(self, request: Request) -> Response:
-        asked = self.read(inputs.Reconstruct)
+        asked = self.read(serializers.Reconstruct)
         story = reconstruct(self.viewpoint, **asked)
         receipts.record(self.actor, "reconstruct", story.cells)
         return Response({"query": asked["query"], **present_story(story)})
 
 
-class Scenes(overview.Scenes):
+class Scenes(stats.Scenes):
     schema = None
 
 
@@ -149,7 +149,7 @@ class Delete(CompatView):
 
 class Maintain(CompatView):
     def post(self, request: Request) -> Response:
-        operation = self.read(inputs.Maintain)["operation"]
+        operation = self.read(serializers.Maintain)["operation"]
         self.actor.require_writer()
         own = Cell.objects.filter(readable(self.actor), owner=self.actor.principal)
         counts: dict[str, Any]

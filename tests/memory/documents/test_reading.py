@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from bench import papers
 from memory.documents.content import Unreadable
-from memory.documents.ordering import places
-from memory.documents.reading import read
+from memory.documents.loaders import read
+from memory.documents.positions import places
 
 NOTE = "---\ntitle: Café rota\ntags: [food, staff]\n---\n# Rota\n\nSee [[Opening Hours|hours]], not `[[this]]`.\n"
 NOTE += "\n## Days\n\n- Mon\n  - early\n\n```\n# no heading\n```\n"

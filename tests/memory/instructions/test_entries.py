@@ -1,8 +1,8 @@
 import pytest
 
 from governance.errors import Invalid
-from memory.instructions.classifying import is_rule
-from memory.instructions.reading import Reader
+from memory.instructions.classifier import is_rule
+from memory.instructions.files import Reader
 from openmemo.instructions import GENERATED
 
 FILE = """# AGENTS.md

@@ -1,6 +1,6 @@
 import pytest
 
-from memory.instructions.reading import Reader
+from memory.instructions.files import Reader
 from openmemo.code.facts import Unreadable
 from openmemo.instructions import collect
 

@@ -8,7 +8,7 @@ from django.test import Client
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.instructions.ranking import ranks
+from memory.instructions.ranks import ranks
 from memory.models import Cell
 from memory.templatetags.rules import markdown
 from openmemo.briefing.composing import compose

@@ -1,6 +1,6 @@
 import pytest
 
-from memory.judge.models import profiles_of
+from memory.judge.cache import profiles_of
 from tests.cast import R
 
 FOREIGN = [

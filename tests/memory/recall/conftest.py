@@ -1,10 +1,10 @@
 import pytest
 
-from memory.recall import gathering
+from memory.recall import candidates
 
 
 @pytest.fixture(params=["scanned", "nominated"])
 def either_way(request, monkeypatch):
     """A large scope takes another path, through the indexes. Here even a small one can."""
     if request.param == "nominated":
-        monkeypatch.setattr(gathering, "most_to_scan", lambda: 0)
+        monkeypatch.setattr(candidates, "most_to_scan", lambda: 0)

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from memory.recall import gathering, keywords
+from memory.recall import candidates, keywords
 from memory.storage.backlog import embed_backlog
 
 WORDS = [f"{a}{b}{c}" for a in ("ba", "ke", "mi", "so", "tu") for b in ("dor", "lan", "rik", "pem") for c in "aeiou"]
@@ -29,7 +29,7 @@ def test_an_old_cell_is_found_by_its_rare_word_and_a_small_scope_gives_all_it_ha
 def test_common_words_find_the_cell_that_has_them_all(owner, without, monkeypatch):
     without("embedder")
     monkeypatch.setattr(keywords, "LONGEST_LIST", 20)
-    monkeypatch.setattr(gathering, "NOMINATED", 20)
+    monkeypatch.setattr(candidates, "NOMINATED", 20)
     written = owner.write_all(chatter(2000))
     for cell in written[::200]:
         assert owner.recalled(" ".join(cell["content"].split()[:5]))[0] == cell["content"]

@@ -3,7 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.context.block import count_tokens
+from memory.cells.block import count_tokens
 from memory.domain import layers
 from memory.domain.passages import passages
 from memory.domain.tokens import terms

@@ -3,7 +3,7 @@ import pytest
 from governance import schedules
 from governance.models import Job
 from memory import jobs
-from memory.contradictions import checking
+from memory.contradictions import checks
 from tests.cast import DEPLOY, OPPOSITE, R, amend
 
 OLD, NEW = "The API listens on port 8080", "The API listens on port 9090"
@@ -178,13 +178,13 @@ def test_the_backlog_waits_for_the_judge_and_gives_up_on_a_cell_that_keeps_faili
     owner.write(OLD)
     models = settings.MODELS
     without("judge")
-    assert (work(), checking.backlog().waiting) == (0, 1)
+    assert (work(), checks.backlog().waiting) == (0, 1)
     settings.MODELS = models
-    monkeypatch.setattr(checking, "check", lambda cell, auditing: 1 / 0)
-    for _ in range(checking.MOST_ATTEMPTS):
+    monkeypatch.setattr(checks, "check", lambda cell, auditing: 1 / 0)
+    for _ in range(checks.MOST_ATTEMPTS):
         with pytest.raises(ZeroDivisionError):
             work()
-    assert (work(), checking.backlog().failed) == (0, 1)
+    assert (work(), checks.backlog().failed) == (0, 1)
 
 
 def test_a_job_is_never_queued_twice(store, sql):

@@ -4,10 +4,9 @@ import psycopg
 import pytest
 
 from governance.actors import Actor
-from memory import jobs
+from memory import encryption, jobs
 from memory.domain.passages import text_digest
 from memory.domain.tokens import term_id
-from memory.encryption import rekeying
 from memory.models import Cell, Passage, Vector
 from tests.cast import DEPLOY, R, Visitor, at_once
 
@@ -16,8 +15,8 @@ pytestmark = pytest.mark.usefixtures("keys")
 
 def switch(*collections, on=True, finish=True):
     for name in collections:
-        rekeying.switch(actor=Actor.operator(), collection=name, on=on)
-    while finish and rekeying.step():
+        encryption.switch(actor=Actor.operator(), collection=name, on=on)
+    while finish and encryption.step():
         pass
 
 
@@ -52,7 +51,7 @@ def test_nothing_plain_is_left_before_or_after_and_readers_notice_nothing(owner,
     assert "axolotl" in str(owner.get("summaries"))
     assert (new["id"] in Visitor(reviewer).text("/cells", q="axolotl"), faults()) == (True, [])
     switch("fact", on=False)
-    assert ("axolotl" in dump(), rekeying.status().needed, faults()) == (True, {}, [])
+    assert ("axolotl" in dump(), encryption.status().needed, faults()) == (True, {}, [])
 
 
 def test_moving_in_encrypts_the_history_and_only_a_person_moves_out(owner, reviewer, dump):
@@ -66,12 +65,12 @@ def test_moving_in_encrypts_the_history_and_only_a_person_moves_out(owner, revie
 def test_a_rotation_that_is_cut_short_goes_on(owner, keys, faults, work):
     owner.write_all([f"Locker {i} is free" for i in range(120)])
     switch("fact")
-    old, new = rekeying.current_key(), rekeying.rotate(actor=Actor.operator())
-    rekeying.step()
-    assert (set(rekeying.status().needed), rekeying.waiting()) == ({old, new}, 70)
+    old, new = encryption.current_key(), encryption.rotate(actor=Actor.operator())
+    encryption.step()
+    assert (set(encryption.status().needed), encryption.waiting()) == ({old, new}, 70)
     assert [owner.recalled(f"locker {i}")[0] for i in (0, 119)] == ["Locker 0 is free", "Locker 119 is free"]
     work(jobs.REKEY)
-    assert rekeying.status().unused == [old]
+    assert encryption.status().unused == [old]
     keys.write_text("".join(line for line in keys.read_text().splitlines(True) if old not in line))
     assert (len(owner.listed(limit=500)), faults()) == (120, [])
 
@@ -95,7 +94,7 @@ def test_a_missing_or_wrong_key_is_an_error_and_costs_no_plain_rule(owner, revie
         owner.write("Another", 503),
         owner.post("recall", 503, query="deploy quokka"),
     ):
-        assert (refused["code"], rekeying.current_key() in refused["error"]) == ("encryption_key", True)
+        assert (refused["code"], encryption.current_key() in refused["error"]) == ("encryption_key", True)
     context = owner.post("context", tags=DEPLOY, text="The deploy needs a quokka")
     assert (context["rules"][0]["content"], context["degraded"], "encryption key" in context["warnings"][0]) == (
         R,

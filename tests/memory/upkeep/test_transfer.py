@@ -8,7 +8,7 @@ from django.db import connection
 
 from governance.actors import Actor
 from memory.models import Cell
-from memory.transfer.importing import import_file
+from memory.transfer.imports import import_file
 from tests.cast import OPPOSITE, Caller, R, amend
 from tests.memory.upkeep.test_secrecy import switch
 

@@ -1,0 +1,160 @@
+"""Beliefs before a person."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+
+from django.db import transaction
+
+from beliefs import jobs, pending, store
+from beliefs.explanations import explain
+from beliefs.ledger import Ledger
+from beliefs.models import Belief, BeliefVersion, Evidence, Status
+from beliefs.presenters import present_explanation
+from governance import reviews
+from governance.actors import Actor
+from governance.credentials import masked
+from governance.diffs import marked
+from governance.errors import Conflict, Stale
+from governance.models import Review, Role
+from governance.reviews import Action, Decision, ReviewKind, Showing
+from memory.cells.screening import flags_in
+from memory.reviews.case import REJECT
+from memory.safety.quarantine import RELEASE
+
+ACCEPT = Action("accept", "Accept the contradiction", "a")
+
+
+class AboutBeliefs(ReviewKind):
+    def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:
+        return [
+            f"{(last := belief.versions.latest('number')).actor} {described(last)} “{belief}”."
+            for belief in Belief.objects.filter(pk__in=seen)
+            if belief.version != seen[str(belief.id)]
+        ]
+
+    def decide(self, review: Review, decision: Decision) -> None:
+        showing = self.show(review)
+        reviews.confirm(showing, decision.token)
+        reviews.require_offered(decision.action, showing.actions)
+        with transaction.atomic():
+            store.lock_beliefs(*(beliefs := pending.concerned(review)))
+            if versions_of(beliefs) != showing.versions or not reviews.lock(review):
+                raise Stale("This has just changed, so nothing was decided. Look at it again.")
+            self.carry_out(review, decision, beliefs)
+
+    @transaction.atomic
+    def undo(self, review: Review, actor: Actor, reason: str) -> None:
+        store.lock_beliefs(*(beliefs := pending.concerned(review)))
+        self.take_back(review, actor, reason, beliefs)
+        reviews.reopen(review, actor, reason)
+
+    @abstractmethod
+    def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None: ...
+
+    @abstractmethod
+    def carry_out(self, review: Review, decision: Decision, beliefs: Sequence[Belief]) -> None: ...
+
+
+class DisputeReview(AboutBeliefs):
+    outcomes = {ACCEPT.name: "Accepted. Agents still see it marked as contested."}
+
+    def show(self, review: Review) -> Showing:
+        pending.close_if_over(review)
+        beliefs = pending.concerned(review)
+        sides = [explain(Actor(review.actor, Role.VIEWER), each) for each in beliefs]
+        rivals = len(beliefs) > 1
+        return Showing(
+            review=review,
+            sentence="These two claims cannot both hold, and each has support."
+            if rivals
+            else "There is evidence both for and against this claim.",
+            template="beliefs/dispute.html",
+            context={"sides": sides},
+            entries={"beliefs": list(map(present_explanation, sides))},
+            actions=[ACCEPT] if review.is_open else [],
+            versions=versions_of(beliefs),
+        )
+
+    def carry_out(self, review: Review, decision: Decision, beliefs: Sequence[Belief]) -> None:
+        review.fingerprint = pending.grounds(beliefs, Ledger(each.id for each in beliefs))
+        reviews.close(review, decision.actor, Review.Status.APPROVED, action=decision.action, note=decision.note)
+
+    def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None:
+        again = Review.objects.open().filter(kind=review.kind, subject_id=review.subject_id, details=review.details)
+        if again.exists() or not pending.is_disputed(beliefs):
+            raise Conflict("The evidence has changed since, so there is nothing to undo.")
+
+
+class HoldReview(AboutBeliefs):
+    rejection = REJECT.name
+    outcomes = {RELEASE.name: "Released.", REJECT.name: "Rejected. No agent gets it."}
+
+    def show(self, review: Review) -> Showing:
+        [belief] = pending.concerned(review)
+        item = held_evidence(review, belief)
+        texts = {"claim": belief.claim, "agent": review.actor.name, "session": review.session_id}
+        if not item:
+            texts |= {"tags": "\n".join([*belief.labels, *belief.tags]), "source agent": belief.source_agent}
+        for number, each in enumerate([item] if item else belief.evidence.filter(status=Status.ACTIVE), 1):
+            name = f"evidence {'for' if each.supports else 'against'}" + f" ({number})" * (not item)
+            texts |= {name: each.payload.content, f"source of {name}": each.source_ref, f"scope of {name}": each.scope}
+        flags = flags_in(texts := {name: text for name, text in texts.items() if text})
+        fields = [
+            {
+                "name": name,
+                "runs": marked(masked(text), [flag.span for flag in flags.get(name, [])]),
+                "flags": flags.get(name, []),
+            }
+            for name, text in texts.items()
+            if name in flags or name not in ("agent", "session")
+        ]
+        why = (
+            "looks like a credential or like prompt injection"
+            if review.kind == pending.QUARANTINED
+            else "would reach other agents"
+        )
+        return Showing(
+            review=review,
+            sentence=f"{'Evidence' if item else 'A claim'} from {review.actor} {why}.",
+            template="beliefs/hold.html",
+            context={"belief": belief, "fields": fields},
+            entries={
+                "proposed": texts,
+                "flags": [{"field": name, **vars(f)} for name, each in flags.items() for f in each],
+            },
+            actions=[RELEASE, REJECT] if review.is_open else [],
+            versions=versions_of([belief]),
+        )
+
+    def decide(self, review: Review, decision: Decision) -> None:
+        super().decide(review, decision)
+        if decision.action == RELEASE.name and "evidence" not in review.details:
+            jobs.find_rivals(pending.concerned(review)[0])
+
+    def carry_out(self, review: Review, decision: Decision, beliefs: Sequence[Belief]) -> None:
+        releasing, actor = decision.action == RELEASE.name, decision.actor
+        status, change = (Status.ACTIVE, "released") if releasing else (Status.REJECTED, "rejected")
+        store.change(actor, held_evidence(review, beliefs[0]) or beliefs[0], status, change, decision.note, review)
+        closed = Review.Status.APPROVED if releasing else Review.Status.REJECTED
+        reviews.close(review, actor, closed, action=decision.action, note=decision.note)
+        pending.settle(actor, beliefs[0])
+
+    def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None:
+        what = held_evidence(review, beliefs[0]) or beliefs[0]
+        if what.status != (Status.ACTIVE if review.action == RELEASE.name else Status.REJECTED):
+            raise Conflict(f"It has been {what.status} since, so there is nothing to undo.")
+        waiting = Status.QUARANTINED if review.kind == pending.QUARANTINED else Status.HELD
+        store.change(actor, what, waiting, "undid", reason)
+        pending.settle(actor, beliefs[0])
+
+
+def held_evidence(review: Review, belief: Belief) -> Evidence | None:
+    return belief.evidence.get(pk=review.details["evidence"]) if "evidence" in review.details else None
+
+
+def versions_of(beliefs: Sequence[Belief]) -> dict[str, int]:
+    return {str(each.id): each.version for each in beliefs}
+
+
+def described(version: BeliefVersion) -> str:
+    return f"{version.change} evidence on" if version.evidence_id else version.change

@@ -1,0 +1,39 @@
+"""An agent's evidence and claims, for "undo this agent". Unlike what is retracted, no agent sees them afterwards."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from django.db import transaction
+
+from beliefs import retraction, store
+from beliefs.models import WAITING, Belief, BeliefVersion, Evidence, Status
+from governance.actors import Actor
+from memory.safety.undo import AT_ONCE, Other, Target
+
+
+def written_by(target: Target) -> Iterator[Other]:
+    standing = (Status.ACTIVE, Status.RETRACTED, *WAITING)
+    theirs = Evidence.objects.filter(target.condition)
+    created = BeliefVersion.objects.filter(target.condition, number=1).values("belief")
+    for belief in Belief.objects.filter(pk__in=created, status__in=standing).order_by("-sequence")[:AT_ONCE]:
+        other = belief.evidence.filter(status=Status.ACTIVE).exclude(pk__in=theirs).first()
+        url, remove = belief.get_absolute_url(), partial(remove_belief, belief)
+        yield Other(
+            f"{belief.id}:{belief.version}", "Belief", belief.claim, url, other.actor if other else None, remove
+        )
+    items = theirs.filter(status__in=standing, belief__status__in=standing).select_related("belief", "payload")
+    for item in items.order_by("-created_at")[:AT_ONCE]:
+        text = f"{item} ({'for' if item.supports else 'against'} “{item.belief}”)"
+        yield Other(
+            str(item.id), "Evidence", text, item.belief.get_absolute_url(), None, partial(remove_evidence, item)
+        )
+
+
+@transaction.atomic
+def remove_belief(belief: Belief, actor: Actor, reason: str) -> None:
+    store.lock_beliefs(belief)
+    retraction.remove(actor, belief, "undid", reason)
+
+
+def remove_evidence(item: Evidence, actor: Actor, reason: str) -> None:
+    retraction.withdraw(actor, item, Status.DELETED, "undid", reason)

@@ -1,0 +1,90 @@
+from itertools import islice
+from uuid import UUID
+
+from django import forms
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from beliefs import reads
+from beliefs.explanations import explain
+from beliefs.models import Belief, BeliefType, Status
+from beliefs.truth import STATES
+from beliefs.views import charts
+from beliefs.views.edits import EvidenceForm, back
+from governance.actors import Actor
+from governance.agents import is_named
+from governance.errors import Refusal
+from governance.forms import Filters, add_refusal, choices
+from governance.models import Review
+from governance.views.base import dashboard, form_status, posted
+
+PER_PAGE = 50
+MEANINGS = dict(zip(STATES, ("supported", "attacked", "supported and attacked", "too little evidence"), strict=True))
+
+
+class BeliefFilters(Filters):
+    q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Search", "data-key": "/"}))
+    state = forms.ChoiceField(
+        label="Truth",
+        choices={"": "Any truth state"} | {name: f"{name.capitalize()}: {said}" for name, said in MEANINGS.items()},
+    )
+    type = forms.ChoiceField(choices=choices(BeliefType.values, blank="Any type"))
+    agent = forms.CharField(label="Agent or person", widget=forms.TextInput({"placeholder": "Agent"}))
+    deleted = forms.BooleanField(label="Deleted or waiting")
+    before = forms.IntegerField(min_value=0, max_value=2**62)
+
+    def conditions(self) -> list[Q]:
+        chosen = self.chosen
+        lookups = {
+            "belief_type": chosen.get("type"),
+            "sequence__lte": chosen.get("before"),
+        }
+        return [
+            Q(**{name: value for name, value in lookups.items() if value}),
+            is_named("owner", chosen.get("agent")),
+            ~Q(status=Status.ACTIVE) if chosen.get("deleted") else Q(status=Status.ACTIVE),
+            *(Q(claim__icontains=word) for word in chosen.get("q", "").split()),
+        ]
+
+
+@dashboard
+def beliefs(request: HttpRequest, actor: Actor) -> HttpResponse:
+    filters = BeliefFilters(request.GET)
+    weighed, state = reads.weigh_each(actor, Belief.objects.filter(*filters.conditions())), filters.chosen.get("state")
+    found = list(islice((each for each in weighed if state in (None, each.standing.state)), PER_PAGE + 1))
+    older = found.pop().belief.sequence if len(found) > PER_PAGE else None
+    # The contested first: they are what a person can do something about.
+    order = ("both", "true", "false", "neither")
+    groups = [(name, MEANINGS[name], [each for each in found if each.standing.state == name]) for name in order]
+    context = {
+        "filters": filters,
+        "groups": groups if found else [],
+        "older": older,
+        "any_stored": Belief.objects.exists,
+    }
+    return render(request, "beliefs/list.html", context)
+
+
+@dashboard
+def belief(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+    shown, form, refusal = reads.get_belief(actor, id), EvidenceForm(posted(request)), None
+    if form.is_valid():
+        try:
+            form.add(request, actor, shown)
+            return back(request, shown)
+        except Refusal as error:
+            add_refusal(form, refusal := error)
+    about = Q(subject_id=shown.id) | Q(details__rivals__contains=[str(shown.id)])
+    context = {
+        "belief": shown,
+        "side": explain(actor, shown),
+        "intact": reads.is_intact(shown),
+        "chart": charts.chart(shown),
+        "nodes": charts.graph(actor, shown),
+        "versions": shown.versions.select_related("actor", "payload", "evidence__payload").order_by("-number")[:100],
+        "waiting": Review.objects.open().filter(about),
+        "form": form,
+        "next": request.POST.get("next") or request.GET.get("next", ""),
+    }
+    return render(request, "beliefs/belief.html", context, status=form_status(request, refusal))

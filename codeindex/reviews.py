@@ -1,0 +1,118 @@
+"""A stale memory before a person: still true, edit, or retire."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from codeindex import pending, staleness
+from codeindex.anchors import anchors_for, what_changed
+from codeindex.checkouts import View
+from codeindex.models import Repository
+from codeindex.presenters import present_finding, remembered
+from codeindex.staleness import Finding
+from governance import reviews
+from governance.actors import Actor
+from governance.credentials import unmasked
+from governance.errors import Invalid, Stale
+from governance.models import Review
+from governance.models.history import digest_of
+from governance.reviews import Action, Decision, ReviewKind, Showing
+from memory.cells.edits import Edit
+from memory.domain.state import place_of
+from memory.models import Cell
+from memory.presenters import present_cell
+from memory.reviews import undo as undoing
+from memory.reviews.display import changes_since, versions_of
+from memory.storage.reads import all_versions
+
+STILL_TRUE = Action("still_true", "Still true", "a", "primary")
+EDIT = Action("edit", "Save the edited text", "c")
+RETIRE = Action("retire", "Retire it", "x", "danger")
+CODE = "code"
+
+
+class StaleReview(ReviewKind):
+    outcomes = {
+        STILL_TRUE.name: "Confirmed for the code as it is now.",
+        EDIT.name: "Edited, for the code as it is now. If the new text is held, it waits in this queue.",
+        RETIRE.name: "Retired. Its history is kept.",
+    }
+
+    def show(self, review: Review) -> Showing:
+        cell, findings = self.examined(review)
+        texts = remembered(findings)
+        shown = (
+            [present_finding(each, texts) for each in findings] if review.is_open else review.details.get("shown", [])
+        )
+        # Which branch or disk it was read from, and when, may vary without voiding a decision.
+        state = int(digest_of([[each.anchor, each.pinned] for each in findings])[:12], 16)
+        unanchored = replace(STILL_TRUE, label="Still true, without what is gone")
+        confirm = STILL_TRUE if all(each.symbol for each in findings) else unanchored
+        return Showing(
+            review=review,
+            sentence=sentence(cell, shown),
+            template="codeindex/stale.html",
+            context={"cell": cell, "findings": findings, "shown": shown},
+            entries={"cell": present_cell(cell), "staleness": shown},
+            actions=[confirm, EDIT, RETIRE] if review.is_open else [],
+            versions=versions_of([cell]) | {CODE: state},
+            editable_text=cell.content,
+            editing="Edit the text",
+        )
+
+    def examined(self, review: Review) -> tuple[Cell, list[Finding]]:
+        if not review.is_open and "version" in review.details:
+            return all_versions().get(cell=review.subject_id, number=review.details["version"]).as_cell(), []
+        cell = Cell.objects.whole().get(pk=review.subject_id)
+        if not review.is_open:
+            return cell, []
+        for repository in Repository.objects.filter(name__in={each["repository"] for each in cell.anchors or ()}):
+            here = [each for each in cell.anchors or () if each["repository"] == repository.name]
+            staleness.examine(View.tracked(repository), here)
+        findings = [] if pending.is_moot(review, cell) else pending.on_the_tracked_branch(cell)
+        pending.settle(cell, findings)
+        review.refresh_from_db()
+        return cell, findings
+
+    def decide(self, review: Review, decision: Decision) -> None:
+        showing = self.show(review)
+        reviews.confirm(showing, decision.token)
+        reviews.require_offered(decision.action, showing.actions)
+        cell, findings = showing.context["cell"], showing.context["findings"]
+        content = cell.content if decision.content is None else unmasked(decision.content, cell.content)
+        if (content != cell.content) != (decision.action == EDIT.name):
+            raise Invalid(content="To edit the entry, change its text and then save it. Otherwise leave the text.")
+
+        def close() -> None:
+            if not reviews.lock(review):
+                raise Stale("Someone else has just decided this.")
+            seen = [each | {"checked_at": None} for each in showing.context["shown"]]
+            review.details |= {"shown": seen, "version": showing.versions[str(cell.id)]}
+            status = Review.Status.REJECTED if decision.action == RETIRE.name else Review.Status.APPROVED
+            reviews.close(review, decision.actor, status, action=decision.action, note=decision.note)
+
+        reason = decision.note or "The code that it is about changed."
+        edit = Edit(decision.actor, cell.id, reason, None, review=review, close_review=close)
+        if decision.action == RETIRE.name:
+            edit.delete(cell)
+            return
+        kept = [each for each in cell.anchors if each not in [finding.anchor for finding in findings]]
+        anchors = {place_of(each): each for each in [*kept, *anchors_for(findings)]}
+        state = cell.state.changed({"content": content, "anchors": [anchors[place] for place in sorted(anchors)]})
+        edit.apply(cell, state, "edited" if decision.action == EDIT.name else "confirmed", screened=cell.state)
+
+    def undo(self, review: Review, actor: Actor, reason: str) -> None:
+        undoing.undo(review, actor, reason)
+
+    def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:
+        before, after = ({id: each[id] for id in each if id != CODE} for each in (seen, now.versions))
+        again = ["The code has changed again."] * (seen.get(CODE) != now.versions[CODE])
+        return changes_since(before, replace(now, versions=after)) or again
+
+
+def sentence(cell: Cell, shown: list[dict[str, Any]]) -> str:
+    noun = "a rule" if cell.mandatory else "a memory"
+    if len(shown) != 1:
+        return f"The code that {noun} is about has changed" + f" in {len(shown)} places" * bool(shown) + "."
+    [only] = shown
+    return f"{only['symbol'] or only['path']}, which {noun} is about, {what_changed(only, only['change'])}."

@@ -1,0 +1,102 @@
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth import login, views
+from django.contrib.auth.forms import AuthenticationForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+
+from governance import audit, people, sign_in_limits
+from governance.actors import Actor
+from governance.errors import Forbidden, Invalid, Unauthenticated
+from governance.forms import Form, add_refusal
+from governance.models import Person
+from governance.views.base import form_status, posted
+from openmemo.rules.tags import fold
+
+
+class SignInForm(Form, AuthenticationForm):
+    error_messages = AuthenticationForm.error_messages | {"invalid_login": "That name or password is wrong."}
+
+
+class SignIn(views.LoginView):
+    template_name = "governance/sign_in.html"
+    form_class = SignInForm
+    extra_context = {"admin_exists": people.admin_exists}
+
+    def post(self, request: HttpRequest, *arguments: object, **options: object) -> HttpResponse:
+        name = request.POST.get("username", "")
+        self.source = sign_in_limits.source_of(request, name)
+        if sign_in_limits.may_try(name, self.source):
+            return super().post(request, *arguments, **options)
+        message = (
+            "There have been too many tries with this name. Wait ten minutes, or have an admin reset the password."
+        )
+        response = render(request, "error.html", {"message": message, "status": 429}, status=429)
+        response["Retry-After"] = sign_in_limits.WINDOW.seconds
+        return response
+
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        person = form.get_user()
+        sign_in_limits.forget(person.name, self.source)
+        audit.record(Actor.of(person), "person.sign_in")
+        return sign_in_limits.known_from_now(super().form_valid(form), person)
+
+    def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
+        if person := Person.objects.filter(principal__handle=fold(form.cleaned_data.get("username", ""))).first():
+            audit.record_refusal(Actor.of(person), "person.sign_in", Unauthenticated("Signing in failed."))
+        return super().form_invalid(form)
+
+
+def welcome(request: HttpRequest, person: Person, words: str) -> HttpResponse:
+    login(request, person)
+    messages.success(request, words)
+    return sign_in_limits.known_from_now(redirect("home"), person)
+
+
+class SetupForm(Form):
+    name = forms.CharField(max_length=150, widget=forms.TextInput({"autofocus": True, "autocomplete": "username"}))
+    password = forms.CharField(
+        strip=False,
+        help_text="At least 8 characters.",
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+
+
+@never_cache
+@sensitive_post_parameters()
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    form = SetupForm(posted(request))
+    try:
+        people.check_setup_token(token)
+        if form.is_valid():
+            person = people.create_first_admin(token=token, **form.cleaned_data)
+            return welcome(request, person, "Welcome. You are the first admin.")
+    except Invalid as refusal:
+        add_refusal(form, refusal)
+    except Forbidden as refusal:
+        return render(request, "error.html", {"message": refusal.message, "status": 403}, status=403)
+    return render(request, "governance/setup.html", {"form": form}, status=form_status(request))
+
+
+class PasswordForm(Form):
+    password = SetupForm.base_fields["password"]
+
+
+@never_cache
+@sensitive_post_parameters()
+def join(request: HttpRequest, id: UUID, token: str) -> HttpResponse:
+    form = PasswordForm(posted(request))
+    try:
+        person = people.invited(id, token)
+        if form.is_valid():
+            people.set_password(actor=Actor.of(person), person=person, **form.cleaned_data)
+            return welcome(request, person, f"Welcome, {person.name}.")
+    except Invalid as refusal:
+        add_refusal(form, refusal)
+    except Forbidden as refusal:
+        return render(request, "error.html", {"message": refusal.message, "status": 403}, status=403)
+    return render(request, "governance/join.html", {"form": form, "person": person}, status=form_status(request))

@@ -1,0 +1,169 @@
+"""A contradiction before a person: keep either, keep both, or write a merged text."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from operator import attrgetter
+
+from django.db import transaction
+from django.db.models import Q
+
+from governance import reviews
+from governance.actors import Actor
+from governance.credentials import masked, refuse_credentials
+from governance.diffs import marked
+from governance.errors import Invalid, Stale
+from governance.models import Review
+from governance.reviews import Action, Decision, Showing
+from memory.cells import store
+from memory.contradictions import pairs
+from memory.domain.state import Status
+from memory.inference.errors import ModelUnavailable
+from memory.judge import Judgement, compare
+from memory.models import AcceptedPair, Cell, Contradiction
+from memory.presenters import present_cell, present_judgement
+from memory.reviews.display import versions_of
+from memory.reviews.kinds import AboutCells
+from memory.rules import holds
+from memory.storage.index import embed_ahead
+from memory.storage.reads import all_versions
+
+KEEP_OLDER = Action("keep_older", "Keep the older", "1")
+KEEP_NEWER = Action("keep_newer", "Keep the newer", "2")
+KEEP_BOTH = Action("keep_both", "Keep both", "b")
+MERGE = Action("merge", "Replace both with the merged text", "m")
+AGE = attrgetter("observed_at", "sequence")
+
+
+@dataclass(frozen=True)
+class Pair:
+    review: Review
+    older: Cell
+    newer: Cell
+
+    @classmethod
+    def of(cls, review: Review) -> "Pair":
+        found = Contradiction.objects.get(review=review)
+        if not review.is_open:
+            return cls(review, *sorted(as_found(found), key=AGE))
+        older, newer = sorted(Cell.objects.whole().filter(pk__in=[found.older_id, found.newer_id]), key=AGE)
+        if older.present_status == newer.present_status == Status.ACTIVE:
+            return cls(review, older, newer)
+        with transaction.atomic():
+            if reviews.lock(review):
+                reviews.close(review, Actor.maintenance(), Review.Status.MOOT)
+        review.refresh_from_db()
+        return cls.of(review)
+
+    @property
+    def actions(self) -> list[Action]:
+        """A rule gives way only to a rule that reaches everyone it does."""
+        a, b = self.older, self.newer
+        offered = {
+            KEEP_OLDER: not b.mandatory or pairs.can_stand_for(a, b),
+            KEEP_NEWER: not a.mandatory or pairs.can_stand_for(b, a),
+            KEEP_BOTH: True,
+            MERGE: bool(self.merge_target),
+        }
+        return [action for action, applies in offered.items() if applies and self.review.is_open]
+
+    @property
+    def merge_target(self) -> Cell | None:
+        """The one that takes the merged text: it must reach the readers of both."""
+        if self.older.mandatory or self.newer.mandatory:
+            return None
+        both = [(self.newer, self.older), (self.older, self.newer)]
+        return next(
+            (a for a, b in sorted(both, key=lambda each: not each[0].is_locked) if pairs.can_stand_for(a, b)), None
+        )
+
+
+def as_found(found: Contradiction) -> tuple[Cell, Cell]:
+    return all_as_found([found])[0]
+
+
+def all_as_found(found: Sequence[Contradiction]) -> list[tuple[Cell, Cell]]:
+    pairs = [((each.older_id, each.older_version), (each.newer_id, each.newer_version)) for each in found]
+    wanted = Q(*(Q(cell=id, number=number) for pair in pairs for id, number in pair), Q(pk__in=[]), _connector=Q.OR)
+    cells = {(each.cell_id, each.number): each.as_cell() for each in all_versions().filter(wanted)}
+    return [(cells[older], cells[newer]) for older, newer in pairs]
+
+
+class ContradictionReview(AboutCells):
+    outcomes = {
+        KEEP_OLDER.name: "Kept the older. The newer is superseded.",
+        KEEP_NEWER.name: "Kept the newer. The older is superseded.",
+        KEEP_BOTH.name: "Kept both. These two texts will not be queued again.",
+        MERGE.name: "Merged. One entry has the new text, and the other is superseded.",
+    }
+
+    def show(self, review: Review) -> Showing:
+        return show(Pair.of(review))
+
+    def decide(self, review: Review, decision: Decision) -> None:
+        pair = Pair.of(review)
+        reviews.confirm(show(pair), decision.token)
+        reviews.require_offered(decision.action, pair.actions)
+        text = merged_text(pair, decision)
+        embedded = embed_ahead([text] if text else [])
+        with transaction.atomic():
+            store.lock_both(pair.older, pair.newer)
+            if not reviews.lock(review):
+                raise Stale("Someone else has just decided this.")
+            actor, note = decision.actor, decision.note or "Decided in review."
+            if decision.action == KEEP_BOTH.name:
+                digest = holds.pair_digest(pair.older.content, pair.newer.content)
+                AcceptedPair.objects.bulk_create([AcceptedPair(digest=digest, review=review)], ignore_conflicts=True)
+            else:
+                kept = {KEEP_OLDER.name: pair.older, KEEP_NEWER.name: pair.newer}.get(
+                    decision.action, pair.merge_target
+                )
+                assert kept
+                store.supersede(actor, pair.newer if kept == pair.older else pair.older, kept, note, review)
+                if text and text != kept.content:
+                    store.change(
+                        store.Step(actor, kept, kept.state.changed({"content": text}), "edited", note, review), embedded
+                    )
+            reviews.close(review, actor, Review.Status.APPROVED, action=decision.action, note=decision.note)
+
+
+def merged_text(pair: Pair, decision: Decision) -> str | None:
+    if (decision.action == MERGE.name) != (decision.content is not None):
+        raise Invalid(
+            content="Write the merged text first." if decision.content is None else "A new text goes only with merge."
+        )
+    if decision.content is not None:
+        refuse_credentials(decision.content)
+    return decision.content
+
+
+def show(pair: Pair) -> Showing:
+    older, newer = pair.older, pair.newer
+    judgement = Judgement("conflict", 0, ["It cannot run now, so it gives no reasons."])
+    with suppress(ModelUnavailable):
+        judgement = compare(older.content, newer.content)
+    sides = [
+        {"title": "Older", "cell": older, "runs": marked(masked(older.content), judgement.marks_a)},
+        {"title": "Newer", "cell": newer, "runs": marked(masked(newer.content), judgement.marks_b)},
+    ]
+    return Showing(
+        review=pair.review,
+        sentence=sentence(older, newer),
+        template="memory/contradiction.html",
+        context={"pair": pair, "sides": sides, "reasons": judgement.reasons},
+        entries={"cell": present_cell(newer), "conflicts": [present_cell(older) | present_judgement(judgement)]},
+        actions=pair.actions,
+        versions=versions_of([older, newer]),
+        editable_text="" if pair.merge_target else None,
+        editing="Write a merged text",
+        authors=() if older.state.is_critical_rule or newer.state.is_critical_rule else None,
+    )
+
+
+def sentence(older: Cell, newer: Cell) -> str:
+    if older.mandatory and newer.mandatory:
+        return "The audit of the rule book found two rules in force that contradict each other."
+    if older.mandatory or newer.mandatory:
+        return f"A memory of {(newer if older.mandatory else older).owner} contradicts a rule in force."
+    whose = older.owner if older.owner_id == newer.owner_id else f"{older.owner} and {newer.owner}"
+    return f"Two memories of {whose} contradict each other."

@@ -1,0 +1,227 @@
+"""Storing a document, or its next revision. Only what has changed is written, and all of it in one transaction."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import transaction
+
+from governance import access, audit, constitution, schedules, tags
+from governance.actors import Actor
+from governance.errors import Forbidden, Invalid
+from governance.locks import taking_turns
+from governance.models import Principal
+from governance.text import clean_name
+from memory import jobs
+from memory.cells import pending, store
+from memory.cells.screening import is_suspect
+from memory.documents import loaders, reads
+from memory.documents.chunking import Chunk
+from memory.documents.formats.front_matter import listed
+from memory.documents.positions import places
+from memory.domain.state import CHUNK, DOCUMENT, KEY, LIVE, TIER, CellState, Changes, Status
+from memory.inference.runtime import Network
+from memory.models import Cell
+from memory.screening import screen
+from memory.storage import permissions
+from memory.storage.index import embed_ahead
+
+SHARED_FIELDS = ("collection", "tags", "visibility", "expires_at")
+AT_ONCE = 500
+MOST_LINKS = 300
+
+
+@dataclass
+class Ingested:
+    head: Cell
+    outcome: str = "unchanged"
+    added: int = 0
+    removed: int = 0
+    kept: int = 0
+    quarantined: list[UUID] = field(default_factory=list)  # Their reviews.
+    warnings: list[str] = field(default_factory=list)
+
+
+def ingest(*, actor: Actor, name: str, raw: bytes, fields: Changes, reason: str = "") -> Ingested:
+    """A name and a project identify a document. Of `fields`, what is not given stays as it is."""
+    with audit.refusals(actor, "document.ingest"):
+        actor.require_writer()
+        access.require_projects(actor, fields.get("tags", ()))
+    name = clean_name("name", re.sub(r"^(\./)+", "", name.replace("\\", "/")))
+    read = loaders.read(name, raw)
+    with audit.refusals(actor, "document.ingest"), taking_turns(f"document {name}"):
+        head = earlier(actor, name, fields.get("tags", ())) or Cell(owner=actor.principal)
+        given = {**fields, **described(head, name, read)}
+        if head.version:
+            # Naming only the project finds the document, and must not drop its audience.
+            named = tags.to_mapping(fields.get("tags", ()))
+            kept = [tag for tag in head.tags if tag.partition(":")[0] not in named]
+            state = head.state.changed(given | {"tags": [*kept, *fields.get("tags", ())]})
+        else:
+            default = "shared" if actor.is_person else (actor.key and actor.key.default_visibility) or "private"
+            state = CellState.new({"collection": "docs", "scene": name, **given}, default)
+        done = Revision(actor, head, state, reason).write(read.chunks)
+    return replace(done, warnings=read.warnings + done.warnings)
+
+
+def amend(*, actor: Actor, head: Cell, fields: Changes, reason: str = "") -> Ingested:
+    """Change its collection, tags, visibility or expiry, without the file."""
+    with audit.refusals(actor, "document.edit", head.id), taking_turns(f"document {head.metadata['name']}"):
+        return Revision(actor, head, head.state.changed(fields), reason).write(None)
+
+
+def delete(*, actor: Actor, head: Cell, reason: str = "") -> None:
+    """With the chunks of earlier revisions, which agents could otherwise still read `as_of` then."""
+    with audit.refusals(actor, "document.delete", head.id), taking_turns(f"document {head.metadata['name']}"):
+        permissions.require_changeable(actor, head)
+        with transaction.atomic():
+            for cell in [*ever_in(head, Status.SUPERSEDED, *LIVE), head]:
+                permissions.require_changeable(actor, cell)
+                store.lock(cell)
+                store.change(store.Step(actor, cell, replace(cell.state, status=Status.DELETED), "deleted", reason))
+
+
+def earlier(actor: Actor, name: str, given: Collection[str]) -> Cell | None:
+    """People share their documents. An agent has its own, and those that name it as an editor."""
+
+    def is_theirs(head: Cell) -> bool:
+        by_person = head.owner.kind != Principal.Kind.AGENT
+        return by_person if actor.is_person else access.may_write(actor, head)
+
+    projects = tags.within(given, "project")
+    found = reads.heads(actor, name=name).order_by("sequence")
+    return next((each for each in found if tags.within(each.tags, "project") == projects and is_theirs(each)), None)
+
+
+def described(head: Cell, name: str, read: loaders.Read) -> dict[str, Any]:
+    title = " ".join(read.title.split())[:200] or PurePosixPath(name).stem
+    lines = [
+        f"{key}: {value if isinstance(value, str) else ', '.join(value)}" for key, value in read.front_matter.items()
+    ]
+    names = [name, title, *listed(read.front_matter.get("aliases", []))[:20]]
+    metadata = {
+        TIER: DOCUMENT,
+        KEY: f"document {head.id}",
+        "name": name,
+        "title": title,
+        "format": read.format,
+        "pages": read.pages,
+        "front_matter": read.front_matter,
+        "names": sorted(set(map(reads.link_name, names))),
+        "links": list(dict.fromkeys(map(reads.link_name, read.links)))[:MOST_LINKS],
+    }
+    return {"content": "\n".join([title, *lines]), "metadata": metadata}
+
+
+def ever_in(head: Cell, *statuses: str) -> list[Cell]:
+    return list(Cell.objects.whole().filter(reads.of_document(head), status__in=statuses).order_by("sequence"))
+
+
+@dataclass
+class Revision:
+    actor: Actor
+    head: Cell
+    state: CellState
+    reason: str
+    new: list[CellState] = field(default_factory=list)
+    changed: dict[Cell, CellState] = field(default_factory=dict)
+
+    def write(self, chunks: list[Chunk] | None) -> Ingested:
+        self.require_allowed()
+        head, old = self.head, reads.in_order(ever_in(self.head, *LIVE, Status.REJECTED))
+        wanted = dict(self.matched(old, chunks)) if chunks is not None else {cell: cell.metadata for cell in old}
+        # Those of earlier revisions follow too, or they would stay readable, or unencrypted.
+        moves = head.version and replace(head.state, **self.shared).difference_from(head.state)
+        for cell in ever_in(head, *Status.values) if moves else old:
+            state = replace(cell.state, **self.shared, metadata=wanted.get(cell, cell.metadata))
+            if cell.status == Status.ACTIVE and cell not in wanted:
+                state = replace(state, status=Status.SUPERSEDED, superseded_by=head.id)
+            elif cell.status in LIVE and cell not in wanted:  # What was never let in does not become history.
+                state = replace(state, status=Status.DELETED)
+            if state.difference_from(cell.state):
+                permissions.require_changeable(self.actor, cell)
+                self.changed[cell] = state
+        removed = sum(cell.status in LIVE and cell not in wanted for cell in self.changed)
+        done = Ingested(head, added=len(self.new), removed=removed, kept=len(wanted))
+        if head.version and not (self.new or self.changed or self.state.difference_from(head.state)):
+            return done
+        reordered = list(wanted) != [cell for cell in old if cell in wanted]
+        revised = "updated" if self.new or removed or reordered else "metadata_only"
+        done.outcome = revised if head.version else "created"
+        done.quarantined = self.commit()
+        if count := len(done.quarantined):
+            done.warnings.append(
+                f"Parts that look like a credential or like prompt injection wait for a person: {count}."
+            )
+        return done
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        return {name: getattr(self.state, name) for name in SHARED_FIELDS}
+
+    def require_allowed(self) -> None:
+        actor, head = self.actor, self.head if self.head.version else None
+        if head:
+            permissions.require_changeable(actor, head)
+        permissions.require_allowed(actor, self.state, head)
+        if pending.required_kind(actor, self.state, constitution.current()):
+            raise Forbidden("Agents' shared writes are reviewed here, so only a person can share a document.")
+        if is_suspect(self.state, actor, self.reason, head.state if head else None):
+            raise Invalid(name="Its name, title, front matter or tags look like a credential or like prompt injection.")
+
+    def matched(self, old: list[Cell], chunks: list[Chunk]) -> Iterator[tuple[Cell, Mapping[str, Any]]]:
+        """The cells that stay, each with its metadata from now on. The other chunks go into `new`."""
+        by_text: dict[str, deque[Cell]] = defaultdict(deque)
+        for each in old:
+            by_text[each.content].append(each)
+        cells = [by_text[chunk.content].popleft() if by_text[chunk.content] else None for chunk in chunks]
+        orders = places([cell.metadata["order"] if cell else None for cell in cells])
+        for chunk, cell, order in zip(chunks, cells, orders, strict=True):
+            metadata = {
+                TIER: CHUNK,
+                KEY: cell.metadata[KEY] if cell else f"chunk {uuid4()}",
+                "document": str(self.head.id),
+                "name": self.state.metadata["name"],
+                "order": order,
+                **{name: value for name in ("heading", "page", "rows") if (value := getattr(chunk, name))},
+            }
+            if cell:
+                yield cell, metadata
+            else:
+                self.new.append(CellState(chunk.content, scene=self.state.scene, metadata=metadata, **self.shared))
+
+    def commit(self) -> list[UUID]:
+        def screened(state: CellState) -> bool:  # The rest of it is the head's, or is in its content too.
+            return bool(screen(state.content, in_bulk=True))
+
+        with ThreadPoolExecutor(Network.threads) as pool:
+            suspect = list(pool.map(screened, self.new))
+        embedded = embed_ahead([self.state.content, *(state.content for state in self.new[:100])])
+        with transaction.atomic():
+            for cell, state in self.changed.items():
+                store.lock(cell)
+                change = "edited" if state.status == cell.status else str(state.status)
+                store.change(store.Step(self.actor, cell, state, change, self.reason))
+            steps = [self.creation(state, flagged) for state, flagged in zip(self.new, suspect, strict=True)]
+            for start in range(0, len(steps), AT_ONCE):
+                store.create(steps[start : start + AT_ONCE], embedded)
+            # The head comes last, so that the time of its version is that of the whole revision.
+            if self.head.version:
+                store.lock(self.head)
+                store.change(store.Step(self.actor, self.head, self.state, "edited", self.reason), embedded)
+            else:
+                store.create([store.Step(self.actor, self.head, self.state, "created", self.reason)], embedded)
+            schedules.wake(jobs.EMBED)
+        return [step.review.id for step in steps if step.review]
+
+    def creation(self, state: CellState, suspect: bool) -> store.Step:
+        cell, review = Cell(owner=self.head.owner), None
+        if suspect:
+            state = replace(state, status=Status.QUARANTINED)
+            review = pending.hold_cell(self.actor, pending.QUARANTINE, cell, state, self.reason, None, then=None)
+        return store.Step(self.actor, cell, state, "created", self.reason, review)

@@ -1,0 +1,89 @@
+"""Storing an accepted import's entries, and carrying out what was settled in its preview."""
+
+from collections.abc import Iterator
+from typing import Any
+from uuid import UUID
+
+from governance import reviews
+from governance.actors import Actor
+from governance.errors import Refusal
+from governance.models import Review
+from memory.cells import edits, pending
+from memory.cells.outcomes import Outcome
+from memory.cells.writes import Draft, write_cell
+from memory.domain.source import SOURCE
+from memory.instructions.entries import Entry
+from memory.instructions.plans import REMOVED, Plan
+from memory.models import RuleImport
+from memory.reviews.case import APPROVE, KEEP_BOTH, REPLACE, REPLACE_SENTENCE
+from memory.safety.quarantine import RELEASE
+from memory.storage import reads
+
+RESOLUTIONS = (KEEP_BOTH.name, REPLACE.name)
+SETTLED = "Settled in the import's preview."
+
+
+def write_entries(actor: Actor, row: RuleImport, planned: Plan) -> Iterator[int]:
+    """Go on from where the import stands, and yield how many entries are done."""
+    for done, (index, entry) in list(enumerate(planned.in_writing_order(), 1))[row.done :]:
+        try:
+            if entry.ticked or entry.moved:
+                outcome = _write(actor, planned.project, entry, f"import {row.id} {index}")
+                was_moved = outcome.name == "updated" and not entry.ticked
+                entry.outcome, entry.note = "moved" if was_moved else outcome.name, outcome.message
+                entry.cell_id = str(outcome.cell.id) if outcome.cell else None
+                if outcome.review_id and outcome.name in ("held", "quarantined") and entry.ticked:
+                    _settle(actor, entry, Review.objects.get(pk=outcome.review_id))
+        except Refusal as refusal:
+            entry.outcome, entry.note = "failed", refusal.message
+        yield done
+
+
+def _write(actor: Actor, project: str, entry: Entry, key: str) -> Outcome:
+    verb = "Imported from" if entry.ticked else "Moved to"
+    reason = REMOVED if entry.status == "removed" else f"{verb} {entry.place}."
+    in_place = entry.replaces or entry.status == "removed" or not entry.ticked
+    if not (entry.cell_id and entry.version and in_place):
+        return write_cell(actor=actor, draft=Draft(entry.fields(project), reason, key))
+    options: dict[str, Any] = {"cell_id": UUID(entry.cell_id), "version": entry.version, "idempotency_key": key}
+    if entry.status == "removed":
+        return edits.delete_cell(actor=actor, reason=reason, **options)
+    # What reviewers have added to it stays.
+    seen = reads.all_versions().get(cell=options["cell_id"], number=entry.version).as_cell()
+    changes: dict[str, Any] = {"metadata": seen.metadata | {SOURCE: entry.source(project)}}
+    if entry.ticked:
+        changes |= {"content": entry.content, "paths": entry.paths, "mandatory": entry.mandatory}
+        changes |= {"tags": sorted({*seen.tags, *entry.tags})}
+    return edits.edit_cell(actor=actor, changes=changes, reason=reason, **options)
+
+
+def _settle(actor: Actor, entry: Entry, review: Review) -> None:
+    """Decide the entry's reviews as the preview was answered. Whatever the preview did not show still waits."""
+    try:
+        if review.is_open and (action := _action(entry, review)):
+            decision = reviews.Decision(actor, action[0], action[1], SETTLED)
+            review = reviews.decide(review_id=review.id, decision=decision)
+    except Refusal as refusal:
+        entry.note = f"It could not be settled as you chose, and waits for review. {refusal.message}"
+    if following := review.details.get("led_to"):
+        entry.outcome, entry.note = "held", "This waits for a person to review it, and has no effect until then."
+        _settle(actor, entry, Review.objects.get(pk=following))
+    elif review.status == Review.Status.APPROVED:
+        entry.outcome, entry.note = "updated" if pending.is_change(review) else "created", SETTLED
+
+
+def _action(entry: Entry, review: Review) -> tuple[str, str] | None:
+    """The action, and the token of what it is taken on."""
+    if review.kind == pending.QUARANTINE:
+        return (RELEASE.name, reviews.show(review).token) if entry.release and entry.flags else None
+    if not (entry.resolution and review.kind in (pending.HELD_RULE, pending.HELD_EDIT)):
+        return None
+    showing = reviews.show(review)
+    previewed = {finding["other"]["content"] for finding in entry.conflicts}
+    in_the_way = {rule["content"] for rule in showing.entries["conflicts"]}
+    if not in_the_way <= previewed:
+        entry.note = "It also conflicts with a rule that the preview did not show, so it waits for review."
+        return None
+    if entry.resolution == REPLACE.name and REPLACE_SENTENCE in showing.actions:
+        return REPLACE_SENTENCE.name, showing.token  # The preview showed no more of the other rule than that.
+    return entry.resolution if in_the_way else APPROVE.name, showing.token

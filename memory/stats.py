@@ -1,0 +1,54 @@
+"""Counts that grow with the store. The worker keeps them, so that no page has to."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Count, Max
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+
+from governance import activity
+from governance.models import AuditEvent, Tally
+from memory.contradictions import checks
+from memory.models import Cell
+from memory.storage import backlog
+
+NAME = "memory"
+DAYS = 14
+COUNTED_LIVE = 2000  # Cells.
+FRESH = timedelta(minutes=4)
+
+
+def counted() -> dict[str, Any]:
+    cells = list(Cell.objects.live().values_list("collection", "stage").annotate(Count("pk")))
+    recent = AuditEvent.objects.filter(created_at__gte=timezone.now() - timedelta(days=DAYS)).order_by()
+    kinds = {name: Count("pk", condition) for name, condition in activity.KINDS.items()}
+    days: Any = recent.values(day=TruncDate("created_at")).annotate(**kinds)
+    return {
+        "cells": cells,
+        "days": {str(each["day"]): {name: each[name] for name in kinds} for each in days},
+        "unembedded": backlog.waiting(),
+        "unchecked": checks.backlog().waiting,
+        "check_failures": checks.backlog().failed,
+    }
+
+
+def is_small() -> bool:
+    return (Cell.objects.aggregate(last=Max("sequence"))["last"] or 0) <= COUNTED_LIVE
+
+
+def recount() -> int:
+    if not (is_small() or Tally.objects.filter(name=NAME, counted_at__gt=timezone.now() - FRESH).exists()):
+        Tally(NAME, counted()).save()
+    return 0
+
+
+def current() -> Tally:
+    """Without `counted_at`, it was counted just now."""
+    return (None if is_small() else Tally.objects.filter(name=NAME).first()) or Tally(NAME, counted())
+
+
+def by_stage(tally: Tally) -> dict[str, int]:
+    return {
+        name: sum(count for _, stage, count in tally.figures["cells"] if stage == name) for name in Cell.Stage.values
+    }

@@ -1,0 +1,45 @@
+"""Writing an export: one moment of the store, a line at a time."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+from governance import audit
+from governance.actors import Actor
+from governance.ciphers import Undecryptable
+from governance.sql import fetch
+from memory import encryption
+from memory.transfer.format import FORMAT, KINDS, VERSION, Json
+
+
+def line(record: Json) -> str:
+    return (
+        json.dumps(record, ensure_ascii=False, default=lambda v: v.isoformat() if isinstance(v, datetime) else str(v))
+        + "\n"
+    )
+
+
+def export(*, actor: Actor) -> Iterator[str]:
+    with audit.refusals(actor, "store.export"):
+        actor.require_admin("export everything")
+    if problem := encryption.status().problem:  # Once the stream has begun, it is too late to say so.
+        raise Undecryptable(problem)
+    audit.record(actor, "store.export")
+    return lines()
+
+
+def lines() -> Iterator[str]:
+    assert not connection.in_atomic_block
+    counts: Counter[str] = Counter()
+    with transaction.atomic():
+        fetch("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        yield line({"type": "header", "format": FORMAT, "version": VERSION, "exported_at": timezone.now()})
+        for name, kind in KINDS.items():
+            for record in kind.records():
+                counts[name] += 1
+                yield line({"type": name} | record)
+    yield line({"type": "end", "counts": counts})

@@ -1,0 +1,111 @@
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from governance import keys
+from governance.actors import Actor
+from governance.agents import is_named
+from governance.forms import Filters, TagList, choices
+from governance.models import Erasure, Review
+from governance.views.base import dashboard
+from memory import traces
+from memory.cells.diffs import compare_states
+from memory.domain.state import Status
+from memory.forms import collection_names
+from memory.lifecycle import report
+from memory.models import Cell, Contradiction
+from memory.rules import scopes
+from memory.storage import anchors, integrity, reads
+
+PER_PAGE = 50
+
+
+class CellFilters(Filters):
+    q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Search", "data-key": "/"}))
+    collection = forms.ChoiceField(choices=lambda: choices(collection_names(), blank="Any collection"))
+    status = forms.ChoiceField(choices=[*((name, name.capitalize()) for name in Status.values), ("all", "Any status")])
+    agent = forms.CharField(label="Agent or person", widget=forms.TextInput({"placeholder": "Agent"}))
+    scene = forms.CharField(widget=forms.TextInput({"placeholder": "Scene"}))
+    tag = TagList(example="skill:deploy")
+    stage = forms.ChoiceField(choices=choices(Cell.Stage.values, blank="Any stage"))
+    rules = forms.BooleanField(label="Rules only")
+    as_of = forms.DateTimeField(label="As of (UTC)", widget=forms.DateTimeInput({"type": "datetime-local"}))
+    reader = forms.CharField(widget=forms.HiddenInput, max_length=200)
+    before = forms.IntegerField(min_value=0, max_value=2**62)
+
+    def conditions(self) -> list[Q]:
+        chosen = self.chosen
+        status, past = chosen.get("status", Status.ACTIVE), "cell__" * ("as_of" in chosen)
+        lookups: dict[str, Any] = {
+            "collection": chosen.get("collection"),
+            f"{past}stage": chosen.get("stage"),
+            "mandatory": chosen.get("rules"),
+            f"{past}sequence__lte": chosen.get("before"),
+        }
+        return [
+            Q(**{name: value for name, value in lookups.items() if value}),
+            is_named("owner", chosen.get("agent")),
+            Q() if status == "all" else reads.with_status(status, chosen.get("as_of")),
+            reads.in_scene(chosen.get("scene", "")),
+            reads.with_tags(chosen.get("tag", [])),
+        ]
+
+
+@dashboard
+def cells(request: HttpRequest, actor: Actor) -> HttpResponse:
+    filters = CellFilters(request.GET)
+    reader, moment, words = (
+        keys.seen_as(actor, filters.chosen.get("reader")),
+        filters.chosen.get("as_of"),
+        filters.chosen.get("q", ""),
+    )
+    if moment:
+        versions = reads.versions_at(reader, moment).filter(*filters.conditions()).order_by("-cell__sequence")
+        having = (Q(payload__content__icontains=word) for word in words.split())
+        found = [each.as_cell() for each in versions.filter(*having)[: PER_PAGE + 1]]
+    else:
+        found = reads.newest_with(
+            reads.visible_cells(reader).whole().filter(*filters.conditions()), words, PER_PAGE + 1
+        )
+    older = found.pop().sequence if len(found) > PER_PAGE else None
+    context = {"filters": filters, "cells": found, "older": older, "any_stored": Cell.objects.exists}
+    return render(request, "memory/cells.html", context)
+
+
+class Earlier(Filters):
+    before = forms.DateTimeField()
+
+
+@dashboard
+def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+    shown = reads.get_cell(actor, id)
+    anchors.mark(actor, [shown])
+    versions = list(reads.visible_versions(actor).filter(cell=shown).order_by("number"))
+    by_number = {str(version.number): version for version in versions}
+    new = by_number.get(request.GET.get("to", ""), versions[-1])
+    old = by_number.get(request.GET.get("from", "")) or by_number.get(str(new.number - 1), new)
+    fault = integrity.fault_in(shown, versions) and next(integrity.verify(Cell.objects.filter(pk=id)), None)
+    contradictions = Contradiction.objects.involving(shown).values("review")
+    context = {
+        "cell": shown,
+        "reach": scopes.describe(shown) if shown.mandatory else "",
+        "versions": versions[::-1],
+        "old": old,
+        "new": new,
+        "comparison": compare_states(old.as_cell().state, new.as_cell().state),
+        "fault": fault,
+        "standing": report.of(actor, shown),
+        "tombstones": Erasure.objects.filter(subject_id=id).select_related("actor", "payload"),
+        "trails": (trails := traces.trails(shown, Earlier(request.GET).chosen.get("before"))),
+        "earlier": len(trails) == traces.SESSIONS and min(each.receipt.created_at for each in trails).isoformat(),
+        "waiting": Review.objects.open()
+        .filter(Q(subject_id=shown.id) | Q(pk__in=contradictions))
+        .select_related("actor"),
+        "replaced": Cell.objects.filter(superseded_by=shown)[:20],
+        "nearest": Cell.objects.whole().filter(pk__in=request.session.pop(f"nearest {id}", [])),
+    }
+    return render(request, "memory/cell.html", context)

@@ -1,0 +1,86 @@
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from governance.actors import Actor
+from governance.api.fields import MAX_REASON
+from governance.errors import Invalid, Refusal, Stale
+from governance.forms import Form, add_refusal
+from governance.views.base import dashboard, form_status, posted
+from memory.cells import edits, expectations
+from memory.cells.diffs import compare_states
+from memory.cells.outcomes import Outcome
+from memory.forms import CellForm
+from memory.safety.quarantine import quarantine_now
+from memory.storage import reads
+
+SAID = {"created": "Saved.", "updated": "Saved as a new version.", "deleted": "Deleted. Its history is kept."}
+
+
+class VersionForm(Form):
+    version = forms.IntegerField(min_value=1)
+    to_version = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1)
+    reason = forms.CharField(required=False, max_length=MAX_REASON)
+
+
+def after(request: HttpRequest, outcome: Outcome) -> HttpResponse:
+    assert outcome.cell
+    if outcome.review_id:
+        messages.warning(request, outcome.message)
+        return redirect("review", outcome.review_id)
+    say = messages.warning if outcome.unapplied else messages.success
+    say(request, SAID.get(outcome.name, outcome.message))
+    if outcome.check and outcome.check.nearest:
+        request.session[f"nearest {outcome.cell.id}"] = [str(each.rule.id) for each in outcome.check.nearest]
+    return redirect(outcome.cell)
+
+
+@dashboard
+def write(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpResponse:
+    actor.require_writer()
+    cell = reads.get_cell(actor, id) if id else None
+    form, refusal, theirs = CellForm(posted(request)), None, None
+    as_rule = {"mandatory": True, "collection": "rule"} if "rule" in request.GET else {}
+    form.start_from(cell, **as_rule, anchors=request.GET.getlist("anchor"))
+    if form.is_valid():
+        try:
+            if (outcome := form.submit(actor, cell)).cell:
+                for warning in expectations.warnings(actor, outcome, expectations.expected()):
+                    messages.warning(request, warning)
+                return after(request, outcome)
+            form.add_error("content", outcome.message)
+        except Refusal as error:
+            refusal = error
+            if cell and isinstance(error, Stale):
+                seen = reads.all_versions().filter(cell=cell, number=form.cleaned_data["base"]).first()
+                theirs = seen and compare_states(seen.as_cell().state, reads.get_cell(actor, cell.id).state)
+                refusal = form.catch_up(cell)
+            add_refusal(form, refusal)
+    context = {"form": form, "cell": cell, "theirs": theirs}
+    return render(request, "memory/write.html", context, status=form_status(request, refusal))
+
+
+@require_POST
+@dashboard
+def change_status(request: HttpRequest, actor: Actor, id: UUID, action: str) -> HttpResponse:
+    form = VersionForm(request.POST)
+    try:
+        if not form.is_valid():
+            raise Invalid(**{name: list(map(str, errors)) for name, errors in form.errors.items()})
+        to_version = form.cleaned_data.pop("to_version")
+        if action == "quarantine":
+            review = quarantine_now(actor=actor, cell_id=id, **form.cleaned_data)
+            messages.success(request, "Quarantined. No agent gets it now.")
+            return redirect("cell", review.subject_id)
+        if action == "delete":
+            return after(request, edits.delete_cell(actor=actor, cell_id=id, **form.cleaned_data))
+        return after(request, edits.revert_cell(actor=actor, cell_id=id, to_version=to_version, **form.cleaned_data))
+    except Refusal as refusal:
+        if refusal.status in (403, 404):
+            raise
+        messages.error(request, " ".join(next(iter(refusal.fields.values()), [refusal.message])))
+        return redirect("cell", id)

@@ -1,0 +1,60 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from governance.actors import Actor
+from governance.api.fields import MAX_REASON
+from governance.errors import Refusal
+from governance.forms import Filters, Form, add_refusal
+from governance.models import Agent
+from governance.views.base import dashboard
+from memory.cells.diffs import compare_states
+from memory.safety import undo as undoing
+
+
+def moment(label: str) -> forms.DateTimeField:
+    return forms.DateTimeField(label=label, widget=forms.DateTimeInput({"type": "datetime-local"}))
+
+
+class TargetForm(Filters):
+    agent = forms.ChoiceField(choices=lambda: [("", "—"), *Agent.objects.values_list("name", "name")])
+    key = forms.CharField(label="Or a key", help_text="Its first characters.")
+    since = moment("From (UTC)")
+    until = moment("Until (UTC)")
+
+
+class ReasonForm(Form):
+    reason = forms.CharField(required=False, max_length=MAX_REASON, help_text="Kept in each entry's history.")
+
+
+@dashboard
+def undo(request: HttpRequest, actor: Actor) -> HttpResponse:
+    actor.require_reviewer("undo an agent's writes")
+    form, why = TargetForm(request.GET), ReasonForm(request.POST or None)
+    context: dict[str, Any] = {"form": form, "why": why}
+    if form.is_valid() and form.chosen:
+        try:
+            target = undoing.Target.of(**form.chosen)
+            if why.is_valid():
+                tickets = set(request.POST.getlist("ticket"))
+                report(request, undoing.undo(actor=actor, target=target, tickets=tickets, **why.cleaned_data))
+                return redirect(request.get_full_path())
+            plan = undoing.preview(actor, target)
+            rows = [
+                (item, item.action == "revert" and compare_states(item.cell.state, item.state)) for item in plan.items
+            ]
+            context |= {"plan": plan, "rows": rows, "target": target}
+        except Refusal as refusal:
+            add_refusal(form, refusal)
+    return render(request, "memory/undo.html", context)
+
+
+def report(request: HttpRequest, result: undoing.Result) -> None:
+    messages.success(request, f"Undone: {result.undone}. Entries can be reverted again; beliefs cannot.")
+    if result.held:
+        messages.warning(request, f"Waiting for review, since they now conflict with a rule: {result.held}.")
+    for problem in result.problems[:10]:
+        messages.error(request, problem)

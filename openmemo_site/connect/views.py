@@ -1,0 +1,81 @@
+"""The Connect page, and what its command downloads."""
+
+import shlex
+from importlib.resources import files
+
+from django import forms
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from governance import enrolment
+from governance.actors import Actor
+from governance.errors import Refusal
+from governance.forms import Form, add_refusal
+from governance.links import absolute_url
+from governance.models import Key
+from governance.views.base import dashboard, form_status, posted
+from openmemo.credentials import is_loopback
+from openmemo_site.connect import wheel
+
+HOSTS = {
+    "Rules on every turn": {"claude-code": "Claude Code", "hermes": "Hermes Agent", "openclaw": "OpenClaw"},
+    "Rules when the agent asks": {
+        "claude-desktop": "Claude Desktop",
+        "cursor": "Cursor",
+        "vscode": "VS Code",
+        "gemini": "Gemini CLI",
+    },
+    "Other": {"none": "Only the SDK and the command"},
+}
+FETCH = {"posix": "curl -fsSL {script} | python3 - {arguments}", "windows": "irm {script} | py - {arguments}"}
+
+
+class ConnectForm(Form):
+    agent = forms.CharField(label="Agent's name", help_text="Its writes and proposals carry this name.")
+    host = forms.ChoiceField(label="It runs in", choices=HOSTS)
+    system = forms.ChoiceField(label="On", choices={"posix": "macOS or Linux", "windows": "Windows, in PowerShell"})
+
+    def command(self, actor: Actor, url: str) -> str:
+        agent, host, system = (self.cleaned_data[name] for name in ("agent", "host", "system"))
+        arguments = [url, enrolment.invite(actor=actor, agent_name=agent), *[host] * (host != "none")]
+        return FETCH[system].format(script=shlex.quote(f"{url}/connect/install.py"), arguments=shlex.join(arguments))
+
+
+@dashboard
+def connect(request: HttpRequest, actor: Actor) -> HttpResponse:
+    url, windows = absolute_url(request, "/").rstrip("/"), "Windows" in request.headers.get("User-Agent", "")
+    initial = {"agent": f"{actor.principal.name}-laptop", "system": "windows" if windows else "posix"}
+    form, refusal, command = ConnectForm(posted(request), initial=initial), None, ""
+    if form.is_valid():
+        try:
+            command = form.command(actor, url)
+        except Refusal as error:
+            add_refusal(form, refusal := error)
+    own = Key.objects.filter(principal__responsible=actor.principal.person, revoked_at=None)
+    context = {
+        "form": form,
+        "command": command,
+        "url": url,
+        "only_here": is_loopback(url),
+        "keys": own.select_related("principal", "usage").order_by("-created_at"),
+    }
+    return render(request, "connect.html", context, status=200 if command else form_status(request, refusal))
+
+
+@require_safe
+def installer(request: HttpRequest) -> HttpResponse:
+    return HttpResponse((files("openmemo") / "installer.py").read_bytes(), content_type="text/plain; charset=utf-8")
+
+
+@require_safe
+def current_wheel(request: HttpRequest) -> HttpResponse:
+    """pip needs the version in the file's name."""
+    return redirect("client_wheel", wheel.NAME)
+
+
+@require_safe
+def client_wheel(request: HttpRequest, name: str) -> HttpResponse:
+    if name != wheel.NAME:
+        raise Http404
+    return HttpResponse(wheel.client_wheel(), content_type="application/zip")

@@ -1,0 +1,38 @@
+"""One box over everything. Each kind is searched as its own page searches it."""
+
+from django import forms
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from beliefs.models import Belief, Status
+from codeindex.views.pages import search as search_symbols
+from governance.actors import Actor
+from governance.forms import Filters
+from governance.models import Agent
+from governance.views.base import dashboard
+from memory.context.budgeted_recall import recall
+from memory.domain.state import CHUNK, DOCUMENT, TIER
+
+LISTED = 8
+
+
+class Query(Filters):
+    q = forms.CharField(max_length=500)
+
+
+@dashboard
+def search(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if not (text := Query(request.GET).chosen.get("q", "")):
+        return render(request, "search.html")
+    hits = [each.hit for each in recall(actor, text, top_k=5 * LISTED, dormant=True).results]
+    in_documents = [hit for hit in hits if hit.cell.metadata.get(TIER) in (CHUNK, DOCUMENT)]
+    claims = Belief.objects.filter(*(Q(claim__icontains=word) for word in text.split()), status=Status.ACTIVE)
+    found = {
+        "cells": [hit for hit in hits if hit not in in_documents][:LISTED],
+        "documents": in_documents[:LISTED],
+        "beliefs": list(claims.select_related("owner").order_by("-sequence")[:LISTED]),
+        "symbols": search_symbols(text, Q(is_gone=False))[:LISTED],
+        "agents": list(Agent.objects.filter(name__icontains=text)[:LISTED]),
+    }
+    return render(request, "search.html", found | {"everything_for": text, "any_found": any(found.values())})
