@@ -19,7 +19,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from psycopg.pq import Conninfo
 
-from openmemo import __version__
+from openmemo.version import __version__
 from openmemo_site.errors import LaunchError
 from openmemo_site.postgres.cluster import ManagedPostgres
 from openmemo_site.postgres.programs import client_program

@@ -15,7 +15,7 @@ from memory.inference.catalog import OPINION, ROLES
 from memory.inference.loading import model_problems
 from memory.models import Cell
 from memory.storage.backlog import progress
-from openmemo import __version__
+from openmemo.version import __version__
 
 
 def diagnose() -> dict[str, Any]:

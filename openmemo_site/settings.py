@@ -5,7 +5,7 @@ from urllib.parse import unquote, urlsplit
 
 import dj_database_url
 
-from openmemo import __version__
+from openmemo.version import __version__
 from openmemo_site.config import cache_folder, load_config
 from openmemo_site.errors import LaunchError
 from openmemo_site.home import Home

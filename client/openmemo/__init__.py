@@ -14,6 +14,7 @@ from openmemo.errors import (
     RulesUnknown,
     Unreachable,
 )
+from openmemo.version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from openmemo.code.watching import FileWatcher
     from openmemo.memory import Memory
 
-__version__ = "0.2.0"
 __all__ = [
     "AsyncMemory",
     "BeliefMemory",

@@ -9,10 +9,10 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from openmemo import __version__
 from openmemo.errors import OpenMemoError
 from openmemo.memory import Memory
 from openmemo.tools import TOOLS, call_tool
+from openmemo.version import __version__
 
 Call = Callable[[str, Any], Awaitable[dict[str, Any]]]
 INSTRUCTIONS = (

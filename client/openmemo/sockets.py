@@ -6,10 +6,10 @@ import ssl
 from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
-from openmemo import __version__
+from openmemo.answer import Answer
 from openmemo.credentials import Credentials, is_loopback
 from openmemo.errors import NotConfigured, Unreachable
-from openmemo.transport import Answer
+from openmemo.version import __version__
 
 
 class Sockets:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlencode
 from uuid import UUID
 
+from openmemo.answer import Answer
 from openmemo.credentials import Credentials
 from openmemo.errors import Unreachable, invalid, refusal
 
@@ -35,13 +36,6 @@ class Request(NamedTuple):
     def target(self) -> str:
         query = urlencode(given(self.query or {}), doseq=True, errors="replace")
         return (self.path if self.path.startswith("/") else API + self.path) + f"?{query}" * bool(query)
-
-
-class Answer(NamedTuple):
-    status: int
-    body: bytes
-    retry_after: str = ""
-    location: str = ""
 
 
 def given(values: Mapping[str, Any]) -> dict[str, Any]:

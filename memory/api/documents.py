@@ -19,11 +19,11 @@ from governance.models import Visibility
 from governance.text import storage_problem
 from memory.api.cells import split
 from memory.api.serializers import outputs
-from memory.cells.block import count_tokens
 from memory.context import receipts
 from memory.context.budgeted_recall import filters
 from memory.documents import loaders, reads, writes
 from memory.documents.presenters import present_document, present_ingested
+from memory.domain.cost import count_tokens
 from memory.models import Cell
 
 

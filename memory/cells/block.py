@@ -1,4 +1,4 @@
-"""Memories as they go into an agent's prompt, and what text costs."""
+"""Memories as they go into an agent's prompt."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -18,14 +18,6 @@ INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{M}\p{C}\s]")
 SECTION_TAG = regex.compile(
     rf"{OPENING_BRACKET.pattern}\W?(?:rules?|memor(?:y|ies)|\P{{ASCII}}|\w*\P{{ASCII}})", regex.I
 )
-
-
-def count_tokens(text: str) -> int:
-    return tokens_in(len(text.encode()))
-
-
-def tokens_in(size: int) -> int:
-    return -(-size // 4)
 
 
 def memories_section(entries: Sequence[str]) -> str:

@@ -9,13 +9,18 @@ from governance import reviews
 from governance.actors import Actor
 from governance.models import Review
 from governance.sql import fetch
-from memory.contradictions.pairs import is_claim
-from memory.domain.state import Status
+from memory.domain.state import KEY, PLAYBOOK, CellType, Status
 from memory.models import Cell, Contradiction
 from memory.recall.hits import Hit
 from memory.storage.reads import visible_cells
 
 BETWEEN_MEMORIES, BETWEEN_RULES = "contradiction", "rule_conflict"
+
+
+def is_claim(cell: Cell) -> bool:
+    """Conversation, handoffs and playbooks record what was said or done, and a keyed cell is its program's data."""
+    record = cell.cell_type == CellType.CONVERSATION or cell.collection_id == "handoff"
+    return cell.mandatory or not (record or cell.metadata.keys() & {KEY, PLAYBOOK})
 
 
 def queue(cells: Sequence[Cell], *, audit: bool = False) -> None:

@@ -16,6 +16,7 @@ from memory.context import extras, summaries
 from memory.context.budget import Loaded, cells_of, load
 from memory.context.extras import Extra
 from memory.context.summaries import Shown
+from memory.domain.cost import count_tokens
 from memory.domain.state import Priority
 from memory.models import Cell
 from memory.models.cells import AWAKE
@@ -48,7 +49,7 @@ class Context:
 
     @property
     def tokens(self) -> int:
-        return block.count_tokens(self.block)
+        return count_tokens(self.block)
 
     @property
     def over_budget(self) -> bool:

@@ -10,9 +10,9 @@ from django.db.models import Q
 from governance import access
 from governance.actors import Actor
 from governance.tags import make, parse, values
-from memory.cells.block import count_tokens
 from memory.cells.contradictions import with_conflicts
 from memory.context.budget import Loaded, load, whole
+from memory.domain.cost import count_tokens
 from memory.domain.state import TIER
 from memory.models.cells import AWAKE
 from memory.recall.scope import Scope

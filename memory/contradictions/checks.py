@@ -15,8 +15,8 @@ from governance.models import Principal, Role, Visibility
 from governance.sql import fetch
 from memory import jobs
 from memory.cells import contradictions, store
+from memory.cells.contradictions import is_claim
 from memory.cells.pending import RANK_OF_MEMORIES, RANK_OF_RULES
-from memory.contradictions import pairs
 from memory.domain.state import CellType, Status
 from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
 from memory.inference.errors import ModelUnavailable
@@ -27,7 +27,7 @@ from memory.lifecycle import consolidation
 from memory.models import Cell, Contradiction, RuleBook, Unchecked
 from memory.recall.scope import Scope
 from memory.recall.search import search
-from memory.rules import holds
+from memory.rules import holds, pairs
 from memory.rules.delivery import not_ruled_out
 from memory.rules.rivals import judge_against
 
@@ -130,7 +130,7 @@ def neighbours(actor: Actor, cell: Cell, policy: Constitution) -> list[Cell]:
     among = not_ruled_out(cell.tags) & (claims & Q(mandatory=False) if cell.mandatory else claims | Q(mandatory=True))
     by_text = replace(policy, recall=replace(policy.recall, scene_context=0, type_nudge=0, keyword_weight=0.5))
     found = search(Scope(reader, among), cell.content, RECALLED, policy=by_text).hits
-    return [hit.cell for hit in found if hit.cell != cell and pairs.is_claim(hit.cell) and pairs.meet(cell, hit.cell)][
+    return [hit.cell for hit in found if hit.cell != cell and is_claim(hit.cell) and pairs.meet(cell, hit.cell)][
         :JUDGED
     ]
 

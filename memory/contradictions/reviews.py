@@ -16,7 +16,6 @@ from governance.errors import Invalid, Stale
 from governance.models import Review
 from governance.reviews import Action, Decision, Showing
 from memory.cells import store
-from memory.contradictions import pairs
 from memory.domain.state import Status
 from memory.inference.errors import ModelUnavailable
 from memory.judge import Judgement, compare
@@ -24,7 +23,7 @@ from memory.models import AcceptedPair, Cell, Contradiction
 from memory.presenters import present_cell, present_judgement
 from memory.reviews.display import versions_of
 from memory.reviews.kinds import AboutCells
-from memory.rules import holds
+from memory.rules import holds, pairs
 from memory.storage.index import embed_ahead
 from memory.storage.reads import all_versions
 

@@ -11,7 +11,7 @@ from governance.actors import Actor
 from governance.constitution import Constitution
 from governance.models import Principal, Visibility
 from memory.cells import reinforcement
-from memory.cells.block import count_tokens
+from memory.domain.cost import count_tokens
 from memory.domain.noise import is_noise
 from memory.lifecycle import renewal, stages
 from memory.models import Cell, Contradiction

@@ -11,6 +11,7 @@ from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
 from memory.recall.candidates import gather
+from memory.recall.catch_up import catch_up
 from memory.recall.explanations import why
 from memory.recall.hits import Found, Hit
 from memory.recall.query import Query
@@ -18,7 +19,6 @@ from memory.recall.ranking import rank
 from memory.recall.relevance import relevance
 from memory.recall.reranking import RERANKED, reranked
 from memory.recall.scope import Scope
-from memory.storage.deferral import catch_up
 
 LEAST_WAIT = 1.5  # Seconds, for the query's own vector.
 NO_EMBEDDER = "The embedding model is unavailable, so this ranks by keywords alone."

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from governance import tags
 from governance.actors import Actor
 from governance.models import Agent, Key, Visibility
-from memory.cells.block import count_tokens
+from memory.domain.cost import count_tokens
 from memory.domain.state import CellState
 from memory.models import Cell
 from memory.rules.delivery import stated_tags

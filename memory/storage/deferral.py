@@ -12,16 +12,14 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 
-from django.db import OperationalError, close_old_connections, transaction
+from django.db import close_old_connections, transaction
 
 from governance import schedules
 from governance.sql import fetch
 from memory import jobs
-from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
 from memory.models import Passage
-from memory.recall.scope import OF_CELL, Scope
 from memory.storage.backlog import embed_waiting
 
 log = logging.getLogger(__name__)
@@ -77,22 +75,3 @@ class Background:
 
 
 BACKGROUND = Background()
-
-
-def catch_up(scope: Scope, model: Embedder, seconds: float) -> None:
-    """Embed what was just written in this scope: first what nobody else is embedding, then wait for the rest."""
-    awaited = (
-        f"SELECT p.id FROM memory_waitingpassage w JOIN memory_passage p ON p.id = w.passage_id, "
-        f"LATERAL (SELECT FROM {scope.table()} WHERE {OF_CELL} LIMIT 1) visible WHERE w.awaited "
-        f"ORDER BY w.passage_id DESC LIMIT {STEP}"
-    )
-    if not (fetch("SELECT FROM memory_waitingpassage WHERE awaited LIMIT 1", ()) and fetch(awaited)):
-        return
-    deadline = time.monotonic() + seconds
-    with suppress(ModelUnavailable, OperationalError):  # The ranking will say that it is degraded.
-        for locking in ("FOR UPDATE OF w SKIP LOCKED", "FOR UPDATE OF w"):
-            while (left := deadline - time.monotonic()) > 0:
-                with transaction.atomic():
-                    fetch(f"SET LOCAL lock_timeout = {int(left * 1000) + 1}")
-                    if not embed_waiting(model, [passage for [passage] in fetch(f"{awaited} {locking}")]):
-                        break

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from openmemo import __version__
+from openmemo.version import __version__
 from openmemo_site.commands.session import operator_session
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openmemo.hosts import jsonc
+from openmemo import jsonc
 from tests.cast import R
 from tests.live import command
 

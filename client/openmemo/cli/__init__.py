@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from openmemo import __version__
 from openmemo.errors import OpenMemoError, RulesUnknown, Unreachable
+from openmemo.version import __version__
 
 PLUGINS = "openmemo.commands"
 MODULES = {

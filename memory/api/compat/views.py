@@ -18,13 +18,14 @@ from governance.models import Agent, Key
 from memory.api import stats
 from memory.api.compat import serializers
 from memory.api.serializers.inputs import MAX_SOURCES
-from memory.cells import block, edits, expiry
+from memory.cells import edits, expiry
 from memory.cells.counts import count_readable
 from memory.cells.writes import Draft, write_cell
 from memory.context import receipts
 from memory.context.budget import Loaded, cells_of
 from memory.context.budgeted_recall import recall
 from memory.context.narrative import Story, reconstruct
+from memory.domain.cost import count_tokens
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
 from memory.lifecycle import stages
 from memory.lifecycle.consolidation import consolidate
@@ -87,7 +88,7 @@ class Recall(CompatView):
             for rule in delivery.rules
         ]
         if "budget" in asked:
-            asked["budget"] -= sum(block.count_tokens(rule.content) for rule in delivery.rules)
+            asked["budget"] -= sum(count_tokens(rule.content) for rule in delivery.rules)
         results = recall(self.viewpoint, **asked, within=delivery.memories).results if asked["query"] else []
         receipts.record(self.actor, "context", cells_of(results), delivery.rules)
         return rules + [raw(each) | {"source": "memory"} for each in results]
@@ -98,7 +99,7 @@ class Recall(CompatView):
         places = {name: asked[name] for name in ("scene", "prefer_scene")}
         while most:
             told = reconstruct(self.viewpoint, asked["query"], max_sources=most, within=delivery.memories, **places)
-            fits = block.count_tokens(rules + told.text) <= asked.get("budget", MAX_BUDGET)
+            fits = count_tokens(rules + told.text) <= asked.get("budget", MAX_BUDGET)
             story, most = (told, 0) if fits else (story, most // 2)
         receipts.record(self.actor, "context", story.cells, delivery.rules)
         return {

@@ -3,8 +3,8 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.cells.block import count_tokens
 from memory.domain import layers
+from memory.domain.cost import count_tokens
 from memory.domain.passages import passages
 from memory.domain.tokens import terms
 from tests.cast import DEPLOY, R, contents

@@ -13,7 +13,7 @@ from openmemo.code.facts import Class, Function, Import, Parameter
 from openmemo.code.languages import Aliases, Language
 from openmemo.code.layout import Layout, joined
 from openmemo.code.syntax import BOUNDARY, SPACE, Reader, qualified
-from openmemo.hosts.jsonc import plain
+from openmemo.jsonc import plain
 
 FUNCTIONS = {"function_declaration", "generator_function_declaration", "function_signature"}
 FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function"}

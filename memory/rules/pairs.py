@@ -5,21 +5,15 @@ from datetime import timedelta
 from governance import tags
 from governance.constitution import Conflicts
 from governance.models import Visibility
-from memory.contradictions import exceptions
+from memory.domain import wording
 from memory.domain.passages import sentences
-from memory.domain.state import KEY, PLAYBOOK, CellType
+from memory.domain.state import CellType
 from memory.models import Cell
 from memory.rules import scopes
 
 CLEAR = 0.9
 SAME_TIME = timedelta(days=1)
 ABOUT = ("situation", "person")  # On a memory, these say what it is about.
-
-
-def is_claim(cell: Cell) -> bool:
-    """Conversation, handoffs and playbooks record what was said or done, and a keyed cell is its program's data."""
-    record = cell.cell_type == CellType.CONVERSATION or cell.collection_id == "handoff"
-    return cell.mandatory or not (record or cell.metadata.keys() & {KEY, PLAYBOOK})
 
 
 def meet(a: Cell, b: Cell) -> bool:
@@ -33,7 +27,7 @@ def meet(a: Cell, b: Cell) -> bool:
         return False
     subjects = [[tags.within(cell.tags, name) for cell in (a, b)] for name in ABOUT]
     subjects.append([set(cell.places) for cell in (a, b)])
-    subjects.append([exceptions.environments(cell.scene.name if cell.scene else "") for cell in (a, b)])
+    subjects.append([wording.environments(cell.scene.name if cell.scene else "") for cell in (a, b)])
     return all(in_a & in_b for in_a, in_b in subjects if in_a and in_b)
 
 
@@ -72,7 +66,7 @@ def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
         and (loser.scene_id == winner.scene_id or not (loser.scene_id and winner.scene_id))
         and (not winner.expires_at or (loser.expires_at is not None and loser.expires_at <= winner.expires_at))
         and len(sentences(loser.content)) == 1  # Its other sentences may still be true.
-        and not exceptions.may_be_a_list(a.content, b.content)
+        and not wording.may_be_a_list(a.content, b.content)
         and not time_may_explain(loser, winner)
     )
     return loser if settled else None
@@ -81,5 +75,5 @@ def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
 def time_may_explain(loser: Cell, winner: Cell) -> bool:
     """The weaker may be the later news; and what happened on two days can differ and be true."""
     later_by = loser.observed_at - winner.observed_at
-    dated = loser.cell_type == CellType.OBSERVATION or exceptions.is_event(loser.content)
+    dated = loser.cell_type == CellType.OBSERVATION or wording.is_event(loser.content)
     return (abs(later_by) if dated else later_by) > SAME_TIME

@@ -1,0 +1,9 @@
+"""What text costs in a model's prompt, at four bytes a token."""
+
+
+def count_tokens(text: str) -> int:
+    return tokens_in(len(text.encode()))
+
+
+def tokens_in(size: int) -> int:
+    return -(-size // 4)
