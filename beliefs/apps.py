@@ -7,24 +7,18 @@ class BeliefsConfig(AppConfig):
     def ready(self) -> None:
         from beliefs import constitution_preview, context, erasure, jobs, pending, reads, snapshots, transfer, undo
         from beliefs.reviews import DisputeReview, HoldReview
-        from governance.constitution import EFFECTS
-        from governance.enrolment import GRANTS
+        from governance import extensions
         from governance.reviews import register
-        from memory.context.extras import SOURCES
-        from memory.safety.erasure import COPIERS
-        from memory.safety.undo import OTHERS
-        from memory.snapshots.kinds import KINDS as IN_SNAPSHOTS
-        from memory.transfer.format import KINDS as IN_EXPORTS
 
         register(DisputeReview(pending.CONTESTED, "Contested belief"))
         register(DisputeReview(pending.RIVALS, "Rival beliefs"))
         register(HoldReview(pending.QUARANTINED, "Quarantined belief"))
         register(HoldReview(pending.SHARED, "Shared belief"))
-        SOURCES["beliefs"] = context.relevant
-        OTHERS.append(undo.written_by)
-        GRANTS.append(reads.has_grants)
-        EFFECTS.append(constitution_preview.effects)
-        COPIERS.append(erasure.EVIDENCE)
-        IN_SNAPSHOTS["belief"] = snapshots.BELIEFS
-        IN_EXPORTS["belief"] = transfer.Beliefs()
+        extensions.CONTEXT_SOURCES.register("beliefs", context.relevant)
+        extensions.UNDO_SOURCES.register("beliefs", undo.written_by)
+        extensions.GRANT_CHECKS.register("beliefs", reads.has_grants)
+        extensions.AMENDMENT_PREVIEWS.register("beliefs", constitution_preview.effects)
+        extensions.ERASURE_HOOKS.register("evidence", erasure.EVIDENCE)
+        extensions.SNAPSHOT_KINDS.register("belief", snapshots.BELIEFS)
+        extensions.EXPORT_KINDS.register("belief", transfer.Beliefs())
         jobs.register()

@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from beliefs.models import Belief, Evidence
 from governance.models import Payload
-from memory.safety.erasure import LISTED, Copier
+from memory.safety.erasure import LISTED, ErasureHook
 
 
 def citing(cell_ids: Collection[UUID]) -> Iterable[Payload]:
@@ -19,4 +19,4 @@ def mentions(text: str) -> list[str]:
     return [belief.get_absolute_url() for belief in found.distinct()[:LISTED]]
 
 
-EVIDENCE = Copier(citing, mentions, needed=["source_ref"])
+EVIDENCE = ErasureHook(citing, mentions, needed=["source_ref"])

@@ -37,7 +37,7 @@ def find_rivals(belief: Belief) -> bool:
         store.lock_beliefs(belief)
         index.row_for(belief, found.vector, judged=True).save()
         pending.link(actor, belief, [] if belief.is_summary else found.rivals)
-        pending.settle(actor, belief)
+        pending.open_or_close_reviews(actor, belief)
     return True
 
 

@@ -63,7 +63,7 @@ def is_disputed(beliefs: Sequence[Belief], ledger: Ledger | None = None) -> bool
     return all(each.status == Status.ACTIVE for each in beliefs) and are_disputed(ids, ledger or Ledger(ids))
 
 
-def settle(actor: Actor, changed: Belief) -> list[Review]:
+def open_or_close_reviews(actor: Actor, changed: Belief) -> list[Review]:
     """Bring the queue up to date for a belief and all that rests on it. Returns the reviews that it opened."""
     beliefs = [changed, *reads.derived_from(replace(actor, role=Role.VIEWER), [changed.id])]
     links = list(reads.rivalries([each.id for each in beliefs]).select_related("older", "newer"))
@@ -113,5 +113,5 @@ def close_if_over(review: Review) -> None:
     if review.is_open and not is_disputed(group := concerned(review)):
         with transaction.atomic():
             store.lock_beliefs(*group)
-            if not is_disputed(group) and reviews.lock(review):
-                reviews.close(review, Actor.maintenance(), Review.Status.MOOT)
+            if not is_disputed(group):
+                reviews.close_as_moot(review)

@@ -35,7 +35,7 @@ def withdraw(actor: Actor, item: Evidence, status: Status, change: str, reason: 
         store.change(actor, item, Status.DELETED, change, reason)
     elif item.status == Status.ACTIVE or (item.status, status) == (Status.RETRACTED, Status.DELETED):
         store.change(actor, item, status, change, reason)
-        pending.settle(actor, item.belief)
+        pending.open_or_close_reviews(actor, item.belief)
 
 
 def delete_belief(*, actor: Actor, belief_id: UUID, reason: str = "") -> Belief:
@@ -57,7 +57,7 @@ def remove(actor: Actor, belief: Belief, change: str, reason: str) -> None:
     for each in [belief, *summaries] if belief.status != Status.DELETED else []:
         store.change(actor, each, Status.DELETED, change, reason)
         close_holds(actor, subject_id=each.id)
-        pending.settle(actor, each)
+        pending.open_or_close_reviews(actor, each)
 
 
 def close_holds(actor: Actor, **which: object) -> None:

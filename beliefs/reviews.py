@@ -14,9 +14,9 @@ from governance import reviews
 from governance.actors import Actor
 from governance.credentials import masked
 from governance.diffs import marked
-from governance.errors import Conflict, Stale
+from governance.errors import Conflict
 from governance.models import Review, Role
-from governance.reviews import Action, Decision, ReviewKind, Showing
+from governance.reviews import Action, Commit, Decision, ReviewDisplay, ReviewKind
 from memory.cells.screening import flags_in
 from memory.reviews.case import REJECT
 from memory.safety.quarantine import RELEASE
@@ -25,22 +25,16 @@ ACCEPT = Action("accept", "Accept the contradiction", "a")
 
 
 class AboutBeliefs(ReviewKind):
-    def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:
+    def changes_since(self, seen: Mapping[str, int], now: ReviewDisplay) -> list[str]:
         return [
             f"{(last := belief.versions.latest('number')).actor} {described(last)} “{belief}”."
             for belief in Belief.objects.filter(pk__in=seen)
             if belief.version != seen[str(belief.id)]
         ]
 
-    def decide(self, review: Review, decision: Decision) -> None:
-        showing = self.show(review)
-        reviews.confirm(showing, decision.token)
-        reviews.require_offered(decision.action, showing.actions)
-        with transaction.atomic():
-            store.lock_beliefs(*(beliefs := pending.concerned(review)))
-            if versions_of(beliefs) != showing.versions or not reviews.lock(review):
-                raise Stale("This has just changed, so nothing was decided. Look at it again.")
-            self.carry_out(review, decision, beliefs)
+    def lock_entries(self, review: Review, versions: Mapping[str, int]) -> bool:
+        store.lock_beliefs(*(beliefs := pending.concerned(review)))
+        return versions_of(beliefs) == versions
 
     @transaction.atomic
     def undo(self, review: Review, actor: Actor, reason: str) -> None:
@@ -51,19 +45,18 @@ class AboutBeliefs(ReviewKind):
     @abstractmethod
     def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None: ...
 
-    @abstractmethod
-    def carry_out(self, review: Review, decision: Decision, beliefs: Sequence[Belief]) -> None: ...
-
 
 class DisputeReview(AboutBeliefs):
     outcomes = {ACCEPT.name: "Accepted. Agents still see it marked as contested."}
 
-    def show(self, review: Review) -> Showing:
+    def close_if_moot(self, review: Review) -> None:
         pending.close_if_over(review)
+
+    def show(self, review: Review) -> ReviewDisplay:
         beliefs = pending.concerned(review)
         sides = [explain(Actor(review.actor, Role.VIEWER), each) for each in beliefs]
         rivals = len(beliefs) > 1
-        return Showing(
+        return ReviewDisplay(
             review=review,
             sentence="These two claims cannot both hold, and each has support."
             if rivals
@@ -75,9 +68,10 @@ class DisputeReview(AboutBeliefs):
             versions=versions_of(beliefs),
         )
 
-    def carry_out(self, review: Review, decision: Decision, beliefs: Sequence[Belief]) -> None:
-        review.fingerprint = pending.grounds(beliefs, Ledger(each.id for each in beliefs))
-        reviews.close(review, decision.actor, Review.Status.APPROVED, action=decision.action, note=decision.note)
+    def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
+        with commit():
+            beliefs = pending.concerned(display.review)
+            display.review.fingerprint = pending.grounds(beliefs, Ledger(belief.id for belief in beliefs))
 
     def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None:
         again = Review.objects.open().filter(kind=review.kind, subject_id=review.subject_id, details=review.details)
@@ -89,7 +83,7 @@ class HoldReview(AboutBeliefs):
     rejection = REJECT.name
     outcomes = {RELEASE.name: "Released.", REJECT.name: "Rejected. No agent gets it."}
 
-    def show(self, review: Review) -> Showing:
+    def show(self, review: Review) -> ReviewDisplay:
         [belief] = pending.concerned(review)
         item = held_evidence(review, belief)
         texts = {"claim": belief.claim, "agent": review.actor.name, "session": review.session_id}
@@ -113,7 +107,7 @@ class HoldReview(AboutBeliefs):
             if review.kind == pending.QUARANTINED
             else "would reach other agents"
         )
-        return Showing(
+        return ReviewDisplay(
             review=review,
             sentence=f"{'Evidence' if item else 'A claim'} from {review.actor} {why}.",
             template="beliefs/hold.html",
@@ -126,18 +120,15 @@ class HoldReview(AboutBeliefs):
             versions=versions_of([belief]),
         )
 
-    def decide(self, review: Review, decision: Decision) -> None:
-        super().decide(review, decision)
-        if decision.action == RELEASE.name and "evidence" not in review.details:
-            jobs.find_rivals(pending.concerned(review)[0])
-
-    def carry_out(self, review: Review, decision: Decision, beliefs: Sequence[Belief]) -> None:
-        releasing, actor = decision.action == RELEASE.name, decision.actor
+    def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
+        review, belief, releasing = display.review, display.context["belief"], decision.action == RELEASE.name
         status, change = (Status.ACTIVE, "released") if releasing else (Status.REJECTED, "rejected")
-        store.change(actor, held_evidence(review, beliefs[0]) or beliefs[0], status, change, decision.note, review)
-        closed = Review.Status.APPROVED if releasing else Review.Status.REJECTED
-        reviews.close(review, actor, closed, action=decision.action, note=decision.note)
-        pending.settle(actor, beliefs[0])
+        with commit() as close:
+            store.change(decision.actor, held_evidence(review, belief) or belief, status, change, decision.note, review)
+            close()
+            pending.open_or_close_reviews(decision.actor, belief)
+        if releasing and "evidence" not in review.details:
+            jobs.find_rivals(belief)
 
     def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None:
         what = held_evidence(review, beliefs[0]) or beliefs[0]
@@ -145,7 +136,7 @@ class HoldReview(AboutBeliefs):
             raise Conflict(f"It has been {what.status} since, so there is nothing to undo.")
         waiting = Status.QUARANTINED if review.kind == pending.QUARANTINED else Status.HELD
         store.change(actor, what, waiting, "undid", reason)
-        pending.settle(actor, beliefs[0])
+        pending.open_or_close_reviews(actor, beliefs[0])
 
 
 def held_evidence(review: Review, belief: Belief) -> Evidence | None:

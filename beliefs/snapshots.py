@@ -13,7 +13,7 @@ from beliefs.models import WAITING, Belief, Evidence, Status
 from governance.actors import Actor
 from governance.models import Payload
 from memory.cells.store import require_version
-from memory.snapshots.kinds import Change, Kind, Moves, what_became
+from memory.snapshots.kinds import Change, Moves, SnapshotKind, what_became
 
 ENDINGS = ("retracted", "deleted", "undid", "rejected")
 
@@ -93,7 +93,7 @@ def restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
         for key in then.evidence.keys() - now.evidence.keys():
             store.add(actor, copy_of(then.evidence[key]))
     for belief, *_ in moving:
-        pending.settle(actor, belief)
+        pending.open_or_close_reviews(actor, belief)
     return [each[-1] for each in steps]
 
 
@@ -108,4 +108,4 @@ def copy_of(item: Evidence) -> Evidence:
     return copy
 
 
-BELIEFS = Kind("beliefs_belief", compare, plan, restore)
+BELIEFS = SnapshotKind("beliefs_belief", compare, plan, restore)

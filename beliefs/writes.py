@@ -222,7 +222,7 @@ class Writer:
             str(belief.id),
             [str(each.id) for each in items],
         )
-        opened = pending.settle(self.actor, belief)
+        opened = pending.open_or_close_reviews(self.actor, belief)
         if waiting := next((each for each in items if each.status in WAITING), None):
             written.name, written.review_id = waiting.status, pending.hold_of(waiting)
         elif opened:

@@ -74,7 +74,7 @@ class Anchoring:
                 cell.stale_note = "[Unchecked: the file that this is about does not parse.]"
         # A cell can come to be stale with no change of the code, as by a revert or a late approval.
         for cell in pending.without_review(outdated):
-            pending.settle(cell, pending.on_the_tracked_branch(cell))
+            pending.open_or_close_reviews(cell, pending.on_the_tracked_branch(cell))
 
     def in_files(self, reader: Actor, files: Collection[str], given: Collection[str]) -> Q | None:
         sources, places = [file for file in files if is_indexed(file.strip())], []

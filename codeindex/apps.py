@@ -9,11 +9,9 @@ class CodeIndexConfig(AppConfig):
         from codeindex import jobs, pending
         from codeindex.anchors import Anchoring
         from codeindex.reviews import StaleReview
+        from governance import extensions
         from governance.reviews import register
-        from memory.cells.pending import MOOT_WHEN
-        from memory.storage import anchors
 
-        anchors.Registered.code = Anchoring()
+        extensions.ANCHOR_RESOLVERS.register("code", Anchoring())
         register(StaleReview(pending.STALE, "Stale memory"))
-        MOOT_WHEN[pending.STALE] = pending.is_moot
         jobs.register()

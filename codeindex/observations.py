@@ -38,7 +38,7 @@ def is_observation(cell: Cell) -> bool:
 def memories_about(reader: Actor, places: Iterable[dict[str, str]]) -> list[Cell]:
     """The newest first, each marked. A place with no symbol stands for all that is in the file."""
     wanted = [{name: value for name, value in place.items() if value} for place in places]
-    found = reads.visible_cells(reader).live().whole().filter(anchored_at(wanted)).order_by("-sequence")[:MOST]
+    found = reads.visible_cells(reader).live().with_related().filter(anchored_at(wanted)).order_by("-sequence")[:MOST]
     anchors.mark(reader, cells := reads.as_seen_by(reader, found))
     return cells
 

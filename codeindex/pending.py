@@ -25,10 +25,10 @@ def anchored_at(places: Collection[dict[str, str]]) -> Q:
     return Q(RawSQL("anchors @> ANY(%s::jsonb[])", [parts], BooleanField()), anchors__isnull=False)
 
 
-def follow(checkout: Checkout, paths: Collection[str]) -> None:
+def review_stale_cells(checkout: Checkout, paths: Collection[str]) -> None:
     places = [{"repository": checkout.repository.name, "path": path} for path in paths]
     for cell in Cell.objects.live().filter(anchored_at(places)).order_by("sequence"):
-        settle(cell, on_the_tracked_branch(cell))
+        open_or_close_reviews(cell, on_the_tracked_branch(cell))
 
 
 def on_the_tracked_branch(cell: Cell) -> list[Finding]:
@@ -53,7 +53,7 @@ def has_landed(finding: Finding, cell: Cell) -> bool:
 
 
 @transaction.atomic
-def settle(cell: Cell, stale: Sequence[Finding]) -> None:
+def open_or_close_reviews(cell: Cell, stale: Sequence[Finding]) -> None:
     waiting = Review.objects.open().filter(subject_id=cell.id, kind=STALE)
     # The cell's lock keeps two from opening one each. If another has it, the next read looks again.
     unchanged = Cell.objects.filter(pk=cell.pk, version=cell.version).select_for_update(no_key=True, skip_locked=True)
@@ -72,10 +72,6 @@ def settle(cell: Cell, stale: Sequence[Finding]) -> None:
             payload=payloads.about(cell.id, content=cell.content),
             details={"anchors": cell.anchors},
         )
-
-
-def is_moot(review: Review, cell: Cell) -> bool:
-    return cell.present_status != Status.ACTIVE or cell.anchors != review.details["anchors"]
 
 
 def without_review(cells: Collection[Cell]) -> list[Cell]:

@@ -10,35 +10,44 @@ from codeindex.checkouts import View
 from codeindex.models import Repository
 from codeindex.presenters import present_finding, remembered
 from codeindex.staleness import Finding
-from governance import reviews
-from governance.actors import Actor
 from governance.credentials import unmasked
-from governance.errors import Invalid, Stale
+from governance.errors import Invalid
 from governance.models import Review
 from governance.models.history import digest_of
-from governance.reviews import Action, Decision, ReviewKind, Showing
+from governance.reviews import Action, Commit, Decision, ReviewDisplay
 from memory.cells.edits import Edit
-from memory.domain.state import place_of
+from memory.domain.state import Status, place_of
 from memory.models import Cell
 from memory.presenters import present_cell
-from memory.reviews import undo as undoing
 from memory.reviews.display import changes_since, versions_of
+from memory.reviews.kinds import AboutCells
 from memory.storage.reads import all_versions
 
 STILL_TRUE = Action("still_true", "Still true", "a", "primary")
 EDIT = Action("edit", "Save the edited text", "c")
-RETIRE = Action("retire", "Retire it", "x", "danger")
+RETIRE = Action("retire", "Retire it", "x", "danger", status=Review.Status.REJECTED)
 CODE = "code"
 
 
-class StaleReview(ReviewKind):
+class StaleReview(AboutCells):
     outcomes = {
         STILL_TRUE.name: "Confirmed for the code as it is now.",
         EDIT.name: "Edited, for the code as it is now. If the new text is held, it waits in this queue.",
         RETIRE.name: "Retired. Its history is kept.",
     }
 
-    def show(self, review: Review) -> Showing:
+    def is_moot(self, review: Review, subject: Cell) -> bool:
+        return subject.present_status != Status.ACTIVE or subject.anchors != review.details["anchors"]
+
+    def close_if_moot(self, review: Review) -> None:
+        cell = Cell.objects.with_related().get(pk=review.subject_id)
+        for repository in Repository.objects.filter(name__in={anchor["repository"] for anchor in cell.anchors or ()}):
+            here = [anchor for anchor in cell.anchors or () if anchor["repository"] == repository.name]
+            staleness.examine(View.tracked(repository), here)  # This reads files that have changed on the disk.
+        pending.open_or_close_reviews(cell, [] if self.is_moot(review, cell) else pending.on_the_tracked_branch(cell))
+        review.refresh_from_db()
+
+    def show(self, review: Review) -> ReviewDisplay:
         cell, findings = self.examined(review)
         texts = remembered(findings)
         shown = (
@@ -48,7 +57,7 @@ class StaleReview(ReviewKind):
         state = int(digest_of([[each.anchor, each.pinned] for each in findings])[:12], 16)
         unanchored = replace(STILL_TRUE, label="Still true, without what is gone")
         confirm = STILL_TRUE if all(each.symbol for each in findings) else unanchored
-        return Showing(
+        return ReviewDisplay(
             review=review,
             sentence=sentence(cell, shown),
             template="codeindex/stale.html",
@@ -63,36 +72,18 @@ class StaleReview(ReviewKind):
     def examined(self, review: Review) -> tuple[Cell, list[Finding]]:
         if not review.is_open and "version" in review.details:
             return all_versions().get(cell=review.subject_id, number=review.details["version"]).as_cell(), []
-        cell = Cell.objects.whole().get(pk=review.subject_id)
-        if not review.is_open:
-            return cell, []
-        for repository in Repository.objects.filter(name__in={each["repository"] for each in cell.anchors or ()}):
-            here = [each for each in cell.anchors or () if each["repository"] == repository.name]
-            staleness.examine(View.tracked(repository), here)
-        findings = [] if pending.is_moot(review, cell) else pending.on_the_tracked_branch(cell)
-        pending.settle(cell, findings)
-        review.refresh_from_db()
-        return cell, findings
+        cell = Cell.objects.with_related().get(pk=review.subject_id)
+        return cell, pending.on_the_tracked_branch(cell) if review.is_open else []
 
-    def decide(self, review: Review, decision: Decision) -> None:
-        showing = self.show(review)
-        reviews.confirm(showing, decision.token)
-        reviews.require_offered(decision.action, showing.actions)
-        cell, findings = showing.context["cell"], showing.context["findings"]
+    def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
+        review, cell, findings = display.review, display.context["cell"], display.context["findings"]
         content = cell.content if decision.content is None else unmasked(decision.content, cell.content)
         if (content != cell.content) != (decision.action == EDIT.name):
             raise Invalid(content="To edit the entry, change its text and then save it. Otherwise leave the text.")
-
-        def close() -> None:
-            if not reviews.lock(review):
-                raise Stale("Someone else has just decided this.")
-            seen = [each | {"checked_at": None} for each in showing.context["shown"]]
-            review.details |= {"shown": seen, "version": showing.versions[str(cell.id)]}
-            status = Review.Status.REJECTED if decision.action == RETIRE.name else Review.Status.APPROVED
-            reviews.close(review, decision.actor, status, action=decision.action, note=decision.note)
-
+        seen = [finding | {"checked_at": None} for finding in display.context["shown"]]
+        review.details |= {"shown": seen, "version": cell.version}
         reason = decision.note or "The code that it is about changed."
-        edit = Edit(decision.actor, cell.id, reason, None, review=review, close_review=close)
+        edit = Edit(decision.actor, cell.id, reason, None, review=review, commit=commit)
         if decision.action == RETIRE.name:
             edit.delete(cell)
             return
@@ -101,10 +92,7 @@ class StaleReview(ReviewKind):
         state = cell.state.changed({"content": content, "anchors": [anchors[place] for place in sorted(anchors)]})
         edit.apply(cell, state, "edited" if decision.action == EDIT.name else "confirmed", screened=cell.state)
 
-    def undo(self, review: Review, actor: Actor, reason: str) -> None:
-        undoing.undo(review, actor, reason)
-
-    def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:
+    def changes_since(self, seen: Mapping[str, int], now: ReviewDisplay) -> list[str]:
         before, after = ({id: each[id] for id in each if id != CODE} for each in (seen, now.versions))
         again = ["The code has changed again."] * (seen.get(CODE) != now.versions[CODE])
         return changes_since(before, replace(now, versions=after)) or again

@@ -57,7 +57,7 @@ def record(*, actor: Actor, checkout: Checkout, readings: Mapping[str, Reading |
         versions = write_history(actor, checkout, changed, now)
         audit.record(actor, "code.record", repository.id, name=repository.name, files=len(changed), symbols=versions)
     if checkout.is_tracked and count:
-        pending.follow(checkout, list(readings))
+        pending.review_stale_cells(checkout, list(readings))
     return count
 
 

@@ -14,7 +14,7 @@ DONE, NOT_CELLS = Q(refusal=""), ~Q(action__startswith="cell.")  # The second le
 NOT_DECISIONS = [
     f"review.{each}" for each in ("open", "moot", "amend", "comment", "assign", "snooze", "endorse", "undo")
 ]
-KINDS = {
+EVENT_FILTERS = {
     "writes": DONE & Q(action__in=["cell.create", "cell.edit"]),
     "holds": DONE & NOT_CELLS & Q(action="review.open"),
     "decisions": DONE & NOT_CELLS & Q(action__startswith="review.") & ~Q(action__in=NOT_DECISIONS),

@@ -1,7 +1,7 @@
 """The policy behind writing, ranking, holding and maintenance. It is read anew for each request."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from django.db import transaction
 from governance import audit
 from governance.actors import Actor
 from governance.errors import Invalid, Stale
+from governance.extensions import AFTER_AMENDMENT, AMENDMENT_PREVIEWS
 from governance.locks import hold_lock
 from governance.models import ConstitutionVersion, Payload
 from governance.sql import fetch
@@ -128,11 +129,6 @@ def parsed(number: int, policy: str) -> Constitution:
     return Constitution.build(number, json.loads(policy))
 
 
-# From other apps: sentences on what a change would do, given a query to try; and what to do once it is made.
-EFFECTS: list[Callable[[Constitution, Constitution, str], Iterable[str]]] = []
-FOLLOW_UPS: list[Callable[[Constitution, Constitution], None]] = []
-
-
 def check(policy: Policy) -> None:
     from jsonschema import Draft202012Validator  # Slow to import, and seldom needed.
 
@@ -166,7 +162,10 @@ def differences(old: Constitution, new: Constitution) -> dict[str, tuple[Any, An
 def preview(actor: Actor, changes: Policy, query: str = "") -> dict[str, Any]:
     actor.require_admin("amend the constitution")
     new = changed(old := current(), changes)
-    return {"changes": differences(old, new), "effects": [line for tell in EFFECTS for line in tell(old, new, query)]}
+    return {
+        "changes": differences(old, new),
+        "effects": [line for tell in AMENDMENT_PREVIEWS.values() for line in tell(old, new, query)],
+    }
 
 
 def numbered(number: int) -> Constitution:
@@ -188,6 +187,6 @@ def amend(*, actor: Actor, changes: Policy, reason: str = "", version: int | Non
             **actor.attribution, number=new.number, policy=new.policy, payload=payload
         )
         audit.record(actor, "constitution.amend", row.id, payload, version=new.number)
-        for follow_up in FOLLOW_UPS:
+        for follow_up in AFTER_AMENDMENT.values():
             follow_up(old, new)
     return new

@@ -9,7 +9,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.timesince import timesince
 
-from governance import reviews, schedules
+from governance import schedules
+from governance.extensions import REVIEW_KINDS
 from governance.links import public_url
 from governance.models import Notice, Person, Review
 from governance.notices import delivery
@@ -25,8 +26,7 @@ def queue_digests() -> int:
     due = Person.objects.filter(is_active=True).exclude(email="").exclude(digested_at__gt=timezone.now() - EVERY)
     kinds = list(waiting.values("kind").annotate(count=Count("pk"), since=Min("created_at")).order_by("since"))
     lines = [
-        f"{reviews.KINDS[k['kind']].label}: {k['count']}, the oldest for {timesince(k['since'], depth=1)}"
-        for k in kinds
+        f"{REVIEW_KINDS[k['kind']].label}: {k['count']}, the oldest for {timesince(k['since'], depth=1)}" for k in kinds
     ]
     people = list(due.select_for_update(no_key=True))
     for person in people:

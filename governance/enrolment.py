@@ -1,6 +1,5 @@
 """A person enrols an agent of their own, with a token that works once."""
 
-from collections.abc import Callable
 from datetime import timedelta
 from uuid import uuid4
 
@@ -10,6 +9,7 @@ from django.db import transaction
 from governance import agents, audit, keys
 from governance.actors import Actor
 from governance.errors import Conflict, Unauthenticated
+from governance.extensions import GRANT_CHECKS
 from governance.locks import hold_lock
 from governance.models import Agent, AuditEvent, Key, Person
 from governance.text import clean_name, printable
@@ -17,7 +17,6 @@ from openmemo.rules.tags import fold
 
 LIFETIME = timedelta(hours=1)
 SALT = "enrolment"
-GRANTS: list[Callable[[str], bool]] = []  # An app adds one that says whether it grants anything to a name.
 ANOTHER = "Get a new command from the Connect page."
 
 
@@ -36,7 +35,7 @@ def require_available(actor: Actor, name: str) -> None:
         return
     elif agent and revoked_by_another(actor, agent):
         problem = "An admin revoked this agent's key, so only an admin can give it another."
-    elif not agent and any(has_grants(fold(name)) for has_grants in GRANTS):
+    elif not agent and any(has_grants(fold(name)) for has_grants in GRANT_CHECKS.values()):
         problem = "Entries are already addressed to an agent of that name, so only an admin can enrol it."
     else:
         return

@@ -1,18 +1,17 @@
 """Groups of agents. One is emptied, and never deleted: an agent could then take its name, and its access."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from django.db import transaction
 
 from governance import agents, audit
 from governance.actors import Actor
 from governance.errors import Invalid
+from governance.extensions import AFTER_GROUP_CHANGE
 from governance.locks import hold_lock
 from governance.models import Agent, Group
 from governance.text import clean_name
 from openmemo.rules.tags import fold
-
-FOLLOW_UPS: list[Callable[[], None]] = []  # Run in the transaction that changes a group.
 
 
 def set_members(*, actor: Actor, name: str, members: Iterable[str]) -> Group:
@@ -28,7 +27,7 @@ def set_members(*, actor: Actor, name: str, members: Iterable[str]) -> Group:
         for agent in wanted ^ set(group.members):
             agent.groups = sorted({*agent.groups} ^ {handle})
             agent.save(update_fields=["groups"])
-        for follow_up in FOLLOW_UPS:
+        for follow_up in AFTER_GROUP_CHANGE.values():
             follow_up()
         audit.record(actor, "group.save", group.id, name=handle, members=sorted(agent.name for agent in wanted))
     return group

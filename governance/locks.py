@@ -24,7 +24,7 @@ def hold_lock_within(name: str, seconds: float) -> bool:
 
 
 @contextmanager
-def taking_turns(name: str, *, wait: bool = True) -> Iterator[None]:
+def advisory_lock(name: str, *, wait: bool = True) -> Iterator[None]:
     """Hold the named lock outside any transaction. With `wait` false, go ahead without it."""
     if wait:
         call("pg_advisory_lock", name)

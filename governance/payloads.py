@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from uuid import UUID, uuid4
@@ -11,19 +11,18 @@ from django.db import connection
 from django.db.models import Q
 
 from governance.actors import Actor
+from governance.extensions import ENCRYPTION_KEYS
 from governance.models import AuditEvent, Erasure, Payload, Review
 from governance.models.history import new_salt
 from governance.sql import fetch
 from governance.text import canonical_json
 
 ERASED = "[erased]"
-# Each gives the key that encrypts an entry of its app, by the id of the entry or of a review of it.
-KEYS: list[Callable[[UUID], str]] = []
 
 
 def about(subject_id: UUID | None, *, key: str = "", **text: str) -> Payload:
     """Encrypted, if its subject is."""
-    keys = (key_of(subject_id) for key_of in KEYS) if subject_id else ()
+    keys = (key_of(subject_id) for key_of in ENCRYPTION_KEYS.values()) if subject_id else ()
     return Payload.objects.create(**text, cipher_key=key or next(filter(None, keys), ""))
 
 

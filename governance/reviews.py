@@ -1,9 +1,11 @@
 """The one review queue. Apps register their kinds of review; this module opens, shows and decides them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, final
 from uuid import UUID
 
 from django.core import signing
@@ -15,11 +17,13 @@ from governance import audit, constitution, payloads
 from governance.actors import Actor
 from governance.credentials import refuse_credentials
 from governance.errors import Conflict, Forbidden, Invalid, NotFound, Stale
+from governance.extensions import REVIEW_KINDS
 from governance.models import Review
 from governance.models.history import digest_of
 from governance.notices import webhooks
 
 SIGNER_SALT = "review"
+TRIES = 3
 FROM_ONE_SOURCE = 20  # Reviews of one kind from one actor that the queue lists, and that webhooks announce.
 # Not the assignee or a snooze, which may have changed since the review was read.
 DECIDED = ("status", "action", "closed_by", "closed_at", "note", "details", "payload", "fingerprint")
@@ -32,10 +36,11 @@ class Action:
     shortcut: str
     style: str = ""
     declines: bool = False  # It turns a request down, and changes nothing for agents.
+    status: str = Review.Status.APPROVED  # What it closes the review as.
 
 
 @dataclass
-class Showing:
+class ReviewDisplay:
     """A review as it stands now: all that a decision rests on."""
 
     review: Review
@@ -78,43 +83,109 @@ class Decision:
     content: str | None = None
 
 
+class Moved(Exception):
+    """Something that a decision rests on changed before it was locked. The decision is then tried afresh."""
+
+
+# Opens a transaction with the review and its entries locked, and closes the review at the end of it. It gives a
+# function that closes the review sooner.
+Commit = Callable[[], AbstractContextManager[Callable[[], None]]]
+
+
 class ReviewKind(ABC):
+    """A kind says what is shown, what is locked and what each action changes. Deciding is the same for all."""
+
     outcomes: Mapping[str, str]  # For each action, what to tell the reviewer once it is done.
+    rejection = ""  # The action of a bulk rejection, if this kind has one.
 
     def __init__(self, name: str, label: str) -> None:
         self.name = name
         self.label = label
 
     @abstractmethod
-    def show(self, review: Review) -> Showing: ...
+    def show(self, review: Review) -> ReviewDisplay: ...
 
     @abstractmethod
-    def decide(self, review: Review, decision: Decision) -> None:
-        """Call `confirm`; then, in one transaction, lock what was shown, make the change and `close`."""
+    def changes_since(self, seen: Mapping[str, int], now: ReviewDisplay) -> list[str]:
+        """Who changed what, in sentences, since the versions that were `seen`."""
+
+    @abstractmethod
+    def lock_entries(self, review: Review, versions: Mapping[str, int]) -> bool:
+        """Lock the entries that a decision may change. False if one is no longer at its version."""
+
+    @abstractmethod
+    def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
+        """Do slow work first, then make the change inside `with commit():`. An action may also do nothing."""
+
+    def offered(self, display: ReviewDisplay, decision: Decision) -> list[Action]:
+        return display.actions
+
+    def is_moot(self, review: Review, subject: Any) -> bool:
+        """Whether a change to its subject has left nothing to decide."""
+        return False
+
+    def close_if_moot(self, review: Review) -> None:  # noqa: B027
+        """For a kind whose reviews can end with no write, as by the passing of time. The review is open."""
 
     def amend(self, review: Review, decision: Decision) -> None:
         """Put `decision.content` in place of the proposed text, and leave the review open."""
         raise Invalid(content="This kind of review has no proposed text to edit.")
 
-    rejection = ""  # The action of a bulk rejection, if this kind has one.
-
     def reject(self, review: Review, actor: Actor, note: str) -> None:
-        self.decide(review, Decision(actor, self.rejection, self.show(review).token, note))
+        self.decide(review, Decision(actor, self.rejection, close_if_moot_and_show(review).token, note))
 
     def undo(self, review: Review, actor: Actor, reason: str) -> None:
         """In one transaction, put back what the decision changed, as new versions, and `reopen`."""
         raise Conflict("A decision of this kind cannot be undone.")
 
-    @abstractmethod
-    def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:
-        """Who changed what, in sentences, since the versions that were `seen`."""
+    @final
+    def decide(self, review: Review, decision: Decision) -> None:
+        """Confirm the token, check the action, lock, carry it out and close."""
 
+        def attempt(display: ReviewDisplay) -> None:
+            action = require_offered(decision.action, self.offered(display, decision))
+            commit = partial(self.commit_and_close, review, display.versions, decision, action)
+            self.carry_out(display, decision, commit)
+            if review.is_open:
+                with commit():
+                    pass
 
-KINDS: dict[str, ReviewKind] = {}
+        self.with_confirmed_display(review, decision.token, attempt)
+
+    @final
+    def with_confirmed_display(self, review: Review, token: str, attempt: Callable[[ReviewDisplay], None]) -> None:
+        """Call `attempt` with what the token was issued for, and again if it raises Moved. Otherwise raise Stale."""
+        for _ in range(TRIES):
+            confirm(display := close_if_moot_and_show(review), token)
+            try:
+                return attempt(display)
+            except Moved:
+                review.refresh_from_db()
+        raise Stale("The rules kept changing while this was checked, so nothing was decided. Try again.")
+
+    @final
+    @contextmanager
+    def commit_if_unchanged(self, review: Review, versions: Mapping[str, int]) -> Iterator[None]:
+        """A transaction with the entries and the review locked. Raises Moved if any has changed."""
+        with transaction.atomic():
+            if not (self.lock_entries(review, versions) and lock(review)):
+                raise Moved
+            yield
+
+    @final
+    @contextmanager
+    def commit_and_close(
+        self, review: Review, versions: Mapping[str, int], decision: Decision, action: Action
+    ) -> Iterator[Callable[[], None]]:
+        close_now = partial(close, review, decision.actor, action.status, action=action.name, note=decision.note)
+        with self.commit_if_unchanged(review, versions):
+            yield close_now
+            if review.is_open:
+                close_now()
 
 
 def register(kind: ReviewKind) -> None:
-    KINDS[kind.name] = kind
+    REVIEW_KINDS.register(kind.name, kind)
 
 
 def visible_to(actor: Actor) -> QuerySet[Review]:
@@ -128,15 +199,17 @@ def get_review(actor: Actor, review_id: UUID) -> Review:
     return review
 
 
-def show(review: Review) -> Showing:
-    return KINDS[review.kind].show(review)
+def close_if_moot_and_show(review: Review) -> ReviewDisplay:
+    if review.is_open:
+        REVIEW_KINDS[review.kind].close_if_moot(review)
+    return REVIEW_KINDS[review.kind].show(review)
 
 
 def open_review(actor: Actor, **columns: Any) -> Review:
     review = Review.objects.create(**actor.attribution, **columns)
     audit.record(actor, "review.open", review.id, review.payload, kind=review.kind)
     if (listening := webhooks.listening_for(webhooks.OPENED)) and not is_overflow(review):
-        webhooks.announce(listening, review, KINDS[review.kind].label)
+        webhooks.announce(listening, review, REVIEW_KINDS[review.kind].label)
     return review
 
 
@@ -164,39 +237,39 @@ def decide(*, review_id: UUID, decision: Decision) -> Review:
         refuse_credentials(decision.note, "note")
         review = require_open(get_review(decision.actor, review_id))
         if not (constitution.current().conflicts.second_approver and awaits_another(review, decision)):
-            KINDS[review.kind].decide(review, decision)
+            REVIEW_KINDS[review.kind].decide(review, decision)
     return get_review(decision.actor, review_id)
 
 
 def awaits_another(review: Review, decision: Decision) -> bool:
     """A critical rule needs two people, of whom its author is one. The first of two reviewers only endorses."""
-    showing, me = show(review), decision.actor.principal
-    if showing.authors is None or any(each.declines and each.name == decision.action for each in showing.actions):
+    display, me = close_if_moot_and_show(review), decision.actor.principal
+    if display.authors is None or any(each.declines and each.name == decision.action for each in display.actions):
         return False
-    confirm(showing, decision.token)
-    require_offered(decision.action, showing.actions)
-    if me.pk in showing.authors:
+    confirm(display, decision.token)
+    require_offered(decision.action, display.actions)
+    if me.pk in display.authors:
         raise Forbidden("This is a critical rule, and you wrote it. Someone else must approve it.", code="own_rule")
-    if decision.content not in (None, showing.editable_text):
+    if decision.content not in (None, display.editable_text):
         raise Invalid(content="Save the edit first. Someone else then approves it.")
-    endorsed = endorsement(showing)
-    if showing.authors or (endorsed and endorsed["action"] == decision.action and endorsed["id"] != str(me.pk)):
+    endorsed = endorsement(display)
+    if display.authors or (endorsed and endorsed["action"] == decision.action and endorsed["id"] != str(me.pk)):
         return False
     with transaction.atomic():
         if not lock(review):
             raise Stale("Someone else has just decided this.")
         by = {"id": str(me.pk), "name": me.name, "action": decision.action}
-        review.details["endorsed"] = by | {"basis": digest_of(showing.basis)}
+        review.details["endorsed"] = by | {"basis": digest_of(display.basis)}
         review.save(update_fields=["details"])
         note = payloads.about(review.subject_id, reason=decision.note) if decision.note else None
         audit.record(decision.actor, "review.endorse", review.id, note, kind=review.kind)
     return True
 
 
-def endorsement(showing: Showing) -> dict[str, str] | None:
+def endorsement(display: ReviewDisplay) -> dict[str, str] | None:
     """It lapses when anything that was shown changes."""
-    endorsed = showing.review.details.get("endorsed")
-    return endorsed if endorsed and endorsed["basis"] == digest_of(showing.basis) else None
+    endorsed = display.review.details.get("endorsed")
+    return endorsed if endorsed and endorsed["basis"] == digest_of(display.basis) else None
 
 
 def amend(*, review_id: UUID, decision: Decision) -> Review:
@@ -204,7 +277,7 @@ def amend(*, review_id: UUID, decision: Decision) -> Review:
         decision.actor.require_reviewer("edit what is under review")
         refuse_credentials(decision.note, "note")
         review = require_open(get_review(decision.actor, review_id))
-        KINDS[review.kind].amend(review, decision)
+        REVIEW_KINDS[review.kind].amend(review, decision)
     return get_review(decision.actor, review_id)
 
 
@@ -216,9 +289,9 @@ def require_open(review: Review) -> Review:
     return review
 
 
-def confirm(showing: Showing, token: str) -> None:
+def confirm(display: ReviewDisplay, token: str) -> None:
     """Refuse a decision that was made on anything but what would be shown now."""
-    review = require_open(showing.review)
+    review = require_open(display.review)
     try:
         seen, also_seen = signing.Signer(salt=SIGNER_SALT).unsign_object(token)
     except signing.BadSignature:
@@ -226,16 +299,18 @@ def confirm(showing: Showing, token: str) -> None:
     if seen.get("review") != str(review.id):
         problem = "This token was not issued for this review. Fetch the review again."
         raise Stale(problem, fields={"token": [problem]})
-    changes = KINDS[review.kind].changes_since(seen["versions"] | also_seen, showing)
-    if changes or seen != showing.basis:
+    changes = REVIEW_KINDS[review.kind].changes_since(seen["versions"] | also_seen, display)
+    if changes or seen != display.basis:
         if seen["revision"] != review.revision and review.amended_by:
             changes.insert(0, f"{review.amended_by} edited the proposed text.")
         raise Stale(" ".join(["This review changed after you saw it, so nothing was decided.", *changes]))
 
 
-def require_offered(action: str, offered: list[Action]) -> None:
-    if action not in (names := [each.name for each in offered]):
-        raise Invalid(action=f"This review offers: {', '.join(names)}.")
+def require_offered(name: str, offered: list[Action]) -> Action:
+    by_name = {action.name: action for action in offered}
+    if name not in by_name:
+        raise Invalid(action=f"This review offers: {', '.join(by_name)}.")
+    return by_name[name]
 
 
 def lock(review: Review) -> bool:
@@ -251,7 +326,15 @@ def close(review: Review, actor: Actor, status: str, *, action: str = "", note: 
     review.save(update_fields=DECIDED)
     audit.record(actor, f"review.{action or status}", review.id, review.note, kind=review.kind)
     if action and (listening := webhooks.listening_for(webhooks.DECIDED)):
-        webhooks.announce(listening, review, KINDS[review.kind].label)
+        webhooks.announce(listening, review, REVIEW_KINDS[review.kind].label)
+
+
+def close_as_moot(review: Review) -> None:
+    """Unless it was amended or closed since it was read. Either way, it is then as the database has it."""
+    with transaction.atomic():
+        if lock(review):
+            close(review, Actor.maintenance(), Review.Status.MOOT)
+    review.refresh_from_db()
 
 
 def reopen(review: Review, actor: Actor, reason: str) -> None:
@@ -263,4 +346,4 @@ def reopen(review: Review, actor: Actor, reason: str) -> None:
     review.save()
     audit.record(actor, "review.undo", review.id, payloads.about(review.subject_id, reason=reason), kind=review.kind)
     if listening := webhooks.listening_for(webhooks.OPENED):
-        webhooks.announce(listening, review, KINDS[review.kind].label)
+        webhooks.announce(listening, review, REVIEW_KINDS[review.kind].label)

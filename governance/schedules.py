@@ -18,6 +18,7 @@ from django_q.models import Schedule, Task
 from django_q.tasks import async_task
 
 from governance.errors import Refusal
+from governance.extensions import JOBS
 from governance.models import Job, Run, SignInAttempt
 from governance.sql import fetch
 
@@ -31,7 +32,6 @@ class Recurring(NamedTuple):
     backlog: str
 
 
-JOBS: dict[str, Recurring] = {}
 RUNNING: ContextVar[Run | None] = ContextVar("running", default=None)
 SILENCE_ALLOWED = timedelta(minutes=5)
 RUNS_KEPT_FOR = timedelta(days=30)
@@ -44,11 +44,11 @@ def every(minutes: int, name: str, step: str, unit: str = "", backlog: str = "")
 
     `unit` says what it counts, unless it calls `note`. `backlog` names a function that counts what is left.
     """
-    JOBS[name] = Recurring(step, minutes, unit, backlog)
+    JOBS.register(name, Recurring(step, minutes, unit, backlog))
 
 
 def install_schedules() -> None:
-    Schedule.objects.exclude(name__in=JOBS).delete()
+    Schedule.objects.exclude(name__in=list(JOBS)).delete()
     for name, job in JOBS.items():
         minutes = job.minutes
         timing = {"schedule_type": "I", "minutes": minutes, "next_run": timezone.now() + timedelta(minutes=minutes)}

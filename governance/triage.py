@@ -14,6 +14,7 @@ from governance import audit, payloads, people, reviews
 from governance.actors import Actor
 from governance.credentials import refuse_credentials
 from governance.errors import Conflict, Invalid, Refusal
+from governance.extensions import REVIEW_KINDS
 from governance.models import AuditEvent, Review
 
 MOST_AT_ONCE = 200
@@ -30,7 +31,7 @@ def in_fair_shares(found: QuerySet[Review]) -> QuerySet[Review]:
 def floods(found: QuerySet[Review]) -> list[dict[str, object]]:
     sources = found.order_by().values("actor__name", "kind").annotate(more=Count("pk") - reviews.FROM_ONE_SOURCE)
     return [
-        {**each, "label": reviews.KINDS[each["kind"]].label}
+        {**each, "label": REVIEW_KINDS[each["kind"]].label}
         for each in sources.filter(more__gt=0).order_by("-more")[:10]
     ]
 
@@ -108,7 +109,7 @@ def reject_all(*, actor: Actor, seen: Collection[tuple[UUID, int]], note: str = 
     for review_id, revision in seen:
         try:
             review = reviews.require_open(reviews.get_review(actor, review_id))
-            if not (kind := reviews.KINDS[review.kind]).rejection:
+            if not (kind := REVIEW_KINDS[review.kind]).rejection:
                 raise Conflict(f"{review} is no request, and must be decided by itself.")
             if review.revision != revision:
                 raise Conflict(f"{review} has been edited since it was listed.")
@@ -141,7 +142,7 @@ def undo(*, actor: Actor, review_id: UUID, reason: str = "", revision: int | Non
         if revision not in (None, review.revision):
             raise Conflict(f"That was undone already, and {review.closed_by} has decided it again.")
         refuse_credentials(reason, "reason")
-        reviews.KINDS[review.kind].undo(review, actor, reason or "The decision was undone.")
+        REVIEW_KINDS[review.kind].undo(review, actor, reason or "The decision was undone.")
     return review
 
 

@@ -5,8 +5,7 @@ class MemoryConfig(AppConfig):
     name = "memory"
 
     def ready(self) -> None:
-        from governance import constitution, groups, payloads
-        from governance.enrolment import GRANTS
+        from governance import extensions
         from governance.reviews import register
         from memory import jobs
         from memory.cells import contradictions, pending
@@ -16,12 +15,10 @@ class MemoryConfig(AppConfig):
         from memory.reviews.kinds import CellReview
         from memory.safety.altered import AlteredReview
         from memory.safety.quarantine import QuarantineReview
-        from memory.snapshots import kinds as snapshots
         from memory.snapshots.cells import CELLS
         from memory.storage import book, integrity
         from memory.storage.keys import key_of_subject
         from memory.storage.reads import has_grants
-        from memory.transfer import format as transfer
         from memory.transfer.cells import Cells
         from memory.transfer.settings import Collections, Constitution, Groups, Vocabulary
 
@@ -36,13 +33,15 @@ class MemoryConfig(AppConfig):
         register(FlagReview(pending.FLAG, "Flagged as wrong"))
         register(AlteredReview(integrity.ALTERED, "Altered entry"))
         register(renewal.DueReview(renewal.DUE, "Rule due"))
-        pending.MOOT_WHEN[renewal.DUE] = renewal.is_moot
-        GRANTS.append(has_grants)
-        groups.FOLLOW_UPS.append(book.advance)
-        payloads.KEYS.append(key_of_subject)
-        constitution.EFFECTS.append(constitution_preview.effects)
-        constitution.FOLLOW_UPS.append(stages.reconsider)
-        snapshots.KINDS["cell"] = CELLS
-        transfer.KINDS |= {"collection": Collections(), "vocabulary": Vocabulary(), "constitution": Constitution()}
-        transfer.KINDS |= {"group": Groups(), "cell": Cells()}
+        extensions.GRANT_CHECKS.register("cells", has_grants)
+        extensions.ENCRYPTION_KEYS.register("cells", key_of_subject)
+        extensions.AMENDMENT_PREVIEWS.register("cells", constitution_preview.effects)
+        extensions.AFTER_AMENDMENT.register("stages", stages.reconsider)
+        extensions.AFTER_GROUP_CHANGE.register("rule book", book.advance)
+        extensions.SNAPSHOT_KINDS.register("cell", CELLS)
+        extensions.EXPORT_KINDS.register("collection", Collections())
+        extensions.EXPORT_KINDS.register("vocabulary", Vocabulary())
+        extensions.EXPORT_KINDS.register("constitution", Constitution())
+        extensions.EXPORT_KINDS.register("group", Groups())
+        extensions.EXPORT_KINDS.register("cell", Cells())
         jobs.register()

@@ -72,4 +72,4 @@ def addressed_to(actor: Actor, run: str = "") -> CellQuerySet:
     """A person, who is nobody's destination, gets them all."""
     mine = Q() if actor.is_person else Q(tags__overlap=actor.grants("audience"))
     of_run = reads.with_metadata({"run": run.strip()} if run.strip() else None)
-    return reads.visible_cells(actor).live().whole().filter(mine, of_run, collection=COLLECTION)
+    return reads.visible_cells(actor).live().with_related().filter(mine, of_run, collection=COLLECTION)

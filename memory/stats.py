@@ -22,7 +22,7 @@ FRESH = timedelta(minutes=4)
 def counted() -> dict[str, Any]:
     cells = list(Cell.objects.live().values_list("collection", "stage").annotate(Count("pk")))
     recent = AuditEvent.objects.filter(created_at__gte=timezone.now() - timedelta(days=DAYS)).order_by()
-    kinds = {name: Count("pk", condition) for name, condition in activity.KINDS.items()}
+    kinds = {name: Count("pk", condition) for name, condition in activity.EVENT_FILTERS.items()}
     days: Any = recent.values(day=TruncDate("created_at")).annotate(**kinds)
     return {
         "cells": cells,

@@ -22,7 +22,7 @@ from memory.models.cells import CellQuerySet
 from memory.recall.hits import Hit
 from memory.rules.delivery import Delivery, not_ruled_out
 from memory.storage import reads
-from memory.storage.integrity import trusted
+from memory.storage.integrity import withhold_altered
 from openmemo.rules.tags import admits
 
 ALWAYS, RECENT = "a core block", "a recent turn"
@@ -34,7 +34,7 @@ def blocks(actor: Actor) -> CellQuerySet:
     """Its own, and people's. Another agent's would let that one speak in every turn of this one."""
     trusted_owner = Q() if actor.is_person else Q(owner=actor.principal) | ~Q(owner__kind=Principal.Kind.AGENT)
     for_it = not_ruled_out([] if actor.is_person else [actor.tag("agent")])
-    return reads.visible_cells(actor).live().whole().filter(reads.in_tier(CORE), trusted_owner, for_it)
+    return reads.visible_cells(actor).live().with_related().filter(reads.in_tier(CORE), trusted_owner, for_it)
 
 
 def set_block(*, actor: Actor, name: str, draft: Draft, delete: bool = False) -> Outcome:
@@ -59,12 +59,14 @@ def log_turn(*, actor: Actor, conversation: str, role: str, draft: Draft) -> Out
 
 def turns(actor: Actor, conversation: str) -> CellQuerySet:
     own = Q() if actor.is_person else Q(owner=actor.principal)
-    return reads.visible_cells(actor).live().whole().filter(own, reads.in_scene(conversation), reads.in_tier(TURN))
+    return (
+        reads.visible_cells(actor).live().with_related().filter(own, reads.in_scene(conversation), reads.in_tier(TURN))
+    )
 
 
 def last(found: CellQuerySet, most: int) -> list[Cell]:
     """The newest first."""
-    return trusted(found.order_by("-sequence")[:most])
+    return withhold_altered(found.order_by("-sequence")[:most])
 
 
 def assemble_tiers(actor: Actor, *, conversation: str, recent: int, **task: Any) -> Context:
@@ -72,7 +74,7 @@ def assemble_tiers(actor: Actor, *, conversation: str, recent: int, **task: Any)
 
     def leading(reader: Actor, delivery: Delivery, room: int) -> list[Loaded]:
         loaded = blocks(reader).filter(delivery.memories).order_by("sequence")
-        core = [whole(Hit(cell, why=[ALWAYS])) for cell in trusted(loaded) if admits(cell.tags, delivery.tags)]
+        core = [whole(Hit(cell, why=[ALWAYS])) for cell in withhold_altered(loaded) if admits(cell.tags, delivery.tags)]
         room = int((room - sum(map(size_of, core))) * (RECENT_SHARE if task["text"].strip() else 1))
         latest: list[Loaded] = []
         for cell in last(turns(reader, conversation).filter(delivery.memories), recent):

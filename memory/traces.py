@@ -65,7 +65,7 @@ def sessions_of(agent: Actor, until: datetime) -> list[Receipt]:
 
 
 def holding(agent: Actor, receipt: Receipt) -> Holding:
-    given, now = dict(receipts.rules_in(receipt)), {rule.id: rule for rule in Cell.objects.in_force().whole()}
+    given, now = dict(receipts.rules_in(receipt)), {rule.id: rule for rule in Cell.objects.in_force().with_related()}
     then = versions_in({id: Move(number, 0) for id, number in given.items()})
     agent, held = Actor(agent.principal, key=receipt.key), []
     for id, number in given.items():
@@ -94,7 +94,9 @@ def trails(cell: Cell, before: datetime | None = None) -> list[Trail]:
         if len(sessions) == SESSIONS and (receipt.actor_id, receipt.session_id) not in sessions:
             break  # The next page begins here.
         sessions[receipt.actor_id, receipt.session_id] = receipt  # So the earliest stays.
-    wrote = AuditEvent.objects.filter(activity.KINDS["writes"]).exclude(subject_id=cell.id).order_by("created_at")
+    wrote = (
+        AuditEvent.objects.filter(activity.EVENT_FILTERS["writes"]).exclude(subject_id=cell.id).order_by("created_at")
+    )
     following = [
         wrote.filter(actor=actor, session_id=session, created_at__gte=each.created_at).values("pk")[:WRITES]
         for (actor, session), each in sessions.items()

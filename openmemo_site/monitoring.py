@@ -20,9 +20,10 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from rest_framework.request import Request
 
-from governance import reviews, schedules
+from governance import schedules
 from governance.api.base import KeyView
 from governance.errors import Forbidden
+from governance.extensions import REVIEW_KINDS
 from governance.models import Review
 from memory import stats
 from memory.models import Cell, Receipt
@@ -82,7 +83,7 @@ class Store(Collector):
         now, tally, heartbeat = timezone.now(), stats.current(), schedules.heartbeat()
         waiting = dict(Review.objects.waiting().values_list("kind").annotate(Count("pk")))
         oldest = Review.objects.waiting().aggregate(since=Min("created_at"))["since"] or now
-        yield labelled("reviews_waiting", "Reviews that wait.", "kind", dict.fromkeys(reviews.KINDS, 0) | waiting)
+        yield labelled("reviews_waiting", "Reviews that wait.", "kind", dict.fromkeys(REVIEW_KINDS, 0) | waiting)
         yield labelled("cells", "Active cells.", "stage", stats.by_stage(tally))
         yield labelled(
             "backlog", "Work left.", "of", {name: tally.figures[name] for name in ("unembedded", "unchecked")}

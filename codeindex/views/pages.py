@@ -65,7 +65,7 @@ def code(request: HttpRequest, actor: Actor) -> HttpResponse:
 def stale(request: HttpRequest, actor: Actor) -> HttpResponse:
     waiting = Review.objects.open().filter(kind=STALE).order_by("rank", "created_at")
     listed = list(waiting[:LISTED])
-    cells = Cell.objects.whole().in_bulk([review.subject_id for review in listed])
+    cells = Cell.objects.with_related().in_bulk([review.subject_id for review in listed])
     anchors.mark(actor, cells.values())
     context = {
         "items": [(review, cells[review.subject_id]) for review in listed],

@@ -12,6 +12,7 @@ from governance.api.fields import MAX_REASON, Choice, Input, Text
 from governance.api.pagination import PageQuery, page
 from governance.api.schema import AGENT_ID, example, page_of, replies
 from governance.credentials import masked
+from governance.extensions import REVIEW_KINDS
 from governance.links import absolute_url
 from governance.models import Review
 
@@ -21,7 +22,7 @@ class ReviewQuery(PageQuery):
     kind = Text(required=False)
 
     def validate_kind(self, kind: str) -> str:
-        return Choice(list(reviews.KINDS)).to_internal_value(kind)
+        return Choice(list(REVIEW_KINDS)).to_internal_value(kind)
 
 
 @example(action="reject", token="The review's token", note="We keep the backup.")
@@ -70,7 +71,7 @@ class ReviewState(serializers.Serializer):
 
 class ReviewView(KeyView):
     def present(self, review: Review) -> dict[str, Any]:
-        showing = reviews.show(review) if self.actor.is_person else None  # First: this closes a moot one.
+        showing = reviews.close_if_moot_and_show(review) if self.actor.is_person else None
         state = {
             "id": review.id,
             "kind": review.kind,

@@ -8,9 +8,9 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
-from governance import reviews
 from governance.credentials import masked, masked_json
 from governance.diffs import Run, word_diff
+from governance.extensions import REVIEW_KINDS
 from governance.models import Review
 
 register = template.Library()
@@ -64,12 +64,12 @@ def ago(moment: datetime) -> SafeString:
 
 @register.filter
 def kind_label(review: Review) -> str:
-    return reviews.KINDS[review.kind].label
+    return REVIEW_KINDS[review.kind].label
 
 
 @register.filter
 def can_be_rejected(review: Review) -> bool:
-    return review.is_open and bool(reviews.KINDS[review.kind].rejection)
+    return review.is_open and bool(REVIEW_KINDS[review.kind].rejection)
 
 
 @register.simple_tag

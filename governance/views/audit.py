@@ -19,7 +19,7 @@ SUBJECTS = ("cell", "review", "belief", "key", "agent", "group", "person", "webh
 class AuditFilters(Filters):
     who = forms.CharField(widget=forms.SearchInput({"placeholder": "Person or agent", "data-key": "/"}))
     about = forms.ChoiceField(
-        choices=[("", "Everything"), *((name, name.capitalize()) for name in (*activity.KINDS, *SUBJECTS))]
+        choices=[("", "Everything"), *((name, name.capitalize()) for name in (*activity.EVENT_FILTERS, *SUBJECTS))]
     )
     since = forms.DateField(label="From", widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", widget=forms.DateInput({"type": "date"}))
@@ -31,7 +31,7 @@ class AuditFilters(Filters):
         if "who" in chosen:
             found &= Q(actor__in=list(Principal.objects.filter(handle=fold(chosen["who"]))))
         if about := chosen.get("about"):
-            found &= activity.KINDS.get(about) or Q(action__startswith=f"{about}.") & (
+            found &= activity.EVENT_FILTERS.get(about) or Q(action__startswith=f"{about}.") & (
                 activity.NOT_CELLS if about != "cell" else Q()
             )
         if "since" in chosen:

@@ -17,6 +17,7 @@ from governance import constitution, reviews, schedules, triage
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
 from governance.errors import Invalid, Refusal
+from governance.extensions import REVIEW_KINDS
 from governance.forms import Filters, Form, LongText, unix_lines
 from governance.models import KeyUsage, Person, Review, Role
 from governance.views.base import dashboard, form_status
@@ -28,7 +29,7 @@ SNOOZES = {"an hour": timedelta(hours=1), "a day": timedelta(days=1), "a week": 
 class QueueFilters(Filters):
     q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Search", "data-key": "/"}))
     kind = forms.ChoiceField(
-        choices=lambda: [("", "Any kind"), *((kind.name, kind.label) for kind in reviews.KINDS.values())]
+        choices=lambda: [("", "Any kind"), *((kind.name, kind.label) for kind in REVIEW_KINDS.values())]
     )
     status = forms.ChoiceField(
         choices=[("open", "Waiting"), ("mine", "Mine"), ("snoozed", "Snoozed"), ("closed", "Decided")]
@@ -99,7 +100,7 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
                 },
             )
     selected = reviews.get_review(actor, id) if id else next(iter(listed), None)
-    showing = selected and reviews.show(selected)
+    showing = selected and reviews.close_if_moot_and_show(selected)
     place = listed.index(selected) if selected in listed else -1
     context = {
         "filters": filters,
@@ -137,7 +138,7 @@ def act(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list
     else:
         # Only the id: a message would copy the text into the session, which is neither encrypted nor erased.
         held = "led_to" in decided.details and "The change is held, and now waits in this queue."
-        messages.success(request, held or reviews.KINDS[decided.kind].outcomes[decision.action])
+        messages.success(request, held or REVIEW_KINDS[decided.kind].outcomes[decision.action])
         request.session["decided"] = {"id": str(id), "revision": decided.revision}
     return to_the_next(request, id, listed)
 

@@ -102,7 +102,7 @@ class Cells(CellView):
             Q() if status == "all" else reads.with_status(status, moment),
         ]
         if not moment:
-            return self.listing(query, reads.visible_cells(actor).whole().filter(*conditions), present_cell)
+            return self.listing(query, reads.visible_cells(actor).with_related().filter(*conditions), present_cell)
         versions = reads.versions_at(actor, moment).filter(*conditions).annotate(sequence=F("cell__sequence"))
         return self.listing(query, versions, lambda cell: present_cell(cell, moment))
 

@@ -91,7 +91,7 @@ class Summaries(KeyView):
     def get(self, request: Request) -> Response:
         """List an agent's own profile, categories or episodes. People get everyone's."""
         query, reader = self.read_query(SummaryQuery), self.viewpoint
-        found = summaries.whole().filter(
+        found = summaries.with_related().filter(
             **{name: query[name] for name in ("level", "parent") if name in query} or {"level": 0}
         )
 

@@ -10,9 +10,10 @@ from governance import tags
 from governance.api.base import KeyView
 from governance.api.fields import SessionInput
 from governance.api.schema import AGENT_ID, replies
+from governance.extensions import CONTEXT_SOURCES
 from memory.api import first_client
 from memory.api.serializers import inputs, outputs
-from memory.context import assembly, extras, receipts
+from memory.context import assembly, receipts
 from memory.context.assembly import assemble
 from memory.context.budget import cells_of
 from memory.context.budgeted_recall import recall
@@ -36,7 +37,7 @@ class Context(KeyView):
         self, assembling: Callable[..., assembly.Context], shape: type[inputs.ContextInput]
     ) -> assembly.Context:
         asked = self.read(shape)
-        without = [name for name in extras.SOURCES if not asked.pop(name)]
+        without = [name for name in CONTEXT_SOURCES if not asked.pop(name)]
         return assembling(self.viewpoint, given=asked.pop("tags"), without=without, **asked)
 
     def answer(self, context: assembly.Context, **memories: Any) -> Response:

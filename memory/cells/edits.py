@@ -1,6 +1,7 @@
 """Changing a cell: editing, reverting, deleting, and asking a person to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from uuid import UUID
 
@@ -12,6 +13,7 @@ from governance.errors import Conflict, Invalid, NotFound, Stale
 from governance.idempotency import ON_TIME, Attempt, Timing
 from governance.models import Review
 from governance.payloads import ERASED
+from governance.reviews import Commit
 from memory.cells import hierarchy, pending, store
 from memory.cells.outcomes import Outcome
 from memory.cells.screening import is_suspect
@@ -22,7 +24,7 @@ from memory.rules import holds
 from memory.rules.holds import Check
 from memory.storage import anchors, permissions
 from memory.storage.index import embed_ahead
-from memory.storage.integrity import is_altered
+from memory.storage.integrity import withhold_if_altered
 from memory.storage.reads import get_cell, visible_cells, visible_versions
 
 
@@ -35,9 +37,9 @@ class Edit:
     reason: str
     attempt: Attempt | None
     timing: Timing = ON_TIME
-    # A review that this change settles, and what closes it in the same transaction.
+    # A review that this change settles, and the transaction that closes it.
     review: Review | None = None
-    close_review: Callable[[], None] | None = None
+    commit: Commit | None = None
 
     def run(self, action: str, perform: Callable[[], Outcome]) -> Outcome:
         with audit.refusals(self.actor, action, self.cell_id):
@@ -54,9 +56,14 @@ class Edit:
         permissions.require_reason(cell, self.reason)
         return cell
 
+    @contextmanager
+    def locked(self, cell: Cell, state: CellState) -> Iterator[None]:
+        """A transaction in which the cell is still as it was read."""
+        with self.commit() if self.commit else transaction.atomic():
+            store.lock(cell, touches_rules=state.mandatory)
+            yield
+
     def recorded(self, outcome: Outcome) -> Outcome:
-        if self.close_review:
-            self.close_review()
         if self.attempt:
             self.attempt.record(self.actor, outcome.stored()).save(force_insert=True)
         return outcome
@@ -64,7 +71,7 @@ class Edit:
     def apply(self, cell: Cell, state: CellState, change: str, screened: CellState | None) -> Outcome:
         """What `state` has in common with `screened` is not screened again."""
         permissions.require_allowed(self.actor, state, cell)
-        if is_altered(cell):
+        if withhold_if_altered(cell):
             raise Conflict("This entry was altered outside OpenMemo. Decide its review first.", code="altered")
         if not state.difference_from(cell.state):
             return self.recorded(Outcome("unchanged", cell))
@@ -82,18 +89,15 @@ class Edit:
         embedded = embed_ahead([state.content] if state.content != cell.content else [])
 
         def commit(check: Check | None) -> Outcome:
-            store.lock(cell, touches_rules=state.mandatory)
-            if check and check.holds:
-                return self.hold(cell, state, pending.HELD_EDIT, check)
-            store.change(store.Step(self.actor, cell, state, change, self.reason, self.review), embedded)
-            if cell.status in (Status.HELD, Status.QUARANTINED):
-                return self.recorded(Outcome.under_review(str(cell.status), cell, pending.review_of(cell)))
-            return self.recorded(Outcome("updated", cell, check=check))
+            with self.locked(cell, state):
+                if check and check.holds:
+                    return self.hold(cell, state, pending.HELD_EDIT, check)
+                store.change(store.Step(self.actor, cell, state, change, self.reason, self.review), embedded)
+                if cell.status in (Status.HELD, Status.QUARANTINED):
+                    return self.recorded(Outcome.under_review(str(cell.status), cell, pending.review_of(cell)))
+                return self.recorded(Outcome("updated", cell, check=check))
 
-        if holds.needs_check(cell.state, state):
-            return holds.when_checked(state, cell.id, commit)
-        with transaction.atomic():
-            return commit(None)
+        return holds.when_checked(state, cell.id, commit) if holds.needs_check(cell.state, state) else commit(None)
 
     def delete(self, cell: Cell) -> Outcome:
         if cell.status == Status.DELETED:
@@ -102,21 +106,18 @@ class Edit:
         hierarchy.require_movable(self.actor, cell, state)
         if cell.mandatory and (kind := pending.required_kind(self.actor, state, constitution.current(), cell.state)):
             return self.request(cell, state, kind)
-        with transaction.atomic():
-            store.lock(cell)
+        with self.locked(cell, state):
             store.change(store.Step(self.actor, cell, state, "deleted", self.reason, self.review))
             return self.recorded(Outcome("deleted", cell))
 
     def request(self, cell: Cell, state: CellState, kind: str) -> Outcome:
         check = holds.check_rule(state, cell.id, self.actor) if holds.needs_check(cell.state, state) else None
-        with transaction.atomic():
-            store.lock(cell, touches_rules=state.mandatory)
+        with self.locked(cell, state):
             return self.hold(cell, state, kind, check)
 
-    @transaction.atomic
     def quarantine(self, cell: Cell, state: CellState, then: str | None) -> Outcome:
-        store.lock(cell, touches_rules=state.mandatory)
-        return self.hold(cell, state, pending.QUARANTINE, None, then=then)
+        with self.locked(cell, state):
+            return self.hold(cell, state, pending.QUARANTINE, None, then=then)
 
     def hold(self, cell: Cell, state: CellState, kind: str, check: Check | None, **details: str | None) -> Outcome:
         # A twin that the asker cannot see stays a secret: approval will meet it instead.
@@ -160,7 +161,7 @@ def edit_cell(
             raise Conflict(f"This entry is {cell.status}. {way_back} to bring it back.", code="not_active")
         return edit.apply(cell, state, "edited", screened=cell.state)
 
-    return edit.run("cell.edit", perform if version is not None else lambda: whatever_the_version(perform))
+    return edit.run("cell.edit", perform if version is not None else lambda: retry_on_stale(perform))
 
 
 def revert_cell(
@@ -225,7 +226,7 @@ def delete_cell(
     def perform() -> Outcome:
         return edit.delete(edit.changeable_cell(version))
 
-    return edit.run("cell.delete", perform if version else lambda: whatever_the_version(perform))
+    return edit.run("cell.delete", perform if version else lambda: retry_on_stale(perform))
 
 
 def propose_change(
@@ -257,10 +258,10 @@ def propose_change(
             return edit.quarantine(cell, state, then=pending.CHANGE_REQUEST)
         return edit.request(cell, state, pending.CHANGE_REQUEST)
 
-    return edit.run("cell.propose", lambda: whatever_the_version(perform))
+    return edit.run("cell.propose", lambda: retry_on_stale(perform))
 
 
-def whatever_the_version(perform: Callable[[], Outcome]) -> Outcome:
+def retry_on_stale(perform: Callable[[], Outcome]) -> Outcome:
     """For requests that name no version: if another change comes between the read and the lock, read again."""
     for _ in range(5):
         try:

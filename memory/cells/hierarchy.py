@@ -9,7 +9,7 @@ from governance.actors import Actor
 from governance.errors import Conflict, Invalid
 from memory.domain.state import CellState, Status
 from memory.models import Cell
-from memory.storage.integrity import trusted
+from memory.storage.integrity import withhold_altered
 from memory.storage.reads import visible_cells
 
 
@@ -45,8 +45,10 @@ def parent_tags(state: CellState) -> set[str]:
 
 
 def members(actor: Actor) -> list[Cell]:
-    found = visible_cells(actor).live().whole().filter(collection__in=LEVELS, mandatory=False).order_by("sequence")
-    return [cell for cell in trusted(found) if own_tag(cell.state)]
+    found = (
+        visible_cells(actor).live().with_related().filter(collection__in=LEVELS, mandatory=False).order_by("sequence")
+    )
+    return [cell for cell in withhold_altered(found) if own_tag(cell.state)]
 
 
 def require_placed(actor: Actor, state: CellState, beside: Iterable[CellState] = (), but: Cell | None = None) -> None:

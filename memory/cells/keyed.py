@@ -9,7 +9,7 @@ from django.db.models import Q
 from governance import idempotency
 from governance.actors import Actor
 from governance.errors import Invalid, Stale
-from governance.locks import taking_turns
+from governance.locks import advisory_lock
 from memory.cells import edits
 from memory.cells.outcomes import Outcome
 from memory.cells.stale_writes import deleted_meanwhile
@@ -24,7 +24,7 @@ def set_keyed(*, actor: Actor, key: str, draft: Draft, delete: bool = False) -> 
         raise Invalid(content="This field is required.")
     (metadata := copy(draft.fields.get("metadata", {})))[KEY] = key
     fields = {**draft.fields, "metadata": metadata}
-    with taking_turns(f"keyed {actor.principal.pk} {key}"):
+    with advisory_lock(f"keyed {actor.principal.pk} {key}"):
         # A retry may find a cell where the first try found none, so it cannot be left to the write that it becomes.
         if draft.idempotency_key and (first := idempotency.first_outcome(actor, draft.idempotency_key)):
             return Outcome.replayed(first)

@@ -1,7 +1,6 @@
 """Opening reviews on cells. A new cell is stored as held; a change waits on its review alone."""
 
 import json
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -10,13 +9,13 @@ from uuid import UUID
 from governance import payloads, reviews
 from governance.actors import Actor
 from governance.constitution import Constitution
+from governance.extensions import REVIEW_KINDS
 from governance.models import Payload, Review, Visibility
 from governance.models.history import digest_of
 from governance.text import canonical_json
 from memory.domain.state import LIVE, CellState, Status
 from memory.models import Cell
 from memory.rules.holds import Check
-from memory.storage.integrity import ALTERED
 from memory.storage.keys import keys_of
 
 HELD_RULE = "held_rule"
@@ -26,11 +25,10 @@ CHANGE_REQUEST = "change_request"
 SHARED_WRITE = "shared_write"
 FLAG = "flag"
 QUARANTINE = "quarantine"
-KINDS = (HELD_RULE, HELD_EDIT, PROPOSAL, CHANGE_REQUEST, SHARED_WRITE, QUARANTINE)
+PROPOSING_KINDS = (HELD_RULE, HELD_EDIT, PROPOSAL, CHANGE_REQUEST, SHARED_WRITE, QUARANTINE)
 REQUESTS = (PROPOSAL, CHANGE_REQUEST, FLAG)  # An agent may have only so many open.
 RANK_OF_RULES, RANK_OF_OTHERS, RANK_OF_MEMORIES = 10, 50, 70
 IN_PAYLOAD = ("content", "metadata")
-MOOT_WHEN: dict[str, Callable[[Review, Cell], bool]] = {}  # For the kinds that other modules register.
 
 
 def required_kind(actor: Actor, state: CellState, policy: Constitution, old: CellState | None = None) -> str | None:
@@ -53,7 +51,7 @@ def earlier_request(actor: Actor, fingerprint: str) -> Review | None:
 
 def review_of(held: Cell) -> Review:
     return (
-        Review.objects.filter(subject_id=held.id, kind__in=KINDS)
+        Review.objects.filter(subject_id=held.id, kind__in=PROPOSING_KINDS)
         .exclude(details__has_key="changes")
         .latest("created_at")
     )
@@ -128,12 +126,6 @@ def proposed_state(review: Review, cell: Cell) -> CellState:
 
 def is_moot(review: Review, cell: Cell) -> bool:
     """Whether nothing is left to decide: the entry has gone, or is already as the review would make it."""
-    if review.kind in MOOT_WHEN:
-        return MOOT_WHEN[review.kind](review, cell)
-    if review.kind == FLAG:
-        return cell.present_status not in LIVE or cell.content != review.payload.content
-    if review.kind not in KINDS:
-        return review.kind == ALTERED and not cell.withheld
     if not is_change(review):
         return cell.present_status not in (Status.HELD, Status.QUARANTINED)
     proposed = proposed_state(review, cell)
@@ -144,5 +136,5 @@ def is_moot(review: Review, cell: Cell) -> bool:
 def close_moot(actor: Actor, cell: Cell, *, but: Review | None) -> None:
     others = Review.objects.open().filter(subject_id=cell.id).exclude(pk__in=[but.pk] if but else [])
     for review in others.select_for_update(no_key=True):
-        if is_moot(review, cell):
+        if REVIEW_KINDS[review.kind].is_moot(review, cell):
             reviews.close(review, actor, Review.Status.MOOT)

@@ -24,5 +24,5 @@ def is_overtaken(actor: Actor, timing: Timing, cell: Cell) -> bool:
 def deleted_meanwhile(actor: Actor, timing: Timing, which: Q) -> Cell | None:
     if not timing.made_at:
         return None
-    deleted = Cell.objects.whole().filter(which, status=Status.DELETED, updated_at__gte=timing.made_at)
+    deleted = Cell.objects.with_related().filter(which, status=Status.DELETED, updated_at__gte=timing.made_at)
     return next((cell for cell in deleted if is_overtaken(actor, timing, cell)), None)

@@ -25,7 +25,7 @@ from memory.recall.scope import Scope
 from memory.recall.search import search
 from memory.rules.delivery import Delivery, deliver
 from memory.storage import anchors
-from memory.storage.integrity import trusted
+from memory.storage.integrity import withhold_altered
 from openmemo.rules.block import rules_hash, rules_section
 from openmemo.rules.paths import paths_in
 
@@ -148,10 +148,10 @@ def size_of(loaded: Loaded) -> int:
 
 
 def anchored_in(actor: Actor, delivery: Delivery, files: Collection[str]) -> list[Cell]:
-    if not (condition := files and anchors.Registered.code.in_files(actor, files, delivery.tags)):
+    if not (condition := files and anchors.resolver().in_files(actor, files, delivery.tags)):
         return []
     found = Scope(actor, delivery.memories & AWAKE).rows.filter(condition).select_related("owner", "scene")
-    return [cell for cell in trusted(found.order_by("-sequence")[:UNASKED]) if cell not in delivery.critical]
+    return [cell for cell in withhold_altered(found.order_by("-sequence")[:UNASKED]) if cell not in delivery.critical]
 
 
 def memories_for(actor: Actor, delivery: Delivery, text: str, prefer_scene: str, policy: Constitution) -> Found:
@@ -168,6 +168,6 @@ def memories_for(actor: Actor, delivery: Delivery, text: str, prefer_scene: str,
     elif not text.strip():
         unasked += cells.order_by("-sequence")[:UNASKED]
     hits = {hit.cell: hit for hit in found.hits}
-    for cell in trusted(unasked):
+    for cell in withhold_altered(unasked):
         hits.setdefault(cell, Hit(cell, why=["its tags are in this context" if triggers else "among the newest"]))
     return replace(found, hits=[hit for cell, hit in hits.items() if cell not in delivery.critical])

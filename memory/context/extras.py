@@ -1,10 +1,11 @@
 """What other apps add to a context, beside its memories."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from governance.actors import Actor
+from governance.extensions import CONTEXT_SOURCES
 
 SHARE = 3  # Together they get at most one part in so many of the room.
 
@@ -16,16 +17,12 @@ class Extra(NamedTuple):
     presented: dict[str, Any]
 
 
-# By the key that asks for them and that holds them in the reply. Each takes a query and the context's tags.
-SOURCES: dict[str, Callable[[Actor, str, Collection[str]], Iterable[Extra]]] = {}
-
-
 def load(
     actor: Actor, query: str, tags: Collection[str], room: int, without: Collection[str]
 ) -> dict[str, list[Extra]]:
-    found: dict[str, list[Extra]] = {name: [] for name in SOURCES}
+    found: dict[str, list[Extra]] = {name: [] for name in CONTEXT_SOURCES}
     left = room // SHARE
-    for name, source in SOURCES.items():
+    for name, source in CONTEXT_SOURCES.items():
         for extra in source(actor, query, tags) if left > 0 and query.strip() and name not in without else ():
             if (size := len(extra.entry.encode())) <= left:
                 found[name].append(extra)

@@ -11,6 +11,7 @@ from django.db.models import OuterRef, Q, QuerySet
 from governance.actors import Actor
 from memory.cells.block import defused
 from memory.cells.contradictions import is_claim, rivals_of
+from memory.cells.pairs import meet
 from memory.context.budgeted_recall import filters
 from memory.domain import layers
 from memory.domain.state import Status
@@ -22,7 +23,6 @@ from memory.recall.hits import Hit
 from memory.recall.scope import Scope
 from memory.recall.search import search
 from memory.rules.holds import accepted_beside
-from memory.rules.pairs import meet
 from memory.storage import reads
 
 EARLIER_TEXTS = 3  # For each source.

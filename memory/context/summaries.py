@@ -36,7 +36,7 @@ class Shown:
         return head + "".join(quoted(f"- {line.text}") for line in self.lines)
 
 
-def whole() -> QuerySet[Summary]:
+def with_related() -> QuerySet[Summary]:
     return Summary.objects.select_related("owner", "scene", "parent__owner", "parent__parent__owner")
 
 
@@ -44,7 +44,7 @@ def show(reader: Actor, summaries: Sequence[Summary], among: Q | None = None) ->
     """Those with no line left are left out. A profile mixes cells of every visibility, so it is its owner's."""
     summaries = [s for s in summaries if reader.is_person or s.level != Level.PROFILE or s.owner == reader.principal]
     cited = {line[0] for summary in summaries for line in summary.lines}
-    found = reads.visible_cells(reader).live().whole().filter(among or Q(), pk__in=cited)
+    found = reads.visible_cells(reader).live().with_related().filter(among or Q(), pk__in=cited)
     cells = {(str(cell.id), cell.version): cell for cell in found if cell.is_intact}
     shown = [
         Shown(summary, [Line(c, c.content[i:j]) for id, n, i, j in summary.lines if (c := cells.get((id, n)))])
@@ -57,7 +57,7 @@ def standing_for(reader: Actor, left_out: Sequence[Cell], among: Q) -> list[Show
     """The lowest level that covers these cells in a few summaries, with their own lines first."""
     rank = {cell.id: place for place, cell in enumerate(left_out)}
     episodes = dict(Cell.objects.filter(pk__in=rank).values_list("pk", "placement__episode"))
-    known = whole().in_bulk(filter(None, episodes.values()))
+    known = with_related().in_bulk(filter(None, episodes.values()))
     level = list(dict.fromkeys(known[episodes[each]] for each in rank if episodes.get(each) in known))
     while len(level) > MOST:
         above = [

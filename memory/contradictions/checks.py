@@ -14,7 +14,7 @@ from governance.errors import Stale
 from governance.models import Principal, Role, Visibility
 from governance.sql import fetch
 from memory import jobs
-from memory.cells import contradictions, store
+from memory.cells import contradictions, pairs, store
 from memory.cells.contradictions import is_claim
 from memory.cells.pending import RANK_OF_MEMORIES, RANK_OF_RULES
 from memory.domain.state import CellType, Status
@@ -27,7 +27,7 @@ from memory.lifecycle import consolidation
 from memory.models import Cell, Contradiction, RuleBook, Unchecked
 from memory.recall.scope import Scope
 from memory.recall.search import search
-from memory.rules import holds, pairs
+from memory.rules import holds
 from memory.rules.delivery import not_ruled_out
 from memory.rules.rivals import judge_against
 
@@ -91,7 +91,7 @@ def check_next() -> int:
     )
     for cell_id, queued_at, auditing in taken:
         with suppress(Stale):  # One of the two changed meanwhile, so this is tried again.
-            if cell := Cell.objects.live().whole().filter(pk=cell_id).first():
+            if cell := Cell.objects.live().with_related().filter(pk=cell_id).first():
                 check(cell, auditing=auditing)
             Unchecked.objects.filter(pk=cell_id, queued_at=queued_at).delete()
     return len(taken)
@@ -117,7 +117,7 @@ def check(cell: Cell, *, auditing: bool) -> None:
 
 
 def against_other_rules(rule: Cell) -> dict[Cell, Judgement]:
-    overlapping = Cell.objects.in_force().whole().filter(not_ruled_out(rule.tags)).exclude(pk=rule.pk)
+    overlapping = Cell.objects.in_force().with_related().filter(not_ruled_out(rule.tags)).exclude(pk=rule.pk)
     judgements = judge_against(rule.state, overlapping).judgements
     return {other: judgement for other, judgement in judgements.items() if pairs.meet(rule, other)}
 

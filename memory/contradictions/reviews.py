@@ -1,21 +1,19 @@
 """A contradiction before a person: keep either, keep both, or write a merged text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
 
-from django.db import transaction
 from django.db.models import Q
 
 from governance import reviews
-from governance.actors import Actor
 from governance.credentials import masked, refuse_credentials
 from governance.diffs import marked
-from governance.errors import Invalid, Stale
+from governance.errors import Invalid
 from governance.models import Review
-from governance.reviews import Action, Decision, Showing
-from memory.cells import store
+from governance.reviews import Action, Commit, Decision, ReviewDisplay
+from memory.cells import pairs, store
 from memory.domain.state import Status
 from memory.inference.errors import ModelUnavailable
 from memory.judge import Judgement, compare
@@ -23,7 +21,8 @@ from memory.models import AcceptedPair, Cell, Contradiction
 from memory.presenters import present_cell, present_judgement
 from memory.reviews.display import versions_of
 from memory.reviews.kinds import AboutCells
-from memory.rules import holds, pairs
+from memory.rules import holds
+from memory.storage import book
 from memory.storage.index import embed_ahead
 from memory.storage.reads import all_versions
 
@@ -45,14 +44,8 @@ class Pair:
         found = Contradiction.objects.get(review=review)
         if not review.is_open:
             return cls(review, *sorted(as_found(found), key=AGE))
-        older, newer = sorted(Cell.objects.whole().filter(pk__in=[found.older_id, found.newer_id]), key=AGE)
-        if older.present_status == newer.present_status == Status.ACTIVE:
-            return cls(review, older, newer)
-        with transaction.atomic():
-            if reviews.lock(review):
-                reviews.close(review, Actor.maintenance(), Review.Status.MOOT)
-        review.refresh_from_db()
-        return cls.of(review)
+        cells = Cell.objects.with_related().filter(pk__in=[found.older_id, found.newer_id])
+        return cls(review, *sorted(cells, key=AGE))
 
     @property
     def actions(self) -> list[Action]:
@@ -96,34 +89,34 @@ class ContradictionReview(AboutCells):
         MERGE.name: "Merged. One entry has the new text, and the other is superseded.",
     }
 
-    def show(self, review: Review) -> Showing:
+    def show(self, review: Review) -> ReviewDisplay:
         return show(Pair.of(review))
 
-    def decide(self, review: Review, decision: Decision) -> None:
+    def close_if_moot(self, review: Review) -> None:
         pair = Pair.of(review)
-        reviews.confirm(show(pair), decision.token)
-        reviews.require_offered(decision.action, pair.actions)
+        if not pair.older.present_status == pair.newer.present_status == Status.ACTIVE:
+            reviews.close_as_moot(review)
+
+    def lock_entries(self, review: Review, versions: Mapping[str, int]) -> bool:
+        book.lock()
+        cells = Cell.objects.filter(pk__in=versions).order_by("sequence").select_for_update(no_key=True)
+        return {str(pk): version for pk, version in cells.values_list("pk", "version")} == versions
+
+    def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
+        review, pair = display.review, display.context["pair"]
+        actor, note = decision.actor, decision.note or "Decided in review."
         text = merged_text(pair, decision)
         embedded = embed_ahead([text] if text else [])
-        with transaction.atomic():
-            store.lock_both(pair.older, pair.newer)
-            if not reviews.lock(review):
-                raise Stale("Someone else has just decided this.")
-            actor, note = decision.actor, decision.note or "Decided in review."
+        with commit():
             if decision.action == KEEP_BOTH.name:
                 digest = holds.pair_digest(pair.older.content, pair.newer.content)
                 AcceptedPair.objects.bulk_create([AcceptedPair(digest=digest, review=review)], ignore_conflicts=True)
-            else:
-                kept = {KEEP_OLDER.name: pair.older, KEEP_NEWER.name: pair.newer}.get(
-                    decision.action, pair.merge_target
-                )
-                assert kept
-                store.supersede(actor, pair.newer if kept == pair.older else pair.older, kept, note, review)
-                if text and text != kept.content:
-                    store.change(
-                        store.Step(actor, kept, kept.state.changed({"content": text}), "edited", note, review), embedded
-                    )
-            reviews.close(review, actor, Review.Status.APPROVED, action=decision.action, note=decision.note)
+                return
+            kept = {KEEP_OLDER.name: pair.older, KEEP_NEWER.name: pair.newer}.get(decision.action, pair.merge_target)
+            store.supersede(actor, pair.newer if kept == pair.older else pair.older, kept, note, review)
+            if text and text != kept.content:
+                merged = kept.state.changed({"content": text})
+                store.change(store.Step(actor, kept, merged, "edited", note, review), embedded)
 
 
 def merged_text(pair: Pair, decision: Decision) -> str | None:
@@ -136,7 +129,7 @@ def merged_text(pair: Pair, decision: Decision) -> str | None:
     return decision.content
 
 
-def show(pair: Pair) -> Showing:
+def show(pair: Pair) -> ReviewDisplay:
     older, newer = pair.older, pair.newer
     judgement = Judgement("conflict", 0, ["It cannot run now, so it gives no reasons."])
     with suppress(ModelUnavailable):
@@ -145,7 +138,7 @@ def show(pair: Pair) -> Showing:
         {"title": "Older", "cell": older, "runs": marked(masked(older.content), judgement.marks_a)},
         {"title": "Newer", "cell": newer, "runs": marked(masked(newer.content), judgement.marks_b)},
     ]
-    return Showing(
+    return ReviewDisplay(
         review=pair.review,
         sentence=sentence(older, newer),
         template="memory/contradiction.html",

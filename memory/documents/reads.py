@@ -18,7 +18,7 @@ from memory.models import Cell, CellVersion
 from memory.models.cells import CellQuerySet
 from memory.rules.delivery import not_ruled_out
 from memory.storage import reads
-from memory.storage.integrity import trusted
+from memory.storage.integrity import withhold_altered
 from openmemo.documents import FORMAT_OF
 from openmemo.rules.tags import fold
 
@@ -27,7 +27,7 @@ MOST_LINKED = 200
 
 
 def heads(actor: Actor, **metadata: Any) -> CellQuerySet:
-    return reads.visible_cells(actor).live().whole().filter(reads.in_tier(DOCUMENT, **metadata))
+    return reads.visible_cells(actor).live().with_related().filter(reads.in_tier(DOCUMENT, **metadata))
 
 
 def link_name(target: str) -> str:
@@ -44,7 +44,7 @@ def find(actor: Actor, named: str, project: str = "") -> Cell:
         project = ""
     here = not_ruled_out([tags.make("project", project, "project")] if project.strip() else [])
     for condition in conditions:
-        if len(found := trusted(heads(actor).filter(condition, here)[:6])) > 1:
+        if len(found := withhold_altered(heads(actor).filter(condition, here)[:6])) > 1:
             listed = "; ".join(f"{each.id} ({each.metadata['name']}, from {each.owner})" for each in found)
             raise Conflict(f"Several documents have that name. Use an id: {listed}.", code="ambiguous")
         if found:
@@ -69,7 +69,9 @@ def revisions(actor: Actor, head: Cell) -> list[CellVersion]:
 def chunks(actor: Actor, head: Cell, revision: int | None = None) -> tuple[Cell, list[Cell]]:
     """With the head as it was at that revision."""
     if revision in (None, head.version):
-        return head, in_order(trusted(reads.visible_cells(actor).live().whole().filter(of_document(head))))
+        return head, in_order(
+            withhold_altered(reads.visible_cells(actor).live().with_related().filter(of_document(head)))
+        )
     if not (version := next((each for each in revisions(actor, head) if each.number == revision), None)):
         raise NotFound("There is no such revision.")
     ever = Cell.objects.filter(of_document(head)).values("pk")
@@ -105,7 +107,9 @@ def linked(actor: Actor, head: Cell, names: str, among: str) -> list[Cell]:
     wanted = [reads.with_metadata({among: [name]}) for name in head.metadata.get(names, [])[:MOST_LINKED]]
     if not wanted:
         return []
-    return trusted(heads(actor).filter(reduce(or_, wanted), not_ruled_out(head.tags)).exclude(pk=head.pk)[:MOST_LINKED])
+    return withhold_altered(
+        heads(actor).filter(reduce(or_, wanted), not_ruled_out(head.tags)).exclude(pk=head.pk)[:MOST_LINKED]
+    )
 
 
 def links(actor: Actor, head: Cell) -> dict[str, list[Cell]]:

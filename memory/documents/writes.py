@@ -14,7 +14,7 @@ from django.db import transaction
 from governance import access, audit, constitution, schedules, tags
 from governance.actors import Actor
 from governance.errors import Forbidden, Invalid
-from governance.locks import taking_turns
+from governance.locks import advisory_lock
 from governance.models import Principal
 from governance.text import clean_name
 from memory import jobs
@@ -54,7 +54,7 @@ def ingest(*, actor: Actor, name: str, raw: bytes, fields: Changes, reason: str 
         access.require_projects(actor, fields.get("tags", ()))
     name = clean_name("name", re.sub(r"^(\./)+", "", name.replace("\\", "/")))
     read = loaders.read(name, raw)
-    with audit.refusals(actor, "document.ingest"), taking_turns(f"document {name}"):
+    with audit.refusals(actor, "document.ingest"), advisory_lock(f"document {name}"):
         head = earlier(actor, name, fields.get("tags", ())) or Cell(owner=actor.principal)
         given = {**fields, **described(head, name, read)}
         if head.version:
@@ -71,13 +71,13 @@ def ingest(*, actor: Actor, name: str, raw: bytes, fields: Changes, reason: str 
 
 def amend(*, actor: Actor, head: Cell, fields: Changes, reason: str = "") -> Ingested:
     """Change its collection, tags, visibility or expiry, without the file."""
-    with audit.refusals(actor, "document.edit", head.id), taking_turns(f"document {head.metadata['name']}"):
+    with audit.refusals(actor, "document.edit", head.id), advisory_lock(f"document {head.metadata['name']}"):
         return Revision(actor, head, head.state.changed(fields), reason).write(None)
 
 
 def delete(*, actor: Actor, head: Cell, reason: str = "") -> None:
     """With the chunks of earlier revisions, which agents could otherwise still read `as_of` then."""
-    with audit.refusals(actor, "document.delete", head.id), taking_turns(f"document {head.metadata['name']}"):
+    with audit.refusals(actor, "document.delete", head.id), advisory_lock(f"document {head.metadata['name']}"):
         permissions.require_changeable(actor, head)
         with transaction.atomic():
             for cell in [*ever_in(head, Status.SUPERSEDED, *LIVE), head]:
@@ -119,7 +119,7 @@ def described(head: Cell, name: str, read: loaders.Read) -> dict[str, Any]:
 
 
 def ever_in(head: Cell, *statuses: str) -> list[Cell]:
-    return list(Cell.objects.whole().filter(reads.of_document(head), status__in=statuses).order_by("sequence"))
+    return list(Cell.objects.with_related().filter(reads.of_document(head), status__in=statuses).order_by("sequence"))
 
 
 @dataclass

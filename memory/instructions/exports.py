@@ -18,7 +18,7 @@ from memory.domain.source import SOURCE
 from memory.models import Cell
 from memory.rules.delivery import candidates, in_dimension, precedence
 from memory.storage import reads
-from memory.storage.integrity import trusted
+from memory.storage.integrity import withhold_altered
 from openmemo.instructions import GENERATED, seal_of
 from openmemo.rules import outline
 from openmemo.rules.globs import expand
@@ -87,7 +87,9 @@ def _descriptions(actor: Actor, given: Collection[str], wanted: Q) -> list[Cell]
     projects = ["", *tags.values(given, "project")]
     imported = Q(*(reads.with_metadata({SOURCE: {"project": name}}) for name in projects), _connector=Q.OR)
     shared = Q(mandatory=False, collection="fact", visibility=Visibility.SHARED) & ~Q(owner__kind=Principal.Kind.AGENT)
-    cells = trusted(reads.visible_cells(actor).live().whole().filter(wanted, imported, shared).order_by("sequence"))
+    cells = withhold_altered(
+        reads.visible_cells(actor).live().with_related().filter(wanted, imported, shared).order_by("sequence")
+    )
     return [cell for cell in cells if _is_outlined(cell) and admits(cell.tags, given)]
 
 

@@ -14,7 +14,7 @@ from django.utils import timezone
 from governance import audit, schedules, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound
-from governance.locks import taking_turns
+from governance.locks import advisory_lock
 from governance.models import Person, Principal
 from governance.text import canonical_json, clean_name
 from memory import jobs
@@ -72,7 +72,7 @@ def outcomes(row: RuleImport) -> dict[str, int]:
 
 def accept(*, actor: Actor, import_id: UUID, choices: Sequence[Mapping[str, Any]] = ()) -> RuleImport:
     """A choice names an entry by `index`, and may set `add_tags` and any of `CHOSEN`."""
-    with audit.refusals(actor, "rules.import", import_id), taking_turns(f"import {import_id}"), transaction.atomic():
+    with audit.refusals(actor, "rules.import", import_id), advisory_lock(f"import {import_id}"), transaction.atomic():
         actor.require_reviewer("import rules")
         if (row := get(actor, import_id)).state != State.READY:
             raise Conflict(f"This import is {row.state}, and only one that is ready can be accepted.")
@@ -107,7 +107,7 @@ def adjust(planned: Plan, choice: Mapping[str, Any]) -> None:
 
 
 def cancel(*, actor: Actor, import_id: UUID) -> None:
-    with audit.refusals(actor, "rules.import", import_id), taking_turns(f"import {import_id}"):
+    with audit.refusals(actor, "rules.import", import_id), advisory_lock(f"import {import_id}"):
         actor.require_reviewer("cancel an import")
         if not RuleImport.objects.unaccepted().filter(pk=import_id).delete()[0]:
             raise Conflict("This import has been accepted, or has gone.")
@@ -126,7 +126,7 @@ def step() -> int:
 
 def advance(import_id: UUID) -> int:
     """Safe to kill: judging changes nothing, and each write has an idempotency key."""
-    with taking_turns(f"import {import_id}"):
+    with advisory_lock(f"import {import_id}"):
         if not (row := RuleImport.objects.filter(pk=import_id, state__in=(State.CHECKING, State.APPLYING)).first()):
             return 0
         planned, began, deadline = plan_of(row), row.done, time.monotonic() + SECONDS_A_STEP

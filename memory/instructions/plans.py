@@ -70,7 +70,7 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
     project = fold(clean_name("project", project)) if project.strip() else ""
     reader = Reader(files, project)
     entries = reader.entries()
-    by_people = reads.visible_cells(actor).whole().exclude(owner__kind=Principal.Kind.AGENT)
+    by_people = reads.visible_cells(actor).with_related().exclude(owner__kind=Principal.Kind.AGENT)
     earlier = list(by_people.filter(reads.with_metadata({SOURCE: {"project": project}})).order_by("sequence"))
     _recognise(entries, earlier)
     read = {*files, *map(_home_of, entries)}
@@ -146,7 +146,7 @@ def _wording(entry: Cell | Entry) -> tuple[object, ...]:
 def _mark_repeats(actor: Actor, project: str, entries: list[Entry], but: Collection[Cell]) -> None:
     """The very same text about the same thing, where that already reaches as far."""
     known: dict[str, list[tuple[CellState, dict[str, Any]]]] = defaultdict(list)
-    for rule in reads.visible_cells(actor).in_force().whole().exclude(pk__in=[cell.id for cell in but]):
+    for rule in reads.visible_cells(actor).in_force().with_related().exclude(pk__in=[cell.id for cell in but]):
         known[normalised(rule.content)].append((rule.state, about(rule)))
     for entry in entries:
         try:

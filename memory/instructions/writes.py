@@ -75,10 +75,10 @@ def _settle(actor: Actor, entry: Entry, review: Review) -> None:
 def _action(entry: Entry, review: Review) -> tuple[str, str] | None:
     """The action, and the token of what it is taken on."""
     if review.kind == pending.QUARANTINE:
-        return (RELEASE.name, reviews.show(review).token) if entry.release and entry.flags else None
+        return (RELEASE.name, reviews.close_if_moot_and_show(review).token) if entry.release and entry.flags else None
     if not (entry.resolution and review.kind in (pending.HELD_RULE, pending.HELD_EDIT)):
         return None
-    showing = reviews.show(review)
+    showing = reviews.close_if_moot_and_show(review)
     previewed = {finding["other"]["content"] for finding in entry.conflicts}
     in_the_way = {rule["content"] for rule in showing.entries["conflicts"]}
     if not in_the_way <= previewed:

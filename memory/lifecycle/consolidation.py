@@ -59,7 +59,7 @@ def fold(*, actor: Actor, a: Cell, b: Cell) -> Cell | None:
 
 def consolidate(*, actor: Actor, cells: CellQuerySet) -> int:
     """Among the newest of `cells`. Raises ModelUnavailable."""
-    newest = [cell for cell in cells.live().whole().order_by("-sequence")[:LOOKED_AT] if may_fold(cell, cell)]
+    newest = [cell for cell in cells.live().with_related().order_by("-sequence")[:LOOKED_AT] if may_fold(cell, cell)]
     vectors = sentence_vectors([cell.content for cell in newest])
     cosines = np.triu(vectors @ vectors.T, 1)
     pairs = sorted(zip(*np.nonzero(cosines > ALIKE), strict=True), key=lambda pair: -cosines[pair])

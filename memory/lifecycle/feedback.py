@@ -11,7 +11,7 @@ from django.db import transaction
 from governance import audit, constitution, tags
 from governance.actors import Actor
 from governance.errors import Invalid
-from governance.locks import taking_turns
+from governance.locks import advisory_lock
 from governance.text import canonical_json, normalised
 from memory.cells import reinforcement
 from memory.cells.writes import Draft, write_cell
@@ -74,7 +74,7 @@ def note_steps(actor: Actor, outcome: str, draft: Draft, steps: Sequence[str], a
     steps_id = uuid5(
         actor.principal.pk, canonical_json([spelled, sorted(tags.within(draft.fields["tags"], *tags.RESTRICTING))])
     )
-    with taking_turns(f"playbook {steps_id}"):
+    with advisory_lock(f"playbook {steps_id}"):
         reinforcement.add(actor, [steps_id], outcome, at)
         if (known := Playbook.objects.filter(pk=steps_id).first()) and not was_rolled_back(known.cell):
             return known.cell_id

@@ -9,6 +9,7 @@ from django.db import transaction
 from governance import audit, schedules
 from governance.actors import Actor
 from governance.errors import NotFound
+from governance.extensions import JOBS
 from governance.locks import hold_lock
 from governance.models import Run
 from governance.sql import fetch
@@ -62,7 +63,7 @@ def take_turns(actor: Actor, names: list[str], seconds: float) -> tuple[list[Run
 def run_now(*, actor: Actor, job: str) -> None:
     with audit.refusals(actor, "maintenance.run"):
         actor.require_reviewer("run maintenance")
-        if job not in schedules.JOBS:
+        if job not in JOBS:
             raise NotFound("There is no such job.")
     audit.record(actor, "maintenance.run", job=job)
     schedules.wake(job)

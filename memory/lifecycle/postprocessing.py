@@ -30,7 +30,9 @@ def tend() -> int:
     # The models run before any lock is taken.
     placed = set(Placement.objects.filter(cell__in=queued.values()).values_list("cell", "version"))
     changed = [
-        cell for cell in Cell.objects.whole().filter(pk__in=queued.values()) if (cell.id, cell.version) not in placed
+        cell
+        for cell in Cell.objects.with_related().filter(pk__in=queued.values())
+        if (cell.id, cell.version) not in placed
     ]
     with_scenes = set(
         Scene.objects.filter(owner__in={cell.owner_id for cell in changed}).values_list("owner", flat=True).distinct()

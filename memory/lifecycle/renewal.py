@@ -13,7 +13,7 @@ from governance.actors import Actor
 from governance.constitution import Retention
 from governance.errors import Invalid, Stale
 from governance.models import Review
-from governance.reviews import Action, Decision, Showing
+from governance.reviews import Action, Commit, Decision, ReviewDisplay
 from memory.cells import store
 from memory.cells.edits import Edit
 from memory.models import Cell
@@ -26,8 +26,8 @@ RANK = 5  # Before other rules: this one has a deadline.
 RENEWAL = timedelta(days=90)
 KEEP = Action("keep", "It still holds", "a", "primary")
 RENEW = Action("renew", f"Renew for {RENEWAL.days} days", "a", "primary")
-LET_EXPIRE = Action("let_expire", "Let it expire", "x")
-RETIRE = Action("retire", "Retire it", "d", "danger")
+LET_EXPIRE = Action("let_expire", "Let it expire", "x", status=Review.Status.REJECTED)
+RETIRE = Action("retire", "Retire it", "d", "danger", status=Review.Status.REJECTED)
 
 
 def expiring(policy: Retention) -> Q:
@@ -62,10 +62,6 @@ def queue_due() -> int:
     return schedules.note("rules queued", opened)
 
 
-def is_moot(review: Review, cell: Cell) -> bool:
-    return cell.version != review.details["version"]
-
-
 class DueReview(AboutCells):
     outcomes = {
         KEEP.name: "Confirmed. It is due again after the same time.",
@@ -74,10 +70,13 @@ class DueReview(AboutCells):
         RETIRE.name: "Retired. Its history is kept.",
     }
 
-    def show(self, review: Review) -> Showing:
-        cell = Cell.objects.whole().get(pk=review.subject_id)
+    def is_moot(self, review: Review, subject: Cell) -> bool:
+        return subject.version != review.details["version"]
+
+    def show(self, review: Review) -> ReviewDisplay:
+        cell = Cell.objects.with_related().get(pk=review.subject_id)
         ends = review.details["expiring"]
-        return Showing(
+        return ReviewDisplay(
             review=review,
             sentence="A rule is about to expire." if ends else "Nobody has looked at this rule for a long time.",
             template="memory/flag.html",
@@ -87,29 +86,16 @@ class DueReview(AboutCells):
             versions=versions_of([cell]),
         )
 
-    def decide(self, review: Review, decision: Decision) -> None:
-        showing = self.show(review)
-        reviews.confirm(showing, decision.token)
-        reviews.require_offered(decision.action, showing.actions)
-        cell, actor = showing.context["cell"], decision.actor
+    def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
+        review, cell, actor = display.review, display.context["cell"], decision.actor
         if decision.content not in (None, cell.content):
             raise Invalid(content="Edit the rule on its own page. That closes this review.")
-
-        def close() -> None:
-            if not reviews.lock(review):
-                raise Stale("Someone else has just decided this.")
-            status = Review.Status.APPROVED if decision.action in (KEEP.name, RENEW.name) else Review.Status.REJECTED
-            reviews.close(review, actor, status, action=decision.action, note=decision.note)
-
-        edit = Edit(actor, cell.id, decision.note or "It was due for review.", None, review=review, close_review=close)
+        edit = Edit(actor, cell.id, decision.note or "It was due for review.", None, review=review, commit=commit)
         if decision.action == RENEW.name:
             until = max(cell.expires_at, timezone.now()) + RENEWAL
             edit.apply(cell, replace(cell.state, expires_at=until), "confirmed", screened=cell.state)
         elif decision.action == RETIRE.name:
             edit.delete(cell)
-        else:
-            with transaction.atomic():
-                store.lock(cell)
-                if decision.action == KEEP.name:
-                    store.change(store.Step(actor, cell, cell.state, "confirmed", edit.reason, review))
-                close()
+        elif decision.action == KEEP.name:
+            with commit():
+                store.change(store.Step(actor, cell, cell.state, "confirmed", edit.reason, review))

@@ -27,7 +27,7 @@ STEP = 200
 
 def locked(ids: Collection[UUID]) -> list[Cell]:
     rows = Cell.objects.filter(pk__in=ids).select_for_update(no_key=True, of=["self"]).order_by("sequence")
-    return list(rows.whole())
+    return list(rows.with_related())
 
 
 def stage_of(cell: Cell, record: Record, policy: Constitution, now: datetime) -> str:

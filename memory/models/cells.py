@@ -53,7 +53,7 @@ class CellQuerySet(models.QuerySet["Cell"]):
     def in_force(self) -> Self:
         return self.live().filter(mandatory=True)
 
-    def whole(self) -> Self:
+    def with_related(self) -> Self:
         return self.select_related("owner", "scene")
 
 

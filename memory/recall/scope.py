@@ -16,7 +16,7 @@ from governance.sql import fetch
 from memory.domain.state import Status
 from memory.models import Cell
 from memory.storage import reads
-from memory.storage.integrity import trusted
+from memory.storage.integrity import withhold_altered
 
 SAMPLE = 300
 SHARED_COLUMNS = ("scene_id", "observed_at", "cell_type", "confidence", "importance")
@@ -68,7 +68,7 @@ class Scope:
         else:
             in_scope = f"(SELECT true FROM {self.table().replace('%', '%%')} WHERE s.id = t.id)"
             found = reads.WHOLE_CELLS.where(f"t.sequence = ANY(%s::bigint[]) AND {in_scope}", list(sequences))
-        return {cell.sequence: cell for cell in trusted(found)}
+        return {cell.sequence: cell for cell in withhold_altered(found)}
 
 
 def live_cells(condition: Q) -> QuerySet[Cell]:

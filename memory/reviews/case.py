@@ -1,31 +1,25 @@
 """A review of a cell as it stands now: what is proposed, what stands in the way, and what can be done."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from uuid import UUID
 
-from django.db import transaction
-
-from governance import reviews
-from governance.actors import Actor
-from governance.errors import Invalid, Stale
+from governance.errors import Invalid
 from governance.models import AuditEvent, Review
 from governance.reviews import Action
-from memory.cells import pending, store
+from memory.cells import pending
 from memory.domain.state import CellState, Status
 from memory.models import Cell
 from memory.rules import holds, scopes
 from memory.rules.holds import Check, Finding
 from memory.rules.trimming import without_the_clash
-from memory.storage.integrity import is_altered
 from memory.storage.reads import all_versions
 
 REPLACE = Action("replace", "Replace the existing rule", "r", "primary")
 REPLACE_SENTENCE = Action("replace_sentence", "Replace only that sentence", "p", "primary")
 KEEP_BOTH = Action("keep_both", "Keep both", "b")
 APPROVE = Action("approve", "Approve", "a", "primary")
-REJECT = Action("reject", "Reject", "x", "danger", declines=True)
+REJECT = Action("reject", "Reject", "x", "danger", declines=True, status=Review.Status.REJECTED)
 
 
 @dataclass(frozen=True)
@@ -39,16 +33,7 @@ class Case:
     def of(cls, review: Review, *, judged: bool = True) -> "Case":
         if not review.is_open:
             return cls.as_decided(review)
-        cell = Cell.objects.whole().get(pk=review.subject_id)
-        if pending.is_moot(review, cell):
-            lapsed = cell.lapsed and not is_altered(cell)
-            with suppress(Stale), transaction.atomic():
-                if lapsed:  # Or it would stay held, with no review, if its expiry were put off.
-                    store.expire(cell)
-                if reviews.lock(review):
-                    reviews.close(review, Actor.maintenance(), Review.Status.MOOT)
-            review.refresh_from_db()
-            return cls.of(review)
+        cell = Cell.objects.with_related().get(pk=review.subject_id)
         case = cls(review, cell, pending.proposed_state(review, cell))
         return case.checked() if judged else case
 

@@ -1,86 +1,39 @@
 """Carrying out a reviewer's decision on a cell."""
 
-from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from django.db import transaction
-
-from governance import audit, reviews
-from governance.actors import Actor
+from governance import audit
 from governance.credentials import refuse_credentials, unmasked
-from governance.errors import Conflict, Stale
-from governance.models import Review
-from governance.reviews import Decision
+from governance.errors import Conflict
+from governance.reviews import Commit, Decision, Moved
 from memory.cells import pending, store
 from memory.domain.state import Status
 from memory.models import AcceptedPair, Cell
-from memory.reviews.case import KEEP_BOTH, REJECT, REPLACE, REPLACE_SENTENCE, Case
-from memory.reviews.display import show
+from memory.reviews.case import KEEP_BOTH, REPLACE, REPLACE_SENTENCE, Case
 from memory.rules import holds
 from memory.storage import book
 from memory.storage.index import embed_ahead
 from memory.storage.vectors import Embedded
 
 
-def decide(review: Review, decision: Decision) -> None:
-    def prepare(shown: Case) -> Callable[[], None]:
-        if decision.action == REJECT.name:
-            return lambda: reject(shown, decision)
-        final = edited(shown, decision.content)
-        reviews.require_offered(decision.action, list(dict.fromkeys(shown.actions + final.actions)))
-        embedded = embed_ahead([final.proposed.content, *_remainders(shown, final, decision).values()])
-        return lambda: approve(shown, final, decision, embedded)
-
-    on_what_was_shown(review, decision, prepare)
-
-
-def reject_unjudged(review: Review, actor: Actor, note: str) -> None:
-    """No conflict bears on a rejection, and a hundred of them should not wait for the judge."""
-    case = Case.of(review, judged=False)
-    reviews.require_open(review)
-    with transaction.atomic():
-        store.lock(case.cell, touches_rules=True)
-        if not reviews.lock(review):
-            raise Stale("Someone else has just decided or edited this.")
-        reject(case, Decision(actor, REJECT.name, "", note))
-
-
-def amend(review: Review, decision: Decision) -> None:
-    def prepare(shown: Case) -> Callable[[], None]:
-        state = shown.proposed.changed(
-            {} if decision.content is None else {"content": reviewers_text(shown, decision.content)}
-        )
-        embedded = embed_ahead([] if shown.is_change else [state.content])
-
-        def commit() -> None:
-            if state.content == shown.proposed.content:
-                return
-            if not shown.is_change:
-                held = replace(state, status=Status.HELD)
-                store.change(store.Step(decision.actor, shown.cell, held, "edited", decision.note, review), embedded)
-            take_text(replace(shown, proposed=state))
-            review.revision, review.amended_by = review.revision + 1, decision.actor.principal
-            review.save(update_fields=["revision", "amended_by", "payload", "details"])
-            audit.record(decision.actor, "review.amend", review.id, review.payload, kind=review.kind)
-
-        return commit
-
-    on_what_was_shown(review, decision, prepare)
-
-
-def on_what_was_shown(review: Review, decision: Decision, prepare: Callable[[Case], Callable[[], None]]) -> None:
-    """Judge outside the transaction; commit under the locks only if nothing has moved since."""
-    for _ in range(holds.TRIES):
-        revision = book.revision()
-        shown = Case.of(review)
-        reviews.confirm(show(shown), decision.token)
-        commit = prepare(shown)
-        with transaction.atomic():
-            unmoved = book.lock() == revision and store.locked_version(shown.cell) == shown.cell.version
-            if unmoved and reviews.lock(review):
-                return commit()
-        review.refresh_from_db()
-    raise Stale("The rules kept changing while this was checked, so nothing was decided. Try again.")
+def amend(shown: Case, decision: Decision, locked: AbstractContextManager[None]) -> None:
+    """Save the reviewer's text in place of the proposed one."""
+    review = shown.review
+    state = shown.proposed.changed(
+        {} if decision.content is None else {"content": reviewers_text(shown, decision.content)}
+    )
+    if state.content == shown.proposed.content:
+        return
+    embedded = embed_ahead([] if shown.is_change else [state.content])
+    with locked:
+        if not shown.is_change:
+            held = replace(state, status=Status.HELD)
+            store.change(store.Step(decision.actor, shown.cell, held, "edited", decision.note, review), embedded)
+        take_text(replace(shown, proposed=state))
+        review.revision, review.amended_by = review.revision + 1, decision.actor.principal
+        review.save(update_fields=["revision", "amended_by", "payload", "details"])
+        audit.record(decision.actor, "review.amend", review.id, review.payload, kind=review.kind)
 
 
 def reviewers_text(shown: Case, content: str) -> str:
@@ -102,7 +55,18 @@ def edited(shown: Case, content: str | None) -> Case:
     return final
 
 
-def approve(shown: Case, final: Case, decision: Decision, embedded: Embedded) -> None:
+def approve(shown: Case, decision: Decision, commit: Commit) -> None:
+    """Judge outside the transaction, and commit only if the rule book is still the one that was judged against."""
+    final = edited(shown, decision.content)
+    embedded = embed_ahead([final.proposed.content, *_remainders(shown, final, decision).values()])
+    with commit():
+        revision = book.revision()
+        if any(case.check and case.check.revision != revision for case in (shown, final)):
+            raise Moved
+        _put_in_force(shown, final, decision, embedded)
+
+
+def _put_in_force(shown: Case, final: Case, decision: Decision, embedded: Embedded) -> None:
     actor, review, cell = decision.actor, shown.review, shown.cell
     take_text(final)
     remember(shown)
@@ -123,7 +87,6 @@ def approve(shown: Case, final: Case, decision: Decision, embedded: Embedded) ->
         change = "deleted" if final.proposed.status == Status.DELETED else "approved"
         reason = decision.note or review.payload.reason or "Approved in review."
         store.change(store.Step(actor, cell, final.proposed, change, reason, review), embedded)
-    reviews.close(review, actor, Review.Status.APPROVED, action=decision.action, note=decision.note)
 
 
 def _remainders(shown: Case, final: Case, decision: Decision) -> dict[Cell, str]:
@@ -153,7 +116,6 @@ def reject(shown: Case, decision: Decision) -> None:
     if not shown.is_change:
         state = replace(shown.cell.state, status=Status.REJECTED)
         store.change(store.Step(decision.actor, shown.cell, state, "rejected", decision.note, shown.review))
-    reviews.close(shown.review, decision.actor, Review.Status.REJECTED, action=REJECT.name, note=decision.note)
 
 
 def take_text(case: Case) -> None:

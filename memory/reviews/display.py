@@ -6,7 +6,7 @@ from typing import Any
 
 from governance.credentials import masked
 from governance.diffs import marked
-from governance.reviews import Showing
+from governance.reviews import ReviewDisplay
 from memory.cells.diffs import compare_states
 from memory.domain.state import Status
 from memory.judge.statements import statements
@@ -19,9 +19,9 @@ from memory.rules.reach import impact
 from memory.storage.reads import all_versions
 
 
-def show(case: Case) -> Showing:
+def show(case: Case) -> ReviewDisplay:
     deleting = case.proposed.status == Status.DELETED
-    return Showing(
+    return ReviewDisplay(
         review=case.review,
         sentence=" ".join(filter(None, [what_happened(case), why_it_waits(case)])),
         template="memory/review.html",
@@ -102,7 +102,7 @@ def why_it_waits(case: Case) -> str:
     return "As proposed, the judge finds no conflict with the rules in force."
 
 
-def changes_since(seen: Mapping[str, int], now: Showing) -> list[str]:
+def changes_since(seen: Mapping[str, int], now: ReviewDisplay) -> list[str]:
     sentences = []
     for cell in Cell.objects.filter(pk__in={*seen, *now.versions}).order_by("sequence"):
         if seen.get(str(cell.id)) != cell.version:

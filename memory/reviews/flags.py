@@ -7,14 +7,15 @@ from django.db import transaction
 from governance import reviews
 from governance.actors import Actor
 from governance.credentials import unmasked
-from governance.errors import Invalid, Stale
+from governance.errors import Invalid
 from governance.idempotency import Attempt
 from governance.models import Review
 from governance.models.history import digest_of
-from governance.reviews import Action, Decision, Showing
+from governance.reviews import Action, Commit, Decision, ReviewDisplay
 from memory.cells import pending, store
-from memory.cells.edits import Edit, whatever_the_version
+from memory.cells.edits import Edit, retry_on_stale
 from memory.cells.outcomes import Outcome
+from memory.domain.state import LIVE
 from memory.models import Cell
 from memory.presenters import present_cell
 from memory.reviews.display import versions_of
@@ -23,7 +24,7 @@ from memory.storage.reads import get_cell
 
 CORRECT = Action("correct", "Save the corrected text", "c")
 DELETE = Action("delete", "Delete the entry", "d", "danger")
-DISMISS = Action("dismiss", "Keep it as it is", "x", declines=True)
+DISMISS = Action("dismiss", "Keep it as it is", "x", declines=True, status=Review.Status.REJECTED)
 
 
 def flag_cell(*, actor: Actor, cell_id: UUID, reason: str, idempotency_key: str | None = None) -> Outcome:
@@ -42,7 +43,7 @@ def flag_cell(*, actor: Actor, cell_id: UUID, reason: str, idempotency_key: str 
         reviews.require_room(actor, pending.REQUESTS)
         return edit.recorded(Outcome.under_review("flagged", cell, review))
 
-    return edit.run("cell.flag", lambda: whatever_the_version(perform))
+    return edit.run("cell.flag", lambda: retry_on_stale(perform))
 
 
 class FlagReview(AboutCells):
@@ -53,10 +54,13 @@ class FlagReview(AboutCells):
         DISMISS.name: "Kept as it is.",
     }
 
-    def show(self, review: Review) -> Showing:
-        cell = Cell.objects.whole().get(pk=review.subject_id)
+    def is_moot(self, review: Review, subject: Cell) -> bool:
+        return subject.present_status not in LIVE or subject.content != review.payload.content
+
+    def show(self, review: Review) -> ReviewDisplay:
+        cell = Cell.objects.with_related().get(pk=review.subject_id)
         who = f"The agent {review.actor}" if review.actor.is_agent else str(review.actor)
-        return Showing(
+        return ReviewDisplay(
             review=review,
             sentence=f"{who} says that {'a rule' if cell.mandatory else 'an entry'} is wrong.",
             template="memory/flag.html",
@@ -68,29 +72,14 @@ class FlagReview(AboutCells):
             editing="Correct the text",
         )
 
-    def decide(self, review: Review, decision: Decision) -> None:
-        showing = self.show(review)
-        reviews.confirm(showing, decision.token)
-        reviews.require_offered(decision.action, showing.actions)
-        cell, actor = showing.context["cell"], decision.actor
+    def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
+        cell = display.context["cell"]
         content = cell.content if decision.content is None else unmasked(decision.content, cell.content)
         if (content != cell.content) != (decision.action == CORRECT.name):
             raise Invalid(content="To correct the entry, edit its text and then save it. Otherwise leave the text.")
-
-        def close() -> None:
-            if not reviews.lock(review):
-                raise Stale("Someone else has just decided this.")
-            status = Review.Status.REJECTED if decision.action == DISMISS.name else Review.Status.APPROVED
-            reviews.close(review, actor, status, action=decision.action, note=decision.note)
-
-        edit = Edit(
-            actor, cell.id, decision.note or "It was flagged as wrong.", None, review=review, close_review=close
-        )
+        reason = decision.note or "It was flagged as wrong."
+        edit = Edit(decision.actor, cell.id, reason, None, review=display.review, commit=commit)
         if decision.action == CORRECT.name:
             edit.apply(cell, cell.state.changed({"content": content}), "edited", screened=cell.state)
         elif decision.action == DELETE.name:
             edit.delete(cell)
-        else:
-            with transaction.atomic():
-                store.lock(cell)
-                close()

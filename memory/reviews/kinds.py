@@ -1,25 +1,57 @@
-from collections.abc import Mapping
+"""What all reviews of cells share, and the kinds that put a proposed state of a cell before a person."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+
+from django.db import transaction
+
+from governance import reviews
 from governance.actors import Actor
+from governance.errors import Stale
 from governance.models import Review
-from governance.reviews import Decision, ReviewKind, Showing
-from memory.reviews import decisions, display
-from memory.reviews import undo as undoing
+from governance.reviews import Action, Commit, Decision, Moved, ReviewDisplay, ReviewKind
+from memory.cells import pending, store
+from memory.models import Cell
+from memory.reviews import decisions
 from memory.reviews.case import REJECT, Case
+from memory.reviews.display import changes_since, show, versions_of
+from memory.reviews.undo import undo_decision
+from memory.storage import book
+from memory.storage.integrity import withhold_if_altered
 
 
 class AboutCells(ReviewKind):
-    def changes_since(self, seen: Mapping[str, int], now: Showing) -> list[str]:
-        return display.changes_since(seen, now)
+    def changes_since(self, seen: Mapping[str, int], now: ReviewDisplay) -> list[str]:
+        return changes_since(seen, now)
+
+    def lock_entries(self, review: Review, versions: Mapping[str, int]) -> bool:
+        book.lock()
+        return store.locked_version(Cell(pk=review.subject_id)) == versions[str(review.subject_id)]
 
     def undo(self, review: Review, actor: Actor, reason: str) -> None:
-        undoing.undo(review, actor, reason)
+        undo_decision(review, actor, reason)
 
 
-class CellReview(AboutCells):
-    """All of these put a proposed state of one cell before a person. They differ in how it got there."""
-
+class AboutProposedState(AboutCells):
     rejection = REJECT.name
+
+    def is_moot(self, review: Review, subject: Cell) -> bool:
+        return pending.is_moot(review, subject)
+
+    def close_if_moot(self, review: Review) -> None:
+        if not self.is_moot(review, cell := Cell.objects.with_related().get(pk=review.subject_id)):
+            return
+        lapsed = cell.lapsed and not withhold_if_altered(cell)
+        with suppress(Stale), transaction.atomic():
+            if lapsed:  # Or it would stay held, with no review, if its expiry were put off.
+                store.expire(cell)
+            reviews.close_as_moot(review)
+        review.refresh_from_db()
+
+
+class CellReview(AboutProposedState):
+    """Held rules and edits, proposals and requests. They differ only in how they got here."""
+
     outcomes = {
         "replace": "Replaced. The new rule is in force, and the old one is superseded.",
         "replace_sentence": "Replaced. The new rule is in force, and so is the rest of the old one.",
@@ -28,14 +60,34 @@ class CellReview(AboutCells):
         "reject": "Rejected. Nothing changes for agents.",
     }
 
-    def show(self, review: Review) -> Showing:
-        return display.show(Case.of(review))
+    def show(self, review: Review) -> ReviewDisplay:
+        return show(Case.of(review))
 
-    def decide(self, review: Review, decision: Decision) -> None:
-        decisions.decide(review, decision)
+    def offered(self, display: ReviewDisplay, decision: Decision) -> list[Action]:
+        """An edit that is sent with the decision may end a conflict, and so allow more."""
+        if decision.action == REJECT.name:
+            return display.actions
+        return display.actions + decisions.edited(display.context["case"], decision.content).actions
+
+    def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
+        if decision.action == REJECT.name:
+            with commit():
+                decisions.reject(display.context["case"], decision)
+        else:
+            decisions.approve(display.context["case"], decision, commit)
 
     def reject(self, review: Review, actor: Actor, note: str) -> None:
-        decisions.reject_unjudged(review, actor, note)
+        """No conflict bears on a rejection, and a hundred of them should not wait for the judge."""
+        self.close_if_moot(review)
+        case, decision = Case.of(reviews.require_open(review), judged=False), Decision(actor, REJECT.name, "", note)
+        try:
+            with self.commit_and_close(review, versions_of([case.cell]), decision, REJECT):
+                decisions.reject(case, decision)
+        except Moved:
+            raise Stale("Someone else has just decided or edited this.") from None
 
     def amend(self, review: Review, decision: Decision) -> None:
-        decisions.amend(review, decision)
+        def attempt(display: ReviewDisplay) -> None:
+            decisions.amend(display.context["case"], decision, self.commit_if_unchanged(review, display.versions))
+
+        self.with_confirmed_display(review, decision.token, attempt)

@@ -7,8 +7,9 @@ from django.db import transaction
 from governance import constitution, reviews, triage
 from governance.actors import Actor
 from governance.errors import Conflict, Stale
+from governance.extensions import REVIEW_KINDS
 from governance.models import Review
-from memory.cells import pending, store
+from memory.cells import store
 from memory.domain.state import LIVE, CellState
 from memory.models import AcceptedPair, Cell, Contradiction
 from memory.rules import holds
@@ -16,7 +17,7 @@ from memory.storage import book
 from memory.storage.reads import all_versions
 
 
-def undo(review: Review, actor: Actor, reason: str) -> None:
+def undo_decision(review: Review, actor: Actor, reason: str) -> None:
     revision, states = book.revision(), as_before(review)
     require_allowed(review, states)
     with transaction.atomic():
@@ -31,10 +32,10 @@ def undo(review: Review, actor: Actor, reason: str) -> None:
         # What comes back goes last, since the other may have its text until then.
         for cell in sorted(states, key=lambda each: each.status not in LIVE):
             store.change(store.Step(actor, cell, states[cell], "undid", reason))
-        subject = Cell.objects.whole().get(pk=review.subject_id)
+        subject = Cell.objects.with_related().get(pk=review.subject_id)
         if subject in states and "version" in review.details:
             review.details["version"] = subject.version
-        if subject.present_status not in LIVE or pending.is_moot(review, subject):
+        if subject.present_status not in LIVE or REVIEW_KINDS[review.kind].is_moot(review, subject):
             raise Conflict("The entry has changed since, and nothing would be left to decide.")
         AcceptedPair.objects.filter(review=review).delete()
         reviews.reopen(review, actor, reason)
@@ -45,7 +46,7 @@ def as_before(review: Review) -> dict[Cell, CellState]:
     states = {}
     for version in made.exclude(number=1):
         cell, before = (
-            Cell.objects.whole().get(pk=version.cell_id),
+            Cell.objects.with_related().get(pk=version.cell_id),
             all_versions().get(cell=version.cell_id, number=version.number - 1),
         )
         later = cell.versions.filter(number__gte=version.number).latest("number")

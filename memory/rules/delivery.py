@@ -15,7 +15,7 @@ from memory.domain.state import Priority
 from memory.models import Cell
 from memory.rules import vocabulary
 from memory.storage import anchors
-from memory.storage.integrity import stand_ins, trusted
+from memory.storage.integrity import stand_ins, withhold_altered
 from memory.storage.reads import visible_cells
 from openmemo.rules import globs
 from openmemo.rules.block import by_priority
@@ -64,7 +64,7 @@ def candidates(actor: Actor, stated: Collection[str], condition: Q) -> list[Cell
     cells = visible_cells(actor).live().filter(Q(mandatory=True) | Q(priority=Priority.CRITICAL))
     cells = cells.filter(condition, Q(mandatory=False) | binding(actor, stated))
     standing_in = {each.cell_id: each.as_cell() for each in stand_ins(readable(actor) & binding(actor, stated))}
-    found = {cell.id: cell for cell in trusted(cells.whole())} | standing_in
+    found = {cell.id: cell for cell in withhold_altered(cells.with_related())} | standing_in
     return by_priority(sorted(found.values(), key=lambda cell: cell.sequence))
 
 

@@ -11,7 +11,7 @@ from django.db.models import Q
 from governance import constitution
 from governance.access import readable
 from governance.actors import Actor
-from governance.locks import taking_turns
+from governance.locks import advisory_lock
 from governance.models.history import digest_of
 from governance.text import normalised
 from memory.domain.state import CellState
@@ -22,7 +22,7 @@ from memory.rules import scopes
 from memory.rules.delivery import not_ruled_out
 from memory.rules.rivals import judge_against
 from memory.storage import book
-from memory.storage.integrity import stand_ins, trusted
+from memory.storage.integrity import stand_ins, withhold_altered
 from memory.storage.reads import visible_cells
 
 T = TypeVar("T")
@@ -79,7 +79,7 @@ def when_checked(state: CellState, cell_id: UUID | None, commit: Callable[[Check
     """Judge outside any transaction, then commit under the lock, provided the rule book has not moved."""
     for attempt in range(1, TRIES + 1):
         # Writers that have lost once queue up, or a burst of harmless rules would hold each other.
-        with taking_turns("rule check", wait=attempt > 1):
+        with advisory_lock("rule check", wait=attempt > 1):
             check = check_rule(state, cell_id)
             with transaction.atomic():
                 moved = book.lock() != check.revision
@@ -103,24 +103,29 @@ def check_rule(
     if state.lapsed:
         return Check(revision)
     rules = (visible_cells(reader) if reader else Cell.objects).in_force()
-    overlapping = rules.filter(not_ruled_out(state.tags)).exclude(pk__in=[*but, cell_id] if cell_id else but).whole()
+    overlapping = (
+        rules.filter(not_ruled_out(state.tags)).exclude(pk__in=[*but, cell_id] if cell_id else but).with_related()
+    )
     # An altered rule counts by the version that agents are getting.
     standing_in = [each.as_cell() for each in stand_ins(readable(reader) if reader else Q()) if each.cell_id != cell_id]
     unsaved = [rule for rule in (*standing_in, *beside) if scopes.overlap(state, rule)]
     try:
         judged = judge_against(state, overlapping.filter(withheld=False), unsaved)
     except ModelUnavailable as error:
-        return Check(revision, held_by_all(state, [*trusted(overlapping), *unsaved], UNJUDGED, []), str(error))
+        return Check(revision, held_by_all(state, [*withhold_altered(overlapping), *unsaved], UNJUDGED, []), str(error))
     accepted = accepted_beside(state.content, [rule for rule, found in judged.judgements.items() if found.is_conflict])
     findings = [
         Finding(rule, judgement, CONFLICT if judgement.is_conflict and rule not in accepted else "")
         for rule, judgement in judged.judgements.items()
     ]
     if unreadable := set(judged.unreadable):
-        others = [*trusted(overlapping.filter(pk__in=unreadable)), *(rule for rule in unsaved if rule.id in unreadable)]
+        others = [
+            *withhold_altered(overlapping.filter(pk__in=unreadable)),
+            *(rule for rule in unsaved if rule.id in unreadable),
+        ]
         findings = held_by_all(state, others, UNJUDGED, findings)
     if constitution.current().conflicts.hold == "overlap":
-        others = [*trusted(overlapping.filter(tags__overlap=list(state.tags))), *unsaved]
+        others = [*withhold_altered(overlapping.filter(tags__overlap=list(state.tags))), *unsaved]
         findings = held_by_all(state, [rule for rule in others if {*rule.tags} & {*state.tags}], SHARED_TAG, findings)
     return Check(revision, findings)
 

@@ -13,7 +13,7 @@ from memory.judge.nomination import Nominee, Profile
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
 from memory.rules import path_overlap
-from memory.storage.integrity import trusted
+from memory.storage.integrity import withhold_altered
 
 PAIRS_AT_ONCE, MOST_AT_ONCE, PAIRS_AT_MOST = 3, 10, 40
 CLOSE = 0.5
@@ -56,7 +56,7 @@ def judge_against(state: CellState, rules: CellQuerySet, unsaved: Sequence[Cell]
 
     def judge(places: Sequence[int]) -> bool:
         wanted = {pool[place][0].id for place in places} - cells.keys()
-        cells.update({rule.id: rule for rule in trusted(rules.filter(pk__in=wanted))} if wanted else {})
+        cells.update({rule.id: rule for rule in withhold_altered(rules.filter(pk__in=wanted))} if wanted else {})
         conflicts = sum(judgement.is_conflict for judgement in judgements.values())
         for place in places:
             if (rule := cells.get(pool[place][0].id)) and rule.content_hash == pool[place][0].content_hash:
@@ -84,7 +84,7 @@ def _batches(new: Profile, nominees: list[Nominee]) -> Iterator[list[Nominee]]:
 def _profiles(listed: list[Listed], rules: CellQuerySet, unsaved: Sequence[Cell]) -> dict[str, Profile]:
     known = {rule.content_hash: profile for rule in listed if (profile := _PROFILES.get(rule.content_hash))}
     if missing := {rule.id for rule in listed if rule.content_hash not in known}:
-        found = [*trusted(rules.filter(pk__in=missing)), *(rule for rule in unsaved if rule.id in missing)]
+        found = [*withhold_altered(rules.filter(pk__in=missing)), *(rule for rule in unsaved if rule.id in missing)]
         texts = {rule.content_hash: rule.content for rule in found}
         known |= dict(zip(texts, profiles_of(list(texts.values())), strict=True))
         if len(_PROFILES) > MOST_REMEMBERED:

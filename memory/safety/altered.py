@@ -2,12 +2,8 @@
 
 from dataclasses import replace
 
-from django.db import transaction
-
-from governance import reviews
-from governance.errors import Stale
 from governance.models import Review
-from governance.reviews import Action, Decision, ReviewKind, Showing
+from governance.reviews import Action, Commit, Decision, ReviewDisplay, ReviewKind
 from memory.cells import store
 from memory.cells.diffs import compare_states
 from memory.domain.state import Status
@@ -26,14 +22,17 @@ class AlteredReview(AboutCells):
 
     undo = ReviewKind.undo
 
-    def show(self, review: Review) -> Showing:
-        cell = Cell.objects.whole().get(pk=review.subject_id)
+    def is_moot(self, review: Review, subject: Cell) -> bool:
+        return not subject.withheld
+
+    def show(self, review: Review) -> ReviewDisplay:
+        cell = Cell.objects.with_related().get(pk=review.subject_id)
         good = last_verified(cell)
         found = replace(cell.state, content=review.payload.content) if not review.is_open else cell.state
         meanwhile = (
             "Agents get its last verified version." if good and good.mandatory else "It is withheld from agents."
         )
-        return Showing(
+        return ReviewDisplay(
             review=review,
             sentence=f"This entry was altered outside OpenMemo. {meanwhile if review.is_open else ''}".strip(),
             template="memory/altered.html",
@@ -47,22 +46,13 @@ class AlteredReview(AboutCells):
             versions=versions_of([cell]),
         )
 
-    def decide(self, review: Review, decision: Decision) -> None:
-        showing = self.show(review)
-        reviews.confirm(showing, decision.token)
-        reviews.require_offered(decision.action, showing.actions)
-        cell, good = showing.context["cell"], showing.context["good"]
-        state = good.as_cell().state if good else cell.state
-        with transaction.atomic():
-            store.lock(cell, touches_rules=True)
-            if not reviews.lock(review):
-                raise Stale("Someone else has just decided this.")
-            if good:
-                cell.owner = good.owner
-            if decision.action == DELETE.name:
-                state = replace(state, status=Status.DELETED)
-            change = "deleted" if decision.action == DELETE.name else "restored"
-            store.change(
-                store.Step(decision.actor, cell, state, change, decision.note or "It had been altered.", review)
-            )
-            reviews.close(review, decision.actor, Review.Status.APPROVED, action=decision.action, note=decision.note)
+    def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
+        cell, good = display.context["cell"], display.context["good"]
+        state, change = good.as_cell().state if good else cell.state, "restored"
+        if decision.action == DELETE.name:
+            state, change = replace(state, status=Status.DELETED), "deleted"
+        if good:
+            cell.owner = good.owner
+        reason = decision.note or "It had been altered."
+        with commit():
+            store.change(store.Step(decision.actor, cell, state, change, reason, display.review))

@@ -11,6 +11,7 @@ from governance import audit, payloads
 from governance.actors import Actor
 from governance.credentials import masked
 from governance.errors import Conflict, Invalid
+from governance.extensions import ERASURE_HOOKS
 from governance.models import Erasure, Payload, Review
 from governance.payloads import ERASED, redacted
 from memory.cells import store
@@ -30,15 +31,12 @@ LABELS = ("tags", "paths", "scene", "anchors")
 
 
 @dataclass(frozen=True)
-class Copier:
+class ErasureHook:
     """Another app's part."""
 
     copies: Callable[[Collection[UUID]], Iterable[Payload]]  # Of these cells.
     mentions: Callable[[str], Iterable[str]]  # The pages of its entries that hold this text.
     needed: Collection[str] = ()  # Names that its metadata cannot do without.
-
-
-COPIERS: list[Copier] = []
 
 
 @dataclass(frozen=True)
@@ -55,13 +53,13 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased
         actor.require_admin("erase text")
         require_sensible(reason, text)
         book.lock()
-        locked = Cell.objects.whole().select_for_update(no_key=True, of=["self"]).order_by("sequence")
+        locked = Cell.objects.with_related().select_for_update(no_key=True, of=["self"]).order_by("sequence")
         cells = list(locked.filter(pk__in=with_copies(reads.get_cell(actor, cell_id))))
         spared = [cell for cell in cells if not text and cell.id != cell_id and has_moved_on(cell)]
         cells = [cell for cell in cells if cell not in spared]
         ids = [cell.id for cell in cells]
         texts = {each for cell in cells for each in payloads_of(cell)} | set(notes_on_contradictions(ids))
-        texts |= {each for copier in COPIERS for each in copier.copies(ids)}
+        texts |= {each for hook in ERASURE_HOOKS.values() for each in hook.copies(ids)}
         remains_in = labels_that_hold(text, ids)
         if text and not any(holds(each, text) for each in texts):
             only = (
@@ -77,7 +75,7 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased
             reason=payloads.about(cell_id, reason=reason),
             text=text,
             payloads=Payload.objects.filter(pk__in=[each.pk for each in texts]).select_for_update(no_key=True),
-            kept={name for copier in COPIERS for name in copier.needed},
+            kept={name for hook in ERASURE_HOOKS.values() for name in hook.needed},
         )
         forget_traces(cells, digests)
     elsewhere = mentions(text) if text else [cell.get_absolute_url() for cell in spared]
@@ -177,7 +175,9 @@ def mentions(text: str) -> list[str]:
         for c in Cell.objects.exclude(cipher_key="").filter(reads.with_word(text))[:LISTED]
         if text.lower() in c.content.lower()
     ]
-    return [cell.get_absolute_url() for cell in found] + [url for copier in COPIERS for url in copier.mentions(text)]
+    return [cell.get_absolute_url() for cell in found] + [
+        url for hook in ERASURE_HOOKS.values() for url in hook.mentions(text)
+    ]
 
 
 def wholly_erased(ids: Collection[UUID]) -> set[UUID]:

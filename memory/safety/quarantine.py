@@ -5,13 +5,13 @@ from uuid import UUID
 
 from django.db import transaction
 
-from governance import audit, constitution, reviews
+from governance import audit, constitution
 from governance.actors import Actor
 from governance.credentials import masked
 from governance.diffs import marked
-from governance.errors import Conflict, Stale
+from governance.errors import Conflict
 from governance.models import Review
-from governance.reviews import Action, Decision, Showing
+from governance.reviews import Action, Commit, Decision, ReviewDisplay
 from memory.cells import pending, screening, store
 from memory.cells.diffs import compare_states
 from memory.domain.state import Status
@@ -19,7 +19,7 @@ from memory.presenters import present_cell, present_state
 from memory.reviews import decisions
 from memory.reviews.case import REJECT, Case
 from memory.reviews.display import versions_of
-from memory.reviews.kinds import AboutCells
+from memory.reviews.kinds import AboutProposedState
 from memory.rules import holds
 from memory.rules.holds import Check
 from memory.screening import CREDENTIAL
@@ -31,40 +31,33 @@ from memory.storage.vectors import Embedded
 RELEASE = Action("release", "Release", "l")
 
 
-class QuarantineReview(AboutCells):
-    rejection = REJECT.name
+class QuarantineReview(AboutProposedState):
     outcomes = {RELEASE.name: "Released.", REJECT.name: "Rejected. No agent gets it."}
 
-    def show(self, review: Review) -> Showing:
+    def show(self, review: Review) -> ReviewDisplay:
         return show(Case.of(review, judged=False))
 
-    def decide(self, review: Review, decision: Decision) -> None:
-        case = Case.of(review, judged=False)
-        reviews.confirm(showing := show(case), decision.token)
-        reviews.require_offered(decision.action, showing.actions)
-        releasing = decision.action == RELEASE.name
-        embedded = embed_ahead([case.proposed.content] if releasing and case.is_change else [])
+    def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
+        case: Case = display.context["case"]
+        if decision.action == REJECT.name:
+            with commit():
+                return decisions.reject(case, decision)
+        embedded = embed_ahead([case.proposed.content] if case.is_change else [])
 
-        def commit(check: Check | None) -> None:
-            store.lock(case.cell, touches_rules=case.proposed.mandatory)
-            if not reviews.lock(review):
-                raise Stale("Someone else has just decided this.")
-            if releasing:
-                release(case, decision, check, embedded)
-            else:
-                decisions.reject(case, decision)
+        def release(check: Check | None) -> None:
+            with commit() as close:
+                decisions.take_text(case)
+                decisions.remember(case)
+                close()  # First, or a hold would be taken for a repeat of this request.
+                _apply_or_hold(case, decision, check, embedded)
 
-        if releasing and holds.needs_check(case.cell.state, case.proposed):
-            return holds.when_checked(case.proposed, case.cell.id, commit)
-        with transaction.atomic():
-            return commit(None)
+        if holds.needs_check(case.cell.state, case.proposed):
+            return holds.when_checked(case.proposed, case.cell.id, release)
+        release(None)
 
 
-def release(case: Case, decision: Decision, check: Check | None, embedded: Embedded) -> None:
+def _apply_or_hold(case: Case, decision: Decision, check: Check | None, embedded: Embedded) -> None:
     review, cell, state = case.review, case.cell, case.proposed
-    decisions.take_text(case)
-    decisions.remember(case)
-    reviews.close(review, decision.actor, Review.Status.APPROVED, action=RELEASE.name, note=decision.note)
     kind = review.details["then"]
     policy = constitution.current()
     if not kind and ((check and check.holds) or pending.required_kind(decision.actor, state, policy, cell.state)):
@@ -100,7 +93,7 @@ def writer_of(review: Review) -> Actor:
     return Actor(review.actor, key=review.key, session_id=review.session_id)
 
 
-def show(case: Case) -> Showing:
+def show(case: Case) -> ReviewDisplay:
     review, cell = case.review, case.cell
     texts = screening.texts_of(
         case.proposed, writer_of(review), review.payload.reason, cell.state if case.is_change else None
@@ -121,7 +114,7 @@ def show(case: Case) -> Showing:
     ]
     what = "An edit" if case.is_change else "A write"
     then = "Release for review as a proposal" if review.details["then"] else RELEASE.label
-    return Showing(
+    return ReviewDisplay(
         review=review,
         sentence=f"{review.actor} put an entry of {cell.owner} in quarantine."
         if review.details.get("by_hand")

@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from governance import agents, audit, keys, reviews
 from governance.actors import Actor
 from governance.errors import Invalid, NotFound, Refusal
+from governance.extensions import UNDO_SOURCES
 from governance.models import Principal, Review
 from memory.cells import edits
 from memory.domain.state import LIVE, CellState, Status
@@ -73,9 +74,6 @@ class Other:
     delete: Callable[[Actor, str], None]
 
 
-OTHERS: list[Callable[[Target], Iterator[Other]]] = []
-
-
 @dataclass(frozen=True)
 class Preview:
     items: list[Item]
@@ -95,7 +93,7 @@ def preview(actor: Actor, target: Target) -> Preview:
     actor.require_reviewer("undo an agent's writes")
     items = list(islice(items_of(target), AT_ONCE + 1))
     requests = Review.objects.open().filter(target.condition, details__has_key="changes").select_related("payload")
-    others = [each for written_by in OTHERS for each in written_by(target)]
+    others = [each for written_by in UNDO_SOURCES.values() for each in written_by(target)]
     return Preview(items[:AT_ONCE], list(requests), others, len(items) > AT_ONCE or len(others) >= AT_ONCE)
 
 
@@ -137,7 +135,9 @@ def displaced_by(item: Item, theirs: QuerySet[CellVersion]) -> Iterator[Item]:
     """What gave way to a text that is now taken back."""
     if item.action == "delete" or item.state.content != item.cell.content:
         since = theirs.filter(cell=item.cell.id).earliest("number").created_at
-        gone = Cell.objects.whole().filter(superseded_by=item.cell.id, status=Status.SUPERSEDED, updated_at__gte=since)
+        gone = Cell.objects.with_related().filter(
+            superseded_by=item.cell.id, status=Status.SUPERSEDED, updated_at__gte=since
+        )
         for cell in gone.exclude(pk__in=theirs.values("cell")):
             yield Item(cell, replace(cell.state, status=Status.ACTIVE, superseded_by=None), item.touched_by)
 
@@ -158,7 +158,8 @@ def undo(*, actor: Actor, target: Target, tickets: Collection[str], reason: str 
     for review in (each for each in plan.requests if str(each.id) in tickets):
         try:
             reviews.decide(
-                review_id=review.id, decision=reviews.Decision(actor, "reject", reviews.show(review).token, reason)
+                review_id=review.id,
+                decision=reviews.Decision(actor, "reject", reviews.close_if_moot_and_show(review).token, reason),
             )
             undone += 1
         except Refusal as refusal:

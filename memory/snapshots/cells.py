@@ -14,7 +14,7 @@ from memory.models import Cell, CellVersion, Collection
 from memory.presenters import present_state
 from memory.rules import holds
 from memory.safety.erasure import wholly_erased
-from memory.snapshots.kinds import Change, Kind, Moves, what_became
+from memory.snapshots.kinds import Change, Moves, SnapshotKind, what_became
 from memory.storage import reads
 from memory.storage.integrity import agrees
 
@@ -61,7 +61,7 @@ def compare(moves: Moves) -> Iterator[Change]:
 def planned(moves: Moves) -> list[Planned]:
     versions, erased, found = versions_in(moves), wholly_erased(moves), []
     plain = set(Collection.objects.filter(cipher_key="").values_list("name", flat=True))
-    for cell in Cell.objects.whole().filter(pk__in=moves).order_by("sequence"):
+    for cell in Cell.objects.with_related().filter(pk__in=moves).order_by("sequence"):
         last, then = (versions.get((cell.id, number)) for number in moves[cell.id])
         if then and then.status not in WAITING:
             state = then.as_cell().state
@@ -125,4 +125,4 @@ def restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
     return list(changes.values())
 
 
-CELLS = Kind("memory_cell", compare, plan, restore)
+CELLS = SnapshotKind("memory_cell", compare, plan, restore)

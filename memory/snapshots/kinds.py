@@ -38,14 +38,11 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Kind:
+class SnapshotKind:
     table: str  # It has `id` and `version`.
     compare: Callable[[Moves], Iterable[Change]]
     plan: Callable[[Moves], Iterable[Change]]  # For moves from the present.
     restore: Callable[[Actor, Moves, str], Iterable[Change]]  # Raises Stale if an entry has left its old version.
-
-
-KINDS: dict[str, Kind] = {}
 
 
 def what_became(was_there: bool, is_there: bool) -> str:

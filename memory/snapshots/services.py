@@ -13,12 +13,13 @@ from django.db import transaction
 from governance import audit, constitution
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, NotFound, Stale
+from governance.extensions import SNAPSHOT_KINDS
 from governance.locks import hold_lock
 from governance.models.history import digest_of
 from governance.sql import fetch
 from governance.text import clean_name, printable
 from memory.models import Snapshot, SnapshotPart
-from memory.snapshots.kinds import CHANGED, KINDS, Change, Move, Moves
+from memory.snapshots.kinds import CHANGED, Change, Move, Moves
 from memory.storage import book
 
 TRIES = 3
@@ -31,11 +32,11 @@ class State(NamedTuple):
     @classmethod
     def now(cls) -> "State":
         """One statement, so that it is one moment."""
-        tables = {name: kind.table for name, kind in KINDS.items()}
+        tables = {name: kind.table for name, kind in SNAPSHOT_KINDS.items()}
         selects = [f"SELECT '{name}', array_agg(id), array_agg(version) FROM {table}" for name, table in tables.items()]
         last = "SELECT '', NULL, ARRAY[coalesce(max(number), 0)] FROM governance_constitutionversion"
         found = {name: (ids or [], numbers or []) for name, ids, numbers in fetch(" UNION ALL ".join([*selects, last]))}
-        return cls(found[""][1][0], {name: dict(zip(*found[name], strict=True)) for name in KINDS})
+        return cls(found[""][1][0], {name: dict(zip(*found[name], strict=True)) for name in SNAPSHOT_KINDS})
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "State":
@@ -119,13 +120,13 @@ def diff(old: Snapshot, new: Snapshot | None) -> Changes:
     """Without `new`, up to the present."""
     a, b = State.of(old), State.of(new) if new else State.now()
     return Changes.of(
-        [*amendments(a, b), *(c for name, kind in KINDS.items() for c in kind.compare(a.moves_to(b, name)))]
+        [*amendments(a, b), *(c for name, kind in SNAPSHOT_KINDS.items() for c in kind.compare(a.moves_to(b, name)))]
     )
 
 
 def planned(now: State, then: State) -> Changes:
     return Changes.of(
-        [*amendments(now, then), *(c for name, k in KINDS.items() for c in k.plan(now.moves_to(then, name)))]
+        [*amendments(now, then), *(c for name, k in SNAPSHOT_KINDS.items() for c in k.plan(now.moves_to(then, name)))]
     )
 
 
@@ -153,7 +154,11 @@ def go_back(actor: Actor, snapshot: Snapshot, token: str | None) -> tuple[Snapsh
     now, then, reason = State.of(before), State.of(snapshot), f"Back to the snapshot {snapshot.id}."
     if token is not None and token != planned(now, then).token:
         raise Conflict("Rules or the constitution have changed since the preview. Look at it again.", code="stale")
-    done = [change for name, kind in KINDS.items() for change in kind.restore(actor, now.moves_to(then, name), reason)]
+    done = [
+        change
+        for name, kind in SNAPSHOT_KINDS.items()
+        for change in kind.restore(actor, now.moves_to(then, name), reason)
+    ]
     constitution.amend(actor=actor, changes=constitution.numbered(then.constitution).policy, reason=reason)
     changes = Changes.of([*amendments(now, then), *done])
     audit.record(actor, "snapshot.restore", snapshot.id, None, before=str(before.id), **changes.counts)

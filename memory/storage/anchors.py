@@ -1,4 +1,4 @@
-"""Anchors tie a cell to code as it was. What they mean is up to the app that registers itself here."""
+"""Anchors tie a cell to code as it was. What they mean is up to the app that registers a resolver."""
 
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from django.db.models import Q
 
 from governance.actors import Actor
+from governance.extensions import ANCHOR_RESOLVERS
 from memory.domain.state import Anchor, Changes
 from memory.models import Cell
 
@@ -14,7 +15,7 @@ log = logging.getLogger(__name__)
 Written = str | Mapping[str, str]
 
 
-class Code(Protocol):
+class AnchorResolver(Protocol):
     def pin(self, actor: Actor, written: Sequence[Written], tags: Collection[str]) -> tuple[Anchor, ...]:
         """Anchors to what these name, as it is now."""
 
@@ -25,21 +26,21 @@ class Code(Protocol):
         """The cells that are anchored in these files."""
 
 
-class Registered:
-    code: Code
+def resolver() -> AnchorResolver:
+    return ANCHOR_RESOLVERS["code"]
 
 
 def pinned(actor: Actor, changes: Changes, tags: Collection[str] = ()) -> Changes:
     if not changes.get("anchors"):
         return changes
-    return {**changes, "anchors": Registered.code.pin(actor, changes["anchors"], changes.get("tags", tags))}
+    return {**changes, "anchors": resolver().pin(actor, changes["anchors"], changes.get("tags", tags))}
 
 
 def mark(reader: Actor, cells: Iterable[Cell]) -> None:
     anchored = [cell for cell in cells if cell.anchors]
     try:
         if anchored:
-            Registered.code.mark(reader, anchored)
+            resolver().mark(reader, anchored)
     except Exception:  # No trouble with the code may cost an agent its rules.
         log.exception("Anchors could not be checked.")
         for cell in anchored:

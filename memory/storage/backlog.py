@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Value
 from django.utils import timezone
 
-from governance.locks import taking_turns
+from governance.locks import advisory_lock
 from governance.models import Payload
 from governance.sql import Select, fetch
 from memory.inference.catalog import EMBEDDER
@@ -66,7 +66,7 @@ def adopt(model: Embedder) -> None:
     query, parameters = (
         Passage.objects.filter(~Exists(embedded)).values("id", awaited=Value(False)).query.sql_with_params()
     )
-    with taking_turns("vector spaces"), connection.cursor() as cursor:
+    with advisory_lock("vector spaces"), connection.cursor() as cursor:
         cursor.execute("SELECT to_regclass(%s)", [f"vector_{model.space}"])
         if not cursor.fetchone()[0] and model.dimensions <= WIDEST_INDEXED:
             cursor.execute(

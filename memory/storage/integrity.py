@@ -78,7 +78,8 @@ def verify(cells: CellQuerySet) -> Iterator[Fault]:
                     yield fault
 
 
-def is_altered(cell: Cell) -> bool:
+def withhold_if_altered(cell: Cell) -> bool:
+    """Whether it is withheld, now or from before."""
     return cell.withheld or any(fault.row_is_altered for fault in verify(Cell.objects.filter(pk=cell.pk)))
 
 
@@ -106,8 +107,11 @@ def last_verified(cell: Cell) -> CellVersion | None:
     return next((each for each in versions.order_by("-number") if each.is_sealed), None)
 
 
-def trusted(cells: Iterable[Cell]) -> list[Cell]:
-    """Every read comes through this. An altered cell is left out; a rule gives way to its last good version."""
+def withhold_altered(cells: Iterable[Cell]) -> list[Cell]:
+    """The cells that agents may be given. Every read comes through this.
+
+    One that is found altered is withheld, which opens a review. A rule then gives way to its last good version.
+    """
     found = []
     for cell in cells:
         if cell.is_intact:

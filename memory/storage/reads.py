@@ -20,7 +20,7 @@ from memory.domain.state import CHUNK, CORE, LIVE, TIER, TURN, Status
 from memory.domain.tokens import spellers, terms
 from memory.models import Cell, CellVersion, Passage
 from memory.models.cells import UNLAPSED, CellQuerySet
-from memory.storage.integrity import trusted
+from memory.storage.integrity import withhold_altered
 
 WHOLE_CELLS = Select(Cell, "owner", "scene")
 TIERS = {"core": CORE, "recall": TURN, "wiki": CHUNK}
@@ -34,14 +34,14 @@ def visible_cells(actor: Actor) -> CellQuerySet:
 
 
 def get_cell(actor: Actor, cell_id: UUID) -> Cell:
-    if not (found := as_seen_by(actor, visible_cells(actor).whole().filter(pk=cell_id))):
+    if not (found := as_seen_by(actor, visible_cells(actor).with_related().filter(pk=cell_id))):
         raise NotFound("There is no such cell.")
     return found[0]
 
 
 def as_seen_by(actor: Actor, cells: Iterable[Cell]) -> list[Cell]:
     """A person sees an altered cell as it is, to deal with it."""
-    return list(cells) if actor.is_person else trusted(cells)
+    return list(cells) if actor.is_person else withhold_altered(cells)
 
 
 def scene_names(actor: Actor) -> list[str]:

@@ -11,9 +11,10 @@ from django.utils import timezone
 from governance import audit
 from governance.actors import Actor
 from governance.ciphers import Undecryptable
+from governance.extensions import EXPORT_KINDS
 from governance.sql import fetch
 from memory import encryption
-from memory.transfer.format import FORMAT, KINDS, VERSION, Json
+from memory.transfer.format import FORMAT, VERSION, Json
 
 
 def line(record: Json) -> str:
@@ -38,7 +39,7 @@ def lines() -> Iterator[str]:
     with transaction.atomic():
         fetch("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         yield line({"type": "header", "format": FORMAT, "version": VERSION, "exported_at": timezone.now()})
-        for name, kind in KINDS.items():
+        for name, kind in EXPORT_KINDS.items():
             for record in kind.records():
                 counts[name] += 1
                 yield line({"type": name} | record)

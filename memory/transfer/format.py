@@ -89,7 +89,7 @@ class Importing:
         return {"actor": self.principal(given["actor"]), **{name: given[name] for name in ("session_id", "created_at")}}
 
 
-class Kind(Protocol):
+class RecordKind(Protocol):
     shape: type[s.Serializer]
 
     def records(self) -> Iterable[Json]: ...
@@ -101,6 +101,3 @@ class Kind(Protocol):
         """The entries that it points to, each with its model."""
 
     def add(self, record: Json, importing: Importing) -> None: ...
-
-
-KINDS: dict[str, Kind] = {}

@@ -13,9 +13,10 @@ from governance import audit
 from governance.actors import Actor
 from governance.api.base import validate
 from governance.errors import Invalid, Refusal
-from governance.locks import taking_turns
+from governance.extensions import EXPORT_KINDS
+from governance.locks import advisory_lock
 from governance.text import printable, storage_problem
-from memory.transfer.format import FORMAT, KINDS, VERSION, Importing, Json
+from memory.transfer.format import FORMAT, VERSION, Importing, Json
 
 MOST_PROBLEMS = 100
 
@@ -42,14 +43,14 @@ def parsed(raw: bytes) -> tuple[str, Json]:
     except (ValueError, RecursionError) as error:
         raise Refusal(f"It is not JSON in UTF-8: {getattr(error, 'msg', error)}.") from error
     name = record.get("type") if isinstance(record, dict) else None
-    if name not in ("header", "end", *KINDS):
-        raise Invalid(type=f"Must be one of: {', '.join(KINDS)}.")
+    if name not in ("header", "end", *EXPORT_KINDS):
+        raise Invalid(type=f"Must be one of: {', '.join(EXPORT_KINDS)}.")
     # Part by part, since the limit on nesting is a field's own.
     parts = (part for value in record.values() for part in (value if isinstance(value, list) else [value]))
     inner = (each for part in parts for each in (part.values() if isinstance(part, dict) else [part]))
     if problem := next(filter(None, map(storage_problem, inner)), None):
         raise Refusal(problem)
-    shape: Any = KINDS[name].shape if name in KINDS else None
+    shape: Any = EXPORT_KINDS[name].shape if name in EXPORT_KINDS else None
     return str(name), validate(shape, record) if shape else record
 
 
@@ -83,7 +84,7 @@ def examine(file: IO[bytes], importing: Importing) -> Report:
             name, record = parsed(raw)
             if not (ended := name == "end") and name != "header":
                 take(name, record, number, importing, report)
-                needed |= dict.fromkeys(KINDS[name].needs(record), number)
+                needed |= dict.fromkeys(EXPORT_KINDS[name].needs(record), number)
             elif ended and record.get("counts") != {kind: each.total() for kind, each in report.counts.items()}:
                 report.notes.append("The file does not have the number of records that it was written with.")
         except Refusal as refusal:
@@ -102,7 +103,7 @@ def take(name: str, record: Json, number: int, importing: Importing, report: Rep
     if record.get("id") in importing.seen:
         raise Invalid(id="An earlier line has the same id.")
     importing.seen.update(filter(None, [record.get("id")]))
-    report.counts[name][outcome := KINDS[name].examine(record, importing)] += 1
+    report.counts[name][outcome := EXPORT_KINDS[name].examine(record, importing)] += 1
     importing.together.update(filter(None, [record.get("id")] * (outcome != "kept")))
     if outcome == "added":
         report.new_lines.add(number)
@@ -111,14 +112,14 @@ def take(name: str, record: Json, number: int, importing: Importing, report: Rep
 
 
 def import_file(*, actor: Actor, file: IO[bytes], dry_run: bool = False, allow_plaintext: bool = False) -> Report:
-    with audit.refusals(actor, "store.import"), taking_turns("import"):
+    with audit.refusals(actor, "store.import"), advisory_lock("import"):
         actor.require_admin("import")
         report = examine(file, importing := Importing(actor, allow_plaintext))
         if dry_run or report.problems or not report.new_lines:
             return report
         with transaction.atomic():
             for name, record in (parsed(raw) for number, raw in numbered(file) if number in report.new_lines):
-                KINDS[name].add(record, importing)
+                EXPORT_KINDS[name].add(record, importing)
             for finish in importing.last:
                 finish()
             audit.record(actor, "store.import", records=len(report.new_lines))

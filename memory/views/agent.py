@@ -43,7 +43,7 @@ def agent(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "sessions": sessions,
         "holding": receipt and traces.holding(reader, receipt),
         "keys": shown.keys.select_related("usage").order_by("-created_at")[:LISTED],
-        "writes": events.filter(activity.KINDS["writes"])[:LISTED],
+        "writes": events.filter(activity.EVENT_FILTERS["writes"])[:LISTED],
         "refusals": events.exclude(refusal="")[:LISTED],
         "rejected": Review.objects.filter(actor=shown, status="rejected")
         .select_related("payload", "note")

@@ -69,7 +69,7 @@ def cells(request: HttpRequest, actor: Actor) -> HttpResponse:
         found = [each.as_cell() for each in versions.filter(*having)[: PER_PAGE + 1]]
     else:
         found = reads.newest_with(
-            reads.visible_cells(reader).whole().filter(*filters.conditions()), words, PER_PAGE + 1
+            reads.visible_cells(reader).with_related().filter(*filters.conditions()), words, PER_PAGE + 1
         )
     older = found.pop().sequence if len(found) > PER_PAGE else None
     context = {"filters": filters, "cells": found, "older": older, "any_stored": Cell.objects.exists}
@@ -106,6 +106,6 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         .filter(Q(subject_id=shown.id) | Q(pk__in=contradictions))
         .select_related("actor"),
         "replaced": Cell.objects.filter(superseded_by=shown)[:20],
-        "nearest": Cell.objects.whole().filter(pk__in=request.session.pop(f"nearest {id}", [])),
+        "nearest": Cell.objects.with_related().filter(pk__in=request.session.pop(f"nearest {id}", [])),
     }
     return render(request, "memory/cell.html", context)

@@ -9,6 +9,7 @@ from django_q.models import Schedule
 from governance import schedules
 from governance.actors import Actor
 from governance.errors import Invalid
+from governance.extensions import JOBS
 from governance.models import Job, Run
 from governance.views.base import dashboard
 from memory import encryption, stats
@@ -44,7 +45,7 @@ def maintenance(request: HttpRequest, actor: Actor) -> HttpResponse:
                 "next": due.get(name),
                 "backlog": schedules.backlog_of(name),
             }
-            for name, job in schedules.JOBS.items()
+            for name, job in JOBS.items()
         ],
         "done": done,
         "done_runs": done and [run for run in done.runs if run.changes or run.error],
@@ -59,23 +60,25 @@ def maintenance(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @dashboard
 def pyramid(request: HttpRequest, actor: Actor) -> HttpResponse:
-    profiles = summaries.whole().filter(level=Summary.Level.PROFILE).order_by("owner__handle")[:200]
+    profiles = summaries.with_related().filter(level=Summary.Level.PROFILE).order_by("owner__handle")[:200]
     context = {
         "below": summaries.show(actor, list(profiles)),
         "stages": stats.by_stage(stats.current()).items(),
-        "playbooks": Cell.objects.live().whole().filter(playbook__isnull=False).order_by("-successes")[:LISTED],
+        "playbooks": Cell.objects.live().with_related().filter(playbook__isnull=False).order_by("-successes")[:LISTED],
     }
     return render(request, "memory/pyramid.html", context)
 
 
 @dashboard
 def summary(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
-    shown = get_object_or_404(summaries.whole(), pk=id)
+    shown = get_object_or_404(summaries.with_related(), pk=id)
     context = {
         "summary": shown,
         "lines": [line for each in summaries.show(actor, [shown]) for line in each.lines],
-        "below": summaries.show(actor, list(summaries.whole().filter(parent=shown).order_by("-updated_at")[:LISTED])),
-        "cells": Cell.objects.live().whole().filter(placement__episode=shown).order_by("sequence"),
+        "below": summaries.show(
+            actor, list(summaries.with_related().filter(parent=shown).order_by("-updated_at")[:LISTED])
+        ),
+        "cells": Cell.objects.live().with_related().filter(placement__episode=shown).order_by("sequence"),
     }
     return render(request, "memory/summary.html", context)
 

@@ -55,7 +55,9 @@ def searched_in(rule: Cell) -> str:
 @dashboard
 def book(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters, delivered = BookFilters(request.GET), traces.last_deliveries()
-    rules = sorted(outline.in_reading_order(sorted(Cell.objects.in_force().whole(), key=precedence)), key=scope_of)
+    rules = sorted(
+        outline.in_reading_order(sorted(Cell.objects.in_force().with_related(), key=precedence)), key=scope_of
+    )
     chosen = filters.chosen
     reader = keys.seen_as(actor, chosen["agent"]) if "agent" in chosen else None
     shown = [
@@ -108,7 +110,9 @@ def simulate(agent: Actor, asked: dict[str, Any]) -> dict[str, Any]:
     given = assemble(agent, text=asked["text"], files=asked["paths"], given=asked["tags"], budget=asked["budget"])
     files = globs.spellings({*asked["paths"], *paths_in(asked["text"])})
     situation = Situation(frozenset(given.tags), frozenset(files))
-    others = Cell.objects.whole().filter(mandatory=True, status__in=(Status.ACTIVE, Status.HELD, Status.QUARANTINED))
+    others = Cell.objects.with_related().filter(
+        mandatory=True, status__in=(Status.ACTIVE, Status.HELD, Status.QUARANTINED)
+    )
 
     def why_not(rule: Cell) -> str:
         if rule.present_status != Status.ACTIVE:

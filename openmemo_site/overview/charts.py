@@ -49,7 +49,7 @@ def over_time(tally: Tally) -> list[dict[str, Any]]:
     """A chart for each kind, on a scale of its own: writes would dwarf the others."""
     days = [timezone.now().date() - timedelta(days=back) for back in range(stats.DAYS)][::-1]
     charts = []
-    for kind in activity.KINDS:
+    for kind in activity.EVENT_FILTERS:
         counts = [tally.figures["days"].get(str(day), {}).get(kind, 0) for day in days]
         heights = [math.ceil(HEIGHT * count / (max(counts) or 1)) for count in counts]
         columns = [

@@ -7,9 +7,10 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 
-from governance import constitution, reviews, schedules, triage
+from governance import constitution, schedules, triage
 from governance.actors import Actor
 from governance.ciphers import keyring
+from governance.extensions import REVIEW_KINDS
 from governance.models import KeyUsage, Notice, Review, Run, Tally
 from governance.views.base import dashboard
 from memory import stats
@@ -27,7 +28,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         Review.objects.waiting().values("kind").annotate(count=Count("pk"), since=Min("created_at"), first=Min("rank"))
     )
     waiting: list[dict[str, Any]] = [
-        each | {"label": reviews.KINDS[each["kind"]].label} for each in kinds.order_by("first", "since")
+        each | {"label": REVIEW_KINDS[each["kind"]].label} for each in kinds.order_by("first", "since")
     ]
     checks = health(tally)
     context = {

@@ -3,8 +3,9 @@ from axe_playwright_python.sync_playwright import Axe
 from django.db import transaction
 from playwright.sync_api import expect
 
-from governance import constitution, people, reviews
+from governance import constitution, people
 from governance.actors import Actor
+from governance.extensions import REVIEW_KINDS
 from governance.models import Review
 from memory.contradictions import checks
 from memory.judge import Judgement
@@ -63,7 +64,7 @@ def test_every_kind_of_review_is_decided_by_keyboard(
     amend(conflicts={"hold_shared_writes": True})
     owner.write("For everyone", visibility="shared")
     owner.post("beliefs/believe", claim="The office is closed", evidence=evidence, visibility="shared")
-    assert set(Review.objects.open().values_list("kind", flat=True)) == set(reviews.KINDS)
+    assert set(Review.objects.open().values_list("kind", flat=True)) == set(REVIEW_KINDS)
     tab = signed_in
     tab.goto(site.url), tab.keyboard.press("r"), tab.wait_for_url("**/reviews")
     while left := Review.objects.open().count():
@@ -73,7 +74,7 @@ def test_every_kind_of_review_is_decided_by_keyboard(
         tab.keyboard.press(next(key for key in "xba" if key in offered))
         expect(tab.locator(f'.queue-list a[href="{current}"]')).to_have_count(0)
         assert Review.objects.open().count() < left
-    assert set(Review.objects.exclude(action="").values_list("kind", flat=True)) == set(reviews.KINDS)
+    assert set(Review.objects.exclude(action="").values_list("kind", flat=True)) == set(REVIEW_KINDS)
 
 
 def test_triage_undo_live_counts_and_the_editor(signed_in, site, owner, rule):

@@ -5,7 +5,7 @@ from datetime import timedelta
 from governance import tags
 from governance.constitution import Conflicts
 from governance.models import Visibility
-from memory.domain import wording
+from memory.cells import wording
 from memory.domain.passages import sentences
 from memory.domain.state import CellType
 from memory.models import Cell
