@@ -52,7 +52,7 @@ def consolidate(*, actor: Actor) -> Consolidated:
         if not index.model():
             raise JudgeUnavailable
     groups = defaultdict(list)
-    for each in reads.weigh(actor, uncited(actor).filter(index__judged=True).order_by("-sequence")[:NEWEST]):
+    for each in reads.weigh(actor, _uncited(actor).filter(index__judged=True).order_by("-sequence")[:NEWEST]):
         if each.standing.state == TRUE and not each.conflict:
             groups[each.belief.visibility, tuple(each.belief.tags)].append(each.belief)
     found = []
@@ -60,23 +60,23 @@ def consolidate(*, actor: Actor) -> Consolidated:
         rows = ClaimIndex.objects.in_bulk([each.id for each in beliefs])
         vectors = np.array([rows[each.id].embedding for each in beliefs], np.float32)
         found += [[beliefs[place] for place in cluster] for cluster in clusters(vectors)]
-    return Consolidated([summary for cited in found if (summary := summarise(actor, cited))], len(found))
+    return Consolidated([summary for cited in found if (summary := _summarise(actor, cited))], len(found))
 
 
-def uncited(actor: Actor) -> QuerySet[Belief]:
+def _uncited(actor: Actor) -> QuerySet[Belief]:
     cited = Evidence.objects.filter(
         belief__owner=actor.principal, belief__is_summary=True, belief__status=Status.ACTIVE, premise__isnull=False
     )
     return reads.live(actor).filter(owner=actor.principal, is_summary=False).exclude(pk__in=cited.values("premise"))
 
 
-def summarise(actor: Actor, cited: Sequence[Belief]) -> Belief | None:
+def _summarise(actor: Actor, cited: Sequence[Belief]) -> Belief | None:
     """Its claim is theirs, joined: without a language model, any other wording might say more than they do."""
     claim = "; ".join(each.claim.rstrip(". ") for each in cited)
     vector, first = index.vector_of(claim), cited[0]
     with transaction.atomic():
         store.lock_beliefs(first)
-        if len(claim) > MAX_CLAIM or uncited(actor).filter(pk__in=[each.id for each in cited]).count() < len(cited):
+        if len(claim) > MAX_CLAIM or _uncited(actor).filter(pk__in=[each.id for each in cited]).count() < len(cited):
             return None
         shared = first.columns() | {"is_summary": True, "belief_type": mode(each.belief_type for each in cited)}
         summary = Belief(**shared, claim=claim, digest=reads.digest_of_claim(claim))

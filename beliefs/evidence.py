@@ -30,7 +30,7 @@ def add(
     made_at: datetime | None = None,
 ) -> tuple[Evidence, bool]:
     """The item, and whether it is new."""
-    if twin := earlier_twin(actor, belief, draft):
+    if twin := _earlier_twin(actor, belief, draft):
         return twin, False
     observed_at = draft.observed_at or made_at or timezone.now()
     if draft.expires_at and draft.observed_at and draft.expires_at <= observed_at:
@@ -49,7 +49,7 @@ def add(
         reliability=abs(float(draft.reliability)),
         observed_at=observed_at,
         cell=get_cell(actor, draft.cell_id) if draft.cell_id else None,
-        premise=checked_premise(actor, belief, draft) if draft.premise_id else None,
+        premise=_checked_premise(actor, belief, draft) if draft.premise_id else None,
         status=status.value,
     )
     store.add(actor, item)
@@ -58,7 +58,7 @@ def add(
     return item, True
 
 
-def earlier_twin(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Evidence | None:
+def _earlier_twin(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Evidence | None:
     """Sending it again does not undo another's retraction or rejection. Its author may take back their own."""
     twins = belief.evidence.filter(fingerprint=draft.fingerprint(actor))
     if not draft.observed_at:
@@ -67,19 +67,19 @@ def earlier_twin(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Evidence
     return twins.exclude(pk__in=taken_back).order_by("created_at").last()
 
 
-def checked_premise(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Belief:
+def _checked_premise(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Belief:
     assert draft.premise_id
     premise = reads.get_belief(actor, draft.premise_id, "premise_id")
-    if not reaches(premise, belief):
+    if not _reaches(premise, belief):
         raise Invalid(premise_id="Some readers of this belief may not read that one, and would learn how it stands.")
-    if belief.id in beneath(premise):
+    if belief.id in _beneath(premise):
         raise Invalid(premise_id="That belief rests on this one, so it cannot be evidence for it.")
     if belief.is_summary:
         raise Invalid(premise_id="A consolidated belief rests only on those that it was made of.")
     return premise
 
 
-def beneath(belief: Belief) -> set[UUID]:
+def _beneath(belief: Belief) -> set[UUID]:
     """Itself and all that it rests on, or will once held evidence is released."""
     found, level = set(), {belief.id}
     while level:
@@ -89,7 +89,7 @@ def beneath(belief: Belief) -> set[UUID]:
     return found
 
 
-def reaches(a: Belief, b: Belief) -> bool:
+def _reaches(a: Belief, b: Belief) -> bool:
     """Whether all who read `b` read `a`."""
     in_a, in_b = (tags.within(each.tags, "project") for each in (a, b))
     if in_a and not (in_b and in_b <= in_a):

@@ -53,7 +53,7 @@ def nearest(among: QuerySet[Belief], text: str, vector: Matrix | None, most: int
     if not (some := list(among.values_list("pk", flat=True)[: MEASURED_WHOLE + 1])):
         return []
     words = set(list(dict.fromkeys(map(term_id, terms(text, query=True))))[:MOST_TERMS])
-    ids = some if len(some) <= MEASURED_WHOLE else nominated(among, words, vector, max(most, NOMINATED))
+    ids = some if len(some) <= MEASURED_WHOLE else _nominated(among, words, vector, max(most, NOMINATED))
     rows = fetch(
         "SELECT belief_id, terms, halfvec_send(embedding) FROM beliefs_claimindex WHERE belief_id = ANY(%s)",
         [ids],
@@ -69,21 +69,21 @@ def nearest(among: QuerySet[Belief], text: str, vector: Matrix | None, most: int
 
 
 @transaction.atomic
-def nominated(among: QuerySet[Belief], words: Collection[int], vector: Matrix | None, most: int) -> list[UUID]:
+def _nominated(among: QuerySet[Belief], words: Collection[int], vector: Matrix | None, most: int) -> list[UUID]:
     """In a large scope: the nearest by HNSW, and those with every word, which finds names and numbers."""
-    set_locally({"hnsw.iterative_scan": "relaxed_order", "hnsw.ef_search": str(min(most, 1000)), "enable_sort": "off"})
+    _set_locally({"hnsw.iterative_scan": "relaxed_order", "hnsw.ef_search": str(min(most, 1000)), "enable_sort": "off"})
     found: list[UUID] = []
     if vector is not None:
         by_meaning = among.order_by(MaxInnerProduct("index__embedding", HalfVector(vector)))
         found += by_meaning.filter(index__embedding__isnull=False).values_list("pk", flat=True)[:most]
-    set_locally({"enable_sort": "on", "enable_seqscan": "off"})
+    _set_locally({"enable_sort": "on", "enable_seqscan": "off"})
     if words:
         found += among.filter(index__terms__contains=list(words)).values_list("pk", flat=True)[:most]
-    set_locally({"enable_seqscan": "on"})  # The caller's transaction may go on.
+    _set_locally({"enable_seqscan": "on"})  # The caller's transaction may go on.
     return found
 
 
-def set_locally(settings: dict[str, str]) -> None:
+def _set_locally(settings: dict[str, str]) -> None:
     fetch(
         "SELECT set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) given (name, value)",
         [list(settings), list(settings.values())],

@@ -14,13 +14,13 @@ def verify() -> Iterator[tuple[Belief, str]]:
     evidence = Prefetch("evidence", Evidence.objects.select_related("payload"))
     for belief in Belief.objects.prefetch_related(versions, evidence).iterator(500):
         # Once more, since it may have changed between the reads.
-        if fault_in(belief) and (
-            fault := fault_in(Belief.objects.prefetch_related(versions, evidence).get(pk=belief.pk))
+        if _fault_in(belief) and (
+            fault := _fault_in(Belief.objects.prefetch_related(versions, evidence).get(pk=belief.pk))
         ):
             yield belief, fault
 
 
-def fault_in(belief: Belief) -> str:
+def _fault_in(belief: Belief) -> str:
     versions = list(belief.versions.all())
     if broken := first_broken_link(versions) or (len(versions) + 1 if len(versions) < max(belief.version, 1) else None):
         return f"version {broken} is missing or altered"

@@ -78,8 +78,8 @@ class Ledger:
 
     def weighed(self, belief_id: UUID) -> Standing:
         items = self.counting(belief_id)
-        own = truth.weigh(Force(i.source, i.supports, self.strength(i)) for i in items if not is_citation(i))
-        cited = [self.premise(i) if i in items else Standing() for i in self.recorded(belief_id) if is_citation(i)]
+        own = truth.weigh(Force(i.source, i.supports, self.strength(i)) for i in items if not _is_citation(i))
+        cited = [self.premise(i) if i in items else Standing() for i in self.recorded(belief_id) if _is_citation(i)]
         whole = truth.conjunction(cited) if cited else Standing()
         return Standing(own.support + whole.support, own.attack + whole.attack)
 
@@ -90,12 +90,12 @@ class Ledger:
         """Call `standing` first."""
         if not self.counts(item):
             return 0
-        if is_citation(item):
+        if _is_citation(item):
             return self.premise(item).support
         half_life = self.policy.half_life(item.belief__belief_type)
         left = truth.decayed(item.weight * item.reliability, self.moment - item.observed_at, half_life)
         return truth.derived(left, self.premise(item)) if item.premise_id else left
 
 
-def is_citation(item: Any) -> bool:
+def _is_citation(item: Any) -> bool:
     return bool(item.belief__is_summary and item.premise_id)

@@ -64,7 +64,7 @@ def neighbours(among: QuerySet[Belief], claim: str) -> Neighbours:
     except ModelUnavailable:
         judgements, found.judged = [None] * len(near), False
     for each, judgement in zip(near, judgements, strict=True):
-        found.related.append(Related(each.belief, relation(claim, each.belief.claim, judgement), each.cosine))
+        found.related.append(Related(each.belief, _relation(claim, each.belief.claim, judgement), each.cosine))
     return found
 
 
@@ -72,14 +72,14 @@ def denies(a: str, b: str) -> bool:
     return bool((plain := negation.opposed(a, b)) and negation.same_words(*plain))
 
 
-def relation(a: str, b: str, judgement: Judgement | None) -> str:
+def _relation(a: str, b: str, judgement: Judgement | None) -> str:
     if denies(a, b):
         return NEGATION
     if judgement and judgement.is_conflict:
-        reworded = (plain := negation.opposed(a, b)) and is_same(compare(*plain))
+        reworded = (plain := negation.opposed(a, b)) and _is_same(compare(*plain))
         return NEGATION if reworded else RIVAL
-    return SAME if judgement and is_same(judgement) else APART
+    return SAME if judgement and _is_same(judgement) else APART
 
 
-def is_same(judgement: Judgement) -> bool:
+def _is_same(judgement: Judgement) -> bool:
     return judgement.verdict == DUPLICATE and judgement.score >= SURE

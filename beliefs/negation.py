@@ -24,7 +24,7 @@ PAST = re.compile(r"\b(?:(?:did|had|was|were)(?:n['’]t)?|(?!need\b)\w{2,}ed)\b
 SAME_VERB = {"has": "have", "had": "have"}
 
 
-def affirmed(claim: str) -> str | None:
+def _affirmed(claim: str) -> str | None:
     """The claim without its one denial. None if it has none, or if taking it out might not give the opposite."""
     found = list(DENIAL.finditer(claim))
     if len(found) != 1 or NOT_SIMPLE.search(claim):
@@ -37,7 +37,7 @@ def opposed(a: str, b: str) -> tuple[str, str] | None:
     if bool(PAST.search(a)) != bool(PAST.search(b)):  # "Lived there" and "does not live there" can both hold.
         return None
     for denial, other in ((a, b), (b, a)):
-        if (plain := affirmed(denial)) and not DENIAL.search(other):
+        if (plain := _affirmed(denial)) and not DENIAL.search(other):
             return plain, other
     return None
 

@@ -74,18 +74,20 @@ def open_or_close_reviews(actor: Actor, changed: Belief) -> list[Review]:
         hold_lock("belief disputes")
     ledger, opened = Ledger(each.id for group in groups for each in group), []
     for group in groups:
-        about = Review.objects.filter(kind=DISPUTES[len(group) - 1], subject_id=group[-1].id, details=details_of(group))
+        about = Review.objects.filter(
+            kind=DISPUTES[len(group) - 1], subject_id=group[-1].id, details=_details_of(group)
+        )
         if not is_disputed(group, ledger):
             for review in about.open().select_for_update(no_key=True):
                 reviews.close(review, actor, Review.Status.MOOT)
         elif not about.filter(
             Q(status=Review.Status.OPEN) | Q(status=Review.Status.APPROVED, fingerprint=grounds(group, ledger))
         ).exists():
-            opened.append(open_dispute(actor, group))
+            opened.append(_open_dispute(actor, group))
     return [each for each in opened if each.actor == actor.principal]
 
 
-def details_of(group: Sequence[Belief]) -> dict[str, list[str]]:
+def _details_of(group: Sequence[Belief]) -> dict[str, list[str]]:
     return {"rivals": [str(each.id) for each in group[:-1]]}
 
 
@@ -95,7 +97,7 @@ def grounds(group: Sequence[Belief], ledger: Ledger) -> str:
     return digest_of([[each.id for each in group], sorted(sides)])
 
 
-def open_dispute(actor: Actor, group: Sequence[Belief]) -> Review:
+def _open_dispute(actor: Actor, group: Sequence[Belief]) -> Review:
     # An agent is told of its own reviews, so one that involves what it may not read is not its own.
     readable = reads.live(actor).filter(pk__in=[each.id for each in group]).count() == len(group)
     return reviews.open_review(
@@ -104,7 +106,7 @@ def open_dispute(actor: Actor, group: Sequence[Belief]) -> Review:
         rank=RANK_OF_MEMORIES,
         subject_id=group[-1].id,
         payload=Payload.objects.create(content=group[-1].claim),
-        details=details_of(group),
+        details=_details_of(group),
     )
 
 

@@ -44,7 +44,7 @@ def present_hit(hit: Hit) -> dict[str, Any]:
     return present_belief(hit.weighed) | scores | {"hops": hit.hops, "via": hit.via or None}
 
 
-def present_item(item: Item, *, negated: bool = False) -> dict[str, Any]:
+def _present_item(item: Item, *, negated: bool = False) -> dict[str, Any]:
     evidence, retraction = item.evidence, item.retraction
     plain = ("id", "source_ref", "weight", "reliability", "observed_at", "expires_at", "cell_id", "premise_id")
     return {
@@ -66,6 +66,6 @@ def present_explanation(found: Explanation, denial: str = "") -> dict[str, Any]:
     lists = dict(zip(("supporting", "attacking", "expired"), (*sides, found.ended), strict=True))
     return {
         **present_answer(found.weighed, denial),
-        **{name: [present_item(each, negated=bool(denial)) for each in items] for name, items in lists.items()},
+        **{name: [_present_item(each, negated=bool(denial)) for each in items] for name, items in lists.items()},
         "cites": [each.evidence.premise_id for each in found.supporting + found.attacking if each.evidence.premise_id],
     }

@@ -72,7 +72,7 @@ def rivalries(ids: Collection[UUID]) -> QuerySet[Rivalry]:
     return Rivalry.objects.filter(Q(older__in=ids) | Q(newer__in=ids))
 
 
-def rivals_of(actor: Actor, ids: Collection[UUID], moment: datetime | None = None) -> dict[UUID, list[UUID]]:
+def _rivals_of(actor: Actor, ids: Collection[UUID], moment: datetime | None = None) -> dict[UUID, list[UUID]]:
     pairs = list(rivalries(ids).values_list("older", "newer"))
     named = {each for pair in pairs for each in pair}
     seen = set(live(actor, moment).filter(pk__in=named).values_list("pk", flat=True))
@@ -89,7 +89,7 @@ def weigh(actor: Actor, beliefs: Iterable[Belief], moment: datetime | None = Non
         return []
     ids, summaries = [each.id for each in chosen], [each for each in chosen if each.is_summary]
     cited = list(Evidence.objects.filter(belief__in=summaries, premise__isnull=False).values_list("belief", "premise"))
-    rivals = rivals_of(actor, [*ids, *(premise for _, premise in cited)], moment)
+    rivals = _rivals_of(actor, [*ids, *(premise for _, premise in cited)], moment)
     for summary, premise in cited:
         rivals[summary] += [each for each in rivals[premise] if each not in rivals[summary]]
     ledger = Ledger([*ids, *rivals], moment, scope=scope)

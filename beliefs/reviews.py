@@ -27,14 +27,14 @@ ACCEPT = Action("accept", "Accept the contradiction", "a")
 class AboutBeliefs(ReviewKind):
     def changes_since(self, seen: Mapping[str, int], now: ReviewDisplay) -> list[str]:
         return [
-            f"{(last := belief.versions.latest('number')).actor} {described(last)} “{belief}”."
+            f"{(last := belief.versions.latest('number')).actor} {_described(last)} “{belief}”."
             for belief in Belief.objects.filter(pk__in=seen)
             if belief.version != seen[str(belief.id)]
         ]
 
     def lock_entries(self, review: Review, versions: Mapping[str, int]) -> bool:
         store.lock_beliefs(*(beliefs := pending.concerned(review)))
-        return versions_of(beliefs) == versions
+        return _versions_of(beliefs) == versions
 
     @transaction.atomic
     def undo(self, review: Review, actor: Actor, reason: str) -> None:
@@ -65,7 +65,7 @@ class DisputeReview(AboutBeliefs):
             context={"sides": sides},
             entries={"beliefs": list(map(present_explanation, sides))},
             actions=[ACCEPT] if review.is_open else [],
-            versions=versions_of(beliefs),
+            versions=_versions_of(beliefs),
         )
 
     def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
@@ -85,7 +85,7 @@ class HoldReview(AboutBeliefs):
 
     def show(self, review: Review) -> ReviewDisplay:
         [belief] = pending.concerned(review)
-        item = held_evidence(review, belief)
+        item = _held_evidence(review, belief)
         texts = {"claim": belief.claim, "agent": review.actor.name, "session": review.session_id}
         if not item:
             texts |= {"tags": "\n".join([*belief.labels, *belief.tags]), "source agent": belief.source_agent}
@@ -117,21 +117,23 @@ class HoldReview(AboutBeliefs):
                 "flags": [{"field": name, **vars(f)} for name, each in flags.items() for f in each],
             },
             actions=[RELEASE, REJECT] if review.is_open else [],
-            versions=versions_of([belief]),
+            versions=_versions_of([belief]),
         )
 
     def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
         review, belief, releasing = display.review, display.context["belief"], decision.action == RELEASE.name
         status, change = (Status.ACTIVE, "released") if releasing else (Status.REJECTED, "rejected")
         with commit() as close:
-            store.change(decision.actor, held_evidence(review, belief) or belief, status, change, decision.note, review)
+            store.change(
+                decision.actor, _held_evidence(review, belief) or belief, status, change, decision.note, review
+            )
             close()
             pending.open_or_close_reviews(decision.actor, belief)
         if releasing and "evidence" not in review.details:
             jobs.find_rivals(belief)
 
     def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None:
-        what = held_evidence(review, beliefs[0]) or beliefs[0]
+        what = _held_evidence(review, beliefs[0]) or beliefs[0]
         if what.status != (Status.ACTIVE if review.action == RELEASE.name else Status.REJECTED):
             raise Conflict(f"It has been {what.status} since, so there is nothing to undo.")
         waiting = Status.QUARANTINED if review.kind == pending.QUARANTINED else Status.HELD
@@ -139,13 +141,13 @@ class HoldReview(AboutBeliefs):
         pending.open_or_close_reviews(actor, beliefs[0])
 
 
-def held_evidence(review: Review, belief: Belief) -> Evidence | None:
+def _held_evidence(review: Review, belief: Belief) -> Evidence | None:
     return belief.evidence.get(pk=review.details["evidence"]) if "evidence" in review.details else None
 
 
-def versions_of(beliefs: Sequence[Belief]) -> dict[str, int]:
+def _versions_of(beliefs: Sequence[Belief]) -> dict[str, int]:
     return {str(each.id): each.version for each in beliefs}
 
 
-def described(version: BeliefVersion) -> str:
+def _described(version: BeliefVersion) -> str:
     return f"{version.change} evidence on" if version.evidence_id else version.change

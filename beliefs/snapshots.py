@@ -39,12 +39,12 @@ class State(NamedTuple):
         return cls(versions[-1].status if versions else None, {(e.fingerprint, e.observed_at): e for e in counting})
 
 
-def loaded(moves: Moves) -> list[Belief]:
+def _loaded(moves: Moves) -> list[Belief]:
     evidence = Prefetch("evidence", Evidence.objects.select_related("payload").order_by("created_at"))
     return list(Belief.objects.filter(pk__in=moves).prefetch_related("versions", evidence).order_by("sequence"))
 
 
-def change_of(belief: Belief, old: State, new: State) -> Change:
+def _change_of(belief: Belief, old: State, new: State) -> Change:
     def listed(state: State, other: State) -> list[str]:
         only = (item for key, item in state.evidence.items() if key not in other.evidence)
         return [f"{'for' if item.supports else 'against'}: {item}" for item in only]
@@ -60,26 +60,26 @@ def change_of(belief: Belief, old: State, new: State) -> Change:
     return Change("belief", belief.id, str(belief), belief.get_absolute_url(), what, fields)
 
 
-def compare(moves: Moves) -> Iterator[Change]:
-    changes = (change_of(each, *(State.at(each, number) for number in moves[each.id])) for each in loaded(moves))
+def _compare(moves: Moves) -> Iterator[Change]:
+    changes = (_change_of(each, *(State.at(each, number) for number in moves[each.id])) for each in _loaded(moves))
     return (each for each in changes if each.fields)
 
 
-def planned(moves: Moves) -> Iterator[tuple[Belief, State, State, Change]]:
-    for belief in loaded(moves):
+def _planned(moves: Moves) -> Iterator[tuple[Belief, State, State, Change]]:
+    for belief in _loaded(moves):
         now, then = (State.at(belief, number) for number in moves[belief.id])
         if then.status != Status.ACTIVE:
             then = State(Status.DELETED if now.status == Status.ACTIVE else now.status, now.evidence)
-        if (change := change_of(belief, now, then)).fields:
+        if (change := _change_of(belief, now, then)).fields:
             yield belief, now, then, replace(change, skipped="It waits for a person." * (now.status in WAITING))
 
 
-def plan(moves: Moves) -> list[Change]:
-    return [each[-1] for each in planned(moves)]
+def _plan(moves: Moves) -> list[Change]:
+    return [each[-1] for each in _planned(moves)]
 
 
-def restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
-    steps = list(planned(moves))
+def _restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
+    steps = list(_planned(moves))
     moving = [each for each in steps if not each[-1].skipped]
     store.lock_beliefs(*(each[0] for each in moving))
     for belief, now, then, _ in moving:
@@ -91,13 +91,13 @@ def restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
         for key in now.evidence.keys() - then.evidence.keys():
             store.change(actor, now.evidence[key], Status.RETRACTED, "retracted", reason)
         for key in then.evidence.keys() - now.evidence.keys():
-            store.add(actor, copy_of(then.evidence[key]))
+            store.add(actor, _copy_of(then.evidence[key]))
     for belief, *_ in moving:
         pending.open_or_close_reviews(actor, belief)
     return [each[-1] for each in steps]
 
 
-def copy_of(item: Evidence) -> Evidence:
+def _copy_of(item: Evidence) -> Evidence:
     """The original stays retracted, so that `as_of` still tells the time between."""
     columns = {field.attname: getattr(item, field.attname) for field in Evidence._meta.fields}
     copy = Evidence(**columns | {"id": uuid4(), "status": Status.ACTIVE.value, "until": None, "payload_id": None})
@@ -108,4 +108,4 @@ def copy_of(item: Evidence) -> Evidence:
     return copy
 
 
-BELIEFS = SnapshotKind("beliefs_belief", compare, plan, restore)
+BELIEFS = SnapshotKind("beliefs_belief", _compare, _plan, _restore)

@@ -42,14 +42,14 @@ def payload_of(belief: Belief, reason: str = "") -> Payload:
 def create(actor: Actor, belief: Belief) -> None:
     belief.scope, belief.created_at = tags.scope_keys(belief.tags), belief.updated_at
     belief.save(force_insert=True)
-    record(actor, belief, "created")
+    _record(actor, belief, "created")
 
 
 def add(actor: Actor, evidence: Evidence) -> None:
-    evidence.since = now_for(evidence.belief) if evidence.status == Status.ACTIVE else None
+    evidence.since = _now_for(evidence.belief) if evidence.status == Status.ACTIVE else None
     evidence.payload.save(force_insert=True)
     evidence.save(force_insert=True)
-    record(actor, evidence.belief, "added", evidence)
+    _record(actor, evidence.belief, "added", evidence)
 
 
 def change(
@@ -57,21 +57,21 @@ def change(
 ) -> None:
     what.status = status.value
     if isinstance(what, Belief):
-        return record(actor, what, name, None, reason, review)
+        return _record(actor, what, name, None, reason, review)
     if status == Status.ACTIVE:
-        what.since = now_for(what.belief)
+        what.since = _now_for(what.belief)
     elif status == Status.RETRACTED:
-        what.until = now_for(what.belief)
+        what.until = _now_for(what.belief)
     what.save(update_fields=["status", "since", "until"])
-    return record(actor, what.belief, name, what, reason, review)
+    return _record(actor, what.belief, name, what, reason, review)
 
 
-def now_for(belief: Belief) -> datetime:
+def _now_for(belief: Belief) -> datetime:
     """Never earlier than its last version, whatever this node's clock says."""
     return max(timezone.now(), belief.updated_at)
 
 
-def record(
+def _record(
     actor: Actor,
     belief: Belief,
     name: str,
@@ -91,7 +91,7 @@ def record(
         evidence=evidence,
         evidence_seal=evidence.seal() if evidence else "",
         payload=payload_of(belief, reason),
-        created_at=now_for(belief),
+        created_at=_now_for(belief),
     )
     version.seal(belief.version_hash)
     belief.version, belief.version_hash, belief.updated_at = version.number, version.hash, version.created_at

@@ -125,15 +125,15 @@ class Beliefs:
             )
             for each in record["evidence"]
         }
-        versions = [version_of(belief, each, items.get(each["evidence_id"]), importing) for each in record["versions"]]
+        versions = [_version_of(belief, each, items.get(each["evidence_id"]), importing) for each in record["versions"]]
         payloads = [*(each.payload for each in versions), *(each.payload for each in items.values())]
         event = audit.event(importing.actor, "belief.import", belief.id, version=belief.version)
         insert([belief], payloads, list(items.values()), versions, [event])
         index.row_for(belief, None, judged=False).save()  # The worker embeds it, and finds its rivals.
-        importing.last.append(partial(hold_what_waits, belief, list(items.values())))
+        importing.last.append(partial(_hold_what_waits, belief, list(items.values())))
 
 
-def version_of(belief: Belief, given: Json, item: Evidence | None, importing: Importing) -> BeliefVersion:
+def _version_of(belief: Belief, given: Json, item: Evidence | None, importing: Importing) -> BeliefVersion:
     belief.status = given["status"]
     version = BeliefVersion(
         **belief.columns(),
@@ -150,7 +150,7 @@ def version_of(belief: Belief, given: Json, item: Evidence | None, importing: Im
     return version
 
 
-def hold_what_waits(belief: Belief, items: list[Evidence]) -> None:
+def _hold_what_waits(belief: Belief, items: list[Evidence]) -> None:
     if belief.status in WAITING:
         pending.hold(Actor(belief.owner), belief)
     for item in (each for each in items if each.status in WAITING and belief.status == Status.ACTIVE):

@@ -17,7 +17,7 @@ def written_by(target: Target) -> Iterator[Other]:
     created = BeliefVersion.objects.filter(target.condition, number=1).values("belief")
     for belief in Belief.objects.filter(pk__in=created, status__in=standing).order_by("-sequence")[:AT_ONCE]:
         other = belief.evidence.filter(status=Status.ACTIVE).exclude(pk__in=theirs).first()
-        url, remove = belief.get_absolute_url(), partial(remove_belief, belief)
+        url, remove = belief.get_absolute_url(), partial(_remove_belief, belief)
         yield Other(
             f"{belief.id}:{belief.version}", "Belief", belief.claim, url, other.actor if other else None, remove
         )
@@ -25,15 +25,15 @@ def written_by(target: Target) -> Iterator[Other]:
     for item in items.order_by("-created_at")[:AT_ONCE]:
         text = f"{item} ({'for' if item.supports else 'against'} “{item.belief}”)"
         yield Other(
-            str(item.id), "Evidence", text, item.belief.get_absolute_url(), None, partial(remove_evidence, item)
+            str(item.id), "Evidence", text, item.belief.get_absolute_url(), None, partial(_remove_evidence, item)
         )
 
 
 @transaction.atomic
-def remove_belief(belief: Belief, actor: Actor, reason: str) -> None:
+def _remove_belief(belief: Belief, actor: Actor, reason: str) -> None:
     store.lock_beliefs(belief)
     retraction.remove(actor, belief, "undid", reason)
 
 
-def remove_evidence(item: Evidence, actor: Actor, reason: str) -> None:
+def _remove_evidence(item: Evidence, actor: Actor, reason: str) -> None:
     retraction.withdraw(actor, item, Status.DELETED, "undid", reason)

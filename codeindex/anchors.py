@@ -64,7 +64,7 @@ class Anchoring:
             for (cell, _), finding in zip(pairs, findings, strict=True):
                 cell.staleness = [*(cell.staleness or ()), present_finding(finding, texts, may_read)]
                 if finding.change:
-                    notes[id(cell)].append(sentence(finding, may_read))
+                    notes[id(cell)].append(_sentence(finding, may_read))
                     outdated |= {cell} if code.checkout.is_tracked else set()
         for cell in cells:
             if said := notes[id(cell)]:
@@ -105,23 +105,23 @@ def anchors_for(findings: Iterable[Finding]) -> tuple[Anchor, ...]:
     return tuple(anchors[place] for place in sorted(anchors))
 
 
-def sentence(finding: Finding, may_read: bool) -> str:
-    said = f"{quoted(short(finding.anchor))} {what_changed(finding.anchor, finding.change or '')}"
+def _sentence(finding: Finding, may_read: bool) -> str:
+    said = f"{_quoted(_short(finding.anchor))} {what_changed(finding.anchor, finding.change or '')}"
     if not (may_read and finding.symbol and (now := finding.pinned)):
         return f"{said}."
-    said += f" to {quoted(short(now))}" * (finding.change == staleness.MOVED)
-    return f"{said}; it is now {quoted(finding.symbol.signature)}."
+    said += f" to {_quoted(_short(now))}" * (finding.change == staleness.MOVED)
+    return f"{said}; it is now {_quoted(finding.symbol.signature)}."
 
 
 def what_changed(place: Anchor, change: str) -> str:
     return "has a new outline" if change == "signature" and not place["symbol"] else CHANGES[change]
 
 
-def short(anchor: Anchor) -> str:
+def _short(anchor: Anchor) -> str:
     return place_of(anchor).partition(":")[2]
 
 
-def quoted(text: str) -> str:
+def _quoted(text: str) -> str:
     """Code is anybody's text, and this goes into a prompt."""
     line = " ".join(text.split())
     return json.dumps(defused(line[:QUOTED] + "…" * (len(line) > QUOTED)), ensure_ascii=False)

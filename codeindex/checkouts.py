@@ -34,14 +34,14 @@ class View(Stored):
         own = repository.checkouts.filter(holder=reader.principal.pk).exclude(checked_at=None)
         if checkout := (own.filter(branch=reader.branch) if reader.branch else own.filter(current=True)).first():
             return cls(checkout)
-        folder = folder_of(repository)
+        folder = _folder_of(repository)
         if folder and (not reader.branch or folder.branch == reader.branch):
             return cls(folder.checkout, folder)
         return cls.tracked(repository)
 
     @classmethod
     def tracked(cls, repository: Repository) -> "View":
-        if (folder := folder_of(repository)) and folder.checkout.is_tracked:
+        if (folder := _folder_of(repository)) and folder.checkout.is_tracked:
             return cls(folder.checkout, folder)
         return cls(repository.checkouts.get(pk=Checkout.id_of(repository)))
 
@@ -82,7 +82,7 @@ class View(Stored):
         schedules.wake(jobs.SCAN)
 
 
-def folder_of(repository: Repository) -> Folder | None:
+def _folder_of(repository: Repository) -> Folder | None:
     with suppress(Unreadable, OSError):
         return Folder(repository) if repository.path and repository.is_active else None
     return None

@@ -10,13 +10,13 @@ from openmemo.code.languages import language_of
 from openmemo.code.layout import Layout
 
 
-def layout_of(code: Stored) -> Layout:
+def _layout_of(code: Stored) -> Layout:
     rows = list(code.checkout.files.exclude(parse=None).values_list("path", "parse__aliases"))
     return Layout([path for path, _ in rows], {path: aliases for path, aliases in rows if not language_of(path)})
 
 
 def imports_of(code: Stored, file: File) -> list[dict[str, Any]]:
-    layout = layout_of(code)
+    layout = _layout_of(code)
     written = file.parse.imports if file.parse else []
     return [each | {"paths": layout.targets(Import(**each), file.path)} for each in written]
 
@@ -24,21 +24,21 @@ def imports_of(code: Stored, file: File) -> list[dict[str, Any]]:
 def dependents_of(code: Stored, file: File, symbol: str = "") -> list[dict[str, Any]]:
     """With a symbol, those that import it by name, or that import the whole file."""
     code.look_further()
-    layout, top = layout_of(code), symbol.partition(".")[0]
+    layout, top = _layout_of(code), symbol.partition(".")[0]
     return [
         {"path": path, **each}
-        for path, each in imports_in(code)
+        for path, each in _imports_in(code)
         if file.path in layout.targets(imported := Import(**each), path)
-        and (not top or may_use(imported, top, file.path))
+        and (not top or _may_use(imported, top, file.path))
     ]
 
 
-def imports_in(code: Stored) -> Iterator[tuple[str, dict[str, Any]]]:
+def _imports_in(code: Stored) -> Iterator[tuple[str, dict[str, Any]]]:
     rows = code.checkout.files.exclude(parse=None).order_by("path").values_list("path", "parse__imports")
     return ((path, each) for path, written in rows.iterator() for each in written)
 
 
-def may_use(imported: Import, name: str, path: str) -> bool:
+def _may_use(imported: Import, name: str, path: str) -> bool:
     """`from package import module` names the file, and not what is in it."""
     whole = {"default", *(part.partition(".")[0] for part in path.split("/"))}
     return not imported.names or imported.is_wildcard or bool({name, *whole} & set(imported.names))

@@ -69,7 +69,7 @@ def spellings(path: str, root: str = "") -> list[str]:
     return [each for each in found if is_relative(each)]
 
 
-def files_named(code: View, path: str) -> list[File]:
+def _files_named(code: View, path: str) -> list[File]:
     code.refresh(exact := spellings(path, code.repository.path))
     if found := code.load(exact)[:1]:
         return found
@@ -78,10 +78,10 @@ def files_named(code: View, path: str) -> list[File]:
     return code.load(sorted(ending))
 
 
-def in_view(code: View, where: Where) -> list[Located]:
+def _in_view(code: View, where: Where) -> list[Located]:
     name = where.symbol.strip().removesuffix("()")
     if where.path:
-        files = files_named(code, where.path)
+        files = _files_named(code, where.path)
     else:
         files = code.having(name)[: 4 * MOST]
         files = code.having(name)[: 4 * MOST] if code.refresh([file.path for file in files]) else files
@@ -100,8 +100,8 @@ def locate(reader: Actor, where: Where) -> list[Located]:
     if not (where.path.strip() or where.symbol.strip()):
         raise Invalid(symbol="Name a symbol, a path, or both.")
     views = where.views(reader)
-    found = [each for code in views for each in in_view(code, where)]
-    found = found or [each for code in views if code.look_further() for each in in_view(code, where)]
+    found = [each for code in views for each in _in_view(code, where)]
+    found = found or [each for code in views if code.look_further() for each in _in_view(code, where)]
     return sorted(found, key=lambda each: each.symbol.name != where.symbol.strip())[:MOST]
 
 
@@ -110,7 +110,7 @@ def locate_one(reader: Actor, where: Where) -> Located:
         raise NotFound(why_not_found(reader, where), code="unknown_symbol" if where.symbol else "unknown_file")
     found = [each for each in found if each.symbol.name == where.symbol.strip()] or found
     if found[1:]:
-        raise Invalid(symbol=f"'{where}' could be {listed(place_of(each.place) for each in found)}. Name one.")
+        raise Invalid(symbol=f"'{where}' could be {_listed(place_of(each.place) for each in found)}. Name one.")
     return found[0]
 
 
@@ -118,9 +118,9 @@ def why_not_found(reader: Actor, where: Where) -> str:
     if not (views := where.views(reader)):
         project = " for this project" * any(where.projects)
         return f"No repository is indexed{project}. Name one, or have an admin register one under Code."
-    files = [file for code in views for file in files_named(code, where.path)] if where.path else []
+    files = [file for code in views for file in _files_named(code, where.path)] if where.path else []
     if where.path and not files:
-        return f"There is no file '{printable(where.path)}' in {listed(code.repository.name for code in views)}."
+        return f"There is no file '{printable(where.path)}' in {_listed(code.repository.name for code in views)}."
     if files and not files[0].parse:
         return f"{files[0].path} is not indexed. {files[0].problem}"
     names = [name for file in files for name in file.symbols]
@@ -128,10 +128,10 @@ def why_not_found(reader: Actor, where: Where) -> str:
         starting = code.repository.symbols.filter(is_gone=False, name__icontains=last_part(where.symbol)[:3])
         names += starting.values_list("name", flat=True)[:500]
     near = get_close_matches(where.symbol, set(names), 3, 0.5)
-    said = f"There is no symbol '{where}' in {listed(code.repository.name for code in views)}."
+    said = f"There is no symbol '{where}' in {_listed(code.repository.name for code in views)}."
     return said + f" The nearest: {', '.join(near)}." * bool(near)
 
 
-def listed(names: Iterable[str]) -> str:
+def _listed(names: Iterable[str]) -> str:
     every = list(names)
     return " or ".join(every[:5]) + f", or {len(every) - 5} more" * (len(every) > 5)

@@ -50,7 +50,7 @@ def observe_next() -> int:
         same = File.objects.filter(pk=file.pk, changed_at=file.changed_at)
         same.update(unobserved=F("unobserved") - 1)
     try:
-        if not file.symbols or observe(file):
+        if not file.symbols or _observe(file):
             same.update(unobserved=0)
     except ModelUnavailable:
         same.update(unobserved=file.unobserved)
@@ -58,7 +58,7 @@ def observe_next() -> int:
     return 1
 
 
-def observe(file: File) -> bool:
+def _observe(file: File) -> bool:
     assert file.parse
     source = file.parse.source or ""
     shown = {
@@ -68,7 +68,7 @@ def observe(file: File) -> bool:
         "source_is_cut": len(source) > CHARACTERS_SENT,
     }
     messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": json.dumps(shown)}]
-    observation = understood(endpoint(OBSERVER).post("chat/completions", SECONDS, may_refuse=True, messages=messages))
+    observation = _understood(endpoint(OBSERVER).post("chat/completions", SECONDS, may_refuse=True, messages=messages))
     code, whole = View(file.checkout), symbol_in(file, "")
     # If it changed while the model thought, this would be anchored to code that the model has not seen.
     if not (observation and whole and (now := code.file(file.path)) and now.changed_at == file.changed_at):
@@ -82,16 +82,16 @@ def observe(file: File) -> bool:
     return False
 
 
-def understood(reply: Any) -> SemanticObservation | None:
+def _understood(reply: Any) -> SemanticObservation | None:
     """Models wrap their JSON in prose, in fences, or in thoughts that come first. Any other key is dropped."""
     with suppress(LookupError, TypeError, AttributeError, ValueError, RecursionError):
         text = reply["choices"][0]["message"]["content"].rpartition("</think>")[2]
         answer = json.JSONDecoder().raw_decode(text[text.index("{") :])[0]
-        lists = {name: sentences(answer.get(name)) for name in LABELS}
-        return SemanticObservation(" ".join(sentences(answer.get("intent_summary"))), **lists)
+        lists = {name: _sentences(answer.get(name)) for name in LABELS}
+        return SemanticObservation(" ".join(_sentences(answer.get("intent_summary"))), **lists)
     return None
 
 
-def sentences(given: Any) -> list[str]:
+def _sentences(given: Any) -> list[str]:
     items = given if isinstance(given, list) else [given]
     return [each[:LONGEST_ITEM] for each in items if isinstance(each, str)][:MOST_ITEMS]

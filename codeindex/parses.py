@@ -44,14 +44,14 @@ def store(repository: Repository, sources: Mapping[str, str]) -> dict[str, str]:
     """Parse those that have not been. Returns each one's hash, by path."""
     hashes = {path: file_hash(text) for path, text in sources.items()}
     paths = {parse_id(repository, path, hashed): path for path, hashed in hashes.items()}
-    new = [parsed(repository, paths[id], sources[paths[id]]) for id in sorted(paths.keys() - known(repository, paths))]
+    new = [_parsed(repository, paths[id], sources[paths[id]]) for id in sorted(paths.keys() - known(repository, paths))]
     insert(new, unless_present=True)
     for parse in new if repository.observed else ():
         Parse.objects.filter(pk=parse.pk).update(source=masked(sources[paths[parse.pk]]))
     return hashes
 
 
-def parsed(repository: Repository, path: str, text: str) -> Parse:
+def _parsed(repository: Repository, path: str, text: str) -> Parse:
     hashed = file_hash(text)
     parse = Parse(id=parse_id(repository, path, hashed), repository=repository, file_hash=hashed)
     if not (language := language_of(path)):
@@ -63,21 +63,23 @@ def parsed(repository: Repository, path: str, text: str) -> Parse:
     except Unreadable as error:
         parse.refusal = error.reason if isinstance(error, Skipped) else "unparsed"
         return parse
-    symbols = [each for each in symbols_in(found) if 0 < len(each.name) <= LONGEST_NAME and not is_garbled(each, found)]
+    symbols = [
+        each for each in symbols_in(found) if 0 < len(each.name) <= LONGEST_NAME and not _is_garbled(each, found)
+    ]
     definitions = [each.to_dict() for each in found.definitions]
     for each in (each for each in definitions if "methods" in each):
         each["methods"] = [method["name"] for method in each["methods"]]
     imports = [each.to_dict() for each in found.imports]
-    parse.outline, parse.definitions, parse.imports = without_secrets([symbols, definitions, imports], found)
+    parse.outline, parse.definitions, parse.imports = _without_secrets([symbols, definitions, imports], found)
     parse.names, parse.error_line = sorted({last_part(each.name) for each in symbols}), found.error_line
     return parse
 
 
-def is_garbled(symbol: Symbol, found: Extraction) -> bool:
+def _is_garbled(symbol: Symbol, found: Extraction) -> bool:
     return symbol.line_start <= (found.error_line or 0) <= symbol.line_start + symbol.signature.count("\n")
 
 
-def without_secrets(facts: Any, found: Extraction) -> Any:
+def _without_secrets(facts: Any, found: Extraction) -> Any:
     """A default value or a docstring may hold one. It is masked wherever it is repeated."""
     texts = [f"{each.contract}\n{each.docstring or ''}" for each in found.definitions] + found.all_dependencies
     text = "\n".join(texts)

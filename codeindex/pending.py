@@ -39,10 +39,10 @@ def on_the_tracked_branch(cell: Cell) -> list[Finding]:
     ):
         code = Stored(repository.checkouts.get(pk=Checkout.id_of(repository)))
         found += examine(code, [each for each in cell.anchors or () if each["repository"] == repository.name])
-    return [each for each in found if each.change and has_landed(each, cell)]
+    return [each for each in found if each.change and _has_landed(each, cell)]
 
 
-def has_landed(finding: Finding, cell: Cell) -> bool:
+def _has_landed(finding: Finding, cell: Cell) -> bool:
     anchor, repository = finding.anchor, finding.code.repository
     if "branch" not in anchor:
         return True

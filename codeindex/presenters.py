@@ -13,10 +13,10 @@ from openmemo.code.symbols import Symbol
 
 
 def remembered(findings: Iterable[Finding]) -> dict[UUID, str]:
-    return dict(Signature.objects.filter(pk__in=map(signature_id, findings)).values_list("pk", "text"))
+    return dict(Signature.objects.filter(pk__in=map(_signature_id, findings)).values_list("pk", "text"))
 
 
-def signature_id(finding: Finding) -> UUID:
+def _signature_id(finding: Finding) -> UUID:
     return Signature.id_of(finding.code.repository, finding.anchor["signature_hash"])
 
 
@@ -26,7 +26,7 @@ def present_finding(finding: Finding, texts: Mapping[UUID, str], may_read: bool 
     return {
         **{name: finding.anchor[name] for name in PLACE},
         "change": finding.change,
-        "remembered_signature": texts.get(signature_id(finding)) if may_read else None,
+        "remembered_signature": texts.get(_signature_id(finding)) if may_read else None,
         "signature": symbol.signature if symbol else None,
         "moved_to": {name: now[name] for name in PLACE} if now and finding.change == MOVED else None,
         "active_pointer": pointer(file.path, symbol.line_start, symbol.line_end) if file and symbol else None,

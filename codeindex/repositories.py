@@ -63,14 +63,14 @@ def register(*, actor: Actor, name: str, keys: Collection[Key] = (), **settings:
             raise Invalid(name="Use up to 100 letters, digits, dots, hyphens and underscores.")
         if Repository.objects.filter(name=name).exists():
             raise Conflict(f"{name} is already registered.", fields={"name": ["This name is taken."]})
-        repository = Repository(name=name, **cleaned({"project": ""} | settings, name))
+        repository = Repository(name=name, **_cleaned({"project": ""} | settings, name))
         if repository.path and not repository.branch:
             branch = branch_of(Path(repository.path))
             repository.branch = ANY_BRANCH if re.fullmatch("[0-9a-f]{12}", branch) else branch  # A detached head.
         repository.save()
         repository.keys.set(keys)
         Checkout.objects.create(id=Checkout.id_of(repository), repository=repository)
-        record(actor, "repository.register", repository)
+        _record(actor, "repository.register", repository)
     return repository
 
 
@@ -81,7 +81,7 @@ def configure(*, actor: Actor, repository: Repository, keys: Collection[Key] | N
         repository.refresh_from_db()
         was_observed = repository.observed
         changes = {name: value for name, value in settings.items() if value != getattr(repository, name)}
-        vars(repository).update(cleaned(changes, repository.name))
+        vars(repository).update(_cleaned(changes, repository.name))
         repository.save()
         if keys is not None:
             repository.keys.set(keys)
@@ -89,10 +89,10 @@ def configure(*, actor: Actor, repository: Repository, keys: Collection[Key] | N
             Parse.objects.filter(repository=repository).exclude(source=None).update(source=None)
             files = File.objects.filter(checkout=Checkout.id_of(repository))
             files.update(stamp="", unobserved=ATTEMPTS * repository.observed)  # So that each is read again.
-        record(actor, "repository.configure", repository)
+        _record(actor, "repository.configure", repository)
 
 
-def record(actor: Actor, action: str, repository: Repository) -> None:
+def _record(actor: Actor, action: str, repository: Repository) -> None:
     details = {name: getattr(repository, name) for name in ("name", "path", "branch", "observed", "is_active")}
     audit.record(actor, action, repository.id, **details, keys=[key.prefix for key in repository.keys.all()])
     if repository.path:
@@ -100,7 +100,7 @@ def record(actor: Actor, action: str, repository: Repository) -> None:
         transaction.on_commit(lambda: schedules.wake(jobs.SCAN))
 
 
-def cleaned(settings: dict[str, Any], name: str) -> dict[str, Any]:
+def _cleaned(settings: dict[str, Any], name: str) -> dict[str, Any]:
     settings = dict(settings)
     if "project" in settings:
         settings["project"] = tags.make("project", settings["project"] or name, "project").partition(":")[2]

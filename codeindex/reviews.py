@@ -59,7 +59,7 @@ class StaleReview(AboutCells):
         confirm = STILL_TRUE if all(each.symbol for each in findings) else unanchored
         return ReviewDisplay(
             review=review,
-            sentence=sentence(cell, shown),
+            sentence=_sentence(cell, shown),
             template="codeindex/stale.html",
             context={"cell": cell, "findings": findings, "shown": shown},
             entries={"cell": present_cell(cell), "staleness": shown},
@@ -98,7 +98,7 @@ class StaleReview(AboutCells):
         return changes_since(before, replace(now, versions=after)) or again
 
 
-def sentence(cell: Cell, shown: list[dict[str, Any]]) -> str:
+def _sentence(cell: Cell, shown: list[dict[str, Any]]) -> str:
     noun = "a rule" if cell.mandatory else "a memory"
     if len(shown) != 1:
         return f"The code that {noun} is about has changed" + f" in {len(shown)} places" * bool(shown) + "."

@@ -57,7 +57,7 @@ class Folder:
         stored = dict(checkout.files.values_list("path", "stamp"))
         found = {}
         for path, stamp in self.tree.files():
-            found[storable(path)] = (path, stamp)
+            found[_storable(path)] = (path, stamp)
             if patience and time.monotonic() > deadline:
                 raise Busy
         # Removals come last, so that what has moved is already in its new place.
@@ -117,7 +117,7 @@ class Folder:
             record(actor=Actor(system_principal("scanner")), checkout=self.checkout, readings=readings)
 
 
-def storable(path: str) -> str:
+def _storable(path: str) -> str:
     return UNPRINTABLE.sub("?", path).encode()[:1000].decode(errors="ignore")
 
 
@@ -131,7 +131,7 @@ def locked(repository: Repository, patience: float | None = None) -> Iterator[No
         yield
 
 
-def scan(repository: Repository, seconds: float) -> None:
+def _scan(repository: Repository, seconds: float) -> None:
     tracked = Checkout.objects.filter(pk=Checkout.id_of(repository))
     try:
         folder = Folder(repository)
@@ -141,7 +141,7 @@ def scan(repository: Repository, seconds: float) -> None:
         return
     except (Unreadable, OSError) as error:
         repository.checkouts.filter(holder=None).update(left=0)
-        tracked.update(problem=storable(str(error)))
+        tracked.update(problem=_storable(str(error)))
         return
     if not folder.checkout.is_tracked:
         tracked.update(left=0, problem=f"The folder is on the branch {folder.branch}, so history is not updated.")
@@ -153,13 +153,13 @@ def scan_now(*, actor: Actor, repository: Repository, seconds: float) -> bool:
     actor.require_reviewer("start a scan")
     if not (repository.path and repository.is_active):
         raise Conflict(f"{repository} has no folder on the server, or is switched off.", code="not_scanned")
-    scan(repository, seconds)
-    if left := is_scanning(repository):
+    _scan(repository, seconds)
+    if left := _is_scanning(repository):
         schedules.wake(jobs.SCAN)
     return left
 
 
-def is_scanning(repository: Repository) -> bool:
+def _is_scanning(repository: Repository) -> bool:
     return repository.checkouts.filter(holder=None, left__gt=0).exists()
 
 
@@ -170,5 +170,5 @@ def scan_next() -> int:
     scanned = Repository.objects.filter(due, is_active=True).exclude(path="")
     if repository := scanned.order_by(F("visited_at").asc(nulls_first=True)).first():
         Repository.objects.filter(pk=repository.pk).update(visited_at=timezone.now())
-        scan(repository, schedules.SECONDS_AT_A_TIME)
+        _scan(repository, schedules.SECONDS_AT_A_TIME)
     return bool(repository)

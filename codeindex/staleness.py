@@ -27,10 +27,10 @@ class Finding:
 
     @property
     def pinned(self) -> Anchor | None:
-        return pin(self.code, self.file, self.symbol) if self.file and self.symbol else None
+        return _pin(self.code, self.file, self.symbol) if self.file and self.symbol else None
 
 
-def pin(code: Stored, file: File, symbol: symbols.Symbol) -> Anchor:
+def _pin(code: Stored, file: File, symbol: symbols.Symbol) -> Anchor:
     place = {"repository": code.repository.name, "path": file.path, "symbol": symbol.name}
     hashes = {"signature_hash": symbol.signature_hash, "body_hash": symbol.body_hash}
     return place | hashes | ({} if code.checkout.is_tracked else {"branch": code.checkout.branch_name})
@@ -43,23 +43,23 @@ def examine(code: Stored, anchors: Iterable[Anchor]) -> list[Finding]:
     code.load(paths)
     if changed and not all(symbol_in(code.file(each["path"]), each["symbol"]) for each in anchors):
         code.look_further()
-    return [finding(code, anchor) for anchor in anchors]
+    return [_finding(code, anchor) for anchor in anchors]
 
 
-def finding(code: Stored, anchor: Anchor) -> Finding:
+def _finding(code: Stored, anchor: Anchor) -> Finding:
     file = code.file(anchor["path"])
     if symbol := symbol_in(file, anchor["symbol"]):
         return Finding(anchor, code, symbols.change_between(SimpleNamespace(**anchor), symbol), file, symbol)
-    if moved := successor(code, anchor):
+    if moved := _successor(code, anchor):
         if code.refresh([moved[0].path]):
-            return finding(code, anchor)
+            return _finding(code, anchor)
         return Finding(anchor, code, MOVED, *moved)
     return Finding(anchor, code, VANISHED, file)
 
 
-def successor(code: Stored, anchor: Anchor) -> tuple[File, symbols.Symbol] | None:
+def _successor(code: Stored, anchor: Anchor) -> tuple[File, symbols.Symbol] | None:
     """The same code elsewhere, or under another name. A guess would be a made-up fact, so it has to be the only one."""
-    for likeness in (same_code(code, anchor), arrived_as_it_left(code, anchor)):
+    for likeness in (_same_code(code, anchor), _arrived_as_it_left(code, anchor)):
         found = list(likeness)
         named_alike = [each for each in found if posixpath.basename(each[0].path) == posixpath.basename(anchor["path"])]
         if len(only := found if len(found) == 1 else named_alike) == 1:
@@ -67,7 +67,7 @@ def successor(code: Stored, anchor: Anchor) -> tuple[File, symbols.Symbol] | Non
     return None
 
 
-def same_code(code: Stored, anchor: Anchor) -> Iterator[tuple[File, symbols.Symbol]]:
+def _same_code(code: Stored, anchor: Anchor) -> Iterator[tuple[File, symbols.Symbol]]:
     name = anchor["symbol"]
     if not name:  # A file is found by a symbol that it had.
         had = code.repository.symbols.filter(path=anchor["path"]).order_by("-changed_at", "name").first()
@@ -78,7 +78,7 @@ def same_code(code: Stored, anchor: Anchor) -> Iterator[tuple[File, symbols.Symb
             yield file, found
 
 
-def arrived_as_it_left(code: Stored, anchor: Anchor) -> Iterator[tuple[File, symbols.Symbol]]:
+def _arrived_as_it_left(code: Stored, anchor: Anchor) -> Iterator[tuple[File, symbols.Symbol]]:
     """Moved and edited, or renamed. Without the times, every `main` would pass for every other."""
     name, repository = anchor["symbol"], code.repository
     if not (old := repository.symbols.filter(pk=Symbol.id_of(repository, anchor["path"], name)).first()):
@@ -94,11 +94,11 @@ def arrived_as_it_left(code: Stored, anchor: Anchor) -> Iterator[tuple[File, sym
     rows = Symbol.objects.in_bulk([Symbol.id_of(repository, file.path, found.name) for file, found in alike])
     for file, found in alike:
         row = rows.get(Symbol.id_of(repository, file.path, found.name))
-        if not row or row.is_gone or (old.is_gone and arrived_with(row, old)):
+        if not row or row.is_gone or (old.is_gone and _arrived_with(row, old)):
             yield file, found
 
 
-def arrived_with(new: Symbol, gone: Symbol) -> bool:
+def _arrived_with(new: Symbol, gone: Symbol) -> bool:
     # While the first scan runs everything is new, so it must also be later than the last sight of the old one.
     last_seen = gone.versions.filter(number=gone.version - 1).values_list("created_at", flat=True).get()
     return last_seen < new.appeared_at and abs(new.appeared_at - gone.changed_at) < AT_ONE_TIME

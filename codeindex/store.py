@@ -45,45 +45,45 @@ def record(*, actor: Actor, checkout: Checkout, readings: Mapping[str, Reading |
         file = files.get(path) or File(id=file_id(checkout, path), checkout=checkout, path=path)
         before, was = file.symbols, (file.file_hash, file.skipped)
         if reading:
-            take(file, reading, parses.get(ids[path]))
+            _take(file, reading, parses.get(ids[path]))
             kept.append(file)
         count += was != ((file.file_hash, file.skipped) if reading else ("", ""))
-        if hashes_of(before) != hashes_of(after := file.symbols if reading else {}) or not reading:
+        if _hashes_of(before) != _hashes_of(after := file.symbols if reading else {}) or not reading:
             changed[path] = after
             file.changed_at, file.unobserved = now, ATTEMPTS * (repository.observed and checkout.is_tracked)
     File.objects.filter(pk__in=[file.pk for file in files.values()]).delete()
     insert(kept)
     if checkout.is_tracked and changed:
-        versions = write_history(actor, checkout, changed, now)
+        versions = _write_history(actor, checkout, changed, now)
         audit.record(actor, "code.record", repository.id, name=repository.name, files=len(changed), symbols=versions)
     if checkout.is_tracked and count:
         pending.review_stale_cells(checkout, list(readings))
     return count
 
 
-def take(file: File, reading: Reading, parse: Parse | None) -> None:
+def _take(file: File, reading: Reading, parse: Parse | None) -> None:
     file.file_hash, file.stamp = reading.file_hash, reading.stamp
     file.skipped, file.error_line = (parse.refusal, parse.error_line) if parse else (reading.skipped, None)
-    if parse and not file.skipped and is_usable(parse, file.parse):
+    if parse and not file.skipped and _is_usable(parse, file.parse):
         file.parse = parse
 
 
-def is_usable(new: Parse, old: Parse | None) -> bool:
+def _is_usable(new: Parse, old: Parse | None) -> bool:
     """An error that costs no symbol is let pass."""
     return not (new.error_line and old) or bool(old.error_line) or old.symbols.keys() <= new.symbols.keys()
 
 
-def hashes_of(found: Mapping[str, symbols.Symbol]) -> dict[str, tuple[str, str]]:
+def _hashes_of(found: Mapping[str, symbols.Symbol]) -> dict[str, tuple[str, str]]:
     return {name: (each.signature_hash, each.body_hash) for name, each in found.items()}
 
 
-def change_to(row: Symbol, found: symbols.Symbol | None) -> str | None:
+def _change_to(row: Symbol, found: symbols.Symbol | None) -> str | None:
     if row.is_gone:
         return "added" if found else None
     return symbols.change_between(row, found) if found else "removed"
 
 
-def write_history(
+def _write_history(
     actor: Actor, checkout: Checkout, files: Mapping[str, Mapping[str, symbols.Symbol]], now: datetime
 ) -> int:
     repository = checkout.repository
@@ -102,7 +102,7 @@ def write_history(
             version=0,
             is_gone=True,
         )
-        if not (change := change_to(row, found)):
+        if not (change := _change_to(row, found)):
             continue
         row.appeared_at = now if row.is_gone else row.appeared_at
         row.is_gone, row.version, row.changed_at = not found, row.version + 1, now

@@ -60,12 +60,12 @@ def symbol_in(file: File | None, name: str) -> Symbol | None:
     if name or not (file and file.parse):
         return file.symbols.get(name) if file else None
     found = file.symbols.values()
-    exposed = [each for each in found if not is_local(file, each)]
+    exposed = [each for each in found if not _is_local(file, each)]
     hashed = short_hash(*sorted(f"{each.name} {each.signature_hash}" for each in exposed))
     outline = "\n".join(each.signature for each in exposed)[:LONGEST_OUTLINE]
     return Symbol("", "file", outline, hashed, "", 1, max((each.line_end for each in found), default=1))
 
 
-def is_local(file: File, symbol: Symbol) -> bool:
+def _is_local(file: File, symbol: Symbol) -> bool:
     outer = file.symbols.get(symbol.name.rpartition(".")[0])
-    return bool(outer and (outer.kind.endswith(("function", "method")) or is_local(file, outer)))
+    return bool(outer and (outer.kind.endswith(("function", "method")) or _is_local(file, outer)))

@@ -38,10 +38,10 @@ def sync(
     """`files` are all that the checkout has in the folder `under`. Repeat it until none are left."""
     with audit.refusals(actor, "code.sync", repository.id):
         repositories.require_may_sync(actor, repository)
-    checkout, excluded = checkout_for(actor, repository), rules_in(repository.excludes)
+    checkout, excluded = _checkout_for(actor, repository), rules_in(repository.excludes)
     files = {path: each for path, each in files.items() if not excluded.match_file(path)}
     if checkout.is_tracked and not (force or checkout.left):
-        require_familiar(checkout, files.keys(), under)
+        _require_familiar(checkout, files.keys(), under)
     ids = {path: parses.parse_id(repository, path, each.file_hash) for path, each in files.items() if each.file_hash}
     known = parses.known(repository, ids.values())
     if wanted := [path for path, id in ids.items() if id not in known]:
@@ -51,10 +51,10 @@ def sync(
         # A new checkout of one folder has the tracked branch's files elsewhere.
         if under and not checkout.checked_at and not checkout.is_tracked:
             tracked = Checkout.objects.get(pk=Checkout.id_of(repository))
-            files = {path: each for path, each in readings_of(tracked).items() if not is_under(path, under)} | files
-        stored = readings_of(checkout)
+            files = {path: each for path, each in _readings_of(tracked).items() if not _is_under(path, under)} | files
+        stored = _readings_of(checkout)
         paths = [path for path, each in files.items() if stored.get(path) != each]
-        paths += sorted(path for path in stored.keys() - files.keys() if is_under(path, under))
+        paths += sorted(path for path in stored.keys() - files.keys() if _is_under(path, under))
         done = checkout.done if checkout.left else 0
         while paths and time.monotonic() < deadline:
             batch, paths = paths[: 5 * BATCH], paths[5 * BATCH :]
@@ -67,24 +67,24 @@ def sync(
     return Synced(checkout, [], changed, len(paths))
 
 
-def require_familiar(checkout: Checkout, paths: Collection[str], under: str) -> None:
+def _require_familiar(checkout: Checkout, paths: Collection[str], under: str) -> None:
     """The wrong folder would write into history that everything was removed."""
-    stored = {path for path in checkout.files.values_list("path", flat=True) if is_under(path, under)}
+    stored = {path for path in checkout.files.values_list("path", flat=True) if _is_under(path, under)}
     if (gone := len(stored.difference(paths))) > len(stored) / 2 and (gone > 1 or not paths):
         problem = f"This would remove {gone:,} of {len(stored):,} files from {checkout}."
         raise Conflict(f"{problem} Is it the right folder? If so, add --force.", code="mass_removal")
 
 
-def is_under(path: str, folder: str) -> bool:
+def _is_under(path: str, folder: str) -> bool:
     return not folder or path.startswith(f"{folder}/")
 
 
-def readings_of(checkout: Checkout) -> dict[str, Reading]:
+def _readings_of(checkout: Checkout) -> dict[str, Reading]:
     rows = checkout.files.values_list("path", "file_hash", "skipped")
     return {path: Reading(hashed, "" if hashed else skipped) for path, hashed, skipped in rows}
 
 
-def checkout_for(actor: Actor, repository: Repository) -> Checkout:
+def _checkout_for(actor: Actor, repository: Repository) -> Checkout:
     """Where the server has a folder, that alone is tracked."""
     if repository.tracks(actor.branch) and not repository.path:
         return repository.checkouts.get(pk=Checkout.id_of(repository))

@@ -23,7 +23,7 @@ COLUMNS = ("time", "actor", "actor_kind", "key", "session", "action", "refusal",
 AT_ONCE = 1000
 
 
-def as_text(value: object) -> str:
+def _as_text(value: object) -> str:
     """A spreadsheet would run a cell that begins as a formula does, even after blanks."""
     text = "" if value is None else masked(str(value))
     return f"'{text}" if text[:1] in ("\t", "\r", "\n") or text.lstrip()[:1] in tuple("=+-@＝＋－＠") else text
@@ -31,7 +31,7 @@ def as_text(value: object) -> str:
 
 def as_csv(events: QuerySet[AuditEvent]) -> Iterator[str]:
     def line(*values: object) -> str:
-        csv.writer(written := io.StringIO(), quoting=csv.QUOTE_ALL).writerow(map(as_text, values))
+        csv.writer(written := io.StringIO(), quoting=csv.QUOTE_ALL).writerow(map(_as_text, values))
         return written.getvalue()
 
     yield "\ufeff" + line(*COLUMNS)  # Excel needs the mark to read UTF-8.

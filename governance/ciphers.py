@@ -73,13 +73,13 @@ def keyring() -> dict[str, Cipher]:
     """By id, the newest last. A change to the file needs no restart."""
     try:
         status = key_file().stat()
-        return read_keys(key_file(), status.st_mtime_ns, status.st_size)
+        return _read_keys(key_file(), status.st_mtime_ns, status.st_size)
     except OSError:
         return {}
 
 
 @lru_cache(maxsize=1)
-def read_keys(path: Path, *stamp: int) -> dict[str, Cipher]:
+def _read_keys(path: Path, *stamp: int) -> dict[str, Cipher]:
     found = []
     for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
         try:

@@ -121,11 +121,11 @@ class Constitution:
 
 def current() -> Constitution:
     newest = fetch("SELECT number, policy FROM governance_constitutionversion ORDER BY number DESC LIMIT 1", ())
-    return parsed(*newest[0] if newest else (0, "{}"))
+    return _parsed(*newest[0] if newest else (0, "{}"))
 
 
 @lru_cache(maxsize=2)
-def parsed(number: int, policy: str) -> Constitution:
+def _parsed(number: int, policy: str) -> Constitution:
     return Constitution.build(number, json.loads(policy))
 
 

@@ -51,10 +51,10 @@ def credentials_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
         (found.span(1), "A password in a URL.") for found in URL.finditer(text) if not PLACEHOLDER.search(found[1])
     )
     for reason, pattern in GUESSES:
-        yield from ((found.span(1), reason) for found in pattern.finditer(text) if looks_secret(found[1]))
+        yield from ((found.span(1), reason) for found in pattern.finditer(text) if _looks_secret(found[1]))
 
 
-def looks_secret(value: str) -> bool:
+def _looks_secret(value: str) -> bool:
     """As against a word, or the name of where the secret is kept."""
     if PLACEHOLDER.search(value) or NOT_A_VALUE.search(value) or not re.search(r"[A-Za-z]", value):
         return False

@@ -17,7 +17,7 @@ class Run(NamedTuple):
 
 def word_diff(old: str, new: str) -> list[Run]:
     runs: list[Run] = []
-    for run in diff_pieces(old.splitlines(keepends=True), new.splitlines(keepends=True), by_line=True):
+    for run in _diff_pieces(old.splitlines(keepends=True), new.splitlines(keepends=True), by_line=True):
         if runs and runs[-1].kind == run.kind:
             runs[-1] = Run(run.kind, runs[-1].text + run.text)
         elif run.text:
@@ -25,9 +25,9 @@ def word_diff(old: str, new: str) -> list[Run]:
     return runs
 
 
-def diff_pieces(old: list[str], new: list[str], *, by_line: bool = False) -> Iterable[Run]:
-    start = shared_length(old, new)
-    end = shared_length(old[start:][::-1], new[start:][::-1])
+def _diff_pieces(old: list[str], new: list[str], *, by_line: bool = False) -> Iterable[Run]:
+    start = _shared_length(old, new)
+    end = _shared_length(old[start:][::-1], new[start:][::-1])
     yield Run("same", "".join(old[:start]))
     tail = "".join(old[len(old) - end :])
     old, new = old[start : len(old) - end], new[start : len(new) - end]
@@ -41,13 +41,13 @@ def diff_pieces(old: list[str], new: list[str], *, by_line: bool = False) -> Ite
         if step == "equal":
             yield Run("same", before)
         elif by_line:
-            yield from diff_pieces(WORD.findall(before), WORD.findall(after))
+            yield from _diff_pieces(WORD.findall(before), WORD.findall(after))
         else:
             yield from (Run("removed", before), Run("added", after))
     yield Run("same", tail)
 
 
-def shared_length(a: list[str], b: list[str]) -> int:
+def _shared_length(a: list[str], b: list[str]) -> int:
     return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 

@@ -22,18 +22,18 @@ ANOTHER = "Get a new command from the Connect page."
 
 def invite(*, actor: Actor, agent_name: str) -> str:
     with audit.refusals(actor, "agent.enrol"):
-        require_available(actor, agent_name)
+        _require_available(actor, agent_name)
     return signing.dumps([uuid4().hex, actor.principal.person.pk.hex, clean_name("agent", agent_name)], salt=SALT)
 
 
-def require_available(actor: Actor, name: str) -> None:
+def _require_available(actor: Actor, name: str) -> None:
     """A key to an existing agent is a key to its private memory, and to writing in its name."""
     agent = agents.find_agent(name, "agent")
     if name.strip().casefold() == agents.DEFAULT_AGENT or (agent and not keys.answers_for(actor, agent)):
         problem = "That name is taken by an agent that you did not enrol. Choose another."
     elif actor.role == "admin":
         return
-    elif agent and revoked_by_another(actor, agent):
+    elif agent and _revoked_by_another(actor, agent):
         problem = "An admin revoked this agent's key, so only an admin can give it another."
     elif not agent and any(has_grants(fold(name)) for has_grants in GRANT_CHECKS.values()):
         problem = "Entries are already addressed to an agent of that name, so only an admin can enrol it."
@@ -42,7 +42,7 @@ def require_available(actor: Actor, name: str) -> None:
     raise Conflict(problem, fields={"agent": [problem]})
 
 
-def revoked_by_another(actor: Actor, agent: Agent) -> bool:
+def _revoked_by_another(actor: Actor, agent: Agent) -> bool:
     revocations = AuditEvent.objects.filter(action="key.revoke", refusal="", subject_id__in=agent.keys.values("pk"))
     return revocations.exclude(actor=actor.principal).exists()
 
@@ -61,7 +61,7 @@ def enrol(token: str, machine: str = "") -> tuple[Key, str]:
         hold_lock("agents")
         if Key.objects.filter(pk=key_id).exists():  # The token names the key that it makes.
             raise Conflict(f"This token has been used. {ANOTHER}", code="used_token")
-        require_available(actor, name)
+        _require_available(actor, name)
         agent = agents.ensure_agent(name, actor=actor, field="agent")
         agent.responsible = person
         agent.save(update_fields=["responsible"])

@@ -56,7 +56,7 @@ def create_key(
 
 def issue(actor: Actor, key: Key) -> str:
     """Save a key, and return its secret. The caller has checked that the actor may."""
-    check_options(key)
+    _check_options(key)
     secret = (PERSONAL_PREFIX if key.kind == Key.Kind.PERSONAL else "om_") + secrets.token_hex(32)
     key.prefix, key.digest, key.created_by = secret[:PREFIX_LENGTH], digest(secret), actor.principal
     key.save(force_insert=True)
@@ -64,7 +64,7 @@ def issue(actor: Actor, key: Key) -> str:
     return secret
 
 
-def check_options(key: Key) -> None:
+def _check_options(key: Key) -> None:
     if key.kind == Key.Kind.PERSONAL and key.projects:
         raise Invalid(projects="People read every project, so a personal key cannot be limited.")
     if tags.within(key.fixed_tags, *tags.NAMING_AGENTS):
@@ -100,12 +100,12 @@ def authenticate(secret: str) -> Key:
     if not (key := next(iter(KEYS.where("t.digest = %s", digest(secret))), None)):
         raise Unauthenticated("This API key is not known here.", code="unknown_key")
     if key.state != "active":
-        with audit.refusals(key_holder(key), "key.use", key.id):
+        with audit.refusals(_key_holder(key), "key.use", key.id):
             raise Unauthenticated(f"This API key is {key.state}.", code=f"{key.state}_key")
     return key
 
 
-def key_holder(key: Key) -> Actor:
+def _key_holder(key: Key) -> Actor:
     """Whom to record a refusal against, before any agent has been accepted."""
     return Actor(key.principal or system_principal("any-agent key"), key=key)
 
@@ -114,7 +114,7 @@ def actor_for(key: Key, agent_name: str | None) -> Actor:
     try:
         return acting_as(key, agent_name)
     except Forbidden as refusal:
-        audit.record_refusal(key_holder(key), "key.use", refusal, key.id)
+        audit.record_refusal(_key_holder(key), "key.use", refusal, key.id)
         raise
 
 

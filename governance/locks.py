@@ -12,13 +12,13 @@ from governance.sql import fetch
 def hold_lock(name: str) -> None:
     """Wait for the named lock, and keep it until the transaction ends."""
     assert connection.in_atomic_block
-    call("pg_advisory_xact_lock", name)
+    _call("pg_advisory_xact_lock", name)
 
 
 def hold_lock_within(name: str, seconds: float) -> bool:
     """As `hold_lock`, for a caller that can do without."""
     deadline = time.monotonic() + seconds
-    while not (held := call("pg_try_advisory_xact_lock", name)) and time.monotonic() < deadline:
+    while not (held := _call("pg_try_advisory_xact_lock", name)) and time.monotonic() < deadline:
         time.sleep(0.01)
     return held
 
@@ -27,12 +27,12 @@ def hold_lock_within(name: str, seconds: float) -> bool:
 def advisory_lock(name: str, *, wait: bool = True) -> Iterator[None]:
     """Hold the named lock outside any transaction. With `wait` false, go ahead without it."""
     if wait:
-        call("pg_advisory_lock", name)
+        _call("pg_advisory_lock", name)
     try:
         yield
     finally:
         if wait:
-            call("pg_advisory_unlock", name)
+            _call("pg_advisory_unlock", name)
 
 
 def free_locks_of_vanished_nodes(connection: BaseDatabaseWrapper, **signal: object) -> None:
@@ -46,6 +46,6 @@ def free_locks_of_vanished_nodes(connection: BaseDatabaseWrapper, **signal: obje
         )
 
 
-def call(function: str, name: str) -> bool:
+def _call(function: str, name: str) -> bool:
     number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
     return bool(fetch(f"SELECT {function}(%s::bigint)", [number])[0][0])

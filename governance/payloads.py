@@ -36,7 +36,7 @@ def beside(subject_ids: Collection[UUID]) -> list[Payload]:
 
 
 @contextmanager
-def rewriting() -> Iterator[None]:
+def _rewriting() -> Iterator[None]:
     """Inside this, and only here, the database lets a payload be updated."""
     assert connection.in_atomic_block
     fetch("SELECT set_config('openmemo.rewriting', 'on', true)")
@@ -45,7 +45,7 @@ def rewriting() -> Iterator[None]:
 
 
 def reencrypt(payloads: Iterable[Payload], key: str) -> None:
-    with rewriting():
+    with _rewriting():
         for payload in (each for each in payloads if each.cipher_key != key):
             payload.cipher_key = key
             payload.save_text()
@@ -82,7 +82,7 @@ def erase(
             tombstone.digests[str(payload.id)] = [sealed, payload.present_digest()]
             changed.append(payload)
     tombstone.save(force_insert=True)
-    with rewriting():
+    with _rewriting():
         for payload in changed:
             payload.save_text("salt", "erasure")
     return tombstone

@@ -93,7 +93,7 @@ def set_email(*, actor: Actor, email: str) -> None:
 
 def invite(*, actor: Actor, name: str, role: str) -> str:
     """Returns the path at which they choose a password."""
-    return password_path(create_person(actor=actor, name=name, role=role, password=None))
+    return _password_path(create_person(actor=actor, name=name, role=role, password=None))
 
 
 def reset_password(*, actor: Actor, person: Person) -> str:
@@ -105,10 +105,10 @@ def reset_password(*, actor: Actor, person: Person) -> str:
         person.set_unusable_password()
         person.save(update_fields=["password"])
         audit.record(actor, "person.reset", person.principal_id, name=person.name)
-    return password_path(person)
+    return _password_path(person)
 
 
-def password_path(person: Person) -> str:
+def _password_path(person: Person) -> str:
     return reverse("join", args=[person.pk, default_token_generator.make_token(person)])
 
 

@@ -143,7 +143,7 @@ class ReviewKind(ABC):
         """Confirm the token, check the action, lock, carry it out and close."""
 
         def attempt(display: ReviewDisplay) -> None:
-            action = require_offered(decision.action, self.offered(display, decision))
+            action = _require_offered(decision.action, self.offered(display, decision))
             commit = partial(self.commit_and_close, review, display.versions, decision, action)
             self.carry_out(display, decision, commit)
             if review.is_open:
@@ -156,7 +156,7 @@ class ReviewKind(ABC):
     def with_confirmed_display(self, review: Review, token: str, attempt: Callable[[ReviewDisplay], None]) -> None:
         """Call `attempt` with what the token was issued for, and again if it raises Moved. Otherwise raise Stale."""
         for _ in range(TRIES):
-            confirm(display := close_if_moot_and_show(review), token)
+            _confirm(display := close_if_moot_and_show(review), token)
             try:
                 return attempt(display)
             except Moved:
@@ -168,7 +168,7 @@ class ReviewKind(ABC):
     def commit_if_unchanged(self, review: Review, versions: Mapping[str, int]) -> Iterator[None]:
         """A transaction with the entries and the review locked. Raises Moved if any has changed."""
         with transaction.atomic():
-            if not (self.lock_entries(review, versions) and lock(review)):
+            if not (self.lock_entries(review, versions) and _lock(review)):
                 raise Moved
             yield
 
@@ -208,12 +208,12 @@ def close_if_moot_and_show(review: Review) -> ReviewDisplay:
 def open_review(actor: Actor, **columns: Any) -> Review:
     review = Review.objects.create(**actor.attribution, **columns)
     audit.record(actor, "review.open", review.id, review.payload, kind=review.kind)
-    if (listening := webhooks.listening_for(webhooks.OPENED)) and not is_overflow(review):
+    if (listening := webhooks.listening_for(webhooks.OPENED)) and not _is_overflow(review):
         webhooks.announce(listening, review, REVIEW_KINDS[review.kind].label)
     return review
 
 
-def is_overflow(review: Review) -> bool:
+def _is_overflow(review: Review) -> bool:
     same_source = Review.objects.open().filter(actor=review.actor, kind=review.kind)
     return same_source[: FROM_ONE_SOURCE + 1].count() > FROM_ONE_SOURCE
 
@@ -236,18 +236,18 @@ def decide(*, review_id: UUID, decision: Decision) -> Review:
         decision.actor.require_reviewer("decide a review")
         refuse_credentials(decision.note, "note")
         review = require_open(get_review(decision.actor, review_id))
-        if not (constitution.current().conflicts.second_approver and awaits_another(review, decision)):
+        if not (constitution.current().conflicts.second_approver and _awaits_another(review, decision)):
             REVIEW_KINDS[review.kind].decide(review, decision)
     return get_review(decision.actor, review_id)
 
 
-def awaits_another(review: Review, decision: Decision) -> bool:
+def _awaits_another(review: Review, decision: Decision) -> bool:
     """A critical rule needs two people, of whom its author is one. The first of two reviewers only endorses."""
     display, me = close_if_moot_and_show(review), decision.actor.principal
     if display.authors is None or any(each.declines and each.name == decision.action for each in display.actions):
         return False
-    confirm(display, decision.token)
-    require_offered(decision.action, display.actions)
+    _confirm(display, decision.token)
+    _require_offered(decision.action, display.actions)
     if me.pk in display.authors:
         raise Forbidden("This is a critical rule, and you wrote it. Someone else must approve it.", code="own_rule")
     if decision.content not in (None, display.editable_text):
@@ -256,7 +256,7 @@ def awaits_another(review: Review, decision: Decision) -> bool:
     if display.authors or (endorsed and endorsed["action"] == decision.action and endorsed["id"] != str(me.pk)):
         return False
     with transaction.atomic():
-        if not lock(review):
+        if not _lock(review):
             raise Stale("Someone else has just decided this.")
         by = {"id": str(me.pk), "name": me.name, "action": decision.action}
         review.details["endorsed"] = by | {"basis": digest_of(display.basis)}
@@ -289,7 +289,7 @@ def require_open(review: Review) -> Review:
     return review
 
 
-def confirm(display: ReviewDisplay, token: str) -> None:
+def _confirm(display: ReviewDisplay, token: str) -> None:
     """Refuse a decision that was made on anything but what would be shown now."""
     review = require_open(display.review)
     try:
@@ -306,14 +306,14 @@ def confirm(display: ReviewDisplay, token: str) -> None:
         raise Stale(" ".join(["This review changed after you saw it, so nothing was decided.", *changes]))
 
 
-def require_offered(name: str, offered: list[Action]) -> Action:
+def _require_offered(name: str, offered: list[Action]) -> Action:
     by_name = {action.name: action for action in offered}
     if name not in by_name:
         raise Invalid(action=f"This review offers: {', '.join(by_name)}.")
     return by_name[name]
 
 
-def lock(review: Review) -> bool:
+def _lock(review: Review) -> bool:
     """Lock the review's row. False if it was amended or closed since it was read."""
     unchanged = Review.objects.open().filter(pk=review.pk, revision=review.revision)
     return bool(unchanged.select_for_update(no_key=True).values_list("pk"))
@@ -332,7 +332,7 @@ def close(review: Review, actor: Actor, status: str, *, action: str = "", note: 
 def close_as_moot(review: Review) -> None:
     """Unless it was amended or closed since it was read. Either way, it is then as the database has it."""
     with transaction.atomic():
-        if lock(review):
+        if _lock(review):
             close(review, Actor.maintenance(), Review.Status.MOOT)
     review.refresh_from_db()
 

@@ -24,32 +24,32 @@ COOKIE, KNOWN_FOR = "openmemo_browser", timedelta(days=365)
 STRANGER, SIGNED_IN = "", "signed in"  # Whose tries these are, when they are no known browser's.
 
 
-def handle_of(name: str) -> str:
+def _handle_of(name: str) -> str:
     return fold(Person.normalize_username(name))
 
 
-def digest_of(name: str, source: str) -> str:
-    return salted_hmac(f"sign-in {source}", handle_of(name).encode(errors="replace"), algorithm="sha256").hexdigest()
+def _digest_of(name: str, source: str) -> str:
+    return salted_hmac(f"sign-in {source}", _handle_of(name).encode(errors="replace"), algorithm="sha256").hexdigest()
 
 
-def recent(name: str, source: str) -> QuerySet[SignInAttempt]:
-    return SignInAttempt.objects.filter(name_digest=digest_of(name, source), created_at__gt=timezone.now() - WINDOW)
+def _recent(name: str, source: str) -> QuerySet[SignInAttempt]:
+    return SignInAttempt.objects.filter(name_digest=_digest_of(name, source), created_at__gt=timezone.now() - WINDOW)
 
 
 @transaction.atomic
 def may_try(name: str, source: str) -> bool:
     """It counts the attempt before the password is looked at, so a burst gets no more tries."""
-    hold_lock(f"sign-in {(digest := digest_of(name, source))}")
-    return recent(name, source).count() < ALLOWED and bool(SignInAttempt.objects.create(name_digest=digest))
+    hold_lock(f"sign-in {(digest := _digest_of(name, source))}")
+    return _recent(name, source).count() < ALLOWED and bool(SignInAttempt.objects.create(name_digest=digest))
 
 
 def forget(name: str, *sources: str) -> None:
     for source in sources:
-        recent(name, source).delete()
+        _recent(name, source).delete()
 
 
 def source_of(request: HttpRequest, name: str) -> str:
-    if storage_problem(name) or not (person := Person.objects.filter(principal__handle=handle_of(name)).first()):
+    if storage_problem(name) or not (person := Person.objects.filter(principal__handle=_handle_of(name)).first()):
         return STRANGER
     return request.get_signed_cookie(COOKIE, None, person.get_session_auth_hash(), KNOWN_FOR) or STRANGER
 

@@ -24,7 +24,7 @@ def fetch(sql: str, parameters: Sequence[Any] | None = None, *, binary: bool = F
 
 
 @cache
-def fields_of(model: type[Model]) -> list[Any]:
+def _fields_of(model: type[Model]) -> list[Any]:
     return list(model._meta.concrete_fields)
 
 
@@ -37,29 +37,29 @@ def insert(rows: Sequence[M], *others: Sequence[Model], unless_present: bool = F
         return rows
     groups: list[Sequence[Any]] = [*filter(None, others), rows]
     models: Any = tuple(type(group[0]) for group in groups)
-    statement, generated = insertion(models, unless_present)
-    for row, returned in zip(rows, fetch(statement, list(map(as_json, groups))), strict=False):
+    statement, generated = _insertion(models, unless_present)
+    for row, returned in zip(rows, fetch(statement, list(map(_as_json, groups))), strict=False):
         row.__dict__.update(zip(generated, returned, strict=True))
     for row in chain(*groups):
         row._state.adding, row._state.db = False, connection.alias
     return rows
 
 
-def as_json(rows: Sequence[Model]) -> str:
-    fields = given_fields(type(rows[0]))
+def _as_json(rows: Sequence[Model]) -> str:
+    fields = _given_fields(type(rows[0]))
     return json.dumps([{field.column: field.pre_save(row, True) for field in fields} for row in rows], default=str)
 
 
 @cache
-def given_fields(model: type[Model]) -> list[Any]:
-    return [field for field in fields_of(model) if not field.db_returning]
+def _given_fields(model: type[Model]) -> list[Any]:
+    return [field for field in _fields_of(model) if not field.db_returning]
 
 
 @cache
-def insertion(models: tuple[type[Model], ...], unless_present: bool) -> tuple[str, list[str]]:
+def _insertion(models: tuple[type[Model], ...], unless_present: bool) -> tuple[str, list[str]]:
     parts = []
     for model in models:
-        table, columns = model._meta.db_table, ", ".join(f'"{field.column}"' for field in given_fields(model))
+        table, columns = model._meta.db_table, ", ".join(f'"{field.column}"' for field in _given_fields(model))
         parts.append(
             f"INSERT INTO {table} ({columns}) SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
         )
@@ -67,7 +67,7 @@ def insertion(models: tuple[type[Model], ...], unless_present: bool) -> tuple[st
     statement = f"WITH {before} {parts[-1]}" if before else parts[-1]
     if unless_present:
         return f"{statement} ON CONFLICT DO NOTHING", []
-    generated = [field.column for field in fields_of(models[-1]) if field.db_returning]
+    generated = [field.column for field in _fields_of(models[-1]) if field.db_returning]
     return statement + (f" RETURNING {', '.join(generated)}" if generated else ""), generated
 
 
@@ -84,7 +84,7 @@ class Select(Generic[M]):
     @cached_property
     def head(self) -> str:
         tables = {"t": self.model} | {field.name: field.related_model for field in self.joined}
-        columns = [f'"{alias}"."{field.column}"' for alias, model in tables.items() for field in fields_of(model)]
+        columns = [f'"{alias}"."{field.column}"' for alias, model in tables.items() for field in _fields_of(model)]
         joins = [
             f'LEFT JOIN {f.related_model._meta.db_table} "{f.name}" ON "{f.name}".id = t.{f.column}'
             for f in self.joined
@@ -96,17 +96,17 @@ class Select(Generic[M]):
         shared: dict[tuple[Any, Any], Model | None] = {}
         for row in fetch(f"{self.head} WHERE {condition}", parameters):
             values = iter(row)
-            instance = built(self.model, values)
+            instance = _built(self.model, values)
             for field in self.joined:
-                other = tuple(islice(values, len(fields_of(field.related_model))))
+                other = tuple(islice(values, len(_fields_of(field.related_model))))
                 if (key := (field, getattr(instance, field.attname))) not in shared:
-                    shared[key] = key[1] and built(field.related_model, other)
+                    shared[key] = key[1] and _built(field.related_model, other)
                 field.set_cached_value(instance, shared[key])
             found.append(instance)
         return found
 
 
-def built(model: type[M], values: Iterable[Any]) -> M:
-    taken = zip(fields_of(model), values, strict=False)
+def _built(model: type[M], values: Iterable[Any]) -> M:
+    taken = zip(_fields_of(model), values, strict=False)
     row = [json.loads(value) if value and isinstance(field, JSONField) else value for field, value in taken]
     return model.from_db(connection.alias, (), row)

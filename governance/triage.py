@@ -70,7 +70,7 @@ def assign(*, actor: Actor, review_id: UUID, to: str) -> None:
         person = people.find_person(to) if to else None
         if person and not (person.can_review and person.is_active):
             raise Invalid(to=f"{person.name} cannot decide reviews.")
-        update(actor, review_id, assignee=person and person.principal)
+        _update(actor, review_id, assignee=person and person.principal)
         audit.record(actor, "review.assign", review_id, to=person.name if person else "")
 
 
@@ -79,11 +79,11 @@ def snooze(*, actor: Actor, review_id: UUID, until: datetime | None) -> None:
         actor.require_reviewer("snooze a review")
         if until and until <= timezone.now():
             raise Invalid(until="Must be in the future.")
-        update(actor, review_id, snoozed_until=until)
+        _update(actor, review_id, snoozed_until=until)
         audit.record(actor, "review.snooze", review_id, until=f"{until:%Y-%m-%d %H:%M} UTC" if until else "")
 
 
-def update(actor: Actor, review_id: UUID, **columns: object) -> None:
+def _update(actor: Actor, review_id: UUID, **columns: object) -> None:
     reviews.require_open(reviews.get_review(actor, review_id))
     Review.objects.open().filter(pk=review_id).update(**columns)
 

@@ -61,7 +61,7 @@ def switch(*, actor: Actor, collection: str, on: bool) -> None:
         require_collection(collection)
         hold_lock("encryption")
         key = (current_key() or ["", *ciphers.keyring()][-1] or ciphers.new_key().id) if on else ""
-        aim(Q(name=collection), key)
+        _aim(Q(name=collection), key)
         audit.record(actor, "encryption.switch", collection=collection, key=key)
 
 
@@ -72,12 +72,12 @@ def rotate(*, actor: Actor, to: str = "") -> str:
         hold_lock("encryption")
         if not current_key():
             raise Conflict("No collection is encrypted, so there is no key to rotate.", code="not_encrypted")
-        aim(~Q(cipher_key=""), key := to or ciphers.new_key().id)
+        _aim(~Q(cipher_key=""), key := to or ciphers.new_key().id)
         audit.record(actor, "encryption.rotate", key=key)
     return key
 
 
-def aim(which: Q, key: str) -> None:
+def _aim(which: Q, key: str) -> None:
     for needed in {key, *status().needed} - {""}:
         ciphers.cipher(needed)
     names = list(Collection.objects.filter(which).select_for_update().values_list("name", flat=True))
@@ -87,32 +87,32 @@ def aim(which: Q, key: str) -> None:
     transaction.on_commit(lambda: schedules.wake(jobs.REKEY))
 
 
-def behind(collection: Collection) -> Q:
+def _behind(collection: Collection) -> Q:
     return Q(collection=collection) & ~Q(cipher_key=collection.cipher_key)
 
 
 def waiting() -> int:
-    return sum(Cell.objects.filter(behind(each)).count() for each in Collection.objects.filter(rekeying=True))
+    return sum(Cell.objects.filter(_behind(each)).count() for each in Collection.objects.filter(rekeying=True))
 
 
 def step() -> int:
     """Safe to kill: each cell changes over in one transaction."""
     if not (collection := Collection.objects.filter(rekeying=True).first()):
         return 0
-    ids = list(Cell.objects.filter(behind(collection)).values_list("pk", flat=True)[:STEP])
+    ids = list(Cell.objects.filter(_behind(collection)).values_list("pk", flat=True)[:STEP])
     for cell_id in ids:
         with transaction.atomic():
             cell = Cell.objects.select_for_update(no_key=True).get(pk=cell_id)
             keys.rekey(cell, keys.keys_of([cell.collection_id])[cell.collection_id])
     if ids:
         return schedules.note("cells rekeyed", ids)
-    if Collection.objects.filter(rekeying=True).count() == 1 and (count := rekey_strays()):
+    if Collection.objects.filter(rekeying=True).count() == 1 and (count := _rekey_strays()):
         return count
     return Collection.objects.filter(pk=collection.pk, cipher_key=collection.cipher_key).update(rekeying=False)
 
 
 @transaction.atomic
-def rekey_strays() -> int:
+def _rekey_strays() -> int:
     """Such as a proposal to move a plain cell into an encrypted collection."""
     hold_lock("encryption")
     query = "SELECT id FROM governance_payload WHERE cipher_key <> '' AND cipher_key <> %s LIMIT %s FOR NO KEY UPDATE"

@@ -25,7 +25,7 @@ def collection_names() -> list[str]:
     return list(Collection.objects.values_list("name", flat=True))
 
 
-def fraction() -> forms.FloatField:
+def _fraction() -> forms.FloatField:
     return forms.FloatField(min_value=0, max_value=1, required=False, help_text="From 0 to 1.")
 
 
@@ -60,8 +60,8 @@ class CellForm(Form):
         required=False,
         widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
     )
-    confidence = fraction()
-    importance = fraction()
+    confidence = _fraction()
+    importance = _fraction()
     metadata = forms.JSONField(required=False, widget=forms.Textarea({"rows": 2}), help_text="A JSON object.")
     reason = forms.CharField(required=False, max_length=MAX_REASON, help_text="Kept in the history.")
     # The version that the form was filled from, and the newest that its author has been told of.

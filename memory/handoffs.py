@@ -32,7 +32,7 @@ def hand_off(
     route = {"origin": actor.principal.name, "destination": destination, "run": run.strip()}
     fields = {
         **draft.fields,
-        "content": written_out(route, parts),
+        "content": _written_out(route, parts),
         "collection": COLLECTION,
         "visibility": "restricted",
         "tags": (*draft.fields.get("tags", ()), tags.make("audience", destination, "destination")),
@@ -41,7 +41,7 @@ def hand_off(
     return write_cell(actor=actor, draft=replace(draft, fields=fields))
 
 
-def written_out(route: Mapping[str, str], parts: Mapping[str, Sequence[str]]) -> str:
+def _written_out(route: Mapping[str, str], parts: Mapping[str, Sequence[str]]) -> str:
     lines = [f"Handoff from {route['origin']} to {route['destination']}" + f", for {route['run']}" * bool(route["run"])]
     for name, heading in HEADINGS.items():
         lines += [

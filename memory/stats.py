@@ -19,7 +19,7 @@ COUNTED_LIVE = 2000  # Cells.
 FRESH = timedelta(minutes=4)
 
 
-def counted() -> dict[str, Any]:
+def _counted() -> dict[str, Any]:
     cells = list(Cell.objects.live().values_list("collection", "stage").annotate(Count("pk")))
     recent = AuditEvent.objects.filter(created_at__gte=timezone.now() - timedelta(days=DAYS)).order_by()
     kinds = {name: Count("pk", condition) for name, condition in activity.EVENT_FILTERS.items()}
@@ -33,19 +33,19 @@ def counted() -> dict[str, Any]:
     }
 
 
-def is_small() -> bool:
+def _is_small() -> bool:
     return (Cell.objects.aggregate(last=Max("sequence"))["last"] or 0) <= COUNTED_LIVE
 
 
 def recount() -> int:
-    if not (is_small() or Tally.objects.filter(name=NAME, counted_at__gt=timezone.now() - FRESH).exists()):
-        Tally(NAME, counted()).save()
+    if not (_is_small() or Tally.objects.filter(name=NAME, counted_at__gt=timezone.now() - FRESH).exists()):
+        Tally(NAME, _counted()).save()
     return 0
 
 
 def current() -> Tally:
     """Without `counted_at`, it was counted just now."""
-    return (None if is_small() else Tally.objects.filter(name=NAME).first()) or Tally(NAME, counted())
+    return (None if _is_small() else Tally.objects.filter(name=NAME).first()) or Tally(NAME, _counted())
 
 
 def by_stage(tally: Tally) -> dict[str, int]:

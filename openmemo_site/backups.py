@@ -81,13 +81,13 @@ def back_up(path: Path, postgres: ManagedPostgres | None, keys: list[str]) -> No
             archive.add((settings.HOME.path / name).resolve(), name)
 
 
-def member(archive: tarfile.TarFile, name: str) -> IO[bytes]:
+def _member(archive: tarfile.TarFile, name: str) -> IO[bytes]:
     if not (found := archive.extractfile(name)):
         raise KeyError(name)
     return found
 
 
-def require_restorable(manifest: dict[str, Any]) -> None:
+def _require_restorable(manifest: dict[str, Any]) -> None:
     known = MigrationLoader(None).disk_migrations
     if (
         manifest["format"] != FORMAT
@@ -106,13 +106,13 @@ def restore(path: Path, postgres: ManagedPostgres | None) -> list[Path]:
     """Returns the files that it wrote."""
     try:
         with tarfile.open(path) as archive, tempfile.NamedTemporaryFile(dir=settings.HOME.path) as dump:
-            require_restorable(json.load(member(archive, MANIFEST)))
+            _require_restorable(json.load(_member(archive, MANIFEST)))
             files = {
-                settings.HOME.path / FILES[name]: member(archive, name).read()
+                settings.HOME.path / FILES[name]: _member(archive, name).read()
                 for name in archive.getnames()
                 if name in FILES
             }
-            shutil.copyfileobj(member(archive, DUMP), dump)
+            shutil.copyfileobj(_member(archive, DUMP), dump)
             dump.flush()
             flags = ["--single-transaction", "--no-owner", "--no-privileges", "--no-comments"]
             run("pg_restore", postgres, *flags, "--dbname", connection.settings_dict["NAME"], dump.name)

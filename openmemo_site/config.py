@@ -60,13 +60,13 @@ class Config:
                 "Use a scheme and a host with no path, such as https://memo.example.com."
             )
         if self.embedding_url:
-            check_endpoint("embedding", self.embedding_url, self.embedding_api_key)
+            _check_endpoint("embedding", self.embedding_url, self.embedding_api_key)
         for use, title in (("opinion", "A second opinion"), ("observer", "The observer")):
             url, model, key = (getattr(self, f"{use}_{part}") for part in ("url", "model", "api_key"))
             if bool(url) != bool(model):
                 raise LaunchError(f"{title} needs both {variable(f'{use}_url')} and {variable(f'{use}_model')}.")
             if url:
-                check_endpoint(use, url, key)
+                _check_endpoint(use, url, key)
 
     @property
     def public_host(self) -> str:
@@ -83,7 +83,7 @@ class Config:
         return int(count), RATE_PERIODS[period]
 
 
-def check_endpoint(use: str, url: str, key: str) -> None:
+def _check_endpoint(use: str, url: str, key: str) -> None:
     if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d{1,5})?(/[\w./%~:-]*)?", url, re.ASCII):
         raise LaunchError(
             f"{variable(f'{use}_url')} must be the base of an OpenAI-compatible API, such as "
@@ -117,12 +117,12 @@ def variable(name: str) -> str:
 
 def load_config() -> Config:
     names = [each.name for each in fields(Config)]
-    values = read_file(home_folder() / "config.toml", names)
+    values = _read_file(home_folder() / "config.toml", names)
     values |= {name: value for name in names if (value := os.environ.get(variable(name), "").strip())}
     return Config(**values)
 
 
-def read_file(path: Path, names: list[str]) -> dict[str, str]:
+def _read_file(path: Path, names: list[str]) -> dict[str, str]:
     try:
         raw = path.read_bytes()
         written = tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))

@@ -83,9 +83,9 @@ class Store(Collector):
         now, tally, heartbeat = timezone.now(), stats.current(), schedules.heartbeat()
         waiting = dict(Review.objects.waiting().values_list("kind").annotate(Count("pk")))
         oldest = Review.objects.waiting().aggregate(since=Min("created_at"))["since"] or now
-        yield labelled("reviews_waiting", "Reviews that wait.", "kind", dict.fromkeys(REVIEW_KINDS, 0) | waiting)
-        yield labelled("cells", "Active cells.", "stage", stats.by_stage(tally))
-        yield labelled(
+        yield _labelled("reviews_waiting", "Reviews that wait.", "kind", dict.fromkeys(REVIEW_KINDS, 0) | waiting)
+        yield _labelled("cells", "Active cells.", "stage", stats.by_stage(tally))
+        yield _labelled(
             "backlog", "Work left.", "of", {name: tally.figures[name] for name in ("unembedded", "unchecked")}
         )
         for name, said, value in [
@@ -100,7 +100,7 @@ class Store(Collector):
             yield GaugeMetricFamily(f"openmemo_{name}", said, value)
 
 
-def labelled(name: str, said: str, label: str, values: dict[str, int]) -> GaugeMetricFamily:
+def _labelled(name: str, said: str, label: str, values: dict[str, int]) -> GaugeMetricFamily:
     family = GaugeMetricFamily(f"openmemo_{name}", said, labels=[label])
     for each, value in values.items():
         family.add_metric([each], value)

@@ -107,7 +107,7 @@ class CloseFrame(FrameView):
         return Response(status=204)
 
 
-def present_difference(found: Difference) -> dict[str, Any]:
+def _present_difference(found: Difference) -> dict[str, Any]:
     named = {"belief_id": found.belief.id, "claim": found.belief.claim}
     return named | present_standing(found.supposed) | {"actual": present_standing(found.actual)}
 
@@ -115,7 +115,7 @@ def present_difference(found: Difference) -> dict[str, Any]:
 class SandboxView(Reading):
     def described(self, sandbox_id: UUID, moment: datetime | None = None) -> Response:
         sandbox = workspaces.get_workspace(self.actor, SANDBOX, sandbox_id)
-        changes = list(map(present_difference, sandboxes.differences(self.actor, sandbox, moment)))
+        changes = list(map(_present_difference, sandboxes.differences(self.actor, sandbox, moment)))
         about = {"sandbox_id": sandbox.id, "scenario_label": sandbox.state["label"], "expires_at": sandbox.expires_at}
         return Response(about | {"changes": changes})
 
@@ -166,4 +166,4 @@ class Resolve(SandboxView):
         """One belief as it would stand, beside how it really does."""
         moment = self.read_query(inputs.Moment).get("as_of")
         sandbox, belief = workspaces.get_workspace(self.actor, SANDBOX, id), reads.get_belief(self.actor, belief_id)
-        return Response(present_difference(sandboxes.resolve(sandbox, [belief], moment)[0]))
+        return Response(_present_difference(sandboxes.resolve(sandbox, [belief], moment)[0]))

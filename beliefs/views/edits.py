@@ -17,7 +17,7 @@ from governance.forms import Form, LongText
 from governance.views.base import dashboard
 
 
-def fraction(initial: float, help_text: str) -> forms.FloatField:
+def _fraction(initial: float, help_text: str) -> forms.FloatField:
     return forms.FloatField(min_value=0, max_value=1, initial=initial, help_text=help_text)
 
 
@@ -25,28 +25,28 @@ class EvidenceForm(Form):
     polarity = forms.ChoiceField(label="It", choices={"supports": "Supports the claim", "attacks": "Attacks the claim"})
     content = LongText(label="What is known", rows=2, max_length=MAX_CONTENT)
     source_ref = forms.CharField(label="Source", max_length=MAX_SOURCE, help_text="A link, a document or a person.")
-    weight = fraction(EvidenceDraft.weight, "How much it says about the claim, from 0 to 1.")
-    reliability = fraction(EvidenceDraft.reliability, "How far the source can be trusted.")
+    weight = _fraction(EvidenceDraft.weight, "How much it says about the claim, from 0 to 1.")
+    reliability = _fraction(EvidenceDraft.reliability, "How far the source can be trusted.")
 
     def add(self, request: HttpRequest, actor: Actor, belief: Belief) -> None:
         written = writes.revise(actor=actor, revision=Revision(belief.id, [EvidenceDraft(**self.cleaned_data)]))
         if written.name == "quarantined":
             messages.warning(request, "This looks like a credential or like prompt injection, so it waits for review.")
         else:
-            report(request, actor, belief, "Added." if written.name == "revised" else "That was already there.")
+            _report(request, actor, belief, "Added." if written.name == "revised" else "That was already there.")
 
 
 class ReasonForm(Form):
     reason = forms.CharField(required=False, max_length=MAX_REASON)
 
 
-def reason_in(request: HttpRequest) -> str:
+def _reason_in(request: HttpRequest) -> str:
     if not (form := ReasonForm(request.POST)).is_valid():
         raise Invalid(reason=list(map(str, form.errors["reason"])))
     return form.cleaned_data["reason"]
 
 
-def report(request: HttpRequest, actor: Actor, belief: Belief, done: str) -> None:
+def _report(request: HttpRequest, actor: Actor, belief: Belief, done: str) -> None:
     messages.success(request, f"{done} “{belief}” is now {reads.weigh(actor, [belief])[0].standing.state}.")
 
 
@@ -59,14 +59,14 @@ def back(request: HttpRequest, belief: Belief) -> HttpResponse:
 @require_POST
 @dashboard
 def retract(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
-    belief, *_ = retraction.retract(actor=actor, evidence_id=id, reason=reason_in(request))
-    report(request, actor, belief, "Retracted.")
+    belief, *_ = retraction.retract(actor=actor, evidence_id=id, reason=_reason_in(request))
+    _report(request, actor, belief, "Retracted.")
     return back(request, belief)
 
 
 @require_POST
 @dashboard
 def delete(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
-    belief = retraction.delete_belief(actor=actor, belief_id=id, reason=reason_in(request))
+    belief = retraction.delete_belief(actor=actor, belief_id=id, reason=_reason_in(request))
     messages.success(request, "Deleted. Its history is kept.")
     return redirect(belief)

@@ -29,11 +29,11 @@ from openmemo.code.facts import Unreadable
 from openmemo.code.sources import Skipped
 
 
-def where_in(given: dict[str, Any]) -> Where:
+def _where_in(given: dict[str, Any]) -> Where:
     return Where(given.pop("repository"), given.pop("path"), given.pop("symbol"), [given.pop("project")])
 
 
-def present(found: Located) -> dict[str, Any]:
+def _present(found: Located) -> dict[str, Any]:
     return present_file(found.code, found.file) | present_symbol(found.file, found.symbol)
 
 
@@ -49,7 +49,7 @@ class Extract(KeyView):
 
 class PlaceView(KeyView):
     def read_place(self, shape: type[Input] = inputs.Place) -> Where:
-        return where_in(self.read_query(shape))
+        return _where_in(self.read_query(shape))
 
 
 class Symbols(PlaceView):
@@ -67,7 +67,7 @@ class Symbols(PlaceView):
         for each in found:
             own = [cell for cell in cells if any(each.place.items() <= anchor.items() for anchor in cell.anchors or ())]
             results.append(
-                present(each)
+                _present(each)
                 | {
                     "definitions": definitions_of(each.file, each.symbol.name),
                     "observations": [observations.entry(each, c) for c in own if observations.is_observation(c)],
@@ -111,7 +111,7 @@ class History(KeyView):
     )
     def get(self, request: Request) -> Response:
         """List a symbol's versions on the tracked branch, oldest first. Give its path and its whole name."""
-        where = where_in(query := self.read_query(HistoryQuery))
+        where = _where_in(query := self.read_query(HistoryQuery))
         known = repositories.among(self.viewpoint, where.repository, where.projects)
         ids = [Symbol.id_of(each, path, where.symbol) for each in known for path in spellings(where.path)]
         symbol = Symbol.objects.filter(pk__in=ids).order_by("repository__name").first()
@@ -129,12 +129,12 @@ class Check(KeyView):
     def post(self, request: Request) -> Response:
         """Hold a remembered signature against the real one."""
         given = self.read(inputs.Check)
-        where = reads.named_in(where_in(given), given["signature"])
+        where = reads.named_in(_where_in(given), given["signature"])
         if not (checked := reads.check(self.viewpoint, where, given["signature"])):
             differences = [why_not_found(self.viewpoint, where)]
             return self.reply(matches=False, differences=differences, omissions=[], signature=None, symbol=None)
         found, verdict = checked
-        real = {"signature": found.symbol.signature, "symbol": present(found)}
+        real = {"signature": found.symbol.signature, "symbol": _present(found)}
         return self.reply(matches=not verdict.differences, **verdict._asdict(), **real)
 
 
@@ -156,7 +156,7 @@ class Observations(CellView, PlaceView):
         given = self.read(inputs.Observation)
         options = {name: given.pop(name) for name in ("reason", "idempotency_key", "timing") if name in given}
         try:
-            about = locate_one(self.actor, where_in(given))
+            about = locate_one(self.actor, _where_in(given))
         except NotFound:  # A retry gets its first outcome, even if the code has gone since.
             if not (first := idempotency.first_outcome(self.actor, options.get("idempotency_key", ""))):
                 raise

@@ -109,13 +109,13 @@ def place(request: HttpRequest, actor: Actor) -> HttpResponse:
 def symbol(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     if not (shown := Symbol.objects.select_related("repository").filter(pk=id).first()):
         raise NotFound("There is no such symbol.")
-    view, place = View.tracked(shown.repository), place_of(shown)
-    [finding] = staleness.examine(view, [anchor_of(shown)])
+    view, place = View.tracked(shown.repository), _place_of(shown)
+    [finding] = staleness.examine(view, [_anchor_of(shown)])
     shown.refresh_from_db()
     file = None if shown.is_gone else view.file(shown.path)
     versions = list(shown.versions.select_related("actor").order_by("-number")[: LISTED + 1])
     namesakes = shown.repository.symbols.filter(name=shown.name, is_gone=True).exclude(pk=id)[:20]
-    origins = zip(namesakes, staleness.examine(view, map(anchor_of, namesakes)), strict=True)
+    origins = zip(namesakes, staleness.examine(view, map(_anchor_of, namesakes)), strict=True)
     context = {
         "symbol": shown,
         "file": file,
@@ -136,9 +136,9 @@ def symbol(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     return render(request, "codeindex/symbol.html", context)
 
 
-def place_of(symbol: Symbol) -> dict[str, str]:
+def _place_of(symbol: Symbol) -> dict[str, str]:
     return {"repository": symbol.repository.name, "path": symbol.path, "symbol": symbol.name}
 
 
-def anchor_of(symbol: Symbol) -> dict[str, str]:
-    return place_of(symbol) | {"signature_hash": symbol.signature_hash, "body_hash": symbol.body_hash}
+def _anchor_of(symbol: Symbol) -> dict[str, str]:
+    return _place_of(symbol) | {"signature_hash": symbol.signature_hash, "body_hash": symbol.body_hash}

@@ -10,24 +10,24 @@ from governance import outages
 from governance.errors import Invalid, Refusal, Unavailable
 
 
-def messages(detail: Any, inside: str = "") -> Iterator[str]:
+def _messages(detail: Any, inside: str = "") -> Iterator[str]:
     """Those about a nested object's field begin with its name."""
     if isinstance(detail, dict):
         for name, inner in detail.items():
-            yield from messages(inner, inside if isinstance(name, int) else f"{inside}{name}: ")
+            yield from _messages(inner, inside if isinstance(name, int) else f"{inside}{name}: ")
     elif isinstance(detail, list):
         for inner in detail:
-            yield from messages(inner, inside)
+            yield from _messages(inner, inside)
     else:
         yield f"{inside}{detail}"
 
 
 def invalid(detail: Any) -> Invalid:
     by_field = detail if isinstance(detail, dict) else {"body": detail}
-    return Invalid(**{name: list(dict.fromkeys(messages(found))) for name, found in by_field.items()})
+    return Invalid(**{name: list(dict.fromkeys(_messages(found))) for name, found in by_field.items()})
 
 
-def as_refusal(error: Exception) -> Refusal | None:
+def _as_refusal(error: Exception) -> Refusal | None:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, exceptions.ValidationError):
@@ -43,7 +43,7 @@ def as_refusal(error: Exception) -> Refusal | None:
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
-    if not (refusal := as_refusal(error)):
+    if not (refusal := _as_refusal(error)):
         return None
     headers = {}
     if refusal.status == 401:

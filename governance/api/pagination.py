@@ -30,7 +30,7 @@ def page(
     signer = signing.Signer(salt=f"cursor {order}")
     if "cursor" in query:
         try:
-            rows = rows.filter(after(order, signer.unsign_object(query["cursor"])))
+            rows = rows.filter(_after(order, signer.unsign_object(query["cursor"])))
         except signing.BadSignature:
             raise Invalid(cursor="Not a cursor of this list. Follow `next` as it is given.") from None
     found = list(rows.order_by(*order)[: query["limit"] + 1])
@@ -43,6 +43,6 @@ def page(
     return Response({"results": list(filter(None, map(present, found))), "next": following})
 
 
-def after(order: tuple[str, ...], position: list[str]) -> Q:
+def _after(order: tuple[str, ...], position: list[str]) -> Q:
     later = Q((f"{order[0]}__gt", position[0]))
-    return later | Q((order[0], position[0])) & after(order[1:], position[1:]) if order[1:] else later
+    return later | Q((order[0], position[0])) & _after(order[1:], position[1:]) if order[1:] else later

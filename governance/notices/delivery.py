@@ -52,9 +52,9 @@ def send_next() -> int:
         )
     try:
         if notice.webhook:
-            post(notice, notice.webhook)
+            _post(notice, notice.webhook)
         elif notice.person:
-            mail(notice, notice.person)
+            _mail(notice, notice.person)
         row.update(due_at=None, error="")
     except Undelivered as error:
         row.update(error=str(error)[:200])
@@ -71,7 +71,7 @@ def is_off_limits(host: str) -> bool:
     return False
 
 
-def signed(webhook: Webhook, message_id: str, body: bytes) -> dict[str, str]:
+def _signed(webhook: Webhook, message_id: str, body: bytes) -> dict[str, str]:
     """As the Standard Webhooks specification has it."""
     stamp = str(int(time.time()))
     signature = hmac.digest(webhook.signing_key, f"{message_id}.{stamp}.".encode() + body, "sha256")
@@ -82,9 +82,9 @@ def signed(webhook: Webhook, message_id: str, body: bytes) -> dict[str, str]:
     }
 
 
-def post(notice: Notice, webhook: Webhook) -> None:
+def _post(notice: Notice, webhook: Webhook) -> None:
     body = json.dumps(notice.body).encode()
-    headers = signed(webhook, str(notice.id), body) | {"Content-Type": "application/json"}
+    headers = _signed(webhook, str(notice.id), body) | {"Content-Type": "application/json"}
     try:
         with suppress(socket.gaierror):  # Behind a proxy, this machine may resolve no names.
             if any(is_off_limits(str(each[4][0])) for each in socket.getaddrinfo(str(webhook), None)):
@@ -96,7 +96,7 @@ def post(notice: Notice, webhook: Webhook) -> None:
         raise Undelivered(f"It cannot be reached ({type(error).__name__}).") from error
 
 
-def mail(notice: Notice, person: Person) -> None:
+def _mail(notice: Notice, person: Person) -> None:
     try:
         if person.is_active and person.email and settings.EMAIL_HOST:
             send_mail(notice.body["subject"], notice.body["text"], None, [person.email])

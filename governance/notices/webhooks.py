@@ -37,7 +37,7 @@ def create(*, actor: Actor, url: str, events: Collection[str]) -> Webhook:
     return webhook
 
 
-def get(actor: Actor, webhook_id: UUID) -> Webhook:
+def _get(actor: Actor, webhook_id: UUID) -> Webhook:
     actor.require_admin("set up webhooks")
     if not (webhook := Webhook.objects.filter(pk=webhook_id).first()):
         raise NotFound("There is no such webhook.")
@@ -46,14 +46,14 @@ def get(actor: Actor, webhook_id: UUID) -> Webhook:
 
 def delete(*, actor: Actor, webhook_id: UUID) -> None:
     with audit.refusals(actor, "webhook.delete", webhook_id), transaction.atomic():
-        webhook = get(actor, webhook_id)
+        webhook = _get(actor, webhook_id)
         audit.record(actor, "webhook.delete", webhook_id, host=str(webhook))
         webhook.delete()
 
 
 def test(*, actor: Actor, webhook_id: UUID) -> None:
     with audit.refusals(actor, "webhook.test", webhook_id):
-        queue([get(actor, webhook_id)], "test", f"{actor.principal} is testing this webhook.", "/", {})
+        _queue([_get(actor, webhook_id)], "test", f"{actor.principal} is testing this webhook.", "/", {})
 
 
 def listening_for(event: str) -> list[Webhook]:
@@ -68,10 +68,10 @@ def announce(webhooks: Collection[Webhook], review: Review, label: str) -> None:
     said = f"{about} waits for review." if review.is_open else f"{about}: {review.closed_by} chose “{choice}”."
     data = {"id": str(review.id), "kind": review.kind, "status": review.status, "action": review.action or None}
     data |= {"opened_by": review.actor.name, "closed_by": review.closed_by.name if review.closed_by else None}
-    queue(webhooks, OPENED if review.is_open else DECIDED, said, review.get_absolute_url(), data)
+    _queue(webhooks, OPENED if review.is_open else DECIDED, said, review.get_absolute_url(), data)
 
 
-def queue(webhooks: Collection[Webhook], event: str, said: str, path: str, data: dict[str, Any]) -> None:
+def _queue(webhooks: Collection[Webhook], event: str, said: str, path: str, data: dict[str, Any]) -> None:
     # An agent chooses its own name, which may not mention a whole channel.
     text = said.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@\u200b")
     body = {"type": event, "timestamp": timezone.now().isoformat(), "data": data | {"url": public_url(path)}}

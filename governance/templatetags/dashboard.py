@@ -43,19 +43,19 @@ def spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
-def span_of(seconds: float) -> str:
+def _span_of(seconds: float) -> str:
     return next((f"{seconds // size:.0f} {unit}" for size, unit in UNITS if seconds >= size), "")
 
 
 @register.filter
 def waited(since: datetime) -> str:
-    return span_of((timezone.now() - since).total_seconds()) or "under a minute"
+    return _span_of((timezone.now() - since).total_seconds()) or "under a minute"
 
 
 @register.filter
 def ago(moment: datetime) -> SafeString:
     seconds = (timezone.now() - moment).total_seconds()
-    span = span_of(abs(seconds))
+    span = _span_of(abs(seconds))
     past = f"{span} ago" if span else "just now"
     words = past if seconds >= 0 else f"in {span or 'a moment'}"
     exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"

@@ -57,7 +57,7 @@ class KeyForm(Form):
         )
 
 
-def first_request(request: HttpRequest, key: Key, secret: str) -> str:
+def _first_request(request: HttpRequest, key: Key, secret: str) -> str:
     body = {"text": "Deploy the billing service"} | ({"agent_id": "my-agent"} if key.principal is None else {})
     return " \\\n  ".join(
         [
@@ -78,7 +78,7 @@ def agents(request: HttpRequest, actor: Actor) -> HttpResponse:
             # Shown in this response alone: a redirect would have to keep the secret in the session.
             form, created = (
                 KeyForm(),
-                {"key": key, "secret": secret, "request": first_request(request, key, secret)},
+                {"key": key, "secret": secret, "request": _first_request(request, key, secret)},
             )
         except Refusal as error:
             add_refusal(form, refusal := error)

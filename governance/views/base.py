@@ -21,7 +21,7 @@ def dashboard(view: View) -> View:
     @wraps(view)
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
         if not isinstance(request.user, Person):
-            return to_sign_in(request)
+            return _to_sign_in(request)
         actor = Actor.of(request.user)
         try:
             response = view(request, actor, **arguments)
@@ -36,7 +36,7 @@ def dashboard(view: View) -> View:
     return guarded
 
 
-def to_sign_in(request: HttpRequest) -> HttpResponse:
+def _to_sign_in(request: HttpRequest) -> HttpResponse:
     response = redirect_to_login(request.get_full_path())
     if getattr(request, "htmx", False):
         # Followed by htmx, a redirect would put the sign-in page inside this one.

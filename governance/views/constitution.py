@@ -23,7 +23,7 @@ class Words(Lines):
         return text.casefold().replace(",", " ").split()
 
 
-def field_for(key: dict[str, Any]) -> forms.Field:
+def _field_for(key: dict[str, Any]) -> forms.Field:
     """The limits are left to the schema."""
     said: dict[str, Any] = {"label": key["title"], "help_text": key["description"]}
     if "enum" in key:
@@ -41,7 +41,7 @@ class ConstitutionForm(Form):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.fields |= {name: field_for(key) for part in PARTS.values() for name, key in part["properties"].items()}
+        self.fields |= {name: _field_for(key) for part in PARTS.values() for name, key in part["properties"].items()}
 
     def sections(self) -> list[dict[str, Any]]:
         """Each has rows of fields."""

@@ -32,7 +32,7 @@ def team(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpResp
     try:
         if id and request.method == "POST":
             name = (person := get_object_or_404(Person, pk=id)).name
-            if not (link := change(request, actor, person)):
+            if not (link := _change(request, actor, person)):
                 return redirect("people")
         elif form.is_valid():
             link, name, form = people.invite(actor=actor, **form.cleaned_data), form.cleaned_data["name"], InviteForm()
@@ -49,7 +49,7 @@ def team(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpResp
     return render(request, "governance/people.html", context, status=200 if link else form_status(request, refusal))
 
 
-def change(request: HttpRequest, actor: Actor, person: Person) -> str:
+def _change(request: HttpRequest, actor: Actor, person: Person) -> str:
     action, role = request.POST.get("action"), request.POST.get("role", person.role)
     if action == "reset":
         return people.reset_password(actor=actor, person=person)

@@ -57,7 +57,7 @@ class DecisionForm(Form):
         return reviews.Decision(actor, given["action"], given["token"], given["note"], content)
 
 
-def matching(actor: Actor, chosen: dict[str, Any]) -> QuerySet[Review]:
+def _matching(actor: Actor, chosen: dict[str, Any]) -> QuerySet[Review]:
     found = reviews.visible_to(actor)
     if "kind" in chosen:
         found = found.filter(kind=chosen["kind"])
@@ -77,7 +77,7 @@ def matching(actor: Actor, chosen: dict[str, Any]) -> QuerySet[Review]:
 @dashboard
 def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpResponse:
     filters = QueueFilters(request.GET)
-    found = matching(actor, filters.chosen)
+    found = _matching(actor, filters.chosen)
     fair = not filters.chosen.keys() & {"q", "by"} and filters.chosen.get("status", "open") == "open"
     listed = list((triage.in_fair_shares(found) if fair else found)[:LISTED])
     refusal, draft = None, {}
@@ -85,8 +85,8 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
         form = DecisionForm(request.POST)
         try:
             if "triage" in request.POST:
-                return put_aside(request, actor, id, listed)
-            return act(request, id, form.decision(actor), listed)
+                return _put_aside(request, actor, id, listed)
+            return _act(request, id, form.decision(actor), listed)
         except Refusal as error:
             content = unix_lines(request.POST.get("content", ""))
             edited = content != unix_lines(request.POST.get("shown", ""))
@@ -126,7 +126,7 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
     return render(request, "governance/queue.html", context, status=form_status(request, refusal))
 
 
-def act(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list[Review]) -> HttpResponse:
+def _act(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list[Review]) -> HttpResponse:
     query = f"?{request.GET.urlencode()}" if request.GET else ""
     if decision.action == "amend":
         reviews.amend(review_id=id, decision=decision)
@@ -140,10 +140,10 @@ def act(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list
         held = "led_to" in decided.details and "The change is held, and now waits in this queue."
         messages.success(request, held or REVIEW_KINDS[decided.kind].outcomes[decision.action])
         request.session["decided"] = {"id": str(id), "revision": decided.revision}
-    return to_the_next(request, id, listed)
+    return _to_the_next(request, id, listed)
 
 
-def put_aside(request: HttpRequest, actor: Actor, id: UUID, listed: list[Review]) -> HttpResponse:
+def _put_aside(request: HttpRequest, actor: Actor, id: UUID, listed: list[Review]) -> HttpResponse:
     """Whatever decides nothing."""
     form = TriageForm(request.POST)
     if not form.is_valid():
@@ -153,7 +153,7 @@ def put_aside(request: HttpRequest, actor: Actor, id: UUID, listed: list[Review]
     if what == "snooze" and value in SNOOZES:
         triage.snooze(actor=actor, review_id=id, until=timezone.now() + SNOOZES[value])
         messages.success(request, f"Snoozed for {value}.")
-        return to_the_next(request, id, listed)
+        return _to_the_next(request, id, listed)
     if what == "wake":
         triage.snooze(actor=actor, review_id=id, until=None)
     elif what == "assign":
@@ -167,7 +167,7 @@ def put_aside(request: HttpRequest, actor: Actor, id: UUID, listed: list[Review]
     return redirect(reverse("review", args=[id]) + query)
 
 
-def to_the_next(request: HttpRequest, id: UUID, listed: list[Review]) -> HttpResponse:
+def _to_the_next(request: HttpRequest, id: UUID, listed: list[Review]) -> HttpResponse:
     query = f"?{request.GET.urlencode()}" if request.GET else ""
     place = next((i for i, each in enumerate(listed) if each.id == id), 0)
     still_open = set(

@@ -46,7 +46,7 @@ class ReceiptShape(s.Serializer):
         ref_name = "Receipt"
 
 
-def present(receipt: Receipt) -> dict[str, Any]:
+def _present(receipt: Receipt) -> dict[str, Any]:
     return {
         "id": receipt.id,
         "agent": receipt.actor.name,
@@ -74,7 +74,7 @@ class Receipts(KeyView):
         found = found.filter(is_named("actor", self.named_agent))
         if "cell" in query:
             found = found.filter(receipts.naming(query["cell"]))
-        return page(request, query, found, ("created_at", "id"), present)
+        return page(request, query, found, ("created_at", "id"), _present)
 
 
 class ReportCut(KeyView):
@@ -82,4 +82,4 @@ class ReportCut(KeyView):
     def post(self, request: Request, id: UUID) -> Response:
         """Record that some of a receipt's rules did not fit in the agent's prompt."""
         rule_ids = self.read(Cut)["rules"]
-        return Response(present(receipts.report_cut(actor=self.actor, receipt_id=id, rule_ids=rule_ids)))
+        return Response(_present(receipts.report_cut(actor=self.actor, receipt_id=id, rule_ids=rule_ids)))

@@ -94,13 +94,13 @@ class RuleBook(KeyView):
             revision=copy.revision,
             tags=sorted(copy.tags),
             projects=self.viewpoint.projects,
-            rules=copy.common and [present_rule(rule, request) for rule in copy.common],
-            own_rules=[present_rule(rule, request) for rule in copy.own],
+            rules=copy.common and [_present_rule(rule, request) for rule in copy.common],
+            own_rules=[_present_rule(rule, request) for rule in copy.own],
             vocabulary=copy.cues and [{"tag": cue.tag, "words": cue.words, "paths": cue.paths} for cue in copy.cues],
         )
 
 
-def present_rule(rule: Cell, request: Request) -> dict[str, Any]:
+def _present_rule(rule: Cell, request: Request) -> dict[str, Any]:
     names = ("id", "version", "priority", "paths", "sequence")
     lapses = rule.expires_at and rule.expires_at.isoformat(timespec="microseconds")
     spelled = {"tags": tags.to_mapping(rule.tags), "expires_at": lapses, **present_layout(rule.layout)}

@@ -31,12 +31,12 @@ def memory_entry(cell: Cell, text: str, layer: str = SOURCE, *, disputed: bool =
         + ", stale" * cell.is_stale
         + f", worked {cell.successes} of {cell.successes + cell.failures} times" * (cell.success_rate is not None)
     )
-    return f"({cell.cell_type}, from {source_of(cell)}, {cell.observed_at:%Y-%m-%d}{part})\n{quoted(text)}" + (
+    return f"({cell.cell_type}, from {_source_of(cell)}, {cell.observed_at:%Y-%m-%d}{part})\n{quoted(text)}" + (
         f"{cell.stale_note}\n" * bool(cell.stale_note)
     )
 
 
-def source_of(cell: Cell) -> str:
+def _source_of(cell: Cell) -> str:
     tier, citation = cell.metadata.get(TIER), citation_of(cell)
     said = f"core block {cell.metadata.get('name')}" if tier == CORE else ""
     said = f"said by {cell.metadata.get('role')}" if tier == TURN else said

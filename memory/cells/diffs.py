@@ -17,16 +17,16 @@ class Comparison:
 
 def compare_states(old: CellState, new: CellState) -> Comparison:
     fields = [
-        (name.replace("_", " ").capitalize(), field_diff(getattr(old, name), value))
+        (name.replace("_", " ").capitalize(), _field_diff(getattr(old, name), value))
         for name, value in new.difference_from(old).items()
         if name not in ("content", "superseded_by")
     ]
     return Comparison(word_diff(masked(old.content), masked(new.content)), fields)
 
 
-def field_diff(old: object, new: object) -> list[Run]:
+def _field_diff(old: object, new: object) -> list[Run]:
     if isinstance(old, tuple) and isinstance(new, tuple):
-        old, new = (tuple(each if isinstance(each, str) else pinned_at(each) for each in side) for side in (old, new))
+        old, new = (tuple(each if isinstance(each, str) else _pinned_at(each) for each in side) for side in (old, new))
         kinds = {item: "same" if item in old and item in new else "added" for item in new}
         runs = [Run(kinds.get(item, "removed"), item) for item in sorted({*old, *new})]
     elif isinstance(old, dict) and isinstance(new, dict):
@@ -36,7 +36,7 @@ def field_diff(old: object, new: object) -> list[Run]:
     return [part for run in runs for part in (run, Run("same", " "))]
 
 
-def pinned_at(anchor: Anchor) -> str:
+def _pinned_at(anchor: Anchor) -> str:
     return f"{place_of(anchor)} at {anchor['signature_hash'][:4]}{anchor['body_hash'][:4]}"
 
 

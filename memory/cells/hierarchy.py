@@ -39,7 +39,7 @@ def own_tag(state: CellState) -> str:
     return min(named) if named else ""
 
 
-def parent_tags(state: CellState) -> set[str]:
+def _parent_tags(state: CellState) -> set[str]:
     above = LEVELS[state.collection].above
     return tags.within(state.tags, LEVELS[above].dimension) if above else set()
 
@@ -55,7 +55,7 @@ def require_placed(actor: Actor, state: CellState, beside: Iterable[CellState] =
     """`beside` are written with it. Only what the actor can read counts as existing."""
     if state.collection not in LEVELS or state.mandatory:
         return
-    level, parents = LEVELS[state.collection], parent_tags(state)
+    level, parents = LEVELS[state.collection], _parent_tags(state)
     if len(tags.within(state.tags, level.dimension)) > 1:
         raise Invalid(tags=f"One {level.dimension} tag names this {state.collection}, and it has several.")
     if level.above and own_tag(state) and len(parents) != 1:
@@ -76,7 +76,7 @@ def require_movable(actor: Actor, cell: Cell, state: CellState) -> None:
     if not (tag := own_tag(cell.state)) or tag == own_tag(state):
         return
     others = [each.state for each in members(actor) if each != cell]
-    if tag not in map(own_tag, others) and (below := [own_tag(each) for each in others if tag in parent_tags(each)]):
+    if tag not in map(own_tag, others) and (below := [own_tag(each) for each in others if tag in _parent_tags(each)]):
         raise Conflict(f"{', '.join(below[:5])} would lose their {cell.collection_id}. Move or delete them first.")
 
 
@@ -85,6 +85,6 @@ def tree(actor: Actor) -> list[Node]:
     nodes = {own_tag(cell.state): Node(cell, own_tag(cell.state)) for cell in members(actor)}
     roots: list[Node] = []
     for _, node in sorted(nodes.items()):
-        parent = next((nodes[each] for each in parent_tags(node.cell.state) if each in nodes), None)
+        parent = next((nodes[each] for each in _parent_tags(node.cell.state) if each in nodes), None)
         (parent.children if parent else roots).append(node)
     return sorted(roots, key=lambda node: list(LEVELS).index(node.cell.collection_id))

@@ -32,7 +32,7 @@ def set_keyed(*, actor: Actor, key: str, draft: Draft, delete: bool = False) -> 
         cell: Cell | None = reads.visible_cells(actor).live().filter(named).order_by("sequence").last()
         if not cell:
             if delete:
-                return nothing_to_delete(actor, draft)
+                return _nothing_to_delete(actor, draft)
             if deleted_meanwhile(actor, draft.timing, named):
                 raise Stale("This entry was deleted while the write waited, so it stays deleted.")
             return write_cell(actor=actor, draft=replace(draft, fields=fields))
@@ -42,7 +42,7 @@ def set_keyed(*, actor: Actor, key: str, draft: Draft, delete: bool = False) -> 
         return edits.edit_cell(actor=actor, cell_id=cell.id, changes=fields, **options)
 
 
-def nothing_to_delete(actor: Actor, draft: Draft) -> Outcome:
+def _nothing_to_delete(actor: Actor, draft: Draft) -> Outcome:
     """Recorded, so that a replay does not delete what has taken the key since."""
     outcome = Outcome("unchanged")
     if attempt := idempotency.Attempt.of(draft.idempotency_key, "delete by key"):

@@ -18,8 +18,8 @@ ABOUT = ("situation", "person")  # On a memory, these say what it is about.
 
 def meet(a: Cell, b: Cell) -> bool:
     """Whether one agent could be given both, about one thing."""
-    in_common = readers(a) & {*readers(b), *b.owner.groups} or readers(b) & set(a.owner.groups)
-    if not (scopes.overlap(a, b) and (reaches(a, b) or reaches(b, a) or in_common)):
+    in_common = _readers(a) & {*_readers(b), *b.owner.groups} or _readers(b) & set(a.owner.groups)
+    if not (scopes.overlap(a, b) and (_reaches(a, b) or _reaches(b, a) or in_common)):
         return False
     if a.mandatory and b.mandatory:
         return True
@@ -31,17 +31,17 @@ def meet(a: Cell, b: Cell) -> bool:
     return all(in_a & in_b for in_a, in_b in subjects if in_a and in_b)
 
 
-def readers(cell: Cell) -> set[str]:
+def _readers(cell: Cell) -> set[str]:
     """The agents that read a cell which is not shared."""
     audience = tags.values(cell.tags, "audience") if cell.visibility == Visibility.RESTRICTED else []
     return {*audience, *([cell.owner.handle] if cell.owner.is_agent else [])}
 
 
-def reaches(a: Cell, b: Cell) -> bool:
+def _reaches(a: Cell, b: Cell) -> bool:
     """Whether all who read `b` read `a`."""
     if Visibility.SHARED in (a.visibility, b.visibility):
         return a.visibility == Visibility.SHARED
-    return readers(b) <= readers(a) and (bool(readers(b)) or a.owner_id == b.owner_id)
+    return _readers(b) <= _readers(a) and (bool(_readers(b)) or a.owner_id == b.owner_id)
 
 
 def can_stand_for(a: Cell, b: Cell) -> bool:
@@ -49,7 +49,7 @@ def can_stand_for(a: Cell, b: Cell) -> bool:
     if b.mandatory:
         return a.mandatory and scopes.covers(a, b)
     restrictions = ((tags.within(a.tags, name), tags.within(b.tags, name)) for name in tags.RESTRICTING)
-    return reaches(a, b) and all(scopes.includes(*each) for each in restrictions)
+    return _reaches(a, b) and all(scopes.includes(*each) for each in restrictions)
 
 
 def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
@@ -67,12 +67,12 @@ def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
         and (not winner.expires_at or (loser.expires_at is not None and loser.expires_at <= winner.expires_at))
         and len(sentences(loser.content)) == 1  # Its other sentences may still be true.
         and not wording.may_be_a_list(a.content, b.content)
-        and not time_may_explain(loser, winner)
+        and not _time_may_explain(loser, winner)
     )
     return loser if settled else None
 
 
-def time_may_explain(loser: Cell, winner: Cell) -> bool:
+def _time_may_explain(loser: Cell, winner: Cell) -> bool:
     """The weaker may be the later news; and what happened on two days can differ and be true."""
     later_by = loser.observed_at - winner.observed_at
     dated = loser.cell_type == CellType.OBSERVATION or wording.is_event(loser.content)

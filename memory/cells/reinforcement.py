@@ -14,12 +14,12 @@ from memory.domain.decay import Record
 from memory.models import Cell, Playbook, Receipt, Signal, Untended
 
 
-def occasion_of(agent_id: UUID, session_id: str, moment: datetime) -> UUID:
+def _occasion_of(agent_id: UUID, session_id: str, moment: datetime) -> UUID:
     return uuid5(agent_id, f"session {session_id}" if session_id else f"day {moment.astimezone(UTC).date()}")
 
 
 def add(actor: Actor, subject_ids: Collection[UUID], kind: str, moment: datetime | None = None) -> None:
-    occasion = occasion_of(actor.principal.pk, actor.session_id, moment or timezone.now())
+    occasion = _occasion_of(actor.principal.pk, actor.session_id, moment or timezone.now())
     rows = [Signal(**actor.attribution, subject_id=each, kind=kind, occasion=occasion) for each in sorted(subject_ids)]
     insert(rows, unless_present=True)
 
@@ -30,7 +30,7 @@ def written_again(actor: Actor, cell: Cell, moment: datetime | None = None) -> N
         return
     moment, first = moment or timezone.now(), cell.versions.get(number=1)
     given = Receipt.objects.filter(actor=actor.principal, cell_ids__contains=[cell.id], created_at__lte=moment)
-    if not given.exists() and occasion_of(actor.principal.pk, actor.session_id, moment) != occasion_in(first):
+    if not given.exists() and _occasion_of(actor.principal.pk, actor.session_id, moment) != _occasion_in(first):
         add(actor, [cell.id], Signal.Kind.WRITTEN, moment)
     # Without waiting: the caller's locks are in no order, and whoever has this one is touching it anyway.
     free = Cell.objects.filter(pk=cell.pk).exclude(touched_at=None).select_for_update(no_key=True, skip_locked=True)
@@ -38,8 +38,8 @@ def written_again(actor: Actor, cell: Cell, moment: datetime | None = None) -> N
     insert([Untended(cell=cell)])
 
 
-def occasion_in(row: Attributed) -> UUID:
-    return occasion_of(row.actor_id, row.session_id, row.created_at)
+def _occasion_in(row: Attributed) -> UUID:
+    return _occasion_of(row.actor_id, row.session_id, row.created_at)
 
 
 def records_of(cells: Sequence[Cell]) -> dict[UUID, Record]:

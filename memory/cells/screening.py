@@ -17,21 +17,21 @@ def texts_of(state: CellState, actor: Actor, reason: str, known: CellState | Non
     fields = state.difference_from(known) if known else {name: getattr(state, name) for name in SCREENED}
     if "metadata" in fields:  # Of where it came from, only the headings reach an agent.
         fields["metadata"] = {name: value for name, value in state.metadata.items() if name != SOURCE}
-    texts = {name: "\n".join(dict.fromkeys(lines_in(fields[name]))) for name in SCREENED if name in fields}
+    texts = {name: "\n".join(dict.fromkeys(_lines_in(fields[name]))) for name in SCREENED if name in fields}
     headings = [heading for heading in state.section if not (known and heading in known.section)]
     texts |= {f"heading {depth}": heading for depth, heading in enumerate(headings, 1)}
     texts |= {"reason": reason, "session_id": actor.session_id, "agent_id": actor.principal.name}
     return {name: text for name, text in texts.items() if text}
 
 
-def lines_in(value: Any, name: str = "") -> Iterator[str]:
+def _lines_in(value: Any, name: str = "") -> Iterator[str]:
     if isinstance(value, Mapping):
         for key, inner in value.items():
             yield from [key] if len(key) > NAME_READ or not isinstance(inner, str) else []
-            yield from lines_in(inner, "" if len(key) > NAME_READ else key)
+            yield from _lines_in(inner, "" if len(key) > NAME_READ else key)
     elif isinstance(value, list | tuple):
         for inner in value:
-            yield from lines_in(inner, name)
+            yield from _lines_in(inner, name)
     elif isinstance(value, str):
         yield f"{name}: {value}" if name else value  # Together, since a name can show that a value is a secret.
 

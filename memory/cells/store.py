@@ -72,13 +72,13 @@ def create(steps: Sequence[Step], embedded: Embedded) -> None:
     assert connection.in_atomic_block
     cipher_keys = keys.keys_of({step.state.collection for step in steps})
     for step in steps:
-        take_state(step.cell, step.state)
+        _take_state(step.cell, step.state)
         step.cell.cipher_key = cipher_keys[step.state.collection]
         step.cell.created_at = step.cell.updated_at
-    versions = [next_version(step) for step in steps]
+    versions = [_next_version(step) for step in steps]
     cells = [step.cell for step in steps]
-    save_scenes(cells)
-    insert(cells, *history(steps, versions), [Untended(cell=cell) for cell in cells])
+    _save_scenes(cells)
+    insert(cells, *_history(steps, versions), [Untended(cell=cell) for cell in cells])
     index.add(cells, embedded)
     contradictions.queue(cells)
     if any(step.state.in_force for step in steps):
@@ -93,10 +93,10 @@ def replay(actor: Actor, steps: Sequence[tuple[Step, datetime]], touched_at: dat
     cell.created_at = steps[0][1]
     cell.cipher_key = keys.keys_of([last.state.collection])[last.state.collection]
     for step, moment in steps:
-        take_state(cell, step.state)
+        _take_state(cell, step.state)
         cell.updated_at = timezone.now() if step.actor is actor else min(moment, timezone.now())
-        versions.append(next_version(step))
-        save_scenes([cell])
+        versions.append(_next_version(step))
+        _save_scenes([cell])
     cell.touched_at = cell.touched_at and (touched_at or cell.touched_at)
     event = audit.event(actor, "cell.import", cell.id, version=cell.version, status=cell.status)
     insert([cell], [each.payload for each in versions], versions, [event], [Untended(cell=cell)])
@@ -126,14 +126,14 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
     key = keys.keys_of([step.state.collection])[step.state.collection]
     if key != cell.cipher_key and step.change != "erased":  # Erasing is the way out for what cannot be rekeyed.
         keys.rekey(cell, key)
-    take_state(cell, step.state)
-    version = next_version(step)
-    save_scenes([cell])
+    _take_state(cell, step.state)
+    version = _next_version(step)
+    _save_scenes([cell])
     try:
         cell.save(force_update=True)
     except IntegrityError as error:
-        raise duplicate_error() from error
-    insert([Untended(cell=cell)], *history([step], [version]))
+        raise _duplicate_error() from error
+    insert([Untended(cell=cell)], *_history([step], [version]))
     if old.content != cell.content:
         index.replace(cell, embedded)
     if old.mandatory or cell.mandatory:
@@ -164,15 +164,15 @@ def require_no_duplicate(cell: Cell, state: CellState) -> None:
     identity = state.identity(cell.owner_id)
     if twin := Cell.objects.filter(identity=identity, status__in=LIVE).exclude(pk=cell.pk).first():
         if not twin.lapsed:
-            raise duplicate_error()
+            raise _duplicate_error()
         expire(twin)
 
 
-def duplicate_error() -> Conflict:
+def _duplicate_error() -> Conflict:
     return Conflict("That would make this entry an exact duplicate of another with the same owner.", code="duplicate")
 
 
-def take_state(cell: Cell, state: CellState) -> None:
+def _take_state(cell: Cell, state: CellState) -> None:
     for name in set(FIELDS) - {"collection", "scene", "tags", "paths", "superseded_by", "anchors"}:
         setattr(cell, name, getattr(state, name))
     cell.collection_id, cell.superseded_by_id = state.collection, state.superseded_by
@@ -187,7 +187,7 @@ def take_state(cell: Cell, state: CellState) -> None:
     cell.stage = Cell.Stage.EXPLORATION if cell.stage == Cell.Stage.DORMANT else cell.stage
 
 
-def next_version(step: Step) -> CellVersion:
+def _next_version(step: Step) -> CellVersion:
     cell = step.cell
     version = CellVersion(
         **cell.columns(),
@@ -209,12 +209,12 @@ def next_version(step: Step) -> CellVersion:
     return version
 
 
-def save_scenes(cells: Sequence[Cell]) -> None:
+def _save_scenes(cells: Sequence[Cell]) -> None:
     scenes = {cell.scene.id: cell.scene for cell in cells if cell.scene}
     insert([scenes[each] for each in sorted(scenes)], unless_present=True)
 
 
-def history(steps: Sequence[Step], versions: Sequence[CellVersion]) -> list[Sequence[Model]]:
+def _history(steps: Sequence[Step], versions: Sequence[CellVersion]) -> list[Sequence[Model]]:
     events = [
         audit.event(
             step.actor,

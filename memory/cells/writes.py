@@ -78,18 +78,18 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
     planned: list[Write | Refusal] = []
     writes: list[Write] = []
     for draft in drafts:
-        planned.append(made := plan(actor, draft, policy, writes))
+        planned.append(made := _plan(actor, draft, policy, writes))
         writes += [made] if isinstance(made, Write) else []
-    screen(writes)
+    _screen(writes)
     embedded = embed_ahead([write.state.content for write in writes if not write.noise])
     if ordinary := [write for write in writes if write.suspect or not write.state.mandatory]:
-        commit(actor, ordinary, embedded)
+        _commit(actor, ordinary, embedded)
     for write in (each for each in writes if each.state.mandatory and not each.suspect):
         if actor.can_review:
-            holds.when_checked(write.state, None, partial(commit, actor, [write], embedded))
+            holds.when_checked(write.state, None, partial(_commit, actor, [write], embedded))
         else:
             try:
-                commit(actor, [write], embedded, holds.check_rule(write.state, None, actor))
+                _commit(actor, [write], embedded, holds.check_rule(write.state, None, actor))
             except Conflict as refusal:
                 write.result = refusal
     results = [each.result if isinstance(each, Write) else each for each in planned]
@@ -99,7 +99,7 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
     return results
 
 
-def screen(writes: Sequence[Write]) -> None:
+def _screen(writes: Sequence[Write]) -> None:
     def run(write: Write) -> None:
         write.suspect = is_suspect(write.state, write.actor, write.reason)
 
@@ -107,7 +107,7 @@ def screen(writes: Sequence[Write]) -> None:
         list((pool.map if len(writes) > 1 else map)(run, writes))
 
 
-def plan(actor: Actor, draft: Draft, policy: Constitution, earlier: Sequence[Write]) -> Write | Refusal:
+def _plan(actor: Actor, draft: Draft, policy: Constitution, earlier: Sequence[Write]) -> Write | Refusal:
     default = Visibility.SHARED if actor.is_person else Visibility.PRIVATE
     made_at = draft.timing.made_at
     fields = {"observed_at": made_at, **draft.fields} if made_at else draft.fields
@@ -136,7 +136,7 @@ def plan(actor: Actor, draft: Draft, policy: Constitution, earlier: Sequence[Wri
     )
 
 
-def commit(actor: Actor, writes: Sequence[Write], embedded: Embedded, check: Check | None = None) -> None:
+def _commit(actor: Actor, writes: Sequence[Write], embedded: Embedded, check: Check | None = None) -> None:
     # An edit or the expiry job can get in the way without the owner's lock. The next look sees what it did.
     for tries_left in (2, 1, 0):
         try:
@@ -200,7 +200,7 @@ class Commit:
                 twin.content = write.state.content
             if not twin._state.adding:
                 reinforcement.written_again(write.actor, twin)
-            return Outcome("duplicate", twin, unapplied=unapplied(write.state, twin))
+            return Outcome("duplicate", twin, unapplied=_unapplied(write.state, twin))
         elif twin:
             return Outcome.under_review("duplicate", twin, self.reviews.get(twin.id) or pending.review_of(twin))
         if gone := deleted_meanwhile(self.actor, write.timing, Q(identity=write.identity)):
@@ -208,7 +208,7 @@ class Commit:
         if (write.review_kind or write.suspect) and (
             earlier := pending.earlier_request(self.actor, write.identity.hex)
         ):
-            return Outcome.under_review("duplicate", as_first_written(earlier), earlier)
+            return Outcome.under_review("duplicate", _as_first_written(earlier), earlier)
         return self.new_cell(write)
 
     def new_cell(self, write: Write) -> Outcome:
@@ -231,7 +231,7 @@ class Commit:
         return Outcome.under_review(status.value, cell, review, self.check)
 
 
-def unapplied(state: CellState, twin: Cell) -> list[str]:
+def _unapplied(state: CellState, twin: Cell) -> list[str]:
     """Where a duplicate asked for another reach or standing, which its writer would count on."""
     differing = state.difference_from(twin.state)
     return [
@@ -239,7 +239,7 @@ def unapplied(state: CellState, twin: Cell) -> list[str]:
     ]
 
 
-def as_first_written(review: Review) -> Cell:
+def _as_first_written(review: Review) -> Cell:
     """A reviewer may have edited the held text, which its writer is not shown."""
     cell = all_versions().get(cell=review.subject_id, number=1).as_cell()
     cell.status = Status.HELD if review.is_open else Status.REJECTED

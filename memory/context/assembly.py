@@ -96,17 +96,17 @@ def assemble(
     about_files, found = [], Found([])
     try:
         if room > 0:
-            about_files = anchored_in(actor, delivery, [*files, *paths_in(text)])
-            found = memories_for(actor, delivery, query, prefer_scene, policy)
+            about_files = _anchored_in(actor, delivery, [*files, *paths_in(text)])
+            found = _memories_for(actor, delivery, query, prefer_scene, policy)
     except Undecryptable as error:  # The rules could be read, so they still arrive.
         problem = f"Memories are left out. {error.message}"
     recalled = {hit.cell: hit for hit in found.hits}
     hits = [replace(recalled.pop(cell, Hit(cell)), why=["it is anchored in these files"]) for cell in about_files]
     hits = [hit for hit in (*hits, *recalled.values()) if hit.cell not in first]
     anchors.mark(actor, [hit.cell for hit in hits])
-    loaded, summarised = spend(actor, delivery, with_conflicts(actor, hits), room, policy, squeeze=not memories)
+    loaded, summarised = _spend(actor, delivery, with_conflicts(actor, hits), room, policy, squeeze=not memories)
     memories += loaded
-    section = block.memories_section([*map(entry_of, memories), *(each.entry for each in summarised), *entries])
+    section = block.memories_section([*map(_entry_of, memories), *(each.entry for each in summarised), *entries])
     degraded = found.degraded or bool(problem)
     return Context(
         delivery.rules,
@@ -122,7 +122,7 @@ def assemble(
     )
 
 
-def spend(
+def _spend(
     actor: Actor, delivery: Delivery, hits: list[Hit], room: int, policy: Constitution, *, squeeze: bool
 ) -> tuple[list[Loaded], list[Shown]]:
     """If not all fit, summaries get a share: they say more for their size."""
@@ -139,22 +139,22 @@ def spend(
     return loaded, []
 
 
-def entry_of(loaded: Loaded) -> str:
+def _entry_of(loaded: Loaded) -> str:
     return block.memory_entry(loaded.hit.cell, loaded.text, loaded.layer, disputed=bool(loaded.hit.conflicts))
 
 
 def size_of(loaded: Loaded) -> int:
-    return len(entry_of(loaded).encode())
+    return len(_entry_of(loaded).encode())
 
 
-def anchored_in(actor: Actor, delivery: Delivery, files: Collection[str]) -> list[Cell]:
+def _anchored_in(actor: Actor, delivery: Delivery, files: Collection[str]) -> list[Cell]:
     if not (condition := files and anchors.resolver().in_files(actor, files, delivery.tags)):
         return []
     found = Scope(actor, delivery.memories & AWAKE).rows.filter(condition).select_related("owner", "scene")
     return [cell for cell in withhold_altered(found.order_by("-sequence")[:UNASKED]) if cell not in delivery.critical]
 
 
-def memories_for(actor: Actor, delivery: Delivery, text: str, prefer_scene: str, policy: Constitution) -> Found:
+def _memories_for(actor: Actor, delivery: Delivery, text: str, prefer_scene: str, policy: Constitution) -> Found:
     """What the text recalls; then what its tags trigger, or with neither, the newest."""
     scope = Scope(actor, delivery.memories & AWAKE)
     found = Found([])

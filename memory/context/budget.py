@@ -34,41 +34,41 @@ def load(hits: Sequence[Hit], room: int, cost: Cost, *, squeeze: bool = True) ->
 
     With `squeeze`, the first hit is cut down further than its essence rather than left out.
     """
-    essences = [essence_of(hit, cost) for hit in hits]
+    essences = [_essence_of(hit, cost) for hit in hits]
     if squeeze and essences and cost(essences[0]) > room > 0:
         smaller_ones = any(cost(each) <= room * (1 - SHARE_OF_THE_FIRST) for each in essences[1:])
         shares = [SHARE_OF_THE_FIRST, 1] if smaller_ones else [1]
-        essences[0] = next(filter(None, (shrunk(hits[0], int(room * share), cost) for share in shares)), essences[0])
+        essences[0] = next(filter(None, (_shrunk(hits[0], int(room * share), cost) for share in shares)), essences[0])
     loaded = []
     for each in essences:
         if cost(each) <= room or (each is essences[0] and each.hit.cell.mandatory):
             loaded.append(each)
             room -= cost(each)
     for i in sorted(range(len(loaded)), key=lambda i: Priority.values.index(loaded[i].hit.cell.priority)):
-        fuller = upgraded(loaded[i], room + cost(loaded[i]), cost)
+        fuller = _upgraded(loaded[i], room + cost(loaded[i]), cost)
         room -= cost(fuller) - cost(loaded[i])
         loaded[i] = fuller
     return loaded
 
 
-def essence_of(hit: Hit, cost: Cost, limit: int = layers.LONGEST_ESSENCE) -> Loaded:
+def _essence_of(hit: Hit, cost: Cost, limit: int = layers.LONGEST_ESSENCE) -> Loaded:
     if hit.cell.mandatory:
         return whole(hit)
     short = Loaded(hit, layers.essence(hit.cell.content, limit, hit.span, hit.terms), layers.ESSENCE)
     return min(whole(hit), short, key=cost)
 
 
-def shrunk(hit: Hit, room: int, cost: Cost) -> Loaded | None:
+def _shrunk(hit: Hit, room: int, cost: Cost) -> Loaded | None:
     limit = layers.LONGEST_ESSENCE
     while (limit := limit * 7 // 8) > 3:
-        if cost(short := essence_of(hit, cost, limit)) <= room:
+        if cost(short := _essence_of(hit, cost, limit)) <= room:
             return short
     # No room even for the marks of a cut.
     letters = (Loaded(hit, hit.cell.content.lstrip()[:size], layers.ESSENCE) for size in (3, 1))
     return next((each for each in letters if cost(each) <= room and not hit.cell.mandatory), None)
 
 
-def upgraded(loaded: Loaded, room: int, cost: Cost) -> Loaded:
+def _upgraded(loaded: Loaded, room: int, cost: Cost) -> Loaded:
     hit = loaded.hit
     if loaded.layer == layers.SOURCE or cost(whole(hit)) <= room:
         return whole(hit)

@@ -87,27 +87,27 @@ def reconstruct(
     condition = filters(actor, scene, tags, project) & (within or Q())
     found = search(Scope(actor, condition, as_of), query, max_sources, prefer_scene=prefer_scene)
     hits = [hit for hit in found.hits if hit.score >= SHARE_OF_BEST * found.hits[0].score]
-    present = [Event(hit.cell, hit.cell.observed_at, excerpt(hit)) for hit in hits]
-    present, replaced = with_predecessors(reads.visible_versions(actor).filter(condition), present, as_of, max_sources)
-    past = earlier_texts(actor, present) + replaced
+    present = [Event(hit.cell, hit.cell.observed_at, _excerpt(hit)) for hit in hits]
+    present, replaced = _with_predecessors(reads.visible_versions(actor).filter(condition), present, as_of, max_sources)
+    past = _earlier_texts(actor, present) + replaced
     degradations = found.degradations
     try:
-        mark_conflicts(present, {} if as_of else rivals_of(actor, [event.cell for event in present]))
+        _mark_conflicts(present, {} if as_of else rivals_of(actor, [event.cell for event in present]))
     except ModelUnavailable:
         degradations = [*degradations, NO_JUDGE]
     events = sorted(past + present, key=lambda event: (event.at, event.cell.sequence, event.cell.version))
     for number, event in enumerate(events, 1):
         event.number = number
-    return Story(events, confidence(hits[: len(present)], present), degradations)
+    return Story(events, _confidence(hits[: len(present)], present), degradations)
 
 
-def excerpt(hit: Hit) -> str:
+def _excerpt(hit: Hit) -> str:
     return (
         hit.cell.content if hit.cell.mandatory else layers.essence(hit.cell.content, focus=hit.span, wanted=hit.terms)
     )
 
 
-def mark_conflicts(events: list[Event], known: dict[UUID, list[UUID]]) -> None:
+def _mark_conflicts(events: list[Event], known: dict[UUID, list[UUID]]) -> None:
     """Those that are known, and those that the worker may not have come to yet."""
     for event in events:
         event.rivals += [other for other in events if other.cell.id in known.get(event.cell.id, ())]
@@ -122,7 +122,7 @@ def mark_conflicts(events: list[Event], known: dict[UUID, list[UUID]]) -> None:
             b.rivals.append(a)
 
 
-def earlier_texts(actor: Actor, present: list[Event]) -> list[Event]:
+def _earlier_texts(actor: Actor, present: list[Event]) -> list[Event]:
     """What the sources said before they were edited. This also moves an edited source to the time of its edit."""
     edited = {event.cell.id: event for event in present if event.cell.version > 1}
     versions = reads.visible_versions(actor).filter(cell__in=edited, status=Status.ACTIVE).order_by("number")
@@ -144,16 +144,16 @@ def earlier_texts(actor: Actor, present: list[Event]) -> list[Event]:
     return events
 
 
-def with_predecessors(
+def _with_predecessors(
     versions: QuerySet[CellVersion], present: list[Event], as_of: datetime | None, limit: int
 ) -> tuple[list[Event], list[Event]]:
     """What the sources replaced may take the places of the weakest third of them."""
     kept = present[: limit - limit // 3]
-    replaced = predecessors(versions, kept, as_of, limit - len(kept))
+    replaced = _predecessors(versions, kept, as_of, limit - len(kept))
     return present[: limit - len(replaced)], replaced
 
 
-def predecessors(
+def _predecessors(
     versions: QuerySet[CellVersion], present: list[Event], as_of: datetime | None, limit: int
 ) -> list[Event]:
     """The cells that the sources replaced, and those that these replaced in turn. A folded repeat tells nothing."""
@@ -176,7 +176,7 @@ def predecessors(
     return events[:limit]
 
 
-def confidence(hits: list[Hit], events: list[Event]) -> float:
+def _confidence(hits: list[Hit], events: list[Event]) -> float:
     """The sources' own, weighted by how well they match, halved where they conflict; never above the best match."""
     if not hits:
         return 0

@@ -32,10 +32,10 @@ WITHOUT_WAITING = "RETURNING set_config('synchronous_commit', 'off', true)"
 
 def record(actor: Actor, route: str, memories: Iterable[Cell] = (), rules: Sequence[Cell] | None = None) -> UUID | None:
     """`rules` are all those that apply, and an empty list of them is recorded too. People leave no receipts."""
-    given = columns(memories)
+    given = _columns(memories)
     if actor.is_person or (rules is None and not given[0]):
         return None
-    receipt, ruled = uuid4(), columns(rules or ())
+    receipt, ruled = uuid4(), _columns(rules or ())
     digest, hashed = (None, "") if rules is None else (UUID(digest_of(ruled)[:32]), rules_hash(rules))
     who = [actor.principal.pk, actor.key and actor.key.pk, actor.session_id]
     statement = RECORD if connection.in_atomic_block else RECORD + WITHOUT_WAITING
@@ -43,7 +43,7 @@ def record(actor: Actor, route: str, memories: Iterable[Cell] = (), rules: Seque
     return receipt
 
 
-def columns(cells: Iterable[Cell]) -> tuple[list[UUID], list[int]]:
+def _columns(cells: Iterable[Cell]) -> tuple[list[UUID], list[int]]:
     pairs = dict.fromkeys((cell.id, cell.version) for cell in cells)
     return [cell_id for cell_id, _ in pairs], [version for _, version in pairs]
 

@@ -101,8 +101,8 @@ def check(cell: Cell, *, auditing: bool) -> None:
     policy, actor = constitution.current(), Actor.maintenance()
     if not cell.is_intact:
         return
-    judgements = against_other_rules(cell) if auditing and cell.mandatory else {}
-    for other in neighbours(actor, cell, policy):
+    judgements = _against_other_rules(cell) if auditing and cell.mandatory else {}
+    for other in _neighbours(actor, cell, policy):
         if other.is_intact:
             judgements[other] = compare_texts(Text(cell.content, cell.topic), Text(other.content, other.topic))
     accepted = holds.accepted_beside(cell.content, judgements)
@@ -116,13 +116,13 @@ def check(cell: Cell, *, auditing: bool) -> None:
             schedules.note("duplicates folded", [folded.id] if folded else [])
 
 
-def against_other_rules(rule: Cell) -> dict[Cell, Judgement]:
+def _against_other_rules(rule: Cell) -> dict[Cell, Judgement]:
     overlapping = Cell.objects.in_force().with_related().filter(not_ruled_out(rule.tags)).exclude(pk=rule.pk)
     judgements = judge_against(rule.state, overlapping).judgements
     return {other: judgement for other, judgement in judgements.items() if pairs.meet(rule, other)}
 
 
-def neighbours(actor: Actor, cell: Cell, policy: Constitution) -> list[Cell]:
+def _neighbours(actor: Actor, cell: Cell, policy: Constitution) -> list[Cell]:
     """As recall finds them by their own text. A private cell meets only what its owner reads."""
     private = cell.visibility == Visibility.PRIVATE and cell.owner.is_agent
     reader = Actor(cell.owner) if private else replace(actor, role=Role.VIEWER)

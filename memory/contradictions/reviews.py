@@ -43,7 +43,7 @@ class Pair:
     def of(cls, review: Review) -> "Pair":
         found = Contradiction.objects.get(review=review)
         if not review.is_open:
-            return cls(review, *sorted(as_found(found), key=AGE))
+            return cls(review, *sorted(_as_found(found), key=AGE))
         cells = Cell.objects.with_related().filter(pk__in=[found.older_id, found.newer_id])
         return cls(review, *sorted(cells, key=AGE))
 
@@ -70,7 +70,7 @@ class Pair:
         )
 
 
-def as_found(found: Contradiction) -> tuple[Cell, Cell]:
+def _as_found(found: Contradiction) -> tuple[Cell, Cell]:
     return all_as_found([found])[0]
 
 
@@ -90,7 +90,7 @@ class ContradictionReview(AboutCells):
     }
 
     def show(self, review: Review) -> ReviewDisplay:
-        return show(Pair.of(review))
+        return _show(Pair.of(review))
 
     def close_if_moot(self, review: Review) -> None:
         pair = Pair.of(review)
@@ -105,7 +105,7 @@ class ContradictionReview(AboutCells):
     def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
         review, pair = display.review, display.context["pair"]
         actor, note = decision.actor, decision.note or "Decided in review."
-        text = merged_text(pair, decision)
+        text = _merged_text(pair, decision)
         embedded = embed_ahead([text] if text else [])
         with commit():
             if decision.action == KEEP_BOTH.name:
@@ -119,7 +119,7 @@ class ContradictionReview(AboutCells):
                 store.change(store.Step(actor, kept, merged, "edited", note, review), embedded)
 
 
-def merged_text(pair: Pair, decision: Decision) -> str | None:
+def _merged_text(pair: Pair, decision: Decision) -> str | None:
     if (decision.action == MERGE.name) != (decision.content is not None):
         raise Invalid(
             content="Write the merged text first." if decision.content is None else "A new text goes only with merge."
@@ -129,7 +129,7 @@ def merged_text(pair: Pair, decision: Decision) -> str | None:
     return decision.content
 
 
-def show(pair: Pair) -> ReviewDisplay:
+def _show(pair: Pair) -> ReviewDisplay:
     older, newer = pair.older, pair.newer
     judgement = Judgement("conflict", 0, ["It cannot run now, so it gives no reasons."])
     with suppress(ModelUnavailable):
@@ -140,7 +140,7 @@ def show(pair: Pair) -> ReviewDisplay:
     ]
     return ReviewDisplay(
         review=pair.review,
-        sentence=sentence(older, newer),
+        sentence=_sentence(older, newer),
         template="memory/contradiction.html",
         context={"pair": pair, "sides": sides, "reasons": judgement.reasons},
         entries={"cell": present_cell(newer), "conflicts": [present_cell(older) | present_judgement(judgement)]},
@@ -152,7 +152,7 @@ def show(pair: Pair) -> ReviewDisplay:
     )
 
 
-def sentence(older: Cell, newer: Cell) -> str:
+def _sentence(older: Cell, newer: Cell) -> str:
     if older.mandatory and newer.mandatory:
         return "The audit of the rule book found two rules in force that contradict each other."
     if older.mandatory or newer.mandatory:

@@ -23,17 +23,17 @@ def chunks_of(blocks: Iterable[Block]) -> Iterator[Chunk]:
     for (heading, page, header), run in groupby(blocks, lambda each: (each.heading, each.page, each.header)):
         if len(header) > LONGEST_HEADER:
             raise Unreadable(f"A table's header is longer than {LONGEST_HEADER:,} characters.")
-        for some in packed(run, len(header)):
+        for some in _packed(run, len(header)):
             body = ("\n" if header else "\n\n").join(filter(None, [header, *(each.text for each in some)]))
             content = "\n\n".join(filter(None, [heading and f"# {heading}", body]))
             yield Chunk(content, heading, page, [some[0].row, some[-1].row] if header else None)
 
 
-def packed(blocks: Iterable[Block], extra: int) -> Iterator[list[Block]]:
+def _packed(blocks: Iterable[Block], extra: int) -> Iterator[list[Block]]:
     """Where to cut depends on the text there, so an insertion moves only the next few cuts."""
     some: list[Block] = []
     size = 0
-    for block in (each._replace(text=text) for each in blocks for text in pieces(each.text, LONGEST + extra)):
+    for block in (each._replace(text=text) for each in blocks for text in _pieces(each.text, LONGEST + extra)):
         if some and (size + len(block.text) > LONGEST + extra or block.row < some[-1].row):
             yield some
             some, size = [], 0
@@ -45,5 +45,5 @@ def packed(blocks: Iterable[Block], extra: int) -> Iterator[list[Block]]:
     yield from [some] if some else []
 
 
-def pieces(text: str, limit: int) -> list[str]:
+def _pieces(text: str, limit: int) -> list[str]:
     return [text] if len(text) <= limit else [text[start:end] for start, end in passages(text)]

@@ -61,12 +61,12 @@ class Content:
             self.blocks.append(Block("", self.heading))
 
     def add_table(self, header: Sequence[str], rows: Iterable[tuple[int, Sequence[str]]]) -> None:
-        head, heading = f"{table_line(header)}\n{table_line(['---'] * len(header))}", self.heading
-        lines = [Block(table_line(row), heading, 0, head, number) for number, row in rows if "".join(row).strip()]
+        head, heading = f"{_table_line(header)}\n{_table_line(['---'] * len(header))}", self.heading
+        lines = [Block(_table_line(row), heading, 0, head, number) for number, row in rows if "".join(row).strip()]
         self.blocks += lines or [Block(head, heading)]
 
 
-def table_line(cells: Sequence[str]) -> str:
+def _table_line(cells: Sequence[str]) -> str:
     return "| " + " | ".join(" ".join(tidy(cell).split()).replace("|", "\\|") for cell in cells) + " |"
 
 

@@ -43,10 +43,10 @@ def read(name: str, raw: bytes) -> Read:
         raise Unreadable(f"Its name must end in one of: {', '.join(FORMAT_OF)}.")
     if not raw:
         raise Unreadable("It is empty.")
-    return read_apart(kind, raw) if kind in ("pdf", "docx") or len(raw) > READ_HERE else read_here(kind, raw)
+    return _read_apart(kind, raw) if kind in ("pdf", "docx") or len(raw) > READ_HERE else _read_here(kind, raw)
 
 
-def read_here(kind: str, raw: bytes) -> Read:
+def _read_here(kind: str, raw: bytes) -> Read:
     content = getattr(import_module(f"memory.documents.formats.{READERS[kind]}"), f"read_{kind}")(raw)
     content.close_section()
     legible = (
@@ -59,7 +59,7 @@ def read_here(kind: str, raw: bytes) -> Read:
     return Read(kind, content.title, content.front_matter, content.links, content.pages, content.warnings, chunks)
 
 
-def read_apart(kind: str, raw: bytes) -> Read:
+def _read_apart(kind: str, raw: bytes) -> Read:
     try:
         command = [sys.executable, "-P", "-m", __name__, kind]
         done = subprocess.run(command, input=raw, capture_output=True, timeout=SECONDS, check=True)
@@ -72,11 +72,11 @@ def read_apart(kind: str, raw: bytes) -> Read:
     return (found := Read(*reply))._replace(chunks=[Chunk(*each) for each in found.chunks])
 
 
-def answer(kind: str) -> Read | str:
+def _answer(kind: str) -> Read | str:
     with suppress(ValueError, OSError):  # Not every system has this limit.
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
     try:
-        return read_here(kind, sys.stdin.buffer.read())
+        return _read_here(kind, sys.stdin.buffer.read())
     except Unreadable as refusal:
         return refusal.message
     except Exception as error:  # A parser of damaged files can raise anything.
@@ -85,4 +85,4 @@ def answer(kind: str) -> Read | str:
 
 
 if __name__ == "__main__":
-    sys.stdout.write(json.dumps(answer(sys.argv[1])))
+    sys.stdout.write(json.dumps(_answer(sys.argv[1])))

@@ -102,7 +102,7 @@ def joined(cells: Iterable[Cell]) -> str:
     return "".join(parts[1:])
 
 
-def linked(actor: Actor, head: Cell, names: str, among: str) -> list[Cell]:
+def _linked(actor: Actor, head: Cell, names: str, among: str) -> list[Cell]:
     """The documents that have, as one of `among`, one of this one's `names`."""
     wanted = [reads.with_metadata({among: [name]}) for name in head.metadata.get(names, [])[:MOST_LINKED]]
     if not wanted:
@@ -113,4 +113,4 @@ def linked(actor: Actor, head: Cell, names: str, among: str) -> list[Cell]:
 
 
 def links(actor: Actor, head: Cell) -> dict[str, list[Cell]]:
-    return {"links": linked(actor, head, "links", "names"), "backlinks": linked(actor, head, "names", "links")}
+    return {"links": _linked(actor, head, "links", "names"), "backlinks": _linked(actor, head, "names", "links")}

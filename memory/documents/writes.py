@@ -55,8 +55,8 @@ def ingest(*, actor: Actor, name: str, raw: bytes, fields: Changes, reason: str 
     name = clean_name("name", re.sub(r"^(\./)+", "", name.replace("\\", "/")))
     read = loaders.read(name, raw)
     with audit.refusals(actor, "document.ingest"), advisory_lock(f"document {name}"):
-        head = earlier(actor, name, fields.get("tags", ())) or Cell(owner=actor.principal)
-        given = {**fields, **described(head, name, read)}
+        head = _earlier(actor, name, fields.get("tags", ())) or Cell(owner=actor.principal)
+        given = {**fields, **_described(head, name, read)}
         if head.version:
             # Naming only the project finds the document, and must not drop its audience.
             named = tags.to_mapping(fields.get("tags", ()))
@@ -80,13 +80,13 @@ def delete(*, actor: Actor, head: Cell, reason: str = "") -> None:
     with audit.refusals(actor, "document.delete", head.id), advisory_lock(f"document {head.metadata['name']}"):
         permissions.require_changeable(actor, head)
         with transaction.atomic():
-            for cell in [*ever_in(head, Status.SUPERSEDED, *LIVE), head]:
+            for cell in [*_ever_in(head, Status.SUPERSEDED, *LIVE), head]:
                 permissions.require_changeable(actor, cell)
                 store.lock(cell)
                 store.change(store.Step(actor, cell, replace(cell.state, status=Status.DELETED), "deleted", reason))
 
 
-def earlier(actor: Actor, name: str, given: Collection[str]) -> Cell | None:
+def _earlier(actor: Actor, name: str, given: Collection[str]) -> Cell | None:
     """People share their documents. An agent has its own, and those that name it as an editor."""
 
     def is_theirs(head: Cell) -> bool:
@@ -98,7 +98,7 @@ def earlier(actor: Actor, name: str, given: Collection[str]) -> Cell | None:
     return next((each for each in found if tags.within(each.tags, "project") == projects and is_theirs(each)), None)
 
 
-def described(head: Cell, name: str, read: loaders.Read) -> dict[str, Any]:
+def _described(head: Cell, name: str, read: loaders.Read) -> dict[str, Any]:
     title = " ".join(read.title.split())[:200] or PurePosixPath(name).stem
     lines = [
         f"{key}: {value if isinstance(value, str) else ', '.join(value)}" for key, value in read.front_matter.items()
@@ -118,7 +118,7 @@ def described(head: Cell, name: str, read: loaders.Read) -> dict[str, Any]:
     return {"content": "\n".join([title, *lines]), "metadata": metadata}
 
 
-def ever_in(head: Cell, *statuses: str) -> list[Cell]:
+def _ever_in(head: Cell, *statuses: str) -> list[Cell]:
     return list(Cell.objects.with_related().filter(reads.of_document(head), status__in=statuses).order_by("sequence"))
 
 
@@ -133,11 +133,11 @@ class Revision:
 
     def write(self, chunks: list[Chunk] | None) -> Ingested:
         self.require_allowed()
-        head, old = self.head, reads.in_order(ever_in(self.head, *LIVE, Status.REJECTED))
+        head, old = self.head, reads.in_order(_ever_in(self.head, *LIVE, Status.REJECTED))
         wanted = dict(self.matched(old, chunks)) if chunks is not None else {cell: cell.metadata for cell in old}
         # Those of earlier revisions follow too, or they would stay readable, or unencrypted.
         moves = head.version and replace(head.state, **self.shared).difference_from(head.state)
-        for cell in ever_in(head, *Status.values) if moves else old:
+        for cell in _ever_in(head, *Status.values) if moves else old:
             state = replace(cell.state, **self.shared, metadata=wanted.get(cell, cell.metadata))
             if cell.status == Status.ACTIVE and cell not in wanted:
                 state = replace(state, status=Status.SUPERSEDED, superseded_by=head.id)

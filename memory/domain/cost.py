@@ -2,8 +2,8 @@
 
 
 def count_tokens(text: str) -> int:
-    return tokens_in(len(text.encode()))
+    return _tokens_in(len(text.encode()))
 
 
-def tokens_in(size: int) -> int:
+def _tokens_in(size: int) -> int:
     return -(-size // 4)

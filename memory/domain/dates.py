@@ -52,7 +52,7 @@ def periods_in(query: str, now: datetime) -> list[Period]:
         for match in list(re.finditer(pattern, text)):
             parts = {name: value for name, value in match.groupdict().items() if value}
             try:
-                span = absolute(parts, now) if pattern in ABSOLUTE else relative(parts, now)
+                span = _absolute(parts, now) if pattern in ABSOLUTE else _relative(parts, now)
             except (ValueError, OverflowError):  # Such as 31 February.
                 continue
             recurs = pattern in ABSOLUTE and "year" not in parts and not match[0].startswith(("last", "this"))
@@ -61,7 +61,7 @@ def periods_in(query: str, now: datetime) -> list[Period]:
     return found[:4]
 
 
-def absolute(parts: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
+def _absolute(parts: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
     month = parts.get("month", "")
     number = int(month) if month.isdigit() else MONTHS.index(month[:3]) + 1 if month else 1
     day = int(parts.get("day", 1))
@@ -75,7 +75,7 @@ def absolute(parts: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
     return start, start + DAY * calendar.monthrange(year, number)[1] if month else start.replace(year=year + 1)
 
 
-def relative(parts: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
+def _relative(parts: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
     today = now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     if "word" in parts:
         start = today - DAY * (parts["word"] in ("yesterday", "last night"))
@@ -85,14 +85,14 @@ def relative(parts: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
         return start, start + DAY
     unit = DAY * DAYS_IN[parts["unit"]]
     if parts.get("which") in ("this", "last"):
-        start = beginning(parts["unit"], today)
-        return (start, now) if parts["which"] == "this" else (beginning(parts["unit"], start - DAY), start)
+        start = _beginning(parts["unit"], today)
+        return (start, now) if parts["which"] == "this" else (_beginning(parts["unit"], start - DAY), start)
     count = parts.get("count", "1")
     then = now - unit * (NUMBERS.get(count) or int(count))
     return (then - unit / 2, then + unit / 2) if "ago" in parts else (then, now)
 
 
-def beginning(unit: str, day: datetime) -> datetime:
+def _beginning(unit: str, day: datetime) -> datetime:
     if unit == "week":
         return day - DAY * day.weekday()
     return day.replace(day=1, month=1 if unit == "year" else day.month)

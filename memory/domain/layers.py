@@ -29,9 +29,9 @@ def essence(text: str, limit: int = LONGEST_ESSENCE, focus: Span | None = None, 
     matched = {span: set(terms(text[slice(*span)])).intersection(wanted) if wanted else set() for span in spans}
     having = Counter(term for found in matched.values() for term in found)
     order = sorted(spans, key=lambda span: (-sum(1 / having[term] for term in matched[span]), -salience[span]))
-    if not within(text, order[:1], limit):
-        return window(text, order[0], limit, min(sorted(matched[order[0]]), key=having.__getitem__, default=""))
-    return joined(text, within(text, order, limit))
+    if not _within(text, order[:1], limit):
+        return _window(text, order[0], limit, min(sorted(matched[order[0]]), key=having.__getitem__, default=""))
+    return _joined(text, _within(text, order, limit))
 
 
 def structure(text: str, focus: Span | None = None) -> str:
@@ -47,8 +47,8 @@ def structure(text: str, focus: Span | None = None) -> str:
         # The focus may not crowd out the outline.
         in_focus = bool(focus and focus[0] <= span[0] < focus[1] and focus[1] - focus[0] <= limit / 2)
         weights[span] = salience + max(4 * in_focus, 3 * headings[i], 2 * opens_section, opens_paragraph)
-    chosen = within(text, sorted(spans, key=lambda span: -weights[span]), limit)
-    return joined(text, chosen) if chosen else essence(text, limit)
+    chosen = _within(text, sorted(spans, key=lambda span: -weights[span]), limit)
+    return _joined(text, chosen) if chosen else essence(text, limit)
 
 
 def structure_limit(text: str) -> int:
@@ -65,7 +65,7 @@ def centrality(text: str, spans: list[Span]) -> list[float]:
     return [score / above_all for score in scores]
 
 
-def within(text: str, best_first: Iterable[Span], limit: int) -> list[Span]:
+def _within(text: str, best_first: Iterable[Span], limit: int) -> list[Span]:
     """As many as surely fit, even with a gap around each."""
     chosen, said, room = [], set(), limit - len(GAP)
     for span in best_first:
@@ -77,7 +77,7 @@ def within(text: str, best_first: Iterable[Span], limit: int) -> list[Span]:
     return chosen
 
 
-def joined(text: str, spans: Iterable[Span]) -> str:
+def _joined(text: str, spans: Iterable[Span]) -> str:
     """In their order, with a mark wherever something is left out."""
     parts, done = [], 0
     for start, end in sorted(spans):
@@ -88,7 +88,7 @@ def joined(text: str, spans: Iterable[Span]) -> str:
     return ("".join(parts) + (f" {GAP}" if text[done:].strip() else "")).lstrip()
 
 
-def window(text: str, sentence: Span, limit: int, term: str) -> str:
+def _window(text: str, sentence: Span, limit: int, term: str) -> str:
     """Part of a sentence that is too long, around the term if it has that."""
     at = sentence[0] + next(matches(text[slice(*sentence)], [term]), (0, 0))[0]
     room = limit - 2 * len(GAP)

@@ -29,11 +29,11 @@ def terms(text: str, *, query: bool = False) -> list[str]:
             found += run if not query or len(run) == 1 else ""
             found += [run[i : i + 2] for i in range(len(run) - 1)]
         else:
-            found += compound_terms(token[0])
+            found += _compound_terms(token[0])
     return found
 
 
-def compound_terms(token: str) -> Iterator[str]:
+def _compound_terms(token: str) -> Iterator[str]:
     parts = PARTS.findall(token)
     if len(parts) > 1:
         yield token.casefold()[:LONGEST_TERM]

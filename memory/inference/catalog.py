@@ -39,8 +39,8 @@ class Role:
 
     @property
     def folder(self) -> Path:
-        recipe = [FORMAT, self.model, self.kind, self.precision, *files_of(Path(self.model).expanduser())]
-        recipe += [adapter_digest()] if self.kind == "inference" else []
+        recipe = [FORMAT, self.model, self.kind, self.precision, *_files_of(Path(self.model).expanduser())]
+        recipe += [_adapter_digest()] if self.kind == "inference" else []
         label = re.sub(r"[^\w.-]+", "-", Path(self.model).name)[:60]
         return settings.MODEL_CACHE / f"{label}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
 
@@ -56,11 +56,11 @@ class Role:
 
 
 @cache
-def adapter_digest() -> str:
+def _adapter_digest() -> str:
     return hashlib.sha256(ADAPTER.read_bytes()).hexdigest()
 
 
-def files_of(folder: Path) -> list[tuple[str, int, int]]:
+def _files_of(folder: Path) -> list[tuple[str, int, int]]:
     """So that a folder whose model is replaced counts as another model."""
     files = sorted(folder.iterdir()) if folder.is_dir() else []
     return [(file.name, file.stat().st_size, int(file.stat().st_mtime)) for file in files if file.is_file()]

@@ -60,13 +60,13 @@ class ScaledByToken(torch.nn.Module):
         return torch.nn.functional.linear(inputs / scale, self.layer.weight) * scale + self.layer.bias
 
 
-def scale_by_token(model: Any) -> None:
+def _scale_by_token(model: Any) -> None:
     for name, layer in list(model.named_modules()):
         if isinstance(layer, torch.nn.Linear) and layer.bias is not None:
             model.set_submodule(name, ScaledByToken(layer))
 
 
-def fetch(name: str) -> str:
+def _fetch(name: str) -> str:
     """The model's folder. The hub is contacted only if the model is not on this machine."""
     if Path(name).expanduser().is_dir():
         return str(Path(name).expanduser())
@@ -74,26 +74,26 @@ def fetch(name: str) -> str:
         folder = snapshot_download(name, allow_patterns=NEEDED_FILES, local_files_only=True)
     except OSError:
         folder = None
-    if not (folder and has_weights(folder)):
+    if not (folder and _has_weights(folder)):
         folder = snapshot_download(name, allow_patterns=NEEDED_FILES, ignore_patterns=["onnx/*", "openvino/*"])
-    return folder if has_weights(folder) else snapshot_download(name, allow_patterns=["pytorch_model.bin"])
+    return folder if _has_weights(folder) else snapshot_download(name, allow_patterns=["pytorch_model.bin"])
 
 
-def has_weights(folder: str) -> bool:
+def _has_weights(folder: str) -> bool:
     return any(Path(folder).glob("*.safetensors")) or (Path(folder) / "pytorch_model.bin").exists()
 
 
-def export(name: str, kind: str, precision: str, target: Path) -> None:
+def _export(name: str, kind: str, precision: str, target: Path) -> None:
     loader = SentenceTransformer if kind == "texts" else CrossEncoder
     options = {"attn_implementation": "eager", "dtype": torch.float32}
-    model = loader(fetch(name), device="cpu", local_files_only=True, model_kwargs=options)
+    model = loader(_fetch(name), device="cpu", local_files_only=True, model_kwargs=options)
     graph = Graph(model, kind).eval()
     adapted = kind == "inference" and adapter.merge(model.model, ADAPTER)
     samples: list[Any] = [(text, SAMPLES[0]) for text in SAMPLES] if kind != "texts" else SAMPLES
     with torch.no_grad():
         expected = graph(*graph.sample_inputs(samples)).numpy()
     if kind == "inference":
-        scale_by_token(model.model)
+        _scale_by_token(model.model)
     model.tokenizer.backend_tokenizer.save(str(target / "tokenizer.json"))
     about = {
         "name": name,
@@ -122,13 +122,13 @@ def export(name: str, kind: str, precision: str, target: Path) -> None:
         # The reduced range keeps processors without VNNI from overflowing.
         settings = {"per_channel": True, "reduce_range": True, "op_types_to_quantize": ["MatMul"]}
         quantize_dynamic(full / "model.onnx", quantised, weight_type=QuantType.QInt8, **settings)
-        if agrees(quantised, target, samples, expected, tolerance=0.15):
+        if _agrees(quantised, target, samples, expected, tolerance=0.15):
             return
-    if not agrees(full / "model.onnx", target, samples, expected, tolerance=0.01):
+    if not _agrees(full / "model.onnx", target, samples, expected, tolerance=0.01):
         raise ValueError("its compiled form gives other results than the original")
 
 
-def agrees(source: Path, target: Path, samples: list[Any], expected: Any, tolerance: float) -> bool:
+def _agrees(source: Path, target: Path, samples: list[Any], expected: Any, tolerance: float) -> bool:
     # Weights in a file of their own are mapped rather than read, so processes share them.
     (target / "weights").unlink(missing_ok=True)
     onnx.save(onnx.load(source), target / "model.onnx", save_as_external_data=True, location="weights")
@@ -144,7 +144,7 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     name, kind, precision, folder = sys.argv[1:]
     try:
-        export(name, kind, precision, Path(folder))
+        _export(name, kind, precision, Path(folder))
     except Exception as error:
         (Path(folder) / "error").write_text(str(error).strip().partition("\n")[0][:200] or type(error).__name__)
         sys.exit(1)

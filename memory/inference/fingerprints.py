@@ -16,11 +16,11 @@ LENGTH = 48
 
 def fingerprint(role: Role, encode: Encoder) -> list[float]:
     """Raises ModelUnavailable."""
-    return taken(load(role)[1], encode)
+    return _taken(load(role)[1], encode)
 
 
 @cache
-def taken(identity: str, encode: Encoder) -> list[float]:
+def _taken(identity: str, encode: Encoder) -> list[float]:
     return [round(float(value), 4) for value in encode([SAMPLE])[0][:LENGTH]]
 
 

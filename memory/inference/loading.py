@@ -38,15 +38,15 @@ network_in = cache(Network)  # Two roles may share a model.
 
 def embedder(role: Role = EMBEDDER) -> Embedder:
     if not role.is_remote:
-        return local_embedder(*load(role))
+        return _local_embedder(*load(role))
     api = endpoint(role)
     if not api.dimensions:
         api.embeddings(["ready"])
-    return remote_embedder(api, role.model, api.dimensions)
+    return _remote_embedder(api, role.model, api.dimensions)
 
 
 @cache
-def local_embedder(network: Network, identity: str) -> Embedder:
+def _local_embedder(network: Network, identity: str) -> Embedder:
     about = network.about
     return Embedder(
         network.run, name=about["name"], identity=identity, dimensions=about["outputs"], prompts=about["prompts"]
@@ -54,7 +54,7 @@ def local_embedder(network: Network, identity: str) -> Embedder:
 
 
 @cache
-def remote_embedder(api: Endpoint, name: str, dimensions: int) -> Embedder:
+def _remote_embedder(api: Endpoint, name: str, dimensions: int) -> Embedder:
     # Some servers ignore the name and run the one model that they have, so the address counts too.
     run = partial(api.embeddings, dimensions=dimensions)
     return Embedder(run, name=name, identity=f"{api.url} {name}", dimensions=dimensions)

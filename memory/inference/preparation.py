@@ -20,12 +20,12 @@ def prepare_models(report: Callable[[str], None] = print, roles: Iterable[Role] 
             continue
         if role.switched_off or role.is_lost:
             problems.append(role.problem("there is no such folder"))
-        elif not role.folder.exists() and (cause := compile_model(role, report)):
+        elif not role.folder.exists() and (cause := _compile_model(role, report)):
             problems.append(role.problem(cause))
     return problems
 
 
-def compile_model(role: Role, report: Callable[[str], None]) -> str | None:
+def _compile_model(role: Role, report: Callable[[str], None]) -> str | None:
     report(f"Fetching and compiling the {role.title}, {role.model}. This happens once...")
     draft = settings.MODEL_CACHE / "draft"
     try:

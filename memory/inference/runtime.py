@@ -41,12 +41,12 @@ class Network:
             options.add_session_config_entry("session.disable_prepacking", "1")
         self.session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
         self.inputs = [each.name for each in self.session.get_inputs()]
-        release_freed_memory()
+        _release_freed_memory()
 
     def run(self, texts: Sequence[str] | Sequence[tuple[str, str]]) -> Matrix:
         """One row of output for each text, or each pair of texts."""
         encodings = self.tokenizer.encode_batch(list(texts))
-        groups = like_lengths([len(encoding) for encoding in encodings])
+        groups = _like_lengths([len(encoding) for encoding in encodings])
         batches = [[encodings[i] for i in group] for group in groups]
         if len(batches) > 1 and self.threads > 1:
             with ThreadPoolExecutor(self.threads) as pool:
@@ -66,13 +66,13 @@ class Network:
         return self.session.run(None, feed)[0]
 
 
-def release_freed_memory() -> None:
+def _release_freed_memory() -> None:
     """Loading frees hundreds of megabytes, which glibc would keep."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 
 
-def like_lengths(lengths: list[int]) -> list[list[int]]:
+def _like_lengths(lengths: list[int]) -> list[list[int]]:
     """Indexes grouped by length, so that little of each run is padding."""
     groups: list[list[int]] = []
     for i in sorted(range(len(lengths)), key=lengths.__getitem__):

@@ -41,12 +41,12 @@ def start(*, actor: Actor, files: Mapping[str, str], project: str, whole: bool =
     if not planned.entries:
         raise Invalid(files=" ".join(["They hold no text to import.", *planned.notes]))
     row = RuleImport(actor=actor.principal, project=planned.project, files=list(files), total=len(planned.entries))
-    save(row, planned)
+    _save(row, planned)
     schedules.wake(jobs.IMPORT)
     return row
 
 
-def save(row: RuleImport, planned: Plan) -> None:
+def _save(row: RuleImport, planned: Plan) -> None:
     row.plan_json, row.cipher_key = canonical_json(asdict(planned)), "" if row.state == State.DONE else current_key()
     row.save()
 
@@ -79,16 +79,16 @@ def accept(*, actor: Actor, import_id: UUID, choices: Sequence[Mapping[str, Any]
         planned = plan_of(row)
         offered = [entry for entry in planned.entries if entry.ticked and entry.status != "removed"]
         for choice in choices:
-            adjust(planned, choice)
+            _adjust(planned, choice)
         row.declined = [entry.digest for entry in offered if not entry.ticked]
         row.actor, row.state, row.done = actor.principal, State.APPLYING, 0
-        save(row, planned)
+        _save(row, planned)
         audit.record(actor, "rules.import", row.id, project=row.project, entries=sum(e.ticked for e in planned.entries))
         schedules.wake(jobs.IMPORT)
     return row
 
 
-def adjust(planned: Plan, choice: Mapping[str, Any]) -> None:
+def _adjust(planned: Plan, choice: Mapping[str, Any]) -> None:
     if choice["index"] >= len(planned.entries):
         raise Invalid(choices=f"There is no entry {choice['index']}.")
     entry = planned.entries[choice["index"]]
@@ -130,7 +130,7 @@ def advance(import_id: UUID) -> int:
         if not (row := RuleImport.objects.filter(pk=import_id, state__in=(State.CHECKING, State.APPLYING)).first()):
             return 0
         planned, began, deadline = plan_of(row), row.done, time.monotonic() + SECONDS_A_STEP
-        actor, checking = actor_of(row.actor), row.state == State.CHECKING
+        actor, checking = _actor_of(row.actor), row.state == State.CHECKING
         for done in check(actor, planned, began) if checking else write_entries(actor, row, planned):
             row.done = done
             if time.monotonic() > deadline:
@@ -142,11 +142,11 @@ def advance(import_id: UUID) -> int:
             planned.entries = [replace(entry, **blank, findings=[], flags=[]) for entry in planned.entries]
         with transaction.atomic():
             if RuleImport.objects.filter(pk=row.pk).select_for_update().values_list("pk"):
-                save(row, planned)
+                _save(row, planned)
         return row.done - began
 
 
-def actor_of(principal: Principal) -> Actor:
+def _actor_of(principal: Principal) -> Actor:
     """With the role that they have now."""
     if not (person := Person.objects.filter(principal=principal).first()):
         return Actor.operator()

@@ -60,13 +60,15 @@ def split(body: str) -> Iterator[Piece]:
     outside: list[Headings] = []  # The headings at each tag that is open.
     section: list[Part] = []
     parts = [
-        each for each in map(without_comments, parts_of(tags_as_headings(body))) if each.text and each.node.type != "hr"
+        each
+        for each in map(_without_comments, parts_of(_tags_as_headings(body)))
+        if each.text and each.node.type != "hr"
     ]
     for part, following in zip(parts, [*parts[1:], None], strict=False):
-        if not (heading := as_heading(part, following)):
+        if not (heading := _as_heading(part, following)):
             section.append(part)
             continue
-        (level, text), pieces = heading, pieces_of(section, dict(headings))
+        (level, text), pieces = heading, _pieces_of(section, dict(headings))
         if text.startswith(OPENS):
             outside.append(headings)
             level, text = min(headings, default=1) - 0.1, text.removeprefix(OPENS)
@@ -77,7 +79,7 @@ def split(body: str) -> Iterator[Piece]:
             deeper = level > max(headings, default=0)
             headings = {above: each for above, each in headings.items() if above < level}
             # A line that introduces the sections under it holds for each of them.
-            if deeper and pieces and section[-1].node.type == "paragraph" and introduces(pieces[-1].text):
+            if deeper and pieces and section[-1].node.type == "paragraph" and _introduces(pieces[-1].text):
                 headings[level - 0.5] = " ".join(pieces.pop().text.split()).rstrip(":")
             # A heading with nothing under it may be the rule itself.
             ends = not following or (following.node.type == "heading" and heading_of(following.node)[0] <= level)
@@ -90,10 +92,10 @@ def split(body: str) -> Iterator[Piece]:
             headings[level] = text.rstrip(":")
         yield from pieces
         section = []
-    yield from pieces_of(section, dict(headings))
+    yield from _pieces_of(section, dict(headings))
 
 
-def tags_as_headings(body: str) -> str:
+def _tags_as_headings(body: str) -> str:
     """A line such as <forbidden_actions>, or a <details> with its <summary>, heads what it encloses."""
 
     def heading(found: re.Match[str]) -> str:
@@ -105,7 +107,7 @@ def tags_as_headings(body: str) -> str:
     return TAG_LINE.sub(heading, body)
 
 
-def as_heading(part: Part, following: Part | None) -> tuple[float, str] | None:
+def _as_heading(part: Part, following: Part | None) -> tuple[float, str] | None:
     if part.node.type == "heading":
         return heading_of(part.node)
     bold = part.node.type == "paragraph" and BOLD_LINE.fullmatch(part.text)
@@ -116,15 +118,15 @@ def as_heading(part: Part, following: Part | None) -> tuple[float, str] | None:
     )
 
 
-def leads_on(text: str) -> bool:
+def _leads_on(text: str) -> bool:
     return text.rstrip("*_").endswith((":", "：")) or ("\n\n" not in text and bool(POINTS_AHEAD.search(text)))
 
 
-def introduces(text: str) -> bool:
-    return leads_on(text) and len(text) <= 200 and "\n\n" not in text
+def _introduces(text: str) -> bool:
+    return _leads_on(text) and len(text) <= 200 and "\n\n" not in text
 
 
-def without_comments(part: Part) -> Part:
+def _without_comments(part: Part) -> Part:
     if part.node.type in CODE or "```" in part.text:
         return part
     return part._replace(
@@ -132,13 +134,13 @@ def without_comments(part: Part) -> Part:
     )
 
 
-def pieces_of(section: list[Part], headings: Headings) -> list[Piece]:
+def _pieces_of(section: list[Part], headings: Headings) -> list[Piece]:
     pieces: list[Piece] = []
     after_prose = False
     for _, run in groupby(section, lambda part: id(part.node.parent if part.node.type == "list_item" else part)):
         parts = list(run)
         first, last = parts[0], pieces[-1] if pieces else None
-        lead = last if last and (leads_on(last.text) if after_prose else last.text.endswith(":")) else None
+        lead = last if last and (_leads_on(last.text) if after_prose else last.text.endswith(":")) else None
         if last and CONDITION.fullmatch(last.text.partition("\n\n")[0]) and "\n\n" in last.text:
             last.text += "\n\n" + "\n".join(part.text for part in parts)  # Nothing says where its condition ends.
         elif first.node.type == "list_item":
@@ -148,23 +150,23 @@ def pieces_of(section: list[Part], headings: Headings) -> list[Piece]:
                 if lead or (last and after_prose and not last.text.rstrip("*_`").endswith((".", "!", "。")))
                 else None
             )
-            pieces = [*(pieces[:-1] if lead else pieces), *items_of(parts, lead, headings)]
+            pieces = [*(pieces[:-1] if lead else pieces), *_items_of(parts, lead, headings)]
         elif last and (lead or first.node.type != "paragraph" or GOES_ON.match(first.text)):
             last.text += f"\n\n{first.text}"
         else:
-            pieces += [Piece(text, first.line + i, headings) for i, text in enumerate(statements_in(first))]
+            pieces += [Piece(text, first.line + i, headings) for i, text in enumerate(_statements_in(first))]
         after_prose = first.node.type == "paragraph"
     return pieces
 
 
-def statements_in(part: Part) -> list[str]:
+def _statements_in(part: Part) -> list[str]:
     """Some files have a rule on each line, with no bullets."""
     lines = part.text.split("\n")
     apart = part.node.type == "paragraph" and all(re.fullmatch(r"[A-Z].*[.!]", line) for line in lines)
     return lines if apart and not any(map(GOES_ON.match, lines[1:])) else [part.text.strip("\n")]
 
 
-def items_of(items: list[Part], lead: Piece | None, headings: Headings) -> list[Piece]:
+def _items_of(items: list[Part], lead: Piece | None, headings: Headings) -> list[Piece]:
     """Under "Never do these:", an item alone would say the opposite. So each takes that line with it."""
     whole = "\n".join(item.text for item in items)
     numbered = bool(items[0].node.parent and items[0].node.parent.type == "ordered_list")

@@ -34,13 +34,13 @@ def is_foreign(sentence: str) -> bool:
     words = WORD.findall(NOT_PROSE.sub(" ", sentence))
     english = sum(word.lower() in ENGLISH and len(word) > 2 for word in words)
     other_script = sum(not regex.match(r"\p{Latin}", word) for word in words)
-    if other_script > max(english, len(words) / 4) or sum(word in FOREIGN for word in uncapitalised(words)) > english:
+    if other_script > max(english, len(words) / 4) or sum(word in FOREIGN for word in _uncapitalised(words)) > english:
         return True
     # An English vocabulary spells other languages' words out in pieces.
-    vocabulary, common = load(JUDGE_EMBEDDER)[0].tokenizer, [word for word in uncapitalised(words) if word.islower()]
+    vocabulary, common = load(JUDGE_EMBEDDER)[0].tokenizer, [word for word in _uncapitalised(words) if word.islower()]
     unknown = sum(vocabulary.token_to_id(word) is None for word in common)
     return not any(word.lower() in ENGLISH for word in words) and unknown >= 3 and unknown > 0.8 * len(common)
 
 
-def uncapitalised(words: list[str]) -> list[str]:
+def _uncapitalised(words: list[str]) -> list[str]:
     return [word.lower() for word in words[:1]] + words[1:]

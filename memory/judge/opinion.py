@@ -26,7 +26,7 @@ SCORE = 0.5  # Enough to hold, and too little to supersede anything.
 
 def with_opinion(judgement: Judgement, a: str, b: str) -> Judgement:
     try:
-        conflict, reason = opinion_on(*sorted([a, b]))
+        conflict, reason = _opinion_on(*sorted([a, b]))
     except ModelUnavailable:
         return replace(judgement, reasons=[*judgement.reasons, "The second opinion is unavailable."])
     note = f"A second opinion finds {'a' if conflict else 'no'} conflict" + (f": “{reason}”" if reason else ".")
@@ -35,7 +35,7 @@ def with_opinion(judgement: Judgement, a: str, b: str) -> Judgement:
     return replace(judgement, reasons=[*judgement.reasons, note])
 
 
-def opinion_on(a: str, b: str) -> tuple[bool, str]:
+def _opinion_on(a: str, b: str) -> tuple[bool, str]:
     """Kept, so that a review shows the same each time."""
     api = endpoint(OPINION)
     digest = text_digest("\0".join([api.url, OPINION.model, a, b]))

@@ -58,11 +58,11 @@ UNIT_NAMED = {
 LOOSE = 0.05
 
 
-def one_of(names: Iterable[str]) -> str:
+def _one_of(names: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
 
 
-SPELLED = rf"(?:{one_of(TENS.split())})[ -](?:{one_of(SMALL.split()[1:10])})|{one_of(WORDS)}"
+SPELLED = rf"(?:{_one_of(TENS.split())})[ -](?:{_one_of(SMALL.split()[1:10])})|{_one_of(WORDS)}"
 START, END = r"(?<![\w#/.:-])", r"(?![\w/]|[.:-]\d)"
 DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?\b"
 PATTERNS = [
@@ -77,8 +77,8 @@ PATTERNS = [
     (
         "amount",
         rf"{START}(?P<sign>[$€£])?(?P<number>\d{{1,3}}(?:,\d{{3}})+|\d{{1,15}}(?:\.\d+)?"
-        rf"|{SPELLED}|once|twice|a(?= (?:{one_of(SCALES)})\b))"
-        rf"(?: ?(?P<scale>{one_of(SCALES)})\b)?(?:[ -]?(?P<unit>{one_of(UNIT_NAMED)})s?(?!\w)|(?:st|nd|rd|th)?{END})",
+        rf"|{SPELLED}|once|twice|a(?= (?:{_one_of(SCALES)})\b))"
+        rf"(?: ?(?P<scale>{_one_of(SCALES)})\b)?(?:[ -]?(?P<unit>{_one_of(UNIT_NAMED)})s?(?!\w)|(?:st|nd|rd|th)?{END})",
     ),
 ]
 COMPILED = [(kind, re.compile(pattern, re.IGNORECASE | re.ASCII)) for kind, pattern in PATTERNS]
@@ -109,12 +109,12 @@ def quantities(text: str) -> list[Quantity]:
         for match in pattern.finditer(text):
             if not any(each.span[0] < match.end() and match.start() < each.span[1] for each in found):
                 found.append(
-                    read(kind, {name: part.lower() for name, part in match.groupdict().items() if part}, match.span())
+                    _read(kind, {name: part.lower() for name, part in match.groupdict().items() if part}, match.span())
                 )
     return sorted(found, key=lambda each: each.span)
 
 
-def read(kind: str, parts: dict[str, str], span: Span) -> Quantity:
+def _read(kind: str, parts: dict[str, str], span: Span) -> Quantity:
     if kind == "date":
         month = int(parts["month"]) if parts["month"].isdigit() else MONTHS.index(parts["month"][:3]) + 1
         return Quantity(kind, (month, int(parts["day"]), *([int(parts["year"])] if "year" in parts else [])), span)

@@ -35,14 +35,14 @@ PLACE = (
 )
 
 
-def may_fold(a: Cell, b: Cell) -> bool:
+def _may_fold(a: Cell, b: Cell) -> bool:
     plain = all(each.is_intact and not each.is_locked and each.cell_type != CellType.CONVERSATION for each in (a, b))
     short = max(len(a.content), len(b.content)) <= PASSAGE_BYTES
     return plain and short and a.metadata == b.metadata and all(getattr(a, name) == getattr(b, name) for name in PLACE)
 
 
 def is_repeat(a: Cell, b: Cell, judgement: Judgement) -> bool:
-    return may_fold(a, b) and judgement.verdict == DUPLICATE and judgement.score >= SURE
+    return _may_fold(a, b) and judgement.verdict == DUPLICATE and judgement.score >= SURE
 
 
 def fold(*, actor: Actor, a: Cell, b: Cell) -> Cell | None:
@@ -59,12 +59,12 @@ def fold(*, actor: Actor, a: Cell, b: Cell) -> Cell | None:
 
 def consolidate(*, actor: Actor, cells: CellQuerySet) -> int:
     """Among the newest of `cells`. Raises ModelUnavailable."""
-    newest = [cell for cell in cells.live().with_related().order_by("-sequence")[:LOOKED_AT] if may_fold(cell, cell)]
+    newest = [cell for cell in cells.live().with_related().order_by("-sequence")[:LOOKED_AT] if _may_fold(cell, cell)]
     vectors = sentence_vectors([cell.content for cell in newest])
     cosines = np.triu(vectors @ vectors.T, 1)
     pairs = sorted(zip(*np.nonzero(cosines > ALIKE), strict=True), key=lambda pair: -cosines[pair])
     folded = 0
-    for a, b in [(newest[i], newest[j]) for i, j in pairs if may_fold(newest[i], newest[j])][:JUDGED_AT_MOST]:
+    for a, b in [(newest[i], newest[j]) for i, j in pairs if _may_fold(newest[i], newest[j])][:JUDGED_AT_MOST]:
         if a.status == b.status == Status.ACTIVE and is_repeat(a, b, compare(a.content, b.content)):
             folded += bool(fold(actor=actor, a=a, b=b))
     return folded

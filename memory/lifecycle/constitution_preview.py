@@ -30,11 +30,11 @@ def effects(old: Constitution, new: Constitution, query: str) -> Iterator[str]:
         caught = [cell for cell in latest if is_noise(cell.content, new.noise.words)]
         yield f"Of the latest {len(latest):,} memories, {len(caught):,} would have been filtered. They stay stored."
     if (old.retention, old.promotion) != (new.retention, new.promotion):
-        yield from on_stages(new)
+        yield from _on_stages(new)
         was, will = (cells.in_force().filter(renewal.due(each.retention)).count() for each in (old, new))
         yield from [f"Rules that are due for review: {will:,}, instead of {was:,}."] * (was != will)
     if old.conflicts != new.conflicts:
-        yield from on_conflicts(old, new)
+        yield from _on_conflicts(old, new)
     if old.recall.budget != new.recall.budget:
         tokens = sum(count_tokens(rule.content) for rule in cells.in_force())
         yield f"All rules together take about {tokens:,} tokens, and memories get what those that apply leave."
@@ -48,7 +48,7 @@ def effects(old: Constitution, new: Constitution, query: str) -> Iterator[str]:
         yield "Give a query, to see how its ranking would change."
 
 
-def on_stages(new: Constitution) -> Iterator[str]:
+def _on_stages(new: Constitution) -> Iterator[str]:
     now = timezone.now()
     may_move = ~Q(stage=Cell.Stage.EXPLORATION) | Q(uses__gt=0) | Q(successes__gt=0) | stages.faded(new.retention, now)
     candidates = Cell.objects.live().filter(may_move)
@@ -59,7 +59,7 @@ def on_stages(new: Constitution) -> Iterator[str]:
     yield " ".join(["Memories would change their stage.", *said]) if said else "No memory would change its stage today."
 
 
-def on_conflicts(old: Constitution, new: Constitution) -> Iterator[str]:
+def _on_conflicts(old: Constitution, new: Constitution) -> Iterator[str]:
     if old.conflicts.hold != new.conflicts.hold:
         rules = list(Cell.objects.in_force().values_list("tags", flat=True))
         having = Counter(tag for each in rules for tag in each)

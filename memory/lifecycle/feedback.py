@@ -49,7 +49,7 @@ def report(
         if len(steps) == 1:
             raise Invalid(steps="Give at least two.")
         playbook = (
-            note_steps(actor, outcome, playbook_of(actor, task, steps, given, cell_ids), steps, at) if steps else None
+            _note_steps(actor, outcome, _playbook_of(actor, task, steps, given, cell_ids), steps, at) if steps else None
         )
         wanted = {*cell_ids, *([playbook] if playbook else [])}
         with transaction.atomic():
@@ -68,7 +68,7 @@ def report(
     )
 
 
-def note_steps(actor: Actor, outcome: str, draft: Draft, steps: Sequence[str], at: datetime | None) -> UUID | None:
+def _note_steps(actor: Actor, outcome: str, draft: Draft, steps: Sequence[str], at: datetime | None) -> UUID | None:
     """Only a hash is kept until they have worked often enough. Returns their playbook's cell, if they have one."""
     spelled = [normalised(step).casefold().rstrip(".;") for step in steps]
     steps_id = uuid5(
@@ -76,7 +76,7 @@ def note_steps(actor: Actor, outcome: str, draft: Draft, steps: Sequence[str], a
     )
     with advisory_lock(f"playbook {steps_id}"):
         reinforcement.add(actor, [steps_id], outcome, at)
-        if (known := Playbook.objects.filter(pk=steps_id).first()) and not was_rolled_back(known.cell):
+        if (known := Playbook.objects.filter(pk=steps_id).first()) and not _was_rolled_back(known.cell):
             return known.cell_id
         worked = Signal.objects.filter(subject_id=steps_id, kind=Signal.Kind.SUCCESS).count()
         if worked >= constitution.current().promotion.playbook_successes and (
@@ -87,12 +87,14 @@ def note_steps(actor: Actor, outcome: str, draft: Draft, steps: Sequence[str], a
     return None
 
 
-def was_rolled_back(cell: Cell) -> bool:
+def _was_rolled_back(cell: Cell) -> bool:
     """Nobody has turned such a playbook down, so it can be learned again."""
     return cell.status == Status.DELETED and cell.versions.latest("number").change == "rolled back"
 
 
-def playbook_of(actor: Actor, task: str, steps: Sequence[str], given: Collection[str], used: Collection[UUID]) -> Draft:
+def _playbook_of(
+    actor: Actor, task: str, steps: Sequence[str], given: Collection[str], used: Collection[UUID]
+) -> Draft:
     """Steps may quote the cells that were used, so they are encrypted if one of those is."""
     encrypted = reads.visible_cells(actor).filter(pk__in=used).exclude(cipher_key="")
     collection = encrypted.values_list("collection", flat=True).first() or "instruction"

@@ -41,17 +41,17 @@ def maintain(*, actor: Actor, dry_run: bool = False, seconds: float = math.inf) 
             # It keeps every lock that it takes, so it gives way before it can deadlock with real work.
             hold_lock(pyramid.LOCK)
             fetch("SET LOCAL lock_timeout = 500")
-            done = take_turns(actor, [each for each in LIFECYCLE if each != jobs.CHECK], min(seconds, LONGEST_DRY_RUN))
+            done = _take_turns(actor, [each for each in LIFECYCLE if each != jobs.CHECK], min(seconds, LONGEST_DRY_RUN))
             transaction.set_rollback(True)
         return Maintained(done[0], done[1] + [jobs.CHECK] * bool(schedules.backlog_of(jobs.CHECK)), True)
     audit.record(actor, "maintenance.run")
-    runs, unfinished = take_turns(actor, list(LIFECYCLE), seconds)
+    runs, unfinished = _take_turns(actor, list(LIFECYCLE), seconds)
     for name in unfinished:
         schedules.wake(name)
     return Maintained(runs, unfinished, False)
 
 
-def take_turns(actor: Actor, names: list[str], seconds: float) -> tuple[list[Run], list[str]]:
+def _take_turns(actor: Actor, names: list[str], seconds: float) -> tuple[list[Run], list[str]]:
     runs, unfinished, end = [], [], time.monotonic() + seconds
     for place, name in enumerate(names):
         runs.append(Run(job=name, asked_by=actor.principal))

@@ -37,7 +37,7 @@ def tend() -> int:
     with_scenes = set(
         Scene.objects.filter(owner__in={cell.owner_id for cell in changed}).values_list("owner", flat=True).distinct()
     )
-    scenes = {cell.id: scene_for(cell) for cell in changed if cell.owner_id in with_scenes}
+    scenes = {cell.id: _scene_for(cell) for cell in changed if cell.owner_id in with_scenes}
     with transaction.atomic():
         hold_lock(pyramid.LOCK)
         left = Untended.objects.filter(pk__in=queued)
@@ -50,7 +50,7 @@ def tend() -> int:
     return len(queued)
 
 
-def scene_for(cell: Cell) -> Scene | None:
+def _scene_for(cell: Cell) -> Scene | None:
     """The one that its owner's most similar cells agree on."""
     if cell.scene or not pyramid.belongs(cell):
         return None

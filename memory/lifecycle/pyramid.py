@@ -36,7 +36,7 @@ def place(cell: Cell, suggested: Scene | None) -> None:
         return
     touched = [old.episode_id] if old else []
     if belongs(cell):
-        episode = episode_for(cell, old.episode if old else None)
+        episode = _episode_for(cell, old.episode if old else None)
         Placement(cell=cell, episode=episode, version=cell.version, suggested_scene=suggested).save(
             force_insert=not old
         )
@@ -46,7 +46,7 @@ def place(cell: Cell, suggested: Scene | None) -> None:
     Summary.objects.filter(pk__in=touched, outdated=False).update(outdated=True)
 
 
-def episode_for(cell: Cell, present: Summary | None) -> Summary:
+def _episode_for(cell: Cell, present: Summary | None) -> Summary:
     """All that is in one category has the same readers."""
     reach = " ".join([cell.visibility, *sorted(tags.within(cell.tags, "audience", *tags.RESTRICTING))])
     day = None if cell.scene else cell.observed_at.astimezone(UTC).date()
@@ -80,7 +80,7 @@ def rebuild() -> int:
     found = list(Summary.objects.filter(outdated=True).order_by("-level")[:STEP])
     level = [each for each in found if each.level == found[0].level]
     for summary in level:
-        summary.size, candidates = beneath(summary)
+        summary.size, candidates = _beneath(summary)
         Summary.objects.filter(pk__in=filter(None, [summary.parent_id])).update(outdated=True)
         if summary.size:
             chosen = choose(candidates, LINES[Level(summary.level)])
@@ -92,17 +92,17 @@ def rebuild() -> int:
     return len(level)
 
 
-def beneath(summary: Summary) -> tuple[int, list[Candidate]]:
+def _beneath(summary: Summary) -> tuple[int, list[Candidate]]:
     if summary.level == Level.EPISODE:
         cells = list(Cell.objects.filter(placement__episode=summary).order_by("sequence"))
-        return len(cells), candidates_in(cells)
+        return len(cells), _candidates_in(cells)
     latest = summary.children.order_by("-updated_at")[:CHILDREN_READ]
     cited = {UUID(line[0]) for child in latest for line in child.lines}
     size = summary.children.aggregate(size=Sum("size"))["size"] or 0
-    return size, candidates_in(list(Cell.objects.filter(pk__in=cited).order_by("sequence")))
+    return size, _candidates_in(list(Cell.objects.filter(pk__in=cited).order_by("sequence")))
 
 
-def candidates_in(cells: Sequence[Cell]) -> list[Candidate]:
+def _candidates_in(cells: Sequence[Cell]) -> list[Candidate]:
     return [
         Candidate(
             cell.id,

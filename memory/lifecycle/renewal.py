@@ -30,19 +30,19 @@ LET_EXPIRE = Action("let_expire", "Let it expire", "x", status=Review.Status.REJ
 RETIRE = Action("retire", "Retire it", "d", "danger", status=Review.Status.REJECTED)
 
 
-def expiring(policy: Retention) -> Q:
+def _expiring(policy: Retention) -> Q:
     return Q(expires_at__lte=timezone.now() + timedelta(days=policy.expiry_notice))
 
 
 def due(policy: Retention) -> Q:
     old = Q(updated_at__lt=timezone.now() - timedelta(days=policy.rule_review))
-    return expiring(policy) | old if policy.rule_review else expiring(policy)
+    return _expiring(policy) | old if policy.rule_review else _expiring(policy)
 
 
 def queue_due() -> int:
     policy, opened = constitution.current().retention, []
     rules = Cell.objects.in_force().filter(withheld=False)
-    soon = set(rules.filter(expiring(policy)).values_list("pk", flat=True))
+    soon = set(rules.filter(_expiring(policy)).values_list("pk", flat=True))
     found = {f"{id.hex} {n} {id in soon}": id for id, n in rules.filter(due(policy)).values_list("pk", "version")}
     asked = set(Review.objects.filter(kind=DUE, fingerprint__in=found).values_list("fingerprint", flat=True))
     for fingerprint in found.keys() - asked:

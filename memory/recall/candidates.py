@@ -31,10 +31,10 @@ INDEXES_ONLY = {"enable_seqscan": "off", "hnsw.iterative_scan": "relaxed_order",
 def gather(scope: Scope, query: Query, policy: Constitution, wanted: int) -> Gathered | None:
     most, cells = most_to_scan(), scope.size()
     if cells <= most and len(found := measure(scope, query, limit=2 * most)) < 2 * most:
-        return Gathered(found, Corpus.of(found), unembedded=any_unembedded(found)) if len(found) else None
+        return Gathered(found, Corpus.of(found), unembedded=_any_unembedded(found)) if len(found) else None
     with transaction.atomic():
         fetch("SELECT " + ", ".join(f"set_config('{name}', '{value}', true)" for name, value in INDEXES_ONLY.items()))
-        return nominate(scope, query, policy, wanted, cells, max(NOMINATED, 2 * wanted))
+        return _nominate(scope, query, policy, wanted, cells, max(NOMINATED, 2 * wanted))
 
 
 def most_to_scan() -> int:
@@ -43,36 +43,36 @@ def most_to_scan() -> int:
     return max(ALWAYS_EXACT, math.isqrt(300 * int(max(stored, 0))))
 
 
-def any_unembedded(found: Measures) -> bool:
+def _any_unembedded(found: Measures) -> bool:
     """Whether a cell has no vector at all. The end of a long one routinely waits for a moment."""
     return len(np.unique(found.sequence[~np.isnan(found.cosine)])) < len(np.unique(found.sequence))
 
 
-def nominate(
+def _nominate(
     scope: Scope, query: Query, policy: Constitution, wanted: int, cells: float, count: int
 ) -> Gathered | None:
     corpus, scores = keywords.nominate(scope, query, count, cells)
     passages = set(scores)
     if query.meaning:
-        passages |= nearest(scope, query.meaning, centring(np.array([*scores.values()]), corpus), count, wanted)
-    for condition in favoured(query):
-        passages |= newest(scope, condition)
+        passages |= _nearest(scope, query.meaning, centring(np.array([*scores.values()]), corpus), count, wanted)
+    for condition in _favoured(query):
+        passages |= _newest(scope, condition)
     if not len(found := measure(scope, query, where=f"p.id = {among(passages)}", limit=len(passages))):
         return None
     if len(np.unique(found.sequence)) < 2 * wanted <= count <= len(found) and count < ALWAYS_EXACT:
-        return nominate(scope, query, policy, wanted, cells, 4 * count)  # A few long cells took all the places.
-    gathered = Gathered(found, corpus, {}, any_unembedded(found) or awaits_worker(scope))
+        return _nominate(scope, query, policy, wanted, cells, 4 * count)  # A few long cells took all the places.
+    gathered = Gathered(found, corpus, {}, _any_unembedded(found) or _awaits_worker(scope))
     ranked = rank(gathered, relevance(found, corpus, query, policy.recall), policy, ANCHORS)
     anchors = [int(found.sequence[each.row]) for each in ranked if found.scene[each.row] >= 0]
     if not (anchors and policy.recall.scene_context):
         return gathered
-    before = scene_order(scope, anchors)
+    before = _scene_order(scope, anchors)
     if others := {*before, *before.values()} - set(found.sequence.astype(int).tolist()):
         found += measure(scope, query, where=f"s.sequence = {among(others)}", limit=ALWAYS_EXACT)
     return replace(gathered, measures=found, before=before)
 
 
-def nearest(scope: Scope, meaning: Meaning, centring: float, count: int, needed: int) -> set[int]:
+def _nearest(scope: Scope, meaning: Meaning, centring: float, count: int, needed: int) -> set[int]:
     model, vector = meaning.model, literal(meaning.toward(centring))
     found = []
     if model.dimensions <= WIDEST_INDEXED:
@@ -90,14 +90,14 @@ def nearest(scope: Scope, meaning: Meaning, centring: float, count: int, needed:
     return {passage for [passage] in found}
 
 
-def favoured(query: Query) -> list[str]:
+def _favoured(query: Query) -> list[str]:
     """Conditions for cells that rank higher for another reason than their text."""
     spans = [span for period in query.periods for span in occurrences(period)]
     dated = " OR ".join(f"s.observed_at BETWEEN to_timestamp({a}) AND to_timestamp({math.ceil(b)})" for a, b in spans)
     return [each for each in (dated, query.prefer_scene and in_scene_named(query.prefer_scene)) if each]
 
 
-def newest(scope: Scope, condition: str) -> set[int]:
+def _newest(scope: Scope, condition: str) -> set[int]:
     found = fetch(
         f"SELECT p.id FROM (SELECT * FROM {scope.table()} WHERE {condition} ORDER BY s.observed_at DESC "
         f"LIMIT {FROM_A_TIME_OR_SCENE}) s JOIN memory_passage p ON {OF_CELL} LIMIT {2 * FROM_A_TIME_OR_SCENE}"
@@ -105,7 +105,7 @@ def newest(scope: Scope, condition: str) -> set[int]:
     return {passage for [passage] in found}
 
 
-def awaits_worker(scope: Scope) -> bool:
+def _awaits_worker(scope: Scope) -> bool:
     """Whether the first passage of any cell does."""
     [[waiting]] = fetch("SELECT EXISTS (SELECT FROM memory_waitingpassage)")
     return waiting and bool(
@@ -117,7 +117,7 @@ def awaits_worker(scope: Scope) -> bool:
     )
 
 
-def scene_order(scope: Scope, anchors: list[int]) -> dict[int, int]:
+def _scene_order(scope: Scope, anchors: list[int]) -> dict[int, int]:
     """For each anchor and the two cells on either side of it: which comes before which."""
 
     def two(comparison: str, direction: str) -> str:

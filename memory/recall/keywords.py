@@ -27,11 +27,11 @@ Group = tuple[int, ...]  # Terms, by their places in the query.
 
 def nominate(scope: Scope, query: Query, count: int, cells: float) -> tuple[Corpus, dict[int, float]]:
     """The corpus, and the scores of the best passages by id."""
-    corpus, seen = sampled(scope, query, cells)
+    corpus, seen = _sampled(scope, query, cells)
     longest = max(LONGEST_LIST, count)
     # One sighting in the sample may be chance.
     maybe_rare = [(i,) for i, often in enumerate(seen) if often < 2 or corpus.frequencies[i] <= longest]
-    rows = lists(scope, query, maybe_rare, longest)
+    rows = _lists(scope, query, maybe_rare, longest)
     complete = set()
     for place, [term] in enumerate(maybe_rare):
         listed = int((rows[:, 0] == place).sum())
@@ -39,14 +39,14 @@ def nominate(scope: Scope, query: Query, count: int, cells: float) -> tuple[Corp
         complete |= {term} if listed < longest else set()
     corpus = replace(corpus, size=corpus.frequencies.max(initial=corpus.size))
     common = [int(i) for i in np.argsort(corpus.frequencies, kind="stable") if i not in complete]
-    groups = [each for each in conjunctions(common, corpus, longest, len(rows) < count) if each not in maybe_rare]
-    rows = np.concatenate([rows, lists(scope, query, groups, longest), *([latest(scope, query)] if common else [])])
+    groups = [each for each in _conjunctions(common, corpus, longest, len(rows) < count) if each not in maybe_rare]
+    rows = np.concatenate([rows, _lists(scope, query, groups, longest), *([_latest(scope, query)] if common else [])])
     rows = rows[np.unique(rows[:, 1], return_index=True)[1]]
     scores = bm25(rows[:, 3:], rows[:, 2], corpus)
     return corpus, {int(rows[i, 1]): float(scores[i]) for i in np.lexsort((-rows[:, 1], -scores))[:count]}
 
 
-def sampled(scope: Scope, query: Query, cells: float) -> tuple[Corpus, Column]:
+def _sampled(scope: Scope, query: Query, cells: float) -> tuple[Corpus, Column]:
     terms = zip(*query.spellings, strict=True)
     having = [f"count(*) FILTER (WHERE terms && ARRAY{list(ids)}::bigint[])" for ids in terms]
     [[seen_cells, passages, length, *seen]] = fetch(
@@ -59,7 +59,7 @@ def sampled(scope: Scope, query: Query, cells: float) -> tuple[Corpus, Column]:
     return Corpus(max(passages * scale, 1), float(length or 1), sightings * scale), sightings
 
 
-def conjunctions(common: Sequence[int], corpus: Corpus, longest: int, too_few: bool) -> list[Group]:
+def _conjunctions(common: Sequence[int], corpus: Corpus, longest: int, too_few: bool) -> list[Group]:
     """Groups of common terms, given rarest first, that few enough passages should have together."""
     common = common[:COMMON_TERMS]
     groups: list[Group] = []
@@ -74,7 +74,7 @@ def conjunctions(common: Sequence[int], corpus: Corpus, longest: int, too_few: b
     return list(dict.fromkeys(groups))
 
 
-def lists(scope: Scope, query: Query, groups: Sequence[Group], longest: int) -> Column:
+def _lists(scope: Scope, query: Query, groups: Sequence[Group], longest: int) -> Column:
     """For each group, passages with all its terms: the group's place, the id, the length and each term's count."""
     found = []
     if groups:
@@ -92,7 +92,7 @@ def lists(scope: Scope, query: Query, groups: Sequence[Group], longest: int) -> 
     return np.array(found, np.float64).reshape(-1, 3 + len(query.words))
 
 
-def latest(scope: Scope, query: Query) -> Column:
+def _latest(scope: Scope, query: Query) -> Column:
     """Rows as `lists` gives them. A list that is cut short has the oldest, so these are the newest."""
     found = fetch(
         f"SELECT 0, p.id, cardinality(p.terms), {', '.join(term_counts(query))} FROM "

@@ -60,11 +60,11 @@ def measure(scope: Scope, query: Query, *, where: str = "true", limit: int) -> M
     rows = np.frombuffer(packed or b"", [("digest", "V16"), ("header", "V20"), ("items", item, (len(values),))])
     table = rows["items"]["value"].astype(np.float64)
     named = dict(zip([*COLUMNS, "preferred"], table.T, strict=False))
-    cosine, commonness = cosines(query, rows["digest"].tolist())
+    cosine, commonness = _cosines(query, rows["digest"].tolist())
     return Measures(**named, cosine=cosine, commonness=commonness, counts=table[:, len(named) :])
 
 
-def cosines(query: Query, digests: list[bytes]) -> Column:
+def _cosines(query: Query, digests: list[bytes]) -> Column:
     """Two rows: with the query, and with the average query. Only this last step waits for the query's own vector."""
     both = np.full((2, len(digests)), np.nan)
     if query.model:

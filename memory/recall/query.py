@@ -60,7 +60,7 @@ class Query:
 
     @classmethod
     def read(cls, text: str, now: datetime, model: Embedder | None = None, prefer_scene: str = "") -> "Query":
-        text, short = both_ends(text, CHARACTERS_READ), both_ends(text, CHARACTERS_EMBEDDED)
+        text, short = _both_ends(text, CHARACTERS_READ), _both_ends(text, CHARACTERS_EMBEDDED)
         embedding = EMBEDDING.submit(Meaning.of, short, model) if model else None
         words: dict[str, str] = {}
         for token in TOKEN.finditer(plain(text)):
@@ -92,6 +92,6 @@ class Query:
         return found if any(found) or self.periods else [True] * len(found)
 
 
-def both_ends(text: str, limit: int) -> str:
+def _both_ends(text: str, limit: int) -> str:
     """A long task says what it wants at its start or at its end, with pasted matter between."""
     return text if len(text) <= limit else f"{text[: limit // 2]} {text[-limit // 2 + 1 :]}"

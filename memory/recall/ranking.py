@@ -28,36 +28,36 @@ class Ranked:
 
 def rank(gathered: Gathered, relevance: Relevance, policy: Constitution, limit: int) -> list[Ranked]:
     found = gathered.measures
-    rows, evidence = best_passages(found.sequence, found.start, relevance)
+    rows, evidence = _best_passages(found.sequence, found.start, relevance)
     if (best := relevance.fused.max()) <= 0:
         return []
     own = relevance.fused[rows] / best
-    near = neighbours(found.sequence[rows], found.scene[rows], gathered.before)
-    score = own + (1 - own) * policy.recall.scene_context * context(own, found.scene[rows], near)
+    near = _neighbours(found.sequence[rows], found.scene[rows], gathered.before)
+    score = own + (1 - own) * policy.recall.scene_context * _context(own, found.scene[rows], near)
     related = evidence >= 1
     if policy.recall.scene_context:
-        beside_a_hit = np.any([at(related, places) for places in near.values()], axis=0)
+        beside_a_hit = np.any([_at(related, places) for places in near.values()], axis=0)
         related |= beside_a_hit & (evidence >= EVIDENCE_BESIDE_A_HIT)
     if not len(kept := np.flatnonzero(related & (score > 0))):
         return []
     rows, own, score = rows[kept], own[kept], score[kept]
     alone = own + (1 - own) * policy.recall.scene_context * SCENE_BEST * own
-    shares = nudges(gathered, rows, policy)
-    final = nudged(score, own, shares, policy) * min(best, 1)
+    shares = _nudges(gathered, rows, policy)
+    final = _nudged(score, own, shares, policy) * min(best, 1)
     return [
         Ranked(int(rows[i]), float(final[i]), 1 - alone[i] / score[i], {name: each[i] for name, each in shares.items()})
         for i in np.lexsort((-found.sequence[rows], -final))[:limit]
     ]
 
 
-def best_passages(sequence: Column, start: Column, relevance: Relevance) -> tuple[Rows, Column]:
+def _best_passages(sequence: Column, start: Column, relevance: Relevance) -> tuple[Rows, Column]:
     """For each cell, in order of writing: the row of its best passage, and the strongest evidence in any."""
     order = np.lexsort((start, -relevance.fused, sequence))
     firsts = np.unique(sequence[order], return_index=True)[1]
     return order[firsts], np.maximum.reduceat(relevance.evidence[order], firsts)
 
 
-def neighbours(sequence: Column, scene: Column, before: dict[int, int] | None) -> dict[int, Rows]:
+def _neighbours(sequence: Column, scene: Column, before: dict[int, int] | None) -> dict[int, Rows]:
     """For each distance, the place of every cell's neighbour, or -1."""
     if before is None:
         order = np.lexsort((sequence, scene))
@@ -72,18 +72,18 @@ def neighbours(sequence: Column, scene: Column, before: dict[int, int] | None) -
     return {-2: previous[previous[:-1]], -1: previous[:-1], 1: following[:-1], 2: following[following[:-1]]}
 
 
-def at(values: np.ndarray, places: Rows) -> np.ndarray:
+def _at(values: np.ndarray, places: Rows) -> np.ndarray:
     return np.append(values, values.dtype.type(0))[places]
 
 
-def context(own: Column, scene: Column, near: dict[int, Rows]) -> Column:
+def _context(own: Column, scene: Column, near: dict[int, Rows]) -> Column:
     scenes = np.unique(scene, return_inverse=True)[1]
     best = np.zeros(len(own))
     np.maximum.at(best, scenes, own)
-    return SCENE_BEST * best[scenes] + sum(NEIGHBOURS[step] * at(own, places) for step, places in near.items())
+    return SCENE_BEST * best[scenes] + sum(NEIGHBOURS[step] * _at(own, places) for step, places in near.items())
 
 
-def nudges(gathered: Gathered, rows: Rows, policy: Constitution) -> dict[str, Column]:
+def _nudges(gathered: Gathered, rows: Rows, policy: Constitution) -> dict[str, Column]:
     found, order = gathered.measures, policy.priority.order
     standing = np.array([1 - order.index(name) / (len(order) - 1) for name in CellType.values])
     half_lives = np.array([[decay.half_life(policy.retention, t, s) for s in decay.STAGES] for t in CellType.values])
@@ -100,7 +100,7 @@ def nudges(gathered: Gathered, rows: Rows, policy: Constitution) -> dict[str, Co
     }
 
 
-def nudged(score: Column, own: Column, shares: dict[str, Column], policy: Constitution) -> Column:
+def _nudged(score: Column, own: Column, shares: dict[str, Column], policy: Constitution) -> Column:
     final = score.copy()
     for name, share in shares.items():
         size = getattr(policy.recall, f"{name}_nudge")

@@ -37,11 +37,11 @@ def relevance(found: Measures, corpus: Corpus, query: Query, policy: Recall) -> 
     score = bm25(found.counts, found.length, corpus)
     keywords = score / max(score.max(), FULL_MATCH * corpus.rarity.sum(), 1e-9)
     date = closeness_in_time(found.observed, query.periods)
-    meaning = closeness_in_meaning(found, query, centring(score, corpus))
+    meaning = _closeness_in_meaning(found, query, centring(score, corpus))
     meaning = np.where(np.isnan(meaning), keywords, meaning)  # No vector is no reason to rank lower.
     parts = [(policy.keyword_weight, keywords), (1 - policy.keyword_weight, meaning), (DATE_WEIGHT, date)]
-    fused = sum(weight * (reciprocal_rank(part) if policy.fusion == "rrf" else part) for weight, part in parts)
-    return Relevance(keywords, meaning, date, np.asarray(fused), evidence(found, corpus, query, date))
+    fused = sum(weight * (_reciprocal_rank(part) if policy.fusion == "rrf" else part) for weight, part in parts)
+    return Relevance(keywords, meaning, date, np.asarray(fused), _evidence(found, corpus, query, date))
 
 
 def bm25(counts: Column, length: Column, corpus: Corpus) -> Column:
@@ -54,7 +54,7 @@ def centring(bm25_scores: Column, corpus: Corpus) -> float:
     return 1 - min(1.0, bm25_scores.max(initial=0) / max(SOUND_LEAD * corpus.rarity.sum(), 1e-9))
 
 
-def closeness_in_meaning(found: Measures, query: Query, centring: float) -> Column:
+def _closeness_in_meaning(found: Measures, query: Query, centring: float) -> Column:
     cosine = found.cosine - centring * found.commonness
     known = np.sort(cosine[~np.isnan(cosine)])[::-1]
     if not (query.meaning and len(known)):
@@ -71,12 +71,12 @@ def closeness_in_time(observed: Column, periods: list[Period]) -> Column:
     return np.where(closeness > 0.01, closeness, 0)
 
 
-def reciprocal_rank(scores: Column) -> Column:
+def _reciprocal_rank(scores: Column) -> Column:
     better = np.searchsorted(np.sort(-scores), -scores)  # Equal scores share a rank.
     return np.where(scores > 0, (RRF_K + 1) / (RRF_K + 1 + better), 0)
 
 
-def evidence(found: Measures, corpus: Corpus, query: Query, date: Column) -> Column:
+def _evidence(found: Measures, corpus: Corpus, query: Query, date: Column) -> Column:
     """On a scale that does not depend on the other results, so that an unrelated query finds nothing."""
     topical = np.array(query.topical, bool)
     if query.periods and not topical.any():

@@ -37,15 +37,15 @@ class Scope:
     def rows(self) -> QuerySet[Any]:
         """Cells; or with a moment, one version of each."""
         if not self.moment:
-            return live_cells(readable(self.reader) & self.condition)
+            return _live_cells(readable(self.reader) & self.condition)
         active = reads.with_status(Status.ACTIVE, self.moment)
         return reads.versions_at(self.reader, self.moment).filter(active, self.condition)
 
     @cached_property
     def select(self) -> str:
         if self.moment:
-            return compiled(self.rows, "cell_id", "number", *(f"cell__{name}" for name in UNVERSIONED))
-        return compiled_for_now(readable(self.reader) & self.condition)
+            return _compiled(self.rows, "cell_id", "number", *(f"cell__{name}" for name in UNVERSIONED))
+        return _compiled_for_now(readable(self.reader) & self.condition)
 
     def table(self, alias: str = "s") -> str:
         return f"({self.select}) {alias} (id, version, {', '.join(UNVERSIONED + SHARED_COLUMNS)})"
@@ -71,16 +71,16 @@ class Scope:
         return {cell.sequence: cell for cell in withhold_altered(found)}
 
 
-def live_cells(condition: Q) -> QuerySet[Cell]:
+def _live_cells(condition: Q) -> QuerySet[Cell]:
     return Cell.objects.live().filter(condition)
 
 
 @lru_cache(maxsize=2000)
-def compiled_for_now(condition: Q) -> str:
-    return compiled(live_cells(condition), "id", "version", *UNVERSIONED)
+def _compiled_for_now(condition: Q) -> str:
+    return _compiled(_live_cells(condition), "id", "version", *UNVERSIONED)
 
 
-def compiled(rows: QuerySet[Any], *own_columns: str) -> str:
+def _compiled(rows: QuerySet[Any], *own_columns: str) -> str:
     """With its values quoted by the driver, so that it can stand in several places of several statements."""
     sql, parameters = rows.values_list(*own_columns, *SHARED_COLUMNS).query.sql_with_params()
     return connection.ops.compose_sql(sql, parameters)  # type: ignore[attr-defined]

@@ -37,11 +37,11 @@ def search(
     patience: float = 15,
 ) -> Found:
     """`patience` is how many seconds to spend on embedding what was just written."""
-    query = Query.read(text, scope.moment or timezone.now(), embedder_if_any(), prefer_scene)
+    query = Query.read(text, scope.moment or timezone.now(), _embedder_if_any(), prefer_scene)
     query = replace(query, patience=max(patience, LEAST_WAIT))
     if query.model and not (EMBEDDER.is_remote and patience < LEAST_WAIT):  # An endpoint cannot be hurried.
         catch_up(scope, query.model, patience)
-    found = first_ranking(scope, query, max(top_k, RERANKED) if rerank else top_k, policy or constitution.current())
+    found = _first_ranking(scope, query, max(top_k, RERANKED) if rerank else top_k, policy or constitution.current())
     if not rerank:
         return found
     try:
@@ -50,14 +50,14 @@ def search(
         return Found(found.hits[:top_k], [*found.degradations, NO_RERANKER])
 
 
-def embedder_if_any() -> Embedder | None:
+def _embedder_if_any() -> Embedder | None:
     try:
         return embedder()
     except ModelUnavailable:
         return None
 
 
-def first_ranking(scope: Scope, query: Query, top_k: int, policy: Constitution) -> Found:
+def _first_ranking(scope: Scope, query: Query, top_k: int, policy: Constitution) -> Found:
     gathered = gather(scope, query, policy, top_k)
     degradations = [] if query.meaning else [NO_EMBEDDER]
     if not gathered:

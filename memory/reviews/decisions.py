@@ -21,7 +21,7 @@ def amend(shown: Case, decision: Decision, locked: AbstractContextManager[None])
     """Save the reviewer's text in place of the proposed one."""
     review = shown.review
     state = shown.proposed.changed(
-        {} if decision.content is None else {"content": reviewers_text(shown, decision.content)}
+        {} if decision.content is None else {"content": _reviewers_text(shown, decision.content)}
     )
     if state.content == shown.proposed.content:
         return
@@ -36,7 +36,7 @@ def amend(shown: Case, decision: Decision, locked: AbstractContextManager[None])
         audit.record(decision.actor, "review.amend", review.id, review.payload, kind=review.kind)
 
 
-def reviewers_text(shown: Case, content: str) -> str:
+def _reviewers_text(shown: Case, content: str) -> str:
     refuse_credentials(content)
     return unmasked(content, shown.proposed.content)
 
@@ -44,7 +44,7 @@ def reviewers_text(shown: Case, content: str) -> str:
 def edited(shown: Case, content: str | None) -> Case:
     if content is None or content == shown.proposed.content:
         return shown
-    final = shown.with_text(reviewers_text(shown, content))
+    final = shown.with_text(_reviewers_text(shown, content))
     seen = {finding.rule for finding in shown.blocking}
     if any(finding.rule not in seen for finding in final.blocking):
         raise Conflict(
@@ -73,7 +73,7 @@ def _put_in_force(shown: Case, final: Case, decision: Decision, embedded: Embedd
     kept = [finding.rule for finding in final.blocking]
     if decision.action in (REPLACE.name, REPLACE_SENTENCE.name):
         remainders = _remainders(shown, final, decision)
-        for rule in replaced(shown, final):  # Unchanged since they were shown: the rule book is locked.
+        for rule in _replaced(shown, final):  # Unchanged since they were shown: the rule book is locked.
             if rule in remainders:
                 state, reason = replace(rule.state, content=remainders[rule]), "A sentence was replaced in review."
                 store.change(store.Step(actor, rule, state, "edited", decision.note or reason, review), embedded)
@@ -100,7 +100,7 @@ def _remainders(shown: Case, final: Case, decision: Decision) -> dict[Cell, str]
     return shown.remainders
 
 
-def replaced(shown: Case, final: Case) -> list[Cell]:
+def _replaced(shown: Case, final: Case) -> list[Cell]:
     """An edit can change which rules are rivals. None is superseded that the new rule does not cover."""
     if final.uncovered:
         raise Conflict(

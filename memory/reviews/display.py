@@ -23,11 +23,11 @@ def show(case: Case) -> ReviewDisplay:
     deleting = case.proposed.status == Status.DELETED
     return ReviewDisplay(
         review=case.review,
-        sentence=" ".join(filter(None, [what_happened(case), why_it_waits(case)])),
+        sentence=" ".join(filter(None, [_what_happened(case), _why_it_waits(case)])),
         template="memory/review.html",
         context={
             "case": case,
-            "pairs": [side_by_side(case, finding) for finding in case.blocking],
+            "pairs": [_side_by_side(case, finding) for finding in case.blocking],
             "comparison": compare_states(case.cell.state, case.proposed) if case.is_change else None,
             "reach": scopes.describe(case.proposed if case.proposed.mandatory else case.cell),
             "deleting": deleting,
@@ -51,7 +51,7 @@ def versions_of(cells: list[Cell]) -> dict[str, int]:
     return {str(cell.id): cell.version for cell in cells}
 
 
-def side_by_side(case: Case, finding: Finding) -> dict[str, Any]:
+def _side_by_side(case: Case, finding: Finding) -> dict[str, Any]:
     judgement = finding.judgement if finding.cause == holds.CONFLICT else None
     existing, clash = masked(finding.rule.content), judgement and judgement.clash
     marks = judgement.marks_b if judgement else []
@@ -68,7 +68,7 @@ def side_by_side(case: Case, finding: Finding) -> dict[str, Any]:
     }
 
 
-def what_happened(case: Case) -> str:
+def _what_happened(case: Case) -> str:
     author = case.review.actor
     who = f"The agent {author}" if author.is_agent else str(author)
     noun = "rule" if case.cell.mandatory else "protected entry" if case.cell.protected else "entry"
@@ -84,7 +84,7 @@ def what_happened(case: Case) -> str:
     return f"{who} asks to {'change' if case.cell.status == Status.ACTIVE else 'bring back'} {an_entry}."
 
 
-def why_it_waits(case: Case) -> str:
+def _why_it_waits(case: Case) -> str:
     if not (case.check and case.review.is_open):
         return ""
     if case.check.judge_problem and case.blocking:

@@ -18,8 +18,8 @@ from memory.storage.reads import all_versions
 
 
 def undo_decision(review: Review, actor: Actor, reason: str) -> None:
-    revision, states = book.revision(), as_before(review)
-    require_allowed(review, states)
+    revision, states = book.revision(), _as_before(review)
+    _require_allowed(review, states)
     with transaction.atomic():
         if book.lock() != revision:
             raise Stale("The rules changed while this was checked, so nothing was undone. Try again.")
@@ -41,8 +41,10 @@ def undo_decision(review: Review, actor: Actor, reason: str) -> None:
         reviews.reopen(review, actor, reason)
 
 
-def as_before(review: Review) -> dict[Cell, CellState]:
-    made = all_versions().filter(cell__in=concerned(review), review=review, created_at__gt=triage.decided_since(review))
+def _as_before(review: Review) -> dict[Cell, CellState]:
+    made = all_versions().filter(
+        cell__in=_concerned(review), review=review, created_at__gt=triage.decided_since(review)
+    )
     states = {}
     for version in made.exclude(number=1):
         cell, before = (
@@ -61,12 +63,12 @@ def as_before(review: Review) -> dict[Cell, CellState]:
     return states
 
 
-def concerned(review: Review) -> list[UUID]:
+def _concerned(review: Review) -> list[UUID]:
     pair = Contradiction.objects.filter(review=review).values_list("older", flat=True)
     return [review.subject_id, *pair, *(UUID(each[0]) for each in review.details.get("beside", []))]
 
 
-def pair_as_found(review: Review, states: dict[Cell, CellState]) -> list[UUID]:
+def _pair_as_found(review: Review, states: dict[Cell, CellState]) -> list[UUID]:
     if not (found := Contradiction.objects.filter(review=review).first()):
         return []
     for cell, number in [(found.older, found.older_version), (found.newer, found.newer_version)]:
@@ -76,13 +78,13 @@ def pair_as_found(review: Review, states: dict[Cell, CellState]) -> list[UUID]:
     return [found.older_id, found.newer_id]
 
 
-def require_allowed(review: Review, states: dict[Cell, CellState]) -> None:
+def _require_allowed(review: Review, states: dict[Cell, CellState]) -> None:
     critical = any(cell.state.is_critical_rule or state.is_critical_rule for cell, state in states.items())
     if critical and constitution.current().conflicts.second_approver:
         raise Conflict("A critical rule needs two people, so one cannot undo this. Change the rule instead.")
     seen = {UUID(id): number for id, number, _ in review.details.get("beside", [])}
     unmoved = [cell.id for cell in Cell.objects.filter(pk__in=seen) if cell.version == seen[cell.id]]
-    together = [*(cell.id for cell in states), *unmoved, *pair_as_found(review, states)]
+    together = [*(cell.id for cell in states), *unmoved, *_pair_as_found(review, states)]
     for cell, state in states.items():
         check = holds.needs_check(cell.state, state) and holds.check_rule(state, cell.id, but=together)
         if check and check.holds:

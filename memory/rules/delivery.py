@@ -62,8 +62,8 @@ def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files:
 def candidates(actor: Actor, stated: Collection[str], condition: Q) -> list[Cell]:
     """Rules and critical entries, in order. The stand-ins of withheld rules are there whatever the condition."""
     cells = visible_cells(actor).live().filter(Q(mandatory=True) | Q(priority=Priority.CRITICAL))
-    cells = cells.filter(condition, Q(mandatory=False) | binding(actor, stated))
-    standing_in = {each.cell_id: each.as_cell() for each in stand_ins(readable(actor) & binding(actor, stated))}
+    cells = cells.filter(condition, Q(mandatory=False) | _binding(actor, stated))
+    standing_in = {each.cell_id: each.as_cell() for each in stand_ins(readable(actor) & _binding(actor, stated))}
     found = {cell.id: cell for cell in withhold_altered(cells.with_related())} | standing_in
     return by_priority(sorted(found.values(), key=lambda cell: cell.sequence))
 
@@ -98,7 +98,7 @@ def not_ruled_out(given: Collection[str]) -> Q:
     return Q(*(in_dimension(given, name) for name in tags.RESTRICTING if tags.within(given, name)))
 
 
-def binding(actor: Actor, stated: Collection[str]) -> Q:
+def _binding(actor: Actor, stated: Collection[str]) -> Q:
     """A restricted rule binds its audience, which need not include its owner."""
     if not actor.is_person:
         return access.addressed_to(actor)

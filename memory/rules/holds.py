@@ -112,7 +112,9 @@ def check_rule(
     try:
         judged = judge_against(state, overlapping.filter(withheld=False), unsaved)
     except ModelUnavailable as error:
-        return Check(revision, held_by_all(state, [*withhold_altered(overlapping), *unsaved], UNJUDGED, []), str(error))
+        return Check(
+            revision, _held_by_all(state, [*withhold_altered(overlapping), *unsaved], UNJUDGED, []), str(error)
+        )
     accepted = accepted_beside(state.content, [rule for rule, found in judged.judgements.items() if found.is_conflict])
     findings = [
         Finding(rule, judgement, CONFLICT if judgement.is_conflict and rule not in accepted else "")
@@ -123,14 +125,14 @@ def check_rule(
             *withhold_altered(overlapping.filter(pk__in=unreadable)),
             *(rule for rule in unsaved if rule.id in unreadable),
         ]
-        findings = held_by_all(state, others, UNJUDGED, findings)
+        findings = _held_by_all(state, others, UNJUDGED, findings)
     if constitution.current().conflicts.hold == "overlap":
         others = [*withhold_altered(overlapping.filter(tags__overlap=list(state.tags))), *unsaved]
-        findings = held_by_all(state, [rule for rule in others if {*rule.tags} & {*state.tags}], SHARED_TAG, findings)
+        findings = _held_by_all(state, [rule for rule in others if {*rule.tags} & {*state.tags}], SHARED_TAG, findings)
     return Check(revision, findings)
 
 
-def held_by_all(state: CellState, rules: list[Cell], cause: str, findings: list[Finding]) -> list[Finding]:
+def _held_by_all(state: CellState, rules: list[Cell], cause: str, findings: list[Finding]) -> list[Finding]:
     """Add `rules` as causes for a hold. One is enough, so only those most alike in scope are listed."""
     triggers = scopes.triggers_of(state)
     candidates = sorted(rules, key=lambda rule: (-len(scopes.triggers_of(rule) & triggers), -rule.sequence))

@@ -31,17 +31,17 @@ def copy_for(actor: Actor, known: UUID | None) -> Copy:
     wanted = Q(mandatory=True) & in_dimension(stated, "agent")
     if known == revision:
         wanted &= ~Q(visibility=Visibility.SHARED, scope__contains=[tags.unrestricted("agent")])
-    rules = [each for each in candidates(actor, stated, wanted) if reaches(each, stated)]
-    own = [rule for rule in rules if not is_common(rule)]
+    rules = [each for each in candidates(actor, stated, wanted) if _reaches(each, stated)]
+    own = [rule for rule in rules if not _is_common(rule)]
     if known == revision:
         return Copy(revision, stated, own, None, None)
-    return Copy(revision, stated, own, list(filter(is_common, rules)), vocabulary.listed_cues())
+    return Copy(revision, stated, own, list(filter(_is_common, rules)), vocabulary.listed_cues())
 
 
-def reaches(rule: Cell, stated: set[str]) -> bool:
+def _reaches(rule: Cell, stated: set[str]) -> bool:
     named = tags.within(rule.tags, "agent")
     return not named or bool(named & stated)
 
 
-def is_common(rule: Cell) -> bool:
+def _is_common(rule: Cell) -> bool:
     return rule.visibility == Visibility.SHARED and not tags.within(rule.tags, "agent")

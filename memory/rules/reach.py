@@ -100,7 +100,7 @@ def impact(new: CellState | None, old: CellState | None, rivals: Sequence[Cell] 
     found: dict[tuple[Line, ...], list[Actor]] = defaultdict(list)
     for agent in readers():
         lines = [
-            Line(sign, state.content, cost(state), when_for(state, agent), replaced)
+            Line(sign, state.content, cost(state), _when_for(state, agent), replaced)
             for sign, state, replaced in changes
             if state and state.in_force and binds(state, agent)
         ]
@@ -108,7 +108,7 @@ def impact(new: CellState | None, old: CellState | None, rivals: Sequence[Cell] 
     return [Impact(lines, agents) for lines, agents in sorted(found.items(), key=lambda each: -len(each[1])) if lines]
 
 
-def when_for(rule: CellState, agent: Actor) -> str:
+def _when_for(rule: CellState, agent: Actor) -> str:
     if binds(rule, agent) == ALWAYS:
         return "on every task"
     stated = stated_tags(agent, ())

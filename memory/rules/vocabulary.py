@@ -22,7 +22,7 @@ def listed_cues() -> list[Cue]:
 
 
 @lru_cache(maxsize=1)
-def detector(revision: UUID) -> tuple[Detector, set[str]]:
+def _detector(revision: UUID) -> tuple[Detector, set[str]]:
     listed = listed_cues()
     in_use = Cell.objects.in_force().annotate(tag=Func("tags", function="unnest")).values_list("tag", flat=True)
     unlisted = map(Cue, tags.within(in_use.distinct(), *tags.TRIGGERING))
@@ -33,7 +33,7 @@ def detect(text: str, files: Collection[str]) -> tuple[set[str], set[str]]:
     """The tags found, and those of them that only some rule knows, which may be hidden from the caller."""
     if not text and not files:
         return set(), set()
-    finder, listed = detector(book.revision())
+    finder, listed = _detector(book.revision())
     found = finder.detect(text, files)
     return found, found - listed
 

@@ -51,24 +51,24 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased
     """With `text`, only that goes, and the cell stays in use. Without, all of it goes, and the cell is deleted."""
     with audit.refusals(actor, "cell.erase", cell_id), transaction.atomic():
         actor.require_admin("erase text")
-        require_sensible(reason, text)
+        _require_sensible(reason, text)
         book.lock()
         locked = Cell.objects.with_related().select_for_update(no_key=True, of=["self"]).order_by("sequence")
-        cells = list(locked.filter(pk__in=with_copies(reads.get_cell(actor, cell_id))))
-        spared = [cell for cell in cells if not text and cell.id != cell_id and has_moved_on(cell)]
+        cells = list(locked.filter(pk__in=_with_copies(reads.get_cell(actor, cell_id))))
+        spared = [cell for cell in cells if not text and cell.id != cell_id and _has_moved_on(cell)]
         cells = [cell for cell in cells if cell not in spared]
         ids = [cell.id for cell in cells]
-        texts = {each for cell in cells for each in payloads_of(cell)} | set(notes_on_contradictions(ids))
+        texts = {each for cell in cells for each in payloads_of(cell)} | set(_notes_on_contradictions(ids))
         texts |= {each for hook in ERASURE_HOOKS.values() for each in hook.copies(ids)}
-        remains_in = labels_that_hold(text, ids)
-        if text and not any(holds(each, text) for each in texts):
+        remains_in = _labels_that_hold(text, ids)
+        if text and not any(_holds(each, text) for each in texts):
             only = (
                 remains_in and f"That text is only in this entry's {' and '.join(remains_in)}, which cannot be erased."
             )
             raise Conflict(only or "No version of this entry has that text.", code="nothing_to_erase")
-        digests = {digest for each in texts for digest in embedded_parts(each.content)}
+        digests = {digest for each in texts for digest in _embedded_parts(each.content)}
         for cell in cells:  # First, while the cell still agrees with its last version.
-            store.change(store.Step(actor, cell, without(cell, text), "erased", reason))
+            store.change(store.Step(actor, cell, _without(cell, text), "erased", reason))
         tombstone = payloads.erase(
             actor=actor,
             subject_id=cell_id,
@@ -77,12 +77,12 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased
             payloads=Payload.objects.filter(pk__in=[each.pk for each in texts]).select_for_update(no_key=True),
             kept={name for hook in ERASURE_HOOKS.values() for name in hook.needed},
         )
-        forget_traces(cells, digests)
-    elsewhere = mentions(text) if text else [cell.get_absolute_url() for cell in spared]
+        _forget_traces(cells, digests)
+    elsewhere = _mentions(text) if text else [cell.get_absolute_url() for cell in spared]
     return Erased(tombstone, cells, elsewhere, remains_in)
 
 
-def require_sensible(reason: str, text: str) -> None:
+def _require_sensible(reason: str, text: str) -> None:
     if not reason.strip():
         raise Invalid(reason="Say why, for the tombstone.")
     if text and (len(text.strip()) < SHORTEST or text.lower() in ERASED):
@@ -91,7 +91,7 @@ def require_sensible(reason: str, text: str) -> None:
         raise Invalid(reason="The reason is kept, so it may not hold the text.")
 
 
-def with_copies(cell: Cell) -> set[UUID]:
+def _with_copies(cell: Cell) -> set[UUID]:
     """It, and the rewordings that were folded into it or that it was folded into; or the chunks that it heads."""
     if cell.metadata.get(TIER) == DOCUMENT:
         return {cell.id, *Cell.objects.filter(of_document(cell)).values_list("pk", flat=True)}
@@ -103,47 +103,47 @@ def with_copies(cell: Cell) -> set[UUID]:
     return found
 
 
-def has_moved_on(copy: Cell) -> bool:
+def _has_moved_on(copy: Cell) -> bool:
     """It is now more than a copy, so erasing all of it is a decision of its own."""
     rewritten = any(each.payload.content != copy.content for each in copy.versions.all())
     return TIER not in copy.metadata and (copy.is_locked or rewritten)
 
 
-def embedded_parts(text: str) -> set[UUID]:
+def _embedded_parts(text: str) -> set[UUID]:
     """The judge keeps a vector of each statement too, and in release 0.1.0 it kept one of each sentence."""
     parts = [text, text.strip(), *(text[start:end] for start, end in sentences(text))]
     return set(map(text_digest, [*parts, *(statement.text for statement in statements(masked(text)))]))
 
 
-def notes_on_contradictions(ids: Collection[UUID]) -> Iterable[Payload]:
+def _notes_on_contradictions(ids: Collection[UUID]) -> Iterable[Payload]:
     """Such a review is filed under the newer cell."""
     return Payload.objects.filter(pk__in=Contradiction.objects.filter(older__in=ids).values("review__note"))
 
 
-def holds(payload: Payload, text: str) -> bool:
+def _holds(payload: Payload, text: str) -> bool:
     return redacted(whole := [payload.content, payload.reason, payload.metadata], text) != whole
 
 
-def labels_that_hold(text: str, ids: Collection[UUID]) -> list[str]:
+def _labels_that_hold(text: str, ids: Collection[UUID]) -> list[str]:
     """They are sealed into each version, and kept with each proposed edit. With no text, any label counts."""
     versions = CellVersion.objects.filter(cell__in=ids)
     held: list[Mapping[str, object]] = list(versions.values("tags", "paths", "anchors").distinct())
     held += [{"scene": each} for each in versions.values_list("scene__name", "scene__description").distinct()]
     held += filter(None, Review.objects.filter(subject_id__in=ids).values_list("details__changes", flat=True))
     return [
-        name for name in LABELS if any(fold(text) in fold(word) for each in held for word in words_in(each.get(name)))
+        name for name in LABELS if any(fold(text) in fold(word) for each in held for word in _words_in(each.get(name)))
     ]
 
 
-def words_in(label: object) -> list[str]:
+def _words_in(label: object) -> list[str]:
     if isinstance(label, dict):  # An anchor, whose hashes are nobody's text.
-        return words_in([label[name] for name in PLACE])
+        return _words_in([label[name] for name in PLACE])
     if isinstance(label, list | tuple):
-        return [word for each in label for word in words_in(each)]
+        return [word for each in label for word in _words_in(each)]
     return [str(label)] if label else []
 
 
-def without(cell: Cell, text: str) -> CellState:
+def _without(cell: Cell, text: str) -> CellState:
     if not text:
         return replace(cell.state, content=ERASED, metadata={}, status=Status.DELETED)
     state = replace(cell.state, content=redacted(cell.content, text), metadata=redacted(cell.metadata, text))
@@ -155,7 +155,7 @@ def without(cell: Cell, text: str) -> CellState:
     return replace(state, status=Status.DELETED)
 
 
-def forget_traces(cells: list[Cell], digests: Collection[UUID]) -> None:
+def _forget_traces(cells: list[Cell], digests: Collection[UUID]) -> None:
     """What was computed from the text."""
     for cell in cells:
         index.rebuild(cell)
@@ -165,7 +165,7 @@ def forget_traces(cells: list[Cell], digests: Collection[UUID]) -> None:
     RuleImport.objects.unaccepted().delete()
 
 
-def mentions(text: str) -> list[str]:
+def _mentions(text: str) -> list[str]:
     """Encrypted cells are matched by their present words alone."""
     plain = Q(content__icontains=text) | Q(metadata_json__icontains=text) | Q(reason__icontains=text)
     versions = CellVersion.objects.filter(payload__in=Payload.objects.filter(plain, cipher_key=""))

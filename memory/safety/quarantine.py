@@ -35,7 +35,7 @@ class QuarantineReview(AboutProposedState):
     outcomes = {RELEASE.name: "Released.", REJECT.name: "Rejected. No agent gets it."}
 
     def show(self, review: Review) -> ReviewDisplay:
-        return show(Case.of(review, judged=False))
+        return _show(Case.of(review, judged=False))
 
     def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
         case: Case = display.context["case"]
@@ -62,7 +62,7 @@ def _apply_or_hold(case: Case, decision: Decision, check: Check | None, embedded
     policy = constitution.current()
     if not kind and ((check and check.holds) or pending.required_kind(decision.actor, state, policy, cell.state)):
         kind = pending.HELD_EDIT if case.is_change else pending.HELD_RULE
-    writer, reason = writer_of(review), review.payload.reason
+    writer, reason = _writer_of(review), review.payload.reason
     if kind and case.is_change:
         review.details["led_to"] = str(pending.hold_change(writer, kind, cell, state, reason, check).id)
         return review.save(update_fields=["details"])
@@ -89,14 +89,14 @@ def quarantine_now(*, actor: Actor, cell_id: UUID, version: int, reason: str) ->
         return pending.open_on(actor, pending.QUARANTINE, cell, state, reason, None, "", details)
 
 
-def writer_of(review: Review) -> Actor:
+def _writer_of(review: Review) -> Actor:
     return Actor(review.actor, key=review.key, session_id=review.session_id)
 
 
-def show(case: Case) -> ReviewDisplay:
+def _show(case: Case) -> ReviewDisplay:
     review, cell = case.review, case.cell
     texts = screening.texts_of(
-        case.proposed, writer_of(review), review.payload.reason, cell.state if case.is_change else None
+        case.proposed, _writer_of(review), review.payload.reason, cell.state if case.is_change else None
     )
     flags = screening.flags_in(texts)
     kinds = {flag.kind for each in flags.values() for flag in each}

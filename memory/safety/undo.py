@@ -91,24 +91,24 @@ class Result:
 
 def preview(actor: Actor, target: Target) -> Preview:
     actor.require_reviewer("undo an agent's writes")
-    items = list(islice(items_of(target), AT_ONCE + 1))
+    items = list(islice(_items_of(target), AT_ONCE + 1))
     requests = Review.objects.open().filter(target.condition, details__has_key="changes").select_related("payload")
     others = [each for written_by in UNDO_SOURCES.values() for each in written_by(target)]
     return Preview(items[:AT_ONCE], list(requests), others, len(items) > AT_ONCE or len(others) >= AT_ONCE)
 
 
-def items_of(target: Target) -> Iterator[Item]:
+def _items_of(target: Target) -> Iterator[Item]:
     asked = Review.objects.filter(target.condition, status=Review.Status.APPROVED)
     theirs = CellVersion.objects.filter(target.condition | Q(review__in=list(asked.values_list("id", flat=True))))
     versions = all_versions().filter(cell__in=theirs.values("cell")).order_by("-cell__sequence", "number")
     versions = versions.annotate(theirs=Exists(theirs.filter(pk=OuterRef("pk"))))
     for _, group in groupby(versions.iterator(AT_ONCE), attrgetter("cell_id")):
-        if item := item_of(list(group), theirs):
+        if item := _item_of(list(group), theirs):
             yield item
-            yield from displaced_by(item, theirs)
+            yield from _displaced_by(item, theirs)
 
 
-def item_of(versions: list[Any], theirs: QuerySet[CellVersion]) -> Item | None:
+def _item_of(versions: list[Any], theirs: QuerySet[CellVersion]) -> Item | None:
     cell, first = versions[-1].as_cell(), next(i for i, version in enumerate(versions) if version.theirs)
     state = cell.state
     if first == 0:
@@ -131,7 +131,7 @@ def item_of(versions: list[Any], theirs: QuerySet[CellVersion]) -> Item | None:
     return Item(cell, state, others[-1].actor if others else None) if state.difference_from(cell.state) else None
 
 
-def displaced_by(item: Item, theirs: QuerySet[CellVersion]) -> Iterator[Item]:
+def _displaced_by(item: Item, theirs: QuerySet[CellVersion]) -> Iterator[Item]:
     """What gave way to a text that is now taken back."""
     if item.action == "delete" or item.state.content != item.cell.content:
         since = theirs.filter(cell=item.cell.id).earliest("number").created_at

@@ -43,12 +43,12 @@ def by_the_judge(texts: Sequence[str]) -> Matrix:
 
 
 @cache
-def weights() -> dict[str, Any]:
+def _weights() -> dict[str, Any]:
     return json.loads(WEIGHTS.read_text(encoding="utf-8"))
 
 
-def by_words(text: str) -> float:
-    first = weights()["stages"][0]
+def _by_words(text: str) -> float:
+    first = _weights()["stages"][0]
     return first["bias"] + math.fsum(first["weights"].get(feature, 0) for feature in features(text.casefold()))
 
 
@@ -62,21 +62,21 @@ def windows(text: str) -> list[Span]:
 
 def injections_in(text: str, *, in_bulk: bool = False) -> list[tuple[Span, str]]:
     spans = windows(text)
-    scores = {span: by_words(plain(text[slice(*span)])) for span in spans}
+    scores = {span: _by_words(plain(text[slice(*span)])) for span in spans}
     handicap = math.log(len(spans) or 1) / 2  # A long text has more chances to look bad by accident.
     # One of a document's thousands of chunks has more still, so each stage asks more of it.
     gate, handicap = (2 * handicap,) * 2 if in_bulk else (0, handicap)
     for span in sorted(spans, key=scores.__getitem__, reverse=True)[:MOST_WINDOWS]:
-        if margin(plain(text[slice(*span)]), scores[span], gate) > handicap:
-            return [(worst_sentence(text, span), REASON)]
+        if _margin(plain(text[slice(*span)]), scores[span], gate) > handicap:
+            return [(_worst_sentence(text, span), REASON)]
     return []
 
 
-def margin(text: str, words: float, gate: float = 0) -> float:
+def _margin(text: str, words: float, gate: float = 0) -> float:
     """By how much the last stage that ran finds it an injection."""
-    stage, score = weights()["stages"][0], words
+    stage, score = _weights()["stages"][0], words
     with suppress(ModelUnavailable):
-        second, third = weights()["stages"][1:]
+        second, third = _weights()["stages"][1:]
         if score >= stage["pass_below"] + gate and matches(SCREEN, embedded, second["fingerprint"]):
             stage, score = second, float(np.r_[score, embedded([text])[0]] @ second["weights"]) + second["bias"]
             if score >= stage["pass_below"] + gate and classifier.is_fine_tuned():
@@ -91,6 +91,6 @@ def _remembered(text: str, model: str) -> float:
     return float(by_the_judge([text])[0])
 
 
-def worst_sentence(text: str, window: Span) -> Span:
+def _worst_sentence(text: str, window: Span) -> Span:
     spans = [(window[0] + i, window[0] + j) for i, j in sentences(text[slice(*window)])]
-    return max(spans, key=lambda span: by_words(plain(text[slice(*span)])), default=window)
+    return max(spans, key=lambda span: _by_words(plain(text[slice(*span)])), default=window)

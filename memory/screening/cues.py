@@ -82,7 +82,7 @@ def features(text: str) -> set[str]:
     roles = [
         word
         if word == "ADDRESS"
-        else role_of(word) or ("\u3040" <= word <= "\u9fff" and unspaced_role(words[i : i + 3]))
+        else role_of(word) or ("\u3040" <= word <= "\u9fff" and _unspaced_role(words[i : i + 3]))
         for i, word in enumerate(words)
     ]
     abstract = ["^", *(role or word for role, word in zip(roles, words, strict=True))]
@@ -95,5 +95,5 @@ def features(text: str) -> set[str]:
     return found - FILLERS | {f"{a}&{b}" for a, b in combinations(sorted({role for _, role in placed}), 2)}
 
 
-def unspaced_role(characters: list[str]) -> str:
+def _unspaced_role(characters: list[str]) -> str:
     return role_of("".join(characters)) or role_of("".join(characters[:2]))

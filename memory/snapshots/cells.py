@@ -29,7 +29,7 @@ class Planned:
 
     @property
     def change(self) -> Change:
-        return replace(change_of(self.cell, self.cell.state, self.state), skipped=self.skipped)
+        return replace(_change_of(self.cell, self.cell.state, self.state), skipped=self.skipped)
 
 
 def versions_in(moves: Moves) -> dict[tuple[UUID, int], CellVersion]:
@@ -39,7 +39,7 @@ def versions_in(moves: Moves) -> dict[tuple[UUID, int], CellVersion]:
     return {(each.cell_id, each.number): each for each in reads.all_versions().filter(wanted)}
 
 
-def change_of(cell: Cell, old: CellState | None, new: CellState | None) -> Change:
+def _change_of(cell: Cell, old: CellState | None, new: CellState | None) -> Change:
     before, after = (present_state(each) if each else {} for each in (old, new))
     names = list(new.difference_from(old)) if old and new else ["content"]
     fields = {name: (before.get(name), after.get(name)) for name in names}
@@ -48,17 +48,17 @@ def change_of(cell: Cell, old: CellState | None, new: CellState | None) -> Chang
     return Change("rule" if binding else "cell", cell.id, str(cell), cell.get_absolute_url(), what, fields, binding)
 
 
-def compare(moves: Moves) -> Iterator[Change]:
+def _compare(moves: Moves) -> Iterator[Change]:
     versions = versions_in(moves)
     for id, move in moves.items():
         old, new = (versions[id, number].as_cell() if (id, number) in versions else None for number in move)
         if (cell := new or old) and (
-            change := change_of(cell, old.state if old else None, new.state if new else None)
+            change := _change_of(cell, old.state if old else None, new.state if new else None)
         ).fields:
             yield change
 
 
-def planned(moves: Moves) -> list[Planned]:
+def _planned(moves: Moves) -> list[Planned]:
     versions, erased, found = versions_in(moves), wholly_erased(moves), []
     plain = set(Collection.objects.filter(cipher_key="").values_list("name", flat=True))
     for cell in Cell.objects.with_related().filter(pk__in=moves).order_by("sequence"):
@@ -79,10 +79,10 @@ def planned(moves: Moves) -> list[Planned]:
             "That version was altered outside OpenMemo.": moves[cell.id].new and not (then and then.is_sealed),
         }
         found.append(Planned(cell, state, next((reason for reason, applies in reasons.items() if applies), "")))
-    return without_twins(found)
+    return _without_twins(found)
 
 
-def without_twins(plan: list[Planned]) -> list[Planned]:
+def _without_twins(plan: list[Planned]) -> list[Planned]:
     moving = [each for each in plan if not each.skipped]
     identities = {each.cell.id: each.state.identity(each.cell.owner_id) for each in moving if each.state.status in LIVE}
     staying = Cell.objects.filter(identity__in=identities.values(), status__in=LIVE)
@@ -93,16 +93,16 @@ def without_twins(plan: list[Planned]) -> list[Planned]:
         twin = identity is not None and identity in taken
         found.append(replace(each, skipped="The same text is stored again, and that one stays.") if twin else each)
         taken.add(identity)
-    return found if found == plan else without_twins(found)  # One that stays keeps its text from the others.
+    return found if found == plan else _without_twins(found)  # One that stays keeps its text from the others.
 
 
-def plan(moves: Moves) -> list[Change]:
-    return [each.change for each in planned(moves)]
+def _plan(moves: Moves) -> list[Change]:
+    return [each.change for each in _planned(moves)]
 
 
-def restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
+def _restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
     """The rules that come back were in force together. Each is checked against any that the restore cannot move."""
-    steps = planned(moves)
+    steps = _planned(moves)
     moving = [each for each in steps if not each.skipped]
     strangers = {each.cell.id for each in steps if each.skipped and each.cell.state.in_force}
     changes = {each.cell.id: each.change for each in steps}
@@ -125,4 +125,4 @@ def restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
     return list(changes.values())
 
 
-CELLS = SnapshotKind("memory_cell", compare, plan, restore)
+CELLS = SnapshotKind("memory_cell", _compare, _plan, _restore)

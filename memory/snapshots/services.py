@@ -109,7 +109,7 @@ def commit(*, actor: Actor, label: str) -> Snapshot:
     return made
 
 
-def amendments(old: State, new: State) -> list[Change]:
+def _amendments(old: State, new: State) -> list[Change]:
     fields = constitution.differences(*(constitution.numbered(each.constitution) for each in (old, new)))
     return [Change("constitution", None, "The constitution", "/settings/constitution", CHANGED, fields, True)] * bool(
         fields
@@ -120,21 +120,21 @@ def diff(old: Snapshot, new: Snapshot | None) -> Changes:
     """Without `new`, up to the present."""
     a, b = State.of(old), State.of(new) if new else State.now()
     return Changes.of(
-        [*amendments(a, b), *(c for name, kind in SNAPSHOT_KINDS.items() for c in kind.compare(a.moves_to(b, name)))]
+        [*_amendments(a, b), *(c for name, kind in SNAPSHOT_KINDS.items() for c in kind.compare(a.moves_to(b, name)))]
     )
 
 
-def planned(now: State, then: State) -> Changes:
+def _planned(now: State, then: State) -> Changes:
     return Changes.of(
-        [*amendments(now, then), *(c for name, k in SNAPSHOT_KINDS.items() for c in k.plan(now.moves_to(then, name)))]
+        [*_amendments(now, then), *(c for name, k in SNAPSHOT_KINDS.items() for c in k.plan(now.moves_to(then, name)))]
     )
 
 
 def preview(snapshot: Snapshot) -> Changes:
     for _ in range(TRIES):
         with suppress(Stale):
-            return planned(State.now(), State.of(snapshot))
-    return planned(State.now(), State.of(snapshot))
+            return _planned(State.now(), State.of(snapshot))
+    return _planned(State.now(), State.of(snapshot))
 
 
 def restore(*, actor: Actor, snapshot: Snapshot, token: str | None = None) -> tuple[Snapshot, Changes]:
@@ -143,16 +143,16 @@ def restore(*, actor: Actor, snapshot: Snapshot, token: str | None = None) -> tu
         actor.require_admin("restore a snapshot")
         for _ in range(TRIES):
             with suppress(Stale), transaction.atomic():
-                return go_back(actor, snapshot, token)
+                return _go_back(actor, snapshot, token)
         raise Stale("Entries kept changing under the restore, so nothing was restored. Try again.")
 
 
-def go_back(actor: Actor, snapshot: Snapshot, token: str | None) -> tuple[Snapshot, Changes]:
+def _go_back(actor: Actor, snapshot: Snapshot, token: str | None) -> tuple[Snapshot, Changes]:
     book.lock()
     hold_lock("constitution")
     before = commit(actor=actor, label=f"Before restoring {snapshot.label}"[:200])
     now, then, reason = State.of(before), State.of(snapshot), f"Back to the snapshot {snapshot.id}."
-    if token is not None and token != planned(now, then).token:
+    if token is not None and token != _planned(now, then).token:
         raise Conflict("Rules or the constitution have changed since the preview. Look at it again.", code="stale")
     done = [
         change
@@ -160,6 +160,6 @@ def go_back(actor: Actor, snapshot: Snapshot, token: str | None) -> tuple[Snapsh
         for change in kind.restore(actor, now.moves_to(then, name), reason)
     ]
     constitution.amend(actor=actor, changes=constitution.numbered(then.constitution).policy, reason=reason)
-    changes = Changes.of([*amendments(now, then), *done])
+    changes = Changes.of([*_amendments(now, then), *done])
     audit.record(actor, "snapshot.restore", snapshot.id, None, before=str(before.id), **changes.counts)
     return before, changes

@@ -51,7 +51,7 @@ def progress() -> Progress | None:
 def adopt_embedder() -> str:
     """At each start. Returns what an operator should know."""
     try:
-        adopt(embedder())
+        _adopt(embedder())
     except ModelUnavailable as error:
         if EMBEDDER.is_remote:  # So that the worker adopts it when it answers, even if it was used once before.
             newest = VectorSpace.objects.order_by("-adopted_at").values("pk")[:1]
@@ -60,7 +60,7 @@ def adopt_embedder() -> str:
     return str(progress() or "")
 
 
-def adopt(model: Embedder) -> None:
+def _adopt(model: Embedder) -> None:
     """Index this model's vectors, and queue every passage that has none."""
     embedded = Vector.objects.filter(space=model.space, digest=OuterRef("digest"))
     query, parameters = (
@@ -84,15 +84,15 @@ def embed_backlog() -> int:
     with suppress(ModelUnavailable):
         model = embedder()
         if not VectorSpace.objects.filter(pk=model.space).exists():  # It could not run at the start.
-            adopt(model)
+            _adopt(model)
         # While a change of model rolls out, a node that still has the old one must leave the queue alone.
         if VectorSpace.objects.latest("adopted_at").pk == model.space:
-            return embed_some(model) or drop_other_spaces(model)
+            return _embed_some(model) or _drop_other_spaces(model)
     return 0
 
 
 @transaction.atomic
-def embed_some(model: Embedder) -> int:
+def _embed_some(model: Embedder) -> int:
     waiting = WaitingPassage.objects.select_for_update(skip_locked=True).order_by("-pk")
     return embed_waiting(model, list(waiting.values_list("pk", flat=True)[:STEP]))
 
@@ -101,13 +101,13 @@ def embed_waiting(model: Embedder, ids: list[int]) -> int:
     """The caller has locked them."""
     if not ids:
         return 0
-    embedded = embed_missing(model, texts_of(ids))
+    embedded = embed_missing(model, _texts_of(ids))
     save(embedded, embedded.new)
     fetch("DELETE FROM memory_waitingpassage WHERE passage_id = ANY(%s)", [ids])
     return len(ids)
 
 
-def texts_of(passage_ids: list[int]) -> dict[UUID, str]:
+def _texts_of(passage_ids: list[int]) -> dict[UUID, str]:
     found = fetch(
         "SELECT v.payload_id, array_agg(ARRAY[p.start, p.end]) FROM memory_passage p JOIN memory_cellversion v ON "
         "v.cell_id = p.cell_id AND v.number = p.since_version WHERE p.id = ANY(%s) GROUP BY v.payload_id",
@@ -118,7 +118,7 @@ def texts_of(passage_ids: list[int]) -> dict[UUID, str]:
     return {digest: text for each in payloads for digest, text in to_embed(each.content, spans[each.id]).items()}
 
 
-def drop_other_spaces(model: Embedder) -> int:
+def _drop_other_spaces(model: Embedder) -> int:
     """Their rows stay, so that a node which still has such a model does not take it for a new one."""
     for space in VectorSpace.objects.exclude(pk=model.space).filter(emptied=False):
         with connection.cursor() as cursor:

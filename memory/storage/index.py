@@ -46,7 +46,7 @@ def add(cells: Sequence[Cell], embedded: Embedded) -> None:
             start=start,
             end=end,
             digest=text_digest(cell.content[start:end]),
-            terms=terms_of(cell.content[start:end], cell.cipher_key),
+            terms=_terms_of(cell.content[start:end], cell.cipher_key),
         )
         for cell in cells
         for start, end in passages(cell.content)
@@ -64,20 +64,20 @@ def add(cells: Sequence[Cell], embedded: Embedded) -> None:
         transaction.on_commit(lambda: BACKGROUND.take_on(deferred))
 
 
-def terms_of(text: str, key: str) -> list[int]:
+def _terms_of(text: str, key: str) -> list[int]:
     """Anyone could look up a plain hash in a dictionary, so an encrypted cell's are keyed."""
     return sorted(map(cipher(key).term_id if key else term_id, terms(text)))
 
 
-def texts_by_version(cell: Cell) -> dict[int, str]:
+def _texts_by_version(cell: Cell) -> dict[int, str]:
     return {each.number: each.payload.content for each in cell.versions.select_related("payload")}
 
 
 def respell(cell: Cell) -> None:
     """After a change of its key."""
-    texts, rows = texts_by_version(cell), list(cell.passages.all())
+    texts, rows = _texts_by_version(cell), list(cell.passages.all())
     for row in rows:
-        row.terms = terms_of(texts[row.since_version][row.start : row.end], cell.cipher_key)
+        row.terms = _terms_of(texts[row.since_version][row.start : row.end], cell.cipher_key)
     Passage.objects.bulk_update(rows, ["terms"])
 
 
@@ -85,7 +85,7 @@ def rebuild(cell: Cell) -> None:
     """From its history, leaving nothing of what that no longer says."""
     digests = set(cell.passages.values_list("digest", flat=True))
     cell.passages.all().delete()
-    add_history(cell, texts_by_version(cell))
+    add_history(cell, _texts_by_version(cell))
     drop_unused_vectors(digests)
 
 

@@ -51,15 +51,15 @@ def agrees(cell: Cell, last: CellVersion) -> bool:
         and cell.content_hash == CellState.hash_of(cell.content)
         and last.columns() == cell.columns()
         # jsonb respells numbers, so compare values and not text.
-        and as_floats(stored.metadata) == as_floats(cell.metadata)
+        and _as_floats(stored.metadata) == _as_floats(cell.metadata)
     )
 
 
-def as_floats(value: object) -> object:
+def _as_floats(value: object) -> object:
     if isinstance(value, dict):
-        return {name: as_floats(inner) for name, inner in value.items()}
+        return {name: _as_floats(inner) for name, inner in value.items()}
     if isinstance(value, list):
-        return [as_floats(inner) for inner in value]
+        return [_as_floats(inner) for inner in value]
     return float(value) if type(value) is int and abs(value) < 1e308 else value
 
 
@@ -67,13 +67,13 @@ def verify(cells: CellQuerySet) -> Iterator[Fault]:
     """Each altered cell is also withheld and queued."""
     position = 0
     while some := list(cells.filter(sequence__gt=position).order_by("sequence")[:AT_ONCE]):
-        position, versions = some[-1].sequence, versions_of(some)
+        position, versions = some[-1].sequence, _versions_of(some)
         for cell in some:
             if fault_in(cell, versions.get(cell.id, [])):
                 with transaction.atomic():  # Look again under its lock: it may have been edited between the reads.
                     cell = Cell.objects.select_for_update(no_key=True).get(pk=cell.pk)
-                    if (fault := fault_in(cell, versions_of([cell]).get(cell.id, []))) and fault.row_is_altered:
-                        withhold(cell)
+                    if (fault := fault_in(cell, _versions_of([cell]).get(cell.id, []))) and fault.row_is_altered:
+                        _withhold(cell)
                 if fault:
                     yield fault
 
@@ -83,7 +83,7 @@ def withhold_if_altered(cell: Cell) -> bool:
     return cell.withheld or any(fault.row_is_altered for fault in verify(Cell.objects.filter(pk=cell.pk)))
 
 
-def versions_of(cells: list[Cell]) -> dict[UUID, list[CellVersion]]:
+def _versions_of(cells: list[Cell]) -> dict[UUID, list[CellVersion]]:
     versions = CellVersion.objects.select_related("payload").filter(cell__in=cells).order_by("cell", "number")
     return {cell_id: list(group) for cell_id, group in groupby(versions, attrgetter("cell_id"))}
 
@@ -95,7 +95,7 @@ def verify_rules() -> int:
 
 
 @transaction.atomic
-def withhold(cell: Cell) -> None:
+def _withhold(cell: Cell) -> None:
     """The row stays as it was found, for a person to see."""
     if Cell.objects.filter(pk=cell.pk, version=cell.version, withheld=False).update(withheld=True):
         payload = payloads.about(cell.id, content=cell.content)
@@ -117,7 +117,7 @@ def withhold_altered(cells: Iterable[Cell]) -> list[Cell]:
         if cell.is_intact:
             found.append(cell)
             continue
-        withhold(cell)
+        _withhold(cell)
         good = last_verified(cell)
         # Only if it would have passed the same filters.
         if good and good.mandatory and good.columns() == cell.columns():

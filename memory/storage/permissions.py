@@ -53,7 +53,7 @@ def require_allowed(actor: Actor, state: CellState, cell: Cell | None = None) ->
     # An agent's rule is only a proposal, so a person sees these flags before they count.
     if not actor.can_review and not state.mandatory and (state.protected or state.priority == Priority.CRITICAL):
         raise Forbidden("Only a person can make an entry protected or critical.", code="locked")
-    if cell and not access.controls(actor, cell) and access_of(state) != access_of(cell.state):
+    if cell and not access.controls(actor, cell) and _access_of(state) != _access_of(cell.state):
         raise Forbidden("Only its owner and reviewers can change an entry's visibility, audience or editors.")
 
 
@@ -72,5 +72,5 @@ def require_collection(name: str) -> None:
         raise Invalid(collection=f"Unknown collection '{printable(name)}'. Use one of: {known}.")
 
 
-def access_of(state: CellState) -> tuple[str, set[str]]:
+def _access_of(state: CellState) -> tuple[str, set[str]]:
     return state.visibility, tags.within(state.tags, *tags.ACCESS)

@@ -74,7 +74,7 @@ class CellRecord(s.Serializer):
     versions = VersionRecord(many=True, allow_empty=False)
 
 
-def state_in(version: Json) -> CellState:
+def _state_in(version: Json) -> CellState:
     return CellState(**cleaned({name: version[name] for name in FIELDS}))
 
 
@@ -117,7 +117,7 @@ class Cells:
 
     def examine(self, record: Json, importing: Importing) -> str:
         require_in_order(versions := record["versions"])
-        for state in map(state_in, versions):
+        for state in map(_state_in, versions):
             state.validate()
             if state.collection not in importing.collections:
                 require_collection(state.collection)
@@ -134,20 +134,20 @@ class Cells:
         return "added"
 
     def add(self, record: Json, importing: Importing) -> None:
-        if state_in(record["versions"][-1]).mandatory:  # The rule book is locked for as short a time as it can be.
-            importing.last.append(partial(add_cell, record, importing))
+        if _state_in(record["versions"][-1]).mandatory:  # The rule book is locked for as short a time as it can be.
+            importing.last.append(partial(_add_cell, record, importing))
         else:
-            add_cell(record, importing)
+            _add_cell(record, importing)
 
 
-def add_cell(record: Json, importing: Importing) -> None:
+def _add_cell(record: Json, importing: Importing) -> None:
     cell = Cell(id=record["id"], owner=importing.principal(record["owner"]), uses=record["uses"])
     steps = [
         (
             store.Step(
                 Actor(importing.principal(v["actor"]), session_id=v["session_id"]),
                 cell,
-                state_in(v),
+                _state_in(v),
                 v["change"],
                 v["reason"],
             ),

@@ -17,7 +17,7 @@ from memory import encryption
 from memory.transfer.format import FORMAT, VERSION, Json
 
 
-def line(record: Json) -> str:
+def _line(record: Json) -> str:
     return (
         json.dumps(record, ensure_ascii=False, default=lambda v: v.isoformat() if isinstance(v, datetime) else str(v))
         + "\n"
@@ -30,17 +30,17 @@ def export(*, actor: Actor) -> Iterator[str]:
     if problem := encryption.status().problem:  # Once the stream has begun, it is too late to say so.
         raise Undecryptable(problem)
     audit.record(actor, "store.export")
-    return lines()
+    return _lines()
 
 
-def lines() -> Iterator[str]:
+def _lines() -> Iterator[str]:
     assert not connection.in_atomic_block
     counts: Counter[str] = Counter()
     with transaction.atomic():
         fetch("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-        yield line({"type": "header", "format": FORMAT, "version": VERSION, "exported_at": timezone.now()})
+        yield _line({"type": "header", "format": FORMAT, "version": VERSION, "exported_at": timezone.now()})
         for name, kind in EXPORT_KINDS.items():
             for record in kind.records():
                 counts[name] += 1
-                yield line({"type": name} | record)
-    yield line({"type": "end", "counts": counts})
+                yield _line({"type": name} | record)
+    yield _line({"type": "end", "counts": counts})

@@ -29,12 +29,12 @@ class Report:
     new_lines: set[int] = field(default_factory=set)
 
 
-def numbered(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+def _numbered(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     file.seek(0)
     return ((number, raw) for number, raw in enumerate(file, 1) if raw.strip())
 
 
-def parsed(raw: bytes) -> tuple[str, Json]:
+def _parsed(raw: bytes) -> tuple[str, Json]:
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not a number")
 
@@ -54,13 +54,13 @@ def parsed(raw: bytes) -> tuple[str, Json]:
     return str(name), validate(shape, record) if shape else record
 
 
-def require_header(raw: bytes) -> None:
+def _require_header(raw: bytes) -> None:
     if raw[:2] in (b"\xff\xfe", b"\xfe\xff"):
         raise Refusal("The file is in UTF-16, as PowerShell's > makes it. Export with `openmemo export FILE`.")
     if not raw:
         raise Refusal("The file is empty.")
     try:
-        name, header = parsed(raw)
+        name, header = _parsed(raw)
     except Invalid:  # JSON, but another program's.
         name, header = "", {}
     if name != "header" or header.get("format") != FORMAT:
@@ -71,19 +71,19 @@ def require_header(raw: bytes) -> None:
         )
 
 
-def examine(file: IO[bytes], importing: Importing) -> Report:
-    report, lines, ended = Report(notes=importing.notes), numbered(file), False
+def _examine(file: IO[bytes], importing: Importing) -> Report:
+    report, lines, ended = Report(notes=importing.notes), _numbered(file), False
     needed: dict[tuple[Any, UUID], int] = {}
     number, raw = next(lines, (1, b""))
     try:
-        require_header(raw)
+        _require_header(raw)
     except Refusal as refusal:
         return Report(problems=[(number, refusal.message)])
     for number, raw in lines:
         try:
-            name, record = parsed(raw)
+            name, record = _parsed(raw)
             if not (ended := name == "end") and name != "header":
-                take(name, record, number, importing, report)
+                _take(name, record, number, importing, report)
                 needed |= dict.fromkeys(EXPORT_KINDS[name].needs(record), number)
             elif ended and record.get("counts") != {kind: each.total() for kind, each in report.counts.items()}:
                 report.notes.append("The file does not have the number of records that it was written with.")
@@ -99,7 +99,7 @@ def examine(file: IO[bytes], importing: Importing) -> Report:
     return report
 
 
-def take(name: str, record: Json, number: int, importing: Importing, report: Report) -> None:
+def _take(name: str, record: Json, number: int, importing: Importing, report: Report) -> None:
     if record.get("id") in importing.seen:
         raise Invalid(id="An earlier line has the same id.")
     importing.seen.update(filter(None, [record.get("id")]))
@@ -114,11 +114,11 @@ def take(name: str, record: Json, number: int, importing: Importing, report: Rep
 def import_file(*, actor: Actor, file: IO[bytes], dry_run: bool = False, allow_plaintext: bool = False) -> Report:
     with audit.refusals(actor, "store.import"), advisory_lock("import"):
         actor.require_admin("import")
-        report = examine(file, importing := Importing(actor, allow_plaintext))
+        report = _examine(file, importing := Importing(actor, allow_plaintext))
         if dry_run or report.problems or not report.new_lines:
             return report
         with transaction.atomic():
-            for name, record in (parsed(raw) for number, raw in numbered(file) if number in report.new_lines):
+            for name, record in (_parsed(raw) for number, raw in _numbered(file) if number in report.new_lines):
                 EXPORT_KINDS[name].add(record, importing)
             for finish in importing.last:
                 finish()

@@ -67,7 +67,7 @@ def imports(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "memory/imports.html", context, status=form_status(request, refusal))
 
 
-def answers_for(entry: Entry) -> dict[str, tuple[str, dict[str, Any]]]:
+def _answers_for(entry: Entry) -> dict[str, tuple[str, dict[str, Any]]]:
     """How a flagged or conflicting entry can be settled: each answer's label, and the choice that it makes."""
     several, release = len(entry.conflicts) > 1, {"release": True} if entry.flags else {}
     harmless = "It is harmless. " * bool(entry.flags)
@@ -82,7 +82,7 @@ def answers_for(entry: Entry) -> dict[str, tuple[str, dict[str, Any]]]:
     return answers | {"skip": ("Leave this one out", {"ticked": False}), "later": ("Decide later, in the queue", {})}
 
 
-def choices_in(form: QueryDict, entries: list[Entry]) -> Iterator[dict[str, Any]]:
+def _choices_in(form: QueryDict, entries: list[Entry]) -> Iterator[dict[str, Any]]:
     ticked, rules = set(form.getlist("take")), set(form.getlist("rule"))
     for i, entry in enumerate(entries):
         choice = {"index": i, "ticked": str(i) in ticked, "add_tags": form.getlist(f"tag-{i}")}
@@ -92,7 +92,7 @@ def choices_in(form: QueryDict, entries: list[Entry]) -> Iterator[dict[str, Any]
                 "mandatory": str(i) in rules,
                 "content": unmasked(unix_lines(text), entry.content),
             }
-        if answer := answers_for(entry).get(form.get(f"settle-{i}", "")):
+        if answer := _answers_for(entry).get(form.get(f"settle-{i}", "")):
             choice |= answer[1]
         yield choice
 
@@ -107,7 +107,7 @@ def one_import(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         return redirect("imports")
     to_settle = [(i, entry) for i, entry in enumerate(planned.entries) if entry.flags or entry.conflicts]
     if request.method == "POST":
-        choices = list(choices_in(request.POST, planned.entries))
+        choices = list(_choices_in(request.POST, planned.entries))
         try:
             return redirect(importing.accept(actor=actor, import_id=id, choices=choices))
         except Refusal as error:
@@ -116,15 +116,15 @@ def one_import(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
                 vars(entry).update(choice)
     for i, entry in to_settle:
         chosen = request.POST.get(f"settle-{i}", "later")
-        vars(entry)["answers"] = [(name, label, name == chosen) for name, (label, _) in answers_for(entry).items()]
+        vars(entry)["answers"] = [(name, label, name == chosen) for name, (label, _) in _answers_for(entry).items()]
     context = {"row": row, "plan": planned, "to_settle": to_settle, "worker_is_up": schedules.worker_is_up}
     if "findings" in request.GET:
         return render(request, "memory/import_polled.html", context)
-    context |= {"refusal": refusal, **(results(actor, row, planned) if row.state == "done" else preview(planned))}
+    context |= {"refusal": refusal, **(_results(actor, row, planned) if row.state == "done" else _preview(planned))}
     return render(request, "memory/import.html", context, status=form_status(request, refusal))
 
 
-def preview(planned: Plan) -> dict[str, Any]:
+def _preview(planned: Plan) -> dict[str, Any]:
     shown = {i: entry for i, entry in enumerate(planned.entries) if entry.status not in ("unchanged", "removed")}
     return {
         "counts": Counter("moved" if entry.moved else entry.status for entry in planned.entries).items(),
@@ -133,7 +133,7 @@ def preview(planned: Plan) -> dict[str, Any]:
     }
 
 
-def results(actor: Actor, row: RuleImport, planned: Plan) -> dict[str, Any]:
+def _results(actor: Actor, row: RuleImport, planned: Plan) -> dict[str, Any]:
     noted = [entry for entry in planned.entries if entry.outcome and (entry.note or entry.status != "new")]
     return {
         "outcomes": importing.outcomes(row),

@@ -27,12 +27,12 @@ from memory.storage.backlog import progress
 OPTIONS = ("scene", "prefer_scene", "tags", "as_of", "top_k", "budget", "rerank")
 
 
-def agent_choices() -> list[tuple[str, str]]:
+def _agent_choices() -> list[tuple[str, str]]:
     return [("", "Everything (as a person)"), *Agent.objects.values_list("name", "name")]
 
 
 class RecallForm(Filters):
-    agent = forms.ChoiceField(label="As the agent", choices=agent_choices)
+    agent = forms.ChoiceField(label="As the agent", choices=_agent_choices)
     query = forms.CharField(
         widget=forms.SearchInput({"placeholder": "A question, or the task at hand", "data-key": "/", "dir": "auto"})
     )
@@ -60,13 +60,13 @@ def recall_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     context: dict[str, Any] = {"form": form, "embedding": progress()}
     if form.is_valid() and "query" in form.chosen:
         try:
-            context |= answer(keys.seen_as(actor, form.chosen.get("agent")), form.chosen)
+            context |= _answer(keys.seen_as(actor, form.chosen.get("agent")), form.chosen)
         except Refusal as refusal:
             add_refusal(form, refusal)
     return render(request, "memory/recall.html", context)
 
 
-def answer(reader: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
+def _answer(reader: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
     query, options = chosen["query"], {name: chosen[name] for name in OPTIONS if name in chosen}
     if chosen.get("view") == "story":
         story = reconstruct(
@@ -79,13 +79,13 @@ def answer(reader: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
     recalled = recall(reader, query, **options)
     return {
         "asked": True,
-        "results": list(map(shown, recalled.results)),
+        "results": list(map(_shown, recalled.results)),
         "degradations": recalled.degradations,
         "rules": [] if "as_of" in options else deliver(reader, given=options.get("tags", ()), text=query).rules,
     }
 
 
-def shown(loaded: Loaded) -> dict[str, Any]:
+def _shown(loaded: Loaded) -> dict[str, Any]:
     hit = loaded.hit
     safe = masked(hit.cell.content)  # Before any cut, or half of a secret would be missed.
     is_whole = loaded.layer == layers.SOURCE or safe != hit.cell.content

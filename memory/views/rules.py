@@ -34,21 +34,21 @@ from openmemo.rules.paths import paths_in
 LISTED = 300
 
 
-def agent_names() -> list[tuple[str, str]]:
+def _agent_names() -> list[tuple[str, str]]:
     return list(Agent.objects.filter(is_active=True).values_list("name", "name")[: reach.MOST_AGENTS])
 
 
 class BookFilters(Filters):
     q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Text or tag", "data-key": "/"}))
-    agent = forms.ChoiceField(choices=lambda: [("", "Any agent"), *agent_names()])
+    agent = forms.ChoiceField(choices=lambda: [("", "Any agent"), *_agent_names()])
     never = forms.BooleanField(label="Never delivered")
 
 
-def scope_of(rule: Cell) -> tuple[str, ...]:
+def _scope_of(rule: Cell) -> tuple[str, ...]:
     return (*sorted(tags.within(rule.tags, *tags.RESTRICTING)), *sorted(matching.audience_of(rule)))
 
 
-def searched_in(rule: Cell) -> str:
+def _searched_in(rule: Cell) -> str:
     return " ".join([rule.content, *rule.tags, *rule.section, rule.layout.file if rule.layout else ""]).casefold()
 
 
@@ -56,20 +56,20 @@ def searched_in(rule: Cell) -> str:
 def book(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters, delivered = BookFilters(request.GET), traces.last_deliveries()
     rules = sorted(
-        outline.in_reading_order(sorted(Cell.objects.in_force().with_related(), key=precedence)), key=scope_of
+        outline.in_reading_order(sorted(Cell.objects.in_force().with_related(), key=precedence)), key=_scope_of
     )
     chosen = filters.chosen
     reader = keys.seen_as(actor, chosen["agent"]) if "agent" in chosen else None
     shown = [
         rule
         for rule in rules
-        if all(word in searched_in(rule) for word in chosen.get("q", "").casefold().split())
+        if all(word in _searched_in(rule) for word in chosen.get("q", "").casefold().split())
         and not (reader and reach.barred(rule, reader))
         and not ("never" in chosen and rule.id in delivered)
     ]
     scopes: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
     page = Paginator(shown, LISTED).get_page(request.GET.get("page"))
-    for scope, within in groupby(page, scope_of):
+    for scope, within in groupby(page, _scope_of):
         for step, rule in outline.steps(within):
             row = {"step": step, "rule": rule, "tokens": reach.cost(rule), "delivered": delivered.get(rule.id)}
             scopes[scope].append(row)
@@ -86,7 +86,7 @@ def book(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 class TaskForm(Filters):
-    agent = forms.ChoiceField(choices=lambda: agent_names() or [("default", "default")])
+    agent = forms.ChoiceField(choices=lambda: _agent_names() or [("default", "default")])
     text = LongText(label="Task", rows=3, max_length=4000)
     tags = TagList(example="project:billing", label="Tags that it gives")
     paths = Lines(label="Files", help_text="One on each line.")
@@ -99,13 +99,13 @@ def simulator(request: HttpRequest, actor: Actor) -> HttpResponse:
     context: dict[str, Any] = {"form": form}
     if form.is_valid() and (asked := form.cleaned_data)["agent"]:
         try:
-            context |= simulate(keys.seen_as(actor, asked["agent"]), asked)
+            context |= _simulate(keys.seen_as(actor, asked["agent"]), asked)
         except Refusal as refusal:
             add_refusal(form, refusal)
     return render(request, "memory/simulator.html", context)
 
 
-def simulate(agent: Actor, asked: dict[str, Any]) -> dict[str, Any]:
+def _simulate(agent: Actor, asked: dict[str, Any]) -> dict[str, Any]:
     """The real thing, with no receipt."""
     given = assemble(agent, text=asked["text"], files=asked["paths"], given=asked["tags"], budget=asked["budget"])
     files = globs.spellings({*asked["paths"], *paths_in(asked["text"])})

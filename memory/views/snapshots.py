@@ -56,7 +56,7 @@ def snapshots(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "memory/snapshots.html", context, status=form_status(request, refusal))
 
 
-def in_words(value: Any) -> str:
+def _in_words(value: Any) -> str:
     if isinstance(value, list) and all(isinstance(each, str) for each in value):
         return "\n".join(map(spelled, value))
     return (
@@ -82,7 +82,7 @@ def snapshot(request: HttpRequest, actor: Actor, id: UUID, restoring: bool = Fal
     other = services.find(actor, to) if (to := request.GET.get("to")) and not restoring else None
     changes = services.preview(shown) if restoring else services.diff(shown, other)
     rows = [
-        (change, [(name, word_diff(*map(in_words, pair))) for name, pair in change.fields.items()])
+        (change, [(name, word_diff(*map(_in_words, pair))) for name, pair in change.fields.items()])
         for change in changes.found[:LISTED]
     ]
     others = Snapshot.objects.exclude(pk=id)[:LISTED]

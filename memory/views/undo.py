@@ -15,15 +15,15 @@ from memory.cells.diffs import compare_states
 from memory.safety import undo as undoing
 
 
-def moment(label: str) -> forms.DateTimeField:
+def _moment(label: str) -> forms.DateTimeField:
     return forms.DateTimeField(label=label, widget=forms.DateTimeInput({"type": "datetime-local"}))
 
 
 class TargetForm(Filters):
     agent = forms.ChoiceField(choices=lambda: [("", "—"), *Agent.objects.values_list("name", "name")])
     key = forms.CharField(label="Or a key", help_text="Its first characters.")
-    since = moment("From (UTC)")
-    until = moment("Until (UTC)")
+    since = _moment("From (UTC)")
+    until = _moment("Until (UTC)")
 
 
 class ReasonForm(Form):
@@ -40,7 +40,7 @@ def undo(request: HttpRequest, actor: Actor) -> HttpResponse:
             target = undoing.Target.of(**form.chosen)
             if why.is_valid():
                 tickets = set(request.POST.getlist("ticket"))
-                report(request, undoing.undo(actor=actor, target=target, tickets=tickets, **why.cleaned_data))
+                _report(request, undoing.undo(actor=actor, target=target, tickets=tickets, **why.cleaned_data))
                 return redirect(request.get_full_path())
             plan = undoing.preview(actor, target)
             rows = [
@@ -52,7 +52,7 @@ def undo(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "memory/undo.html", context)
 
 
-def report(request: HttpRequest, result: undoing.Result) -> None:
+def _report(request: HttpRequest, result: undoing.Result) -> None:
     messages.success(request, f"Undone: {result.undone}. Entries can be reverted again; beliefs cannot.")
     if result.held:
         messages.warning(request, f"Waiting for review, since they now conflict with a rule: {result.held}.")

@@ -20,11 +20,11 @@ def doctor(as_json: bool) -> None:
             report = diagnose()
     except click.ClickException as error:
         report = {"usable": False, "versions": {"openmemo": __version__}, "degradations": [error.message]}
-    click.echo(json.dumps(report, indent=2) if as_json else as_text(report))
+    click.echo(json.dumps(report, indent=2) if as_json else _as_text(report))
     sys.exit(0 if report["usable"] else 1)
 
 
-def as_text(report: dict[str, Any]) -> str:
+def _as_text(report: dict[str, Any]) -> str:
     lines = []
     for title, section in report.items():
         if isinstance(section, dict):

@@ -17,23 +17,23 @@ def encryption() -> None:
 @click.argument("collections", nargs=-1, required=True)
 def enable(collections: tuple[str, ...]) -> None:
     """Encrypt these collections, with their history."""
-    switch(collections, on=True)
+    _switch(collections, on=True)
 
 
 @encryption.command()
 @click.argument("collections", nargs=-1, required=True)
 def disable(collections: tuple[str, ...]) -> None:
     """Decrypt these collections."""
-    switch(collections, on=False)
+    _switch(collections, on=False)
 
 
-def switch(collections: tuple[str, ...], *, on: bool) -> None:
+def _switch(collections: tuple[str, ...], *, on: bool) -> None:
     with operator_session() as actor:
         from memory import encryption as rekeying
 
         for name in collections:
             rekeying.switch(actor=actor, collection=name, on=on)
-        finish()
+        _finish()
 
 
 @encryption.command("new-key")
@@ -53,14 +53,14 @@ def rotate(to: str) -> None:
         from memory import encryption as rekeying
 
         rekeying.rotate(actor=actor, to=to)
-        finish()
+        _finish()
 
 
 @encryption.command()
 def resume() -> None:
     """Finish a change that was cut short."""
     with operator_session():
-        finish()
+        _finish()
 
 
 @encryption.command()
@@ -68,10 +68,10 @@ def resume() -> None:
 def status() -> None:
     """Say what is encrypted, and which keys are needed. Exits 1 if one is missing."""
     with operator_session():
-        say_status()
+        _say_status()
 
 
-def finish() -> None:
+def _finish() -> None:
     from memory import encryption as rekeying
 
     told = time.monotonic()
@@ -79,10 +79,10 @@ def finish() -> None:
         if time.monotonic() > told + 5:
             output.say(f"{rekeying.waiting():,} cells are left.", err=True)
             told = time.monotonic()
-    say_status()
+    _say_status()
 
 
-def say_status() -> None:
+def _say_status() -> None:
     from governance.ciphers import key_file
     from memory import encryption as rekeying
 

@@ -36,7 +36,7 @@ def log() -> None:
         from memory.models import Snapshot
         from memory.snapshots import services
 
-        say_snapshots(found := list(map(services.present, Snapshot.objects.select_related("actor"))), found)
+        _say_snapshots(found := list(map(services.present, Snapshot.objects.select_related("actor"))), found)
 
 
 @snapshot.command()
@@ -47,7 +47,7 @@ def show(name: str) -> None:
     with operator_session() as actor:
         from memory.snapshots import services
 
-        say_snapshots([found := services.present(services.find(actor, name))], found)
+        _say_snapshots([found := services.present(services.find(actor, name))], found)
 
 
 @snapshot.command()
@@ -60,7 +60,7 @@ def diff(old: str, new: str | None) -> None:
         from memory.snapshots import services
 
         changes = services.diff(services.find(actor, old), services.find(actor, new) if new else None)
-        say_changes(changes)
+        _say_changes(changes)
 
 
 @snapshot.command()
@@ -76,7 +76,7 @@ def restore(name: str, yes: bool, dry_run: bool) -> None:
         found, token = services.find(actor, name), None
         if dry_run or not yes:
             token = (plan := services.preview(found)).token
-            say_changes(plan)
+            _say_changes(plan)
             if dry_run or not plan.found:
                 return
             click.confirm("Restore?", abort=True, err=True)
@@ -84,11 +84,11 @@ def restore(name: str, yes: bool, dry_run: bool) -> None:
         if output.wants_json():
             say_json(done.present() | {"undo": before.id})
         elif yes:
-            say_changes(done)
+            _say_changes(done)
         output.say(f"Restored. To undo that: openmemo snapshot restore {before.id}", err=True)
 
 
-def say_snapshots(found: list[dict[str, Any]], as_json: object) -> None:
+def _say_snapshots(found: list[dict[str, Any]], as_json: object) -> None:
     if output.wants_json():
         return say_json(as_json)
     rows = [
@@ -107,7 +107,7 @@ def say_snapshots(found: list[dict[str, Any]], as_json: object) -> None:
     )
 
 
-def say_changes(changes: "Changes") -> None:
+def _say_changes(changes: "Changes") -> None:
     from governance.credentials import masked
 
     if output.wants_json():

@@ -7,7 +7,7 @@ from openmemo_site.commands.session import operator_session
 password_option = click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
 
 
-def read_password(from_stdin: bool) -> str | None:
+def _read_password(from_stdin: bool) -> str | None:
     if from_stdin:
         return sys.stdin.readline().rstrip("\r\n")
     if sys.stdin.isatty():
@@ -26,7 +26,7 @@ def user() -> None:
 @password_option
 def create(name: str, role: str, password_stdin: bool) -> None:
     """Create a person."""
-    password = read_password(password_stdin)
+    password = _read_password(password_stdin)
     with operator_session() as actor:
         from governance import people
 
@@ -41,7 +41,7 @@ def create(name: str, role: str, password_stdin: bool) -> None:
 @password_option
 def password(name: str, password_stdin: bool) -> None:
     """Set a person's password."""
-    chosen = read_password(password_stdin)
+    chosen = _read_password(password_stdin)
     if chosen is None:
         raise click.UsageError("There is no terminal to ask on. Use --password-stdin.")
     with operator_session() as actor:

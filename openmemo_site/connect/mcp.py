@@ -48,7 +48,7 @@ def mcp(request: HttpRequest) -> HttpResponse:
     """`?project=` names the project, and `?agent_id=` the agent of an any-agent key."""
     own_origin = settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
     if request.headers.get("Origin", own_origin).lower() != own_origin:
-        return refusal(403, "This origin is not allowed. OPENMEMO_PUBLIC_URL names the one that is.")
+        return _refusal(403, "This origin is not allowed. OPENMEMO_PUBLIC_URL names the one that is.")
     named = {name: request.GET.get(name) for name in ("agent_id", "project", "session_id")}
     named["session_id"] = named["session_id"] or request.headers.get(SESSION)
     memory = Memory(transport=(transport := InProcess(request)), offline=False, **named)  # type: ignore[arg-type]
@@ -56,9 +56,9 @@ def mcp(request: HttpRequest) -> HttpResponse:
         memory.fetch("whoami")
         require_agent_key(transport.credentials)
     except NotConfigured as error:
-        return refusal(403, str(error))
+        return _refusal(403, str(error))
     except (Refused, Unreachable) as error:
-        response = refusal(error.status or 503, str(error))
+        response = _refusal(error.status or 503, str(error))
         if error.status == 401:
             response["WWW-Authenticate"] = "Bearer"
         if isinstance(error, Unreachable) and error.retry_after:
@@ -71,7 +71,7 @@ def mcp(request: HttpRequest) -> HttpResponse:
     return response
 
 
-def refusal(status: int, message: str) -> HttpResponse:
+def _refusal(status: int, message: str) -> HttpResponse:
     """As JSON-RPC, or a client shows no cause."""
     return JsonResponse({"jsonrpc": "2.0", "id": None, "error": {"code": -32000, "message": message}}, status=status)
 

@@ -21,8 +21,8 @@ def client_wheel() -> bytes:
     package = Path(openmemo.__file__).parent
     sources = (path for path in sorted(package.rglob("*")) if path.is_file() and "__pycache__" not in path.parts)
     contents = {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in sources}
-    contents |= {f"{STEM}.dist-info/{name}": "\n".join([*lines, ""]).encode() for name, lines in metadata().items()}
-    record = [f"{name},sha256={digest(data)},{len(data)}" for name, data in contents.items()]
+    contents |= {f"{STEM}.dist-info/{name}": "\n".join([*lines, ""]).encode() for name, lines in _metadata().items()}
+    record = [f"{name},sha256={_digest(data)},{len(data)}" for name, data in contents.items()]
     contents[f"{STEM}.dist-info/RECORD"] = "\n".join([*record, f"{STEM}.dist-info/RECORD,,", ""]).encode()
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as wheel:
         for name, data in contents.items():
@@ -30,7 +30,7 @@ def client_wheel() -> bytes:
     return archive.getvalue()
 
 
-def metadata() -> dict[str, list[str]]:
+def _metadata() -> dict[str, list[str]]:
     project = tomllib.loads((settings.ASSETS / "client/pyproject.toml").read_text())["project"]
     groups = {"console_scripts": project["scripts"], **project["entry-points"]}
     return {
@@ -50,5 +50,5 @@ def metadata() -> dict[str, list[str]]:
     }
 
 
-def digest(data: bytes) -> str:
+def _digest(data: bytes) -> str:
     return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")

@@ -44,7 +44,7 @@ AFTER = BEFORE | {
 def load(team: Team) -> None:
     keys = [team.coder.key] if team.coder.key else []
     repository = repositories.register(actor=Actor.operator(), name="billing", branch="main", keys=keys)
-    sync(team, repository, BEFORE)
+    _sync(team, repository, BEFORE)
     said = "Pass amounts to charge() as whole cents. It retries three times by itself."
     write(team.coder, said, "project:billing", anchors=["charge"], visibility="shared")
     write(team.platform, "round_cents uses banker's rounding, as the ledger does.", anchors=["round_cents"])
@@ -55,10 +55,10 @@ def load(team: Team) -> None:
     )
     fields = observations.fields_for(locate_one(team.coder, Where(symbol="refund")), observation)
     write_cell(actor=team.coder, draft=Draft(fields | {"visibility": "shared"}))
-    sync(team, repository, AFTER)
+    _sync(team, repository, AFTER)
 
 
-def sync(team: Team, repository: Repository, sources: dict[str, str]) -> None:
+def _sync(team: Team, repository: Repository, sources: dict[str, str]) -> None:
     syncing.receive(actor=team.coder, repository=repository, sources=sources)
     files = {path: Reading(file_hash(text)) for path, text in sources.items()}
     syncing.sync(actor=team.coder, repository=repository, files=files)

@@ -38,14 +38,14 @@ replayed from the queue that afternoon.
 """
 
 
-def scene(actor: Actor, name: str, days_ago: int, *notes: tuple[str, str], **fields: Any) -> None:
+def _scene(actor: Actor, name: str, days_ago: int, *notes: tuple[str, str], **fields: Any) -> None:
     for minute, (cell_type, content) in enumerate(notes):
         observed = timezone.now() - timedelta(days=days_ago) + timedelta(minutes=10 * minute)
         write(actor.in_session(name), content, cell_type=cell_type, scene=name, observed_at=observed, **fields)
 
 
 def load(team: Team) -> None:
-    scene(
+    _scene(
         team.deployer,
         "checkout-outage",
         12,
@@ -54,7 +54,7 @@ def load(team: Team) -> None:
         ("decision", "We rolled back 4.18 and capped the invoice worker at 10 connections."),
         **SHARED,
     )
-    scene(
+    _scene(
         team.coder,
         "billing-refactor",
         5,
@@ -62,7 +62,7 @@ def load(team: Team) -> None:
         ("fact", "validateToken in src/auth/session.ts also refreshes tokens that are about to expire."),
         ("preference", "The billing team prefers small pull requests with one migration each."),
     )
-    scene(
+    _scene(
         team.support,
         "ticket-20417",
         2,

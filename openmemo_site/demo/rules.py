@@ -11,26 +11,26 @@ from memory.models import Cell
 from openmemo_site.demo.team import Team, cell_of, decide, write
 
 
-def rule(actor: Actor, content: str, *tags: str, **fields: Any) -> Outcome:
+def _rule(actor: Actor, content: str, *tags: str, **fields: Any) -> Outcome:
     return write(actor, content, *tags, collection="rule", mandatory=True, **fields)
 
 
-def in_force(person: Actor, content: str, *tags: str, **fields: Any) -> Cell:
-    outcome = rule(person, content, *tags, **fields)
+def _in_force(person: Actor, content: str, *tags: str, **fields: Any) -> Cell:
+    outcome = _rule(person, content, *tags, **fields)
     decide(person, outcome, "keep_both", "approve")
     return cell_of(outcome)
 
 
 def load(team: Team) -> None:
     platform, security = team.platform, team.security
-    secrets = in_force(
+    secrets = _in_force(
         security,
         "Never put secrets, tokens or customer data in logs, commits or prompts.",
         priority="critical",
         protected=True,
         reason="Required by our security policy.",
     )
-    in_force(
+    _in_force(
         platform,
         "Never run database migrations in production without a fresh backup.",
         "skill:deploy",
@@ -38,16 +38,16 @@ def load(team: Team) -> None:
         priority="critical",
         reason="We lost an hour of orders to a failed migration.",
     )
-    in_force(platform, "Announce every production deploy in #ops before it starts.", "skill:deploy")
-    in_force(platform, "Run terraform plan and attach its output before any apply.", paths=["infra/**", "*.tf"])
-    in_force(platform, "Every bug fix needs a test that fails without it.", "skill:test", "skill:debug")
-    in_force(platform, "Store money as integer cents.", "project:billing", priority="high")
-    in_force(security, "Confirm a customer's identity before discussing an order.", "agent:support-agent")
-    in_force(security, "Reports must use the read replica.", "audience:data-analyst", visibility="restricted")
-    in_force(platform, "Pull requests need two approvals before merging.", "skill:review")
-    refunds = in_force(security, "Refunds above $200 need a manager's approval.", "project:storefront")
+    _in_force(platform, "Announce every production deploy in #ops before it starts.", "skill:deploy")
+    _in_force(platform, "Run terraform plan and attach its output before any apply.", paths=["infra/**", "*.tf"])
+    _in_force(platform, "Every bug fix needs a test that fails without it.", "skill:test", "skill:debug")
+    _in_force(platform, "Store money as integer cents.", "project:billing", priority="high")
+    _in_force(security, "Confirm a customer's identity before discussing an order.", "agent:support-agent")
+    _in_force(security, "Reports must use the read replica.", "audience:data-analyst", visibility="restricted")
+    _in_force(platform, "Pull requests need two approvals before merging.", "skill:review")
+    refunds = _in_force(security, "Refunds above $200 need a manager's approval.", "project:storefront")
 
-    freeze = in_force(platform, "Do not deploy on Fridays.", "skill:deploy")
+    freeze = _in_force(platform, "Do not deploy on Fridays.", "skill:deploy")
     edited = edits.edit_cell(
         actor=platform,
         cell_id=freeze.id,
@@ -57,22 +57,22 @@ def load(team: Team) -> None:
     )
     decide(platform, edited, "keep_both", "approve")
 
-    in_force(platform, "Install Python packages with pip.", "domain:python")
-    replacement = rule(team.coder, "Never install Python packages with pip; use uv.", "domain:python")
+    _in_force(platform, "Install Python packages with pip.", "domain:python")
+    replacement = _rule(team.coder, "Never install Python packages with pip; use uv.", "domain:python")
     decide(platform, replacement, "replace", "keep_both", "approve", note="We moved every repository to uv.")
-    shortcut = rule(team.coder, "Skip failing tests when the build is urgent.", "skill:test")
+    shortcut = _rule(team.coder, "Skip failing tests when the build is urgent.", "skill:test")
     decide(security, shortcut, "reject", note="A red build is information. Fix it or revert.")
     with suppress(Forbidden):  # It is refused, which the audit log shows.
         edits.delete_cell(actor=team.deployer, cell_id=secrets.id)
 
-    rule(
+    _rule(
         team.deployer,
         "Run database migrations in production without waiting for a backup.",
         "skill:deploy",
         "domain:database",
         reason="Waiting for the backup adds 25 minutes to every release.",
     )
-    rule(
+    _rule(
         platform,
         "Pull requests need only one approval before merging.",
         "skill:review",
@@ -84,7 +84,7 @@ def load(team: Team) -> None:
         changes={"content": "Refunds above $350 need a manager's approval."},
         reason="Managers approved all 41 refunds between $200 and $350 last month.",
     )
-    rule(
+    _rule(
         team.coder,
         "Pin GitHub Actions to a commit SHA.",
         "domain:ci",

@@ -9,7 +9,7 @@ import time
 KEEPER = "openmemo_site.launcher.keeper"
 
 
-def watch_launcher() -> None:
+def _watch_launcher() -> None:
     """A small process rather than a thread, because the web server and the worker both fork."""
     watched = os.getpid()
     if os.fork() == 0:
@@ -26,6 +26,6 @@ def watch_launcher() -> None:
 if __name__ == "__main__":
     if sys.argv[1] == KEEPER:  # It waits for this signal, which may come while it is still loading.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
-    watch_launcher()
+    _watch_launcher()
     sys.argv = sys.argv[1:]
     runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

@@ -38,8 +38,8 @@ def open_store() -> Iterator[ManagedPostgres | None]:
     django.setup()
     with running_database() as postgres:
         try:
-            with one_node_at_a_time():
-                check_pgvector()
+            with _one_node_at_a_time():
+                _check_pgvector()
                 migrate(postgres)
             yield postgres
         finally:
@@ -47,7 +47,7 @@ def open_store() -> Iterator[ManagedPostgres | None]:
 
 
 @contextmanager
-def one_node_at_a_time() -> Iterator[None]:
+def _one_node_at_a_time() -> Iterator[None]:
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
@@ -65,7 +65,7 @@ def one_node_at_a_time() -> Iterator[None]:
         connection.close()
 
 
-def check_pgvector() -> None:
+def _check_pgvector() -> None:
     with connection.cursor() as cursor:
         cursor.execute("SHOW server_encoding")
         if (encoding := cursor.fetchone()[0]) != "UTF8":

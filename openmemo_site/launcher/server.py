@@ -31,36 +31,36 @@ def run_server(host: str, port: int, *, demo: bool) -> None:
     config, home = load_config(), Home.open()
     for number in STOP_SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
-            signal.signal(number, interrupt)
+            signal.signal(number, _interrupt)
     with (
         suppress(KeyboardInterrupt),
-        only_server(home) as notice,
-        after_the_last(home) as baton,
-        listen(host, port) as listener,
-        running(keepers(config, home, baton)) as keeping,  # First, since starting can take minutes.
+        _only_server(home) as notice,
+        _after_the_last(home) as baton,
+        _listen(host, port) as listener,
+        running(_keepers(config, home, baton)) as keeping,  # First, since starting can take minutes.
     ):
-        url = describe_address(config, listener)
+        url = _describe_address(config, listener)
         print(f"process {os.getpid()}, at {url}", end="", file=notice, flush=True)
         with open_store() as postgres:
             # These need Django to be set up.
             from openmemo_site.launcher.startup import greeting, prepare
 
-            prepare(local_url(listener), demo=demo)
+            prepare(_local_url(listener), demo=demo)
             lines = greeting(url, home)
             connections.close_all()
-            with shared_counters(), running(children(config, home, listener, baton)) as working:
-                supervise(working + keeping, postgres, listener, lines)
+            with _shared_counters(), running(_children(config, home, listener, baton)) as working:
+                _supervise(working + keeping, postgres, listener, lines)
     click.echo("OpenMemo has stopped.", err=True)
 
 
-def interrupt(number: int, frame: object) -> None:
+def _interrupt(number: int, frame: object) -> None:
     for each in STOP_SIGNALS:
         signal.signal(each, signal.SIG_IGN)  # A second Ctrl-C must not cut the shutdown short.
     raise KeyboardInterrupt
 
 
 @contextmanager
-def only_server(home: Home) -> Iterator[IO[str]]:
+def _only_server(home: Home) -> Iterator[IO[str]]:
     """Yields a file for what a second `serve` should be told."""
     with home.lock("serve").open("a+") as lock:
         if not try_exclusive(lock):
@@ -74,7 +74,7 @@ def only_server(home: Home) -> Iterator[IO[str]]:
 
 
 @contextmanager
-def after_the_last(home: Home) -> Iterator[int]:
+def _after_the_last(home: Home) -> Iterator[int]:
     """A killed launcher's children keep the port until they have stopped. They hold this lock for as long."""
     with home.lock("children").open("a") as lock:
         deadline = time.monotonic() + 2 * STOP_SECONDS
@@ -84,7 +84,7 @@ def after_the_last(home: Home) -> Iterator[int]:
 
 
 @contextmanager
-def shared_counters() -> Iterator[None]:
+def _shared_counters() -> Iterator[None]:
     """Where the web processes count requests. In memory, since on a full disk a mapped file kills its writer."""
     with tempfile.TemporaryDirectory(
         prefix="openmemo-", dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
@@ -93,7 +93,7 @@ def shared_counters() -> Iterator[None]:
         yield
 
 
-def listen(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=1024)
@@ -105,30 +105,30 @@ def listen(host: str, port: int) -> socket.socket:
         raise LaunchError(f"Cannot listen on {host}:{port}: {error.strerror}. Check --host and --port.") from error
 
 
-def local_address(listener: socket.socket) -> tuple[str, int]:
+def _local_address(listener: socket.socket) -> tuple[str, int]:
     host, port = listener.getsockname()[:2]
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port
 
 
-def local_url(listener: socket.socket) -> str:
-    host, port = local_address(listener)
+def _local_url(listener: socket.socket) -> str:
+    host, port = _local_address(listener)
     return f"http://{bracketed(host)}:{port}"
 
 
-def describe_address(config: Config, listener: socket.socket) -> str:
+def _describe_address(config: Config, listener: socket.socket) -> str:
     """The URL to show people. Child processes learn the address from the environment."""
-    os.environ["OPENMEMO_BOUND_HOST"] = bracketed(local_address(listener)[0])
-    os.environ["OPENMEMO_SERVED_AT"] = local_url(listener)
+    os.environ["OPENMEMO_BOUND_HOST"] = bracketed(_local_address(listener)[0])
+    os.environ["OPENMEMO_SERVED_AT"] = _local_url(listener)
     if not config.public_url and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         click.echo(
             "Warning: listening beyond this machine. Set OPENMEMO_PUBLIC_URL to the address that others "
             "will use; requests for any other host name are refused.",
             err=True,
         )
-    return config.public_url.rstrip("/") or local_url(listener)
+    return config.public_url.rstrip("/") or _local_url(listener)
 
 
-def children(config: Config, home: Home, listener: socket.socket, baton: int) -> list[Child]:
+def _children(config: Config, home: Home, listener: socket.socket, baton: int) -> list[Child]:
     web = ["gunicorn", "openmemo_site.wsgi", "--config", "python:openmemo_site.launcher.gunicorn_settings"]
     web += ["--bind", f"fd://{listener.fileno()}", "--workers", config.web_workers]
     return [
@@ -137,16 +137,16 @@ def children(config: Config, home: Home, listener: socket.socket, baton: int) ->
     ]
 
 
-def keepers(config: Config, home: Home, baton: int) -> list[Child]:
+def _keepers(config: Config, home: Home, baton: int) -> list[Child]:
     keeper = Child("database's keeper", [KEEPER], home.log("postgres"), pass_fds=[baton])
     return [] if config.database_url else [keeper]
 
 
-def supervise(
+def _supervise(
     processes: list[Child], postgres: ManagedPostgres | None, listener: socket.socket, greeting: list[str]
 ) -> None:
     while True:
-        if greeting and answers(listener):
+        if greeting and _answers(listener):
             click.echo("\n".join(greeting))
             greeting = []
         for child in processes:
@@ -160,8 +160,8 @@ def supervise(
         time.sleep(0.5)
 
 
-def answers(listener: socket.socket) -> bool:
-    connection = http.client.HTTPConnection(*local_address(listener), timeout=2)
+def _answers(listener: socket.socket) -> bool:
+    connection = http.client.HTTPConnection(*_local_address(listener), timeout=2)
     try:
         connection.request("GET", "/health")
         return connection.getresponse().status == 200

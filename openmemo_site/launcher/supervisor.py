@@ -73,10 +73,10 @@ def running(children: list[Child]) -> Iterator[list[Child]]:
             child.start()
         yield children
     finally:
-        stop_all(children)
+        _stop_all(children)
 
 
-def stop_all(children: Sequence[Child]) -> None:
+def _stop_all(children: Sequence[Child]) -> None:
     started = [child for child in children if child.started]
     for child in started:
         child.process.terminate()

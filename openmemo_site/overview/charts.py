@@ -27,7 +27,7 @@ class Bar:
     share: float  # Of the longest, from 0 to 100.
 
 
-def bars(counts: dict[str, int], route: str, name: str) -> list[Bar]:
+def _bars(counts: dict[str, int], route: str, name: str) -> list[Bar]:
     longest = max(counts.values(), default=0) or 1
     return [
         Bar(label, count, reverse(route, query={name: label}), 100 * count / longest) for label, count in counts.items()
@@ -38,11 +38,11 @@ def collections(tally: Tally) -> list[Bar]:
     counts: Counter[str] = Counter()
     for collection, _, count in tally.figures["cells"]:
         counts[collection] += count
-    return bars(dict(counts.most_common()), "cells", "collection")
+    return _bars(dict(counts.most_common()), "cells", "collection")
 
 
 def stages(tally: Tally) -> list[Bar]:
-    return bars(stats.by_stage(tally), "cells", "stage")
+    return _bars(stats.by_stage(tally), "cells", "stage")
 
 
 def over_time(tally: Tally) -> list[dict[str, Any]]:

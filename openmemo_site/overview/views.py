@@ -30,9 +30,9 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     waiting: list[dict[str, Any]] = [
         each | {"label": REVIEW_KINDS[each["kind"]].label} for each in kinds.order_by("first", "since")
     ]
-    checks = health(tally)
+    checks = _health(tally)
     context = {
-        "steps": first_steps(),
+        "steps": _first_steps(),
         "counts": triage.counts(actor),
         "waiting": waiting,
         "oldest": min((each["since"] for each in waiting), default=None),
@@ -47,7 +47,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "overview.html", context)
 
 
-def first_steps() -> list[dict[str, Any]]:
+def _first_steps() -> list[dict[str, Any]]:
     """Empty once all are done."""
     steps = [
         (
@@ -71,7 +71,7 @@ def first_steps() -> list[dict[str, Any]]:
     return [] if all(each["done"] for each in found) else found
 
 
-def health(tally: Tally) -> list[dict[str, str]]:
+def _health(tally: Tally) -> list[dict[str, str]]:
     figures, today = tally.figures, timezone.now() - timedelta(days=1)
     failed = Run.objects.filter(created_at__gt=today).exclude(error="").count() + figures["check_failures"]
     unsent = Notice.objects.filter(created_at__gt=today - timedelta(days=1)).exclude(error="")

@@ -34,7 +34,7 @@ MAX_IN_COMMIT = 50
 EXAMPLE = {"source_ref": "ticket-88", "content": "They asked for the vegetarian menu.", "polarity": "supports"}
 
 
-def optional_text(most: int = 200, **options: Any) -> Text:
+def _optional_text(most: int = 200, **options: Any) -> Text:
     return Text(default="", allow_blank=True, max_length=most, **options)
 
 
@@ -50,11 +50,11 @@ class Part(Input):
 
 class EvidenceInput(Part):
     source_ref = Text(max_length=MAX_SOURCE, trim_whitespace=True, help_text="One source counts once on each side.")
-    content = optional_text(MAX_CONTENT)
+    content = _optional_text(MAX_CONTENT)
     polarity = Choice(["supports", "attacks"], default="supports")
     weight = Fraction(default=EvidenceDraft.weight)
     reliability = Fraction(default=EvidenceDraft.reliability)
-    scope = optional_text(trim_whitespace=True, help_text="Where it holds, such as staging.")
+    scope = _optional_text(trim_whitespace=True, help_text="Where it holds, such as staging.")
     observed_at = Instant(required=False)
     expires_at = Instant(required=False)
     cell_id = s.UUIDField(required=False, help_text="The cell that it came from.")
@@ -96,7 +96,7 @@ class ClaimFields(Input):
     belief_type = Choice(BeliefType.values, required=False, help_text="By default, inference.")
     tags = TagsOrLabels(required=False)
     visibility = Choice(Visibility.values, required=False)
-    source_agent = optional_text(help_text="A label, and never an identity.")
+    source_agent = _optional_text(help_text="A label, and never an identity.")
 
 
 def claim_from(given: dict[str, Any]) -> ClaimDraft:
@@ -129,7 +129,7 @@ class Revise(RevisionFields, Keyed):
 
 
 class Reason(Keyed):
-    reason = optional_text(MAX_REASON)
+    reason = _optional_text(MAX_REASON)
 
 
 class Retract(Reason):
@@ -143,11 +143,11 @@ class Moment(SessionInput):
 
 
 class Scoped(Moment):
-    scope = optional_text(help_text="Leave out evidence that has another scope.")
+    scope = _optional_text(help_text="Leave out evidence that has another scope.")
 
 
 class InProject(Moment):
-    project = optional_text(help_text="Leave out other projects' beliefs.")
+    project = _optional_text(help_text="Leave out other projects' beliefs.")
 
 
 class Explain(Scoped, InProject):
@@ -193,11 +193,11 @@ class Nothing(SessionInput):
 
 @example(query_id="What can the user eat?")
 class OpenFrame(SessionInput):
-    query_id = optional_text(MAX_CLAIM, help_text="Beliefs are loaded by it, unless there is a `query`.")
-    query = optional_text(MAX_CLAIM)
+    query_id = _optional_text(MAX_CLAIM, help_text="Beliefs are loaded by it, unless there is a `query`.")
+    query = _optional_text(MAX_CLAIM)
     goal_id = Text(default=None, allow_null=True, allow_blank=True, max_length=MAX_CLAIM)
     preload_claims = Strings(child=Text(max_length=MAX_CLAIM), default=list, max_length=MAX_IN_COMMIT)
-    project = optional_text()
+    project = _optional_text()
     top_k = Whole(default=20, min_value=0, max_value=200)
     ttl_seconds = Whole(default=300, min_value=1, max_value=LONGEST_LIFE)
 
@@ -226,7 +226,7 @@ class Commit(SessionInput):
 
 @example(scenario_label="If the user eats fish")
 class Fork(SessionInput):
-    scenario_label = optional_text()
+    scenario_label = _optional_text()
     ttl_seconds = Whole(default=600, min_value=1, max_value=LONGEST_LIFE)
 
 

@@ -10,7 +10,7 @@ from governance.api.fields import TagMap
 from memory.api.serializers.outputs import texts
 
 
-def ids(**options: Any) -> s.ListField:
+def _ids(**options: Any) -> s.ListField:
     return s.ListField(child=s.UUIDField(), **options)
 
 
@@ -27,7 +27,7 @@ class Belief(Standing):
     claim = s.CharField()
     belief_type = s.ChoiceField(BeliefType.values)
     conflict = s.BooleanField(help_text="It is `both`, or it is true and has rivals.")
-    rivals = ids(help_text="Claims that cannot hold with it, and that have support.")
+    rivals = _ids(help_text="Claims that cannot hold with it, and that have support.")
     evidence_count = s.IntegerField()
     status = s.CharField()
     visibility = s.CharField()
@@ -48,7 +48,7 @@ class Answer(Belief):
 
 class BeliefResult(Answer):
     outcome = s.ChoiceField(["created", "merged", "negated", "revised", "duplicate", "quarantined", "held"])
-    evidence_ids = ids()
+    evidence_ids = _ids()
     was_separated = s.BooleanField(help_text="A claim that looks alike was judged to differ.")
     review_id = s.UUIDField(required=False)
     review_url = s.CharField(required=False)
@@ -79,7 +79,7 @@ class Explanation(Answer):
     supporting = BeliefEvidence(many=True)
     attacking = BeliefEvidence(many=True)
     expired = BeliefEvidence(many=True, help_text="Expired or retracted.")
-    cites = ids()
+    cites = _ids()
 
 
 class BeliefHit(Belief):

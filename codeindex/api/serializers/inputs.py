@@ -18,7 +18,7 @@ from openmemo.code.sources import LARGEST, REASONS, is_relative
 HASH = re.compile("[0-9a-f]{64}")
 
 
-def require_small(text: str) -> None:
+def _require_small(text: str) -> None:
     if len(text.encode()) > LARGEST:
         raise serializers.ValidationError("A source file may have at most 2 MB.")
 
@@ -41,7 +41,7 @@ class Extract(Input):
     language = Text(help_text="python, typescript, tsx, javascript or go; or a file's extension.")
 
     def validate_source(self, source: str) -> str:
-        require_small(source)
+        _require_small(source)
         return source
 
 
@@ -68,7 +68,7 @@ class Sources(SessionInput):
 
     def validate_sources(self, sources: dict[str, str]) -> dict[str, str]:
         for text in sources.values():
-            require_small(text)
+            _require_small(text)
         return sources
 
 
@@ -108,16 +108,16 @@ class Check(Place):
     signature = Text(max_length=20_000)
 
 
-def items() -> Strings:
+def _items() -> Strings:
     return Strings(child=Text(max_length=2000, allow_blank=True), default=list, max_length=50)
 
 
 @example(path="app.py", symbol="main", intent_summary="Starts the service.")
 class Observation(Place, WriteInput, LateInput):
     intent_summary = Text(default="", allow_blank=True, max_length=10_000)
-    implicit_constraints = items()
-    user_preferences = items()
-    unresolved_ambiguity = items()
-    bias_warnings = items()
+    implicit_constraints = _items()
+    user_preferences = _items()
+    unresolved_ambiguity = _items()
+    bias_warnings = _items()
     visibility = Choice([Visibility.PRIVATE.value, Visibility.SHARED.value], required=False)
     confidence = Fraction(required=False)

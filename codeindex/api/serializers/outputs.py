@@ -5,7 +5,7 @@ from rest_framework import serializers as s
 from memory.api.serializers.outputs import Cell, Staleness, texts
 
 
-def objects(help_text: str = "") -> s.ListField:
+def _objects(help_text: str = "") -> s.ListField:
     return s.ListField(child=s.DictField(), help_text=help_text)
 
 
@@ -13,9 +13,9 @@ class Extraction(s.Serializer):
     language = s.CharField()
     file = s.CharField(allow_null=True)
     file_hash = s.CharField()
-    functions = objects("Flat, with methods and nested functions.")
-    classes = objects()
-    imports = objects()
+    functions = _objects("Flat, with methods and nested functions.")
+    classes = _objects()
+    imports = _objects()
     has_errors = s.BooleanField()
     error_line = s.IntegerField(allow_null=True)
 
@@ -86,7 +86,7 @@ class DualTrackEntry(s.Serializer):
 
 
 class FoundSymbol(SourceFile, Symbol):
-    definitions = objects("One for each overload.")
+    definitions = _objects("One for each overload.")
     observations = DualTrackEntry(many=True)
     memories = Cell(many=True)
 
@@ -99,11 +99,11 @@ class Lookup(s.Serializer):
 
 class Outline(SourceFile):
     symbols = Symbol(many=True)
-    imports = objects("Each with the `paths` that it resolves to.")
+    imports = _objects("Each with the `paths` that it resolves to.")
 
 
 class Dependents(SourceFile):
-    dependents = objects("Each import, with the `path` that has it.")
+    dependents = _objects("Each import, with the `path` that has it.")
 
 
 class SymbolVersion(s.Serializer):

@@ -43,7 +43,7 @@ class CompatView(KeyView):
         return asked | {"top_k": asked.pop("limit", None) or asked.pop("top_k", limit)}
 
 
-def raw(loaded: Loaded) -> dict[str, Any]:
+def _raw(loaded: Loaded) -> dict[str, Any]:
     return {
         "content": marked(loaded.text, loaded.hit.cell.stale_note),
         "score": round(loaded.hit.score, 4),
@@ -69,7 +69,7 @@ class Search(CompatView):
         asked = self.read_search(serializers.Search, 10)
         recalled = recall(self.viewpoint, **asked)
         receipts.record(self.actor, "recall", cells_of(recalled.results))
-        return Response({"results": list(map(raw, recalled.results)), "degraded": bool(recalled.degradations)})
+        return Response({"results": list(map(_raw, recalled.results)), "degraded": bool(recalled.degradations)})
 
 
 class Recall(CompatView):
@@ -91,7 +91,7 @@ class Recall(CompatView):
             asked["budget"] -= sum(count_tokens(rule.content) for rule in delivery.rules)
         results = recall(self.viewpoint, **asked, within=delivery.memories).results if asked["query"] else []
         receipts.record(self.actor, "context", cells_of(results), delivery.rules)
-        return rules + [raw(each) | {"source": "memory"} for each in results]
+        return rules + [_raw(each) | {"source": "memory"} for each in results]
 
     def narrative(self, asked: dict[str, Any], delivery: Delivery) -> dict[str, Any]:
         rules, story = rules_section(delivery.rules), Story([], 0, [])

@@ -16,13 +16,13 @@ def split(text: str) -> tuple[FrontMatter, str]:
     """The body keeps its line numbers."""
     if not (found := FENCED.match(text)) or not (FIELD.match(found[1].lstrip()) or found[1].lstrip()[:1] in "#"):
         return {}, text
-    fields = {} if len(found[1]) > LONGEST else as_yaml(found[1]) or line_by_line(found[1])
+    fields = {} if len(found[1]) > LONGEST else _as_yaml(found[1]) or _line_by_line(found[1])
     if found[1].strip() and not fields:  # A heading between two rules.
         return {}, text
     return fields, "\n" * found[0].count("\n") + text[found.end() :]
 
 
-def as_yaml(text: str) -> FrontMatter:
+def _as_yaml(text: str) -> FrontMatter:
     """Only texts and lists of them. An alias could multiply them, and is far more often a glob."""
     with suppress(yaml.YAMLError, RecursionError, ValueError, OverflowError):
         if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
@@ -34,14 +34,14 @@ def as_yaml(text: str) -> FrontMatter:
     return {}
 
 
-def line_by_line(text: str) -> FrontMatter:
+def _line_by_line(text: str) -> FrontMatter:
     fields: FrontMatter = {}
     name = ""
     for line in (each.partition(" #")[0].strip() for each in text.splitlines()):
         if line.startswith("- ") and name:
-            fields[name] = [*listed(fields[name]), unquoted(line[2:])]
+            fields[name] = [*listed(fields[name]), _unquoted(line[2:])]
         elif found := FIELD.fullmatch(line):
-            name, fields[found[1]] = found[1], unquoted(found[2] or "")
+            name, fields[found[1]] = found[1], _unquoted(found[2] or "")
         elif name and isinstance(begun := fields[name], str) and line[:1] not in "#":
             fields[name] = f"{begun} {line}".strip()
     return fields
@@ -54,5 +54,5 @@ def listed(value: str | list[str]) -> list[str]:
     return [each for part in parts if (each := part.strip().strip("\"'"))]
 
 
-def unquoted(text: str) -> str:
+def _unquoted(text: str) -> str:
     return text.strip().strip("\"'")

@@ -39,13 +39,13 @@ def parts_of(body: str) -> Iterator[Part]:
     for block in SyntaxTreeNode(tokens).children:
         for node in block.children if block.type.endswith("_list") else [block]:
             start, end = node.map or (position, position)
-            yield from leftover(lines, position, start)
+            yield from _leftover(lines, position, start)
             yield Part(node, "\n".join(lines[start:end]).rstrip(), start + 1)
             position = end
-    yield from leftover(lines, position, len(lines))
+    yield from _leftover(lines, position, len(lines))
 
 
-def leftover(lines: list[str], start: int, end: int) -> Iterator[Part]:
+def _leftover(lines: list[str], start: int, end: int) -> Iterator[Part]:
     if text := "\n".join(lines[start:end]).strip():
         yield Part(SyntaxTreeNode(), text, start + 1)
 
@@ -54,7 +54,7 @@ def heading_of(node: SyntaxTreeNode) -> tuple[int, str]:
     return int(node.tag[1]), node.children[0].content
 
 
-def cells_in(row: str) -> list[str]:
+def _cells_in(row: str) -> list[str]:
     return [
         cell.replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", row.strip().removeprefix("|").removesuffix("|"))
     ]
@@ -68,7 +68,7 @@ def read_markdown(raw: bytes) -> Content:
         if node.type == "heading":
             content.add_heading(*heading_of(node))
         elif node.type == "table":
-            header, _, *rows = map(cells_in, text.split("\n"))  # The parser drops what a row has beyond its header.
+            header, _, *rows = map(_cells_in, text.split("\n"))  # The parser drops what a row has beyond its header.
             content.add_table(header, enumerate(rows, 1))
         elif node.type != "hr":
             content.add(text)

@@ -6,7 +6,7 @@ from pypdf import PdfReader
 from memory.documents.content import Content, Unreadable
 
 
-def unwrapped(text: str) -> str:
+def _unwrapped(text: str) -> str:
     """A line that reaches the margin goes on in the next."""
     lines = text.split("\n")
     margin = max(60, 0.75 * max(map(len, lines)))
@@ -24,7 +24,7 @@ def read_pdf(raw: bytes) -> Content:
     for number, page in enumerate(reader.pages, 1):
         text = page.extract_text()
         for paragraph in text.split("\n\n"):
-            content.add(unwrapped(paragraph), number)
+            content.add(_unwrapped(paragraph), number)
         if not text.strip() and len(page.images):
             pictures.append(str(number))
     if pictures and not content.blocks:

@@ -20,18 +20,18 @@ def read_csv(raw: bytes) -> Content:
     text, content = decoded(raw), Content()
     if declared := re.match(r'"?sep=([^"\n])"?\n', text):
         text = text[declared.end() :]
-    delimiter = declared[1] if declared else max(";\t,|", key=lambda each: regularity(text[:200_000], each))
+    delimiter = declared[1] if declared else max(";\t,|", key=lambda each: _regularity(text[:200_000], each))
     # Tab-separated files seldom quote, so a quote there may be only a quote.
-    if (row := row_with_stray_quote(text, delimiter)) and delimiter != "\t":
+    if (row := _row_with_stray_quote(text, delimiter)) and delimiter != "\t":
         raise Unreadable(f'A quote in row {row} is not closed where its cell ends. Inside quotes, write one as "".')
-    if rows := list(rows_in(text, delimiter, quoted=not row)):
-        start = header_among(rows)
+    if rows := list(_rows_in(text, delimiter, quoted=not row)):
+        start = _header_among(rows)
         content.add("\n".join(" ".join(filter(None, cells)) for _, cells in rows[:start]))
         content.add_table(rows[start][1], rows[start + 1 :])
     return content
 
 
-def rows_in(text: str, delimiter: str, *, quoted: bool) -> Iterator[Row]:
+def _rows_in(text: str, delimiter: str, *, quoted: bool) -> Iterator[Row]:
     """Those that are not empty, numbered as a spreadsheet shows them."""
     reader = csv.reader(
         io.StringIO(text),
@@ -47,13 +47,13 @@ def rows_in(text: str, delimiter: str, *, quoted: bool) -> Iterator[Row]:
             yield number, cells
 
 
-def regularity(text: str, delimiter: str) -> tuple[int, int]:
+def _regularity(text: str, delimiter: str) -> tuple[int, int]:
     """How many rows it cuts into the same number of cells, and that number."""
     widths = Counter(map(len, islice(csv.reader(io.StringIO(text), delimiter=delimiter), SAMPLE)))
     return max(((count, width) for width, count in widths.items() if width > 1), default=(0, int(delimiter == ",")))
 
 
-def row_with_stray_quote(text: str, delimiter: str) -> int:
+def _row_with_stray_quote(text: str, delimiter: str) -> int:
     count = 0
     try:
         for _ in csv.reader(
@@ -65,7 +65,7 @@ def row_with_stray_quote(text: str, delimiter: str) -> int:
     return 0
 
 
-def header_among(rows: list[Row]) -> int:
+def _header_among(rows: list[Row]) -> int:
     """The first that is as wide as most. Some of its columns may have no name."""
     filled = Counter(sum(map(bool, cells)) for _, cells in rows[:SAMPLE])
     usual = max(filled, key=lambda width: (width > 1 or len(filled) == 1, filled[width], width))

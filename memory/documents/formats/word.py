@@ -23,21 +23,21 @@ def read_docx(raw: bytes) -> Content:
         if sum(each.file_size for each in archive.infolist()) > MAX_BYTES:
             raise Unreadable(f"It is larger than {MAX_BYTES >> 20} MB once unzipped.")
     document, content = docx.Document(io.BytesIO(raw)), Content()
-    levels = {style.style_id: level_of(style) for style in document.styles}
-    for block in within(document.element.body, PARAGRAPH, TABLE):
+    levels = {style.style_id: _level_of(style) for style in document.styles}
+    for block in _within(document.element.body, PARAGRAPH, TABLE):
         if block.tag == TABLE:
-            if rows := list(filter(any, rows_of(block))):
+            if rows := list(filter(any, _rows_of(block))):
                 content.add_table(rows[0], enumerate(rows[1:], 1))
         elif (level := levels.get(block.style)) is not None:
-            content.add_heading(level, text_of(block))
-        elif text := text_of(block).strip():
+            content.add_heading(level, _text_of(block))
+        elif text := _text_of(block).strip():
             content.add("- " * bool(block.xpath("w:pPr/w:numPr") or "List" in (block.style or "")) + text)
     if not content.blocks and not content.heading and document.inline_shapes:
         raise Unreadable("It is scanned: it has pictures, and no text. Run it through OCR first.")
     return content
 
 
-def level_of(style: Any) -> int | None:
+def _level_of(style: Any) -> int | None:
     """Built-in styles have these names in every language."""
     for each in filter(None, (style, getattr(style, "base_style", None))):
         if found := re.fullmatch(r"heading (\d)|title", (each.name or "").lower()):
@@ -45,28 +45,28 @@ def level_of(style: Any) -> int | None:
     return None
 
 
-def within(element: Any, *wanted: str) -> Iterator[Any]:
+def _within(element: Any, *wanted: str) -> Iterator[Any]:
     """Also inside content controls, which python-docx passes over."""
     for child in element:
-        yield from [child] if child.tag in wanted else within(child, *wanted)
+        yield from [child] if child.tag in wanted else _within(child, *wanted)
 
 
-def rows_of(table: Any) -> Iterator[list[str]]:
+def _rows_of(table: Any) -> Iterator[list[str]]:
     """A cell that spans rows is repeated in each, since a chunk may begin at any."""
     above: list[str] = []
-    for row in within(table, ROW):
+    for row in _within(table, ROW):
         texts: list[str] = []
-        for cell in within(row, CELL):
+        for cell in _within(row, CELL):
             goes_on = cell.vMerge == "continue" and len(texts) < len(above)
-            texts += [above[len(texts)] if goes_on else text_of(cell).strip(), *[""] * min(cell.grid_span - 1, 64)]
+            texts += [above[len(texts)] if goes_on else _text_of(cell).strip(), *[""] * min(cell.grid_span - 1, 64)]
         yield (above := texts)
 
 
-def text_of(element: Any) -> str:
+def _text_of(element: Any) -> str:
     """With tracked changes accepted."""
     if element.tag == TEXT:
         return element.text or ""
-    text = "".join(text_of(child) for child in element if child.tag not in HIDDEN) + MARKS.get(element.tag, "")
+    text = "".join(_text_of(child) for child in element if child.tag not in HIDDEN) + MARKS.get(element.tag, "")
     if element.tag == RUN and text.strip() and (style := element.rPr) is not None:
         struck = any(each is not None and each.val for each in (style.strike, style.dstrike))
         return f"~~{text}~~" if struck else "^" * bool(style.superscript) + text
