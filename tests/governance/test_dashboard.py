@@ -9,7 +9,7 @@ from django.test import Client
 from governance import people
 from governance.models import Person
 from tests.cast import OPPOSITE, PASSWORD, Caller, R, Visitor, refusals
-from tests.memory.test_pages import filled
+from tests.memory.views.test_cell_pages import filled
 
 
 def decision(page, held, action, **fields):

@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from governance.credentials import MASK, credentials_in, masked, masked_json, unmasked, unmasked_json
 from tests.cast import OPPOSITE, Visitor
-from tests.memory.test_pages import filled
+from tests.memory.views.test_cell_pages import filled
 
 BODY = "q7Zx" + "Lm29Rt5Vb8Nc" * 3  # Made up, and put together here so that no scanner takes it for a leak.
 SECRETS = [

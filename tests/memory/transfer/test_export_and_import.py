@@ -10,7 +10,7 @@ from governance.actors import Actor
 from memory.models import Cell
 from memory.transfer.imports import import_file
 from tests.cast import OPPOSITE, Caller, R, amend
-from tests.memory.upkeep.test_secrecy import switch
+from tests.memory.safety.test_encryption_and_erasure import switch
 
 
 def exported(admin):
