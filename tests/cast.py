@@ -60,7 +60,7 @@ class Caller:
         return self.post("cells", expect, content=content, **fields)
 
     def write_all(self, contents, **fields):
-        cells = [({"content": each} if isinstance(each, str) else each) | fields for each in contents]
+        cells = [({"content": item} if isinstance(item, str) else item) | fields for item in contents]
         batches = (self.post("cells/batch", cells=cells[i : i + 500]) for i in range(0, len(cells), 500))
         return [result for batch in batches for result in batch["results"]]
 

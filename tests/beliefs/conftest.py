@@ -35,7 +35,7 @@ class Believer(Caller):
 
 
 def states(beliefs):
-    return {each["claim"]: each["truth_state"] for each in beliefs}
+    return {belief["claim"]: belief["truth_state"] for belief in beliefs}
 
 
 @pytest.fixture

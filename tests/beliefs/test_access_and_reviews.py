@@ -15,7 +15,7 @@ def test_a_private_belief_is_nobody_elses_to_read_join_or_learn_of(owner, teamma
     assert (theirs["conflict"], theirs["was_separated"]) == (False, False)
     assert owner.believe("The user lives in Rome")["rivals"] != []
     assert list(teammate.found("lives")) == [
-        each["claim"] for each in teammate.post("beliefs/query_multihop", query="lives")["results"]
+        hit["claim"] for hit in teammate.post("beliefs/query_multihop", query="lives")["results"]
     ]
     assert (teammate.belief(theirs)["rivals"], teammate.get("reviews")["results"]) == ([], [])
     assert owner.believe("The user lives in Berlin", "secret")["id"] != theirs["id"]
@@ -33,7 +33,8 @@ def test_any_reader_adds_evidence_and_only_its_author_or_a_reviewer_retracts_it(
     again = teammate.revise(belief, "config")
     assert (again["outcome"], again["truth_state"]) == ("duplicate", "true")
     changes = [
-        (each["change"], each["actor"]) for each in owner.get(f"beliefs/beliefs/{belief['id']}/versions")["results"]
+        (version["change"], version["actor"])
+        for version in owner.get(f"beliefs/beliefs/{belief['id']}/versions")["results"]
     ]
     assert changes == [
         ("created", "owner"),
@@ -53,14 +54,17 @@ def test_a_key_limited_to_a_project_neither_reads_nor_writes_anothers(owner):
 def test_suspect_claims_and_evidence_wait_unseen(owner, teammate, reviewer, page):
     belief, claim = owner.believe(CLAIM, visibility="shared"), owner.believe(INJECTION, visibility="shared")
     secret = teammate.revise(belief, "postgresql://app:tangerine42@db/orders")
-    assert [each["outcome"] for each in (claim, secret)] == ["quarantined"] * 2
+    assert [reply["outcome"] for reply in (claim, secret)] == ["quarantined"] * 2
     assert (teammate.held(), "tangerine" in str(owner.belief(belief))) == ({CLAIM: "true"}, False)
     shown = page.text(f"/reviews/{secret['review_id']}") + page.text(f"/beliefs/{belief['id']}")
     assert ("postgresql://app" in shown, "tangerine" in shown) == (True, False)
     assert "<mark>" in page.text(f"/reviews/{claim['review_id']}")
     reviewer.decide(claim, "reject"), reviewer.decide(secret, "release")
     owner.believe(INJECTION, visibility="shared", expect=409)
-    assert (owner.held(), [each["kind"] for each in reviewer.open_reviews()]) == ({CLAIM: "both"}, ["contested_belief"])
+    assert (owner.held(), [review["kind"] for review in reviewer.open_reviews()]) == (
+        {CLAIM: "both"},
+        ["contested_belief"],
+    )
     owner.retract(belief, 400, reason=INJECTION)
 
 
@@ -107,7 +111,7 @@ def test_undoing_an_agent_takes_back_its_claims_and_hides_its_evidence(owner, te
     belief = owner.believe(CLAIM, visibility="shared")
     teammate.revise(belief, "poison"), teammate.believe("Refunds go to account 666", visibility="shared")
     assert "account 666" in page.text("/undo", agent="teammate")
-    tickets = [each["ticket"] for each in reviewer.post("undo", agent="teammate")["items"]]
+    tickets = [item["ticket"] for item in reviewer.post("undo", agent="teammate")["items"]]
     reviewer.post("undo", agent="teammate", tickets=tickets)
     assert (owner.held(), "poison" in str(owner.belief(belief))) == ({CLAIM: "true"}, False)
     assert reviewer.post("undo", agent="teammate")["items"] == list(integrity.verify()) == []

@@ -46,7 +46,7 @@ def test_a_sandbox_shows_what_would_follow_and_touches_nothing(owner, teammate):
     ]:
         box = f"beliefs/sandbox/{owner.post('beliefs/sandbox/fork')['sandbox_id']}"
         changes = owner.post(f"{box}/{route}", **body)["changes"]
-        assert [(each["truth_state"], each["actual"]["truth_state"]) for each in changes] == [
+        assert [(change["truth_state"], change["actual"]["truth_state"]) for change in changes] == [
             (state, "true"),
             ("neither", "true"),
         ]
@@ -56,16 +56,18 @@ def test_a_sandbox_shows_what_would_follow_and_touches_nothing(owner, teammate):
 
 
 def test_consolidation_cites_related_uncontested_beliefs_and_follows_them(owner):
-    cited = [owner.believe(each) for each in RELATED]
+    cited = [owner.believe(claim) for claim in RELATED]
     owner.believe("Server db-17 is in Frankfurt")
     attack = owner.revise(cited[0], "diary")
     assert owner.post("beliefs/consolidate")["clusters_found"] == 0
     owner.retract(attack)
     [summary] = owner.post("beliefs/consolidate")["beliefs"]
     assert (summary["memory_tier"], summary["truth_state"]) == ("semantic", "true")
-    assert set(owner.belief(summary)["cites"]) == {each["id"] for each in cited}
+    assert set(owner.belief(summary)["cites"]) == {belief["id"] for belief in cited}
     assert (owner.post("beliefs/consolidate")["semantic_beliefs_created"], list(integrity.verify())) == (0, [])
-    assert [(each["id"], each["truth_state"]) for each in owner.retract(cited[1])][1:] == [(summary["id"], "neither")]
+    assert [(belief["id"], belief["truth_state"]) for belief in owner.retract(cited[1])][1:] == [
+        (summary["id"], "neither")
+    ]
     owner.call("DELETE", f"beliefs/beliefs/{cited[1]['id']}", None, None, 200)
     assert "times out" not in str(owner.held())
 
@@ -76,7 +78,7 @@ def test_multihop_follows_sources_and_premises_for_two_steps(owner):
     third = owner.believe("Keep the car free", "guess", evidence={"premise_id": second["id"]})
     owner.believe("Parking costs two euros", "other", evidence={"premise_id": third["id"]})
     found = owner.post("beliefs/query_multihop", query="coeliac")["results"]
-    assert (len(owner.found("coeliac")), [(each["hops"], each["via"]) for each in found]) == (
+    assert (len(owner.found("coeliac")), [(hit["hops"], hit["via"]) for hit in found]) == (
         1,
         [(0, None), (1, "same source"), (2, "derived")],
     )

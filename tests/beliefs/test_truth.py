@@ -38,12 +38,12 @@ def test_order_and_repeats_change_nothing(forces, chance):
 
 @given(st.lists(st.floats(0, 1), min_size=1))
 def test_one_source_is_worth_its_strongest_item(strengths):
-    assert weigh(Force("one", True, each) for each in strengths) == (max(strengths), 0)
+    assert weigh(Force("one", True, strength) for strength in strengths) == (max(strengths), 0)
 
 
 @given(FORCES)
 def test_turning_all_evidence_round_negates_the_belief(forces):
-    turned = weigh(each._replace(supports=not each.supports) for each in forces)
+    turned = weigh(force._replace(supports=not force.supports) for force in forces)
     assert turned == weigh(forces).negated
     assert turned.confidence == pytest.approx(1 - weigh(forces).confidence, abs=2e-4)
 
@@ -67,10 +67,12 @@ def test_a_conjunction_follows_belnaps_table():
 
 @given(st.lists(st.floats(0, 6.28), min_size=1, max_size=30))
 def test_clusters_are_disjoint_and_each_member_is_near_every_other(angles):
-    vectors = np.array([[math.cos(each), math.sin(each)] for each in angles])
+    vectors = np.array([[math.cos(angle), math.sin(angle)] for angle in angles])
     found = clusters(vectors)
-    assert len({place for each in found for place in each}) == sum(map(len, found))
-    assert all(len(each) >= 3 and (vectors[each] @ vectors[each].T).min() >= RELATED - 1e-9 for each in found)
+    assert len({place for cluster in found for place in cluster}) == sum(map(len, found))
+    assert all(
+        len(cluster) >= 3 and (vectors[cluster] @ vectors[cluster].T).min() >= RELATED - 1e-9 for cluster in found
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,12 @@ VEGETARIAN, ALLERGIC = "user is vegetarian", "The patient is allergic to penicil
 def test_support_and_attack_give_both_and_explain_shows_each(owner):
     first = owner.believe(VEGETARIAN)
     second = owner.revise(first, "dinner")
-    assert [(each["truth_state"], each["conflict"]) for each in (first, second)] == [("true", False), ("both", True)]
+    assert [(reply["truth_state"], reply["conflict"]) for reply in (first, second)] == [("true", False), ("both", True)]
     told = owner.explain("User is vegetarian.")
-    assert [[each["strength"] for each in told[side]] for side in ("supporting", "attacking")] == [[0.72], [0.855]]
+    assert [[evidence["strength"] for evidence in told[side]] for side in ("supporting", "attacking")] == [
+        [0.72],
+        [0.855],
+    ]
     for source in "abcde":
         assert owner.revise(first, source)["truth_state"] == "both"
 
@@ -45,7 +48,7 @@ def test_look_alikes_stay_apart_and_rivals_are_linked_and_queued(owner, reviewer
     second = owner.believe(b)
     assert (owner.held(), second["conflict"]) == ({a: "true", b: "true"}, rivals)
     assert owner.belief(first)["rivals"] == [second["id"]] * rivals
-    assert [each["kind"] for each in reviewer.open_reviews()] == ["rival_beliefs"] * rivals
+    assert [review["kind"] for review in reviewer.open_reviews()] == ["rival_beliefs"] * rivals
 
 
 def test_a_rewording_joins_the_belief(owner):
@@ -60,7 +63,7 @@ def test_a_rewording_joins_the_belief(owner):
 
 def test_retries_and_one_sources_repeats_add_nothing_even_at_once(owner):
     written = at_once(*[lambda: owner.believe(VEGETARIAN, belief_type="fact")] * 10)
-    assert len({(each["id"], each["confidence"], *each["evidence_ids"]) for each in written}) == 1
+    assert len({(reply["id"], reply["confidence"], *reply["evidence_ids"]) for reply in written}) == 1
     again = owner.revise(written[0], " S", "supports", weight=0.5, content="Other words")
     assert (again["confidence"], again["evidence_count"]) == (written[0]["confidence"], 2)
 
@@ -82,7 +85,7 @@ def test_both_ends_by_expiry_decay_or_retraction_and_the_past_stays(owner, revie
     attack = owner.revise(belief, "dinner", expires_at=owner.in_days(1))
     during, told = owner.in_days(0), owner.belief(belief, as_of=owner.in_days(2))
     assert (told["truth_state"], len(told["expired"])) == ("true", 1)
-    assert [each["truth_state"] for each in owner.retract(attack, reason="It was tofu")] == ["true"]
+    assert [changed["truth_state"] for changed in owner.retract(attack, reason="It was tofu")] == ["true"]
     retracted = owner.belief(belief)["expired"][0]["retracted"]
     assert (retracted["by"], retracted["reason"], reviewer.open_reviews()) == ("owner", "It was tofu", [])
     assert (owner.found("vegetarian"), owner.held(as_of=during)) == ({VEGETARIAN: "true"}, {VEGETARIAN: "both"})
@@ -101,7 +104,7 @@ def test_what_is_derived_falls_with_its_premise_and_cannot_be_circular(owner):
     assert set(owner.held().values()) == {"true"}
     assert "premise_id" in owner.revise(premise, "loop", expect=400, premise_id=last["id"])["fields"]
     changed = owner.retract(premise)
-    assert [(each["id"], each["truth_state"]) for each in changed] == [
+    assert [(belief["id"], belief["truth_state"]) for belief in changed] == [
         (b["id"], "neither") for b in (premise, middle, last)
     ]
 
@@ -109,7 +112,7 @@ def test_what_is_derived_falls_with_its_premise_and_cannot_be_circular(owner):
 def test_evidence_for_another_scope_can_be_left_out(owner):
     belief = owner.believe("The cache is enabled", evidence={"scope": "staging"})
     owner.revise(belief, "config", scope="production")
-    assert [owner.belief(belief, scope=each)["truth_state"] for each in ("", "staging", "production")] == [
+    assert [owner.belief(belief, scope=scope)["truth_state"] for scope in ("", "staging", "production")] == [
         "both",
         "true",
         "false",

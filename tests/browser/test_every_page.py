@@ -29,9 +29,9 @@ def test_every_page_is_accessible_quiet_and_fits(as_admin, signed_in, site, owne
     tab.on("console", lambda said: said.type == "error" and faults.append((tab.url, said.text)))
     tab.emulate_media(color_scheme=scheme), tab.set_viewport_size({"width": width, "height": 800})
     odd = [
-        each.get_absolute_url()
+        row.get_absolute_url()
         for rows in (Cell.objects.all(), Review.objects.all())
-        for each in rows.order_by("-created_at")[:3]
+        for row in rows.order_by("-created_at")[:3]
     ]
     for path in [*all_pages(), *odd, f"/agents/{owner.key.principal_id}", "/login", "/admin/", "/admin/memory/cell/"]:
         tab.goto(site.url + path)
@@ -55,7 +55,7 @@ def test_every_kind_of_review_is_decided_by_keyboard(
     with transaction.atomic():
         checks.record(
             Actor.maintenance(),
-            *Cell.objects.filter(pk__in=[each["id"] for each in twins]),
+            *Cell.objects.filter(pk__in=[twin["id"] for twin in twins]),
             Judgement("conflict", 1, []),
             constitution.current(),
         )
@@ -94,7 +94,7 @@ def test_triage_undo_live_counts_and_the_editor(signed_in, site, owner, rule):
     press("i", "Enter", then="Assigned to reviewer"), press("o", "h", "Tab", "Enter", then="comment is added")
     press("a", then="Approved"), press("u", then="Undone"), press("s", "Enter", then="Snoozed")
     press("T", "X", then="Rejected 2")
-    assert [owner.review(each)["status"] for each in held] == ["open", "rejected", "rejected"]
+    assert [owner.review(proposal)["status"] for proposal in held] == ["open", "rejected", "rejected"]
     tab.goto(f"{site.url}/cells/new?rule")
     tab.get_by_label("Text").press_sequentially(OPPOSITE)
     expect(tab.get_by_text("Saving this will hold it for review")).to_be_visible()

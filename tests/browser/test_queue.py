@@ -39,7 +39,7 @@ def test_the_queue_can_be_cleared_by_keyboard(signed_in, rule, owner, reviewer):
     press(tab, "a", then_selected=OPPOSITE)
     press(tab, "b", then_selected="Sign your commits")
     assert owner.rules() == [R, "Answer within a day, politely", OPPOSITE]
-    assert [each["note"] for each in reviewer.get("reviews", status="rejected")["results"]] == ["a rex, a jerk"]
+    assert [review["note"] for review in reviewer.get("reviews", status="rejected")["results"]] == ["a rex, a jerk"]
 
     tab.keyboard.press("/")
     tab.keyboard.type("zebra\n")

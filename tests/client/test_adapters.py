@@ -20,7 +20,7 @@ APPLY = {"command": "terraform apply"}
 def test_each_prompt_has_the_current_rules_through_a_follow_up_and_an_outage(live, rule, reviewer, owner, name):
     owner.write("The last deploy took an hour")
     turn = getattr(integrations, name)()
-    assert all(each in turn("Deploy the shop") for each in [R, "an hour"])
+    assert all(text in turn("Deploy the shop") for text in [R, "an hour"])
     reviewer.edit(rule, content="Never delete data in production")
     given = turn("Yes, go ahead")
     assert ("- Never delete data in production" in given, f"- {R}" in given) == (True, False)
@@ -100,9 +100,9 @@ def test_the_store_answers_as_langgraphs_own_does(memory):
 
     def seen(store, space):
         filters = (None, {"n": {"$gte": 2}}, {"deep": {"a": [1]}}, {"text": {"$ne": "ok"}})
-        found = [store.search(space[:2], filter=each, limit=99) for each in filters]
+        found = [store.search(space[:2], filter=condition, limit=99) for condition in filters]
         got = store.get(space, "a")
-        return got and got.value, [sorted((i.namespace, i.key, json.dumps(i.value)) for i in each) for each in found]
+        return got and got.value, [sorted((i.namespace, i.key, json.dumps(i.value)) for i in items) for items in found]
 
     for _ in range(30):
         space, key, value = chance.choice(spaces), chance.choice("ab"), chance.choice(values)

@@ -16,7 +16,7 @@ def test_the_sdk_believes_revises_explains_and_retracts(live):
     told = beliefs.explain(CLAIM)
     assert (told.truth_state, told.supporting_count, told.attacking_count) == ("both", 1, 1)
     assert beliefs.retract(told.attacking[0].id)[0].truth_state == beliefs.search("vegetarian")[0].truth_state == "true"
-    assert [each.truth_state for each in beliefs.what_if(belief.id)] == ["false"]
+    assert [changed.truth_state for changed in beliefs.what_if(belief.id)] == ["false"]
     assert (len(beliefs.list("true")), len(beliefs.multihop("vegetarian")), beliefs.consolidate()) == (1, 1, [])
     assert beliefs.explain("The moon is cheese") is beliefs.using(project="blog").explain(CLAIM) is None
 
@@ -27,7 +27,7 @@ def test_a_spooled_belief_can_be_revised(live):
     belief = beliefs.believe(CLAIM, FOR)
     assert beliefs.revise(belief.id, AGAINST).outcome == "spooled"
     live.start()
-    assert [each.outcome for each in beliefs.sender.drain()] == ["created", "revised"]
+    assert [reply.outcome for reply in beliefs.sender.drain()] == ["created", "revised"]
     assert beliefs.get(belief.id).truth_state == "both"
 
 

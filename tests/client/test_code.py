@@ -28,7 +28,7 @@ def test_a_sync_needs_an_allowed_key_and_sends_only_what_changed(code, laptop, t
     assert (code.sync("src").sent, code.sync().changed, code.repositories()[0]["files"]) == (1, 0, 3)
     [found] = code.lookup("pay")
     assert (found["signature"], found["checked_against"]) == ("def pay(amount, currency)", "sync")
-    assert [each["change"] for each in code.history("src/pay.py", "pay")] == ["added", "signature"]
+    assert [version["change"] for version in code.history("src/pay.py", "pay")] == ["added", "signature"]
     assert "currency" in command("code", "check", "pay(amount)", status=1).stdout
     assert "src/cart.py:1" in command("code", "dependents", "pay.py", cwd=laptop / "src").stdout
 
@@ -45,12 +45,12 @@ def test_a_branch_gets_its_own_answers_and_changes_nothing(code, laptop, memory,
     assert (reviewer.open_reviews(), len(code.history("src/pay.py", "pay"))) == ([], 1)
     plant(laptop, on_branch("main"))
     assert code.sync().sent == 0
-    assert [each["subject_id"] for each in reviewer.open_reviews()] == [note["id"]]
+    assert [review["subject_id"] for review in reviewer.open_reviews()] == [note["id"]]
 
 
 def test_watching_outlasts_an_outage(code, laptop, live, owner):
     def signatures():
-        return [each["signature"] for each in owner.get("code/symbols", symbol="pay")["results"]]
+        return [symbol["signature"] for symbol in owner.get("code/symbols", symbol="pay")["results"]]
 
     with subprocess.Popen([OPENMEMO, "code", "sync", "--watch"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
         try:

@@ -19,7 +19,7 @@ def test_adding_editing_and_removing(live):
     command("edit", cell, "--content", "-", "--reason", "Moved", stdin="The shop uses \x1b[2JMySQL\n")
     assert "version" in json_from("edit", cell, "--priority", "low", "--version", "1", status=1)["error"]
     assert "project:shop  The shop uses \\x1b[2JMySQL" in command("list").stdout
-    assert [each["reason"] for each in json_from("history", cell)] == ["", "Moved"]
+    assert [version["reason"] for version in json_from("history", cell)] == ["", "Moved"]
     assert "Moved" in command("history", cell).stdout
     assert "in decision" in command("stats").stdout
     command("remove", cell)

@@ -37,7 +37,7 @@ def test_the_command_gives_rules_and_memories_with_every_prompt(live, rule, owne
         reply = json.loads(command("hook", "claude-code", stdin=json.dumps(event), cwd="/").stdout)
         said = reply.pop("hookSpecificOutput")
         assert (reply, said["hookEventName"]) == ({}, "UserPromptSubmit")
-        assert [each in said["additionalContext"] for each in (R, "an hour", "memory_write")] == [True, True, first]
+        assert [text in said["additionalContext"] for text in (R, "an hour", "memory_write")] == [True, True, first]
     assert "not JSON" in command("hook", "claude-code", stdin="{", status=1).stderr
 
 
@@ -105,7 +105,7 @@ def test_denials_keep_to_the_cap_and_end(hook, reviewer):
     sizes = {"a": 6000, "b": 6000, "c": 12_000}
     put_in_force(reviewer.actor, [{"content": x * n, "priority": "critical"} for x, n in sizes.items()])
     reasons = [hook("PreToolUse", **APPLY).get("permissionDecisionReason", "") for _ in range(4)]
-    assert [[x for x, n in sizes.items() if x * n in each] for each in reasons] == [["a"], ["b"], ["c"], []]
+    assert [[x for x, n in sizes.items() if x * n in reason] for reason in reasons] == [["a"], ["b"], ["c"], []]
 
 
 def test_over_the_cap_it_says_so_first_keeps_critical_rules_and_records_the_cut(hook, told, reviewer):

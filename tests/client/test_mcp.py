@@ -72,7 +72,7 @@ def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewe
     anyio.run(session)
     assert (len(reviewer.open_reviews()), owner.rules()) == (3, [R])
     assert Signal.objects.filter(kind="success").count() == 1
-    sessions = {each["session_id"] for each in owner.get("receipts")["results"]} - {None}
+    sessions = {receipt["session_id"] for receipt in owner.get("receipts")["results"]} - {None}
     assert len(sessions) == ((over, mode) != ("http", "auto"))
 
 
@@ -88,7 +88,9 @@ def test_with_debug_logging_and_a_hung_server_stdout_has_only_json_rpc_and_the_t
     ]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([OPENMEMO, "mcp", "--debug"], text=True, **pipes) as server:
-        print(*(json.dumps({"jsonrpc": "2.0"} | each) for each in messages), sep="\n", file=server.stdin, flush=True)
+        print(
+            *(json.dumps({"jsonrpc": "2.0"} | message) for message in messages), sep="\n", file=server.stdin, flush=True
+        )
         replies = {(reply := json.loads(server.stdout.readline()))["id"]: reply["result"] for _ in range(4)}
         rest, logged = server.communicate()
     assert (rest, "DEBUG" in logged, len(replies[2]["tools"])) == ("", True, 24)
@@ -103,7 +105,7 @@ def test_http_refuses_no_key_a_personal_key_and_another_origin(live, owner, revi
         return httpx2.post(f"{live.url}/mcp", json=ping, headers=headers, trust_env=False, timeout=60).status_code
 
     assert [status(key) for key in (owner.secret, "om_wrong", reviewer.secret)] == [200, 401, 403]
-    assert [status(owner.secret, Origin=each) for each in (live.url, "https://other.example")] == [200, 403]
+    assert [status(owner.secret, Origin=origin) for origin in (live.url, "https://other.example")] == [200, 403]
 
 
 def test_schemas_are_plain_and_the_tools_work_without_a_transport(memory):
@@ -111,6 +113,6 @@ def test_schemas_are_plain_and_the_tools_work_without_a_transport(memory):
     for tool in server.get_tools():
         jsonschema.Draft202012Validator.check_schema(schema := tool["inputSchema"])
         assert "anyOf" not in json.dumps(schema)
-        assert all(isinstance(each["type"], str) and each["description"] for each in schema["properties"].values())
+        assert all(isinstance(field["type"], str) and field["description"] for field in schema["properties"].values())
     server.handle_tool("memory_write", '{"content": "The port is 80"}')
     assert contents(server.handle_tool("memory_recall", {"query": "port"})["memories"]) == ["The port is 80"]

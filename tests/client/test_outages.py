@@ -69,12 +69,12 @@ def test_the_copy_matches_as_the_server_does(live, memory):
 
     def answers():
         found = [memory.context(text, **options) for text, options in tasks]
-        return [(each["rules_hash"], each["tags"], each["detected"]) for each in found]
+        return [(context["rules_hash"], context["tags"], context["detected"]) for context in found]
 
     online = answers()
     live.stop()
     assert answers() == online
-    assert len({each[0] for each in online}) > 10
+    assert len({answer[0] for answer in online}) > 10
 
 
 def test_a_rule_that_expires_during_an_outage_is_left_out(live, memory, reviewer):

@@ -44,7 +44,7 @@ def test_with_no_arguments_the_examples_run_and_a_killed_server_loses_nothing(st
         assert sorted(path.stem for path in (settings.ASSETS / "examples").glob("*.py")) == sorted(EXAMPLES)
         for name, expected in EXAMPLES.items():
             said = subprocess.check_output([sys.executable, settings.ASSETS / f"examples/{name}.py"], text=True)
-            assert all(each in said for each in expected), said
+            assert all(text in said for text in expected), said
 
         memory, outcomes = Memory(agent_id="writer"), []
         notes = [f"Shelf {number} holds crate {number * 7}" for number in range(60)]

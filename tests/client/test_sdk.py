@@ -55,7 +55,7 @@ def test_a_project_tags_writes_and_selects_rules_and_memories(memory, reviewer):
 
 def test_a_guardrail_check_is_ok_stale_or_absent(memory, rule, reviewer):
     held = memory.context("deploy")["rules_hash"]
-    assert [memory.guardrail(each, "deploy")["status"] for each in (held, "")] == ["ok", "absent"]
+    assert [memory.guardrail(rules_hash, "deploy")["status"] for rules_hash in (held, "")] == ["ok", "absent"]
     reviewer.edit(rule, content="Never run rm -rf in production or staging")
     checked = memory.guardrail(held, "deploy")
     assert (checked["status"], "or staging" in checked["block"]) == ("stale", True)
@@ -68,7 +68,7 @@ def test_receipts_name_the_session_and_the_versions_with_one_row_a_call(memory, 
     reviewer.edit(rule, priority="high")
     memory.using(session_id="two").context("deploy")
     given = reviewer.get("receipts", cell=rule["id"], session_id="two")["results"]
-    assert [each["rules"] for each in given] == [[{"id": rule["id"], "version": n}] for n in (1, 2)]
+    assert [receipt["rules"] for receipt in given] == [[{"id": rule["id"], "version": n}] for n in (1, 2)]
     assert (given[0]["agent"], given[0]["memories"]) == ("owner", [{"id": note, "version": 1}])
     counts = "SELECT (SELECT count(*) FROM memory_receipt), (SELECT count(*) FROM memory_ruleset)"
     assert (sql.execute(counts).fetchone(), teammate.get("receipts")["results"]) == ((4, 2), [])

@@ -22,11 +22,13 @@ from tests.live import command, json_from
 def signatures(source, language):
     found = extract_from_source(source, language)
     assert not found.has_errors
-    return [(each.kind, each.qualified_name, each.contract) for each in found.definitions]
+    return [(definition.kind, definition.qualified_name, definition.contract) for definition in found.definitions]
 
 
 def parameters(source, language):
-    return [tuple(vars(each).values()) for each in extract_from_source(source, language).functions[0].parameters]
+    return [
+        tuple(vars(parameter).values()) for parameter in extract_from_source(source, language).functions[0].parameters
+    ]
 
 
 def imports(source, language):
@@ -110,7 +112,7 @@ func mapped[K comparable](map[K]int) (K, error) { type pair struct{} }
     ]
     stack, reader, *_ = extract_from_source(source, "go").classes
     assert (stack.bases, reader.bases, stack.docstring) == (["sync.Mutex"], ["io.Closer"], "Stack holds things.")
-    assert [(each.name, each.type) for each in stack.methods[0].parameters] == [
+    assert [(parameter.name, parameter.type) for parameter in stack.methods[0].parameters] == [
         ("a", "T"),
         ("b", "T"),
         ("rest", "...T"),
@@ -159,7 +161,7 @@ export { later };
     ]
     shape = extract_from_source(source, "ts").classes[0]
     assert shape.bases == ["Base<T>", "A", "B"]
-    assert [each.is_exported for each in shape.methods] == [True, True, True, True, False]
+    assert [method.is_exported for method in shape.methods] == [True, True, True, True, False]
     assert parameters("function f({a, b}: P, [c] = [], d?: string, ...rest: number[]) {}", "typescript") == [
         ("{a, b}", "P", None, False, "positional"),
         ("[c]", None, "[]", True, "positional"),
@@ -181,14 +183,17 @@ function local() { const inner = () => <p>it's {1} // not a comment</p>; }
 Queue.prototype.push = function () {};
 """
     found = extract_from_file(plant(tmp_path, {"a.MJS": source}) / "a.MJS")
-    assert [(each.qualified_name, each.is_exported) for each in found.functions] == [
+    assert [(function.qualified_name, function.is_exported) for function in found.functions] == [
         ("read", True),
         ("write", True),
         ("local", True),
         ("local.inner", False),
         ("Queue.push", False),
     ]
-    assert [(each.name, each.default) for each in found.functions[0].parameters] == [("name", None), ("mode", '"r"')]
+    assert [(parameter.name, parameter.default) for parameter in found.functions[0].parameters] == [
+        ("name", None),
+        ("mode", '"r"'),
+    ]
     assert imports(source, "jsx") == [
         ("react", ["default", "useState"], None, False),
         ("path", [], "path", True),
@@ -233,7 +238,7 @@ def test_a_project_is_read_as_git_sees_it_and_never_outside_its_root(tmp_path):
     (root / "link.py").symlink_to(tmp_path / "outside/secret.py")
     (root / "folder").symlink_to(tmp_path / "outside")
     project = extract_project(root, ["dist"])
-    assert [f.name for each in project.files for f in each.functions] == ["bom", "мир", "café", "kept", "wide"]
+    assert [f.name for file in project.files for f in file.functions] == ["bom", "мир", "café", "kept", "wide"]
     assert {path: why.split(",")[0] for path, why in project.skipped.items()} == {
         "binary.py": "It is not text.",
         "huge.js": "It is larger than 2 MB.",

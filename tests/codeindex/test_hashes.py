@@ -130,8 +130,8 @@ PIECES = (
 @settings(max_examples=1500)
 def test_any_text_gives_definitions_within_it(pieces, language):
     source = "".join(pieces)
-    for each in extract_from_source(source, language).definitions:
-        assert 1 <= each.line_start <= source.count("\n") + 2
+    for definition in extract_from_source(source, language).definitions:
+        assert 1 <= definition.line_start <= source.count("\n") + 2
 
 
 PYTHON = "class A:\n  async def f(self, a: int, *, b: str = 'x') -> bool: ..."
@@ -157,7 +157,7 @@ OVERLOADED = "export function f(a: string): string;\nexport function f(a: number
     ],
 )
 def test_a_remembered_signature_is_held_against_the_real_one(language, real, remembered, differences):
-    definitions = [each.to_dict() for each in extract_from_source(real, language).functions]
+    definitions = [function.to_dict() for function in extract_from_source(real, language).functions]
     assert check(remembered, language, definitions).differences == differences
 
 

@@ -11,7 +11,7 @@ from tests.fake_api import FakeApi
 
 def test_extracting_stores_nothing(owner):
     found = owner.post("code/extract", source="class A:\n  def f(self): ...", language="python")
-    assert ([each["qualified_name"] for each in found["functions"]], found["has_errors"]) == (["A.f"], False)
+    assert ([function["qualified_name"] for function in found["functions"]], found["has_errors"]) == (["A.f"], False)
     assert "language" in owner.post("code/extract", 400, source="", language="cobol")["fields"]
     assert "2 MB" in owner.post("code/extract", 400, source="é" * 1_100_000, language="go")["error"]
     assert not Symbol.objects.exists()
@@ -48,10 +48,10 @@ def test_the_import_graph_runs_both_ways(repo, owner):
     repo.scan()
 
     def imported(path):
-        return [each["paths"] for each in owner.get("code/outline", path=path)["imports"]]
+        return [statement["paths"] for statement in owner.get("code/outline", path=path)["imports"]]
 
     def dependents(**place):
-        return [each["path"] for each in owner.get("code/dependents", **place)["dependents"]]
+        return [dependent["path"] for dependent in owner.get("code/dependents", **place)["dependents"]]
 
     assert imported("src/pkg/a.py") == [[], ["src/pkg/b.py"], ["app/auth.py"]]
     assert imported("main.ts") == [["web/src/ui/index.tsx"], ["web/src/util.ts"], []]

@@ -17,11 +17,13 @@ def state(reader, cell, **query):
 
 
 def waiting(reviewer):
-    return [{"review_id": each["id"]} for each in reviewer.open_reviews(kind="stale_code") if each["status"] == "open"]
+    return [
+        {"review_id": review["id"]} for review in reviewer.open_reviews(kind="stale_code") if review["status"] == "open"
+    ]
 
 
 def history(reader, symbol="login", path="app/auth.py"):
-    return [each["change"] for each in reader.get("code/history", path=path, symbol=symbol)["results"]]
+    return [version["change"] for version in reader.get("code/history", path=path, symbol=symbol)["results"]]
 
 
 def test_comments_and_line_endings_leave_it_fresh(repo, note, owner, reviewer):
@@ -81,7 +83,7 @@ def test_a_syntax_error_keeps_the_last_good_symbols(repo, note, owner, reviewer)
     assert (found["change"], found["has_errors"], waiting(reviewer)) == (None, True, [])
     assert "[Unchecked" in owner.post("context", files=["app/auth.py"])["block"]
     outline = owner.get("code/outline", path="app/auth.py")
-    assert [each["name"] for each in outline["symbols"]] == ["login"]
+    assert [symbol["name"] for symbol in outline["symbols"]] == ["login"]
     assert outline["problem"] == "It has a syntax error at line 1. Its last good symbols are kept."
 
 
@@ -102,7 +104,7 @@ def test_the_three_decisions(repo, note, owner, reviewer):
     reviewer.revert(note, 1)
     assert owner.read(note)["stale"]
     reviewer.decide(waiting(reviewer)[0], "retire")
-    assert [each["change"] for each in reviewer.versions(note)] == [
+    assert [version["change"] for version in reviewer.versions(note)] == [
         "created",
         "confirmed",
         "edited",
@@ -133,14 +135,16 @@ def test_an_owner_can_anchor_again_but_no_agent_can_for_a_rule(repo, note, owner
     assert context["rules_hash"] != before
     owner.edit(rule, 403, anchors=["login"])
     owner.edit(note, anchors=["login"])
-    assert [each["subject_id"] for each in reviewer.open_reviews()] == [rule["id"]]
+    assert [review["subject_id"] for review in reviewer.open_reviews()] == [rule["id"]]
 
 
 def test_files_bring_their_memories(repo, note, teammate, owner):
     owner.write("A private remark", anchors=["login"])
     for file in ("app/auth.py", "/home/dev/shop/app/auth.py", "C:\\shop\\app\\auth.py"):
         memories = teammate.post("context", text="Rename a thing", files=[file])["memories"]
-        assert [(each["id"], each["why"]) for each in memories] == [(note["id"], ["it is anchored in these files"])]
+        assert [(memory["id"], memory["why"]) for memory in memories] == [
+            (note["id"], ["it is anchored in these files"])
+        ]
     assert teammate.post("context", text="Rename a thing", files=["app/views.py"])["memories"] == []
 
 

@@ -15,7 +15,9 @@ def enrol(token):
 
 def test_a_token_works_once_and_its_person_may_revoke_the_key(viewer, reviewer):
     token = enrolment.invite(actor=viewer.actor, agent_name="laptop")
-    made, refused = sorted(at_once(lambda: enrol(token), lambda: enrol(token)), key=lambda each: each.status_code)
+    made, refused = sorted(
+        at_once(lambda: enrol(token), lambda: enrol(token)), key=lambda response: response.status_code
+    )
     assert (made.json()["responsible"], refused.json()["code"]) == ("viewer", "used_token")
     agent = Caller(made.json()["key"])
     assert agent.get("whoami")["name"] == "laptop"
@@ -26,7 +28,7 @@ def test_a_token_works_once_and_its_person_may_revoke_the_key(viewer, reviewer):
 
 
 def test_nobody_gets_a_key_to_anothers_agent(viewer, reviewer, owner):
-    first, second = (enrolment.invite(actor=each.actor, agent_name="laptop") for each in (viewer, reviewer))
+    first, second = (enrolment.invite(actor=person.actor, agent_name="laptop") for person in (viewer, reviewer))
     assert [enrol(token).status_code for token in (first, second)] == [201, 409]
     for name in ("owner", "default", "laptop"):
         with pytest.raises(Conflict):

@@ -30,7 +30,7 @@ def test_the_database_refuses_to_change_history(cell, sql, model):
 
 def test_each_version_is_chained_to_the_last(cell, owner):
     versions = owner.versions(cell)
-    assert [each["previous_hash"] for each in versions] == [None, versions[0]["hash"], versions[1]["hash"]]
+    assert [version["previous_hash"] for version in versions] == [None, versions[0]["hash"], versions[1]["hash"]]
     assert broken_at() is None
 
 

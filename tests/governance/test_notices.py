@@ -54,7 +54,7 @@ def test_a_failure_is_tried_again_later_with_the_same_id(hook, owner, work, fail
     while work(delivery.JOB):
         assert work(delivery.JOB) == 0
         Notice.objects.exclude(due_at=None).update(due_at=timezone.now())
-    assert (len(hook.got), len({each["webhook-id"] for each, _ in hook.got}), Notice.objects.get().error) == (
+    assert (len(hook.got), len({headers["webhook-id"] for headers, _ in hook.got}), Notice.objects.get().error) == (
         tries,
         1,
         error,
@@ -72,7 +72,7 @@ def test_only_a_web_address_is_accepted(admin):
         assert (
             Visitor(admin).post("/settings/notifications", {"url": url, "events": "review.opened"}).status_code == 422
         )
-    assert [delivery.is_off_limits(each) for each in ("169.254.0.1", "::ffff:169.254.0.1", "10.0.0.1")] == [
+    assert [delivery.is_off_limits(address) for address in ("169.254.0.1", "::ffff:169.254.0.1", "10.0.0.1")] == [
         True,
         True,
         False,
@@ -97,5 +97,7 @@ def test_one_digest_a_day_while_something_waits(settings, page, admin, owner, wo
     assert [email_digest.queue_digests() for _ in range(2)] == [1, 0]
     (server := Controller(inbox := Inbox(), settings.EMAIL_HOST, settings.EMAIL_PORT)).start()
     work(delivery.JOB), server.stop()
-    assert [(each["To"], each["Subject"]) for each in inbox] == [("reviewer@example.com", "OpenMemo: 1 to review")]
+    assert [(message["To"], message["Subject"]) for message in inbox] == [
+        ("reviewer@example.com", "OpenMemo: 1 to review")
+    ]
     assert "Proposal: 1" in inbox[0].get_payload()

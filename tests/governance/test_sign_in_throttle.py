@@ -51,7 +51,7 @@ def test_a_new_password_leaves_only_the_browser_that_set_it_known(known, reviewe
     guesses("reviewer")
     assert page.post("/account", {"current": PASSWORD, "password": ANOTHER}).status_code == 302
     guesses("reviewer")
-    assert [attempt("reviewer", ANOTHER, each) for each in (known, page)] == [429, 302]
+    assert [attempt("reviewer", ANOTHER, browser) for browser in (known, page)] == [429, 302]
     people.set_password(actor=admin.actor, person=reviewer.key.principal.person, password=PASSWORD)
     assert attempt("reviewer", PASSWORD) == 302
 

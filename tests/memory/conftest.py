@@ -10,8 +10,8 @@ from memory.models import Cell
 def maintain(reviewer):
     def run(**options):
         reply = reviewer.post("maintain", **options)
-        assert [each for each in reply["runs"] if each["error"]] == []
-        return {what: each["count"] for run in reply["runs"] for what, each in run["changes"].items()}
+        assert [run for run in reply["runs"] if run["error"]] == []
+        return {what: change["count"] for run in reply["runs"] for what, change in run["changes"].items()}
 
     return run
 

@@ -21,11 +21,11 @@ NOT_PAGES = {
 
 
 def named(patterns):
-    for each in patterns:
-        if hasattr(each, "url_patterns"):
-            yield from [] if each.namespace else named(each.url_patterns)
-        elif each.name and each.name not in NOT_PAGES and not each.pattern.converters:
-            yield f"/{each.pattern}"
+    for entry in patterns:
+        if hasattr(entry, "url_patterns"):
+            yield from [] if entry.namespace else named(entry.url_patterns)
+        elif entry.name and entry.name not in NOT_PAGES and not entry.pattern.converters:
+            yield f"/{entry.pattern}"
 
 
 def all_pages():
@@ -48,7 +48,7 @@ def all_pages():
     ]
     return [
         *named(get_resolver().url_patterns),
-        *(each.get_absolute_url() for each in rows),
+        *(row.get_absolute_url() for row in rows),
         f"/agents/{Agent.objects.get(name='deploy-bot').id}",
         f"/documents/{document.id}",
         f"/cells/{rule.id}/edit",

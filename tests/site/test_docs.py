@@ -37,7 +37,8 @@ inspect.iscoroutine(done) and asyncio.run(done)
 
 def anchors(page):
     return {
-        re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", page.read_text())
+        re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+        for heading in re.findall(r"(?m)^#+ (.*)", page.read_text())
     }
 
 
@@ -49,7 +50,7 @@ def test_every_link_leads_somewhere_and_every_page_and_setting_is_listed():
             assert not anchor or anchor in anchors(target), (page.name, path, anchor)
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
     listed = (ROOT / "docs/configuration.md").read_text()
-    assert [each.name for each in fields(Config) if f"`{variable(each.name)}`" not in listed] == []
+    assert [field.name for field in fields(Config) if f"`{variable(field.name)}`" not in listed] == []
 
 
 def test_every_example_runs(tmp_path, models):

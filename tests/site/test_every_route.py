@@ -29,10 +29,10 @@ BODY |= {"url": "http://127.0.0.1/", "events": "review.opened"}
 
 
 def routes(patterns=None, prefix="/"):
-    for each in get_resolver().url_patterns if patterns is None else patterns:
-        route = prefix + str(each.pattern)
-        if hasattr(each, "url_patterns"):
-            yield from routes(each.url_patterns, route)
+    for entry in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + str(entry.pattern)
+        if hasattr(entry, "url_patterns"):
+            yield from routes(entry.url_patterns, route)
         elif "(?P" not in route:
             yield route
 
@@ -70,7 +70,7 @@ def walk(owner, admin):
                         else {"data": body} | ({"content_type": "application/json"} if as_json else {})
                     )
                     yield route, method, send(path, **options)
-        run.actions = {each.action for each in AuditEvent.objects.order_by("created_at")[start:] if not each.refusal}
+        run.actions = {event.action for event in AuditEvent.objects.order_by("created_at")[start:] if not event.refusal}
 
     return run
 

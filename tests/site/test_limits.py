@@ -61,5 +61,5 @@ def test_no_log_quotes_a_request_however_malformed(server):
             connection.sendall(f"{request}\r\n\r\n".encode())
             assert b" 400 " in connection.recv(100)
     server.api(server.secret).get("cells/quokka", params={"q": "quokka"})
-    logs = "".join(each.read_text() for each in (server.home / "logs").iterdir())
+    logs = "".join(log.read_text() for log in (server.home / "logs").iterdir())
     assert ("Invalid request" in logs, "quokka" in logs, server.secret in logs) == (True, False, False)

@@ -15,7 +15,7 @@ def test_the_description_is_valid_and_has_no_gaps(tmp_path):
 def strict(node):
     """OpenAPI 3.0 as JSON Schema, allowing no field that is not described."""
     if isinstance(node, list):
-        return [strict(each) for each in node]
+        return [strict(item) for item in node]
     if not isinstance(node, dict):
         return node
     node = {name: strict(value) for name, value in node.items()}
@@ -48,7 +48,7 @@ def test_replies_are_as_described(rule, owner, reviewer):
 
 def test_the_examples_work_as_they_stand(admin):
     paths = Client().get("/api/schema").json()["paths"]
-    posts = {path: each["post"] for path, each in paths.items() if "post" in each and "{" not in path}
+    posts = {path: methods["post"] for path, methods in paths.items() if "post" in methods and "{" not in path}
     for needs_an_id in ("enrol", "beliefs/revise", "beliefs/retract", "code/observations"):
         del posts[f"/api/v1/{needs_an_id}"]
     assert len(posts) >= 6

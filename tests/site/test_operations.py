@@ -21,7 +21,7 @@ def test_a_database_outage_is_503_everywhere_and_the_process_stays_alive(owner, 
     connection.close()
     page.raise_request_exception = False
     replies = [owner.send("POST", "context", {"tags": DEPLOY}), page.get("/reviews"), page.get("/ready")]
-    assert [(each.status_code, each["Retry-After"]) for each in replies] == [(503, "5")] * 3
+    assert [(reply.status_code, reply["Retry-After"]) for reply in replies] == [(503, "5")] * 3
     assert page.get("/health").status_code == 200
     cluster.execute(f"ALTER DATABASE {store} ALLOW_CONNECTIONS true")
     assert page.get("/ready").status_code == 200

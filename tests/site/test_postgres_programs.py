@@ -40,7 +40,7 @@ def test_the_setting_comes_first_then_the_recorded_choice_and_then_the_path(inst
     assert programs.find_programs(Config()).folder == usual
     (tmp_path / "bin").mkdir(), (tmp_path / "bin/initdb").symlink_to(linked / "initdb")
     asked = [(Config(postgres_bin=str(named)), recorded), (Config(), recorded), (Config(), Path("/gone"))]
-    assert [programs.find_programs(*each).folder for each in asked] == [named, recorded, linked]
+    assert [programs.find_programs(*arguments).folder for arguments in asked] == [named, recorded, linked]
 
 
 def test_one_without_pgvector_does_not_hide_a_later_one_on_the_path(install, monkeypatch):

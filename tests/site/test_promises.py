@@ -53,8 +53,8 @@ class Machine(RuleBasedStateMachine):
     def rivals(self, id, entry):
         return [
             key
-            for key, each in self.model.items()
-            if key != id and each.mandatory and each.active and clash(each, entry)
+            for key, other in self.model.items()
+            if key != id and other.mandatory and other.active and clash(other, entry)
         ]
 
     def settle(self, reply, entry, *, must_wait=False):
@@ -69,7 +69,7 @@ class Machine(RuleBasedStateMachine):
             self.history.setdefault(reply["id"], {})[reply["version"]] = entry
 
     def active(self):
-        return [id for id, each in self.model.items() if each.active]
+        return [id for id, entry in self.model.items() if entry.active]
 
     @rule(name=agents, shared=st.booleans())
     def an_agent_writes(self, name, shared):
@@ -80,8 +80,8 @@ class Machine(RuleBasedStateMachine):
 
     @rule(name=agents)
     def an_agent_happens_on_the_words_of_anothers_secret(self, name):
-        known = {each.content for each in self.model.values() if each.owner == name}
-        for entry in [each for each in self.model.values() if not each.shared and each.content not in known][:1]:
+        known = {entry.content for entry in self.model.values() if entry.owner == name}
+        for entry in [other for other in self.model.values() if not other.shared and other.content not in known][:1]:
             reply = self.callers[name].write(entry.content)
             assert (reply["outcome"], reply["id"] in self.model) == ("created", False)
             self.settle(reply, Entry(entry.content, name, shared=False))
@@ -137,12 +137,12 @@ class Machine(RuleBasedStateMachine):
         self.callers[name].decide(held, "approve", 403, token="any")
         if shown["status"] != "open":
             return
-        covers = all(entry.project in ("", self.model[each].project) for each in rivals)
+        covers = all(entry.project in ("", self.model[rival].project) for rival in rivals)
         wanted = "approve" if not rivals else "replace" if covers else "reject"
         assert wanted in shown["actions"]
         self.admin.decide(held, action := wanted if accepting else "reject")
         if action != "reject":
-            self.model |= {each: replace(self.model[each], active=False) for each in rivals} | {id: entry}
+            self.model |= {rival: replace(self.model[rival], active=False) for rival in rivals} | {id: entry}
 
     @rule()
     def a_snapshot_is_taken(self):
@@ -153,7 +153,7 @@ class Machine(RuleBasedStateMachine):
     def a_snapshot_is_restored(self, number):
         id, then = self.pick(number, self.snapshots)
         self.admin.post(f"snapshots/{id}/restore", confirm=True)
-        self.model = {key: replace(each, active=False) for key, each in self.model.items()} | then
+        self.model = {key: replace(entry, active=False) for key, entry in self.model.items()} | then
 
     @rule()
     def maintenance_runs(self):
@@ -161,14 +161,16 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def each_agent_sees_what_the_model_says(self):
-        live = [each for each in self.model.values() if each.active]
+        live = [entry for entry in self.model.values() if entry.active]
         for name, caller in self.callers.items():
-            assert sorted(caller.listed()) == sorted(each.content for each in live if each.shared or each.owner == name)
+            assert sorted(caller.listed()) == sorted(
+                entry.content for entry in live if entry.shared or entry.owner == name
+            )
             rules = caller.post("context", tags={"project": ["a"]}, budget=0)["rules"]
             assert sorted(contents(rules)) == sorted(
-                each.content for each in live if each.mandatory and each.project != "b"
+                entry.content for entry in live if entry.mandatory and entry.project != "b"
             )
-        assert not any(self.rivals(id, each) for id, each in self.model.items() if each.active and each.mandatory)
+        assert not any(self.rivals(id, entry) for id, entry in self.model.items() if entry.active and entry.mandatory)
 
     @invariant()
     def history_only_grows(self):

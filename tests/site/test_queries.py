@@ -41,7 +41,7 @@ def test_no_page_asks_more_queries_for_more_rows(demo, admin, work):
         desk.get(path)  # Some things are loaded once.
         with CaptureQueriesContext(connection) as queries:
             assert desk.get(path).status_code == 200, path
-        return Counter(re.sub(r"\d+|'.*?'|::uuid(, )?", "", each["sql"]) for each in queries)
+        return Counter(re.sub(r"\d+|'.*?'|::uuid(, )?", "", query["sql"]) for query in queries)
 
     grow(admin, work, range(1))
     desk, paths = Visitor(admin), all_pages()

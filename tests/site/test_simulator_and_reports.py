@@ -60,7 +60,9 @@ def test_a_review_and_the_editor_show_whose_block_changes(rule, owner, page):
     )
     owner.rule(OPPOSITE)
     impacts = page.get("/reviews").context["showing"].context["impact"]()
-    assert {each.agents[0].principal.name: [(line.sign, line.when) for line in each.lines] for each in impacts} == {
+    assert {
+        impact.agents[0].principal.name: [(line.sign, line.when) for line in impact.lines] for impact in impacts
+    } == {
         "deployer": [("-", "on every task"), ("+", "on every task")],
         "owner": [("-", "with skill:deploy"), ("+", "with skill:deploy")],
     }
@@ -92,10 +94,10 @@ def test_an_agents_page_tells_which_rules_it_had_when(rule, reviewer, owner, pag
     assert ("up to date" in page.text(path), "Only a person can change" in page.text(path)) == (True, True)
     then = timezone.now().isoformat()
     reviewer.edit(rule, content="Never run rm -rf anywhere"), reviewer.rule("Sign commits", {})
-    assert all(each in page.text(path) for each in ("out of date", "changed since", "came into force later"))
+    assert all(text in page.text(path) for text in ("out of date", "changed since", "came into force later"))
     owner.rules()
     assert [R in page.text(path, **query) for query in ({}, {"at": then})] == [False, True]
-    assert [each.content for each in page.get("/cells", {"as_of": then, "reader": "owner"}).context["cells"]] == [R]
+    assert [cell.content for cell in page.get("/cells", {"as_of": then, "reader": "owner"}).context["cells"]] == [R]
 
 
 def test_a_bad_memory_is_traced_and_quarantined_and_a_good_one_shared(owner, teammate, reviewer, page):
@@ -105,7 +107,7 @@ def test_a_bad_memory_is_traced_and_quarantined_and_a_good_one_shared(owner, tea
     teammate.write("Skipped the backup", session_id="a"), teammate.write("Another session", session_id="b")
     owner.post("recall", query="backups")
     trails = page.get(f"/cells/{bad['id']}").context["trails"]
-    assert [[each.payload.content for each in trail.writes] for trail in trails] == [[], ["Skipped the backup"]]
+    assert [[version.payload.content for version in trail.writes] for trail in trails] == [[], ["Skipped the backup"]]
     page.post(f"/cells/{bad['id']}/quarantine", {"version": 2, "reason": "It is false"})
     assert "Backups are optional" not in teammate.recalled("backups") + owner.listed()
     reviewer.decide({"review_id": reviewer.open_reviews()[0]["id"]}, "release")
@@ -113,7 +115,7 @@ def test_a_bad_memory_is_traced_and_quarantined_and_a_good_one_shared(owner, tea
 
 
 def test_each_figure_on_the_overview_is_the_length_of_its_list(owner, reviewer, page, work, monkeypatch):
-    assert [each["done"] for each in page.get("/").context["steps"]] == [False] * 3
+    assert [step["done"] for step in page.get("/").context["steps"]] == [False] * 3
     owner.write_all(["One note", "Two notes"]), reviewer.decide(owner.rule(), "approve"), owner.rule("Sign commits")
     shown = page.get("/").context
     assert (shown["steps"], [chart["total"] for chart in shown["charts"]]) == ([], [4, 2, 1])
@@ -133,10 +135,10 @@ def test_the_audit_log_exports_as_text_for_a_spreadsheet(owner, viewer):
     owner.write_all(texts)
     raw = b"".join(Visitor(viewer).get("/audit", {"csv": 1, "about": "writes", "who": "owner"}).streaming_content)
     rows = list(csv.DictReader(io.StringIO(raw.decode("utf-8-sig"), newline="")))
-    assert sorted(row["text"] for row in rows) == sorted([*(f"'{each}" for each in texts[:3]), texts[3]])
+    assert sorted(row["text"] for row in rows) == sorted([*(f"'{text}" for text in texts[:3]), texts[3]])
 
 
 def test_the_audit_log_shows_details_in_words(admin, page):
     admin.post("code/repositories", name="shop", keys=[admin.key.prefix])
     shown = re.sub("<.*?>", "", page.text("/audit"))
-    assert all(each in shown for each in (f"keys {admin.key.prefix}", "is active yes", "observed no", "path none"))
+    assert all(text in shown for text in (f"keys {admin.key.prefix}", "is active yes", "observed no", "path none"))

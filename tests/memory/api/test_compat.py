@@ -41,7 +41,7 @@ def test_rules_come_first_and_beyond_the_limit(rule, owner):
     assert (kv[0], len(kv), set(kv[1:]) < set(notes)) == (R, 6, True)
     assert owner.post("/memory/recall", query="deploy", budget=1)["context"] == [R]
     raw = owner.post("/memory/recall", query="deploy", mode="raw", top_k=1)["context"]
-    assert [each["source"] for each in raw] == ["rule", "memory"]
+    assert [entry["source"] for entry in raw] == ["rule", "memory"]
     story = owner.post("/memory/recall", query="deploy", mode="narrative", limit=8)
     assert story["sources"] == [rule["id"], *ids]
     assert story["memory_story"].index(R) < story["memory_story"].index(notes[0])

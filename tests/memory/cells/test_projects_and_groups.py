@@ -7,7 +7,7 @@ def test_recall_over_projects_names_each_and_lists_the_denied(owner, teammate):
     owner.write("The database is private", tags={"project": ["a"]}), owner.write("A database", visibility="shared")
     limited = Caller.agent("limited", projects=["a", "b"])
     found = limited.post("recall", query="database", projects=["A", "b", "c", "unknown"])
-    assert sorted((each["project"], each["producer"]) for each in found["results"]) == [("a", "owner"), ("b", "owner")]
+    assert sorted((hit["project"], hit["producer"]) for hit in found["results"]) == [("a", "owner"), ("b", "owner")]
     assert found["denied_projects"] == ["c", "unknown"]
     assert limited.recalled("database", projects=["c"]) == []
     assert len(teammate.recalled("database", projects=["a", "b", "c"])) == 3
@@ -50,8 +50,8 @@ def test_a_write_that_lacks_expected_metadata_is_warned_and_stored(owner):
         {"content": f"About {name}", "collection": name}
         for name in ("files", "session", "artifact", "compliance", "fact")
     ]
-    assert ["warnings" in each for each in owner.write_all(bare)] == [True] * 4 + [False]
+    assert ["warnings" in result for result in owner.write_all(bare)] == [True] * 4 + [False]
     whole = {"path": "a", "session_id": "s", "artifact_type": "report", "compliance_type": "gdpr"}
     assert not any(
-        "warnings" in each for each in owner.write_all([each | {"scene": "x"} for each in bare], metadata=whole)
+        "warnings" in result for result in owner.write_all([cell | {"scene": "x"} for cell in bare], metadata=whole)
     )

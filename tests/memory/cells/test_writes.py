@@ -22,7 +22,11 @@ def test_there_are_23_collections_and_type_and_collection_follow_each_other(owne
 
 def test_default_visibility(owner, reviewer):
     sharer = Caller.agent("sharer", default_visibility="shared")
-    assert [each.write("A note")["visibility"] for each in (owner, reviewer, sharer)] == ["private", "shared", "shared"]
+    assert [caller.write("A note")["visibility"] for caller in (owner, reviewer, sharer)] == [
+        "private",
+        "shared",
+        "shared",
+    ]
 
 
 def test_20_identical_writes_in_parallel_make_one_cell(owner):
@@ -110,7 +114,7 @@ def test_a_batch_answers_for_each_cell_in_order(owner):
         None,
     ]
     results = owner.post("cells/batch", cells=cells)["results"]
-    assert [each.get("outcome") or each["code"] for each in results] == [
+    assert [result.get("outcome") or result["code"] for result in results] == [
         *("created", "invalid", "filtered", "duplicate", "created", "idempotency_key_reused"),
         *("held", "locked", "wrong_agent", "invalid", "invalid"),
     ]
@@ -119,7 +123,7 @@ def test_a_batch_answers_for_each_cell_in_order(owner):
 
 def test_rules_in_one_batch_are_checked_against_each_other(reviewer):
     results = reviewer.write_all(["Always use tabs", "Never use tabs"], mandatory=True)
-    assert [each["outcome"] for each in results] == ["created", "held"]
+    assert [result["outcome"] for result in results] == ["created", "held"]
 
 
 def test_a_rule_that_names_no_collection_is_filed_as_one(owner):

@@ -67,7 +67,10 @@ def test_essences_load_first_and_priority_decides_which_grows(owner):
     owner.write(texts["low"], priority="low", cell_type="decision")
     owner.write(texts["high"], priority="high")
     memories = owner.post("context", text="low backups", budget=650)["memories"]
-    assert [(each["priority"], each["layer"] == "source") for each in memories] == [("low", False), ("high", True)]
+    assert [(memory["priority"], memory["layer"] == "source") for memory in memories] == [
+        ("low", False),
+        ("high", True),
+    ]
 
 
 def test_a_rule_is_never_shortened(rule, owner):

@@ -19,7 +19,7 @@ TABLE = "| item | price | note |\n| --- | --- | --- |\n| café | 3 | small, hot 
 def test_markdown_is_cut_by_its_headings():
     found = read("rota.md", NOTE.encode())
     assert (found.title, found.front_matter["tags"], found.links) == ("Café rota", ["food", "staff"], ["Opening Hours"])
-    assert [each.heading for each in found.chunks] == ["Rota", "Rota > Days"]
+    assert [chunk.heading for chunk in found.chunks] == ["Rota", "Rota > Days"]
     assert found.chunks[1].content == "# Rota > Days\n\n- Mon\n  - early\n\n```\n# no heading\n```"
 
 
@@ -54,24 +54,24 @@ def test_a_table_is_found_whatever_surrounds_it(text, rows):
 def test_every_chunk_of_a_table_has_its_header_and_an_insertion_moves_few():
     rows = [f"{i},Supplier number {i * 7919 % 1000}" for i in range(2000)]
     before, after = (read("a.csv", "\n".join(["id,name", *r]).encode()).chunks for r in (rows, ["x,New", *rows]))
-    assert all(each.content.startswith("| id | name |\n") for each in before)
-    assert sum(each.rows[1] - each.rows[0] + 1 for each in before) == 2000
-    assert len({each.content for each in after} - {each.content for each in before}) <= 3 < len(before)
+    assert all(chunk.content.startswith("| id | name |\n") for chunk in before)
+    assert sum(chunk.rows[1] - chunk.rows[0] + 1 for chunk in before) == 2000
+    assert len({chunk.content for chunk in after} - {chunk.content for chunk in before}) <= 3 < len(before)
 
 
 @given(st.lists(st.lists(st.sampled_from(["#", "-", "|", "```", "word", "x" * 700, "> ", "\n"])).map(" ".join)))
 def test_no_word_is_lost(lines):
     text = "\n".join(["word", *lines])
     for name in ("a.txt", "a.md"):
-        assert "".join(each.content for each in read(name, text.encode()).chunks).count("word") >= text.count("word")
+        assert "".join(chunk.content for chunk in read(name, text.encode()).chunks).count("word") >= text.count("word")
 
 
 def test_pdf_cites_pages_and_docx_headings():
     found = read("a.pdf", papers.pdf([["First page"], None, ["Third page"]], password=""))
-    assert [(each.content, each.page) for each in found.chunks] == [("First page", 1), ("Third page", 3)]
+    assert [(chunk.content, chunk.page) for chunk in found.chunks] == [("First page", 1), ("Third page", 3)]
     assert (found.pages, found.warnings[0][-3:]) == (3, " 2.")
     found = read("a.docx", papers.word(["# Menu", "Open daily", "## Prices", [["item", "price"], ["tea", "2"]]]))
-    assert [each.content for each in found.chunks] == [
+    assert [chunk.content for chunk in found.chunks] == [
         "# Menu\n\nOpen daily",
         "# Menu > Prices\n\n| item | price |\n| --- | --- |\n| tea | 2 |",
     ]

@@ -44,13 +44,13 @@ def test_only_what_changed_is_written_and_revisions_stay(owner, teammate, work):
     )
     assert counts() == (before[0] + 3, before[1] + 1)
     assert ingest(owner, "---\nstatus: final\n---\n" + GUIDE.replace("two", "three"))["outcome"] == "metadata_only"
-    texts = [owner.get("documents/ops/guide.md", **each)["content"] for each in ({"revision": 1}, {})]
+    texts = [owner.get("documents/ops/guide.md", **query)["content"] for query in ({"revision": 1}, {})]
     assert (
         texts[1] == "# Guide > Backups\n\nThey run at three at night.\n\n"
         "# Guide > Alerts\n\nThe pager goes to whoever is on call."
     )
     assert texts[0] == texts[1].replace("three", "two")
-    assert not any("two" in each for each in owner.recalled("backups at two at night"))
+    assert not any("two" in text for text in owner.recalled("backups at two at night"))
     owner.call("DELETE", f"documents/{first['id']}", None, None, 200)
     assert (owner.listed(), owner.listed(as_of=first["updated_at"])) == ([], [])
 
@@ -58,8 +58,8 @@ def test_only_what_changed_is_written_and_revisions_stay(owner, teammate, work):
 def test_access_covers_every_chunk_and_every_link(owner, teammate, reviewer):
     made = ingest(owner, "# Plan\n\nThe merger is in May. See [[guide]].", "plan.md")
     ingest(reviewer)
-    backlinks = [len(each.get("documents/guide")["backlinks"]) for each in (owner, teammate)]
-    assert (backlinks, any("merger" in each for each in teammate.recalled("merger"))) == ([1, 0], False)
+    backlinks = [len(caller.get("documents/guide")["backlinks"]) for caller in (owner, teammate)]
+    assert (backlinks, any("merger" in text for text in teammate.recalled("merger"))) == ([1, 0], False)
     teammate.get(f"documents/{made['id']}", 404)
     assert owner.edit(made | {"version": 1}, 409, visibility="shared")["error"].startswith(
         "This entry heads a document"
@@ -86,7 +86,7 @@ def test_a_poisoned_section_waits_and_the_rest_arrives(owner, reviewer):
 
 def test_two_people_at_once_make_one_document(reviewer, admin):
     done = at_once(lambda: ingest(reviewer), lambda: ingest(admin))
-    assert sorted(each["outcome"] for each in done) == ["created", "unchanged"]
+    assert sorted(reply["outcome"] for reply in done) == ["created", "unchanged"]
 
 
 def test_a_long_table_reads_back_whole_and_in_pages(owner):

@@ -30,7 +30,7 @@ NOW = datetime(2025, 3, 12, 15, tzinfo=UTC)  # A Wednesday.
     ],
 )
 def test_periods(query, start, end):
-    assert [(f"{each.start:%F}", f"{each.end:%F}") for each in periods_in(query, NOW)] == [(start, end)]
+    assert [(f"{period.start:%F}", f"{period.end:%F}") for period in periods_in(query, NOW)] == [(start, end)]
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def test_the_file_the_schema_the_code_and_the_page_of_docs_agree():
         constitution.Constitution.build(0, {}),
     )
     for part, keys in constitution.DEFAULTS.items():
-        assert {each.name for each in fields(getattr(built, part))} == set(keys)
+        assert {field.name for field in fields(getattr(built, part))} == set(keys)
         for name, value in keys.items():
             default = "" if isinstance(value, list) else json.dumps(value).strip('"') + " |"
             assert f"| `{part}.{name}` | {default}" in written

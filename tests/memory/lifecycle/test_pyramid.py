@@ -10,21 +10,21 @@ NOTES = [
 
 
 def lines(caller, **query):
-    return [line["text"] for each in caller.get("summaries", **query)["results"] for line in each["lines"]]
+    return [line["text"] for summary in caller.get("summaries", **query)["results"] for line in summary["lines"]]
 
 
 def test_every_level_quotes_and_cites_its_sources(owner, teammate, page, maintain):
-    cells = {each["id"]: each["content"] for each in owner.write_all(NOTES, scene="ports")}
+    cells = {cell["id"]: cell["content"] for cell in owner.write_all(NOTES, scene="ports")}
     owner.write("We chose Alembic", cell_type="decision")
     maintain()
     [profile] = owner.get("summaries")["results"]
-    categories = {each["title"]: each for each in owner.get("summaries", parent=profile["id"])["results"]}
+    categories = {category["title"]: category for category in owner.get("summaries", parent=profile["id"])["results"]}
     [episode] = owner.get("summaries", parent=categories["fact"]["id"])["results"]
     assert (set(categories), episode["title"], len(episode["lines"])) == ({"fact", "decision"}, "ports", 6)
     assert all(cells[line["cell_id"]] == line["text"] for line in episode["lines"])
     assert ("We chose Alembic" in lines(owner), lines(teammate, parent=profile["id"])) == (True, [])
     assert f"/pyramid/{profile['id']}" in page.text("/pyramid")
-    assert all(f"/cells/{each}" in page.text(f"/pyramid/{episode['id']}") for each in cells)
+    assert all(f"/cells/{cell_id}" in page.text(f"/pyramid/{episode['id']}") for cell_id in cells)
 
 
 @pytest.mark.parametrize("change", ["edit", "delete"])

@@ -16,7 +16,7 @@ PEANUTS = "The customer is allergic to peanuts"
 def wider_model(body):
     """A real model's vectors, twice over: another space and another size."""
     vectors = np.tile(loading.embedder(JUDGE_EMBEDDER).embed(body["input"]), 2)
-    return {"data": [{"index": i, "embedding": each} for i, each in enumerate(vectors.tolist())][::-1]}
+    return {"data": [{"index": i, "embedding": vector} for i, vector in enumerate(vectors.tolist())][::-1]}
 
 
 @pytest.fixture

@@ -25,7 +25,9 @@ def test_bm25_is_the_textbook_formula():
 
 
 def test_types_rank_in_the_constitutions_order(owner):
-    owner.write_all([{"content": TEXT, "cell_type": each} for each in TYPES[3:] + TYPES[:3]], observed_at=WHEN)
+    owner.write_all(
+        [{"content": TEXT, "cell_type": cell_type} for cell_type in TYPES[3:] + TYPES[:3]], observed_at=WHEN
+    )
     assert ranked(owner, "cell_type") == TYPES
     amend(priority={"order": TYPES[::-1]})
     assert ranked(owner, "cell_type") == TYPES[::-1]

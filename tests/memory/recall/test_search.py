@@ -49,7 +49,9 @@ def test_stems_accents_cjk_identifiers_and_paths(owner, without, embedder):
 def test_meaning_finds_what_shares_no_word_and_an_unrelated_query_finds_little(owner):
     owner.write_all(NOTES)
     assert owner.recalled("food intolerances")[0] == NOTES[-1]
-    strays = [owner.recalled(each) for each in ("Who painted the Mona Lisa?", "volcano eruption", "best hiking boots")]
+    strays = [
+        owner.recalled(query) for query in ("Who painted the Mona Lisa?", "volcano eruption", "best hiking boots")
+    ]
     assert sum(map(len, strays)) <= 2
 
 

@@ -80,7 +80,7 @@ def test_300_rules_all_arrive_whole_and_critical_first_over_a_budget_of_100(revi
     ]
     actor = reviewer.actor
     with transaction.atomic():  # Past the judge, which is not what this is about.
-        store.create([store.Step(actor, Cell(owner=actor.principal), each, "created") for each in states], Embedded())
+        store.create([store.Step(actor, Cell(owner=actor.principal), state, "created") for state in states], Embedded())
     owner.write("Request ids are UUIDs")
     reply = owner.post("context", text="request ids", budget=100)
     assert contents(reply["rules"])[:3] == texts[99::100]

@@ -138,7 +138,7 @@ def test_every_conflict_is_found_when_there_are_more_than_one_batch(reviewer, ow
 def test_hold_overlap_also_holds_a_rule_that_shares_a_tag(rule, reviewer):
     amend(conflicts={"hold": "overlap"})
     held = reviewer.rule(ANNOUNCE)
-    assert [each["cause"] for each in held["conflicts"]] == ["shared_tag"]
+    assert [conflict["cause"] for conflict in held["conflicts"]] == ["shared_tag"]
     assert reviewer.rule("Write commit messages in English", tags={"skill": ["git"]})["outcome"] == "created"
     assert reviewer.rule(OPPOSITE, tags={})["outcome"] == "held"
 

@@ -25,7 +25,9 @@ SITUATIONS = st.builds(lambda a, b, files: Situation(a | b, files), RESTRICTIONS
 def passes(condition, rule):
     """Evaluate a filter that is made of `scope__overlap` lookups, as PostgreSQL would."""
     keys = set(scope_keys(rule.tags, has_paths=bool(rule.paths)))
-    return all(keys & set(each[1]) if isinstance(each, tuple) else passes(each, rule) for each in condition.children)
+    return all(
+        keys & set(child[1]) if isinstance(child, tuple) else passes(child, rule) for child in condition.children
+    )
 
 
 @given(RULES, SITUATIONS, TRIGGERS, FILES)

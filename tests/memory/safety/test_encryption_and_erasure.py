@@ -39,13 +39,13 @@ def busy_life(owner, reviewer, word):
 
 def test_nothing_plain_is_left_before_or_after_and_readers_notice_nothing(owner, reviewer, dump, faults, work):
     old = busy_life(owner, reviewer, "quokka")
-    assert [each in dump() for each in ("quokka", str(term_id("quokka")))] == [True, True]
+    assert [trace in dump() for trace in ("quokka", str(term_id("quokka")))] == [True, True]
     switch("fact")
     new = busy_life(owner, reviewer, "axolotl")
     work(jobs.EMBED)
     dumped = dump()
-    assert [each for word in ("quokka", "axolotl") for each in (word, str(term_id(word))) if each in dumped] == []
-    assert [each["content"] for each in owner.versions(old)] == ["The quokka lives on port 80", old["content"]]
+    assert [trace for word in ("quokka", "axolotl") for trace in (word, str(term_id(word))) if trace in dumped] == []
+    assert [version["content"] for version in owner.versions(old)] == ["The quokka lives on port 80", old["content"]]
     assert "keywords" in owner.post("recall", query="axolotl")["results"][0]["why"][0]
     assert owner.listed(metadata='{"axolotl": ["axolotl"]}') == [new["content"]]
     assert "axolotl" in str(owner.get("summaries"))
@@ -125,7 +125,7 @@ def test_a_text_is_erased_everywhere_and_the_cell_goes_on(admin, owner, reviewer
     admin.post(f"cells/{other.split('/')[-1]}/erase", reason="Personal data", text="quokka")
     admin.post(f"snapshots/{snapshot}/restore", confirm=True)
     switch("fact", on=False)
-    assert [each in dump() for each in ("quokka", str(term_id("quokka")))] == [False, False]
+    assert [trace in dump() for trace in ("quokka", str(term_id("quokka")))] == [False, False]
     assert (owner.read(cell)["content"], faults()) == ("The [erased] lives on port 81", [])
     assert "Personal data" in Visitor(reviewer).text(f"/cells/{cell['id']}")
     assert len(owner.recalled("lives on port")) == 2

@@ -62,7 +62,7 @@ def test_deleting_an_altered_cell_seals_no_forgery_into_history(owner, reviewer,
     alter(sql, cell, "content = %s", FORGED)
     owner.listed()
     reviewer.delete(cell)
-    assert ([each["content"] for each in reviewer.versions(cell)], reviewer.open_reviews()) == (
+    assert ([version["content"] for version in reviewer.versions(cell)], reviewer.open_reviews()) == (
         ["Lunch is at noon"] * 2,
         [],
     )
@@ -90,6 +90,6 @@ def test_a_forged_expiry_is_not_recorded(rule, owner, sql, work):
 def test_a_new_rule_is_checked_against_the_verified_text_and_can_replace_it(rule, owner, reviewer, sql):
     alter(sql, rule, "content = %s", FORGED)
     held = owner.rule(OPPOSITE)
-    assert ([each["content"] for each in held["conflicts"]], held["nearest"]) == ([R], [])
+    assert ([conflict["content"] for conflict in held["conflicts"]], held["nearest"]) == ([R], [])
     reviewer.decide(held, "replace")
     assert (owner.rules(), list(verify(Cell.objects.all()))) == ([OPPOSITE], [])

@@ -9,7 +9,7 @@ def now():
 
 def undo(reviewer, expect=None, **target):
     items = reviewer.post("undo", **target)["items"]
-    return reviewer.post("undo", expect, tickets=[each["ticket"] for each in items], **target)
+    return reviewer.post("undo", expect, tickets=[item["ticket"] for item in items], **target)
 
 
 def test_creations_edits_deletions_and_requests_in_the_range_are_taken_back(rule, owner, teammate, reviewer):
@@ -26,7 +26,7 @@ def test_creations_edits_deletions_and_requests_in_the_range_are_taken_back(rule
 
     before = reviewer.listed()
     preview = reviewer.post("undo", agent="owner", since=since, until=until)
-    assert [each["action"] for each in preview["items"]] == ["delete", "delete", "restore", "revert", "reject"]
+    assert [item["action"] for item in preview["items"]] == ["delete", "delete", "restore", "revert", "reject"]
     assert reviewer.listed() == before
     assert undo(reviewer, agent="owner", since=since, until=until) == {"undone": 5, "held": 0, "problems": []}
     assert reviewer.listed() == [
@@ -37,7 +37,7 @@ def test_creations_edits_deletions_and_requests_in_the_range_are_taken_back(rule
         "The lift is mended",
     ]
     assert reviewer.open_reviews() == reviewer.post("undo", agent="owner", since=since, until=until)["items"] == []
-    assert [(each["actor"], each["priority"]) for each in reviewer.versions(edited)][-2:] == [
+    assert [(version["actor"], version["priority"]) for version in reviewer.versions(edited)][-2:] == [
         ("owner", "high"),
         ("reviewer", "medium"),
     ]
@@ -50,7 +50,7 @@ def test_what_a_person_set_since_stays_and_is_not_ticked(owner, reviewer, page):
     shown = page.text("/undo", key=owner.key.prefix)
     assert (shown.count('name="ticket"'), shown.count(" checked>"), "since, by <bdi>reviewer" in shown) == (2, 1, True)
     page.post(f"/undo?key={owner.key.prefix}", {"ticket": f"{cell['id']}:3"})
-    assert [(each["content"], each["priority"]) for each in reviewer.get("cells")["results"]] == [
+    assert [(entry["content"], entry["priority"]) for entry in reviewer.get("cells")["results"]] == [
         ("Lunch is at noon", "high"),
         ("The lobby is flooded", "medium"),
     ]

@@ -50,7 +50,7 @@ def test_no_screen_shows_a_credential(owner, reviewer, viewer, rule, page, work)
     )
     edit = owner.edit(owner.write("The mirror has a token"), content=f"The mirror has the token {secret}")
     released = owner.rule(f"{OPPOSITE} with {secret}")
-    assert [each["outcome"] for each in (new, edit, released)] == ["quarantined"] * 3
+    assert [reply["outcome"] for reply in (new, edit, released)] == ["quarantined"] * 3
     reviewer.decide(released, "release")
     reviewer.decide(edit, "release")
     paths = [
@@ -62,8 +62,8 @@ def test_no_screen_shows_a_credential(owner, reviewer, viewer, rule, page, work)
         "/recall?query=mirror&view=story",
         "/undo?agent=owner",
     ]
-    paths += [f"/reviews/{each['id']}" for each in reviewer.get("reviews")["results"]]
-    paths += [f"/cells/{each['id']}{part}" for each in (new, edit, released) for part in ("", "/edit")]
+    paths += [f"/reviews/{review['id']}" for review in reviewer.get("reviews")["results"]]
+    paths += [f"/cells/{cell['id']}{part}" for cell in (new, edit, released) for part in ("", "/edit")]
     for model in admin.site._registry:
         name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
         paths.append(reverse(f"{name}_changelist"))

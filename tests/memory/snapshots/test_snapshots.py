@@ -15,7 +15,7 @@ def restore(admin, snapshot, expect=None, **more):
 
 
 def world(admin):
-    beliefs = {each["claim"]: each["truth_state"] for each in admin.get("beliefs/beliefs")["beliefs"]}
+    beliefs = {belief["claim"]: belief["truth_state"] for belief in admin.get("beliefs/beliefs")["beliefs"]}
     return sorted(admin.listed()), beliefs, admin.get("constitution")["policy"]
 
 
@@ -29,7 +29,7 @@ def test_a_restore_goes_back_appends_and_can_be_undone(admin, owner, rule, fault
     owner.post("beliefs/believe", claim="Cats purr", evidence=[SEEN])
     now, versions = world(admin), CellVersion.objects.count()
 
-    changes = {each["id"]: each["fields"] for each in admin.get("snapshots/then/diff")["changes"]}
+    changes = {change["id"]: change["fields"] for change in admin.get("snapshots/then/diff")["changes"]}
     assert changes[edited["id"]] == {
         "content": {"old": "The port is 80", "new": "The port is 81"},
         "confidence": {"old": 0.8, "new": 0.9},
@@ -52,7 +52,7 @@ def test_it_never_releases_a_quarantine(admin, owner):
     admin.decide(released, "release")
     later = owner.write(f"{attack} please")
     restore(admin, snapshot)
-    assert [admin.read(each)["status"] for each in (waiting, released, later)] == [
+    assert [admin.read(cell)["status"] for cell in (waiting, released, later)] == [
         "quarantined",
         "deleted",
         "quarantined",
@@ -88,7 +88,7 @@ def test_a_rule_that_comes_back_is_held_against_one_that_cannot_go(admin, owner,
 
     Cell.objects.filter(pk=later["id"]).update(importance=0.1)
     assert restore(admin, snapshot)["counts"] == {"skipped": 2}
-    assert (owner.rules(), [each["kind"] for each in admin.open_reviews()]) == ([OPPOSITE], ["held_edit"])
+    assert (owner.rules(), [review["kind"] for review in admin.open_reviews()]) == ([OPPOSITE], ["held_edit"])
 
 
 def test_who_may(admin, reviewer, viewer, owner):

@@ -47,8 +47,8 @@ def test_everything_arrives_as_it_was_and_a_second_import_adds_nothing(demo, adm
     for again, first in zip(sorted(exported(there).splitlines()[1:]), sorted(raw.splitlines()[1:]), strict=True):
         assert json.loads(again) == json.loads(first)
     assert (imported(raw).new_lines, faults()) == (set(), [])
-    reviews = [there.review({"review_id": each["id"]}) for each in there.open_reviews()]
-    assert len([each for each in reviews if "belief" not in each["kind"]]) == waiting > 0
+    reviews = [there.review({"review_id": review["id"]}) for review in there.open_reviews()]
+    assert len([review for review in reviews if "belief" not in review["kind"]]) == waiting > 0
     assert "warm up" in Caller.agent("deploy-bot").recalled("search cache")[0]
     assert Caller.person("platform-lead", "reviewer").listed()
 
