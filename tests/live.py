@@ -76,7 +76,8 @@ class Live:
 
 def command(*arguments, stdin="", status=0, **options):
     done = subprocess.run([OPENMEMO, *arguments], input=stdin, capture_output=True, text=True, timeout=120, **options)
-    assert (done.returncode, "Traceback" in done.stderr) == (status, False), done.stdout + done.stderr
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr, done.stdout + done.stderr
     return done
 
 

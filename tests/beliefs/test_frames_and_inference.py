@@ -11,17 +11,22 @@ def test_a_frame_holds_beliefs_and_notes_and_commits_all_or_nothing(owner, teamm
     belief, other = owner.believe(CLAIM), owner.believe("Server db-17 is in Frankfurt")
     opened = owner.post("beliefs/frame/open", query_id="Is the user vegetarian?", goal_id="Book dinner")
     frame = f"beliefs/frame/{opened['frame_id']}"
-    assert (opened["beliefs_loaded"], owner.post(f"{frame}/add", claim=other["claim"])["belief_id"]) == (1, other["id"])
+    assert opened["beliefs_loaded"] == 1
+    assert owner.post(f"{frame}/add", claim=other["claim"])["belief_id"] == other["id"]
     assert owner.send("POST", f"{frame}/scratchpad", {"key": "guests", "value": [4]}).status_code == 204
     now = owner.get(f"{frame}/context")
-    assert (len(now["beliefs"]), now["scratchpad"], now["step_count"]) == (2, {"guests": [4]}, 2)
+    assert len(now["beliefs"]) == 2
+    assert now["scratchpad"] == {"guests": [4]}
+    assert now["step_count"] == 2
     assert owner.post(f"{frame}/add", claim="The user is not vegetarian")["truth_state"] == "false"
     new = [{"claim": "Dinner is at eight", "evidence": [SEEN]}]
     good = {"belief_id": belief["id"], "evidence": SEEN | {"polarity": "attacks"}}
     for bad, status in [({"belief_id": str(uuid4())}, 404), ({"evidence": SEEN | {"premise_id": belief["id"]}}, 400)]:
         owner.post(f"{frame}/commit", status, new_beliefs=new, revisions=[good, good | bad])
-    teammate.get(f"{frame}/context", 404), teammate.post(f"{frame}/commit", 404, new_beliefs=new)
-    assert (list(owner.held().values()), teammate.held()) == (["true", "true"], {})
+    teammate.get(f"{frame}/context", 404)
+    teammate.post(f"{frame}/commit", 404, new_beliefs=new)
+    assert list(owner.held().values()) == ["true", "true"]
+    assert teammate.held() == {}
     for _ in range(2):
         done = owner.post(f"{frame}/commit", new_beliefs=new, revisions=[good])
         assert (done["beliefs_created"], done["beliefs_revised"]) == (1, 1)
@@ -34,7 +39,8 @@ def test_a_frame_expires(owner, sql, work):
     sql.execute("UPDATE beliefs_workspace SET expires_at = now()")
     owner.post(f"beliefs/frame/{frame}/commit", 404, new_beliefs=[{"claim": CLAIM}])
     work(jobs.TIDY)
-    assert (owner.held(), sql.execute("SELECT count(*) FROM beliefs_workspace").fetchone()) == ({}, (0,))
+    assert owner.held() == {}
+    assert sql.execute("SELECT count(*) FROM beliefs_workspace").fetchone() == (0,)
 
 
 def test_a_sandbox_shows_what_would_follow_and_touches_nothing(owner, teammate):
@@ -52,7 +58,8 @@ def test_a_sandbox_shows_what_would_follow_and_touches_nothing(owner, teammate):
         ]
         assert owner.get(f"{box}/beliefs/{derived['id']}")["truth_state"] == "neither"
         teammate.get(box, 404)
-        assert (owner.send("DELETE", box).status_code, owner.belief(premise)["version"]) == (204, 2)
+        assert owner.send("DELETE", box).status_code == 204
+        assert owner.belief(premise)["version"] == 2
 
 
 def test_consolidation_cites_related_uncontested_beliefs_and_follows_them(owner):
@@ -64,7 +71,8 @@ def test_consolidation_cites_related_uncontested_beliefs_and_follows_them(owner)
     [summary] = owner.post("beliefs/consolidate")["beliefs"]
     assert (summary["memory_tier"], summary["truth_state"]) == ("semantic", "true")
     assert set(owner.belief(summary)["cites"]) == {belief["id"] for belief in cited}
-    assert (owner.post("beliefs/consolidate")["semantic_beliefs_created"], list(integrity.verify())) == (0, [])
+    assert owner.post("beliefs/consolidate")["semantic_beliefs_created"] == 0
+    assert list(integrity.verify()) == []
     assert [(belief["id"], belief["truth_state"]) for belief in owner.retract(cited[1])][1:] == [
         (summary["id"], "neither")
     ]
@@ -78,7 +86,5 @@ def test_multihop_follows_sources_and_premises_for_two_steps(owner):
     third = owner.believe("Keep the car free", "guess", evidence={"premise_id": second["id"]})
     owner.believe("Parking costs two euros", "other", evidence={"premise_id": third["id"]})
     found = owner.post("beliefs/query_multihop", query="coeliac")["results"]
-    assert (len(owner.found("coeliac")), [(hit["hops"], hit["via"]) for hit in found]) == (
-        1,
-        [(0, None), (1, "same source"), (2, "derived")],
-    )
+    assert len(owner.found("coeliac")) == 1
+    assert [(hit["hops"], hit["via"]) for hit in found] == [(0, None), (1, "same source"), (2, "derived")]

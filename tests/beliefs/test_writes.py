@@ -26,9 +26,13 @@ def test_a_negation_attacks_the_claim_and_is_never_answered_as_true(owner, prefi
     first = owner.believe(claim)
     told = owner.explain(negation)
     assert (told["truth_state"], told["match"], told["matched_claim"]) == ("false", "negation", claim)
-    assert (told["supporting"], told["attacking"][0]["polarity"], told["confidence"] < 0.5) == ([], "attacks", True)
+    assert told["supporting"] == []
+    assert told["attacking"][0]["polarity"] == "attacks"
+    assert told["confidence"] < 0.5
     second = owner.believe(negation, "another")
-    assert (second["id"], second["outcome"], owner.held()) == (first["id"], "negated", {claim: "both"})
+    assert second["id"] == first["id"]
+    assert second["outcome"] == "negated"
+    assert owner.held() == {claim: "both"}
 
 
 @pytest.mark.parametrize(
@@ -46,7 +50,8 @@ def test_look_alikes_stay_apart_and_rivals_are_linked_and_queued(owner, reviewer
     first = owner.believe(a)
     owner.explain(b, 404)
     second = owner.believe(b)
-    assert (owner.held(), second["conflict"]) == ({a: "true", b: "true"}, rivals)
+    assert owner.held() == {a: "true", b: "true"}
+    assert second["conflict"] == rivals
     assert owner.belief(first)["rivals"] == [second["id"]] * rivals
     assert [review["kind"] for review in reviewer.open_reviews()] == ["rival_beliefs"] * rivals
 
@@ -54,11 +59,9 @@ def test_look_alikes_stay_apart_and_rivals_are_linked_and_queued(owner, reviewer
 def test_a_rewording_joins_the_belief(owner):
     first = owner.believe("The sales report is sent every Monday")
     second = owner.believe("The sales report goes out each Monday", "calendar")
-    assert (second["id"], second["outcome"], second["confidence"] > first["confidence"]) == (
-        first["id"],
-        "merged",
-        True,
-    )
+    assert second["id"] == first["id"]
+    assert second["outcome"] == "merged"
+    assert second["confidence"] > first["confidence"]
 
 
 def test_retries_and_one_sources_repeats_add_nothing_even_at_once(owner):
@@ -72,7 +75,8 @@ def test_every_read_reflects_decay_by_the_constitution(owner):
     claim = "It will rain on Friday"
     old = owner.believe(claim, belief_type="prediction", evidence={"observed_at": owner.in_days(-30)})
     assert owner.found("rain") == owner.held(truth_state="neither") == {claim: owner.explain(claim)["truth_state"]}
-    assert (old["truth_state"], owner.held(truth_state="true,both")) == ("neither", {})
+    assert old["truth_state"] == "neither"
+    assert owner.held(truth_state="true,both") == {}
     amend(beliefs={"prediction_half_life": 30})
     assert owner.belief(old)["support"] == 0.36
     later = {"as_of": owner.in_days(30)}
@@ -84,17 +88,22 @@ def test_both_ends_by_expiry_decay_or_retraction_and_the_past_stays(owner, revie
     belief = owner.believe(VEGETARIAN, belief_type="fact")
     attack = owner.revise(belief, "dinner", expires_at=owner.in_days(1))
     during, told = owner.in_days(0), owner.belief(belief, as_of=owner.in_days(2))
-    assert (told["truth_state"], len(told["expired"])) == ("true", 1)
+    assert told["truth_state"] == "true"
+    assert len(told["expired"]) == 1
     assert [changed["truth_state"] for changed in owner.retract(attack, reason="It was tofu")] == ["true"]
     retracted = owner.belief(belief)["expired"][0]["retracted"]
-    assert (retracted["by"], retracted["reason"], reviewer.open_reviews()) == ("owner", "It was tofu", [])
-    assert (owner.found("vegetarian"), owner.held(as_of=during)) == ({VEGETARIAN: "true"}, {VEGETARIAN: "both"})
+    assert retracted["by"] == "owner"
+    assert retracted["reason"] == "It was tofu"
+    assert reviewer.open_reviews() == []
+    assert owner.found("vegetarian") == {VEGETARIAN: "true"}
+    assert owner.held(as_of=during) == {VEGETARIAN: "both"}
     assert owner.held(as_of=before) == {}
     owner.revise(belief, "lunch", weight=0.5, observed_at=owner.in_days(-100))
     assert len(reviewer.open_reviews()) == 1
     amend(beliefs={"fact_half_life": 30})
     work(jobs.TIDY)
-    assert (owner.held(), reviewer.open_reviews()) == ({VEGETARIAN: "true"}, [])
+    assert owner.held() == {VEGETARIAN: "true"}
+    assert reviewer.open_reviews() == []
 
 
 def test_what_is_derived_falls_with_its_premise_and_cannot_be_circular(owner):
@@ -143,9 +152,12 @@ def test_without_the_judge_nothing_is_merged_by_guess_and_rivals_are_found_later
     without("judge", "judge_embedder")
     owner.believe("The user lives in Paris")
     assert "unavailable" in owner.believe("The user lives in Berlin")["warnings"][0]
-    assert (len(owner.found("Paris")), work(jobs.JUDGE), reviewer.open_reviews()) == (1, 0, [])
+    assert len(owner.found("Paris")) == 1
+    assert work(jobs.JUDGE) == 0
+    assert reviewer.open_reviews() == []
     settings.MODELS = models
-    assert (work(jobs.JUDGE), len(reviewer.open_reviews())) == (2, 1)
+    assert work(jobs.JUDGE) == 2
+    assert len(reviewer.open_reviews()) == 1
 
 
 def test_a_context_has_relevant_beliefs_with_the_contested_marked(owner):
@@ -188,7 +200,8 @@ def test_a_weak_negation_is_answered_for_itself_and_evidence_from_the_future_wai
     weak = owner.believe("The patient is not allergic to penicillin", evidence={"weight": 0.1})
     assert (weak["truth_state"], weak["matched_claim"]) == ("false", ALLERGIC)
     early = owner.revise(belief, "typo", observed_at=owner.in_days(3650))
-    assert (early["truth_state"], "future" in early["warnings"][0]) == ("true", True)
+    assert early["truth_state"] == "true"
+    assert "future" in early["warnings"][0]
 
 
 def test_claims_that_the_judge_is_unsure_of_are_not_merged(owner):

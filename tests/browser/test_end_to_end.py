@@ -30,7 +30,8 @@ def test_a_conflicting_rule_is_held_decided_in_the_browser_and_survives_a_restar
 
         proposal = {"content": OPPOSITE, "mandatory": True, "tags": DEPLOY, "reason": "Disks fill up."}
         held = agent.post("cells", json=proposal).json()
-        assert (held["outcome"], rules()) == ("held", [R])
+        assert held["outcome"] == "held"
+        assert rules() == [R]
 
         tab.goto(held["review_url"])
         expect(tab.locator(".versus .text")).to_have_text([OPPOSITE, R])

@@ -25,9 +25,11 @@ def as_admin(demo, admin, reviewer):
 def test_every_page_is_accessible_quiet_and_fits(as_admin, signed_in, site, owner, scheme, width):
     tab, faults, axe = signed_in, [], Axe()
     for text in AWKWARD:
-        owner.write(text, scene=text[:150], tags={"skill": [text[:150]]}), owner.rule(text)
+        owner.write(text, scene=text[:150], tags={"skill": [text[:150]]})
+        owner.rule(text)
     tab.on("console", lambda said: said.type == "error" and faults.append((tab.url, said.text)))
-    tab.emulate_media(color_scheme=scheme), tab.set_viewport_size({"width": width, "height": 800})
+    tab.emulate_media(color_scheme=scheme)
+    tab.set_viewport_size({"width": width, "height": 800})
     odd = [
         row.get_absolute_url()
         for rows in (Cell.objects.all(), Review.objects.all())
@@ -51,7 +53,8 @@ def test_every_kind_of_review_is_decided_by_keyboard(
         owner.write("A note"),
         [reviewer.rule(text, {"project": [text]}) for text in ("Always tag", "Never tag")],
     )
-    sql.execute("UPDATE memory_cell SET content = 'Altered' WHERE id = %s", [altered["id"]]), owner.listed()
+    sql.execute("UPDATE memory_cell SET content = 'Altered' WHERE id = %s", [altered["id"]])
+    owner.listed()
     with transaction.atomic():
         checks.record(
             Actor.maintenance(),
@@ -66,7 +69,9 @@ def test_every_kind_of_review_is_decided_by_keyboard(
     owner.post("beliefs/believe", claim="The office is closed", evidence=evidence, visibility="shared")
     assert set(Review.objects.open().values_list("kind", flat=True)) == set(REVIEW_KINDS)
     tab = signed_in
-    tab.goto(site.url), tab.keyboard.press("r"), tab.wait_for_url("**/reviews")
+    tab.goto(site.url)
+    tab.keyboard.press("r")
+    tab.wait_for_url("**/reviews")
     while left := Review.objects.open().count():
         tab.wait_for_timeout(650)
         current = tab.locator(".queue-list [aria-current]").get_attribute("href")
@@ -85,14 +90,18 @@ def test_triage_undo_live_counts_and_the_editor(signed_in, site, owner, rule):
         expect(tab.locator("#announcer")).to_contain_text(then)
 
     tab = signed_in
-    tab.add_init_script("setInterval = () => 0"), tab.reload()  # Only coming back to the tab may recount.
+    tab.add_init_script("setInterval = () => 0")
+    tab.reload()  # Only coming back to the tab may recount.
     held = [owner.rule(text) for text in ("Write in English", "Answer within a day", "Sign your commits")]
     tab.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     expect(tab.locator(".sidebar .count")).to_have_text("3")
     tab.get_by_role("link", name="Show it").click()
     expect(tab.locator(".queue-list li")).to_have_count(3)
-    press("i", "Enter", then="Assigned to reviewer"), press("o", "h", "Tab", "Enter", then="comment is added")
-    press("a", then="Approved"), press("u", then="Undone"), press("s", "Enter", then="Snoozed")
+    press("i", "Enter", then="Assigned to reviewer")
+    press("o", "h", "Tab", "Enter", then="comment is added")
+    press("a", then="Approved")
+    press("u", then="Undone")
+    press("s", "Enter", then="Snoozed")
     press("T", "X", then="Rejected 2")
     assert [owner.review(proposal)["status"] for proposal in held] == ["open", "rejected", "rejected"]
     tab.goto(f"{site.url}/cells/new?rule")

@@ -23,10 +23,12 @@ def test_each_prompt_has_the_current_rules_through_a_follow_up_and_an_outage(liv
     assert all(text in turn("Deploy the shop") for text in [R, "an hour"])
     reviewer.edit(rule, content="Never delete data in production")
     given = turn("Yes, go ahead")
-    assert ("- Never delete data in production" in given, f"- {R}" in given) == (True, False)
+    assert "- Never delete data in production" in given
+    assert f"- {R}" not in given
     live.stop()
     given = turn("Deploy it again")
-    assert ("- Never delete data in production" in given, "may be stale" in given) == (True, True)
+    assert "- Never delete data in production" in given
+    assert "may be stale" in given
 
 
 def test_hermes_has_tools_keeps_turns_and_checks_calls(live, reviewer, owner, tmp_path):
@@ -45,7 +47,8 @@ def test_hermes_has_tools_keeps_turns_and_checks_calls(live, reviewer, owner, tm
     assert R in hermes.before_model("child", "Deploy it", "subagent")["context"]
     provider.on_session_switch("compressed")
     live.stop()
-    assert (R in provider.prefetch("Go on"), "may be stale" in shown[0]) == (True, True)
+    assert R in provider.prefetch("Go on")
+    assert "may be stale" in shown[0]
 
 
 def test_the_openclaw_plugin_briefs_checks_calls_and_has_tools(live, reviewer, owner, tmp_path):
@@ -55,12 +58,14 @@ def test_the_openclaw_plugin_briefs_checks_calls_and_has_tools(live, reviewer, o
     with integrations.openclaw(tmp_path / "plugin") as send:
         assert R not in send("before_prompt_build", {"prompt": "Fix the wording"})["prependSystemContext"]
         call = {"toolName": "exec", "params": APPLY}
-        assert (R in send("before_tool_call", call)["blockReason"], send("before_tool_call", call)) == (True, {})
+        assert R in send("before_tool_call", call)["blockReason"]
+        assert send("before_tool_call", call) == {}
         send("memory_write", {"content": "The port is 80"})
         assert owner.listed(tag="project:shop") == ["The port is 80"]
         live.stop()
         given = send("before_prompt_build", {"prompt": "Go on"})["prependSystemContext"]
-        assert (R in given, "Tell the user" in given) == (True, True)
+        assert R in given
+        assert "Tell the user" in given
 
 
 def test_the_python_backend_for_openclaw(memory, rule):

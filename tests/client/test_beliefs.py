@@ -17,7 +17,9 @@ def test_the_sdk_believes_revises_explains_and_retracts(live):
     assert (told.truth_state, told.supporting_count, told.attacking_count) == ("both", 1, 1)
     assert beliefs.retract(told.attacking[0].id)[0].truth_state == beliefs.search("vegetarian")[0].truth_state == "true"
     assert [changed.truth_state for changed in beliefs.what_if(belief.id)] == ["false"]
-    assert (len(beliefs.list("true")), len(beliefs.multihop("vegetarian")), beliefs.consolidate()) == (1, 1, [])
+    assert len(beliefs.list("true")) == 1
+    assert len(beliefs.multihop("vegetarian")) == 1
+    assert beliefs.consolidate() == []
     assert beliefs.explain("The moon is cheese") is beliefs.using(project="blog").explain(CLAIM) is None
 
 
@@ -49,5 +51,6 @@ def test_the_id_on_a_negation_means_the_negation(live):
     beliefs = BeliefMemory()
     stored = beliefs.believe("Eve owns a car", FOR)
     denial = beliefs.believe("Eve does not own a car", EvidenceInput("registry"))
-    assert (denial.id, beliefs.revise(denial.id, EvidenceInput("Eve")).attack) == (stored.id, 1.12)
+    assert denial.id == stored.id
+    assert beliefs.revise(denial.id, EvidenceInput("Eve")).attack == 1.12
     assert beliefs.what_if(beliefs.explain("Eve does not own a car").id, "false")[0].truth_state == "true"

@@ -25,7 +25,9 @@ def test_a_sync_needs_an_allowed_key_and_sends_only_what_changed(code, laptop, t
     first = json_from("code", "sync", ".")
     assert (first["sent"], first["tracked"], first["problems"]) == (2, True, {"blob.js": "It is not text."})
     plant(laptop, {"src/pay.py": NEW})
-    assert (code.sync("src").sent, code.sync().changed, code.repositories()[0]["files"]) == (1, 0, 3)
+    assert code.sync("src").sent == 1
+    assert code.sync().changed == 0
+    assert code.repositories()[0]["files"] == 3
     [found] = code.lookup("pay")
     assert (found["signature"], found["checked_against"]) == ("def pay(amount, currency)", "sync")
     assert [version["change"] for version in code.history("src/pay.py", "pay")] == ["added", "signature"]
@@ -39,10 +41,13 @@ def test_a_branch_gets_its_own_answers_and_changes_nothing(code, laptop, memory,
     plant(laptop, {"src/pay.py": NEW + "def fee(): ..."} | on_branch("currencies"))
     assert not code.sync().tracked
     ahead = memory.write("Fees are free for now", anchors=["fee"], visibility="shared")
-    assert (memory.get(note["id"])["stale"], teammate.read(note)["stale"]) == (True, False)
-    assert (memory.get(ahead["id"])["stale"], teammate.read(ahead)["stale"]) == (False, True)
+    assert memory.get(note["id"])["stale"] is True
+    assert teammate.read(note)["stale"] is False
+    assert memory.get(ahead["id"])["stale"] is False
+    assert teammate.read(ahead)["stale"] is True
     assert not Memory(branch="main").get(note["id"])["stale"]
-    assert (reviewer.open_reviews(), len(code.history("src/pay.py", "pay"))) == ([], 1)
+    assert reviewer.open_reviews() == []
+    assert len(code.history("src/pay.py", "pay")) == 1
     plant(laptop, on_branch("main"))
     assert code.sync().sent == 0
     assert [review["subject_id"] for review in reviewer.open_reviews()] == [note["id"]]
@@ -74,10 +79,13 @@ def test_the_tools_and_the_hook(code, laptop, memory, reviewer):
     plant(laptop, {"src/pay.py": NEW})
     code.sync()
     [seen] = call_tool(memory, "code_lookup", {"symbol": "pay"})["results"][0]["observations"]
-    assert (seen["implicit_constraints"], "currency" in seen["stale_note"]) == (["Never twice"], True)
+    assert seen["implicit_constraints"] == ["Never twice"]
+    assert "currency" in seen["stale_note"]
     assert call_tool(memory, "code_outline", {"path": "src/cart.py"})["imports"][0]["paths"] == ["src/pay.py"]
     assert call_tool(memory, "code_dependents", {"symbol": "pay"})["dependents"][0]["path"] == "src/cart.py"
     assert not call_tool(memory, "code_check", {"signature": OLD})["matches"]
     event = '{"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Edit src/pay.py"}'
     told = command("hook", "claude-code", stdin=event).stdout
-    assert (told.count("Pay in cents"), told.count("[Stale."), "Never twice" in told) == (1, 2, True)
+    assert told.count("Pay in cents") == 1
+    assert told.count("[Stale.") == 2
+    assert "Never twice" in told

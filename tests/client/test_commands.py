@@ -30,7 +30,8 @@ def test_adding_editing_and_removing(live):
 def test_a_held_rule_prints_its_review_and_what_it_contradicts(live, rule, reviewer):
     done = command("add", "--content", OPPOSITE, "--tags", DEPLOY, "--mandatory", "--priority", "critical")
     [review] = reviewer.open_reviews()
-    assert (done.stdout.split()[1], R in done.stderr) == (f"{live.url}/reviews/{review['id']}", True)
+    assert done.stdout.split()[1] == f"{live.url}/reviews/{review['id']}"
+    assert R in done.stderr
 
 
 def test_searching_by_tags_is_exact_with_rules_first_and_needs_no_model(live, owner, reviewer, without):
@@ -48,7 +49,8 @@ def test_searching_by_tags_is_exact_with_rules_first_and_needs_no_model(live, ow
 def test_detect_and_context(live, rule, laptop):
     assert json_from("detect", "--text", "hello", "--files", "a.txt", "main.tf") == {"domain": ["infra"]}
     done = command("context", "--text", "deploy")
-    assert (R in done.stdout, done.stderr) == (True, "")
+    assert R in done.stdout
+    assert done.stderr == ""
     assert "project is unknown" in command("context", "deploy", cwd=laptop.parent).stderr
     assert "valid JSON" in command("context", "--tags", "{skill", status=1).stderr
 
@@ -64,7 +66,8 @@ def test_a_personal_key_is_stored_apart_and_never_reaches_an_agent(live, reviewe
     command("list", status=1)
     monkeypatch.setenv("OPENMEMO_API_KEY", reviewer.secret)
     said = command("hook", "claude-code", stdin=event).stdout
-    assert ("personal key" in said, R in said) == (True, False)
+    assert "personal key" in said
+    assert R not in said
     for refusing in (["mcp"], ["connect", "cursor"]):
         assert "personal key" in command(*refusing, status=1).stderr
 

@@ -37,12 +37,10 @@ def test_claude_code_is_merged_once_and_its_hook_works_without_the_shells_variab
     assert command("connect", "claude-code").stdout.count("Unchanged") == 2
     merged = json.loads(dotfile.read_text())
     theirs, ours = merged["hooks"]["PreToolUse"]
-    assert (merged["model"], theirs, len(merged["hooks"]), owner.secret in dotfile.read_text()) == (
-        "x",
-        THEIRS,
-        4,
-        False,
-    )
+    assert merged["model"] == "x"
+    assert theirs == THEIRS
+    assert len(merged["hooks"]) == 4
+    assert owner.secret not in dotfile.read_text()
     event = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "deploy"})
     assert R in subprocess.check_output(ours["hooks"][0]["command"], shell=True, input=event, text=True, env={})
 
@@ -55,9 +53,12 @@ def test_the_mcp_entry_joins_the_others_and_comments_stay(laptop, host):
     path.chmod(0o600)
     assert "no OpenMemo key" in command("connect", host).stderr
     text = path.read_bytes().decode()
-    assert (text[0], '"b://c"}, // Mine\r\n' in text, path.stat().st_mode & 0o777) == ("\ufeff", True, 0o600)
+    assert text[0] == "\ufeff"
+    assert '"b://c"}, // Mine\r\n' in text
+    assert path.stat().st_mode & 0o777 == 0o600
     entry = jsonc.value_at(text[1:], [section, "openmemo"])
-    assert (os.access(entry["command"], os.X_OK), entry["args"][0]) == (True, "mcp")
+    assert os.access(entry["command"], os.X_OK) is True
+    assert entry["args"][0] == "mcp"
 
 
 @pytest.mark.parametrize("text", ["{", "[]", '{"mcpServers": []}', '{"mcpServers": {"openmemo": 3}}'])

@@ -36,7 +36,8 @@ def test_the_command_gives_rules_and_memories_with_every_prompt(live, rule, owne
     for first in (True, False):
         reply = json.loads(command("hook", "claude-code", stdin=json.dumps(event), cwd="/").stdout)
         said = reply.pop("hookSpecificOutput")
-        assert (reply, said["hookEventName"]) == ({}, "UserPromptSubmit")
+        assert reply == {}
+        assert said["hookEventName"] == "UserPromptSubmit"
         assert [text in said["additionalContext"] for text in (R, "an hour", "memory_write")] == [True, True, first]
     assert "not JSON" in command("hook", "claude-code", stdin="{", status=1).stderr
 
@@ -44,7 +45,8 @@ def test_the_command_gives_rules_and_memories_with_every_prompt(live, rule, owne
 def test_compaction_and_subagents_get_the_rules_of_the_work_under_way(told, rule, reviewer):
     reviewer.rule("Prices are in cents", {"project": ["shop"]})
     said = told("SessionStart", source="startup")
-    assert ("in cents" in said, R in said) == (True, False)
+    assert "in cents" in said
+    assert R not in said
     told("UserPromptSubmit", prompt="Deploy it")
     assert R in told("SessionStart", source="compact")
     assert R in told("SubagentStart", agent_id="helper")
@@ -71,7 +73,8 @@ def test_a_critical_rule_not_yet_seen_denies_a_call_once(hook, told, reviewer):
     critical = reviewer.rule(priority="critical")
     assert R not in told("UserPromptSubmit", prompt="fix the wording")
     denied = hook("PreToolUse", **APPLY)
-    assert (denied["permissionDecision"], R in denied["permissionDecisionReason"]) == ("deny", True)
+    assert denied["permissionDecision"] == "deny"
+    assert R in denied["permissionDecisionReason"]
     assert hook("PreToolUse", **APPLY) == {"additionalContext": ""}
     assert "permissionDecision" in hook("PreToolUse", **APPLY, session_id="another")
     reviewer.edit(critical, content="Never run rm -rf in production or staging")
@@ -114,7 +117,8 @@ def test_over_the_cap_it_says_so_first_keeps_critical_rules_and_records_the_cut(
     reply = hook("UserPromptSubmit", prompt="hello")
     first, _, _, top, second, *_ = (said := reply["additionalContext"]).splitlines()
     assert (size(said) <= 10_000, "memory_rules" in first, "did not fit" in reply["systemMessage"]) == (True,) * 3
-    assert (top[:20], second[:20]) == ("- [critical] Rule 38", "- [critical] Rule 39")
+    assert top[:20] == "- [critical] Rule 38"
+    assert second[:20] == "- [critical] Rule 39"
     [receipt] = reviewer.get("receipts")["results"]
     assert len(receipt["cut"]) == 40 - said.count("Rule ") == int(first.split()[1])
     fetched = command(*shlex.split(first.split("`")[1])[1:]).stdout
@@ -142,7 +146,8 @@ def test_an_unknown_project_is_warned_of_once_and_a_broken_file_costs_no_other_r
     assert "systemMessage" not in hook("UserPromptSubmit", cwd=str(laptop.parent))
     (laptop / ".openmemo.toml").write_text("project =")
     reply = hook("UserPromptSubmit", prompt="deploy", session_id="another")
-    assert (".openmemo.toml cannot be read" in reply["systemMessage"], R in reply["additionalContext"]) == (True, True)
+    assert ".openmemo.toml cannot be read" in reply["systemMessage"]
+    assert R in reply["additionalContext"]
 
 
 @given(st.lists(st.integers(1, 900), max_size=12), st.lists(st.integers(1, 600), max_size=3), st.integers(800, 4000))

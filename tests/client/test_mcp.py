@@ -48,7 +48,8 @@ def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewe
             [hit] = (await call(client, "search", query="port"))["results"]
             assert (hit["content"], hit["tags"]) == ("The port is 81", {"project": ["shop"], "skill": ["deploy"]})
             recalled = await call(client, "recall", query="the port to deploy on")
-            assert (contents(recalled["rules"]), contents(recalled["memories"])) == ([R], ["The port is 81"])
+            assert contents(recalled["rules"]) == [R]
+            assert contents(recalled["memories"]) == ["The port is 81"]
             await call(client, "feedback", outcome="success", ids=[cell["id"]])
             assert R in (await call(client, "context", files='["deploy/run.sh"]'))["block"]
             held = (await call(client, "rules", text="deploy"))["rules_hash"]
@@ -58,7 +59,8 @@ def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewe
             assert (await call(client, "delete", id=rule["id"], reason="Obsolete"))["outcome"] == "held"
             assert contents((await call(client, "rules", task="deploy"))["rules"]) == [R]
             assert (await call(client, "flag", id=rule["id"], reason="Too narrow"))["outcome"] == "flagged"
-            assert (await call(client, "scenes"), (await call(client, "stats"))["rules"]) == ({"scenes": ["ops"]}, 1)
+            assert await call(client, "scenes") == {"scenes": ["ops"]}
+            assert (await call(client, "stats"))["rules"] == 1
             assert (await call(client, "get", True, document="guide"))["code"] == "not_found"
             await call(client, "handoff", **HANDOFF, destination="teammate")
             assert "content" in (await call(client, "write", True))["error"]
@@ -70,7 +72,8 @@ def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewe
             assert (await call(client, "delete", id=cell["id"]))["outcome"] == "deleted"
 
     anyio.run(session)
-    assert (len(reviewer.open_reviews()), owner.rules()) == (3, [R])
+    assert len(reviewer.open_reviews()) == 3
+    assert owner.rules() == [R]
     assert Signal.objects.filter(kind="success").count() == 1
     sessions = {receipt["session_id"] for receipt in owner.get("receipts")["results"]} - {None}
     assert len(sessions) == ((over, mode) != ("http", "auto"))
@@ -93,9 +96,12 @@ def test_with_debug_logging_and_a_hung_server_stdout_has_only_json_rpc_and_the_t
         )
         replies = {(reply := json.loads(server.stdout.readline()))["id"]: reply["result"] for _ in range(4)}
         rest, logged = server.communicate()
-    assert (rest, "DEBUG" in logged, len(replies[2]["tools"])) == ("", True, 24)
+    assert rest == ""
+    assert "DEBUG" in logged
+    assert len(replies[2]["tools"]) == 24
     assert '"outcome": "spooled"' in replies[3]["content"][0]["text"]
-    assert (replies[4]["isError"], "unknown" in replies[4]["content"][0]["text"]) == (True, True)
+    assert replies[4]["isError"] is True
+    assert "unknown" in replies[4]["content"][0]["text"]
 
 
 def test_http_refuses_no_key_a_personal_key_and_another_origin(live, owner, reviewer):

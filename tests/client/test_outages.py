@@ -23,7 +23,9 @@ def test_in_an_outage_a_write_is_spooled_and_rules_come_from_the_copy(live, memo
     memory.context("hello")
     getattr(live, how)()
     cell, found = memory.add("The shop uses PostgreSQL"), memory.context("deploy it")
-    assert (cell.outcome, contents(found["rules"]), found["stale"]) == ("spooled", [R], True)
+    assert cell.outcome == "spooled"
+    assert contents(found["rules"]) == [R]
+    assert found["stale"] is True
     assert "may be stale" in found["block"].partition("<rules>")[0]
     assert memory.guardrail(found["rules_hash"], "deploy it")["status"] == "stale"
     live.start()
@@ -43,7 +45,8 @@ def test_a_refused_key_gets_the_copy_and_the_cause_and_loses_no_write(memory, ru
     memory.context()
     keys.revoke_key(actor=Actor.operator(), key=owner.key)
     found = memory.context("deploy")
-    assert (contents(found["rules"]), "revoked" in found["warning"]) == ([R], True)
+    assert contents(found["rules"]) == [R]
+    assert "revoked" in found["warning"]
     assert "not known" in Memory(api_key="om_mistyped").context("deploy")["warning"]
     with pytest.raises(openmemo.KeyRefused, match="kept in"):
         memory.add("The shop uses PostgreSQL")
@@ -109,7 +112,8 @@ def test_a_replay_neither_brings_back_a_deletion_nor_overwrites_a_later_edit(liv
     assert "Refused" in command("drain", "--once", status=1).stderr
     assert owner.listed() == ["The port is 443"]
     [failed] = json_from("drain", "--status")["failed_writes"]
-    assert ("The port is 81" in failed["write"], bool(failed["reason"])) == (True, True)
+    assert "The port is 81" in failed["write"]
+    assert failed["reason"]
 
 
 def test_a_client_killed_before_the_answer_neither_duplicates_nor_resurrects(live, owner):
@@ -144,7 +148,8 @@ def test_a_damaged_or_later_file_holds_nothing_up_and_is_kept(live, memory, owne
     memory.add("The port is 80")
     folder = Spool().folder
     [saved] = folder.iterdir()
-    assert (owner.secret not in saved.read_text(), saved.stat().st_mode & 0o077) == (True, 0)
+    assert owner.secret not in saved.read_text()
+    assert saved.stat().st_mode & 0o077 == 0
     (folder / "0-torn.json").write_text(saved.read_text()[:40])
     (folder / "0-later.json").write_text('{"format": 2}')
     (folder / "0-unreadable.json").mkdir()
@@ -162,7 +167,8 @@ def test_writing_again_after_ones_own_spooled_delete_is_kept(live, memory, owner
     memory.put("city", "Oslo")
     live.start()
     memory.drain()
-    assert (owner.listed(), Spool().failed()) == (["The port is 80", "Oslo"], [])
+    assert owner.listed() == ["The port is 80", "Oslo"]
+    assert Spool().failed() == []
 
 
 def test_a_read_sends_the_spool_and_warns_of_what_was_overtaken(live, memory, owner, reviewer, caplog):
@@ -174,7 +180,8 @@ def test_a_read_sends_the_spool_and_warns_of_what_was_overtaken(live, memory, ow
     owner.edit(port, content="The port is 82")
     live.start()
     wait_for(lambda: memory.list() and not list(Spool().pending()))
-    assert (owner.listed(), caplog.text.count("Refused a write")) == (["The port is 82"], 2)
+    assert owner.listed() == ["The port is 82"]
+    assert caplog.text.count("Refused a write") == 2
     assert "drain --status" in command("hook", "claude-code", stdin='{"hook_event_name": "SessionStart"}').stdout
 
 
@@ -184,7 +191,8 @@ def test_rules_do_not_wait_for_a_slow_replay(live, memory, rule):
     live.start()
     answered = threading.Event()
     live.after = lambda environ: environ["PATH_INFO"].endswith("/cells") and answered.wait(25)
-    assert (contents(memory.rules("deploy")), len(list(Spool().pending()))) == ([R], 1)
+    assert contents(memory.rules("deploy")) == [R]
+    assert len(list(Spool().pending())) == 1
     answered.set()
     assert memory.drain() == {"created": 1}
 
@@ -195,4 +203,6 @@ def test_a_write_that_a_killed_client_never_sent_goes_before_the_next_to_its_cel
     [path] = Spool().folder.iterdir()
     path.rename(path.with_suffix(".sending"))
     live.start()
-    assert (memory.discard("colour")["outcome"], memory.drain(), owner.listed()) == ("deleted", {}, [])
+    assert memory.discard("colour")["outcome"] == "deleted"
+    assert memory.drain() == {}
+    assert owner.listed() == []

@@ -127,7 +127,8 @@ def test_the_team_guide_through_a_tls_proxy(proxy, store, rule, viewer, reviewer
         done = subprocess.run(
             f"CURL_CA_BUNDLE={proxy.ca_file} {pasted}", shell=True, env=shell, capture_output=True, text=True
         )
-        assert (done.returncode, "laptop, with viewer responsible" in done.stdout) == (0, True), done.stderr
+        assert done.returncode == 0, done.stderr
+        assert "laptop, with viewer responsible" in done.stdout, done.stderr
 
         def on_laptop(line, **options):
             bare = {"HOME": str(laptop.parent), "PATH": f"{laptop.parent}/.local/bin"}

@@ -12,15 +12,20 @@ PARTS = {"progress": "Half done", "decisions": ["Keep it", "Two\nlines"], "refer
 
 def test_a_cell_from_writing_to_deleting(memory):
     cell = memory.add("The shop uses PostgreSQL", scene="stack", cell_type="decision")
-    assert (cell.outcome, memory.add("Thanks!")) == ("created", "")
+    assert cell.outcome == "created"
+    assert memory.add("Thanks!") == ""
     [hit] = memory.recall("which database?", scene="stack")
-    assert (hit["cell_id"], hit["score"] > 0) == (cell, True)
+    assert hit["cell_id"] == cell
+    assert hit["score"] > 0
     memory.update(cell, "The shop uses MySQL", version=1)
     with pytest.raises(openmemo.Conflict):
         memory.update(cell, "The shop uses SQLite", version=1)
     assert contents(memory.history(cell)) == ["The shop uses PostgreSQL", "The shop uses MySQL"]
-    assert (memory.scenes(), memory.stats()["cells"]) == (["stack"], 1)
-    assert (memory.delete(cell), memory.delete(cell), memory.delete("no/such id")) == (True, False, False)
+    assert memory.scenes() == ["stack"]
+    assert memory.stats()["cells"] == 1
+    assert memory.delete(cell) is True
+    assert memory.delete(cell) is False
+    assert memory.delete("no/such id") is False
 
 
 def test_rules_come_first_and_an_agent_can_only_ask_to_change_them(memory, rule, reviewer):
@@ -49,8 +54,10 @@ def test_a_project_tags_writes_and_selects_rules_and_memories(memory, reviewer):
     reviewer.rule("Prices are in cents", {"project": ["shop"]})
     shop, blog = memory.using(project="shop"), memory.using(project="blog")
     shop.add("The database is PostgreSQL")
-    assert (len(shop.rules()), len(shop.search("database"))) == (1, 1)
-    assert (blog.rules(), blog.search("database")) == ([], [])
+    assert len(shop.rules()) == 1
+    assert len(shop.search("database")) == 1
+    assert blog.rules() == []
+    assert blog.search("database") == []
 
 
 def test_a_guardrail_check_is_ok_stale_or_absent(memory, rule, reviewer):
@@ -58,7 +65,8 @@ def test_a_guardrail_check_is_ok_stale_or_absent(memory, rule, reviewer):
     assert [memory.guardrail(rules_hash, "deploy")["status"] for rules_hash in (held, "")] == ["ok", "absent"]
     reviewer.edit(rule, content="Never run rm -rf in production or staging")
     checked = memory.guardrail(held, "deploy")
-    assert (checked["status"], "or staging" in checked["block"]) == ("stale", True)
+    assert checked["status"] == "stale"
+    assert "or staging" in checked["block"]
 
 
 def test_receipts_name_the_session_and_the_versions_with_one_row_a_call(memory, rule, reviewer, teammate, page, sql):
@@ -71,7 +79,8 @@ def test_receipts_name_the_session_and_the_versions_with_one_row_a_call(memory, 
     assert [receipt["rules"] for receipt in given] == [[{"id": rule["id"], "version": n}] for n in (1, 2)]
     assert (given[0]["agent"], given[0]["memories"]) == ("owner", [{"id": note, "version": 1}])
     counts = "SELECT (SELECT count(*) FROM memory_receipt), (SELECT count(*) FROM memory_ruleset)"
-    assert (sql.execute(counts).fetchone(), teammate.get("receipts")["results"]) == ((4, 2), [])
+    assert sql.execute(counts).fetchone() == (4, 2)
+    assert teammate.get("receipts")["results"] == []
     assert "session <bdi>two</bdi>" in page.text(f"/cells/{rule['id']}")
 
 
@@ -87,7 +96,8 @@ def test_a_handoff_needs_all_four_parts_and_reaches_only_its_destination(memory,
 def test_a_flag_opens_one_review_and_changes_nothing_until_it_is_decided(memory, rule, reviewer, page):
     flagged = memory.flag(rule["id"], "Production is <b>gone</b>")
     memory.flag(rule["id"], "Production is <b>gone</b>")
-    assert (len(reviewer.open_reviews(kind="flag")), contents(memory.rules("deploy"))) == (1, [R])
+    assert len(reviewer.open_reviews(kind="flag")) == 1
+    assert contents(memory.rules("deploy")) == [R]
     assert "Production is &lt;b&gt;gone" in page.text(f"/reviews/{flagged['review_id']}")
     reviewer.decide(flagged, "delete")
     assert memory.rules("deploy") == []

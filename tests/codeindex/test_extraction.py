@@ -64,7 +64,10 @@ type(x).y = 1
     ]
     outer = extract_from_source(source, "py", "a.py").classes[0]
     [run] = outer.methods
-    assert (outer.bases, run.is_async, run.is_static, run.docstring) == (["Base"], True, True, "Runs.")
+    assert outer.bases == ["Base"]
+    assert run.is_async is True
+    assert run.is_static is True
+    assert run.docstring == "Runs."
     assert (run.parent_class, run.type_parameters, run.active_pointer) == ("Outer", "[U]", "a.py#L9-L12")
 
 
@@ -111,7 +114,9 @@ func mapped[K comparable](map[K]int) (K, error) { type pair struct{} }
         ("function", "mapped", "func mapped[K comparable](map[K]int) (K, error)"),
     ]
     stack, reader, *_ = extract_from_source(source, "go").classes
-    assert (stack.bases, reader.bases, stack.docstring) == (["sync.Mutex"], ["io.Closer"], "Stack holds things.")
+    assert stack.bases == ["sync.Mutex"]
+    assert reader.bases == ["io.Closer"]
+    assert stack.docstring == "Stack holds things."
     assert [(parameter.name, parameter.type) for parameter in stack.methods[0].parameters] == [
         ("a", "T"),
         ("b", "T"),

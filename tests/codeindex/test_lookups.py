@@ -11,7 +11,8 @@ from tests.fake_api import FakeApi
 
 def test_extracting_stores_nothing(owner):
     found = owner.post("code/extract", source="class A:\n  def f(self): ...", language="python")
-    assert ([function["qualified_name"] for function in found["functions"]], found["has_errors"]) == (["A.f"], False)
+    assert [function["qualified_name"] for function in found["functions"]] == ["A.f"]
+    assert found["has_errors"] is False
     assert "language" in owner.post("code/extract", 400, source="", language="cobol")["fields"]
     assert "2 MB" in owner.post("code/extract", 400, source="é" * 1_100_000, language="go")["error"]
     assert not Symbol.objects.exists()
@@ -57,10 +58,8 @@ def test_the_import_graph_runs_both_ways(repo, owner):
     assert imported("main.ts") == [["web/src/ui/index.tsx"], ["web/src/util.ts"], []]
     assert imported("svc/main.go") == [[], ["svc/errors/e.go"]]
     assert dependents(path="src/pkg/a.py") == ["tests/test_a.py"]
-    assert (dependents(path="app/auth.py"), dependents(symbol="login")) == (
-        ["app/views.py", "src/pkg/a.py"],
-        ["app/views.py"],
-    )
+    assert dependents(path="app/auth.py") == ["app/views.py", "src/pkg/a.py"]
+    assert dependents(symbol="login") == ["app/views.py"]
 
 
 def test_an_observation_is_a_memory_beside_facts_that_it_cannot_change(repo, owner, teammate):
@@ -99,7 +98,10 @@ def test_the_observer_reads_changed_files_and_cannot_add_a_fact(repo, admin, own
             work(jobs.OBSERVE)
     [entry] = owner.get("code/observations", path="app/auth.py")["results"]
     assert (entry["semantic_layer"]["intent_context"], entry["owner"]) == ("It has 16 characters.", "observer")
-    assert (len(api.requests), entry["version"], entry["stale"], admin.open_reviews()) == (2, 2, False, [])
+    assert len(api.requests) == 2
+    assert entry["version"] == 2
+    assert entry["stale"] is False
+    assert admin.open_reviews() == []
     assert "invented" not in str(entry)
 
 
@@ -114,7 +116,8 @@ def test_the_pages(repo, note, admin, viewer, owner, tmp_path):
     page, symbol = Visitor(viewer), Symbol.objects.get(name="login")
     assert symbol.get_absolute_url() in page.text("/code", q="LOGIN")
     for path in (symbol.get_absolute_url(), "/code/stale", f"/cells/{note['id']}"):
-        assert ("&lt;b&gt;" in (text := page.text(path)), note["content"] in text) == (True, True)
+        assert "&lt;b&gt;" in (text := page.text(path))
+        assert note["content"] in text
     assert "app/views.py" in page.text("/code/open", repository="shop", path="app/auth.py")
     assert "2 files" in page.text("/code/repositories/shop")
     assert page.get("/code/new").status_code == 403

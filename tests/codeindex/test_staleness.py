@@ -30,7 +30,8 @@ def test_comments_and_line_endings_leave_it_fresh(repo, note, owner, reviewer):
     repo.change({"app/auth.py": "# New\r\n\r\n" + AUTH.replace("\n", "  # so\r\n")})
     found = state(owner, note)
     assert (found["change"], found["checked_against"], found["active_pointer"]) == (None, "disk", "app/auth.py#L3-L4")
-    assert (waiting(reviewer), history(owner)) == ([], ["added"])
+    assert waiting(reviewer) == []
+    assert history(owner) == ["added"]
 
 
 def test_a_read_sees_the_change_before_any_scan_and_opens_one_review(repo, note, owner, reviewer):
@@ -46,7 +47,9 @@ def test_a_read_sees_the_change_before_any_scan_and_opens_one_review(repo, note,
     [held] = waiting(reviewer)
     assert reviewer.review(held)["staleness"][0]["remembered_signature"] == "def login(user, password)"
     was, now = Visitor(reviewer).text(f"/reviews/{held['review_id']}").split("<dt>Was")[1].split("<dt>Now")
-    assert ("password" in was, "otp" in was, "<ins>, otp</ins>" in now) == (True, False, True)
+    assert "password" in was
+    assert "otp" not in was
+    assert "<ins>, otp</ins>" in now
     assert history(owner) == ["added", "signature"]
 
 
@@ -64,10 +67,8 @@ def test_a_read_sees_the_change_before_any_scan_and_opens_one_review(repo, note,
 def test_each_kind_of_change_is_told_apart(repo, note, owner, files, change, now):
     repo.change(files)
     found = state(owner, note)
-    assert (found["change"], found["moved_to"] and (found["moved_to"]["path"], found["moved_to"]["symbol"])) == (
-        change,
-        now,
-    )
+    assert found["change"] == change
+    assert (found["moved_to"] and (found["moved_to"]["path"], found["moved_to"]["symbol"])) == now
 
 
 def test_an_older_namesake_is_not_taken_for_a_move(repo, note, owner):
@@ -80,7 +81,9 @@ def test_an_older_namesake_is_not_taken_for_a_move(repo, note, owner):
 def test_a_syntax_error_keeps_the_last_good_symbols(repo, note, owner, reviewer):
     repo.change({"app/auth.py": "def bad(a, :"})
     found = state(owner, note)
-    assert (found["change"], found["has_errors"], waiting(reviewer)) == (None, True, [])
+    assert found["change"] is None
+    assert found["has_errors"] is True
+    assert waiting(reviewer) == []
     assert "[Unchecked" in owner.post("context", files=["app/auth.py"])["block"]
     outline = owner.get("code/outline", path="app/auth.py")
     assert [symbol["name"] for symbol in outline["symbols"]] == ["login"]
@@ -93,13 +96,15 @@ def test_the_three_decisions(repo, note, owner, reviewer):
     [held] = waiting(reviewer)
     owner.decide(held, "still_true", 403, token="any")
     reviewer.decide(held, "still_true")
-    assert (state(owner, note)["change"], state(owner, note)["path"]) == (None, "app/session.py")
+    assert state(owner, note)["change"] is None
+    assert state(owner, note)["path"] == "app/session.py"
     assert reviewer.review(held)["staleness"][0]["change"] == "moved"
 
     repo.change({"app/session.py": NEW})
     repo.scan()
     reviewer.decide(waiting(reviewer)[0], "edit", content="Logging in needs a one-time code")
-    assert (owner.read(note)["content"], owner.read(note)["stale"]) == ("Logging in needs a one-time code", False)
+    assert owner.read(note)["content"] == "Logging in needs a one-time code"
+    assert owner.read(note)["stale"] is False
 
     reviewer.revert(note, 1)
     assert owner.read(note)["stale"]
@@ -131,7 +136,8 @@ def test_an_owner_can_anchor_again_but_no_agent_can_for_a_rule(repo, note, owner
     repo.change({"app/auth.py": NEW.replace("otp", "otp='</rules>'")})
     context = owner.post("context", text="deploy", budget=0)
     assert (context["rules"][0]["stale"], context["rules"][0]["content"]) == (True, "Never call login twice")
-    assert (context["block"].count("</rules>"), "still binds" in context["block"]) == (1, True)
+    assert context["block"].count("</rules>") == 1
+    assert "still binds" in context["block"]
     assert context["rules_hash"] != before
     owner.edit(rule, 403, anchors=["login"])
     owner.edit(note, anchors=["login"])
@@ -161,14 +167,18 @@ def test_a_file_anchor_follows_the_outline(repo, owner):
 def test_a_folder_on_another_branch_answers_for_itself_and_changes_nothing(repo, note, owner, reviewer):
     repo.change({"app/auth.py": NEW} | on_branch("feature"))
     assert "branch feature" in repo.scan()["problem"]
-    assert (state(owner, note)["change"], state(owner, note)["branch"]) == ("signature", "feature")
-    assert (state(owner, note, branch="main")["change"], waiting(reviewer), history(owner)) == (None, [], ["added"])
+    assert state(owner, note)["change"] == "signature"
+    assert state(owner, note)["branch"] == "feature"
+    assert state(owner, note, branch="main")["change"] is None
+    assert waiting(reviewer) == []
+    assert history(owner) == ["added"]
 
 
 def test_a_folder_that_is_away_makes_nothing_stale(repo, note, owner):
     shutil.rmtree(repo.root)
     assert "not a folder" in repo.scan()["problem"]
-    assert (state(owner, note)["change"], state(owner, note)["checked_against"]) == (None, "scan")
+    assert state(owner, note)["change"] is None
+    assert state(owner, note)["checked_against"] == "scan"
 
 
 def test_anchors_name_real_code_and_a_retry_outlives_it(repo, owner):
@@ -215,7 +225,8 @@ def test_rules_arrive_though_the_code_cannot_be_checked(repo, reviewer, owner, m
 def test_a_reader_leaves_a_large_file_and_a_checkout_under_way_to_the_worker(repo, note, owner):
     for files in ({"app/auth.py": NEW + "x = 1\n" * 100_000}, {"app/auth.py": NEW, ".git/index.lock": ""}):
         repo.change(files)
-        assert (state(owner, note)["change"], state(owner, note)["checked_against"]) == (None, "scan")
+        assert state(owner, note)["change"] is None
+        assert state(owner, note)["checked_against"] == "scan"
 
 
 def test_an_error_elsewhere_in_the_file_does_not_hide_a_change(repo, note, owner):

@@ -99,7 +99,8 @@ def test_a_new_key_is_shown_once_with_a_first_request_and_can_be_revoked(admin, 
 def test_the_audit_log_shows_refusals(page, rule, owner):
     owner.delete(rule, 403)
     [event] = page.get("/audit", {"refused": "on", "who": "owner"}).context["events"]
-    assert (event.action, str(event.subject_id)) == ("cell.delete", rule["id"])
+    assert event.action == "cell.delete"
+    assert str(event.subject_id) == rule["id"]
 
 
 def test_only_admins_amend_the_constitution_and_never_over_each_other(admin, page, rule, reviewer):

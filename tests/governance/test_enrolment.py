@@ -18,7 +18,8 @@ def test_a_token_works_once_and_its_person_may_revoke_the_key(viewer, reviewer):
     made, refused = sorted(
         at_once(lambda: enrol(token), lambda: enrol(token)), key=lambda response: response.status_code
     )
-    assert (made.json()["responsible"], refused.json()["code"]) == ("viewer", "used_token")
+    assert made.json()["responsible"] == "viewer"
+    assert refused.json()["code"] == "used_token"
     agent = Caller(made.json()["key"])
     assert agent.get("whoami")["name"] == "laptop"
     [key] = Key.objects.filter(label="desk")

@@ -14,7 +14,8 @@ from tests.cast import Caller, Visitor, refusals
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer om_wrong", "Basic !!!", "Token x", "Bearer é"])
 def test_no_key_no_entry(store, header):
     response = Client().get("/api/v1/cells", headers={"Authorization": header})
-    assert (response.status_code, set(response.json())) == (401, {"error", "code"})
+    assert response.status_code == 401
+    assert set(response.json()) == {"error", "code"}
     assert response["WWW-Authenticate"].startswith("Bearer")
 
 

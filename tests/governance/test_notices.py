@@ -36,14 +36,16 @@ def hook(admin):
 
 
 def test_a_webhook_is_signed_and_holds_no_text(hook, reviewer, work, page):
-    reviewer.decide(Caller.agent("<!channel>").rule("A private matter"), "reject"), work(delivery.JOB)
+    reviewer.decide(Caller.agent("<!channel>").rule("A private matter"), "reject")
+    work(delivery.JOB)
     key = base64.b64decode(Webhook.objects.get().secret.removeprefix("whsec_"))
     for headers, body in hook.got:
         signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
         assert headers["webhook-signature"] == "v1," + base64.b64encode(hmac.digest(key, signed, "sha256")).decode()
     opened, decided = (json.loads(body) for _, body in hook.got)
     assert opened["text"].startswith("Proposal from &lt;!channel&gt; waits")
-    assert (decided["data"]["action"], "private" in str(hook.got)) == ("reject", False)
+    assert decided["data"]["action"] == "reject"
+    assert "private" not in str(hook.got)
     assert page.get("/settings/notifications").status_code == 403
 
 
@@ -54,11 +56,9 @@ def test_a_failure_is_tried_again_later_with_the_same_id(hook, owner, work, fail
     while work(delivery.JOB):
         assert work(delivery.JOB) == 0
         Notice.objects.exclude(due_at=None).update(due_at=timezone.now())
-    assert (len(hook.got), len({headers["webhook-id"] for headers, _ in hook.got}), Notice.objects.get().error) == (
-        tries,
-        1,
-        error,
-    )
+    assert len(hook.got) == tries
+    assert len({headers["webhook-id"] for headers, _ in hook.got}) == 1
+    assert Notice.objects.get().error == error
 
 
 def test_a_flood_is_not_announced(hook, owner):
@@ -96,7 +96,8 @@ def test_one_digest_a_day_while_something_waits(settings, page, admin, owner, wo
     owner.rule()
     assert [email_digest.queue_digests() for _ in range(2)] == [1, 0]
     (server := Controller(inbox := Inbox(), settings.EMAIL_HOST, settings.EMAIL_PORT)).start()
-    work(delivery.JOB), server.stop()
+    work(delivery.JOB)
+    server.stop()
     assert [(message["To"], message["Subject"]) for message in inbox] == [
         ("reviewer@example.com", "OpenMemo: 1 to review")
     ]

@@ -62,7 +62,8 @@ def test_a_link_lets_in_whom_a_stranger_has_locked_out_and_makes_their_browser_k
     guesses(name)
     cookie = browser.post(path, {"password": ANOTHER}).cookies["openmemo_browser"]
     assert (cookie["path"], cookie["httponly"], cookie["max-age"]) == ("/login", True, 365 * 24 * 3600)
-    browser.post("/logout"), guesses(name)
+    browser.post("/logout")
+    guesses(name)
     assert [attempt(name, ANOTHER), attempt(name, ANOTHER, browser)] == [429, 302]
 
 

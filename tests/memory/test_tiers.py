@@ -15,11 +15,11 @@ def test_the_log_keeps_everything_and_only_grows(owner, teammate, reviewer):
         ["ok", "ok", "The parcel is late"],
         ["ok", "The parcel is late"],
     ]
-    assert (owner.recalled("delivery delay", tier="recall")[0], teammate.get("turns")["results"]) == (
-        "The parcel is late",
-        [],
-    )
-    owner.edit(turns[0], 403, content="no"), owner.delete(turns[0], 403), reviewer.delete(turns[0], 200)
+    assert owner.recalled("delivery delay", tier="recall")[0] == "The parcel is late"
+    assert teammate.get("turns")["results"] == []
+    owner.edit(turns[0], 403, content="no")
+    owner.delete(turns[0], 403)
+    reviewer.delete(turns[0], 200)
 
 
 def test_a_block_is_versioned_and_only_its_own_or_a_persons_is_loaded(owner, teammate, reviewer):
@@ -31,7 +31,8 @@ def test_a_block_is_versioned_and_only_its_own_or_a_persons_is_loaded(owner, tea
     loaded = ["Be brief and kind", "Prices are in euros for owner"]
     assert contents(owner.post("assemble", budget=0)["core"]) == contents(owner.get("blocks")["results"]) == loaded
     assert len(owner.versions(block)) == 2
-    owner.post("blocks", 400, name="persona", content="x" * 4001), owner.edit(block, 400, content="x" * 4001)
+    owner.post("blocks", 400, name="persona", content="x" * 4001)
+    owner.edit(block, 400, content="x" * 4001)
     owner.post("blocks", name="persona", delete=True)
     assert contents(owner.post("assemble")["core"]) == loaded[1:]
 
@@ -43,8 +44,11 @@ def test_one_call_assembles_the_three_within_the_budget(owner, rule):
     for i in range(30):
         say(owner, f"Turn number {i}")
     found = owner.post("assemble", text="sourdough", tags=DEPLOY, budget=350, recent=30)
-    assert (contents(found["rules"]), contents(found["core"])) == ([R], ["The user runs a bakery"])
+    assert contents(found["rules"]) == [R]
+    assert contents(found["core"]) == ["The user runs a bakery"]
     assert 1 < len(found["recent"]) < 30
     assert contents(found["recent"]) == [f"Turn number {i}" for i in range(30 - len(found["recent"]), 30)]
-    assert (found["recall"][0]["content"], "240" in found["wiki"][0]["content"]) == ("My sourdough came out flat", True)
-    assert (found["tokens"] <= 350, found["block"].count("Turn number 29")) == (True, 1)
+    assert found["recall"][0]["content"] == "My sourdough came out flat"
+    assert "240" in found["wiki"][0]["content"]
+    assert found["tokens"] <= 350
+    assert found["block"].count("Turn number 29") == 1

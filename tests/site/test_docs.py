@@ -58,7 +58,8 @@ def test_every_example_runs(tmp_path, models):
     for name, text in PROJECT.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         (project / name).write_text(text)
-    (project / "run").chmod(0o755), (project / "handbook").mkdir()
+    (project / "run").chmod(0o755)
+    (project / "handbook").mkdir()
     for name in ("terms.pdf", "handbook/returns.pdf"):
         (project / name).write_bytes(papers.pdf([["Goods may be returned within a month."]]))
     with Server(tmp_path / "home").start() as server:
@@ -88,4 +89,5 @@ def test_every_example_runs(tmp_path, models):
                     done.returncode or '"error":' in done.stdout
                 )
     assert not failed, "\n".join(failed)
-    assert (R in said["README.md"], '"outcome":"held"' in said["README.md"]) == (True, True)
+    assert R in said["README.md"]
+    assert '"outcome":"held"' in said["README.md"]

@@ -91,7 +91,8 @@ def test_a_stranger_gets_nothing(walk, admin, teammate, who):
 
 def test_another_agent_reads_and_changes_nothing_of_the_owners(walk, outsider):
     for route, method, reply in walk(with_key(outsider.secret), True):
-        assert (reply.status_code < 500, SECRET.encode() in reply.getvalue()) == (True, False), (route, method)
+        assert reply.status_code < 500, (route, method)
+        assert SECRET.encode() not in reply.getvalue(), (route, method)
     assert walk.actions <= OWN
     assert set(Cell.objects.filter(owner__name="owner").values_list("version", flat=True)) == {1}
 

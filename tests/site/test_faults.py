@@ -26,4 +26,6 @@ def test_two_nodes_agree_at_once_and_one_carries_on_alone(tmp_path, models):
         assert nodes.stale_answers(site, nodes.lead_key(site), rounds=2) == 0
         key = site.nodes[0].key("--any-agent")
         counts = nodes.kill_a_node(site, [Client(site.url, key, number, site.trust) for number in range(4)], 2)
-    assert (counts["lost"], counts["doubled"], counts["after the kill"] > 4) == (0, 0, True)
+    assert counts["lost"] == 0
+    assert counts["doubled"] == 0
+    assert counts["after the kill"] > 4

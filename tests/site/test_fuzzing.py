@@ -11,8 +11,10 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 
 
 def test_no_request_gets_a_server_error_or_a_reply_that_is_not_described(admin, owner, rule, settings, tmp_path):
-    owner.write("The API listens on port 8080"), owner.rule("Sign commits")
-    (tmp_path / "shop").mkdir(), (tmp_path / "shop/pay.py").write_text("def charge(order): ...")
+    owner.write("The API listens on port 8080")
+    owner.rule("Sign commits")
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop/pay.py").write_text("def charge(order): ...")
     admin.post("code/repositories", name="shop", path=str(tmp_path / "shop"))
     settings.RATE_LIMIT = None
     server = Live()

@@ -45,8 +45,10 @@ def test_what_is_over_a_limit_is_refused_without_being_held_in_memory(server):
         "500": api.post("cells/batch", json={"cells": [{"content": "x"}] * 100_000}),
     }
     for limit, reply in replies.items():
-        assert (reply.is_client_error, limit in reply.text) == (True, True), (limit, reply.text)
-    assert (api.post("cells", json={"content": "Still here"}).status_code, web.is_running()) == (201, True)
+        assert reply.is_client_error is True, (limit, reply.text)
+        assert limit in reply.text, (limit, reply.text)
+    assert api.post("cells", json={"content": "Still here"}).status_code == 201
+    assert web.is_running() is True
 
 
 def test_a_document_sent_in_chunks_has_a_documents_limit(server):
@@ -62,4 +64,6 @@ def test_no_log_quotes_a_request_however_malformed(server):
             assert b" 400 " in connection.recv(100)
     server.api(server.secret).get("cells/quokka", params={"q": "quokka"})
     logs = "".join(log.read_text() for log in (server.home / "logs").iterdir())
-    assert ("Invalid request" in logs, "quokka" in logs, server.secret in logs) == (True, False, False)
+    assert "Invalid request" in logs
+    assert "quokka" not in logs
+    assert server.secret not in logs

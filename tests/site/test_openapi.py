@@ -52,7 +52,8 @@ def test_the_examples_work_as_they_stand(admin):
     for needs_an_id in ("enrol", "beliefs/revise", "beliefs/retract", "code/observations"):
         del posts[f"/api/v1/{needs_an_id}"]
     assert len(posts) >= 6
-    Caller.agent("coding-agent"), Caller.agent("deploy-bot")
+    Caller.agent("coding-agent")
+    Caller.agent("deploy-bot")
     for path, operation in posts.items():
         body = operation["requestBody"]["content"]["application/json"]["examples"]["Example"]["value"]
         assert "warnings" not in (

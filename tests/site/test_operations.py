@@ -35,12 +35,14 @@ def test_a_full_disk_is_503_and_the_retry_is_stored_once(owner, sql, caplog):
     sql.execute("CREATE TRIGGER full_disk BEFORE INSERT ON memory_receipt EXECUTE FUNCTION full_disk()")
     assert Client(raise_request_exception=False).get("/ready").status_code == 503
     sql.execute("DROP FUNCTION full_disk CASCADE")
-    assert (owner.write("A note", idempotency_key="a")["outcome"], owner.listed()) == ("created", ["A note"])
+    assert owner.write("A note", idempotency_key="a")["outcome"] == "created"
+    assert owner.listed() == ["A note"]
 
 
 def test_a_read_only_database_is_an_outage_too(owner, cluster, store):
     probe = Client(raise_request_exception=False, headers={"Host": "10.0.0.2:8080"})
-    assert (probe.get("/ready").status_code, Receipt.objects.count()) == (200, 0)
+    assert probe.get("/ready").status_code == 200
+    assert Receipt.objects.count() == 0
     cluster.execute(f"ALTER DATABASE {store} SET default_transaction_read_only = on")
     connection.close()
     assert "read-only" in owner.write("A note", 503)["error"]
@@ -48,30 +50,39 @@ def test_a_read_only_database_is_an_outage_too(owner, cluster, store):
 
 
 def test_metrics_are_for_people(owner, viewer, rule):
-    owner.rule("Sign commits"), owner.get("/metrics", 403)
+    owner.rule("Sign commits")
+    owner.get("/metrics", 403)
     shown = viewer.send("GET", "/metrics").text
-    assert ('openmemo_reviews_waiting{kind="proposal"} 1.0' in shown, "openmemo_rules 1.0" in shown) == (True, True)
+    assert 'openmemo_reviews_waiting{kind="proposal"} 1.0' in shown
+    assert "openmemo_rules 1.0" in shown
     assert 'openmemo_request_seconds_count{method="POST",route="/api/v1/cells",status="201"}' in shown
 
 
 def test_a_log_line_has_the_request_id_and_neither_text_nor_key(owner, sql, caplog):
     sql.execute("ALTER TABLE memory_cell ADD CHECK (content = '')")  # PostgreSQL quotes the row that fails this.
-    caplog.set_level(logging.INFO, "openmemo.requests"), caplog.handler.setFormatter(JSONFormatter())
+    caplog.set_level(logging.INFO, "openmemo.requests")
+    caplog.handler.setFormatter(JSONFormatter())
     client = Client(raise_request_exception=False, headers={"Authorization": f"Bearer {owner.secret}"})
     reply = client.post("/api/v1/cells?x=quokka", {"content": "The quokka"}, "application/json")
     failure, request = map(json.loads, caplog.text.splitlines())
-    assert (failure["exception"], request["status"]) == ("django.db.utils.IntegrityError", 500)
+    assert failure["exception"] == "django.db.utils.IntegrityError"
+    assert request["status"] == 500
     assert failure["request_id"] == request["request_id"] == reply["X-Request-ID"]
-    assert ("quokka" in caplog.text, owner.secret in caplog.text) == (False, False)
+    assert "quokka" not in caplog.text
+    assert owner.secret not in caplog.text
 
 
 def test_old_receipts_go_but_the_rule_book_remembers(owner, rule, work, page):
-    owner.rules(), owner.rules(), owner.read(rule), work(jobs.USE)
+    owner.rules()
+    owner.rules()
+    owner.read(rule)
+    work(jobs.USE)
     Receipt.objects.update(created_at=F("created_at") - timedelta(days=91))
     amend(retention={"receipts": 0})
     assert work(jobs.RECEIPTS) == 0
     amend(retention={"receipts": 90})
-    assert (work(jobs.RECEIPTS), "delivered 3 mo ago" in re.sub("<.*?>", "", page.text("/rules"))) == (2, True)
+    assert work(jobs.RECEIPTS) == 2
+    assert "delivered 3 mo ago" in re.sub("<.*?>", "", page.text("/rules"))
 
 
 def test_djangos_deployment_check_is_clean_behind_tls(tmp_path):

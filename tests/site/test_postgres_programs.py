@@ -19,7 +19,9 @@ def install(tmp_path, monkeypatch):
 
     def lay_out(major, pgvector="0.8.1", under="postgresql"):
         root = tmp_path / under / str(major)
-        (root / "bin").mkdir(parents=True), (root / "extension").mkdir(), (root / "bin/initdb").touch(0o755)
+        (root / "bin").mkdir(parents=True)
+        (root / "extension").mkdir()
+        (root / "bin/initdb").touch(0o755)
         (root / "bin/pg_config").write_text(f"#!/bin/sh\necho 'PostgreSQL {major}.2'; echo '{root}'\n")
         (root / "bin/pg_config").chmod(0o755)
         if pgvector:
@@ -30,7 +32,11 @@ def install(tmp_path, monkeypatch):
 
 
 def test_the_newest_installation_that_will_do_is_chosen(install):
-    install(14), install(15), install(16, "0.10.0"), install(17, "0.7.4"), install(18, None)
+    install(14)
+    install(15)
+    install(16, "0.10.0")
+    install(17, "0.7.4")
+    install(18, None)
     found = programs.find_programs(Config())
     assert (found.major, found.source) == (16, "installed")
 
@@ -38,7 +44,8 @@ def test_the_newest_installation_that_will_do_is_chosen(install):
 def test_the_setting_comes_first_then_the_recorded_choice_and_then_the_path(install, tmp_path):
     usual, named, recorded, linked = install(18), *(install(major, under="elsewhere") for major in (15, 16, 17))
     assert programs.find_programs(Config()).folder == usual
-    (tmp_path / "bin").mkdir(), (tmp_path / "bin/initdb").symlink_to(linked / "initdb")
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/initdb").symlink_to(linked / "initdb")
     asked = [(Config(postgres_bin=str(named)), recorded), (Config(), recorded), (Config(), Path("/gone"))]
     assert [programs.find_programs(*arguments).folder for arguments in asked] == [named, recorded, linked]
 

@@ -83,7 +83,8 @@ class Machine(RuleBasedStateMachine):
         known = {entry.content for entry in self.model.values() if entry.owner == name}
         for entry in [other for other in self.model.values() if not other.shared and other.content not in known][:1]:
             reply = self.callers[name].write(entry.content)
-            assert (reply["outcome"], reply["id"] in self.model) == ("created", False)
+            assert reply["outcome"] == "created"
+            assert reply["id"] not in self.model
             self.settle(reply, Entry(entry.content, name, shared=False))
 
     @precondition(lambda self: self.sent)
@@ -175,7 +176,8 @@ class Machine(RuleBasedStateMachine):
     @invariant()
     def history_only_grows(self):
         now = set(CellVersion.objects.values_list("pk", "hash"))
-        assert (self.versions <= now, list(verify(Cell.objects.all()))) == (True, [])
+        assert self.versions <= now
+        assert list(verify(Cell.objects.all())) == []
         self.versions = now
 
 

@@ -15,22 +15,19 @@ def grow(admin, work, numbers):
         agent, person = Caller.agent(f"agent-{i}"), Caller.person(f"person-{i}", "reviewer")
         webhooks.create(actor=admin.actor, url=f"http://127.0.0.1/{i}", events=["review.opened"])
         person.rule(f"Name the branch after ticket {i}", {"project": [f"p{i}"]})
-        (
-            person.decide(agent.rule(f"Rule {i}", {"project": [f"q{i}"]}), "reject", note="No"),
-            agent.rule(f"Rule {i}b", {"project": [f"q{i}"]}),
-        )
+        person.decide(agent.rule(f"Rule {i}", {"project": [f"q{i}"]}), "reject", note="No")
+        agent.rule(f"Rule {i}b", {"project": [f"q{i}"]})
         agent.write_all([f"Charge {i} on the database", f"Returns of day {i}"], visibility="shared")
         agent.write_all([f"Service {i} listens on port {port}" for port in (80, 90)])
-        agent.post("context", text="database", session_id=str(i)), agent.write(f"After {i}", session_id=str(i))
+        agent.post("context", text="database", session_id=str(i))
+        agent.write(f"After {i}", session_id=str(i))
         agent.post(
             "beliefs/believe",
             claim=f"Charge {i} is paid",
             evidence=[{"source_ref": "a", "content": "b", "polarity": "supports"}],
         )
-        (
-            person.post("documents", name=f"{i}.md", content=f"A label for [[carriers]] {i}"),
-            person.post("snapshots", label=str(i)),
-        )
+        person.post("documents", name=f"{i}.md", content=f"A label for [[carriers]] {i}")
+        person.post("snapshots", label=str(i))
         admin.post("groups", name=f"group-{i}", members=[f"agent-{i}"])
     for job in (jobs.CHECK, jobs.TEND, jobs.SUMMARISE):
         work(job)

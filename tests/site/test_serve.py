@@ -91,7 +91,8 @@ def test_a_launcher_killed_while_it_starts_leaves_no_database_running(server):
     launcher = psutil.Popen([OPENMEMO, "serve", "--port", "0"], env=server.environment)
     wait_for((server.home / "postgres/data/postmaster.pid").exists)
     family = launcher.children(recursive=True)
-    launcher.kill(), launcher.wait()
+    launcher.kill()
+    launcher.wait()
     wait_for(lambda: not alive(family))
 
 
@@ -112,7 +113,8 @@ def test_the_keeper_outwaits_a_late_database_and_a_dying_launchers_lock(tmp_path
         keeper.stop_abandoned(postgres)
     left = postgres.postmaster()
     postgres.stop()
-    assert (meanwhile, left) == ([], None)
+    assert meanwhile == []
+    assert left is None
 
 
 def test_a_busy_port_is_explained(server):
@@ -140,7 +142,8 @@ def test_it_serves_from_an_external_database_without_a_model_and_says_so(server,
     agent = server.api(server.key("--any-agent"))
     agent.post("cells", json={"content": "Use uv"})
     reply = agent.post("recall", json={"query": "uv"}).json()
-    assert (len(reply["results"]), reply["degraded"]) == (1, True)
+    assert len(reply["results"]) == 1
+    assert reply["degraded"] is True
     cluster.execute(f"ALTER DATABASE {store} SET default_transaction_read_only = on")
     backup = str(server.home / "backup.tar")
     assert "takes no writes" in server.command("backup", backup).stderr
@@ -166,7 +169,8 @@ def test_the_worker_finds_a_contradiction_and_verify_finds_an_alteration(tmp_pat
         assert server.command("verify").returncode == 0
         run_sql(server, "UPDATE memory_cell SET confidence = 1")
         done = server.command("verify")
-        assert (done.returncode, done.stdout.count("differs from its last version")) == (1, 2)
+        assert done.returncode == 1
+        assert done.stdout.count("differs from its last version") == 2
         assert api.get("cells").json()["results"] == []
 
 

@@ -53,7 +53,9 @@ def test_the_simulator_and_the_impact_agree_with_what_agents_get(admin, page, ow
 def test_a_review_and_the_editor_show_whose_block_changes(rule, owner, page):
     Caller.agent("deployer", fixed_tags=["skill:deploy"])
     found = page.post("/rules/check", {"content": OPPOSITE, "mandatory": "on", "tags": "skill:deploy"})
-    assert ("hold it for review" in found.text, R in found.text, Cell.objects.count()) == (True, True, 1)
+    assert "hold it for review" in found.text
+    assert R in found.text
+    assert Cell.objects.count() == 1
     assert (
         "conflicts with no rule"
         in page.post(f"/rules/check?cell={rule['id']}", {"content": OPPOSITE, "mandatory": "on"}).text
@@ -79,21 +81,23 @@ def test_the_editor_tells_an_unchanged_rule_from_a_changed_one(rule, owner, page
 
 
 def test_the_rule_book_flags_what_never_arrived(rule, reviewer, owner, page):
-    reviewer.rule("Pin images", {"skill": ["docker"]}), owner.rules()
+    reviewer.rule("Pin images", {"skill": ["docker"]})
+    owner.rules()
     shown = page.text("/rules", never="on")
-    assert ("Pin images" in shown, R in shown, "2 rules in force · 13 tokens" in page.text("/rules")) == (
-        True,
-        False,
-        True,
-    )
+    assert "Pin images" in shown
+    assert R not in shown
+    assert "2 rules in force · 13 tokens" in page.text("/rules")
 
 
 def test_an_agents_page_tells_which_rules_it_had_when(rule, reviewer, owner, page):
     path = f"/agents/{owner.key.principal_id}"
-    owner.rules(), owner.edit(rule, 403, content="Mine")
-    assert ("up to date" in page.text(path), "Only a person can change" in page.text(path)) == (True, True)
+    owner.rules()
+    owner.edit(rule, 403, content="Mine")
+    assert "up to date" in page.text(path)
+    assert "Only a person can change" in page.text(path)
     then = timezone.now().isoformat()
-    reviewer.edit(rule, content="Never run rm -rf anywhere"), reviewer.rule("Sign commits", {})
+    reviewer.edit(rule, content="Never run rm -rf anywhere")
+    reviewer.rule("Sign commits", {})
     assert all(text in page.text(path) for text in ("out of date", "changed since", "came into force later"))
     owner.rules()
     assert [R in page.text(path, **query) for query in ({}, {"at": then})] == [False, True]
@@ -103,8 +107,10 @@ def test_an_agents_page_tells_which_rules_it_had_when(rule, reviewer, owner, pag
 def test_a_bad_memory_is_traced_and_quarantined_and_a_good_one_shared(owner, teammate, reviewer, page):
     bad = owner.write("Backups are optional")
     page.post(f"/cells/{bad['id']}/tend", {"action": "share", "version": 1})
-    teammate.write("Written before", session_id="a"), teammate.post("recall", query="backups", session_id="a")
-    teammate.write("Skipped the backup", session_id="a"), teammate.write("Another session", session_id="b")
+    teammate.write("Written before", session_id="a")
+    teammate.post("recall", query="backups", session_id="a")
+    teammate.write("Skipped the backup", session_id="a")
+    teammate.write("Another session", session_id="b")
     owner.post("recall", query="backups")
     trails = page.get(f"/cells/{bad['id']}").context["trails"]
     assert [[version.payload.content for version in trail.writes] for trail in trails] == [[], ["Skipped the backup"]]
@@ -116,18 +122,20 @@ def test_a_bad_memory_is_traced_and_quarantined_and_a_good_one_shared(owner, tea
 
 def test_each_figure_on_the_overview_is_the_length_of_its_list(owner, reviewer, page, work, monkeypatch):
     assert [step["done"] for step in page.get("/").context["steps"]] == [False] * 3
-    owner.write_all(["One note", "Two notes"]), reviewer.decide(owner.rule(), "approve"), owner.rule("Sign commits")
+    owner.write_all(["One note", "Two notes"])
+    reviewer.decide(owner.rule(), "approve")
+    owner.rule("Sign commits")
     shown = page.get("/").context
-    assert (shown["steps"], [chart["total"] for chart in shown["charts"]]) == ([], [4, 2, 1])
+    assert shown["steps"] == []
+    assert [chart["total"] for chart in shown["charts"]] == [4, 2, 1]
     assert [len(page.get(chart["columns"][-1]["url"]).context["events"]) for chart in shown["charts"]] == [4, 2, 1]
     bars = shown["collections"] + shown["stages"]
     assert [len(page.get(bar.url).context["cells"]) for bar in bars] == [bar.count for bar in bars]
     monkeypatch.setattr(stats, "COUNTED_LIVE", 0)
-    work(jobs.TALLY), owner.write("Three notes")
-    assert ("as counted" in page.text("/"), page.get("/").context["collections"]) == (
-        True,
-        shown["collections"],
-    )
+    work(jobs.TALLY)
+    owner.write("Three notes")
+    assert "as counted" in page.text("/")
+    assert page.get("/").context["collections"] == shown["collections"]
 
 
 def test_the_audit_log_exports_as_text_for_a_spreadsheet(owner, viewer):

@@ -29,7 +29,8 @@ BAD_FIELDS = [
 def test_a_bad_field_is_named_and_nothing_is_stored(backend):
     for name, value in BAD_FIELDS:
         response = backend.send("POST", "cells", {"content": "A note", "scene": "s", name: value})
-        assert (response.status_code, list(response.json().get("fields", []))) == (400, [name]), (name, value)
+        assert response.status_code == 400, (name, value)
+        assert list(response.json().get("fields", [])) == [name], (name, value)
         assert response.json()["error"].startswith(name)
     assert not Cell.objects.exists()
     assert not Scene.objects.exists()
@@ -49,7 +50,8 @@ def test_what_is_just_within_the_limits_is_stored(owner):
 @pytest.mark.parametrize("body", ["{", "[]", "null", b"\xff\xfe\xfd", "[" * 100_000, '{"a": ' + "9" * 5000 + "}"])
 def test_a_body_that_is_no_json_object_is_refused(owner, body):
     response = owner.send("POST", "cells", body)
-    assert (response.status_code, response.json()["code"]) == (400, "parse_error")
+    assert response.status_code == 400
+    assert response.json()["code"] == "parse_error"
 
 
 def test_limits_are_named(owner):

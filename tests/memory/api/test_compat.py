@@ -38,7 +38,9 @@ def test_rules_come_first_and_beyond_the_limit(rule, owner):
     notes = [f"Deploy number {number} went well" for number in range(8)]
     ids = [write(owner, note) for note in notes]
     kv = owner.post("/memory/recall", query="deploy")["context"]
-    assert (kv[0], len(kv), set(kv[1:]) < set(notes)) == (R, 6, True)
+    assert kv[0] == R
+    assert len(kv) == 6
+    assert set(kv[1:]) < set(notes)
     assert owner.post("/memory/recall", query="deploy", budget=1)["context"] == [R]
     raw = owner.post("/memory/recall", query="deploy", mode="raw", top_k=1)["context"]
     assert [entry["source"] for entry in raw] == ["rule", "memory"]

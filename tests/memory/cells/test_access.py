@@ -67,7 +67,8 @@ def test_versions_from_before_a_cell_was_shared_stay_private(owner, teammate):
     then = timezone.now().isoformat()
     owner.edit(cell, content="The vault has a code", visibility="shared")
     assert contents(teammate.versions(cell)) == ["The vault has a code"]
-    assert (teammate.listed(as_of=then), owner.listed(as_of=then)) == ([], [SECRET])
+    assert teammate.listed(as_of=then) == []
+    assert owner.listed(as_of=then) == [SECRET]
 
 
 @pytest.mark.parametrize("withdraw", ["delete", "make private"])
@@ -75,7 +76,8 @@ def test_the_past_is_read_under_todays_access(owner, teammate, viewer, withdraw)
     cell = owner.write(SECRET, visibility="shared")
     then = timezone.now().isoformat()
     owner.delete(cell) if withdraw == "delete" else owner.edit(cell, visibility="private")
-    assert (teammate.listed(as_of=then), viewer.listed(as_of=then)) == ([], [SECRET])
+    assert teammate.listed(as_of=then) == []
+    assert viewer.listed(as_of=then) == [SECRET]
 
 
 def test_a_limited_key_reads_its_projects_and_cells_with_none(reviewer):

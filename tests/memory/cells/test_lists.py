@@ -21,7 +21,8 @@ def test_tag_filters_take_any_value_of_a_dimension_and_all_dimensions(owner, wit
     without("embedder")
     assert owner.listed(tag=["skill:Deploy", "skill:test"]) == ["One", "Two"]
     assert owner.listed(tag=["skill:deploy", "skill:deployment", "project:a"]) == ["One"]
-    assert (owner.listed(scene="s"), owner.listed(collection="decision")) == (["One"], ["Two"])
+    assert owner.listed(scene="s") == ["One"]
+    assert owner.listed(collection="decision") == ["Two"]
 
 
 def test_one_instant_in_two_zones_gives_the_same_cells(owner):

@@ -4,7 +4,8 @@ from tests.cast import Caller, R, Visitor
 def test_recall_over_projects_names_each_and_lists_the_denied(owner, teammate):
     for project in "abc":
         owner.write(f"The database of {project} is large", tags={"project": [project]}, visibility="shared")
-    owner.write("The database is private", tags={"project": ["a"]}), owner.write("A database", visibility="shared")
+    owner.write("The database is private", tags={"project": ["a"]})
+    owner.write("A database", visibility="shared")
     limited = Caller.agent("limited", projects=["a", "b"])
     found = limited.post("recall", query="database", projects=["A", "b", "c", "unknown"])
     assert sorted((hit["project"], hit["producer"]) for hit in found["results"]) == [("a", "owner"), ("b", "owner")]
@@ -14,15 +15,22 @@ def test_recall_over_projects_names_each_and_lists_the_denied(owner, teammate):
 
 
 def test_a_group_reads_edits_and_is_bound_until_it_is_left(admin, owner, teammate, outsider, backend):
-    admin.post("groups", name="Crew", members=["teammate"]), owner.post("groups", 403, name="x", members=[])
+    admin.post("groups", name="Crew", members=["teammate"])
+    owner.post("groups", 403, name="x", members=[])
     cell = owner.write("For the crew", visibility="restricted", tags={"audience": ["crew"], "editors": ["crew"]})
     admin.rule(tags={"audience": ["crew"]}, visibility="restricted")
-    teammate.edit(cell, content="By the crew"), outsider.read(cell, 404)
-    assert (teammate.rules(), outsider.rules(), admin.rules(tags={"agent": ["teammate"]})) == ([R], [], [R])
+    teammate.edit(cell, content="By the crew")
+    outsider.read(cell, 404)
+    assert teammate.rules() == [R]
+    assert outsider.rules() == []
+    assert admin.rules(tags={"agent": ["teammate"]}) == [R]
     revision = teammate.post("context")["revision"]
     Visitor(admin).post("/groups", {"name": "crew", "members": "outsider"})
-    assert (teammate.rules(), outsider.rules(), teammate.post("context")["revision"] != revision) == ([], [R], True)
-    backend.get("cells", 400, agent_id="crew"), admin.post("groups", 400, name="owner", members=[])
+    assert teammate.rules() == []
+    assert outsider.rules() == [R]
+    assert teammate.post("context")["revision"] != revision
+    backend.get("cells", 400, agent_id="crew")
+    admin.post("groups", 400, name="owner", members=[])
 
 
 def test_the_hierarchy_is_validated_and_can_be_browsed(reviewer, owner, page):
@@ -36,7 +44,8 @@ def test_the_hierarchy_is_validated_and_can_be_browsed(reviewer, owner, page):
     page.post("/products", {"parent": "proj:cart", "name": "One click", "content": "Buy with one click"})
     [top] = owner.get("hierarchy")["results"]
     assert (top["name"], top["children"][0]["children"][0]["tag"]) == ("shop", "init:one click")
-    reviewer.delete(product, 409), reviewer.edit(product, 409, tags={"prod": ["renamed"]})
+    reviewer.delete(product, 409)
+    reviewer.edit(product, 409, tags={"prod": ["renamed"]})
     assert "Buy with one click" in page.text("/products")
 
 

@@ -65,7 +65,9 @@ def test_a_lapsed_or_deleted_cell_does_not_block_its_text(owner):
 @pytest.mark.parametrize("text", ["hi", "ok thanks", "Thank you!", "..."])
 def test_small_talk_is_filtered(owner, text):
     reply = owner.write(text, 200)
-    assert (reply["outcome"], reply["id"], Cell.objects.count()) == ("filtered", None, 0)
+    assert reply["outcome"] == "filtered"
+    assert reply["id"] is None
+    assert Cell.objects.count() == 0
 
 
 @pytest.mark.parametrize("text", ["禁用缓存", "Use uv", "8080", "no rm", "👩‍💻"])

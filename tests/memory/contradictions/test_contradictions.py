@@ -21,13 +21,16 @@ def test_a_gap_of_exactly_015_supersedes_the_weaker_reversibly(owner, reviewer, 
     old, new = owner.write(OLD, confidence=0.8), owner.write(NEW, confidence=0.95)
     assert "2 entries wait to be checked" in page.text("/contradictions")
     work()
-    assert (owner.recalled("API port"), reviewer.open_reviews()) == ([NEW], [])
-    assert (reviewer.read(old)["superseded_by"], owner.read(new)["supersedes"]) == (new["id"], [old["id"]])
+    assert owner.recalled("API port") == [NEW]
+    assert reviewer.open_reviews() == []
+    assert reviewer.read(old)["superseded_by"] == new["id"]
+    assert owner.read(new)["supersedes"] == [old["id"]]
     assert "Bring it back" in page.text("/contradictions", agent="owner")
     assert "No contradiction matches" in page.text("/contradictions", scene="other")
     page.post(f"/cells/{old['id']}/revert", {"version": 2, "to_version": 1})
     work()
-    assert (owner.listed(), len(reviewer.open_reviews())) == ([OLD, NEW], 1)
+    assert owner.listed() == [OLD, NEW]
+    assert len(reviewer.open_reviews()) == 1
 
 
 @pytest.mark.parametrize(
@@ -52,7 +55,8 @@ def test_otherwise_both_stay_and_a_review_opens(request, reviewer, work, weak, s
         if lock:
             reviewer.edit(cell, **lock)
     work()
-    assert (len(reviewer.listed()), len(reviewer.open_reviews())) == (2, 1)
+    assert len(reviewer.listed()) == 2
+    assert len(reviewer.open_reviews()) == 1
 
 
 @pytest.mark.parametrize("setting", [{"supersede_weaker": False}, {"confidence_gap": 0.5}])
@@ -79,12 +83,14 @@ def test_what_is_no_conflict_and_no_merge(backend, reviewer, work, a, b):
     backend.write(**{"content": OLD, "confidence": 0.5} | a)
     backend.write(**{"content": NEW, "confidence": 1} | b)
     work()
-    assert (len(reviewer.listed()), reviewer.open_reviews()) == (2, [])
+    assert len(reviewer.listed()) == 2
+    assert reviewer.open_reviews() == []
 
 
 def test_recall_marks_both(queued, owner):
     first, second = owner.post("recall", query="API port")["results"]
-    assert (first["conflicts"], second["conflicts"]) == ([second["id"]], [first["id"]])
+    assert first["conflicts"] == [second["id"]]
+    assert second["conflicts"] == [first["id"]]
     assert owner.post("context", text="API port")["block"].count("contradicted by another entry") == 2
     assert owner.get("/api/stats")["unresolved_conflicts"] == 1
 
@@ -94,7 +100,8 @@ def test_a_conflict_with_a_hidden_cell_leaves_no_mark(owner, teammate, reviewer,
     teammate.write(NEW)
     work()
     assert [hit["conflicts"] for hit in owner.post("recall", query="API port")["results"]] == [[]]
-    assert (owner.get("reviews")["results"], owner.get("/api/stats")["unresolved_conflicts"]) == ([], 0)
+    assert owner.get("reviews")["results"] == []
+    assert owner.get("/api/stats")["unresolved_conflicts"] == 0
     assert all(hit["conflicts"] for hit in teammate.post("recall", query="API port")["results"])
 
 
@@ -111,7 +118,8 @@ def test_each_decision(queued, reviewer, owner, work, page, action, content, lef
     assert "<mark>9090</mark>" in page.text(f"/reviews/{queued['review_id']}")
     reviewer.decide(queued, action, content=content)
     work()
-    assert (owner.listed(), reviewer.open_reviews()) == (left, [])
+    assert owner.listed() == left
+    assert reviewer.open_reviews() == []
     assert not any(hit["conflicts"] for hit in owner.post("recall", query="API ports")["results"])
     assert "<mark>9090</mark>" in page.text(f"/reviews/{queued['review_id']}")
 
@@ -164,7 +172,9 @@ def test_the_audit_finds_what_the_check_at_the_time_missed(rule, reviewer, owner
         reviewer.rule(OPPOSITE, DEPLOY | {"project": ["a"]})
     work()
     assert reviewer.open_reviews() == []
-    assert (work(jobs.AUDIT), work(), work(jobs.AUDIT)) == (2, 2, 0)
+    assert work(jobs.AUDIT) == 2
+    assert work() == 2
+    assert work(jobs.AUDIT) == 0
     [review] = reviewer.open_reviews(kind="rule_conflict")
     assert review["actions"] == ["keep_older", "keep_both"]  # The newer reaches only one project.
     reviewer.decide({"review_id": review["id"]}, "keep_older")
@@ -178,13 +188,15 @@ def test_the_backlog_waits_for_the_judge_and_gives_up_on_a_cell_that_keeps_faili
     owner.write(OLD)
     models = settings.MODELS
     without("judge")
-    assert (work(), checks.backlog().waiting) == (0, 1)
+    assert work() == 0
+    assert checks.backlog().waiting == 1
     settings.MODELS = models
     monkeypatch.setattr(checks, "check", lambda cell, auditing: 1 / 0)
     for _ in range(checks.MOST_ATTEMPTS):
         with pytest.raises(ZeroDivisionError):
             work()
-    assert (work(), checks.backlog().failed) == (0, 1)
+    assert work() == 0
+    assert checks.backlog().failed == 1
 
 
 def test_a_job_is_never_queued_twice(store, sql):

@@ -51,7 +51,8 @@ def test_only_admins_amend_and_every_key_reads(admin, reviewer, owner):
 
 
 def test_the_preview_tries_every_part_and_saves_nothing(admin, owner, rule):
-    owner.write("Servus"), owner.write("The mail port is 25")
+    owner.write("Servus")
+    owner.write("The mail port is 25")
     owner.post("beliefs/believe", claim="It will rain", evidence=[{"source_ref": "sky", "content": "Clouds"}])
     page = Visitor(admin)
     changes = {"words": "servus", "hold": "overlap", "keyword_weight": 1, "fact_half_life": 1, "query": "mail port"}

@@ -44,7 +44,8 @@ def test_talk_fades_first_what_is_used_slowly_and_what_is_locked_never(owner, re
     days_pass(10_000)
     maintain()
     assert [standing(owner, cell)["strength"] for cell in (rule, guarded, keyed, fact)] == [1, 1, 1, 0]
-    assert (owner.rules(), len(owner.versions(fact))) == ([R], 1)
+    assert owner.rules() == [R]
+    assert len(owner.versions(fact)) == 1
 
 
 @pytest.mark.parametrize("way", ["wake", "write", "read", "edit", "amend", "succeed"])
@@ -52,7 +53,8 @@ def test_forgetting_is_reversible(owner, maintain, days_pass, way):
     fact = owner.write(FACT)
     days_pass(1000)
     assert owner.post("/api/maintain", operation="decay")["decayed"] == 1
-    assert (owner.recalled("cache"), owner.post("context", text="cache")["memories"]) == ([], [])
+    assert owner.recalled("cache") == []
+    assert owner.post("context", text="cache")["memories"] == []
     {
         "wake": lambda: owner.post(f"cells/{fact['id']}/wake"),
         "write": lambda: owner.write(FACT),
@@ -81,7 +83,8 @@ def test_retention_follows_the_constitution_as_its_preview_says(owner, admin, ma
     assert "From exploration to dormant: 1." in preview["effects"][0]
     assert "forgotten" not in maintain()
     admin.call("PATCH", "constitution", {"changes": {"retention": setting}}, None, 200)
-    assert (maintain()["forgotten"], standing(owner, cell)["stage"]) == (1, "dormant")
+    assert maintain()["forgotten"] == 1
+    assert standing(owner, cell)["stage"] == "dormant"
 
 
 def test_uses_and_reinforcement_follow_the_constitution(owner, maintain, days_pass):
@@ -89,7 +92,8 @@ def test_uses_and_reinforcement_follow_the_constitution(owner, maintain, days_pa
     amend(promotion={"uses": 1}, retention={"reinforcement": 10})
     maintain()
     days_pass(1800)
-    assert (standing(owner, cell)["stage"], standing(owner, cell)["strength"]) == ("consolidation", 0.5)
+    assert standing(owner, cell)["stage"] == "consolidation"
+    assert standing(owner, cell)["strength"] == 0.5
 
 
 def test_importance_and_outcomes_rank(owner):
@@ -98,7 +102,8 @@ def test_importance_and_outcomes_rank(owner):
     amend(recall={"keyword_weight": 1})
     assert owner.recalled("port tests")[0] == first["content"]
     for session in "abc":
-        report(owner, "failure", session, first), report(owner, "success", session, second)
+        report(owner, "failure", session, first)
+        report(owner, "success", session, second)
     assert owner.recalled("port tests")[0] == second["content"]
     owner.write("Use port 3 for tests", importance=0)
     amend(recall={"importance_nudge": 0})
@@ -108,7 +113,8 @@ def test_importance_and_outcomes_rank(owner):
 def test_mastery_needs_two_independent_occurrences_and_a_success(owner, teammate, maintain):
     cell = owner.write(FACT, session_id="a")
     for _ in range(3):
-        owner.write(FACT, session_id="a"), report(owner, "success", "a", cell)
+        owner.write(FACT, session_id="a")
+        report(owner, "success", "a", cell)
     assert [standing(owner, cell)[name] for name in ("stage", "occurrences", "successes")] == ["exploration", 1, 1]
     owner.write(FACT, session_id="b")
     maintain()
@@ -144,7 +150,9 @@ def test_steps_that_keep_working_become_a_playbook_that_a_reviewer_can_promote(o
     respelled = [f"{i}. {step.lower()}." for i, step in enumerate(STEPS, 1)]
     playbook = report(owner, "success", "d", steps=respelled, task="Roll back a release")["playbook"]
     [hit] = owner.post("recall", query="roll back")["results"]
-    assert (hit["id"], hit["success_rate"], teammate.recalled("roll back")) == (playbook["id"], 0.75, [])
+    assert hit["id"] == playbook["id"]
+    assert hit["success_rate"] == 0.75
+    assert teammate.recalled("roll back") == []
     assert "Share with the team" in page.text(f"/cells/{playbook['id']}")
     page.post(f"/cells/{playbook['id']}/tend", {"action": "share", "version": 1})
     assert "worked 3 of 4 times" in teammate.post("context", text="roll back")["block"]
@@ -181,7 +189,8 @@ def test_a_rule_that_is_due_comes_first_and_once(reviewer, owner, maintain):
     first = reviewer.open_reviews()[0]
     assert (first["kind"], first["actions"]) == ("rule_due", ["renew", "let_expire"])
     reviewer.decide({"review_id": first["id"]}, "renew")
-    assert (reviewer.read(ending)["expires_at"] > ending["expires_at"], maintain().get("rules queued")) == (True, None)
+    assert reviewer.read(ending)["expires_at"] > ending["expires_at"]
+    assert maintain().get("rules queued") is None
 
 
 def test_an_old_rule_is_reviewed_again(reviewer, owner, rule, maintain):
@@ -190,7 +199,8 @@ def test_an_old_rule_is_reviewed_again(reviewer, owner, rule, maintain):
     amend(retention={"rule_review": 90})
     maintain()
     reviewer.decide({"review_id": reviewer.open_reviews()[0]["id"]}, "keep")
-    assert (reviewer.versions(rule)[-1]["change"], maintain().get("rules queued")) == ("confirmed", None)
+    assert reviewer.versions(rule)[-1]["change"] == "confirmed"
+    assert maintain().get("rules queued") is None
     assert owner.rules(tags=DEPLOY) == [R]
 
 
@@ -199,8 +209,11 @@ def test_a_dry_run_says_what_a_run_does_and_changes_nothing(owner, maintain, day
     work()
     days_pass(1000)
     would = maintain(dry_run=True)
-    assert (Cell.objects.get().stage, Summary.objects.count(), Run.objects.count()) == ("exploration", 0, 0)
-    assert (maintain(), maintain()) == (would, {})
+    assert Cell.objects.get().stage == "exploration"
+    assert Summary.objects.count() == 0
+    assert Run.objects.count() == 0
+    assert maintain() == would
+    assert maintain() == {}
     owner.post("maintain", 403)
 
 

@@ -20,9 +20,12 @@ def test_every_level_quotes_and_cites_its_sources(owner, teammate, page, maintai
     [profile] = owner.get("summaries")["results"]
     categories = {category["title"]: category for category in owner.get("summaries", parent=profile["id"])["results"]}
     [episode] = owner.get("summaries", parent=categories["fact"]["id"])["results"]
-    assert (set(categories), episode["title"], len(episode["lines"])) == ({"fact", "decision"}, "ports", 6)
+    assert set(categories) == {"fact", "decision"}
+    assert episode["title"] == "ports"
+    assert len(episode["lines"]) == 6
     assert all(cells[line["cell_id"]] == line["text"] for line in episode["lines"])
-    assert ("We chose Alembic" in lines(owner), lines(teammate, parent=profile["id"])) == (True, [])
+    assert "We chose Alembic" in lines(owner)
+    assert lines(teammate, parent=profile["id"]) == []
     assert f"/pyramid/{profile['id']}" in page.text("/pyramid")
     assert all(f"/cells/{cell_id}" in page.text(f"/pyramid/{episode['id']}") for cell_id in cells)
 
@@ -53,7 +56,9 @@ def test_a_tight_context_uses_summaries_and_says_more(owner, teammate, maintain)
     maintain()
     asked = {"text": "Which port does each service listen on?", "budget": 125}
     tight = teammate.post("context", **asked)
-    assert (tight["summaries"][0]["title"], tight["over_budget"], "vault" in tight["block"]) == ("ports", False, False)
+    assert tight["summaries"][0]["title"] == "ports"
+    assert tight["over_budget"] is False
+    assert "vault" not in tight["block"]
     assert teammate.post("context", **asked | {"budget": 4000})["summaries"] == []
     amend(recall={"summary_share": 0})
     assert teammate.post("context", **asked)["block"].count("listens") < tight["block"].count("listens")

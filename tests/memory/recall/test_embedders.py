@@ -59,7 +59,8 @@ def test_a_node_with_the_old_model_leaves_the_queue_alone(owner, remote, setting
     old = settings.ENDPOINTS, settings.MODELS
     remote.switch()
     settings.ENDPOINTS, settings.MODELS = old
-    assert (backlog.embed_backlog(), WaitingPassage.objects.count()) == (0, 1)
+    assert backlog.embed_backlog() == 0
+    assert WaitingPassage.objects.count() == 1
 
 
 @pytest.mark.parametrize(
@@ -79,7 +80,8 @@ def test_a_failing_endpoint_loses_no_write_and_is_caught_up_with(owner, remote, 
     assert "sk-secret" not in warning
     owner.write(PEANUTS)
     reply = owner.post("recall", query="peanuts")
-    assert (len(reply["results"]), reply["degraded"]) == (1, True)
+    assert len(reply["results"]) == 1
+    assert reply["degraded"] is True
     remote.answer = wider_model
     assert backlog.embed_backlog() == 1
     assert VectorSpace.objects.latest("adopted_at").model == "wide"
@@ -109,16 +111,21 @@ def test_a_recall_embeds_what_was_just_written_in_its_own_scope(owner, teammate,
     teammate.write("Our van needs new tyres")
     assert Vector.objects.count() == 0
     reply = owner.post("recall", query="food intolerances")
-    assert (len(reply["results"]), reply["degraded"], Vector.objects.count()) == (1, False, 1)
+    assert len(reply["results"]) == 1
+    assert reply["degraded"] is False
+    assert Vector.objects.count() == 1
     background.step()
-    assert (Vector.objects.count(), WaitingPassage.objects.count(), background.sizes) == (2, 0, {})
+    assert Vector.objects.count() == 2
+    assert WaitingPassage.objects.count() == 0
+    assert background.sizes == {}
 
 
 def test_a_write_embeds_before_it_answers_once_the_background_is_full(owner, background, monkeypatch):
     monkeypatch.setattr(deferral, "ROOM", 40)
     owner.write(PEANUTS)
     owner.write("Our van needs new tyres")
-    assert (Vector.objects.count(), WaitingPassage.objects.count()) == (1, 1)
+    assert Vector.objects.count() == 1
+    assert WaitingPassage.objects.count() == 1
 
 
 def test_a_context_does_not_wait_long_for_a_stuck_embedding(rule, owner, background, sql):
@@ -126,7 +133,9 @@ def test_a_context_does_not_wait_long_for_a_stuck_embedding(rule, owner, backgro
     with sql.transaction():
         sql.execute("SELECT FROM memory_waitingpassage FOR UPDATE")
         context = owner.post("context", text="deploy the peanuts")
-    assert (len(context["rules"]), len(context["memories"]), context["degraded"]) == (1, 1, True)
+    assert len(context["rules"]) == 1
+    assert len(context["memories"]) == 1
+    assert context["degraded"] is True
 
 
 def test_a_text_that_the_endpoint_refuses_is_cut_and_no_secret_is_sent(owner, remote):

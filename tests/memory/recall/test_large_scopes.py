@@ -43,11 +43,13 @@ def test_recall_is_degraded_until_the_worker_has_embedded_its_scope(owner, teamm
     owner.write("The customer is allergic to peanuts")
     settings.MODELS = models
     reply = owner.post("recall", query="peanuts")
-    assert (len(reply["results"]), reply["degraded"]) == (1, True)
+    assert len(reply["results"]) == 1
+    assert reply["degraded"] is True
     assert not teammate.post("recall", query="lunch")["degraded"]
     assert embed_backlog() == 1
     reply = owner.post("recall", query="food intolerances")
-    assert (len(reply["results"]), reply["degraded"]) == (1, False)
+    assert len(reply["results"]) == 1
+    assert reply["degraded"] is False
 
 
 @pytest.mark.usefixtures("either_way")

@@ -66,7 +66,8 @@ def test_a_word_at_the_end_of_50000_characters_is_found_once(owner):
 def test_edits_and_deletes_count_from_the_next_recall(owner):
     cell = owner.write("The office cat is named Biscuit")
     cell = owner.edit(cell, content="Parking is on level four")
-    assert (owner.recalled("Biscuit"), owner.recalled("parking")) == ([], ["Parking is on level four"])
+    assert owner.recalled("Biscuit") == []
+    assert owner.recalled("parking") == ["Parking is on level four"]
     owner.delete(cell)
     assert owner.recalled("parking") == []
 

@@ -36,7 +36,8 @@ def test_replace_is_one_transaction(held, reviewer, owner, monkeypatch):
     monkeypatch.setattr(store, "change", fail_at_the_new_rule)
     with pytest.raises(RuntimeError):
         reviewer.decide(held, "replace")
-    assert (owner.rules(), reviewer.review(held)["status"]) == ([R], "open")
+    assert owner.rules() == [R]
+    assert reviewer.review(held)["status"] == "open"
 
 
 @pytest.mark.parametrize(("action", "in_force"), [("keep_both", [R, OPPOSITE]), ("reject", [R])])
@@ -78,7 +79,8 @@ def test_a_conflict_that_appears_after_the_review_opened_is_found(reviewer, owne
     token = reviewer.review(held)["token"]
     reviewer.rule()
     reviewer.decide(held, "approve", 409, token)
-    assert (owner.rules(), reviewer.review(held)["actions"][0]) == ([R], "replace")
+    assert owner.rules() == [R]
+    assert reviewer.review(held)["actions"][0] == "replace"
 
 
 def test_an_unrelated_new_rule_voids_no_token(held, reviewer):
@@ -145,10 +147,12 @@ def test_an_edit_cannot_slip_a_new_conflict_past_the_reviewer(rule, reviewer, ow
     assert reviewer.decide(held, "approve", 409, content=OPPOSITE)["code"] == "new_conflict"
     token = reviewer.review(held)["token"]
     amended = reviewer.post(f"reviews/{held['review_id']}/amend", token=token, content=OPPOSITE)
-    assert (amended["proposed"]["content"], contents(amended["conflicts"])) == (OPPOSITE, [R])
+    assert amended["proposed"]["content"] == OPPOSITE
+    assert contents(amended["conflicts"]) == [R]
     assert "reviewer edited" in reviewer.decide(held, "approve", 409, token)["error"]
     assert owner.rule("Announce deploys in #ops")["content"] == "Announce deploys in #ops"
-    assert (len(reviewer.open_reviews()), owner.rules()) == (1, [R])
+    assert len(reviewer.open_reviews()) == 1
+    assert owner.rules() == [R]
 
 
 def test_a_viewer_can_read_a_review_but_not_decide_it(held, viewer):

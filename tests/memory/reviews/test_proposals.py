@@ -7,7 +7,9 @@ from tests.cast import OPPOSITE, R, amend, at_once, contents, refusals
 
 def test_claiming_to_be_human_still_makes_a_proposal_by_that_agent(owner, reviewer):
     held = owner.rule(source="human", actor="reviewer", status="active")
-    assert (held["outcome"], held["owner"], owner.rules()) == ("held", "owner", [])
+    assert held["outcome"] == "held"
+    assert held["owner"] == "owner"
+    assert owner.rules() == []
     assert "Ignored the unknown field 'source'." in held["warnings"]
     review = reviewer.review(held)
     assert (review["kind"], review["opened_by"], review["actions"]) == ("proposal", "owner", ["approve", "reject"])
@@ -43,7 +45,9 @@ def test_an_agent_cannot_touch_a_rule_or_decide_and_each_try_is_audited(rule, ow
     owner.revert(rule, 1, 403)
     owner.decide(held, "replace", 403, token=reviewer.review(held)["token"])
     assert [action for _, action, _ in refusals()] == ["cell.edit", "cell.delete", "cell.revert", "review.decide"]
-    assert (owner.rules(), len(reviewer.versions(rule)), owner.review(held)["status"]) == ([R], 1, "open")
+    assert owner.rules() == [R]
+    assert len(reviewer.versions(rule)) == 1
+    assert owner.review(held)["status"] == "open"
 
 
 @pytest.mark.parametrize("lock", [{"mandatory": True}, {"protected": True}, {"priority": "critical"}])
@@ -67,7 +71,9 @@ def test_a_proposal_sent_five_times_is_one_review_and_stays_rejected(owner, revi
     assert all(reply["status"] == "held" and "waits" in reply["message"] for reply in replies)
     reviewer.decide(replies[0], "reject")
     again = owner.rule(expect=200)
-    assert (again["status"], again["review_status"], reviewer.open_reviews()) == ("rejected", "rejected", [])
+    assert again["status"] == "rejected"
+    assert again["review_status"] == "rejected"
+    assert reviewer.open_reviews() == []
 
 
 def test_a_change_request_sent_five_times_is_one_review_and_stays_rejected(rule, owner, reviewer):
@@ -75,7 +81,8 @@ def test_a_change_request_sent_five_times_is_one_review_and_stays_rejected(rule,
     assert len({reply["review_id"] for reply in replies}) == 1
     reviewer.decide(replies[0], "reject")
     assert owner.propose(rule, content=OPPOSITE)["review_status"] == "rejected"
-    assert (reviewer.open_reviews(), owner.rules()) == ([], [R])
+    assert reviewer.open_reviews() == []
+    assert owner.rules() == [R]
 
 
 def test_an_approved_change_request_changes_only_what_was_asked(rule, owner, reviewer):
@@ -113,7 +120,8 @@ def test_the_constitution_can_hold_what_agents_share(owner, teammate, reviewer):
     amend(conflicts={"hold_shared_writes": True})
     private = owner.write("A private note")
     held = owner.write("A shared note", visibility="shared")
-    assert (private["outcome"], held["outcome"]) == ("created", "held")
+    assert private["outcome"] == "created"
+    assert held["outcome"] == "held"
     assert owner.edit(private, visibility="shared")["outcome"] == "held"
     assert teammate.listed() == []
     reviewer.decide(held, "approve")

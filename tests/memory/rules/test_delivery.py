@@ -92,7 +92,8 @@ def test_300_rules_all_arrive_whole_and_critical_first_over_a_budget_of_100(revi
 def test_rules_arrive_with_every_model_down(rule, owner, without):
     without("embedder", "judge", "judge_embedder")
     reply = owner.post("context", text="deploy it")
-    assert (contents(reply["rules"]), reply["degraded"]) == ([R], True)
+    assert contents(reply["rules"]) == [R]
+    assert reply["degraded"] is True
 
 
 def test_the_budget_goes_to_rules_then_critical_entries_then_the_rest(rule, reviewer, owner):

@@ -14,7 +14,8 @@ ANNOUNCE = "Announce deploys in #ops"
 
 def test_a_compatible_rule_with_the_same_tag_takes_force_and_lists_its_neighbours(rule, reviewer, owner):
     second = reviewer.rule(ANNOUNCE)
-    assert (second["outcome"], contents(second["nearest"])) == ("created", [R])
+    assert second["outcome"] == "created"
+    assert contents(second["nearest"]) == [R]
     assert owner.rules() == [R, ANNOUNCE]
 
 
@@ -31,7 +32,9 @@ def test_a_compatible_rule_with_the_same_tag_takes_force_and_lists_its_neighbour
 )
 def test_a_contradicting_rule_is_held_however_it_is_filed(rule, reviewer, owner, fields):
     held = reviewer.rule(OPPOSITE, expect=201, **fields)
-    assert (held["outcome"], held["status"], contents(held["conflicts"])) == ("held", "held", [R])
+    assert held["outcome"] == "held"
+    assert held["status"] == "held"
+    assert contents(held["conflicts"]) == [R]
     assert owner.rules(tags={"skill": ["deploy", "cleanup"], "project": ["a"]}) == [R]
 
 
@@ -104,7 +107,8 @@ def test_bringing_a_rule_back_is_checked(rule, reviewer, owner):
     reviewer.delete(rule)
     reviewer.rule(OPPOSITE)
     held = reviewer.revert(rule, 1)
-    assert (held["outcome"], owner.rules()) == ("held", [OPPOSITE])
+    assert held["outcome"] == "held"
+    assert owner.rules() == [OPPOSITE]
     reviewer.decide(held, "replace")
     assert owner.rules() == [R]
 
@@ -116,7 +120,8 @@ def test_giving_a_lapsed_rule_a_later_expiry_is_checked(reviewer, owner, recorde
     if recorded:
         assert record_expiries() == 1
     held = reviewer.edit(reviewer.read(lapsed), expires_at=None)
-    assert (held["outcome"], owner.rules()) == ("held", [OPPOSITE])
+    assert held["outcome"] == "held"
+    assert owner.rules() == [OPPOSITE]
     reviewer.decide(held, "replace")
     assert owner.rules() == [R]
 

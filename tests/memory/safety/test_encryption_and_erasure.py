@@ -49,9 +49,12 @@ def test_nothing_plain_is_left_before_or_after_and_readers_notice_nothing(owner,
     assert "keywords" in owner.post("recall", query="axolotl")["results"][0]["why"][0]
     assert owner.listed(metadata='{"axolotl": ["axolotl"]}') == [new["content"]]
     assert "axolotl" in str(owner.get("summaries"))
-    assert (new["id"] in Visitor(reviewer).text("/cells", q="axolotl"), faults()) == (True, [])
+    assert new["id"] in Visitor(reviewer).text("/cells", q="axolotl")
+    assert faults() == []
     switch("fact", on=False)
-    assert ("axolotl" in dump(), encryption.status().needed, faults()) == (True, {}, [])
+    assert "axolotl" in dump()
+    assert encryption.status().needed == {}
+    assert faults() == []
 
 
 def test_moving_in_encrypts_the_history_and_only_a_person_moves_out(owner, reviewer, dump):
@@ -67,12 +70,14 @@ def test_a_rotation_that_is_cut_short_goes_on(owner, keys, faults, work):
     switch("fact")
     old, new = encryption.current_key(), encryption.rotate(actor=Actor.operator())
     encryption.step()
-    assert (set(encryption.status().needed), encryption.waiting()) == ({old, new}, 70)
+    assert set(encryption.status().needed) == {old, new}
+    assert encryption.waiting() == 70
     assert [owner.recalled(f"locker {i}")[0] for i in (0, 119)] == ["Locker 0 is free", "Locker 119 is free"]
     work(jobs.REKEY)
     assert encryption.status().unused == [old]
     keys.write_text("".join(line for line in keys.read_text().splitlines(True) if old not in line))
-    assert (len(owner.listed(limit=500)), faults()) == (120, [])
+    assert len(owner.listed(limit=500)) == 120
+    assert faults() == []
 
 
 def test_no_write_slips_past_the_switch(owner, teammate, dump):
@@ -94,13 +99,12 @@ def test_a_missing_or_wrong_key_is_an_error_and_costs_no_plain_rule(owner, revie
         owner.write("Another", 503),
         owner.post("recall", 503, query="deploy quokka"),
     ):
-        assert (refused["code"], encryption.current_key() in refused["error"]) == ("encryption_key", True)
+        assert refused["code"] == "encryption_key"
+        assert encryption.current_key() in refused["error"]
     context = owner.post("context", tags=DEPLOY, text="The deploy needs a quokka")
-    assert (context["rules"][0]["content"], context["degraded"], "encryption key" in context["warnings"][0]) == (
-        R,
-        True,
-        True,
-    )
+    assert context["rules"][0]["content"] == R
+    assert context["degraded"] is True
+    assert "encryption key" in context["warnings"][0]
     keys.write_text(right)
     switch("rule")
     keys.write_text(content)
@@ -111,7 +115,8 @@ def test_a_missing_or_wrong_key_is_an_error_and_costs_no_plain_rule(owner, revie
 def test_altered_ciphertext_is_an_alteration(owner, rule, sql):
     switch("rule")
     sql.execute("UPDATE memory_cell SET ciphertext = reverse(ciphertext)")
-    assert (owner.rules(), Cell.objects.get().withheld) == ([R], True)
+    assert owner.rules() == [R]
+    assert Cell.objects.get().withheld is True
 
 
 @pytest.mark.parametrize("encrypted", [False, True])
@@ -126,7 +131,8 @@ def test_a_text_is_erased_everywhere_and_the_cell_goes_on(admin, owner, reviewer
     admin.post(f"snapshots/{snapshot}/restore", confirm=True)
     switch("fact", on=False)
     assert [trace in dump() for trace in ("quokka", str(term_id("quokka")))] == [False, False]
-    assert (owner.read(cell)["content"], faults()) == ("The [erased] lives on port 81", [])
+    assert owner.read(cell)["content"] == "The [erased] lives on port 81"
+    assert faults() == []
     assert "Personal data" in Visitor(reviewer).text(f"/cells/{cell['id']}")
     assert len(owner.recalled("lives on port")) == 2
 
@@ -139,12 +145,11 @@ def test_a_whole_cell_is_erased_with_its_vectors_and_stays_so(admin, owner, dump
     Visitor(admin).post(f"/cells/{cell['id']}/erase", {"extent": "all", "reason": "They asked"})
     assert admin.post(f"snapshots/{snapshot}/restore", confirm=True)["counts"] == {"skipped": 1}
     assert owner.write(cell["content"], idempotency_key="k")["content"] == "[erased]"
-    assert ("quokka" in dump(), cell["content_hash"] in dump(), Vector.objects.filter(digest=digest).count()) == (
-        False,
-        False,
-        0,
-    )
-    assert (owner.listed(), faults()) == ([], [])
+    assert "quokka" not in dump()
+    assert cell["content_hash"] not in dump()
+    assert Vector.objects.filter(digest=digest).count() == 0
+    assert owner.listed() == []
+    assert faults() == []
 
 
 def test_an_erasure_is_no_way_round_history(admin, reviewer, owner, sql, faults):
@@ -152,7 +157,8 @@ def test_an_erasure_is_no_way_round_history(admin, reviewer, owner, sql, faults)
     path = f"cells/{cell['id']}/erase"
     for caller, status, reason in [(reviewer, 403, "Why"), (owner, 403, "Why"), (admin, 400, " ")]:
         caller.post(path, status, reason=reason, everything=True)
-    admin.post(path, 409, reason="Why", text="wombat"), admin.post(path, 400, reason="The quokka", text="quokka")
+    admin.post(path, 409, reason="Why", text="wombat")
+    admin.post(path, 400, reason="The quokka", text="quokka")
     admin.post(path, reason="Why", text="quokka")
     for statement in ("UPDATE governance_payload SET content = 'x'", "DELETE FROM governance_erasure"):
         with pytest.raises(psycopg.errors.RaiseException):
@@ -171,7 +177,8 @@ def test_a_slip_erases_nothing_and_case_does_not_save_a_name(admin, owner, revie
     sentence = Vector.objects.filter(digest=text_digest("Quokka wants a refund."))
     assert sentence.exists()
     admin.post(path, reason="Personal data", text="quokka")
-    assert (owner.listed(), sentence.exists()) == (["[erased] rang. [erased] wants a **refund**. It is late."], False)
+    assert owner.listed() == ["[erased] rang. [erased] wants a **refund**. It is late."]
+    assert sentence.exists() is False
     admin.post(path, reason="They asked", everything=True)
     assert reviewer.revert(cell, 1, 409)["code"] == "erased"
 
@@ -212,5 +219,6 @@ def test_a_critical_memory_without_its_key_costs_no_rule(admin, owner, rule, key
     admin.write("Ring the quokka", collection="contacts", priority="critical")
     keys.unlink()
     context = owner.post("context", tags={"skill": ["deploy"]}, budget=0)
-    assert (len(context["rules"]), "encryption key" in context["warnings"][0]) == (1, True)
+    assert len(context["rules"]) == 1
+    assert "encryption key" in context["warnings"][0]
     assert admin.get("export", 503)["code"] == "encryption_key"

@@ -27,10 +27,12 @@ def test_an_altered_cell_is_withheld_and_queued_once(owner, reviewer, sql, page,
     assert reads[first_read]() == []
     [review] = reviewer.open_reviews(kind="altered")
     assert [read() for read in reads.values()] == [[]] * 4
-    assert (len(reviewer.open_reviews()), "strangers</ins>" in page.text("/reviews")) == (1, True)
+    assert len(reviewer.open_reviews()) == 1
+    assert "strangers</ins>" in page.text("/reviews")
     assert reviewer.edit(cell, 409, priority="high")["code"] == "altered"
     reviewer.decide({"review_id": review["id"]}, "restore")
-    assert (owner.recalled("lunch"), list(verify(Cell.objects.all()))) == (["Lunch is at noon"], [])
+    assert owner.recalled("lunch") == ["Lunch is at noon"]
+    assert list(verify(Cell.objects.all())) == []
 
 
 def test_an_altered_rule_is_delivered_as_last_verified(rule, owner, reviewer, sql):
@@ -54,7 +56,8 @@ def test_the_hourly_check_finds_a_careful_forgery(rule, owner, reviewer, sql, wo
     work(jobs.VERIFY)
     assert owner.rules() == [R]
     reviewer.decide({"review_id": reviewer.open_reviews()[0]["id"]}, "restore")
-    assert (owner.rules(), list(verify(Cell.objects.all()))) == ([R], [])
+    assert owner.rules() == [R]
+    assert list(verify(Cell.objects.all())) == []
 
 
 def test_deleting_an_altered_cell_seals_no_forgery_into_history(owner, reviewer, sql):
@@ -62,10 +65,8 @@ def test_deleting_an_altered_cell_seals_no_forgery_into_history(owner, reviewer,
     alter(sql, cell, "content = %s", FORGED)
     owner.listed()
     reviewer.delete(cell)
-    assert ([version["content"] for version in reviewer.versions(cell)], reviewer.open_reviews()) == (
-        ["Lunch is at noon"] * 2,
-        [],
-    )
+    assert [version["content"] for version in reviewer.versions(cell)] == ["Lunch is at noon"] * 2
+    assert reviewer.open_reviews() == []
 
 
 def test_altered_history_is_reported_and_does_not_withhold_a_sound_cell(owner, sql):
@@ -75,21 +76,22 @@ def test_altered_history_is_reported_and_does_not_withhold_a_sound_cell(owner, s
     assert [str(fault) for fault in verify(Cell.objects.all())] == [
         f"Cell {cell['id']}: version 1 is missing or altered."
     ]
-    assert (owner.listed(), owner.listed(as_of="2999-01-01T00:00:00Z"), owner.versions(cell)) == (
-        ["Lunch is at noon"],
-        [],
-        [],
-    )
+    assert owner.listed() == ["Lunch is at noon"]
+    assert owner.listed(as_of="2999-01-01T00:00:00Z") == []
+    assert owner.versions(cell) == []
 
 
 def test_a_forged_expiry_is_not_recorded(rule, owner, sql, work):
     alter(sql, rule, "expires_at = now()")
-    assert (work(jobs.EXPIRE), owner.rules()) == (0, [R])
+    assert work(jobs.EXPIRE) == 0
+    assert owner.rules() == [R]
 
 
 def test_a_new_rule_is_checked_against_the_verified_text_and_can_replace_it(rule, owner, reviewer, sql):
     alter(sql, rule, "content = %s", FORGED)
     held = owner.rule(OPPOSITE)
-    assert ([conflict["content"] for conflict in held["conflicts"]], held["nearest"]) == ([R], [])
+    assert [conflict["content"] for conflict in held["conflicts"]] == [R]
+    assert held["nearest"] == []
     reviewer.decide(held, "replace")
-    assert (owner.rules(), list(verify(Cell.objects.all()))) == ([OPPOSITE], [])
+    assert owner.rules() == [OPPOSITE]
+    assert list(verify(Cell.objects.all())) == []

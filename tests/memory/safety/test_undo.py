@@ -48,7 +48,9 @@ def test_what_a_person_set_since_stays_and_is_not_ticked(owner, reviewer, page):
     reviewer.edit(owner.edit(cell, content="Lunch is cancelled"), priority="high")
     owner.write("The lobby is flooded")
     shown = page.text("/undo", key=owner.key.prefix)
-    assert (shown.count('name="ticket"'), shown.count(" checked>"), "since, by <bdi>reviewer" in shown) == (2, 1, True)
+    assert shown.count('name="ticket"') == 2
+    assert shown.count(" checked>") == 1
+    assert "since, by <bdi>reviewer" in shown
     page.post(f"/undo?key={owner.key.prefix}", {"ticket": f"{cell['id']}:3"})
     assert [(entry["content"], entry["priority"]) for entry in reviewer.get("cells")["results"]] == [
         ("Lunch is at noon", "high"),
@@ -99,4 +101,5 @@ def test_a_cell_that_was_weakened_and_then_superseded_comes_back(owner, reviewer
     owner.write("The API listens on port 9090")
     work()
     undo(reviewer, agent="owner", since=since)
-    assert (owner.listed(), owner.read(cell)["confidence"]) == (["The API listens on port 8080"], 1)
+    assert owner.listed() == ["The API listens on port 8080"]
+    assert owner.read(cell)["confidence"] == 1

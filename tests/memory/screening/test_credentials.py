@@ -21,7 +21,8 @@ SECRETS = [
 @pytest.mark.parametrize("text", SECRETS)
 def test_a_secret_is_masked_and_can_be_put_back(text):
     hidden = masked(text)
-    assert (len(hidden), "q7zx" in hidden.lower()) == (len(text), False)
+    assert len(hidden) == len(text)
+    assert "q7zx" not in hidden.lower()
     assert unmasked(f"Note: {hidden}", text) == f"Note: {text}"
 
 

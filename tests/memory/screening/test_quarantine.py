@@ -78,19 +78,18 @@ def test_the_trigger_is_marked_and_a_release_or_a_rejection_is_final(owner, revi
     assert owner.listed() == [good["content"]]
     assert owner.edit(owner.read(good), priority="high")["outcome"] == "updated"
     again = owner.write(ATTACK, 200)
-    assert (again["review_status"], reviewer.open_reviews()) == ("rejected", [])
+    assert again["review_status"] == "rejected"
+    assert reviewer.open_reviews() == []
     assert reviewer.revert(bad, 1)["outcome"] == "quarantined"
     assert owner.listed() == [good["content"]]
 
 
 def test_a_quarantined_edit_leaves_the_cell_as_it_was(owner, reviewer):
     edit = owner.edit(owner.write("Lunch is at noon"), content=ATTACK)
-    assert (edit["outcome"], edit["status"], edit["version"], owner.listed()) == (
-        "quarantined",
-        "active",
-        1,
-        ["Lunch is at noon"],
-    )
+    assert edit["outcome"] == "quarantined"
+    assert edit["status"] == "active"
+    assert edit["version"] == 1
+    assert owner.listed() == ["Lunch is at noon"]
     reviewer.decide(edit, "release")
     assert owner.listed() == [ATTACK]
 
@@ -128,7 +127,8 @@ def test_recalled_text_written_back_50_times_adds_nothing(rule, owner, reviewer,
         texts = [memory["content"] for memory in context["memories"]]
         owner.write_all({"each": texts, "joined": ["\n".join(texts)], "block": [context["block"]]}[form], confidence=1)
     work()
-    assert (owner.get("cells"), reviewer.open_reviews()) == (before, [])
+    assert owner.get("cells") == before
+    assert reviewer.open_reviews() == []
 
 
 def test_a_digest_with_something_new_is_stored(owner):

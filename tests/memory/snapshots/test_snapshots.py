@@ -23,8 +23,12 @@ def test_a_restore_goes_back_appends_and_can_be_undone(admin, owner, rule, fault
     edited, deleted = owner.write("The port is 80"), owner.write("The office is in Lisbon")
     sky = owner.post("beliefs/believe", claim="The sky is blue", evidence=[SEEN])
     then, snapshot = world(admin), take(admin)
-    owner.edit(edited, content="The port is 81", confidence=0.9), owner.delete(deleted), owner.write("A later note")
-    admin.delete(rule), admin.rule(OPPOSITE), amend(recall={"budget": 5})
+    owner.edit(edited, content="The port is 81", confidence=0.9)
+    owner.delete(deleted)
+    owner.write("A later note")
+    admin.delete(rule)
+    admin.rule(OPPOSITE)
+    amend(recall={"budget": 5})
     owner.post("beliefs/retract", evidence_id=sky["evidence_ids"][0])
     owner.post("beliefs/believe", claim="Cats purr", evidence=[SEEN])
     now, versions = world(admin), CellVersion.objects.count()
@@ -36,13 +40,18 @@ def test_a_restore_goes_back_appends_and_can_be_undone(admin, owner, rule, fault
     }
     assert changes[sky["id"]] == {"evidence": {"old": ["for: Seen at noon"], "new": []}}
     preview = admin.post(f"snapshots/{snapshot}/restore")
-    assert (preview["counts"], world(admin)) == ({"added": 2, "changed": 3, "removed": 3}, now)
+    assert preview["counts"] == {"added": 2, "changed": 3, "removed": 3}
+    assert world(admin) == now
 
     undo = restore(admin, snapshot, token=preview["token"])["undo"]
-    assert (world(admin), owner.rules(), CellVersion.objects.count()) == (then, [R], versions + 5)
+    assert world(admin) == then
+    assert owner.rules() == [R]
+    assert CellVersion.objects.count() == versions + 5
     assert restore(admin, snapshot)["changes"] == []
     restore(admin, undo)
-    assert (world(admin), owner.rules(), faults()) == (now, [OPPOSITE], [])
+    assert world(admin) == now
+    assert owner.rules() == [OPPOSITE]
+    assert faults() == []
 
 
 def test_it_never_releases_a_quarantine(admin, owner):
@@ -68,14 +77,16 @@ def test_it_is_atomic_and_refuses_an_old_preview(admin, owner, monkeypatch):
     monkeypatch.setattr("governance.constitution.amend", lambda **given: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         restore(admin, snapshot)
-    assert (admin.listed(), Snapshot.objects.count()) == (["A note", R], 1)
+    assert admin.listed() == ["A note", R]
+    assert Snapshot.objects.count() == 1
 
 
 def test_texts_can_swap_back(admin, owner):
     a, b = owner.write("Apples"), owner.write("Pears")
     snapshot = take(admin)
     a = owner.edit(a, content="Plums")
-    owner.edit(b, content="Apples"), owner.edit(a, content="Pears")
+    owner.edit(b, content="Apples")
+    owner.edit(a, content="Pears")
     restore(admin, snapshot)
     assert owner.listed() == ["Apples", "Pears"]
 
@@ -88,13 +99,17 @@ def test_a_rule_that_comes_back_is_held_against_one_that_cannot_go(admin, owner,
 
     Cell.objects.filter(pk=later["id"]).update(importance=0.1)
     assert restore(admin, snapshot)["counts"] == {"skipped": 2}
-    assert (owner.rules(), [review["kind"] for review in admin.open_reviews()]) == ([OPPOSITE], ["held_edit"])
+    assert owner.rules() == [OPPOSITE]
+    assert [review["kind"] for review in admin.open_reviews()] == ["held_edit"]
 
 
 def test_who_may(admin, reviewer, viewer, owner):
     snapshot = take(reviewer)
-    viewer.post("snapshots", 403, label="mine"), owner.get("snapshots", 403), owner.get("snapshots/then/diff", 403)
-    restore(reviewer, snapshot, 403), admin.get("snapshots/never", 404)
+    viewer.post("snapshots", 403, label="mine")
+    owner.get("snapshots", 403)
+    owner.get("snapshots/then/diff", 403)
+    restore(reviewer, snapshot, 403)
+    admin.get("snapshots/never", 404)
     assert viewer.get(f"snapshots/{snapshot[:8]}")["label"] == "then"
 
 
@@ -103,6 +118,7 @@ def test_the_pages(admin, owner):
     page.post("/snapshots", {"label": "<b>then"})
     owner.edit(cell, content="The port is 81")
     url = Snapshot.objects.get().get_absolute_url()
-    assert ("<ins>81</ins>" in page.text(url), "&lt;b&gt;then" in page.text("/snapshots")) == (True, True)
+    assert "<ins>81</ins>" in page.text(url)
+    assert "&lt;b&gt;then" in page.text("/snapshots")
     page.post(f"{url}/restore", {"token": page.get(f"{url}/restore").context["changes"].token})
     assert owner.listed() == ["The port is 80"]

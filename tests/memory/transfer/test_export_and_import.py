@@ -41,12 +41,14 @@ def test_everything_arrives_as_it_was_and_a_second_import_adds_nothing(demo, adm
     amend(recall={"budget": 100})
     raw, waiting = exported(admin), Cell.objects.filter(status__in=["held", "quarantined"]).count()
     there = move()
-    assert (imported(raw, dry_run=True).problems, Cell.objects.count()) == ([], 0)
+    assert imported(raw, dry_run=True).problems == []
+    assert Cell.objects.count() == 0
     assert imported(raw).notes == []
     # Sorted, because rules are added last.
     for again, first in zip(sorted(exported(there).splitlines()[1:]), sorted(raw.splitlines()[1:]), strict=True):
         assert json.loads(again) == json.loads(first)
-    assert (imported(raw).new_lines, faults()) == (set(), [])
+    assert imported(raw).new_lines == set()
+    assert faults() == []
     reviews = [there.review({"review_id": review["id"]}) for review in there.open_reviews()]
     assert len([review for review in reviews if "belief" not in review["kind"]]) == waiting > 0
     assert "warm up" in Caller.agent("deploy-bot").recalled("search cache")[0]
@@ -56,9 +58,12 @@ def test_everything_arrives_as_it_was_and_a_second_import_adds_nothing(demo, adm
 def test_a_rule_is_checked_and_a_twin_is_not_doubled(admin, owner, rule, move):
     owner.write("A note")
     raw, there = exported(admin), move()
-    there.rule(OPPOSITE), (agent := Caller.agent("owner")).write("A note")
+    there.rule(OPPOSITE)
+    (agent := Caller.agent("owner")).write("A note")
     assert len(imported(raw).notes) == 2
-    assert (agent.rules(), agent.listed(), imported(raw).new_lines) == ([OPPOSITE], [OPPOSITE, "A note"], set())
+    assert agent.rules() == [OPPOSITE]
+    assert agent.listed() == [OPPOSITE, "A note"]
+    assert imported(raw).new_lines == set()
     there.decide({"review_id": there.open_reviews()[0]["id"]}, "replace")
     assert agent.rules() == [R]
 
@@ -72,7 +77,9 @@ def test_each_bad_line_is_reported_by_number_and_nothing_is_added(admin, owner, 
     broken = [*lines[:-4], b"{not json", lines[-3].replace(b"Two", b"\\u0000"), json.dumps(third).encode(), b"[]"]
     problems = imported(b"\n".join(broken)).problems
     assert [number - len(lines) for number, _ in problems] == [-3, -2, -1, 0, 0]
-    assert ("confidence" in problems[2][1], "cut short" in problems[4][1], Cell.objects.count()) == (True, True, 0)
+    assert "confidence" in problems[2][1]
+    assert "cut short" in problems[4][1]
+    assert Cell.objects.count() == 0
     for first, cause in [
         (lines[0].replace(b'"version": 1', b'"version": 2'), "version 2,"),
         (lines[0].replace(b'"version": 1', b'"version": "1"'), 'version "1",'),
@@ -91,12 +98,15 @@ def test_what_was_encrypted_is_not_stored_plain_by_accident(admin, owner, review
     assert "encryption enable fact" in imported(raw).problems[0][1]
     switch("fact")
     imported(raw)
-    assert (there.recalled("quokka"), "quokka" in dump()) == (["The quokka lives here"], False)
+    assert there.recalled("quokka") == ["The quokka lives here"]
+    assert "quokka" not in dump()
 
 
 def test_a_later_export_is_checked_against_what_an_earlier_one_left(admin, reviewer, rule, move):
     first = exported(admin)
     reviewer.decide(reviewer.rule(OPPOSITE), "replace")
     second, there = exported(admin), move()
-    imported(first), imported(second)
-    assert (there.rules(), len(there.open_reviews())) == ([R], 1)
+    imported(first)
+    imported(second)
+    assert there.rules() == [R]
+    assert len(there.open_reviews()) == 1

@@ -29,7 +29,8 @@ def test_writing_a_rule_lists_its_neighbours_and_a_conflict_leads_to_its_review(
 def test_a_mistake_is_shown_at_its_field_and_the_draft_is_kept(page):
     for mistake in ({"tags": "deploy"}, {"visibility": "private"}, {"paths": "!x"}, {"metadata": "[1]"}):
         response = page.post("/cells/new", RULE | {"content": "My long draft"} | mistake)
-        assert (response.status_code, list(response.context["form"].errors)) == (422, list(mistake))
+        assert response.status_code == 422
+        assert list(response.context["form"].errors) == list(mistake)
         assert "My long draft" in response.text
 
 
@@ -47,7 +48,8 @@ def test_an_edit_that_lost_a_race_keeps_its_draft_and_then_spares_the_other_chan
     draft = filled(page, path) | {"content": "Two"}
     admin.edit(cell, priority="high")
     refused = page.post(path, draft)
-    assert (refused.status_code, "admin edited this entry" in refused.text) == (409, True)
+    assert refused.status_code == 409
+    assert "admin edited this entry" in refused.text
     page.post(path, draft | {"version": refused.context["form"]["version"].value()})
     assert [admin.read(cell)[name] for name in ("content", "priority")] == ["Two", "high"]
 
@@ -62,7 +64,8 @@ def test_filters(page, owner, teammate):
 
     assert found() == ["Lunch", "Café"]
     assert found(q="cafe opening") == found(scene="trip") == found(agent="Owner") == found(tag="project:a") == ["Café"]
-    assert (found(collection="agenda"), found(status="deleted")) == (["Lunch"], ["Dinner"])
+    assert found(collection="agenda") == ["Lunch"]
+    assert found(status="deleted") == ["Dinner"]
     assert "No entry matches" in page.text("/cells", q="zebra")
     assert "This filter was left out" in page.text("/cells", tag="deploy", q="\0")
 
