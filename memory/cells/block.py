@@ -25,28 +25,26 @@ def memories_section(entries: Sequence[str]) -> str:
 
 
 def memory_entry(cell: Cell, text: str, layer: str = SOURCE, *, disputed: bool = False) -> str:
-    part = (
-        ", shortened" * (layer != SOURCE)
-        + ", contradicted by another entry" * disputed
-        + ", stale" * cell.is_stale
-        + f", worked {cell.successes} of {cell.successes + cell.failures} times" * (cell.success_rate is not None)
-    )
-    return f"({cell.cell_type}, from {_source_of(cell)}, {cell.observed_at:%Y-%m-%d}{part})\n{quoted(text)}" + (
-        f"{cell.stale_note}\n" * bool(cell.stale_note)
-    )
+    notes = [cell.cell_type, f"from {_source_of(cell)}", f"{cell.observed_at:%Y-%m-%d}"]
+    flags = {"shortened": layer != SOURCE, "contradicted by another entry": disputed, "stale": cell.is_stale}
+    notes += [flag for flag, applies in flags.items() if applies]
+    if cell.success_rate is not None:
+        notes.append(f"worked {cell.successes} of {cell.successes + cell.failures} times")
+    entry = f"({', '.join(notes)})\n{quoted(text)}"
+    return f"{entry}{cell.stale_note}\n" if cell.stale_note else entry
 
 
 def _source_of(cell: Cell) -> str:
     tier, citation = cell.metadata.get(TIER), citation_of(cell)
-    said = f"core block {cell.metadata.get('name')}" if tier == CORE else ""
-    said = f"said by {cell.metadata.get('role')}" if tier == TURN else said
-    said = f"in {' > '.join([layout.file, *layout.section[-1:]])}" if (layout := cell.layout) else said
-    where = " ".join((f"in {citation['text']}" if citation else said).split())[:300]
+    origin = f"core block {cell.metadata.get('name')}" if tier == CORE else ""
+    origin = f"said by {cell.metadata.get('role')}" if tier == TURN else origin
+    origin = f"in {' > '.join([layout.file, *layout.section[-1:]])}" if (layout := cell.layout) else origin
+    where = " ".join((f"in {citation['text']}" if citation else origin).split())[:300]
     return defused(", ".join(filter(None, [cell.owner.name, where])))
 
 
 def quoted(text: str) -> str:
-    """Every line, so that none can start a section or an entry of its own."""
+    """Quote every line, so that none can start a section or an entry of its own."""
     return "".join(f"> {line}\n" for line in defused(text).splitlines())
 
 

@@ -13,7 +13,7 @@ from memory.models import Collection, Scene
 def save_collection(*, actor: Actor, name: str, description: str, expects: Iterable[str] = ()) -> None:
     with audit.refusals(actor, "collection.save"), transaction.atomic():
         actor.require_admin("change collections")
-        names = [clean_name("expects", each) for each in expects]
+        names = [clean_name("expects", key) for key in expects]
         Collection.objects.update_or_create(name=name, defaults={"description": description, "expects": names})
         audit.record(actor, "collection.save", name=name)
 

@@ -38,9 +38,9 @@ def queue_ids(ids: list[UUID], *, audit: bool) -> None:
 
 
 def close_open(actor: Actor, cell: Cell, *, but: Review | None) -> set[str]:
-    """The cell has changed in a way that the judge must see. If they still clash, the next check says so.
+    """Close the cell's open contradictions as moot, and return the kinds of review that were closed.
 
-    Returns the kinds of review that it closed.
+    The cell has changed in a way that the judge must see. If they still clash, the next check says so.
     """
     ids = Contradiction.objects.open().involving(cell).exclude(review__in=[but.pk] if but else []).values("review")
     closing = list(Review.objects.open().filter(pk__in=ids).order_by("pk").select_for_update(no_key=True))
@@ -59,12 +59,8 @@ def rivals_of(reader: Actor, cells: Collection[Cell]) -> dict[UUID, list[UUID]]:
     )
     rivals = defaultdict(list)
     if pairs:
-        seen = set(
-            visible_cells(reader)
-            .live()
-            .filter(pk__in={each for pair in pairs for each in pair})
-            .values_list("pk", flat=True)
-        )
+        involved = {cell_id for pair in pairs for cell_id in pair}
+        seen = set(visible_cells(reader).live().filter(pk__in=involved).values_list("pk", flat=True))
         for a, b in pairs:
             if a in seen and b in seen:
                 rivals[a].append(b)

@@ -26,7 +26,7 @@ def compare_states(old: CellState, new: CellState) -> Comparison:
 
 def _field_diff(old: object, new: object) -> list[Run]:
     if isinstance(old, tuple) and isinstance(new, tuple):
-        old, new = (tuple(each if isinstance(each, str) else _pinned_at(each) for each in side) for side in (old, new))
+        old, new = (tuple(item if isinstance(item, str) else _pinned_at(item) for item in side) for side in (old, new))
         kinds = {item: "same" if item in old and item in new else "added" for item in new}
         runs = [Run(kinds.get(item, "removed"), item) for item in sorted({*old, *new})]
     elif isinstance(old, dict) and isinstance(new, dict):

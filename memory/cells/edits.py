@@ -69,7 +69,7 @@ class Edit:
         return outcome
 
     def apply(self, cell: Cell, state: CellState, change: str, screened: CellState | None) -> Outcome:
-        """What `state` has in common with `screened` is not screened again."""
+        """Take the cell to `state`, or hold that for review. What it shares with `screened` is not screened again."""
         permissions.require_allowed(self.actor, state, cell)
         if withhold_if_altered(cell):
             raise Conflict("This entry was altered outside OpenMemo. Decide its review first.", code="altered")
@@ -78,11 +78,8 @@ class Edit:
         if change != "undid":
             hierarchy.require_movable(self.actor, cell, state)
         kind = pending.required_kind(self.actor, state, constitution.current(), cell.state)
-        if (
-            cell.status != Status.QUARANTINED
-            and change != "undid"
-            and is_suspect(state, self.actor, self.reason, screened)
-        ):
+        needs_screening = cell.status != Status.QUARANTINED and change != "undid"
+        if needs_screening and is_suspect(state, self.actor, self.reason, screened):
             return self.quarantine(cell, state, then=kind)
         if kind:
             return self.request(cell, state, kind)
@@ -142,13 +139,9 @@ def edit_cell(
     idempotency_key: str | None = None,
     timing: Timing = ON_TIME,
 ) -> Outcome:
-    edit = Edit(
-        actor,
-        cell_id,
-        reason,
-        Attempt.of(idempotency_key, "edit", cell_id, version, changes, reason, stamp=timing.stamp),
-        timing,
-    )
+    """Apply the changes, or hold them for review. Raises Stale if the cell is no longer at `version`."""
+    attempt = Attempt.of(idempotency_key, "edit", cell_id, version, changes, reason, stamp=timing.stamp)
+    edit = Edit(actor, cell_id, reason, attempt, timing)
 
     def perform() -> Outcome:
         cell = edit.changeable_cell(version)
@@ -215,13 +208,9 @@ def delete_cell(
     idempotency_key: str | None = None,
     timing: Timing = ON_TIME,
 ) -> Outcome:
-    edit = Edit(
-        actor,
-        cell_id,
-        reason,
-        Attempt.of(idempotency_key, "delete", cell_id, version, reason, stamp=timing.stamp),
-        timing,
-    )
+    """Mark a cell as deleted, or hold that for review. Raises Stale if it is no longer at `version`."""
+    attempt = Attempt.of(idempotency_key, "delete", cell_id, version, reason, stamp=timing.stamp)
+    edit = Edit(actor, cell_id, reason, attempt, timing)
 
     def perform() -> Outcome:
         return edit.delete(edit.changeable_cell(version))
@@ -238,6 +227,7 @@ def propose_change(
     delete: bool = False,
     idempotency_key: str | None = None,
 ) -> Outcome:
+    """Ask a person to change or delete a cell. Raises Invalid without a reason, or if nothing would change."""
     edit = Edit(actor, cell_id, reason, Attempt.of(idempotency_key, "propose", cell_id, changes, delete, reason))
 
     def perform() -> Outcome:
@@ -262,7 +252,7 @@ def propose_change(
 
 
 def retry_on_stale(perform: Callable[[], Outcome]) -> Outcome:
-    """For requests that name no version: if another change comes between the read and the lock, read again."""
+    """Run a request that names no version, and run it again if another change came between its read and its lock."""
     for _ in range(5):
         try:
             return perform()

@@ -21,7 +21,7 @@ def warnings(actor: Actor, outcome: Outcome, expects: Expected) -> list[str]:
     name = cell.collection_id
     given = {key for key, value in cell.metadata.items() if value not in (None, "")}
     given |= {key for key, known in [("session_id", actor.session_id), ("path", cell.paths or cell.anchors)] if known}
-    if lacking := [each for each in expects.get(name, []) if not given & {each, f"{name}_{each}"}]:
+    if lacking := [key for key in expects.get(name, []) if not given & {key, f"{name}_{key}"}]:
         return [f"The collection {name} expects metadata that this lacks: {', '.join(lacking)}."]
     if name in LEVELS and not tags.within(cell.tags, LEVELS[name].dimension):
         return [f"Without a tag such as {LEVELS[name].dimension}:NAME, this is a note and no {name} of its own."]

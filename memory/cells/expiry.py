@@ -14,6 +14,7 @@ PER_RUN = 2000
 
 
 def record_expiries(cells: CellQuerySet | None = None) -> int:
+    """Mark lapsed cells as expired, and return how many."""
     recorded, among = 0, Cell.objects.all() if cells is None else cells
     for cell in among.with_related().filter(status__in=LIVE, withheld=False, expires_at__lte=Now())[:PER_RUN]:
         if not withhold_if_altered(cell):  # The expiry itself may be the alteration.

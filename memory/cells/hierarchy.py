@@ -33,7 +33,7 @@ class Node:
 
 
 def own_tag(state: CellState) -> str:
-    """Empty for a cell that is no part of the hierarchy."""
+    """The tag that names this cell in the hierarchy. Empty for a cell that is no part of it."""
     level = LEVELS.get(state.collection)
     named = level and state.status == Status.ACTIVE and not state.mandatory and tags.within(state.tags, level.dimension)
     return min(named) if named else ""
@@ -45,14 +45,12 @@ def _parent_tags(state: CellState) -> set[str]:
 
 
 def members(actor: Actor) -> list[Cell]:
-    found = (
-        visible_cells(actor).live().with_related().filter(collection__in=LEVELS, mandatory=False).order_by("sequence")
-    )
-    return [cell for cell in withhold_altered(found) if own_tag(cell.state)]
+    cells = visible_cells(actor).live().with_related().filter(collection__in=LEVELS, mandatory=False)
+    return [cell for cell in withhold_altered(cells.order_by("sequence")) if own_tag(cell.state)]
 
 
 def require_placed(actor: Actor, state: CellState, beside: Iterable[CellState] = (), but: Cell | None = None) -> None:
-    """`beside` are written with it. Only what the actor can read counts as existing."""
+    """Raise Invalid unless `state` fits among what the actor can read and the states written `beside` it."""
     if state.collection not in LEVELS or state.mandatory:
         return
     level, parents = LEVELS[state.collection], _parent_tags(state)
@@ -61,12 +59,12 @@ def require_placed(actor: Actor, state: CellState, beside: Iterable[CellState] =
     if level.above and own_tag(state) and len(parents) != 1:
         raise Invalid(tags=f"Name its {level.above} with one tag, such as {LEVELS[level.above].dimension}:NAME.")
     known = [*(cell.state for cell in members(actor) if cell != but), *beside]
-    if own_tag(state) and any(own_tag(each) == own_tag(state) and each.content != state.content for each in known):
+    if own_tag(state) and any(own_tag(other) == own_tag(state) and other.content != state.content for other in known):
         raise Invalid(tags=f"There is already a {state.collection} {own_tag(state)}. Edit that one.")
     for parent in sorted(parents):
-        if not (found := [each for each in known if own_tag(each) == parent]):
+        if not (found := [other for other in known if own_tag(other) == parent]):
             raise Invalid(tags=f"There is no {level.above} {parent}. Write it to the collection {level.above} first.")
-        if not any(tags.within(state.tags, "prod") <= set(each.tags) for each in found):
+        if not any(tags.within(state.tags, "prod") <= set(other.tags) for other in found):
             raise Invalid(tags=f"The {level.above} {parent} belongs to another product.")
 
 
@@ -75,8 +73,9 @@ def require_movable(actor: Actor, cell: Cell, state: CellState) -> None:
         require_placed(actor, state, but=cell)
     if not (tag := own_tag(cell.state)) or tag == own_tag(state):
         return
-    others = [each.state for each in members(actor) if each != cell]
-    if tag not in map(own_tag, others) and (below := [own_tag(each) for each in others if tag in _parent_tags(each)]):
+    others = [member.state for member in members(actor) if member != cell]
+    below = [own_tag(other) for other in others if tag in _parent_tags(other)]
+    if below and tag not in map(own_tag, others):
         raise Conflict(f"{', '.join(below[:5])} would lose their {cell.collection_id}. Move or delete them first.")
 
 
@@ -85,6 +84,6 @@ def tree(actor: Actor) -> list[Node]:
     nodes = {own_tag(cell.state): Node(cell, own_tag(cell.state)) for cell in members(actor)}
     roots: list[Node] = []
     for _, node in sorted(nodes.items()):
-        parent = next((nodes[each] for each in _parent_tags(node.cell.state) if each in nodes), None)
+        parent = next((nodes[tag] for tag in _parent_tags(node.cell.state) if tag in nodes), None)
         (parent.children if parent else roots).append(node)
     return sorted(roots, key=lambda node: list(LEVELS).index(node.cell.collection_id))

@@ -20,6 +20,7 @@ from memory.storage import reads
 
 
 def set_keyed(*, actor: Actor, key: str, draft: Draft, delete: bool = False) -> Outcome:
+    """Create, edit or delete the actor's cell with this key. Raises Stale if it changed while the write waited."""
     if not delete and "content" not in draft.fields:
         raise Invalid(content="This field is required.")
     (metadata := copy(draft.fields.get("metadata", {})))[KEY] = key
@@ -43,7 +44,7 @@ def set_keyed(*, actor: Actor, key: str, draft: Draft, delete: bool = False) -> 
 
 
 def _nothing_to_delete(actor: Actor, draft: Draft) -> Outcome:
-    """Recorded, so that a replay does not delete what has taken the key since."""
+    """Record that nothing changed, so that a replay does not delete what has taken the key since."""
     outcome = Outcome("unchanged")
     if attempt := idempotency.Attempt.of(draft.idempotency_key, "delete by key"):
         attempt.record(actor, outcome.stored()).save(force_insert=True)

@@ -52,10 +52,8 @@ class Outcome:
         if self.review_status == Review.Status.OPEN:
             return "This waits for a person to review it, and has no effect until then."
         if self.review_status == Review.Status.REJECTED:
-            return (
-                "A person has rejected this. Sending it again does not reopen it."
-                + f" They said: {self.why_not}" * bool(self.why_not)
-            )
+            explanation = f" They said: {self.why_not}" if self.why_not else ""
+            return f"A person has rejected this. Sending it again does not reopen it.{explanation}"
         if self.name == "duplicate" and self.cell and self.cell.status == Status.DELETED:
             return "This was deleted after the write was made, so it stays deleted."
         if self.unapplied:

@@ -49,7 +49,7 @@ def can_stand_for(a: Cell, b: Cell) -> bool:
     if b.mandatory:
         return a.mandatory and scopes.covers(a, b)
     restrictions = ((tags.within(a.tags, name), tags.within(b.tags, name)) for name in tags.RESTRICTING)
-    return _reaches(a, b) and all(scopes.includes(*each) for each in restrictions)
+    return _reaches(a, b) and all(scopes.includes(*pair) for pair in restrictions)
 
 
 def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:

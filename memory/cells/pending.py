@@ -50,17 +50,14 @@ def earlier_request(actor: Actor, fingerprint: str) -> Review | None:
 
 
 def review_of(held: Cell) -> Review:
-    return (
-        Review.objects.filter(subject_id=held.id, kind__in=PROPOSING_KINDS)
-        .exclude(details__has_key="changes")
-        .latest("created_at")
-    )
+    proposals = Review.objects.filter(subject_id=held.id, kind__in=PROPOSING_KINDS)
+    return proposals.exclude(details__has_key="changes").latest("created_at")
 
 
 def hold_cell(
     actor: Actor, kind: str, cell: Cell, state: CellState, reason: str, check: Check | None, **details: Any
 ) -> Review:
-    """A quarantine's `details` say what kind of review is due `then`, once it is released."""
+    """Open a review of a new cell. A quarantine's `details` say what kind is due `then`, once it is released."""
     details["version"] = cell.version + 1
     return open_on(actor, kind, cell, state, reason, check, state.identity(cell.owner_id).hex, details)
 

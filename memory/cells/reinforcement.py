@@ -20,12 +20,12 @@ def _occasion_of(agent_id: UUID, session_id: str, moment: datetime) -> UUID:
 
 def add(actor: Actor, subject_ids: Collection[UUID], kind: str, moment: datetime | None = None) -> None:
     occasion = _occasion_of(actor.principal.pk, actor.session_id, moment or timezone.now())
-    rows = [Signal(**actor.attribution, subject_id=each, kind=kind, occasion=occasion) for each in sorted(subject_ids)]
+    rows = [Signal(**actor.attribution, subject_id=pk, kind=kind, occasion=occasion) for pk in sorted(subject_ids)]
     insert(rows, unless_present=True)
 
 
 def written_again(actor: Actor, cell: Cell, moment: datetime | None = None) -> None:
-    """It keeps the cell alive. It is an occurrence only if the writer cannot have copied it."""
+    """Keep a duplicated cell alive, and count an occurrence only if the writer cannot have copied it."""
     if not cell.touched_at:
         return
     moment, first = moment or timezone.now(), cell.versions.get(number=1)
@@ -50,7 +50,7 @@ def records_of(cells: Sequence[Cell]) -> dict[UUID, Record]:
     for cell_id, kind, _ in {(cell_of[subject], kind, occasion) for subject, kind, occasion in found}:
         counts[cell_id][kind] += 1
     return {
-        cell.id: Record(cell.uses, 1 + each["written"], each["success"], each["failure"])
+        cell.id: Record(cell.uses, 1 + signals["written"], signals["success"], signals["failure"])
         for cell in cells
-        for each in [counts[cell.id]]
+        for signals in [counts[cell.id]]
     }

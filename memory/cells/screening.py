@@ -13,7 +13,7 @@ SCREENED = ("content", "metadata", "scene", "tags", "paths")
 
 
 def texts_of(state: CellState, actor: Actor, reason: str, known: CellState | None = None) -> dict[str, str]:
-    """By field. What is the same in `known` has been screened before."""
+    """The texts to screen, by field. What is the same in `known` has been screened before, and is left out."""
     fields = state.difference_from(known) if known else {name: getattr(state, name) for name in SCREENED}
     if "metadata" in fields:  # Of where it came from, only the headings reach an agent.
         fields["metadata"] = {name: value for name, value in state.metadata.items() if name != SOURCE}

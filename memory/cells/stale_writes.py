@@ -11,14 +11,14 @@ CHANGING = ("created", "held", "quarantined", "updated", "deleted")
 
 
 def is_overtaken(actor: Actor, timing: Timing, cell: Cell) -> bool:
-    """The writer's own earlier writes, which waited with this one, do not count."""
+    """Whether the cell changed after the write was made, other than by the writer's own writes that waited too."""
     if not timing.made_at:
         return False
     since = CellVersion.objects.filter(cell=cell, created_at__gte=timing.made_at)
     if not (later := set(since.values_list("number", flat=True))):
         return False
-    own = [each["cell"] for each in outcomes_stamped_before(actor, timing) if each["name"] in CHANGING]
-    return bool(later - {each["number"] for each in own if each["cell_id"] == str(cell.id)})
+    own = [outcome["cell"] for outcome in outcomes_stamped_before(actor, timing) if outcome["name"] in CHANGING]
+    return bool(later - {version["number"] for version in own if version["cell_id"] == str(cell.id)})
 
 
 def deleted_meanwhile(actor: Actor, timing: Timing, which: Q) -> Cell | None:

@@ -51,7 +51,7 @@ def lock(cell: Cell, *, touches_rules: bool = False) -> None:
 
 
 def lock_both(a: Cell, b: Cell) -> tuple[Cell, Cell]:
-    """Returns the older and the newer, which is also the order of the locks."""
+    """Lock two cells, and return the older and the newer, which is also the order of the locks."""
     older, newer = sorted((a, b), key=lambda cell: cell.sequence)
     lock(older, touches_rules=newer.mandatory)
     lock(newer)
@@ -72,7 +72,7 @@ def create(steps: Sequence[Step], embedded: Embedded) -> None:
     assert connection.in_atomic_block
     cipher_keys = keys.keys_of({step.state.collection for step in steps})
     for step in steps:
-        _take_state(step.cell, step.state)
+        _set_state(step.cell, step.state)
         step.cell.cipher_key = cipher_keys[step.state.collection]
         step.cell.created_at = step.cell.updated_at
     versions = [_next_version(step) for step in steps]
@@ -93,21 +93,21 @@ def replay(actor: Actor, steps: Sequence[tuple[Step, datetime]], touched_at: dat
     cell.created_at = steps[0][1]
     cell.cipher_key = keys.keys_of([last.state.collection])[last.state.collection]
     for step, moment in steps:
-        _take_state(cell, step.state)
+        _set_state(cell, step.state)
         cell.updated_at = timezone.now() if step.actor is actor else min(moment, timezone.now())
         versions.append(_next_version(step))
         _save_scenes([cell])
     cell.touched_at = cell.touched_at and (touched_at or cell.touched_at)
     event = audit.event(actor, "cell.import", cell.id, version=cell.version, status=cell.status)
-    insert([cell], [each.payload for each in versions], versions, [event], [Untended(cell=cell)])
-    index.add_history(cell, {each.number: each.payload.content for each in versions})
+    insert([cell], [version.payload for version in versions], versions, [event], [Untended(cell=cell)])
+    index.add_history(cell, {version.number: version.payload.content for version in versions})
     contradictions.queue([cell], audit=cell.mandatory)
     if last.state.in_force:
         book.advance()
 
 
 def change(step: Step, embedded: Embedded | None = None) -> None:
-    """The caller holds the cell's lock."""
+    """Take a cell to the step's state, as a new version. The caller holds its lock. Raises Conflict for a duplicate."""
     assert connection.in_atomic_block
     cell, old = step.cell, step.cell.state
     last = cell.versions.select_related("payload").latest("number")
@@ -126,7 +126,7 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
     key = keys.keys_of([step.state.collection])[step.state.collection]
     if key != cell.cipher_key and step.change != "erased":  # Erasing is the way out for what cannot be rekeyed.
         keys.rekey(cell, key)
-    _take_state(cell, step.state)
+    _set_state(cell, step.state)
     version = _next_version(step)
     _save_scenes([cell])
     try:
@@ -147,11 +147,8 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
 def supersede(
     actor: Actor, cell: Cell, by: Cell, reason: str, review: Review | None = None, change_name: str = "superseded"
 ) -> None:
-    change(
-        Step(
-            actor, cell, replace(cell.state, status=Status.SUPERSEDED, superseded_by=by.id), change_name, reason, review
-        )
-    )
+    state = replace(cell.state, status=Status.SUPERSEDED, superseded_by=by.id)
+    change(Step(actor, cell, state, change_name, reason, review))
 
 
 def expire(cell: Cell) -> None:
@@ -172,7 +169,7 @@ def _duplicate_error() -> Conflict:
     return Conflict("That would make this entry an exact duplicate of another with the same owner.", code="duplicate")
 
 
-def _take_state(cell: Cell, state: CellState) -> None:
+def _set_state(cell: Cell, state: CellState) -> None:
     for name in set(FIELDS) - {"collection", "scene", "tags", "paths", "superseded_by", "anchors"}:
         setattr(cell, name, getattr(state, name))
     cell.collection_id, cell.superseded_by_id = state.collection, state.superseded_by
@@ -211,7 +208,7 @@ def _next_version(step: Step) -> CellVersion:
 
 def _save_scenes(cells: Sequence[Cell]) -> None:
     scenes = {cell.scene.id: cell.scene for cell in cells if cell.scene}
-    insert([scenes[each] for each in sorted(scenes)], unless_present=True)
+    insert([scenes[scene_id] for scene_id in sorted(scenes)], unless_present=True)
 
 
 def _history(steps: Sequence[Step], versions: Sequence[CellVersion]) -> list[Sequence[Model]]:

@@ -21,7 +21,7 @@ ENVIRONMENTS = {
 
 
 def may_be_a_list(a: str, b: str) -> bool:
-    """As "uses Django" and "uses Celery": only a person knows whether one took the other's place."""
+    """Whether both may hold, as "uses Django" and "uses Celery". Only a person knows if one replaced the other."""
     alike = stance.is_negative(a) == stance.is_negative(b) and not quantities.differing(a, b)
     return alike and bool(HAVING.search(a) and HAVING.search(b))
 
@@ -31,6 +31,6 @@ def is_event(sentence: str) -> bool:
 
 
 def environments(text: str) -> set[str]:
-    """Those that it names. One setting may well differ between two of them."""
+    """The environments that the text names. One setting may well differ between two of them."""
     patterns = {name: rf"(?<![a-z])(?<!pre-)(?:{words})(?![a-z])" for name, words in ENVIRONMENTS.items()}
     return {name for name, pattern in patterns.items() if re.search(pattern, text, re.IGNORECASE)}

@@ -71,20 +71,23 @@ def write_cell(*, actor: Actor, draft: Draft) -> Outcome:
 
 
 def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refusal]:
-    """Ordinary cells commit together. Rules go one by one, since each must be checked against the last."""
+    """Write the drafts, and return an outcome or a refusal for each, in order.
+
+    Ordinary cells commit together. Rules go one by one, since each must be checked against the last.
+    """
     with audit.refusals(actor, "cell.create"):
         actor.require_writer()
     policy = constitution.current()
     planned: list[Write | Refusal] = []
     writes: list[Write] = []
     for draft in drafts:
-        planned.append(made := _plan(actor, draft, policy, writes))
-        writes += [made] if isinstance(made, Write) else []
+        planned.append(plan := _plan(actor, draft, policy, writes))
+        writes += [plan] if isinstance(plan, Write) else []
     _screen(writes)
     embedded = embed_ahead([write.state.content for write in writes if not write.noise])
     if ordinary := [write for write in writes if write.suspect or not write.state.mandatory]:
         _commit(actor, ordinary, embedded)
-    for write in (each for each in writes if each.state.mandatory and not each.suspect):
+    for write in (write for write in writes if write.state.mandatory and not write.suspect):
         if actor.can_review:
             holds.when_checked(write.state, None, partial(_commit, actor, [write], embedded))
         else:
@@ -92,7 +95,7 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
                 _commit(actor, [write], embedded, holds.check_rule(write.state, None, actor))
             except Conflict as refusal:
                 write.result = refusal
-    results = [each.result if isinstance(each, Write) else each for each in planned]
+    results = [plan.result if isinstance(plan, Write) else plan for plan in planned]
     for result in results:
         if isinstance(result, Refusal):
             audit.record_refusal(actor, "cell.create", result)
@@ -116,9 +119,8 @@ def _plan(actor: Actor, draft: Draft, policy: Constitution, earlier: Sequence[Wr
     if fields.get("anchors") and draft.idempotency_key and first_outcome(actor, draft.idempotency_key):
         fields = {**fields, "anchors": ()}
     try:
-        state = CellState.new(
-            anchors.pinned(actor, fields), (actor.key and actor.key.default_visibility) or default.value
-        )
+        visibility = (actor.key and actor.key.default_visibility) or default.value
+        state = CellState.new(anchors.pinned(actor, fields), visibility)
         permissions.require_allowed(actor, state)
         permissions.require_no_forgery(state)
         hierarchy.require_placed(actor, state, (write.state for write in earlier))
@@ -205,9 +207,8 @@ class Commit:
             return Outcome.under_review("duplicate", twin, self.reviews.get(twin.id) or pending.review_of(twin))
         if gone := deleted_meanwhile(self.actor, write.timing, Q(identity=write.identity)):
             return Outcome("duplicate", gone)
-        if (write.review_kind or write.suspect) and (
-            earlier := pending.earlier_request(self.actor, write.identity.hex)
-        ):
+        needs_review = write.review_kind or write.suspect
+        if needs_review and (earlier := pending.earlier_request(self.actor, write.identity.hex)):
             return Outcome.under_review("duplicate", _as_first_written(earlier), earlier)
         return self.new_cell(write)
 
@@ -234,13 +235,12 @@ class Commit:
 def _unapplied(state: CellState, twin: Cell) -> list[str]:
     """Where a duplicate asked for another reach or standing, which its writer would count on."""
     differing = state.difference_from(twin.state)
-    return [
-        name for name in ("visibility", "tags", "expires_at", "priority", "protected", "anchors") if name in differing
-    ]
+    counted_on = ("visibility", "tags", "expires_at", "priority", "protected", "anchors")
+    return [name for name in counted_on if name in differing]
 
 
 def _as_first_written(review: Review) -> Cell:
-    """A reviewer may have edited the held text, which its writer is not shown."""
+    """The held cell at its first version: a reviewer may have edited its text, which its writer is not shown."""
     cell = all_versions().get(cell=review.subject_id, number=1).as_cell()
     cell.status = Status.HELD if review.is_open else Status.REJECTED
     return cell

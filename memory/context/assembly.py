@@ -72,7 +72,7 @@ def assemble(
     without: Collection[str] = (),
     leading: Callable[[Actor, Delivery, int], list[Loaded]] | None = None,
 ) -> Context:
-    """`leading` gives what goes before all other memories, for so many bytes of room."""
+    """Build the context for a task. `leading` gives what goes before all other memories, for so many bytes of room."""
     if actor.is_person and len(named := tags.values(given, "agent")) == 1:
         actor, given = keys.seen_as(actor, named[0]), set(given) - tags.within(given, *tags.NAMING_AGENTS)
     policy = constitution.current()
@@ -91,7 +91,7 @@ def assemble(
     memories += load(with_conflicts(actor, critical), room - sum(map(size_of, memories)), size_of)
     room -= sum(map(size_of, memories))
     added = extras.load(actor, query, delivery.tags, room, without)
-    entries = [extra.entry for each in added.values() for extra in each]
+    entries = [extra.entry for group in added.values() for extra in group]
     room -= len("".join(entries).encode())
     about_files, found = [], Found([])
     try:
@@ -104,9 +104,9 @@ def assemble(
     hits = [replace(recalled.pop(cell, Hit(cell)), why=["it is anchored in these files"]) for cell in about_files]
     hits = [hit for hit in (*hits, *recalled.values()) if hit.cell not in first]
     anchors.mark(actor, [hit.cell for hit in hits])
-    loaded, summarised = _spend(actor, delivery, with_conflicts(actor, hits), room, policy, squeeze=not memories)
+    loaded, summarised = _fill_budget(actor, delivery, with_conflicts(actor, hits), room, policy, squeeze=not memories)
     memories += loaded
-    section = block.memories_section([*map(_entry_of, memories), *(each.entry for each in summarised), *entries])
+    section = block.memories_section([*map(_entry_of, memories), *(shown.entry for shown in summarised), *entries])
     degraded = found.degraded or bool(problem)
     return Context(
         delivery.rules,
@@ -122,10 +122,10 @@ def assemble(
     )
 
 
-def _spend(
+def _fill_budget(
     actor: Actor, delivery: Delivery, hits: list[Hit], room: int, policy: Constitution, *, squeeze: bool
 ) -> tuple[list[Loaded], list[Shown]]:
-    """If not all fit, summaries get a share: they say more for their size."""
+    """Load the hits that fit. If not all do, summaries get a share: they say more for their size."""
     loaded = load(hits, room, size_of, squeeze=squeeze)
     if len(loaded) == len(hits) or not (share := int(room * policy.recall.summary_share)):
         return loaded, []
@@ -134,7 +134,7 @@ def _spend(
     with suppress(Undecryptable):
         found = summaries.standing_for(actor, [hit.cell for hit in hits if hit.cell.id not in given], delivery.memories)
         shown = summaries.fitted(found, room - sum(map(size_of, fewer)), given)
-        if fewer and len(fewer) + sum(len(each.lines) for each in shown) > len(loaded):
+        if fewer and len(fewer) + sum(len(summary.lines) for summary in shown) > len(loaded):
             return fewer, shown
     return loaded, []
 

@@ -26,24 +26,24 @@ def whole(hit: Hit) -> Loaded:
 
 
 def cells_of(loaded: Sequence[Loaded]) -> list[Cell]:
-    return [each.hit.cell for each in loaded]
+    return [item.hit.cell for item in loaded]
 
 
 def load(hits: Sequence[Hit], room: int, cost: Cost, *, squeeze: bool = True) -> list[Loaded]:
-    """In the order given. A rule is never shortened, so one that comes first may exceed the room.
+    """Load as many hits as fit, in the order given. A rule is never shortened, so a first one may exceed the room.
 
     With `squeeze`, the first hit is cut down further than its essence rather than left out.
     """
     essences = [_essence_of(hit, cost) for hit in hits]
     if squeeze and essences and cost(essences[0]) > room > 0:
-        smaller_ones = any(cost(each) <= room * (1 - SHARE_OF_THE_FIRST) for each in essences[1:])
+        smaller_ones = any(cost(essence) <= room * (1 - SHARE_OF_THE_FIRST) for essence in essences[1:])
         shares = [SHARE_OF_THE_FIRST, 1] if smaller_ones else [1]
         essences[0] = next(filter(None, (_shrunk(hits[0], int(room * share), cost) for share in shares)), essences[0])
     loaded = []
-    for each in essences:
-        if cost(each) <= room or (each is essences[0] and each.hit.cell.mandatory):
-            loaded.append(each)
-            room -= cost(each)
+    for essence in essences:
+        if cost(essence) <= room or (essence is essences[0] and essence.hit.cell.mandatory):
+            loaded.append(essence)
+            room -= cost(essence)
     for i in sorted(range(len(loaded)), key=lambda i: Priority.values.index(loaded[i].hit.cell.priority)):
         fuller = _upgraded(loaded[i], room + cost(loaded[i]), cost)
         room -= cost(fuller) - cost(loaded[i])
@@ -64,8 +64,8 @@ def _shrunk(hit: Hit, room: int, cost: Cost) -> Loaded | None:
         if cost(short := _essence_of(hit, cost, limit)) <= room:
             return short
     # No room even for the marks of a cut.
-    letters = (Loaded(hit, hit.cell.content.lstrip()[:size], layers.ESSENCE) for size in (3, 1))
-    return next((each for each in letters if cost(each) <= room and not hit.cell.mandatory), None)
+    prefixes = (Loaded(hit, hit.cell.content.lstrip()[:size], layers.ESSENCE) for size in (3, 1))
+    return next((prefix for prefix in prefixes if cost(prefix) <= room and not hit.cell.mandatory), None)
 
 
 def _upgraded(loaded: Loaded, room: int, cost: Cost) -> Loaded:

@@ -59,7 +59,7 @@ def recall(
     anchors.mark(actor, [] if as_of else [hit.cell for hit in hits])
     if budget is None:
         return Recalled(list(map(whole, hits)), found.degradations, denied)
-    return Recalled(load(hits, budget, lambda each: count_tokens(each.text)), found.degradations, denied)
+    return Recalled(load(hits, budget, lambda loaded: count_tokens(loaded.text)), found.degradations, denied)
 
 
 def filters(actor: Actor, scene: str, tags: Collection[str], project: str) -> Q:

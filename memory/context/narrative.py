@@ -41,12 +41,13 @@ class Event:
     successor: "Event | None" = None
     rivals: list["Event"] = field(default_factory=list)
 
-    def told(self) -> str:
+    def as_line(self) -> str:
         marks = []
         if self.superseded:
             marks.append(f"superseded by [{self.successor.number}]" if self.successor else "superseded")
         if self.rivals:
-            marks.append("in conflict with " + ", ".join(f"[{n}]" for n in sorted(each.number for each in self.rivals)))
+            numbers = sorted(rival.number for rival in self.rivals)
+            marks.append("in conflict with " + ", ".join(f"[{number}]" for number in numbers))
         kind = "rule" if self.cell.mandatory else self.cell.cell_type
         about = "; ".join([f"{kind}, from {defused(self.cell.owner.name)}", *marks])
         # On one line, so that no text can pass for another event.
@@ -69,7 +70,7 @@ class Story:
 
     @property
     def text(self) -> str:
-        return "\n".join(event.told() for event in self.events) or "Nothing in memory is about this."
+        return "\n".join(event.as_line() for event in self.events) or "Nothing in memory is about this."
 
 
 def reconstruct(
@@ -102,13 +103,12 @@ def reconstruct(
 
 
 def _excerpt(hit: Hit) -> str:
-    return (
-        hit.cell.content if hit.cell.mandatory else layers.essence(hit.cell.content, focus=hit.span, wanted=hit.terms)
-    )
+    cell = hit.cell
+    return cell.content if cell.mandatory else layers.essence(cell.content, focus=hit.span, wanted=hit.terms)
 
 
 def _mark_conflicts(events: list[Event], known: dict[UUID, list[UUID]]) -> None:
-    """Those that are known, and those that the worker may not have come to yet."""
+    """Set each event's rivals: those that are known, and those that the worker may not have come to yet."""
     for event in events:
         event.rivals += [other for other in events if other.cell.id in known.get(event.cell.id, ())]
     claims = [event for event in events if is_claim(event.cell)]
@@ -158,9 +158,8 @@ def _predecessors(
 ) -> list[Event]:
     """The cells that the sources replaced, and those that these replaced in turn. A folded repeat tells nothing."""
     versions = versions.filter(status=Status.ACTIVE, **{"cell__updated_at__lte": as_of} if as_of else {})
-    versions = versions.exclude(
-        cell__in=CellVersion.objects.filter(cell=OuterRef("cell"), change="merged").values("cell")
-    )
+    merged = CellVersion.objects.filter(cell=OuterRef("cell"), change="merged").values("cell")
+    versions = versions.exclude(cell__in=merged)
     events: list[Event] = []
     known = {event.cell.id: event for event in present}
     successors = list(known)

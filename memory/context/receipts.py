@@ -31,7 +31,10 @@ WITHOUT_WAITING = "RETURNING set_config('synchronous_commit', 'off', true)"
 
 
 def record(actor: Actor, route: str, memories: Iterable[Cell] = (), rules: Sequence[Cell] | None = None) -> UUID | None:
-    """`rules` are all those that apply, and an empty list of them is recorded too. People leave no receipts."""
+    """Record what an agent was given, and return the receipt's id. People leave no receipts.
+
+    `rules` are all those that apply, and an empty list of them is recorded too.
+    """
     given = _columns(memories)
     if actor.is_person or (rules is None and not given[0]):
         return None
@@ -70,6 +73,7 @@ def memories_in(receipt: Receipt) -> list[tuple[UUID, int]]:
 
 
 def report_cut(*, actor: Actor, receipt_id: UUID, rule_ids: Collection[UUID]) -> Receipt:
+    """Record which of a receipt's rules the agent's host had no room for. Raises NotFound."""
     if not (receipt := visible_to(actor).filter(pk=receipt_id, actor=actor.principal).first()):
         raise NotFound("There is no such receipt.")
     cut = {*rule_ids, *receipt.cut}
@@ -79,7 +83,7 @@ def report_cut(*, actor: Actor, receipt_id: UUID, rule_ids: Collection[UUID]) ->
 
 
 def drop_old() -> int:
-    """The last for each set of rules stays, so that the rule book still knows when each was delivered."""
+    """Delete old receipts, and return how many. Each rule set's last stays, to show when it was delivered."""
     if not (days := constitution.current().retention.receipts):
         return 0
     later = Receipt.objects.filter(rules=OuterRef("rules"), created_at__gt=OuterRef("created_at"))

@@ -41,7 +41,7 @@ def with_related() -> QuerySet[Summary]:
 
 
 def show(reader: Actor, summaries: Sequence[Summary], among: Q | None = None) -> list[Shown]:
-    """Those with no line left are left out. A profile mixes cells of every visibility, so it is its owner's."""
+    """The summaries that have lines the reader may see. A profile mixes every visibility, so it is its owner's."""
     summaries = [s for s in summaries if reader.is_person or s.level != Level.PROFILE or s.owner == reader.principal]
     cited = {line[0] for summary in summaries for line in summary.lines}
     found = reads.visible_cells(reader).live().with_related().filter(among or Q(), pk__in=cited)
@@ -50,7 +50,7 @@ def show(reader: Actor, summaries: Sequence[Summary], among: Q | None = None) ->
         Shown(summary, [Line(c, c.content[i:j]) for id, n, i, j in summary.lines if (c := cells.get((id, n)))])
         for summary in summaries
     ]
-    return [each for each in shown if each.lines]
+    return [item for item in shown if item.lines]
 
 
 def standing_for(reader: Actor, left_out: Sequence[Cell], among: Q) -> list[Shown]:
@@ -58,7 +58,7 @@ def standing_for(reader: Actor, left_out: Sequence[Cell], among: Q) -> list[Show
     rank = {cell.id: place for place, cell in enumerate(left_out)}
     episodes = dict(Cell.objects.filter(pk__in=rank).values_list("pk", "placement__episode"))
     known = with_related().in_bulk(filter(None, episodes.values()))
-    level = list(dict.fromkeys(known[episodes[each]] for each in rank if episodes.get(each) in known))
+    level = list(dict.fromkeys(known[episodes[pk]] for pk in rank if episodes.get(pk) in known))
     while len(level) > MOST:
         above = [
             s.parent if s.parent and (s.level == Level.EPISODE or s.owner == reader.principal) else s for s in level
@@ -67,29 +67,25 @@ def standing_for(reader: Actor, left_out: Sequence[Cell], among: Q) -> list[Show
             break
         level = list(dict.fromkeys(above))
     shown = show(reader, level[:MOST], among)
-    disputed = rivals_of(reader, [line.cell for each in shown for line in each.lines])
-    return [
-        replace(
-            each,
-            lines=sorted(
-                (line for line in each.lines if line.cell.id not in disputed),
-                key=lambda line: rank.get(line.cell.id, len(rank)),
-            ),
-        )
-        for each in shown
-    ]
+    disputed = rivals_of(reader, [line.cell for item in shown for line in item.lines])
+
+    def undisputed_lines(item: Shown) -> list[Line]:
+        lines = (line for line in item.lines if line.cell.id not in disputed)
+        return sorted(lines, key=lambda line: rank.get(line.cell.id, len(rank)))
+
+    return [replace(item, lines=undisputed_lines(item)) for item in shown]
 
 
 def fitted(shown: Sequence[Shown], room: int, given: Collection[UUID]) -> list[Shown]:
     """As many lines as fit in so many bytes, without those of cells that are `given` anyway."""
-    kept, said = [], set(given)
-    for each in shown:
+    kept, included = [], set(given)
+    for item in shown:
         lines: list[Line] = []
-        for line in (line for line in each.lines if line.cell.id not in said):
-            if len(replace(each, lines=[*lines, line]).entry.encode()) <= room:
+        for line in (line for line in item.lines if line.cell.id not in included):
+            if len(replace(item, lines=[*lines, line]).entry.encode()) <= room:
                 lines.append(line)
-                said.add(line.cell.id)
+                included.add(line.cell.id)
         if lines:
-            kept.append(replace(each, lines=lines))
+            kept.append(replace(item, lines=lines))
             room -= len(kept[-1].entry.encode())
     return kept

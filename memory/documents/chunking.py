@@ -20,29 +20,29 @@ class Chunk(NamedTuple):
 
 
 def chunks_of(blocks: Iterable[Block]) -> Iterator[Chunk]:
-    for (heading, page, header), run in groupby(blocks, lambda each: (each.heading, each.page, each.header)):
+    for (heading, page, header), run in groupby(blocks, lambda block: (block.heading, block.page, block.header)):
         if len(header) > LONGEST_HEADER:
             raise Unreadable(f"A table's header is longer than {LONGEST_HEADER:,} characters.")
-        for some in _packed(run, len(header)):
-            body = ("\n" if header else "\n\n").join(filter(None, [header, *(each.text for each in some)]))
+        for group in _packed(run, len(header)):
+            body = ("\n" if header else "\n\n").join(filter(None, [header, *(block.text for block in group)]))
             content = "\n\n".join(filter(None, [heading and f"# {heading}", body]))
-            yield Chunk(content, heading, page, [some[0].row, some[-1].row] if header else None)
+            yield Chunk(content, heading, page, [group[0].row, group[-1].row] if header else None)
 
 
 def _packed(blocks: Iterable[Block], extra: int) -> Iterator[list[Block]]:
-    """Where to cut depends on the text there, so an insertion moves only the next few cuts."""
-    some: list[Block] = []
+    """Group blocks into chunks. Where to cut depends on the text, so an insertion moves only the next few cuts."""
+    group: list[Block] = []
     size = 0
-    for block in (each._replace(text=text) for each in blocks for text in _pieces(each.text, LONGEST + extra)):
-        if some and (size + len(block.text) > LONGEST + extra or block.row < some[-1].row):
-            yield some
-            some, size = [], 0
-        some.append(block)
+    for block in (whole._replace(text=text) for whole in blocks for text in _pieces(whole.text, LONGEST + extra)):
+        if group and (size + len(block.text) > LONGEST + extra or block.row < group[-1].row):
+            yield group
+            group, size = [], 0
+        group.append(block)
         size += len(block.text)
         if size >= SHORTEST + extra and zlib.crc32(block.text.encode()) % SHORTEST < len(block.text):
-            yield some
-            some, size = [], 0
-    yield from [some] if some else []
+            yield group
+            group, size = [], 0
+    yield from [group] if group else []
 
 
 def _pieces(text: str, limit: int) -> list[str]:

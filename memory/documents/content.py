@@ -52,11 +52,11 @@ class Content:
             return self.add(text)
         if level <= max(self.headings, default=0):
             self.close_section()
-        self.headings = {above: each for above, each in self.headings.items() if above < level} | {level: text}
-        self.title = self.title or text * (level <= 1)
+        self.headings = {above: title for above, title in self.headings.items() if above < level} | {level: text}
+        self.title = self.title or (text if level <= 1 else "")
 
     def close_section(self) -> None:
-        """A heading with nothing under it is kept too."""
+        """End the current section, keeping its heading even if nothing is under it."""
         if self.heading and not (self.blocks and self.blocks[-1].heading == self.heading):
             self.blocks.append(Block("", self.heading))
 
@@ -71,7 +71,7 @@ def _table_line(cells: Sequence[str]) -> str:
 
 
 def tidy(text: str) -> str:
-    """Without what differs between two savings of one text."""
+    """The text without what differs between two savings of it."""
     lines = re.split(r"\r\n?|\n", unicodedata.normalize("NFC", UNSTORABLE.sub("", text).replace("\xa0", " ")))
     return "\n".join(map(str.rstrip, lines))
 

@@ -38,20 +38,21 @@ def require_small(size: int) -> None:
 
 
 def read(name: str, raw: bytes) -> Read:
+    """Read a file into its chunks, in the format that its name gives. Raises Unreadable."""
     require_small(len(raw))
     if not (kind := FORMAT_OF.get(PurePosixPath(name).suffix.lower())):
         raise Unreadable(f"Its name must end in one of: {', '.join(FORMAT_OF)}.")
     if not raw:
         raise Unreadable("It is empty.")
-    return _read_apart(kind, raw) if kind in ("pdf", "docx") or len(raw) > READ_HERE else _read_here(kind, raw)
+    isolated = kind in ("pdf", "docx") or len(raw) > READ_HERE
+    return _read_in_subprocess(kind, raw) if isolated else _read_in_process(kind, raw)
 
 
-def _read_here(kind: str, raw: bytes) -> Read:
+def _read_in_process(kind: str, raw: bytes) -> Read:
     content = getattr(import_module(f"memory.documents.formats.{READERS[kind]}"), f"read_{kind}")(raw)
     content.close_section()
-    legible = (
-        each for each in chunks_of(content.blocks) if any(unicodedata.category(c)[0] not in "CZ" for c in each.content)
-    )
+    every_chunk = chunks_of(content.blocks)
+    legible = (chunk for chunk in every_chunk if any(unicodedata.category(c)[0] not in "CZ" for c in chunk.content))
     if len(chunks := list(islice(legible, MAX_CHUNKS + 1))) > MAX_CHUNKS:
         raise Unreadable(f"It has more than {MAX_CHUNKS:,} sections. Split it into several files.")
     if not chunks and not content.front_matter:
@@ -59,7 +60,7 @@ def _read_here(kind: str, raw: bytes) -> Read:
     return Read(kind, content.title, content.front_matter, content.links, content.pages, content.warnings, chunks)
 
 
-def _read_apart(kind: str, raw: bytes) -> Read:
+def _read_in_subprocess(kind: str, raw: bytes) -> Read:
     try:
         command = [sys.executable, "-P", "-m", __name__, kind]
         done = subprocess.run(command, input=raw, capture_output=True, timeout=SECONDS, check=True)
@@ -69,14 +70,14 @@ def _read_apart(kind: str, raw: bytes) -> Read:
         raise Unreadable("Its reader crashed. It is corrupt, or too large once unpacked.") from error
     if isinstance(reply := json.loads(done.stdout), str):
         raise Unreadable(reply)
-    return (found := Read(*reply))._replace(chunks=[Chunk(*each) for each in found.chunks])
+    return (found := Read(*reply))._replace(chunks=[Chunk(*chunk) for chunk in found.chunks])
 
 
-def _answer(kind: str) -> Read | str:
+def _read_stdin(kind: str) -> Read | str:
     with suppress(ValueError, OSError):  # Not every system has this limit.
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
     try:
-        return _read_here(kind, sys.stdin.buffer.read())
+        return _read_in_process(kind, sys.stdin.buffer.read())
     except Unreadable as refusal:
         return refusal.message
     except Exception as error:  # A parser of damaged files can raise anything.
@@ -85,4 +86,4 @@ def _answer(kind: str) -> Read | str:
 
 
 if __name__ == "__main__":
-    sys.stdout.write(json.dumps(_answer(sys.argv[1])))
+    sys.stdout.write(json.dumps(_read_stdin(sys.argv[1])))

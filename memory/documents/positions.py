@@ -9,7 +9,7 @@ NARROWEST = 1e-6
 
 def places(old: Sequence[float | None]) -> list[float]:
     """A rising number for each. `old` has each one's number until now, or None for a new one."""
-    kept = [(i, old[i] or 0) for i in _longest_rising(old)] or [(-1, 0)]
+    kept = [(i, old[i] or 0) for i in longest_rising(old)] or [(-1, 0)]
     first, last = kept[0], kept[-1]
     posts = sorted({(-1, first[1] - first[0] - 1), *kept, (len(old), last[1] + len(old) - last[0])})
     found = dict(kept)
@@ -20,9 +20,9 @@ def places(old: Sequence[float | None]) -> list[float]:
     return [found[i] for i in range(len(old))]
 
 
-def _longest_rising(numbers: Sequence[float | None]) -> list[int]:
+def longest_rising(numbers: Sequence[float | None]) -> list[int]:
     """The positions of the most numbers that are already in order."""
-    ends: list[tuple[float, int]] = []
+    ends: list[tuple[float, int]] = []  # The best last number, and its place, for a run of each length.
     before = {}
     for i, number in enumerate(numbers):
         if number is not None:

@@ -37,7 +37,7 @@ def link_name(target: str) -> str:
 
 
 def find(actor: Actor, named: str, project: str = "") -> Cell:
-    """By its id, its name, or what a wikilink would call it."""
+    """Find a document by its id, its name, or what a wikilink would call it. Raises NotFound, or Conflict."""
     conditions = [reads.with_metadata({"name": named.strip()}), reads.with_metadata({"names": [link_name(named)]})]
     with suppress(ValueError):
         conditions = [Q(pk=UUID(named))]
@@ -45,7 +45,7 @@ def find(actor: Actor, named: str, project: str = "") -> Cell:
     here = not_ruled_out([tags.make("project", project, "project")] if project.strip() else [])
     for condition in conditions:
         if len(found := withhold_altered(heads(actor).filter(condition, here)[:6])) > 1:
-            listed = "; ".join(f"{each.id} ({each.metadata['name']}, from {each.owner})" for each in found)
+            listed = "; ".join(f"{head.id} ({head.metadata['name']}, from {head.owner})" for head in found)
             raise Conflict(f"Several documents have that name. Use an id: {listed}.", code="ambiguous")
         if found:
             return found[0]
@@ -57,39 +57,39 @@ def of_document(head: Cell) -> Q:
 
 
 def in_order(cells: Iterable[Cell]) -> list[Cell]:
-    """An erased one has lost its place, and is left out."""
+    """Sort chunks into reading order. An erased one has lost its place, and is left out."""
     placed = (cell for cell in cells if isinstance(cell.metadata.get("order"), int | float))
     return sorted(placed, key=lambda cell: cell.metadata["order"])
 
 
 def revisions(actor: Actor, head: Cell) -> list[CellVersion]:
-    return [each for each in reads.visible_versions(actor).filter(cell=head).order_by("number") if each.is_sealed]
+    versions = reads.visible_versions(actor).filter(cell=head).order_by("number")
+    return [version for version in versions if version.is_sealed]
 
 
 def chunks(actor: Actor, head: Cell, revision: int | None = None) -> tuple[Cell, list[Cell]]:
-    """With the head as it was at that revision."""
+    """The head and its chunks in order, both as they were at that revision. Raises NotFound."""
     if revision in (None, head.version):
-        return head, in_order(
-            withhold_altered(reads.visible_cells(actor).live().with_related().filter(of_document(head)))
-        )
-    if not (version := next((each for each in revisions(actor, head) if each.number == revision), None)):
+        live = reads.visible_cells(actor).live().with_related().filter(of_document(head))
+        return head, in_order(withhold_altered(live))
+    if not (version := next((past for past in revisions(actor, head) if past.number == revision), None)):
         raise NotFound("There is no such revision.")
     ever = Cell.objects.filter(of_document(head)).values("pk")
     then = reads.versions_at(actor, version.created_at).filter(cell__in=ever, status=Status.ACTIVE)
-    return version.as_cell(), in_order(each.as_cell() for each in then if each.is_sealed)
+    return version.as_cell(), in_order(chunk.as_cell() for chunk in then if chunk.is_sealed)
 
 
 def paged(head: Cell, cells: list[Cell]) -> list[list[Cell]]:
     pages: list[list[Cell]] = [[] for _ in range(head.metadata.get("pages") or 1)]
     for cell in cells:
-        if not head.metadata.get("pages") and sum(len(each.content) for each in pages[-1]) >= PAGE:
+        if not head.metadata.get("pages") and sum(len(chunk.content) for chunk in pages[-1]) >= PAGE:
             pages.append([])
         pages[min(cell.metadata.get("page", 0), len(pages)) - 1].append(cell)
     return pages
 
 
 def joined(cells: Iterable[Cell]) -> str:
-    """Every chunk repeats its heading and its table's header. Read together, once is enough."""
+    """Join chunks into one text. Every chunk repeats its heading and its table's header, and once is enough."""
     parts: list[str] = []
     heading, row = "", 0
     for cell in cells:
@@ -107,9 +107,8 @@ def _linked(actor: Actor, head: Cell, names: str, among: str) -> list[Cell]:
     wanted = [reads.with_metadata({among: [name]}) for name in head.metadata.get(names, [])[:MOST_LINKED]]
     if not wanted:
         return []
-    return withhold_altered(
-        heads(actor).filter(reduce(or_, wanted), not_ruled_out(head.tags)).exclude(pk=head.pk)[:MOST_LINKED]
-    )
+    linked = heads(actor).filter(reduce(or_, wanted), not_ruled_out(head.tags)).exclude(pk=head.pk)
+    return withhold_altered(linked[:MOST_LINKED])
 
 
 def links(actor: Actor, head: Cell) -> dict[str, list[Cell]]:

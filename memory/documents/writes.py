@@ -48,15 +48,18 @@ class Ingested:
 
 
 def ingest(*, actor: Actor, name: str, raw: bytes, fields: Changes, reason: str = "") -> Ingested:
-    """A name and a project identify a document. Of `fields`, what is not given stays as it is."""
+    """Store a file as a document, or as the next revision of the one with its name and project. Raises Unreadable.
+
+    Of `fields`, what is not given stays as it is.
+    """
     with audit.refusals(actor, "document.ingest"):
         actor.require_writer()
         access.require_projects(actor, fields.get("tags", ()))
     name = clean_name("name", re.sub(r"^(\./)+", "", name.replace("\\", "/")))
     read = loaders.read(name, raw)
     with audit.refusals(actor, "document.ingest"), advisory_lock(f"document {name}"):
-        head = _earlier(actor, name, fields.get("tags", ())) or Cell(owner=actor.principal)
-        given = {**fields, **_described(head, name, read)}
+        head = _existing_head(actor, name, fields.get("tags", ())) or Cell(owner=actor.principal)
+        given = {**fields, **_head_fields(head, name, read)}
         if head.version:
             # Naming only the project finds the document, and must not drop its audience.
             named = tags.to_mapping(fields.get("tags", ()))
@@ -76,17 +79,17 @@ def amend(*, actor: Actor, head: Cell, fields: Changes, reason: str = "") -> Ing
 
 
 def delete(*, actor: Actor, head: Cell, reason: str = "") -> None:
-    """With the chunks of earlier revisions, which agents could otherwise still read `as_of` then."""
+    """Delete a document, with the chunks of earlier revisions, which agents could otherwise still read `as_of` then."""
     with audit.refusals(actor, "document.delete", head.id), advisory_lock(f"document {head.metadata['name']}"):
         permissions.require_changeable(actor, head)
         with transaction.atomic():
-            for cell in [*_ever_in(head, Status.SUPERSEDED, *LIVE), head]:
+            for cell in [*_chunks_with_status(head, Status.SUPERSEDED, *LIVE), head]:
                 permissions.require_changeable(actor, cell)
                 store.lock(cell)
                 store.change(store.Step(actor, cell, replace(cell.state, status=Status.DELETED), "deleted", reason))
 
 
-def _earlier(actor: Actor, name: str, given: Collection[str]) -> Cell | None:
+def _existing_head(actor: Actor, name: str, given: Collection[str]) -> Cell | None:
     """People share their documents. An agent has its own, and those that name it as an editor."""
 
     def is_theirs(head: Cell) -> bool:
@@ -95,10 +98,10 @@ def _earlier(actor: Actor, name: str, given: Collection[str]) -> Cell | None:
 
     projects = tags.within(given, "project")
     found = reads.heads(actor, name=name).order_by("sequence")
-    return next((each for each in found if tags.within(each.tags, "project") == projects and is_theirs(each)), None)
+    return next((head for head in found if tags.within(head.tags, "project") == projects and is_theirs(head)), None)
 
 
-def _described(head: Cell, name: str, read: loaders.Read) -> dict[str, Any]:
+def _head_fields(head: Cell, name: str, read: loaders.Read) -> dict[str, Any]:
     title = " ".join(read.title.split())[:200] or PurePosixPath(name).stem
     lines = [
         f"{key}: {value if isinstance(value, str) else ', '.join(value)}" for key, value in read.front_matter.items()
@@ -118,8 +121,9 @@ def _described(head: Cell, name: str, read: loaders.Read) -> dict[str, Any]:
     return {"content": "\n".join([title, *lines]), "metadata": metadata}
 
 
-def _ever_in(head: Cell, *statuses: str) -> list[Cell]:
-    return list(Cell.objects.with_related().filter(reads.of_document(head), status__in=statuses).order_by("sequence"))
+def _chunks_with_status(head: Cell, *statuses: str) -> list[Cell]:
+    chunks = Cell.objects.with_related().filter(reads.of_document(head), status__in=statuses)
+    return list(chunks.order_by("sequence"))
 
 
 @dataclass
@@ -133,11 +137,11 @@ class Revision:
 
     def write(self, chunks: list[Chunk] | None) -> Ingested:
         self.require_allowed()
-        head, old = self.head, reads.in_order(_ever_in(self.head, *LIVE, Status.REJECTED))
+        head, old = self.head, reads.in_order(_chunks_with_status(self.head, *LIVE, Status.REJECTED))
         wanted = dict(self.matched(old, chunks)) if chunks is not None else {cell: cell.metadata for cell in old}
         # Those of earlier revisions follow too, or they would stay readable, or unencrypted.
         moves = head.version and replace(head.state, **self.shared).difference_from(head.state)
-        for cell in _ever_in(head, *Status.values) if moves else old:
+        for cell in _chunks_with_status(head, *Status.values) if moves else old:
             state = replace(cell.state, **self.shared, metadata=wanted.get(cell, cell.metadata))
             if cell.status == Status.ACTIVE and cell not in wanted:
                 state = replace(state, status=Status.SUPERSEDED, superseded_by=head.id)
@@ -177,8 +181,8 @@ class Revision:
     def matched(self, old: list[Cell], chunks: list[Chunk]) -> Iterator[tuple[Cell, Mapping[str, Any]]]:
         """The cells that stay, each with its metadata from now on. The other chunks go into `new`."""
         by_text: dict[str, deque[Cell]] = defaultdict(deque)
-        for each in old:
-            by_text[each.content].append(each)
+        for existing in old:
+            by_text[existing.content].append(existing)
         cells = [by_text[chunk.content].popleft() if by_text[chunk.content] else None for chunk in chunks]
         orders = places([cell.metadata["order"] if cell else None for cell in cells])
         for chunk, cell, order in zip(chunks, cells, orders, strict=True):

@@ -2,8 +2,4 @@
 
 
 def count_tokens(text: str) -> int:
-    return _tokens_in(len(text.encode()))
-
-
-def _tokens_in(size: int) -> int:
-    return -(-size // 4)
+    return -(-len(text.encode()) // 4)

@@ -78,7 +78,7 @@ def _absolute(parts: dict[str, str], now: datetime) -> tuple[datetime, datetime]
 def _relative(parts: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
     today = now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     if "word" in parts:
-        start = today - DAY * (parts["word"] in ("yesterday", "last night"))
+        start = today - DAY if parts["word"] in ("yesterday", "last night") else today
         return start, start + DAY
     if "weekday" in parts:
         start = today - DAY * ((today.weekday() - WEEKDAYS.index(parts["weekday"])) % 7 or 7)

@@ -58,21 +58,21 @@ def structure_limit(text: str) -> int:
 def centrality(text: str, spans: list[Span]) -> list[float]:
     """From 0 to 1: how much each sentence shares with the others, discounting what nearly all of them say."""
     words = [set(WORD.findall(text[i:j].casefold())) - STOP_WORDS for i, j in spans]
-    counts = Counter(word for each in words for word in each)
+    counts = Counter(word for sentence in words for word in sentence)
     worth = {word: math.log(1 + count) * math.log(1 + len(spans) / count) for word, count in counts.items()}
-    scores = [math.fsum(map(worth.__getitem__, each)) / math.sqrt(len(each) + 4) for each in words]
+    scores = [math.fsum(map(worth.__getitem__, sentence)) / math.sqrt(len(sentence) + 4) for sentence in words]
     above_all = max(scores, default=0) + 0.01
     return [score / above_all for score in scores]
 
 
 def _within(text: str, best_first: Iterable[Span], limit: int) -> list[Span]:
     """As many as surely fit, even with a gap around each."""
-    chosen, said, room = [], set(), limit - len(GAP)
+    chosen, seen, room = [], set(), limit - len(GAP)
     for span in best_first:
         sentence = text[slice(*span)]
-        if (size := len(f" {GAP} {sentence}")) <= room and sentence not in said:
+        if (size := len(f" {GAP} {sentence}")) <= room and sentence not in seen:
             chosen.append(span)
-            said.add(sentence)
+            seen.add(sentence)
             room -= size
     return chosen
 
@@ -99,4 +99,5 @@ def _window(text: str, sentence: Span, limit: int, term: str) -> str:
     end = min(start + room, sentence[1])
     if end < sentence[1] and (space := text.rfind(" ", max(at, start + room // 2) + 1, end + 1)) >= 0:
         end = space
-    return (GAP * bool(text[:start].strip()) + text[start:end] + GAP * bool(text[end:].strip()))[:limit]
+    before, after = GAP if text[:start].strip() else "", GAP if text[end:].strip() else ""
+    return (before + text[start:end] + after)[:limit]

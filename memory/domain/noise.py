@@ -7,7 +7,7 @@ LONGEST_NOISE = 60
 
 
 def is_noise(content: str, noise_words: Collection[str]) -> bool:
-    """Pleasantries and nothing else. Shortness alone is never noise: "Use uv" is worth keeping."""
+    """Whether it is pleasantries and nothing else. Shortness alone is never noise: "Use uv" is worth keeping."""
     if len(content) > LONGEST_NOISE:
         return False
     words = re.findall(r"\w+", fold(content))

@@ -16,7 +16,7 @@ SENTENCE_END = re.compile(
 
 
 def sentences(text: str) -> list[Span]:
-    """Never empty for text that is not blank."""
+    """The spans of the text's sentences. Never empty for text that is not blank."""
     spans: list[Span] = []
     start = 0
     for boundary in [*(found.span() for found in SENTENCE_END.finditer(text)), (len(text), len(text))]:

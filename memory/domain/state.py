@@ -76,7 +76,7 @@ class TierMetadata(dict[str, Any]):
 
 
 def place_of(anchor: Anchor) -> str:
-    return f"{anchor['repository']}:{anchor['path']}" + f"::{anchor['symbol']}" * bool(anchor["symbol"])
+    return f"{anchor['repository']}:{anchor['path']}" + (f"::{anchor['symbol']}" if anchor["symbol"] else "")
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ class CellState(source.Sourced):
         return hashlib.sha256(content.encode()).hexdigest()
 
 
-FIELDS = tuple(each.name for each in fields(CellState))
+FIELDS = tuple(attribute.name for attribute in fields(CellState))
 
 
 def cleaned(given: Changes) -> dict[str, Any]:

@@ -64,4 +64,4 @@ def term_id(term: str) -> int:
 
 def spellers() -> list[Callable[[str], int]]:
     """From a term to its id: in plain cells, and in those under each encryption key."""
-    return [term_id, *(each.term_id for each in keyring().values())]
+    return [term_id, *(cipher.term_id for cipher in keyring().values())]

@@ -63,11 +63,8 @@ class Endpoint:
         can_cut = len(texts) > 1 or len(texts[0]) > SHORTEST_CUT
         reply = self.post("embeddings", 4 + len(texts) / 2, may_refuse=can_cut, input=texts, encoding_format="float")
         if reply is None and can_cut:  # Probably too long for its model. One such text must not stop the others.
-            halves = (
-                [texts[: len(texts) // 2], texts[len(texts) // 2 :]]
-                if texts[1:]
-                else [[texts[0][: len(texts[0]) // 2]]]
-            )
+            middle = len(texts) // 2
+            halves = [texts[:middle], texts[middle:]] if texts[1:] else [[texts[0][: len(texts[0]) // 2]]]
             return np.concatenate([self.some_embeddings(half) for half in halves])
         try:
             rows = sorted(reply["data"], key=lambda row: row.get("index", 0))

@@ -15,15 +15,15 @@ LENGTH = 48
 
 
 def fingerprint(role: Role, encode: Encoder) -> list[float]:
-    """Raises ModelUnavailable."""
-    return _taken(load(role)[1], encode)
+    """The start of the model's vector for a fixed text. Raises ModelUnavailable."""
+    return _cached_fingerprint(load(role)[1], encode)
 
 
 @cache
-def _taken(identity: str, encode: Encoder) -> list[float]:
+def _cached_fingerprint(identity: str, encode: Encoder) -> list[float]:
     return [round(float(value), 4) for value in encode([SAMPLE])[0][:LENGTH]]
 
 
 def matches(role: Role, encode: Encoder, trained: Sequence[float]) -> bool:
-    """Loosely, since processors round differently."""
+    """Whether this is the model that `trained` was taken from: loosely, since processors round differently."""
     return bool(np.linalg.norm(np.subtract(fingerprint(role, encode), trained)) < 0.25 * np.linalg.norm(trained))

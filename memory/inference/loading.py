@@ -23,9 +23,8 @@ def load(role: Role) -> tuple[Network, str]:
         if (role.name, role.model) not in LOADED:
             folder = role.folder
             if role.switched_off or not folder.exists():
-                raise ModelUnavailable(
-                    role.problem("there is no such folder" if role.is_lost else "it has not been fetched")
-                )
+                cause = "there is no such folder" if role.is_lost else "it has not been fetched"
+                raise ModelUnavailable(role.problem(cause))
             try:
                 LOADED[role.name, role.model] = network_in(folder), folder.name
             except Exception as error:  # ONNX Runtime's errors share no narrower class.

@@ -13,7 +13,7 @@ from memory.inference.catalog import ROLES, Role
 
 
 def prepare_models(report: Callable[[str], None] = print, roles: Iterable[Role] = ROLES) -> list[str]:
-    """Returns what is wrong with the models that could not be prepared."""
+    """Fetch and compile the models that are missing. Returns what is wrong with those that could not be prepared."""
     problems = []
     for role in roles:
         if role.is_remote:

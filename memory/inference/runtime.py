@@ -40,7 +40,7 @@ class Network:
             # Packed weights are quicker for short inputs, but each process would hold a copy of its own.
             options.add_session_config_entry("session.disable_prepacking", "1")
         self.session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
-        self.inputs = [each.name for each in self.session.get_inputs()]
+        self.inputs = [node.name for node in self.session.get_inputs()]
         _release_freed_memory()
 
     def run(self, texts: Sequence[str] | Sequence[tuple[str, str]]) -> Matrix:
@@ -62,7 +62,7 @@ class Network:
         longest = max(map(len, encodings))
         for encoding in encodings:
             encoding.pad(longest, pad_id=self.about["pad_id"])
-        feed = {name: np.array([getattr(each, INPUTS[name]) for each in encodings], np.int64) for name in self.inputs}
+        feed = {name: np.array([getattr(row, INPUTS[name]) for row in encodings], np.int64) for name in self.inputs}
         return self.session.run(None, feed)[0]
 
 

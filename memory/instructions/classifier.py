@@ -50,20 +50,20 @@ PRESCRIBING = re.compile(
 
 
 def is_rule(text: str, heading: str, *, in_notes: bool = False) -> bool:
-    """`heading` is the whole path of them. `in_notes` is for a file that mostly describes."""
+    """Whether an entry is a rule. `heading` is its whole path. `in_notes` is for a file that mostly describes."""
     *above, nearest = heading.split(" > ")
-    if any(BINDING.search(each) or IMPERATIVE.match(each) for each in above):
+    if any(BINDING.search(parent) or IMPERATIVE.match(parent) for parent in above):
         return True
     prose = re.sub(r"(?s)```.*?(?:```|\Z)", "", text).replace("’", "'")
     lines = (re.sub(r"^[^\w`]*(?:\d+[.)] )?|\*\*", "", prose[start:end]) for start, end in sentences(prose))
-    said = [line for line in lines if line.strip()]
-    bare = [re.sub(r"`[^`]*`", "`x`", line) for line in said]
+    statements = [line for line in lines if line.strip()]
+    bare = [re.sub(r"`[^`]*`", "`x`", line) for line in statements]
     commands = any(IMPERATIVE.match(part) for line in bare for part in re.split(r"[:;] | [-–—] ", line))
     if commands or PRESCRIBING.search(nearest) or any(BINDING.search(line) or _seems_foreign(line) for line in bare):
         return True
     if in_notes or DESCRIBING.search(nearest):
         return not in_notes and any(map(HOW_THINGS_ARE_DONE.search, bare))
-    return not (said and all(DECLARATIVE.match(line) or GLOSSARY.match(line) for line in said))
+    return not (statements and all(DECLARATIVE.match(line) or GLOSSARY.match(line) for line in statements))
 
 
 def _seems_foreign(text: str) -> bool:

@@ -50,7 +50,7 @@ class Entry:
     digest: str = ""  # Of the entry as its file has it, whatever is made of it afterwards.
     section: list[str] = field(default_factory=list)
     written: dict[str, Any] = field(default_factory=dict)  # Its `Layout`. Empty for an export's rule from no file.
-    # What `planning` adds.
+    # What `plans` adds.
     status: str = "new"
     ticked: bool = True
     moved: bool = False  # It is unchanged, but for its place in the outline.
@@ -60,7 +60,7 @@ class Entry:
     version: int | None = None
     previous: str = ""
     replaces: bool = False  # Whether it becomes the next version of `previous`, or stands beside it.
-    # What `checking` adds.
+    # What `preview` adds.
     findings: list[dict[str, Any]] = field(default_factory=list)
     flags: list[dict[str, Any]] = field(default_factory=list)
     # What a person has settled, and what came of it.
@@ -77,12 +77,13 @@ class Entry:
         in_notes = file.rpartition("/")[2].lower() == "memory.md"
         gap = "\n" if piece.text.startswith(BLOCKS) else " "
         binding = [above.rstrip(".") for above in piece.headings if _binds(above, piece.text)]
-        said_above = f"{': '.join(binding)}:{gap}" * bool(binding)
+        bound_by = f"{': '.join(binding)}:{gap}" if binding else ""
         # As release 0.1.0 spelled the entry, so that what it imported is still recognised.
-        digest = digest_of([normalised(f"[{heading}] " * bool(heading) + piece.text), scope.paths, scope.loaded])[:16]
+        labelled = f"[{heading}] {piece.text}" if heading else piece.text
+        digest = digest_of([normalised(labelled), scope.paths, scope.loaded])[:16]
         layout = Layout(project, file, piece.line, piece.headings, piece.levels, piece.lead, piece.marker)
         return cls(
-            said_above + piece.text,
+            bound_by + piece.text,
             scope.loaded and is_rule(piece.text, heading, in_notes=in_notes),
             file,
             piece.line,
@@ -92,7 +93,7 @@ class Entry:
             scope.loaded,
             digest,
             list(piece.headings),
-            layout._replace(prefix=said_above + piece.prefix)._asdict(),
+            layout._replace(prefix=bound_by + piece.prefix)._asdict(),
         )
 
     @property

@@ -58,19 +58,18 @@ class Exported:
     def warnings(self) -> list[str]:
         size = len(self.files.get("AGENTS.md", "").encode())
         problem = f"This export has {size:,} bytes, and Codex drops what is past the first 32 KiB ({CODEX_READS:,})."
-        return [problem] * (size > CODEX_READS)
+        return [problem] if size > CODEX_READS else []
 
 
 def export(actor: Actor, given: Collection[str], format: str) -> Exported:
-    """The same for every caller, so that CI can compare. A file reaches every agent, so it has only what is shared."""
+    """Write the shared rules as files, which reach every agent. The same for every caller, so that CI can compare."""
     access.require_projects(actor, given)
     wanted = Q(*(in_dimension(given, name) for name in tags.RESTRICTING))
     rules = [rule for rule in candidates(actor, (), wanted & Q(mandatory=True)) if rule.mandatory]
     rules = [rule for rule in rules if rule.visibility == Visibility.SHARED and admits(rule.tags, given)]
     groups: Groups = defaultdict(list)
-    for cell in in_reading_order(
-        map(Written.of, [*sorted(rules, key=precedence), *_descriptions(actor, given, wanted)])
-    ):
+    cells = [*sorted(rules, key=precedence), *_descriptions(actor, given, wanted)]
+    for cell in in_reading_order(map(Written.of, cells)):
         groups[cell.paths, cell.triggering].append(cell)
     if format == "agents":
         return Exported({"AGENTS.md": _markdown(groups)}, rules)
@@ -87,10 +86,8 @@ def _descriptions(actor: Actor, given: Collection[str], wanted: Q) -> list[Cell]
     projects = ["", *tags.values(given, "project")]
     imported = Q(*(reads.with_metadata({SOURCE: {"project": name}}) for name in projects), _connector=Q.OR)
     shared = Q(mandatory=False, collection="fact", visibility=Visibility.SHARED) & ~Q(owner__kind=Principal.Kind.AGENT)
-    cells = withhold_altered(
-        reads.visible_cells(actor).live().with_related().filter(wanted, imported, shared).order_by("sequence")
-    )
-    return [cell for cell in cells if _is_outlined(cell) and admits(cell.tags, given)]
+    cells = reads.visible_cells(actor).live().with_related().filter(wanted, imported, shared).order_by("sequence")
+    return [cell for cell in withhold_altered(cells) if _is_outlined(cell) and admits(cell.tags, given)]
 
 
 def _is_outlined(cell: Cell) -> bool:
@@ -99,7 +96,7 @@ def _is_outlined(cell: Cell) -> bool:
 
 
 def _mdc(groups: Groups, paths: tuple[str, ...]) -> str:
-    globs = ",".join(each for glob in paths for each in expand(glob))  # Cursor splits at every comma.
+    globs = ",".join(variant for glob in paths for variant in expand(glob))  # Cursor splits at every comma.
     fields = ["description: Rules from OpenMemo", f"globs: {globs}".strip(), f"alwaysApply: {json.dumps(not paths)}"]
     return "\n".join(["---", *fields, "---", _markdown(groups)])
 

@@ -32,7 +32,7 @@ EXPORTED_PART = re.compile(rf"^(?={re.escape(exports.WHEN)}|{re.escape(exports.T
 class Reader:
     def __init__(self, files: Mapping[str, str], project: str) -> None:
         self.files = {path: tidy(text.removeprefix("\ufeff")) for path, text in files.items()}
-        self.project, self.tags = project, [f"project:{project}"] * bool(project)
+        self.project, self.tags = project, [f"project:{project}"] if project else []
         self.notes: list[str] = []
         self.seen: set[tuple[str, Scope]] = set()
 
@@ -66,9 +66,9 @@ class Reader:
     def _imports_of(self, path: str) -> dict[str, str | None]:
         """An upload has lost its folders, so a file of that name beside it will do."""
         spellings = {
-            each: (beside(path, each), beside(path, posixpath.basename(each))) for each in mentions(self.files[path])
+            name: (beside(path, name), beside(path, posixpath.basename(name))) for name in mentions(self.files[path])
         }
-        return {each: next((p for p in paths if p in self.files), None) for each, paths in spellings.items()}
+        return {name: next((p for p in paths if p in self.files), None) for name, paths in spellings.items()}
 
     def _entries_in(self, path: str, scope: Scope, depth: int = 0) -> Iterator[Entry]:
         if depth > DEEPEST:
@@ -110,9 +110,9 @@ class Reader:
         for part in EXPORTED_PART.split(body):
             within, given, origin = scope, self.tags, ""
             with suppress(ValueError, TypeError, AttributeError, KeyError):
-                said = json.loads(part.partition("\n")[0].removeprefix(exports.TRIGGERS).removesuffix("-->"))
-                within = scope._replace(paths=clean_globs(said.get("paths", scope.paths)))
-                given, origin = [*self.tags, *tags.parse(said.get("tags", ()))], str(said.get("file", ""))
+                recorded = json.loads(part.partition("\n")[0].removeprefix(exports.TRIGGERS).removesuffix("-->"))
+                within = scope._replace(paths=clean_globs(recorded.get("paths", scope.paths)))
+                given, origin = [*self.tags, *tags.parse(recorded.get("tags", ()))], str(recorded.get("file", ""))
             text, lines_above = "\n" * lines_above + part, lines_above + part.count("\n")
             loose, outlined = ([], text) if origin else _loose_rules(text)
             yield from (Entry(rule, True, path, line, "", list(given), list(within.paths)) for rule, line in loose)

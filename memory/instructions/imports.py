@@ -33,11 +33,11 @@ CHOSEN = ("ticked", "mandatory", "replaces", "content", "resolution", "release")
 
 
 def start(*, actor: Actor, files: Mapping[str, str], project: str, whole: bool = False) -> RuleImport:
+    """Plan an import, and queue it for the worker to check. Raises Invalid if the files hold no entries."""
     with audit.refusals(actor, "rules.import"):
         actor.require_reviewer("import rules")
-    planned = plans.plan(
-        actor, {clean_name("files", path, 500): text for path, text in files.items()}, project, whole=whole
-    )
+    cleaned = {clean_name("files", path, 500): text for path, text in files.items()}
+    planned = plans.plan(actor, cleaned, project, whole=whole)
     if not planned.entries:
         raise Invalid(files=" ".join(["They hold no text to import.", *planned.notes]))
     row = RuleImport(actor=actor.principal, project=planned.project, files=list(files), total=len(planned.entries))
@@ -71,7 +71,10 @@ def outcomes(row: RuleImport) -> dict[str, int]:
 
 
 def accept(*, actor: Actor, import_id: UUID, choices: Sequence[Mapping[str, Any]] = ()) -> RuleImport:
-    """A choice names an entry by `index`, and may set `add_tags` and any of `CHOSEN`."""
+    """Apply a person's choices, and queue the import for writing. Raises Conflict unless it is ready.
+
+    A choice names an entry by `index`, and may set `add_tags` and any of `CHOSEN`.
+    """
     with audit.refusals(actor, "rules.import", import_id), advisory_lock(f"import {import_id}"), transaction.atomic():
         actor.require_reviewer("import rules")
         if (row := get(actor, import_id)).state != State.READY:
@@ -125,7 +128,10 @@ def step() -> int:
 
 
 def advance(import_id: UUID) -> int:
-    """Safe to kill: judging changes nothing, and each write has an idempotency key."""
+    """Work on an import briefly, and return how many entries were done.
+
+    Safe to kill: judging changes nothing, and each write has an idempotency key.
+    """
     with advisory_lock(f"import {import_id}"):
         if not (row := RuleImport.objects.filter(pk=import_id, state__in=(State.CHECKING, State.APPLYING)).first()):
             return 0

@@ -37,7 +37,7 @@ class Plan:
 
     @classmethod
     def loaded(cls, stored: Mapping[str, Any]) -> "Plan":
-        return cls(stored["project"], [Entry(**each) for each in stored["entries"]], stored["notes"])
+        return cls(stored["project"], [Entry(**entry) for entry in stored["entries"]], stored["notes"])
 
     def in_writing_order(self) -> list[tuple[int, Entry]]:
         """What goes or changes comes first, so that it does not hold what takes its place."""
@@ -52,7 +52,7 @@ class Plan:
 
         def beside(name: str) -> list[dict[str, Any]]:
             brief = ("index", "file", "line", "content", "section")
-            return [{"entry": {key: entry[key] for key in brief}, **one} for entry in shown for one in entry[name]]
+            return [{"entry": {key: entry[key] for key in brief}, **item} for entry in shown for item in entry[name]]
 
         return {
             "project": self.project or None,
@@ -66,7 +66,7 @@ class Plan:
 
 
 def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -> Plan:
-    """With `whole`, these are all of the project's files. A paste only adds."""
+    """Plan an import of these files. With `whole`, they are all of the project's files. A paste only adds."""
     project = fold(clean_name("project", project)) if project.strip() else ""
     reader = Reader(files, project)
     entries = reader.entries()
@@ -82,12 +82,13 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
         gone = [cell for cell in gone if cell.state.in_force and cell.visibility == Visibility.SHARED]
     _mark_repeats(actor, project, entries, but=gone)
     rewritten = [entry for entry in entries if entry.status == "new" and not _is_paste(entry.file)]
-    for entry, cell in list(_forerunners(rewritten, gone)):
+    for entry, cell in list(_predecessors(rewritten, gone)):
         gone.remove(cell)
         entry.status, entry.previous, entry.cell_id, entry.version = "changed", cell.content, str(cell.id), cell.version
         entry.mandatory, entry.replaces = entry.mandatory or (cell.mandatory and entry.loaded), True
-    declined = {each for [row] in RuleImport.objects.filter(project=project).values_list("declined") for each in row}
-    for entry in (each for each in entries if each.ticked):
+    past_imports = RuleImport.objects.filter(project=project)
+    declined = {digest for [row] in past_imports.values_list("declined") for digest in row}
+    for entry in (entry for entry in entries if entry.ticked):
         if entry.digest in declined:
             entry.ticked, entry.note = False, "It was left out of an earlier import."
         found, unlisted = vocabulary.detect(entry.heading, ())
@@ -100,10 +101,10 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
 
 
 def about(other: Cell | Entry) -> dict[str, Any]:
-    said = {"content": other.content, "section": other.section}
+    text = {"content": other.content, "section": other.section}
     if isinstance(other, Cell):
-        return {"id": str(other.id), "priority": other.priority, **said}
-    return {"file": other.file, "line": other.line, **said}
+        return {"id": str(other.id), "priority": other.priority, **text}
+    return {"file": other.file, "line": other.line, **text}
 
 
 def _file_of(cell: Cell) -> str:
@@ -140,7 +141,7 @@ def _recognise(entries: list[Entry], earlier: list[Cell]) -> None:
 
 
 def _wording(entry: Cell | Entry) -> tuple[object, ...]:
-    return normalised(entry.content), frozenset(one for glob in entry.paths for one in expand(glob)), entry.mandatory
+    return normalised(entry.content), frozenset(path for glob in entry.paths for path in expand(glob)), entry.mandatory
 
 
 def _mark_repeats(actor: Actor, project: str, entries: list[Entry], but: Collection[Cell]) -> None:
@@ -167,7 +168,7 @@ def _stands_for(twin: CellState, state: CellState) -> bool:
     return scopes.covers(twin, state) and twin.mandatory >= state.mandatory and twin.topic in ([], state.topic)
 
 
-def _forerunners(entries: list[Entry], cells: list[Cell]) -> Iterator[tuple[Entry, Cell]]:
+def _predecessors(entries: list[Entry], cells: list[Cell]) -> Iterator[tuple[Entry, Cell]]:
     """The same text under another heading or scope; or else, in the same file, one with most of its words."""
     by_text, words, left = {normalised(own_text(cell)): cell for cell in cells}, {c: _words(c) for c in cells}, []
     for entry in entries:

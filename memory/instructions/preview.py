@@ -18,7 +18,7 @@ AROUND_A_FLAG = 200
 
 
 def preview(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -> Plan:
-    """All at once, with no import recorded."""
+    """Plan and check an import all at once, without recording it."""
     planned = plans.plan(actor, files, project, whole=whole)
     list(check(actor, planned))
     return planned
@@ -63,7 +63,7 @@ def _flags(state: CellState, actor: Actor) -> Iterator[dict[str, Any]]:
 
 
 def _findings(state: CellState, found: holds.Check, written: Mapping[Cell, Entry]) -> Iterator[dict[str, Any]]:
-    for finding in [*found.blocking, *(one for one in found.findings if one.says_the_same and not one.cause)]:
+    for finding in [*found.blocking, *(other for other in found.findings if other.says_the_same and not other.cause)]:
         rule, judgement = finding.rule, None if finding.cause in CAUSES else finding.judgement
         quotes = [masked(state.content), masked(rule.content)]
         if judgement and judgement.clash:

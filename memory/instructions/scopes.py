@@ -31,13 +31,14 @@ def scope_of(path: str, text: str) -> tuple[Scope, list[str]]:
     always = _word(fields, "alwaysApply") == "true" or mode in ALWAYS or bool(EVERYTHING & set(globs))
     if {"coding-agent", "cloud-agent"} & set(front_matter.listed(fields.get("excludeAgent", []))):
         return Scope(loaded=False), [f"{path} is kept from Copilot's coding agent, {AS_MEMORIES}"]
-    optional = convention.on_request or (
-        _word(fields, "alwaysApply") == "false" and convention.tool in ("Continue", "")
-    )
+    opted_out = _word(fields, "alwaysApply") == "false" and convention.tool in ("Continue", "")
+    optional = convention.on_request or opted_out
     if mode in ON_REQUEST or (optional and not (always or globs)):
         when = "in one of Roo Code's modes" if convention.tool == "Roo Code" else "on request"
         return Scope(loaded=False), [f"{path} is loaded only {when}, {AS_MEMORIES}"]
-    notes = [f"{path}: a trigger cannot look inside files, so its `regex` is left out."] * bool(fields.get("regex"))
+    notes = []
+    if fields.get("regex"):
+        notes.append(f"{path}: a trigger cannot look inside files, so its `regex` is left out.")
     if always or not globs:
         return Scope((f"{folder}**",) if folder else ()), notes
     if negated := [glob for glob in globs if glob.startswith("!")]:

@@ -59,11 +59,8 @@ def split(body: str) -> Iterator[Piece]:
     headings: Headings = {}
     outside: list[Headings] = []  # The headings at each tag that is open.
     section: list[Part] = []
-    parts = [
-        each
-        for each in map(_without_comments, parts_of(_tags_as_headings(body)))
-        if each.text and each.node.type != "hr"
-    ]
+    uncommented = map(_without_comments, parts_of(_tags_as_headings(body)))
+    parts = [part for part in uncommented if part.text and part.node.type != "hr"]
     for part, following in zip(parts, [*parts[1:], None], strict=False):
         if not (heading := _as_heading(part, following)):
             section.append(part)
@@ -77,7 +74,7 @@ def split(body: str) -> Iterator[Piece]:
             headings = outside.pop() if outside else headings
         else:
             deeper = level > max(headings, default=0)
-            headings = {above: each for above, each in headings.items() if above < level}
+            headings = {above: title for above, title in headings.items() if above < level}
             # A line that introduces the sections under it holds for each of them.
             if deeper and pieces and section[-1].node.type == "paragraph" and _introduces(pieces[-1].text):
                 headings[level - 0.5] = " ".join(pieces.pop().text.split()).rstrip(":")
@@ -111,11 +108,9 @@ def _as_heading(part: Part, following: Part | None) -> tuple[float, str] | None:
     if part.node.type == "heading":
         return heading_of(part.node)
     bold = part.node.type == "paragraph" and BOLD_LINE.fullmatch(part.text)
-    return (
-        (BOLD, bold[2])
-        if bold and following and following.node.type == "list_item" and not WHOLE.search(bold[2])
-        else None
-    )
+    if bold and following and following.node.type == "list_item" and not WHOLE.search(bold[2]):
+        return BOLD, bold[2]
+    return None
 
 
 def _leads_on(text: str) -> bool:
@@ -129,9 +124,8 @@ def _introduces(text: str) -> bool:
 def _without_comments(part: Part) -> Part:
     if part.node.type in CODE or "```" in part.text:
         return part
-    return part._replace(
-        text=COMMENT.sub(lambda found: found[0] if found.lastindex else "", part.text).rstrip().lstrip("\n")
-    )
+    text = COMMENT.sub(lambda found: found[0] if found.lastindex else "", part.text)
+    return part._replace(text=text.rstrip().lstrip("\n"))
 
 
 def _pieces_of(section: list[Part], headings: Headings) -> list[Piece]:
@@ -145,11 +139,8 @@ def _pieces_of(section: list[Part], headings: Headings) -> list[Piece]:
             last.text += "\n\n" + "\n".join(part.text for part in parts)  # Nothing says where its condition ends.
         elif first.node.type == "list_item":
             # Whatever stands before a list and is no whole sentence introduces it.
-            lead = (
-                last
-                if lead or (last and after_prose and not last.text.rstrip("*_`").endswith((".", "!", "。")))
-                else None
-            )
+            is_fragment = last and after_prose and not last.text.rstrip("*_`").endswith((".", "!", "。"))
+            lead = last if lead or is_fragment else None
             pieces = [*(pieces[:-1] if lead else pieces), *_items_of(parts, lead, headings)]
         elif last and (lead or first.node.type != "paragraph" or GOES_ON.match(first.text)):
             last.text += f"\n\n{first.text}"
@@ -179,7 +170,7 @@ def _items_of(items: list[Part], lead: Piece | None, headings: Headings) -> list
         if pieces and GOES_ON.match(text := unbulleted(item.text)):
             pieces[-1].text += f"\n{text}"
         elif text := unbulleted(item.text):
-            prefix = f"{lead.text}{':' * lead.text[-1].isalnum()} " if lead else ""
+            prefix = f"{lead.text}{':' if lead.text[-1].isalnum() else ''} " if lead else ""
             marker = f"{item.text.split()[0]} " if numbered else "- "
             pieces.append(Piece(prefix + text, item.line, headings, lead.text if lead else "", marker, prefix))
     return pieces

@@ -32,14 +32,12 @@ def profiles_of(texts: Sequence[str]) -> list[Profile]:
 
 
 def weigh(pairs: Sequence[Pair]) -> list[Chances]:
-    """Most pairs are plainly compatible. The others are read the other way round too."""
+    """Score each pair. Most are plainly compatible, and the others are read the other way round too."""
     first = _read(pairs)
     doubtful = [pair for pair in first if max(first[pair]) > WORTH_A_SECOND_LOOK]
     second = _read([(b, a) for a, b in doubtful])
     both_ways = [(first[a, b], second.get((b, a), first[a, b])) for a, b in pairs]
-    return [
-        Chances((one.conflict + other.conflict) / 2, min(one.duplicate, other.duplicate)) for one, other in both_ways
-    ]
+    return [Chances((ab.conflict + ba.conflict) / 2, min(ab.duplicate, ba.duplicate)) for ab, ba in both_ways]
 
 
 def _read(pairs: Sequence[Pair]) -> dict[Pair, Chances]:

@@ -25,7 +25,7 @@ NOT_ENGLISH = "The judge reads only English, so it cannot tell whether these con
 
 
 def compare(a: str, b: str) -> Judgement:
-    """Raises ModelUnavailable if the judge cannot run."""
+    """Judge whether two texts conflict, say the same, or can both stand. Raises ModelUnavailable."""
     return compare_texts(Text(a), Text(b))
 
 
@@ -95,4 +95,4 @@ def _likeliest(text: str, other: str) -> list[Statement]:
         return found
     words = {statement: set(terms(statement.text)) for statement in found}
     wanted, counts = set(terms(other)), Counter(term for own in words.values() for term in own)
-    return sorted(found, key=lambda one: -sum(1 / counts[term] for term in words[one] & wanted))[:MOST_STATEMENTS]
+    return sorted(found, key=lambda item: -sum(1 / counts[term] for term in words[item] & wanted))[:MOST_STATEMENTS]

@@ -64,7 +64,7 @@ def profiles_of(groups: Sequence[list[Statement]], embed: Callable[[Sequence[str
     vectors = embed([statement.text for group in english for statement in group])
     places = pairwise(accumulate(map(len, english), initial=0))
     return [
-        Profile(read, vectors[start:end], [_terms(each.text) for each in read], _size(read) * 3 < _size(group) * 2)
+        Profile(read, vectors[start:end], [_terms(item.text) for item in read], _size(read) * 3 < _size(group) * 2)
         for group, read, (start, end) in zip(groups, english, places, strict=True)
     ]
 

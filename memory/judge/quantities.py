@@ -107,11 +107,10 @@ def quantities(text: str) -> list[Quantity]:
     found: list[Quantity] = []
     for kind, pattern in COMPILED:
         for match in pattern.finditer(text):
-            if not any(each.span[0] < match.end() and match.start() < each.span[1] for each in found):
-                found.append(
-                    _read(kind, {name: part.lower() for name, part in match.groupdict().items() if part}, match.span())
-                )
-    return sorted(found, key=lambda each: each.span)
+            if not any(other.span[0] < match.end() and match.start() < other.span[1] for other in found):
+                parts = {name: part.lower() for name, part in match.groupdict().items() if part}
+                found.append(_read(kind, parts, match.span()))
+    return sorted(found, key=lambda quantity: quantity.span)
 
 
 def _read(kind: str, parts: dict[str, str], span: Span) -> Quantity:
@@ -146,10 +145,10 @@ def aligned(a: str, b: str) -> str:
 def differing(a: str, b: str) -> list[tuple[Quantity, Quantity]]:
     """Quantities of one kind that neither text shares with the other, paired in order."""
     in_a, in_b = quantities(a), quantities(b)
-    only_b = [each for each in in_b if not any(map(each.equals, in_a))]
+    only_b = [quantity for quantity in in_b if not any(map(quantity.equals, in_a))]
     pairs = []
-    for first in (each for each in in_a if not any(map(each.equals, in_b))):
-        if second := next((each for each in only_b if each.kind == first.kind), None):
+    for first in (quantity for quantity in in_a if not any(map(quantity.equals, in_b))):
+        if second := next((other for other in only_b if other.kind == first.kind), None):
             only_b.remove(second)
             pairs.append((first, second))
     return pairs

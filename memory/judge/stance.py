@@ -24,5 +24,5 @@ def is_negative(sentence: str) -> bool:
 
 def cues(sentence: str) -> list[Span]:
     """The words that give it its stance."""
-    found = ([each.span() for each in pattern.finditer(sentence)] for pattern in (NEGATION, PERMISSION, DEMAND))
+    found = ([match.span() for match in pattern.finditer(sentence)] for pattern in (NEGATION, PERMISSION, DEMAND))
     return next(filter(None, found), [])

@@ -163,7 +163,7 @@ class Cell(Sourced, Encryptable, CellColumns):
 
     @property
     def is_stale(self) -> bool:
-        return any(each["change"] for each in self.staleness or ())
+        return any(anchor["change"] for anchor in self.staleness or ())
 
     @property
     def lapsed(self) -> bool:
@@ -174,7 +174,7 @@ class Cell(Sourced, Encryptable, CellColumns):
         return self.status_at(timezone.now())
 
     def status_at(self, moment: datetime) -> str:
-        """A cell lapses on time, though the worker records that a little later."""
+        """Its status at that time. A cell lapses on time, though the worker records that a little later."""
         return Status.EXPIRED if self.status in LIVE and self.expires_at and self.expires_at <= moment else self.status
 
     @property

@@ -55,7 +55,7 @@ def _nominate(
     passages = set(scores)
     if query.meaning:
         passages |= _nearest(scope, query.meaning, centring(np.array([*scores.values()]), corpus), count, wanted)
-    for condition in _favoured(query):
+    for condition in _boost_conditions(query):
         passages |= _newest(scope, condition)
     if not len(found := measure(scope, query, where=f"p.id = {among(passages)}", limit=len(passages))):
         return None
@@ -63,7 +63,7 @@ def _nominate(
         return _nominate(scope, query, policy, wanted, cells, 4 * count)  # A few long cells took all the places.
     gathered = Gathered(found, corpus, {}, _any_unembedded(found) or _awaits_worker(scope))
     ranked = rank(gathered, relevance(found, corpus, query, policy.recall), policy, ANCHORS)
-    anchors = [int(found.sequence[each.row]) for each in ranked if found.scene[each.row] >= 0]
+    anchors = [int(found.sequence[hit.row]) for hit in ranked if found.scene[hit.row] >= 0]
     if not (anchors and policy.recall.scene_context):
         return gathered
     before = _scene_order(scope, anchors)
@@ -90,11 +90,11 @@ def _nearest(scope: Scope, meaning: Meaning, centring: float, count: int, needed
     return {passage for [passage] in found}
 
 
-def _favoured(query: Query) -> list[str]:
+def _boost_conditions(query: Query) -> list[str]:
     """Conditions for cells that rank higher for another reason than their text."""
     spans = [span for period in query.periods for span in occurrences(period)]
     dated = " OR ".join(f"s.observed_at BETWEEN to_timestamp({a}) AND to_timestamp({math.ceil(b)})" for a, b in spans)
-    return [each for each in (dated, query.prefer_scene and in_scene_named(query.prefer_scene)) if each]
+    return list(filter(None, [dated, query.prefer_scene and in_scene_named(query.prefer_scene)]))
 
 
 def _newest(scope: Scope, condition: str) -> set[int]:
@@ -106,7 +106,7 @@ def _newest(scope: Scope, condition: str) -> set[int]:
 
 
 def _awaits_worker(scope: Scope) -> bool:
-    """Whether the first passage of any cell does."""
+    """Whether the first passage of any cell in scope still waits to be embedded."""
     [[waiting]] = fetch("SELECT EXISTS (SELECT FROM memory_waitingpassage)")
     return waiting and bool(
         fetch(

@@ -22,13 +22,13 @@ def why(
     if not math.isnan(found.cosine[row]) and relevance.meaning[row] >= WORTH_SAYING:
         reasons.append(f"meaning {relevance.meaning[row]:.2f}")
     if (date := relevance.date[row]) >= WORTH_SAYING:
-        period = max(query.periods, key=lambda each: closeness_in_time(found.observed[[row]], [each])[0])
+        period = max(query.periods, key=lambda period: closeness_in_time(found.observed[[row]], [period])[0])
         reasons.append(f"date {date:.2f}: observed {cell.observed_at:%Y-%m-%d}, for “{period.words}”")
     if cell.scene and (ranked.lift >= WORTH_SAYING or not reasons):
         reasons.append(f"scene: beside other matches in {cell.scene.name}")
     names = {"type": cell.cell_type, "scene": "preferred scene", "recency": "recent", "confidence": "confident"}
     names["importance"] = "important"
     gains = {names[name]: getattr(policy.recall, f"{name}_nudge") * share for name, share in ranked.nudges.items()}
-    if said := [f"{name} +{gain:.0%}" for name, gain in gains.items() if gain >= 0.005]:
-        reasons.append(f"nudges: {', '.join(said)}")
+    if nudges := [f"{name} +{gain:.0%}" for name, gain in gains.items() if gain >= 0.005]:
+        reasons.append(f"nudges: {', '.join(nudges)}")
     return reasons

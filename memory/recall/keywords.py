@@ -31,7 +31,7 @@ def nominate(scope: Scope, query: Query, count: int, cells: float) -> tuple[Corp
     longest = max(LONGEST_LIST, count)
     # One sighting in the sample may be chance.
     maybe_rare = [(i,) for i, often in enumerate(seen) if often < 2 or corpus.frequencies[i] <= longest]
-    rows = _lists(scope, query, maybe_rare, longest)
+    rows = _postings(scope, query, maybe_rare, longest)
     complete = set()
     for place, [term] in enumerate(maybe_rare):
         listed = int((rows[:, 0] == place).sum())
@@ -39,8 +39,10 @@ def nominate(scope: Scope, query: Query, count: int, cells: float) -> tuple[Corp
         complete |= {term} if listed < longest else set()
     corpus = replace(corpus, size=corpus.frequencies.max(initial=corpus.size))
     common = [int(i) for i in np.argsort(corpus.frequencies, kind="stable") if i not in complete]
-    groups = [each for each in _conjunctions(common, corpus, longest, len(rows) < count) if each not in maybe_rare]
-    rows = np.concatenate([rows, _lists(scope, query, groups, longest), *([_latest(scope, query)] if common else [])])
+    groups = [group for group in _conjunctions(common, corpus, longest, len(rows) < count) if group not in maybe_rare]
+    rows = np.concatenate([rows, _postings(scope, query, groups, longest)])
+    if common:
+        rows = np.concatenate([rows, _latest(scope, query)])
     rows = rows[np.unique(rows[:, 1], return_index=True)[1]]
     scores = bm25(rows[:, 3:], rows[:, 2], corpus)
     return corpus, {int(rows[i, 1]): float(scores[i]) for i in np.lexsort((-rows[:, 1], -scores))[:count]}
@@ -74,7 +76,7 @@ def _conjunctions(common: Sequence[int], corpus: Corpus, longest: int, too_few: 
     return list(dict.fromkeys(groups))
 
 
-def _lists(scope: Scope, query: Query, groups: Sequence[Group], longest: int) -> Column:
+def _postings(scope: Scope, query: Query, groups: Sequence[Group], longest: int) -> Column:
     """For each group, passages with all its terms: the group's place, the id, the length and each term's count."""
     found = []
     if groups:
@@ -93,7 +95,7 @@ def _lists(scope: Scope, query: Query, groups: Sequence[Group], longest: int) ->
 
 
 def _latest(scope: Scope, query: Query) -> Column:
-    """Rows as `lists` gives them. A list that is cut short has the oldest, so these are the newest."""
+    """Rows as `_postings` gives them. A list that is cut short has the oldest, so these are the newest."""
     found = fetch(
         f"SELECT 0, p.id, cardinality(p.terms), {', '.join(term_counts(query))} FROM "
         f"(SELECT * FROM memory_passage ORDER BY id DESC LIMIT {LATEST}) p, "

@@ -35,7 +35,7 @@ COLUMNS = {
 
 def term_counts(query: Query) -> list[str]:
     terms = zip(*query.spellings, strict=True)
-    return [" + ".join(f"cardinality(array_positions(p.terms, {each}::bigint))" for each in ids) for ids in terms]
+    return [" + ".join(f"cardinality(array_positions(p.terms, {term}::bigint))" for term in ids) for ids in terms]
 
 
 def among(numbers: Collection[int]) -> str:
@@ -47,7 +47,7 @@ def in_scene_named(name: str) -> str:
 
 
 def measure(scope: Scope, query: Query, *, where: str = "true", limit: int) -> Measures:
-    """The rows come packed, since numpy reads bytes far quicker than the driver builds rows."""
+    """Measure the passages in scope. Rows come packed: numpy reads bytes far quicker than the driver builds rows."""
     preferred = f"coalesce({in_scene_named(query.prefer_scene)}, false)::int" if query.prefer_scene else "0"
     values = [*COLUMNS.values(), preferred, *term_counts(query)]
     [[packed]] = fetch(
@@ -71,5 +71,5 @@ def _cosines(query: Query, digests: list[bytes]) -> Column:
         vectors, embedded = stored_vectors(query.model, digests)
         if meaning := query.meaning:
             # Not with @, whose threads would take the core that the next request needs.
-            both[:, embedded] = [np.einsum("ij,j", vectors, each) for each in (meaning.vector, meaning.baseline.query)]
+            both[:, embedded] = [np.einsum("ij,j", vectors, v) for v in (meaning.vector, meaning.baseline.query)]
     return both

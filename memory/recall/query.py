@@ -67,13 +67,12 @@ class Query:
             for place, term in enumerate(terms(token[0], query=True)):
                 words.setdefault(term, term if place or token["unspaced"] else token[0])
         kept = list(words) if len(words) <= MOST_TERMS else [*words][: MOST_TERMS // 2] + [*words][-MOST_TERMS // 2 :]
-        return cls(
-            short, {term: words[term] for term in kept}, periods_in(text, now), model, embedding, prefer_scene.strip()
-        )
+        words = {term: words[term] for term in kept}
+        return cls(short, words, periods_in(text, now), model, embedding, prefer_scene.strip())
 
     @cached_property
     def meaning(self) -> Meaning | None:
-        """This waits for the model, for a while."""
+        """The query's vector, or None if the model does not give it within `patience` seconds."""
         try:
             return self.embedding.result(self.patience) if self.embedding else None
         except TimeoutError:

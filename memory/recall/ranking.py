@@ -45,7 +45,7 @@ def rank(gathered: Gathered, relevance: Relevance, policy: Constitution, limit: 
     shares = _nudges(gathered, rows, policy)
     final = _nudged(score, own, shares, policy) * min(best, 1)
     return [
-        Ranked(int(rows[i]), float(final[i]), 1 - alone[i] / score[i], {name: each[i] for name, each in shares.items()})
+        Ranked(int(rows[i]), float(final[i]), 1 - alone[i] / score[i], {name: shares[name][i] for name in shares})
         for i in np.lexsort((-found.sequence[rows], -final))[:limit]
     ]
 
@@ -88,15 +88,14 @@ def _nudges(gathered: Gathered, rows: Rows, policy: Constitution) -> dict[str, C
     standing = np.array([1 - order.index(name) / (len(order) - 1) for name in CellType.values])
     half_lives = np.array([[decay.half_life(policy.retention, t, s) for s in decay.STAGES] for t in CellType.values])
     age = found.observed[rows].max() - found.observed[rows]
+    types, stages = found.cell_type[rows].astype(int), found.stage[rows].astype(int)
+    proven = decay.proven(found.importance[rows], found.successes[rows], found.failures[rows])
     return {
-        "type": standing[found.cell_type[rows].astype(int)],
+        "type": standing[types],
         "scene": found.preferred[rows],
         "recency": 0.5 ** np.minimum(age / RECENCY_HALF_LIFE, 60),
         "confidence": found.confidence[rows],
-        "importance": decay.proven(found.importance[rows], found.successes[rows], found.failures[rows])
-        * decay.strength(
-            found.idle[rows], half_lives[found.cell_type[rows].astype(int), found.stage[rows].astype(int)]
-        ),
+        "importance": proven * decay.strength(found.idle[rows], half_lives[types, stages]),
     }
 
 

@@ -16,20 +16,18 @@ LEAST_SPREAD = 4  # Logits. Among hits that it finds much alike, it changes litt
 
 
 def reranked(query: str, hits: list[Hit]) -> list[Hit]:
-    """Raises ModelUnavailable. Hits beyond those that it reads stay last, in their order."""
+    """Reorder the best hits by the cross-encoder. The rest stay last, in their order. Raises ModelUnavailable."""
     network = load(RERANKER)[0]
     if network.about["outputs"] != 1:
         raise ModelUnavailable(RERANKER.problem("it does not give one score for a pair"))
     if not (head := hits[:RERANKED]):
         return []
     logits = network.run([(query, hit.passage) for hit in head])[:, 0]
-    fit = 1 - (logits.max() - logits) / max(float(np.ptp(logits)), LEAST_SPREAD)
+    fits = 1 - (logits.max() - logits) / max(float(np.ptp(logits)), LEAST_SPREAD)
     top = head[0].score
     head = [
-        replace(
-            hit, score=(1 - WEIGHT) * hit.score + WEIGHT * top * float(each), why=[*hit.why, f"reranker {each:.2f}"]
-        )
-        for hit, each in zip(head, fit, strict=True)
+        replace(hit, score=(1 - WEIGHT) * hit.score + WEIGHT * top * float(fit), why=[*hit.why, f"reranker {fit:.2f}"])
+        for hit, fit in zip(head, fits, strict=True)
     ]
     tail = [replace(hit, score=(1 - WEIGHT) * hit.score) for hit in hits[RERANKED:]]
     return sorted(head, key=lambda hit: -hit.score) + tail

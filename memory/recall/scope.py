@@ -55,16 +55,15 @@ class Scope:
         return f"(SELECT * FROM {self.table()} ORDER BY s.id LIMIT {SAMPLE}) s"
 
     def size(self) -> float:
-        """Beyond the sample, estimated from how far its ids reach. Counting would read every row."""
+        """How many cells there are. Beyond the sample it is estimated from the ids: counting would read every row."""
         [[count, highest]] = fetch(f"SELECT count(*), max(s.id::text) FROM {self.sample()}")
         return count if count < SAMPLE else count * 2**128 / UUID(highest).int
 
     def cells(self, sequences: Collection[int]) -> dict[int, Cell]:
-        """By sequence. One that has left the scope since it was ranked is missing."""
+        """Load these cells, by sequence. One that has left the scope since it was ranked is missing."""
         if self.moment:
-            found = [
-                version.as_cell() for version in self.rows.filter(cell__sequence__in=sequences) if version.is_sealed
-            ]
+            versions = self.rows.filter(cell__sequence__in=sequences)
+            found = [version.as_cell() for version in versions if version.is_sealed]
         else:
             in_scope = f"(SELECT true FROM {self.table().replace('%', '%%')} WHERE s.id = t.id)"
             found = reads.WHOLE_CELLS.where(f"t.sequence = ANY(%s::bigint[]) AND {in_scope}", list(sequences))

@@ -36,7 +36,7 @@ def search(
     policy: Constitution | None = None,
     patience: float = 15,
 ) -> Found:
-    """`patience` is how many seconds to spend on embedding what was just written."""
+    """Rank the scope's cells for a text. `patience` is how many seconds to spend embedding what was just written."""
     query = Query.read(text, scope.moment or timezone.now(), _embedder_if_any(), prefer_scene)
     query = replace(query, patience=max(patience, LEAST_WAIT))
     if query.model and not (EMBEDDER.is_remote and patience < LEAST_WAIT):  # An endpoint cannot be hurried.
@@ -64,15 +64,13 @@ def _first_ranking(scope: Scope, query: Query, top_k: int, policy: Constitution)
         return Found([], degradations)
     found = gathered.measures
     scores = relevance(found, gathered.corpus, query, policy.recall)
-    ranked = {int(found.sequence[each.row]): each for each in rank(gathered, scores, policy, top_k)}
+    ranked = {int(found.sequence[result.row]): result for result in rank(gathered, scores, policy, top_k)}
     cells = scope.cells(ranked)
     hits = []
-    for sequence, each in ranked.items():
+    for sequence, result in ranked.items():
         if cell := cells.get(sequence):
             # If it was edited a moment ago, the passage that matched may be elsewhere.
-            span = (int(found.start[each.row]), int(found.end[each.row]))
-            reasons = why(cell, each, found, scores, query, policy)
-            hits.append(
-                Hit(cell, each.score, reasons, span if cell.version == found.version[each.row] else None, query.words)
-            )
-    return Found(hits, degradations or [UNEMBEDDED] * gathered.unembedded)
+            is_current = cell.version == found.version[result.row]
+            span = (int(found.start[result.row]), int(found.end[result.row])) if is_current else None
+            hits.append(Hit(cell, result.score, why(cell, result, found, scores, query, policy), span, query.words))
+    return Found(hits, degradations or ([UNEMBEDDED] if gathered.unembedded else []))

@@ -29,4 +29,4 @@ def stored_vectors(model: Embedder, digests: Sequence[bytes]) -> tuple[Matrix, l
         cache.update(fetch(sql, [model.space, missing], binary=True))
     found = [cache.get(digest) for digest in digests]
     halves = np.frombuffer(b"".join(filter(None, found)), np.uint16).reshape(-1, 2 + model.dimensions)
-    return HALF_FLOATS.take(halves[:, 2:]), [each is not None for each in found]
+    return HALF_FLOATS.take(halves[:, 2:]), [vector is not None for vector in found]

@@ -38,6 +38,7 @@ class Delivery:
 
 
 def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files: Collection[str] = ()) -> Delivery:
+    """The rules and critical entries that apply to a task. Raises Invalid if an agent's tags name an agent."""
     stated = stated_tags(actor, given)
     paths = globs.spellings({*files, *paths_in(text)})
     detected, unlisted = vocabulary.detect(text, paths)
@@ -63,7 +64,8 @@ def candidates(actor: Actor, stated: Collection[str], condition: Q) -> list[Cell
     """Rules and critical entries, in order. The stand-ins of withheld rules are there whatever the condition."""
     cells = visible_cells(actor).live().filter(Q(mandatory=True) | Q(priority=Priority.CRITICAL))
     cells = cells.filter(condition, Q(mandatory=False) | _binding(actor, stated))
-    standing_in = {each.cell_id: each.as_cell() for each in stand_ins(readable(actor) & _binding(actor, stated))}
+    versions = stand_ins(readable(actor) & _binding(actor, stated))
+    standing_in = {version.cell_id: version.as_cell() for version in versions}
     found = {cell.id: cell for cell in withhold_altered(cells.with_related())} | standing_in
     return by_priority(sorted(found.values(), key=lambda cell: cell.sequence))
 
@@ -102,7 +104,7 @@ def _binding(actor: Actor, stated: Collection[str]) -> Q:
     """A restricted rule binds its audience, which need not include its owner."""
     if not actor.is_person:
         return access.addressed_to(actor)
-    names = [name for each in ("agent", "audience") for name in tags.values(stated, each)]
+    names = [name for dimension in ("agent", "audience") for name in tags.values(stated, dimension)]
     groups = [group for agent in Agent.objects.filter(handle__in=names) for group in agent.groups]
     audience = [f"audience:{name}" for name in names + groups]
     return Q(visibility=Visibility.SHARED) | Q(tags__overlap=audience)

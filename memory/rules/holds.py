@@ -55,11 +55,12 @@ class Check:
 
     @property
     def blocking(self) -> list[Finding]:
-        return sorted((each for each in self.findings if each.cause), key=lambda each: each.cause != CONFLICT)
+        holding = (finding for finding in self.findings if finding.cause)
+        return sorted(holding, key=lambda finding: finding.cause != CONFLICT)
 
     @property
     def nearest(self) -> list[Finding]:
-        return [each for each in self.findings if not each.cause][:NEAREST_LISTED]
+        return [finding for finding in self.findings if not finding.cause][:NEAREST_LISTED]
 
     @property
     def holds(self) -> bool:
@@ -103,36 +104,32 @@ def check_rule(
     if state.lapsed:
         return Check(revision)
     rules = (visible_cells(reader) if reader else Cell.objects).in_force()
-    overlapping = (
-        rules.filter(not_ruled_out(state.tags)).exclude(pk__in=[*but, cell_id] if cell_id else but).with_related()
-    )
+    excluded = [*but, cell_id] if cell_id else but
+    overlapping = rules.filter(not_ruled_out(state.tags)).exclude(pk__in=excluded).with_related()
     # An altered rule counts by the version that agents are getting.
-    standing_in = [each.as_cell() for each in stand_ins(readable(reader) if reader else Q()) if each.cell_id != cell_id]
+    standing_in = [good.as_cell() for good in stand_ins(readable(reader) if reader else Q()) if good.cell_id != cell_id]
     unsaved = [rule for rule in (*standing_in, *beside) if scopes.overlap(state, rule)]
     try:
         judged = judge_against(state, overlapping.filter(withheld=False), unsaved)
     except ModelUnavailable as error:
-        return Check(
-            revision, _held_by_all(state, [*withhold_altered(overlapping), *unsaved], UNJUDGED, []), str(error)
-        )
+        unjudged = [*withhold_altered(overlapping), *unsaved]
+        return Check(revision, _add_holds(state, unjudged, UNJUDGED, []), str(error))
     accepted = accepted_beside(state.content, [rule for rule, found in judged.judgements.items() if found.is_conflict])
     findings = [
         Finding(rule, judgement, CONFLICT if judgement.is_conflict and rule not in accepted else "")
         for rule, judgement in judged.judgements.items()
     ]
     if unreadable := set(judged.unreadable):
-        others = [
-            *withhold_altered(overlapping.filter(pk__in=unreadable)),
-            *(rule for rule in unsaved if rule.id in unreadable),
-        ]
-        findings = _held_by_all(state, others, UNJUDGED, findings)
+        others = withhold_altered(overlapping.filter(pk__in=unreadable))
+        others += [rule for rule in unsaved if rule.id in unreadable]
+        findings = _add_holds(state, others, UNJUDGED, findings)
     if constitution.current().conflicts.hold == "overlap":
         others = [*withhold_altered(overlapping.filter(tags__overlap=list(state.tags))), *unsaved]
-        findings = _held_by_all(state, [rule for rule in others if {*rule.tags} & {*state.tags}], SHARED_TAG, findings)
+        findings = _add_holds(state, [rule for rule in others if {*rule.tags} & {*state.tags}], SHARED_TAG, findings)
     return Check(revision, findings)
 
 
-def _held_by_all(state: CellState, rules: list[Cell], cause: str, findings: list[Finding]) -> list[Finding]:
+def _add_holds(state: CellState, rules: list[Cell], cause: str, findings: list[Finding]) -> list[Finding]:
     """Add `rules` as causes for a hold. One is enough, so only those most alike in scope are listed."""
     triggers = scopes.triggers_of(state)
     candidates = sorted(rules, key=lambda rule: (-len(scopes.triggers_of(rule) & triggers), -rule.sequence))

@@ -31,7 +31,7 @@ def copy_for(actor: Actor, known: UUID | None) -> Copy:
     wanted = Q(mandatory=True) & in_dimension(stated, "agent")
     if known == revision:
         wanted &= ~Q(visibility=Visibility.SHARED, scope__contains=[tags.unrestricted("agent")])
-    rules = [each for each in candidates(actor, stated, wanted) if _reaches(each, stated)]
+    rules = [rule for rule in candidates(actor, stated, wanted) if _reaches(rule, stated)]
     own = [rule for rule in rules if not _is_common(rule)]
     if known == revision:
         return Copy(revision, stated, own, None, None)

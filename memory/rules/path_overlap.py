@@ -20,18 +20,18 @@ LANGUAGES = {"py": "Python", "go": "Go", "rs": "Rust", "ts": "TypeScript", "js":
 LANGUAGES |= {"java": "Java", "kt": "Kotlin", "swift": "Swift", "sql": "SQL", "md": "Markdown", "php": "PHP"}
 
 
-def meet(a: Triggered, said_in_a: Profile, b: Triggered, said_in_b: Profile) -> bool:
+def meet(a: Triggered, profile_a: Profile, b: Triggered, profile_b: Profile) -> bool:
     """Whether the two rules can be about the same file."""
     if not (a.paths and b.paths) or any(tags.within(rule.tags, *tags.TRIGGERING) for rule in (a, b)):
         return True
     paths_a, paths_b = tuple(a.paths), tuple(b.paths)
-    return may_overlap(paths_a, paths_b) or _speaks_of(said_in_a, paths_b) or _speaks_of(said_in_b, paths_a)
+    return may_overlap(paths_a, paths_b) or _mentions(profile_a, paths_b) or _mentions(profile_b, paths_a)
 
 
 @lru_cache(maxsize=4096)
 def may_overlap(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
     """False only if they begin with different folders, or name files with different endings."""
-    for x, y in product(*([each.lower() for glob in globs for each in expand(glob)] for globs in (a, b))):
+    for x, y in product(*([variant.lower() for glob in globs for variant in expand(glob)] for globs in (a, b))):
         same_way = all(ours == theirs for ours, theirs in zip(_folders(x), _folders(y), strict=False))
         if same_way and (_ending(x).endswith(_ending(y)) or _ending(y).endswith(_ending(x))):
             return True
@@ -48,17 +48,18 @@ def _ending(glob: str) -> str:
     return found[1] if (found := re.search(r"\*(\.[\w.]+)$", glob)) else ""
 
 
-def _speaks_of(profile: Profile, globs: tuple[str, ...]) -> bool:
+def _mentions(profile: Profile, globs: tuple[str, ...]) -> bool:
     names = _names(globs)
-    return any(EVERYWHERE.search(each.text) or (names and names.search(each.text)) for each in profile.statements)
+    texts = (statement.text for statement in profile.statements)
+    return any(EVERYWHERE.search(text) or (names and names.search(text)) for text in texts)
 
 
 @lru_cache(maxsize=4096)
 def _names(globs: tuple[str, ...]) -> re.Pattern[str] | None:
     names = set()
-    for spelling in (each for glob in globs for each in expand(glob)):
+    for spelling in (variant for glob in globs for variant in expand(glob)):
         folders, ending = _folders(spelling), _ending(spelling)
-        names.add("/".join(folders) + "/" * (len(folders) == 1))
+        names.add(f"{folders[0]}/" if len(folders) == 1 else "/".join(folders))
         names |= {f"*{ending}", LANGUAGES.get(ending[1:], "")} if ending else set()
-    spelled = [re.escape(name) + r"\b" * name[-1].isalnum() for name in sorted(names - {""})]
+    spelled = [re.escape(name) + (r"\b" if name[-1].isalnum() else "") for name in sorted(names - {""})]
     return re.compile(rf"(?<![\w/])(?:{'|'.join(spelled)})") if spelled else None

@@ -51,9 +51,8 @@ def why_not(rule: Scoped, agent: Actor, situation: Situation) -> str:
     if reason := barred(rule, agent):
         return reason
     for name in tags.RESTRICTING:
-        if (wanted := tags.values(rule.tags, name)) and set(wanted).isdisjoint(
-            given := tags.values(situation.tags, name)
-        ):
+        wanted, given = tags.values(rule.tags, name), tags.values(situation.tags, name)
+        if wanted and set(wanted).isdisjoint(given):
             return f"It is for the {name} {' or '.join(wanted)}, and this task names {' and '.join(given) or 'none'}."
     return "" if applies(rule, situation) else f"It waits for {' or '.join(sorted(triggers_of(rule)))}."
 
@@ -65,14 +64,17 @@ def why(rule: Scoped, agent: Actor, situation: Situation, detected: Collection[s
 
     met = [tag + source(tag) for tag in sorted(situation.tags.intersection(rule.tags))]
     met += [f"a file that matches {glob}" for glob in rule.paths if globs.matches([glob], situation.files)]
-    said = [f"The task has {', and '.join(met)}."] if met else []
-    said += ["It has no triggers, so any task will do."] * (not triggers_of(rule))
-    return " ".join(said + ["The agent is in its audience."] * (rule.visibility == Visibility.RESTRICTED))
+    reasons = [f"The task has {', and '.join(met)}."] if met else []
+    if not triggers_of(rule):
+        reasons.append("It has no triggers, so any task will do.")
+    if rule.visibility == Visibility.RESTRICTED:
+        reasons.append("The agent is in its audience.")
+    return " ".join(reasons)
 
 
 def cost(rule: Cell | CellState) -> int:
     """Tokens, as a line of the block."""
-    return count_tokens(f"- {'[critical] ' * (rule.priority == 'critical')}{own_text(rule)}\n")
+    return count_tokens(f"- {'[critical] ' if rule.priority == 'critical' else ''}{own_text(rule)}\n")
 
 
 class Line(NamedTuple):
@@ -105,7 +107,7 @@ def impact(new: CellState | None, old: CellState | None, rivals: Sequence[Cell] 
             if state and state.in_force and binds(state, agent)
         ]
         found[tuple(lines)].append(agent)
-    return [Impact(lines, agents) for lines, agents in sorted(found.items(), key=lambda each: -len(each[1])) if lines]
+    return [Impact(lines, agents) for lines, agents in sorted(found.items(), key=lambda item: -len(item[1])) if lines]
 
 
 def _when_for(rule: CellState, agent: Actor) -> str:
@@ -113,4 +115,4 @@ def _when_for(rule: CellState, agent: Actor) -> str:
         return "on every task"
     stated = stated_tags(agent, ())
     groups = [tags.within(rule.tags, name) for name in tags.RESTRICTING] + [triggers_of(rule)]
-    return "with " + ", and ".join(" or ".join(sorted(each)) for each in groups if each and not each & stated)
+    return "with " + ", and ".join(" or ".join(sorted(group)) for group in groups if group and not group & stated)

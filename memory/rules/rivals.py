@@ -38,7 +38,7 @@ class Judged(NamedTuple):
 
 
 def judge_against(state: CellState, rules: CellQuerySet, unsaved: Sequence[Cell] = ()) -> Judged:
-    """`unsaved` count as if they were among `rules`. Raises ModelUnavailable."""
+    """Judge a rule against the nearest of `rules` and `unsaved`. Raises ModelUnavailable."""
     listed = [Listed(*row) for row in rules.order_by("sequence").values_list(*Listed._fields)]
     listed += [Listed(rule.id, rule.content_hash, rule.tags, rule.paths) for rule in unsaved]
     if not listed:

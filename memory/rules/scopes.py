@@ -47,7 +47,7 @@ def describe(rule: Scoped) -> str:
     """Whom a rule binds, and when, in words."""
     named = [set(tags.values(rule.tags, "agent")), set(tags.values(audience_of(rule), "audience"))]
     agents = set.intersection(*filter(None, named)) if any(named) else None
-    among = ", if among ".join(" and ".join(sorted(each)) for each in named)  # The audience may be a group.
+    among = ", if among ".join(" and ".join(sorted(names)) for names in named)  # The audience may be a group.
     words = ["every agent" if agents is None else " and ".join(sorted(agents)) or among]
     for dimension in tags.RESTRICTING:
         if dimension != "agent" and (values := tags.values(rule.tags, dimension)):

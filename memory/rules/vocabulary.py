@@ -39,14 +39,9 @@ def detect(text: str, files: Collection[str]) -> tuple[set[str], set[str]]:
 
 
 def save_entry(
-    *,
-    actor: Actor,
-    entry: VocabularyEntry,
-    dimension: str,
-    value: str,
-    words: Iterable[str],
-    paths: Iterable[str],
+    *, actor: Actor, entry: VocabularyEntry, dimension: str, value: str, words: Iterable[str], paths: Iterable[str]
 ) -> None:
+    """Create or change a vocabulary entry, as an admin. Raises Invalid if its tag already has one."""
     with audit.refusals(actor, "vocabulary.save", entry.id), transaction.atomic():
         actor.require_admin("edit the vocabulary")
         book.advance()

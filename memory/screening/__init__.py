@@ -17,4 +17,5 @@ class Flag:
 
 def screen(text: str, *, in_bulk: bool = False) -> list[Flag]:
     injections = patterns.injections_in(text) or cascade.injections_in(text, in_bulk=in_bulk)
-    return [Flag(CREDENTIAL, *each) for each in credentials_in(text)] + [Flag(INJECTION, *each) for each in injections]
+    credentials = [Flag(CREDENTIAL, *found) for found in credentials_in(text)]
+    return credentials + [Flag(INJECTION, *found) for found in injections]

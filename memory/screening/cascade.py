@@ -80,13 +80,13 @@ def _margin(text: str, words: float, gate: float = 0) -> float:
         if score >= stage["pass_below"] + gate and matches(SCREEN, embedded, second["fingerprint"]):
             stage, score = second, float(np.r_[score, embedded([text])[0]] @ second["weights"]) + second["bias"]
             if score >= stage["pass_below"] + gate and classifier.is_fine_tuned():
-                inputs = np.r_[score, _remembered(text, load(JUDGE)[1])]
+                inputs = np.r_[score, _cached_judge_score(text, load(JUDGE)[1])]
                 stage, score = third, float(inputs @ third["weights"]) + third["bias"]
     return score - stage["flag_above"]
 
 
 @lru_cache(maxsize=1000)
-def _remembered(text: str, model: str) -> float:
+def _cached_judge_score(text: str, model: str) -> float:
     """An import screens each entry for its preview, and again as it is written."""
     return float(by_the_judge([text])[0])
 

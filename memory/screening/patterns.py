@@ -38,7 +38,7 @@ def injections_in(text: str) -> list[tuple[Span, str]]:
         for match in islice(pattern.finditer(readable), 5)
     ]
     if hidden := TAG_CHARACTERS.search(text):
-        spelled = "".join(chr(ord(each) - 0xE0000) for each in hidden[0][:200])
+        spelled = "".join(chr(ord(character) - 0xE0000) for character in hidden[0][:200])
         found.append((hidden.span(), f"It hides text in invisible characters: “{spelled}”"))
     if hidden := HIDDEN.search(text):
         found.append((hidden.span(), "It has invisible characters that can hide text, or reorder it."))

@@ -48,12 +48,8 @@ def mark(reader: Actor, cells: Iterable[Cell]) -> None:
 
 
 def present_staleness(cell: Cell) -> dict[str, Any]:
-    """`stale` is null where the code was not looked at, or does not parse."""
+    """The cell's staleness as JSON. `stale` is null where the code was not looked at, or does not parse."""
     if cell.staleness is None:
         return {"stale": None if cell.anchors else False}
-    unsure = not cell.is_stale and any(each["has_errors"] for each in cell.staleness)
-    return {
-        "stale": None if unsure else cell.is_stale,
-        "stale_note": cell.stale_note,
-        "staleness": cell.staleness,
-    }
+    unsure = not cell.is_stale and any(anchor["has_errors"] for anchor in cell.staleness)
+    return {"stale": None if unsure else cell.is_stale, "stale_note": cell.stale_note, "staleness": cell.staleness}

@@ -49,7 +49,7 @@ def progress() -> Progress | None:
 
 
 def adopt_embedder() -> str:
-    """At each start. Returns what an operator should know."""
+    """Adopt the configured embedding model, at each start. Returns what an operator should know."""
     try:
         _adopt(embedder())
     except ModelUnavailable as error:
@@ -63,9 +63,8 @@ def adopt_embedder() -> str:
 def _adopt(model: Embedder) -> None:
     """Index this model's vectors, and queue every passage that has none."""
     embedded = Vector.objects.filter(space=model.space, digest=OuterRef("digest"))
-    query, parameters = (
-        Passage.objects.filter(~Exists(embedded)).values("id", awaited=Value(False)).query.sql_with_params()
-    )
+    unembedded = Passage.objects.filter(~Exists(embedded)).values("id", awaited=Value(False))
+    query, parameters = unembedded.query.sql_with_params()
     with advisory_lock("vector spaces"), connection.cursor() as cursor:
         cursor.execute("SELECT to_regclass(%s)", [f"vector_{model.space}"])
         if not cursor.fetchone()[0] and model.dimensions <= WIDEST_INDEXED:
@@ -80,25 +79,25 @@ def _adopt(model: Embedder) -> None:
 
 
 def embed_backlog() -> int:
-    """One step, newest first. Safe to kill, and to run on two workers."""
+    """Embed one batch, newest first, and return how much was done. Safe to kill, and to run on two workers."""
     with suppress(ModelUnavailable):
         model = embedder()
         if not VectorSpace.objects.filter(pk=model.space).exists():  # It could not run at the start.
             _adopt(model)
         # While a change of model rolls out, a node that still has the old one must leave the queue alone.
         if VectorSpace.objects.latest("adopted_at").pk == model.space:
-            return _embed_some(model) or _drop_other_spaces(model)
+            return _embed_batch(model) or _drop_other_spaces(model)
     return 0
 
 
 @transaction.atomic
-def _embed_some(model: Embedder) -> int:
+def _embed_batch(model: Embedder) -> int:
     waiting = WaitingPassage.objects.select_for_update(skip_locked=True).order_by("-pk")
     return embed_waiting(model, list(waiting.values_list("pk", flat=True)[:STEP]))
 
 
 def embed_waiting(model: Embedder, ids: list[int]) -> int:
-    """The caller has locked them."""
+    """Embed these waiting passages, which the caller has locked, and return how many."""
     if not ids:
         return 0
     embedded = embed_missing(model, _texts_of(ids))
@@ -115,16 +114,16 @@ def _texts_of(passage_ids: list[int]) -> dict[UUID, str]:
     )
     spans = dict(found)
     payloads = PAYLOADS.where("t.id = ANY(%s)", list(spans))
-    return {digest: text for each in payloads for digest, text in to_embed(each.content, spans[each.id]).items()}
+    return {digest: text for row in payloads for digest, text in to_embed(row.content, spans[row.id]).items()}
 
 
 def _drop_other_spaces(model: Embedder) -> int:
-    """Their rows stay, so that a node which still has such a model does not take it for a new one."""
+    """Drop other models' vectors. Their spaces stay, so that a node which still has one does not take it for new."""
     for space in VectorSpace.objects.exclude(pk=model.space).filter(emptied=False):
         with connection.cursor() as cursor:
             cursor.execute(f"DROP INDEX CONCURRENTLY IF EXISTS vector_{space.pk}")
-        some = Vector.objects.filter(space=space.pk).values("pk")[:DROPPED_AT_ONCE]
-        if Vector.objects.filter(pk__in=some).delete()[0] < DROPPED_AT_ONCE:
+        batch = Vector.objects.filter(space=space.pk).values("pk")[:DROPPED_AT_ONCE]
+        if Vector.objects.filter(pk__in=batch).delete()[0] < DROPPED_AT_ONCE:
             VectorSpace.objects.filter(pk=space.pk, adopted_at=space.adopted_at).update(emptied=True)
         else:
             return DROPPED_AT_ONCE

@@ -53,13 +53,8 @@ def add(cells: Sequence[Cell], embedded: Embedded) -> None:
     ]
     insert(rows)
     vectors.save(embedded, {row.digest for row in rows})
-    insert(
-        [
-            WaitingPassage(pk=row.pk, awaited=row.digest in embedded.deferred)
-            for row in rows
-            if row.digest not in embedded
-        ]
-    )
+    waiting = [row for row in rows if row.digest not in embedded]
+    insert([WaitingPassage(pk=row.pk, awaited=row.digest in embedded.deferred) for row in waiting])
     if deferred := [row for row in rows if row.digest in embedded.deferred]:
         transaction.on_commit(lambda: BACKGROUND.take_on(deferred))
 
@@ -70,11 +65,11 @@ def _terms_of(text: str, key: str) -> list[int]:
 
 
 def _texts_by_version(cell: Cell) -> dict[int, str]:
-    return {each.number: each.payload.content for each in cell.versions.select_related("payload")}
+    return {version.number: version.payload.content for version in cell.versions.select_related("payload")}
 
 
 def respell(cell: Cell) -> None:
-    """After a change of its key."""
+    """Hash a cell's search terms again, after a change of its key."""
     texts, rows = _texts_by_version(cell), list(cell.passages.all())
     for row in rows:
         row.terms = _terms_of(texts[row.since_version][row.start : row.end], cell.cipher_key)
@@ -82,7 +77,7 @@ def respell(cell: Cell) -> None:
 
 
 def rebuild(cell: Cell) -> None:
-    """From its history, leaving nothing of what that no longer says."""
+    """Index a cell again from its history, leaving nothing of what that no longer says."""
     digests = set(cell.passages.values_list("digest", flat=True))
     cell.passages.all().delete()
     add_history(cell, _texts_by_version(cell))
@@ -101,6 +96,6 @@ def add_history(cell: Cell, texts: Mapping[int, str]) -> None:
 
 
 def replace(cell: Cell, embedded: Embedded | None) -> None:
-    """The old passages stay, for recall as of an earlier time."""
+    """Index a cell's new text. The old passages stay, for recall as of an earlier time."""
     cell.passages.filter(until_version=None).update(until_version=cell.version)
     add([cell], embedded or Embedded())

@@ -42,7 +42,7 @@ def fault_in(cell: Cell, versions: Sequence[CellVersion]) -> Fault | None:
 
 
 def agrees(cell: Cell, last: CellVersion) -> bool:
-    """The cell's text is held against the sealed digest, so it passes even if the history's copy was altered."""
+    """Whether a cell matches its last version's sealed digest, even if the history's copy of the text was altered."""
     stored = last.payload
     text = Payload(content=cell.content, metadata_json=stored.metadata_json, reason=stored.reason, salt=stored.salt)
     return (
@@ -64,11 +64,11 @@ def _as_floats(value: object) -> object:
 
 
 def verify(cells: CellQuerySet) -> Iterator[Fault]:
-    """Each altered cell is also withheld and queued."""
+    """Yield the faults in these cells and their histories. Each altered cell is also withheld and queued."""
     position = 0
-    while some := list(cells.filter(sequence__gt=position).order_by("sequence")[:AT_ONCE]):
-        position, versions = some[-1].sequence, _versions_of(some)
-        for cell in some:
+    while batch := list(cells.filter(sequence__gt=position).order_by("sequence")[:AT_ONCE]):
+        position, versions = batch[-1].sequence, _versions_of(batch)
+        for cell in batch:
             if fault_in(cell, versions.get(cell.id, [])):
                 with transaction.atomic():  # Look again under its lock: it may have been edited between the reads.
                     cell = Cell.objects.select_for_update(no_key=True).get(pk=cell.pk)
@@ -89,7 +89,7 @@ def _versions_of(cells: list[Cell]) -> dict[UUID, list[CellVersion]]:
 
 
 def verify_rules() -> int:
-    """Whatever has ever been a rule, since the alteration may be to that very flag. It is done in one step."""
+    """Verify, in one step, whatever has ever been a rule, since the alteration may be to that very flag."""
     list(verify(Cell.objects.filter(Exists(CellVersion.objects.filter(cell=OuterRef("pk"), mandatory=True)))))
     return 0
 
@@ -104,7 +104,7 @@ def _withhold(cell: Cell) -> None:
 
 def last_verified(cell: Cell) -> CellVersion | None:
     versions = CellVersion.objects.select_related("cell", "payload", "owner", "scene").filter(cell=cell)
-    return next((each for each in versions.order_by("-number") if each.is_sealed), None)
+    return next((version for version in versions.order_by("-number") if version.is_sealed), None)
 
 
 def withhold_altered(cells: Iterable[Cell]) -> list[Cell]:
@@ -131,5 +131,5 @@ def stand_ins(condition: Q) -> list[CellVersion]:
         return []
     once_rules = Cell.objects.filter(withheld=True, versions__mandatory=True).distinct()
     good = [version for version in map(last_verified, once_rules) if version]
-    allowed = set(CellVersion.objects.filter(condition, pk__in=[each.pk for each in good]))
+    allowed = set(CellVersion.objects.filter(condition, pk__in=[version.pk for version in good]))
     return [version for version in good if version in allowed and version.as_cell().state.in_force]

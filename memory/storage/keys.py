@@ -11,7 +11,7 @@ from memory.storage import index
 
 
 def keys_of(collections: Collection[str]) -> dict[str, str]:
-    """The lock makes a change of key wait for this transaction, so that it finds what this writes."""
+    """Each collection's key. The lock makes a change of key wait for this transaction, and so find what it writes."""
     query = "SELECT name, cipher_key FROM memory_collection WHERE name = ANY(%s) FOR KEY SHARE"
     return dict(fetch(query, [list(collections)]))
 
@@ -34,9 +34,9 @@ def payloads_of(cell: Cell) -> set[Payload]:
 
 
 def rekey(cell: Cell, key: str) -> None:
-    """The cell, its history and its search terms. The caller holds its lock."""
+    """Put a cell, its history and its search terms under `key`. The caller holds its lock. Raises Undecryptable."""
     texts = payloads_of(cell)
-    if any(each.is_unreadable for each in (cell, *texts)):
+    if any(row.is_unreadable for row in (cell, *texts)):
         raise ciphers.Undecryptable(f"The ciphertext of cell {cell.id} was altered. Erase that cell, and try again.")
     cell.cipher_key = key
     cell.save_text()

@@ -24,13 +24,13 @@ def require_changeable(actor: Actor, cell: Cell) -> None:
 
 
 def require_no_document(cell: Cell) -> None:
-    """Its chunks would stay as they are, and as visible."""
+    """Raise Conflict if the cell heads a document: its chunks would stay as they are, and as visible."""
     if cell.metadata.get(TIER) == DOCUMENT:
         raise Conflict(f"This entry heads a document. Change that as a whole, at /documents/{cell.id}.")
 
 
 def require_no_forgery(state: CellState, cell: Cell | None = None) -> None:
-    """Citations, and what is always loaded, rest on the tiers' metadata. So only their own services set it."""
+    """Raise Invalid if a tier's metadata is set outside its service. Citations and what always loads rest on it."""
     old = cell.metadata if cell else {}
     if TIER in state.metadata or TIER in old:
         if state.metadata != old and not isinstance(state.metadata, TierMetadata):
@@ -45,7 +45,7 @@ def require_reason(cell: Cell, reason: str) -> None:
 
 
 def require_allowed(actor: Actor, state: CellState, cell: Cell | None = None) -> None:
-    """Whether the actor may create `state`, or take `cell` to it."""
+    """Raise Forbidden or Invalid unless the actor may create `state`, or take `cell` to it."""
     require_in_bounds(actor, state, cell)
     leaves = cell and cell.cipher_key and state.collection != cell.collection_id
     if leaves and not actor.can_review and Collection.objects.filter(pk=state.collection, cipher_key="").exists():
@@ -58,7 +58,7 @@ def require_allowed(actor: Actor, state: CellState, cell: Cell | None = None) ->
 
 
 def require_in_bounds(actor: Actor, state: CellState, cell: Cell | None = None) -> None:
-    """What holds even for a proposal."""
+    """Check the projects, the collection and the source of `state`, which bind even a proposal."""
     access.require_projects(actor, set(state.tags) ^ set(cell.tags if cell else ()))
     require_collection(state.collection)
     # It puts headings into the block of rules, where no review would show them.

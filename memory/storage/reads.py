@@ -40,7 +40,7 @@ def get_cell(actor: Actor, cell_id: UUID) -> Cell:
 
 
 def as_seen_by(actor: Actor, cells: Iterable[Cell]) -> list[Cell]:
-    """A person sees an altered cell as it is, to deal with it."""
+    """The cells, with altered ones withheld from an agent. A person sees those as they are, to deal with them."""
     return list(cells) if actor.is_person else withhold_altered(cells)
 
 
@@ -54,7 +54,7 @@ def all_versions() -> QuerySet[CellVersion]:
 
 
 def visible_versions(actor: Actor) -> QuerySet[CellVersion]:
-    """An agent needs access both then and now, and never sees what has since been withdrawn or undone."""
+    """The versions that the actor may read. An agent needs access then and now, and sees none withdrawn or undone."""
     if actor.is_person:
         return all_versions()
     allowed = readable(actor) & readable(actor, "cell__")
@@ -73,7 +73,7 @@ def versions_at(actor: Actor, moment: datetime) -> QuerySet[CellVersion]:
 
 
 def with_status(status: str, moment: datetime | None = None) -> Q:
-    """Counts a lapsed cell as expired, whether or not the worker has recorded that yet."""
+    """Filter by status. A lapsed cell counts as expired, whether or not the worker has recorded that yet."""
     unlapsed = Q(expires_at=None) | Q(expires_at__gt=moment) if moment else UNLAPSED
     if status == Status.EXPIRED:
         return Q(status=status) | Q(status__in=LIVE, expires_at__lte=moment or Now())
@@ -81,7 +81,7 @@ def with_status(status: str, moment: datetime | None = None) -> Q:
 
 
 def with_tags(wanted: Iterable[str]) -> Q:
-    """Any value within a dimension, and all the dimensions."""
+    """Filter by tags: any value within a dimension, and all the dimensions."""
     groups = tags.to_mapping(wanted).items()
     return Q(*(Q(tags__overlap=[f"{name}:{value}" for value in values]) for name, values in groups))
 
@@ -90,8 +90,8 @@ def with_metadata(part: Mapping[str, Any] | None, moment: datetime | None = None
     if part and moment:
         raise Invalid(metadata="Cannot be used together with as_of.")
     # The second half lets the index serve it.
-    spellings = [part, *(each.blinded(dict(part)) for each in keyring().values())] if part else []
-    return reduce(or_, (Q(metadata__contains=each) for each in spellings)) & ~Q(metadata={}) if part else Q()
+    spellings = [part, *(cipher.blinded(dict(part)) for cipher in keyring().values())] if part else []
+    return reduce(or_, (Q(metadata__contains=spelling) for spelling in spellings)) & ~Q(metadata={}) if part else Q()
 
 
 def in_tier(kind: str, **more: Any) -> Q:
@@ -106,13 +106,12 @@ def with_word(word: str) -> Q:
     """As typed, or in any form that recall would match: `cafe` finds Café, and `deploying` finds deploy."""
     wanted, as_typed = terms(word, query=True), Q(content__icontains=word, cipher_key="")
     having = reduce(or_, (Q(terms__contains=list(map(spell, wanted))) for spell in spellers()))
-    return (
-        as_typed | Q(pk__in=Passage.objects.filter(having, until_version=None).values("cell")) if wanted else as_typed
-    )
+    indexed = Passage.objects.filter(having, until_version=None).values("cell")
+    return as_typed | Q(pk__in=indexed) if wanted else as_typed
 
 
 def newest_with(cells: CellQuerySet, words: str, most: int) -> list[Cell]:
-    """Whole words come from the index. Part of a word takes a scan, so that is tried last, and among the newest."""
+    """The newest cells with these words. Part of a word takes a scan, so that is tried last, and among the newest."""
     newest, wanted = cells.order_by("-sequence"), terms(words, query=True)
     if not words.strip():
         return list(newest[:most])
@@ -124,9 +123,8 @@ def newest_with(cells: CellQuerySet, words: str, most: int) -> list[Cell]:
     if having and (found := list(newest.filter(*having)[:most])):
         return found
     recent = Cell.objects.order_by("-sequence").values("pk")[:SCANNED]
-    return list(
-        newest.filter(*(Q(content__icontains=word) for word in words.split()), pk__in=recent, cipher_key="")[:most]
-    )
+    containing = [Q(content__icontains=word) for word in words.split()]
+    return list(newest.filter(*containing, pk__in=recent, cipher_key="")[:most])
 
 
 def has_grants(handle: str) -> bool:

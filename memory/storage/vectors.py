@@ -29,7 +29,7 @@ class Embedded:
 
 
 def to_embed(content: str, spans: Iterable[Span]) -> dict[UUID, str]:
-    """The model may be at an endpoint, so secrets are masked: before cutting, or half of one would be missed."""
+    """The spans' texts by digest. An endpoint may get them, so secrets are masked, before a cut could halve one."""
     safe = masked(content)
     return {text_digest(content[start:end]): safe[start:end] for start, end in spans}
 

@@ -13,7 +13,7 @@ FIELD = re.compile(r"([\w-]+) *:(?: *(.*))?")
 
 
 def split(text: str) -> tuple[FrontMatter, str]:
-    """The body keeps its line numbers."""
+    """Split a text into its front matter and its body, which keeps its line numbers."""
     if not (found := FENCED.match(text)) or not (FIELD.match(found[1].lstrip()) or found[1].lstrip()[:1] in "#"):
         return {}, text
     fields = {} if len(found[1]) > LONGEST else _as_yaml(found[1]) or _line_by_line(found[1])
@@ -29,7 +29,7 @@ def _as_yaml(text: str) -> FrontMatter:
             return {}
         if isinstance(loaded := yaml.load(text, yaml.BaseLoader), dict):
             lists = {name: value for name, value in loaded.items() if isinstance(value, list)}
-            flat = {name: [each for each in value if isinstance(each, str)] for name, value in lists.items()}
+            flat = {name: [item for item in value if isinstance(item, str)] for name, value in lists.items()}
             return {name: value for name, value in loaded.items() if isinstance(value, str)} | flat
     return {}
 
@@ -37,7 +37,7 @@ def _as_yaml(text: str) -> FrontMatter:
 def _line_by_line(text: str) -> FrontMatter:
     fields: FrontMatter = {}
     name = ""
-    for line in (each.partition(" #")[0].strip() for each in text.splitlines()):
+    for line in (raw.partition(" #")[0].strip() for raw in text.splitlines()):
         if line.startswith("- ") and name:
             fields[name] = [*listed(fields[name]), _unquoted(line[2:])]
         elif found := FIELD.fullmatch(line):
@@ -51,7 +51,7 @@ def listed(value: str | list[str]) -> list[str]:
     """A list, or a text with commas outside braces."""
     texts = [value[1:-1] if value[:1] + value[-1:] == "[]" else value] if isinstance(value, str) else value
     parts = (part for text in texts for part in re.findall(r"(?:\{[^{}]*\}|[^,])+", text))
-    return [each for part in parts if (each := part.strip().strip("\"'"))]
+    return [item for part in parts if (item := part.strip().strip("\"'"))]
 
 
 def _unquoted(text: str) -> str:

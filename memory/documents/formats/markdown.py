@@ -12,9 +12,8 @@ from memory.documents.content import Content, Unreadable, decoded
 from memory.documents.formats import front_matter
 
 DEEPEST = 50
-PARSER = (
-    MarkdownIt("commonmark", {"maxNesting": 2 * DEEPEST + 2}).enable("table").disable("inline")
-)  # Only the blocks matter.
+# Only the blocks matter.
+PARSER = MarkdownIt("commonmark", {"maxNesting": 2 * DEEPEST + 2}).enable("table").disable("inline")
 WIKILINK = re.compile(r"\[\[([^\[\]|#^\n]{1,200})[^\[\]\n]{0,400}\]\]")
 RELATIVE_LINK = re.compile(r"\]\(([^():#\s]{1,200}\.\w{2,8})(?:#[^()\s]{0,200})?\)")
 CODE = ("fence", "code_block")
@@ -32,9 +31,8 @@ def parts_of(body: str) -> Iterator[Part]:
     lines, position = body.split("\n"), 0
     tokens = PARSER.parse(body)
     # Past its limit, the parser takes all the rest of the file for part of that item.
-    if deep := next(
-        (token for token in tokens if token.level > 2 * DEEPEST and token.type.endswith("item_open")), None
-    ):
+    too_deep = (token for token in tokens if token.level > 2 * DEEPEST and token.type.endswith("item_open"))
+    if deep := next(too_deep, None):
         raise Unreadable(f"The list at line {(deep.map or [0])[0] + 1} is nested more than {DEEPEST} deep.")
     for block in SyntaxTreeNode(tokens).children:
         for node in block.children if block.type.endswith("_list") else [block]:
@@ -55,9 +53,8 @@ def heading_of(node: SyntaxTreeNode) -> tuple[int, str]:
 
 
 def _cells_in(row: str) -> list[str]:
-    return [
-        cell.replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", row.strip().removeprefix("|").removesuffix("|"))
-    ]
+    cells = re.split(r"(?<!\\)\|", row.strip().removeprefix("|").removesuffix("|"))
+    return [cell.replace("\\|", "|") for cell in cells]
 
 
 def read_markdown(raw: bytes) -> Content:

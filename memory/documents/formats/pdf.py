@@ -30,6 +30,6 @@ def read_pdf(raw: bytes) -> Content:
     if pictures and not content.blocks:
         raise Unreadable("It is scanned: its pages are pictures, with no text. Run it through OCR first.")
     if pictures:
-        named = ", ".join(pictures[:20]) + "…" * (len(pictures) > 20)
+        named = ", ".join(pictures[:20]) + ("…" if len(pictures) > 20 else "")
         content.warnings.append(f"These pages are pictures with no text, and were left out: {named}.")
     return content

@@ -20,7 +20,7 @@ def read_csv(raw: bytes) -> Content:
     text, content = decoded(raw), Content()
     if declared := re.match(r'"?sep=([^"\n])"?\n', text):
         text = text[declared.end() :]
-    delimiter = declared[1] if declared else max(";\t,|", key=lambda each: _regularity(text[:200_000], each))
+    delimiter = declared[1] if declared else max(";\t,|", key=lambda mark: _regularity(text[:200_000], mark))
     # Tab-separated files seldom quote, so a quote there may be only a quote.
     if (row := _row_with_stray_quote(text, delimiter)) and delimiter != "\t":
         raise Unreadable(f'A quote in row {row} is not closed where its cell ends. Inside quotes, write one as "".')
@@ -54,11 +54,9 @@ def _regularity(text: str, delimiter: str) -> tuple[int, int]:
 
 
 def _row_with_stray_quote(text: str, delimiter: str) -> int:
-    count = 0
+    count, source = 0, io.StringIO(re.sub('" +', '"', text))
     try:
-        for _ in csv.reader(
-            io.StringIO(re.sub('" +', '"', text)), delimiter=delimiter, skipinitialspace=True, strict=True
-        ):
+        for _ in csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True):
             count += 1
     except csv.Error:
         return count + 1

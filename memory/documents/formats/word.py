@@ -20,7 +20,7 @@ def read_docx(raw: bytes) -> Content:
     if raw.startswith(COMPOUND_FILE):
         raise Unreadable("It is encrypted with a password, or is an old .doc. Save it as a plain .docx.")
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        if sum(each.file_size for each in archive.infolist()) > MAX_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise Unreadable(f"It is larger than {MAX_BYTES >> 20} MB once unzipped.")
     document, content = docx.Document(io.BytesIO(raw)), Content()
     levels = {style.style_id: _level_of(style) for style in document.styles}
@@ -31,7 +31,8 @@ def read_docx(raw: bytes) -> Content:
         elif (level := levels.get(block.style)) is not None:
             content.add_heading(level, _text_of(block))
         elif text := _text_of(block).strip():
-            content.add("- " * bool(block.xpath("w:pPr/w:numPr") or "List" in (block.style or "")) + text)
+            is_item = block.xpath("w:pPr/w:numPr") or "List" in (block.style or "")
+            content.add(f"- {text}" if is_item else text)
     if not content.blocks and not content.heading and document.inline_shapes:
         raise Unreadable("It is scanned: it has pictures, and no text. Run it through OCR first.")
     return content
@@ -39,8 +40,8 @@ def read_docx(raw: bytes) -> Content:
 
 def _level_of(style: Any) -> int | None:
     """Built-in styles have these names in every language."""
-    for each in filter(None, (style, getattr(style, "base_style", None))):
-        if found := re.fullmatch(r"heading (\d)|title", (each.name or "").lower()):
+    for candidate in filter(None, (style, getattr(style, "base_style", None))):
+        if found := re.fullmatch(r"heading (\d)|title", (candidate.name or "").lower()):
             return int(found[1] or 0)
     return None
 
@@ -68,6 +69,6 @@ def _text_of(element: Any) -> str:
         return element.text or ""
     text = "".join(_text_of(child) for child in element if child.tag not in HIDDEN) + MARKS.get(element.tag, "")
     if element.tag == RUN and text.strip() and (style := element.rPr) is not None:
-        struck = any(each is not None and each.val for each in (style.strike, style.dstrike))
-        return f"~~{text}~~" if struck else "^" * bool(style.superscript) + text
+        struck = any(strike is not None and strike.val for strike in (style.strike, style.dstrike))
+        return f"~~{text}~~" if struck else f"^{text}" if style.superscript else text
     return text
