@@ -53,15 +53,11 @@ class CellView(KeyView):
         warnings += expectations.warnings(self.actor, outcome, self.expected)
         if outcome.review_id:
             url = absolute_url(self.request, reverse("review", args=[outcome.review_id]))
-            reply |= {
-                "review_id": outcome.review_id,
-                "review_status": outcome.review_status,
-                "review_url": url,
-            }
+            reply |= {"review_id": outcome.review_id, "review_status": outcome.review_status, "review_url": url}
         if check := outcome.check:
             for name, findings in (("conflicts", check.blocking), ("nearest", check.nearest)):
-                reply[name] = [present_finding(each) for each in findings]
-        return reply | {name: said for name, said in [("message", outcome.message), ("warnings", warnings)] if said}
+                reply[name] = [present_finding(finding) for finding in findings]
+        return reply | {name: value for name, value in [("message", outcome.message), ("warnings", warnings)] if value}
 
     def written(self, outcome: Outcome) -> Response:
         return Response(self.present(outcome), 201 if outcome.name in STORED else 200)
@@ -142,7 +138,7 @@ class CellBatch(CellView):
         """Write up to 500 cells. Each gets its own outcome or error, in order."""
         items = self.read(inputs.Batch)["cells"]
         drafts = [self.draft(item) for item in items]
-        written = iter(write_cells(actor=self.actor, drafts=[each for each in drafts if isinstance(each, Draft)]))
+        written = iter(write_cells(actor=self.actor, drafts=[draft for draft in drafts if isinstance(draft, Draft)]))
         results = []
         for item, draft in zip(items, drafts, strict=True):
             result = next(written) if isinstance(draft, Draft) else draft
@@ -194,13 +190,11 @@ class Versions(CellView):
         """List a cell's versions, oldest first. Agents see those that were active and visible to them."""
         query, actor = self.read_query(PageQuery), self.viewpoint
         versions = reads.visible_versions(actor).filter(cell=reads.get_cell(actor, id))
-        return page(
-            request,
-            query,
-            versions,
-            ("number",),
-            lambda each: present_version(each) if actor.is_person or each.is_sealed else None,
-        )
+
+        def present(version: CellVersion) -> dict[str, Any] | None:
+            return present_version(version) if actor.is_person or version.is_sealed else None
+
+        return page(request, query, versions, ("number",), present)
 
 
 class Proposals(CellView):

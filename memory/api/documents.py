@@ -83,10 +83,10 @@ class DocumentText(Document):
 
 
 class DocumentView(KeyView):
-    def done(self, done: writes.Ingested) -> Response:
-        self.warnings += done.warnings
-        response = self.reply(**present_ingested(done))
-        response.status_code = 201 if done.outcome == "created" else 200
+    def done(self, ingested: writes.Ingested) -> Response:
+        self.warnings += ingested.warnings
+        response = self.reply(**present_ingested(ingested))
+        response.status_code = 201 if ingested.outcome == "created" else 200
         return response
 
 
@@ -99,15 +99,15 @@ class Documents(DocumentView):
         query = self.read_query(DocumentsQuery, lists=("tag",))
         actor = self.viewpoint
         found = reads.heads(actor).filter(filters(actor, "", tags.parse(query["tag"], "tag"), query["project"]))
-        return page(request, query, found, ("sequence",), lambda each: each.is_intact and present_document(each))
+        return page(request, query, found, ("sequence",), lambda head: head.is_intact and present_document(head))
 
     @extend_schema(
         operation_id="ingest", request={"application/json": NewDocument}, responses=replies(Ingested, 200, 201)
     )
     def post(self, request: Request) -> Response:
         """Store a document, or revise it. A form works too, with `file`, and `tag` for each dimension:value."""
-        asked, raw = self.from_form(request) if request.content_type.startswith("multipart/") else self.from_json()
-        fields, options = split(asked)
+        data, raw = self.from_form(request) if request.content_type.startswith("multipart/") else self.from_json()
+        fields, options = split(data)
         return self.done(writes.ingest(actor=self.actor, raw=raw, fields=fields, **options))
 
     def from_form(self, request: Request) -> tuple[dict[str, Any], bytes]:
@@ -118,18 +118,18 @@ class Documents(DocumentView):
         loaders.require_small(file.size or 0)
         if form.pop("tag", None):
             form["tags"] = tags.to_mapping(tags.parse(request.POST.getlist("tag"), "tag"))
-        asked = self.read(NewDocument, {"name": file.name} | form)
-        return {name: value for name, value in asked.items() if not name.startswith("content")}, file.read()
+        data = self.read(NewDocument, {"name": file.name} | form)
+        return {name: value for name, value in data.items() if not name.startswith("content")}, file.read()
 
     def from_json(self) -> tuple[dict[str, Any], bytes]:
         # From the stream: the usual way has the limit of other requests.
-        asked = self.read(NewDocument, JSONParser().parse(self.request.stream) if self.request.stream else {})
-        if ("content" in asked) == ("content_base64" in asked):
+        data = self.read(NewDocument, JSONParser().parse(self.request.stream) if self.request.stream else {})
+        if ("content" in data) == ("content_base64" in data):
             raise Invalid(content="Give either this, or `content_base64`.")
-        if "content" in asked:
-            return asked, asked.pop("content").encode()
+        if "content" in data:
+            return data, data.pop("content").encode()
         try:
-            return asked, base64.b64decode("".join(asked.pop("content_base64").split()), validate=True)
+            return data, base64.b64decode("".join(data.pop("content_base64").split()), validate=True)
         except ValueError as error:
             raise Invalid(content_base64="Is not valid Base64.") from error
 
@@ -144,8 +144,8 @@ class DocumentDetail(DocumentView):
     def get(self, request: Request, named: str) -> Response:
         """Read a document or a page of it, by its id or its name."""
         query, actor = self.read_query(Reading), self.viewpoint
-        now = self.find(named, query["project"], to_read=True)
-        head, cells = reads.chunks(actor, now, query.get("revision"))
+        current = self.find(named, query["project"], to_read=True)
+        head, cells = reads.chunks(actor, current, query.get("revision"))
         pages, first = reads.paged(head, cells), query.get("page", 1)
         if first > len(pages):
             raise NotFound(f"Its last page is {len(pages)}.")
@@ -163,10 +163,10 @@ class DocumentDetail(DocumentView):
             page=query.get("page"),
             page_count=len(pages),
             next_page=last + 1 if last < len(pages) else None,
-            **{name: list(map(present_document, each)) for name, each in reads.links(actor, head).items()},
+            **{name: list(map(present_document, linked)) for name, linked in reads.links(actor, head).items()},
             revisions=[
                 {"revision": v.number, "actor": v.actor.name, "reason": v.payload.reason, "created_at": v.created_at}
-                for v in reads.revisions(actor, now)
+                for v in reads.revisions(actor, current)
             ],
         )
 

@@ -15,14 +15,13 @@ def is_asking(request: Request) -> bool:
 
 
 def content_of(rule: Cell) -> str:
-    """With its headings, without which a rule for Go would contradict one for Python."""
-    return (
-        f"[{' > '.join(rule.topic)}] {rule.content}" if rule.topic and not LABEL.match(rule.content) else rule.content
-    )
+    """Return a rule's text with its headings, without which a rule for Go would contradict one for Python."""
+    needs_headings = rule.topic and not LABEL.match(rule.content)
+    return f"[{' > '.join(rule.topic)}] {rule.content}" if needs_headings else rule.content
 
 
 def flattened(reply: dict[str, Any], rules: Sequence[Cell]) -> dict[str, Any]:
-    """Its hooks find the memories in a block by taking off the rules, as it would write them itself."""
+    """Rewrite a reply's rules as that client writes them, since its hooks find the memories by taking those off."""
     listed = RULES_HEAD + "".join(rule_entry(rule, content_of(rule)) for rule in rules) + RULES_END if rules else ""
     return reply | {
         "rules": [shown | {"content": content_of(rule)} for shown, rule in zip(reply["rules"], rules, strict=True)],

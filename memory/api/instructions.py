@@ -81,8 +81,8 @@ class Preview(KeyView):
     @extend_schema(operation_id="preview_rules", request=InstructionFiles, responses=replies(Planned))
     def post(self, request: Request) -> Response:
         """Split and judge instruction files, and store nothing. It answers when all is judged."""
-        asked = self.read(InstructionFiles)
-        return self.reply(**preview.preview(self.actor, **asked).present())
+        data = self.read(InstructionFiles)
+        return self.reply(**preview.preview(self.actor, **data).present())
 
 
 class ImportView(KeyView):
@@ -94,8 +94,8 @@ class Imports(ImportView):
     @extend_schema(operation_id="start_import", request=InstructionFiles, responses=replies(Import))
     def post(self, request: Request) -> Response:
         """Have the worker judge instruction files. Poll until `state` is ready, and then accept. For reviewers."""
-        asked = self.read(InstructionFiles)
-        return self.show(imports.start(actor=self.actor, **asked))
+        data = self.read(InstructionFiles)
+        return self.show(imports.start(actor=self.actor, **data))
 
 
 class ImportDetail(ImportView):
@@ -110,16 +110,16 @@ class Accept(ImportView):
     @extend_schema(operation_id="accept_import", request=Accepting, responses=replies(Import))
     def post(self, request: Request, id: UUID) -> Response:
         """Have the worker write the ticked entries. Conflicts and flags that are not settled go to the queue."""
-        asked = self.read(Accepting)
-        return self.show(imports.accept(actor=self.actor, import_id=id, **asked))
+        data = self.read(Accepting)
+        return self.show(imports.accept(actor=self.actor, import_id=id, **data))
 
 
 class Export(KeyView):
     @extend_schema(operation_id="export_rules", request=Exporting, responses=replies(Exported))
     def post(self, request: Request) -> Response:
         """Write the shared rules in force for a scope as AGENTS.md, or as Cursor's files."""
-        asked = self.read(Exporting)
-        exported = exports.export(self.actor, asked["tags"], asked["format"])
+        data = self.read(Exporting)
+        exported = exports.export(self.actor, data["tags"], data["format"])
         receipts.record(self.actor, "list", exported.rules)
         self.warnings += exported.warnings
         return self.reply(files=exported.files, rules=len(exported.rules))

@@ -42,14 +42,13 @@ class Feedback(KeyView):
     @extend_schema(operation_id="feedback", request=Report, responses=replies(Reported))
     def post(self, request: Request) -> Response:
         """Report how a task went. An outcome counts once in a session, or without one, once in a day."""
-        asked = self.read(Report)
-        asked.pop("idempotency_key", None)
-        done = feedback.report(actor=self.actor, given=asked.pop("tags"), at=asked.pop("timing").made_at, **asked)
-        self.warnings += [f"There is no cell {each}." for each in done.unknown]
-        cells = [{"id": cell.id, "stage": cell.stage, "success_rate": cell.success_rate} for cell in done.cells]
-        return self.reply(
-            outcome="recorded", id=None, cells=cells, playbook=done.playbook and present_cell(done.playbook)
-        )
+        data = self.read(Report)
+        data.pop("idempotency_key", None)
+        result = feedback.report(actor=self.actor, given=data.pop("tags"), at=data.pop("timing").made_at, **data)
+        self.warnings += [f"There is no cell {cell_id}." for cell_id in result.unknown]
+        cells = [{"id": cell.id, "stage": cell.stage, "success_rate": cell.success_rate} for cell in result.cells]
+        playbook = result.playbook and present_cell(result.playbook)
+        return self.reply(outcome="recorded", id=None, cells=cells, playbook=playbook)
 
 
 class CellLifecycle(s.Serializer):
@@ -97,7 +96,7 @@ class Summaries(KeyView):
 
         def present(summary: Summary) -> object:
             shown = summaries.show(reader, [summary])
-            receipts.record(self.actor, "summary", [line.cell for each in shown for line in each.lines])
+            receipts.record(self.actor, "summary", [line.cell for item in shown for line in item.lines])
             return present_summary(shown[0]) if shown else None
 
         own = found if reader.is_person else found.filter(owner=reader.principal)
@@ -119,5 +118,5 @@ class Maintain(KeyView):
     @extend_schema(operation_id="maintain", request=Maintenance, responses=replies(Maintained))
     def post(self, request: Request) -> Response:
         """Run the lifecycle's jobs now, for up to 20 seconds. For reviewers."""
-        asked = self.read(Maintenance)
-        return self.reply(**maintenance.maintain(actor=self.actor, seconds=SECONDS, **asked).present())
+        data = self.read(Maintenance)
+        return self.reply(**maintenance.maintain(actor=self.actor, seconds=SECONDS, **data).present())

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
@@ -31,23 +32,23 @@ class Context(KeyView):
     def post(self, request: Request) -> Response:
         """Every rule that applies, whatever the budget, and the memories that fit in what is left."""
         context = self.assembled(assemble, inputs.ContextInput)
-        return self.answer(context, memories=[present_memory(each) for each in context.memories])
+        return self.answer(context, memories=[present_memory(loaded) for loaded in context.memories])
 
     def assembled(
         self, assembling: Callable[..., assembly.Context], shape: type[inputs.ContextInput]
     ) -> assembly.Context:
-        asked = self.read(shape)
-        without = [name for name in CONTEXT_SOURCES if not asked.pop(name)]
-        return assembling(self.viewpoint, given=asked.pop("tags"), without=without, **asked)
+        data = self.read(shape)
+        without = [name for name in CONTEXT_SOURCES if not data.pop(name)]
+        return assembling(self.viewpoint, given=data.pop("tags"), without=without, **data)
 
     def answer(self, context: assembly.Context, **memories: Any) -> Response:
-        given: list[Any] = [*cells_of(context.memories), *(extra for each in context.extras.values() for extra in each)]
-        given += [line.cell for each in context.summaries for line in each.lines]
+        given: list[Any] = [*cells_of(context.memories), *chain.from_iterable(context.extras.values())]
+        given += [line.cell for summary in context.summaries for line in summary.lines]
         self.warnings += filter(None, [context.problem])
         rules = {"rules": [present_cell(rule) for rule in context.rules], "block": context.block}
         return self.reply(
             summaries=list(map(present_summary, context.summaries)),
-            **{name: [extra.presented for extra in each] for name, each in context.extras.items()},
+            **{name: [extra.presented for extra in extras] for name, extras in context.extras.items()},
             **(first_client.flattened(rules, context.rules) if first_client.is_asking(self.request) else rules),
             **memories,
             rules_hash=context.rules_hash,
@@ -65,12 +66,12 @@ class Recall(KeyView):
     @extend_schema(operation_id="recall", request=inputs.RecallInput, responses=replies(outputs.Recalled))
     def post(self, request: Request) -> Response:
         """Rank memories by keywords and meaning. No rules are added; `/context` does that."""
-        asked = self.read(inputs.RecallInput)
-        recalled = recall(self.viewpoint, **asked)
+        data = self.read(inputs.RecallInput)
+        recalled = recall(self.viewpoint, **data)
         self.warnings += recalled.degradations
         receipts.record(self.actor, "recall", cells_of(recalled.results))
-        among = [fold(name) for name in asked["projects"] if fold(name) not in recalled.denied]
-        results = [present_memory(each, asked.get("as_of"), among) for each in recalled.results]
+        among = [fold(name) for name in data["projects"] if fold(name) not in recalled.denied]
+        results = [present_memory(loaded, data.get("as_of"), among) for loaded in recalled.results]
         return self.reply(results=results, degraded=bool(recalled.degradations), denied_projects=recalled.denied)
 
 
@@ -78,11 +79,11 @@ class Reconstruct(KeyView):
     @extend_schema(operation_id="reconstruct", request=inputs.ReconstructInput, responses=replies(outputs.Narrative))
     def post(self, request: Request) -> Response:
         """Tell what is known about a query in order of time, with what was superseded and what is in conflict."""
-        asked = self.read(inputs.ReconstructInput)
-        story = reconstruct(self.viewpoint, **asked)
+        data = self.read(inputs.ReconstructInput)
+        story = reconstruct(self.viewpoint, **data)
         self.warnings += story.degradations
         receipts.record(self.actor, "reconstruct", story.cells)
-        return self.reply(query=asked["query"], **present_story(story))
+        return self.reply(query=data["query"], **present_story(story))
 
 
 class Layers(KeyView):
@@ -92,14 +93,8 @@ class Layers(KeyView):
         self.read_query(SessionInput)
         cell = reads.get_cell(self.viewpoint, id)
         receipts.record(self.actor, "read", [cell])
-        text = cell.content
-        return self.reply(
-            id=cell.id,
-            version=cell.version,
-            essence=layers.essence(text),
-            structure=layers.structure(text),
-            source=text,
-        )
+        essence, structure = layers.essence(cell.content), layers.structure(cell.content)
+        return self.reply(id=cell.id, version=cell.version, essence=essence, structure=structure, source=cell.content)
 
 
 class Compare(KeyView):

@@ -63,9 +63,9 @@ class Guardrail(KeyView):
     @extend_schema(operation_id="guardrail", request=GuardrailInput, responses=replies(Verdict))
     def post(self, request: Request) -> Response:
         """Say whether an agent holds the rules for a task: ok, stale, or absent if it gave no hash."""
-        asked = self.read(GuardrailInput)
-        held = asked.pop("rules_hash").strip()
-        rules = deliver(self.viewpoint, given=asked.pop("tags"), **asked).rules
+        data = self.read(GuardrailInput)
+        held = data.pop("rules_hash").strip()
+        rules = deliver(self.viewpoint, given=data.pop("tags"), **data).rules
         receipts.record(self.actor, "guardrail", rules=rules)
         return self.reply(
             status="absent" if not held else "ok" if held == rules_hash(rules) else "stale",
@@ -80,8 +80,8 @@ class Detect(KeyView):
     @extend_schema(operation_id="detect", request=DetectInput, responses=replies(Detected))
     def post(self, request: Request) -> Response:
         """Find the triggering tags in a text and in file paths."""
-        asked = self.read(DetectInput)
-        return self.reply(tags=tags.to_mapping(deliver(self.viewpoint, **asked).detected))
+        data = self.read(DetectInput)
+        return self.reply(tags=tags.to_mapping(deliver(self.viewpoint, **data).detected))
 
 
 class RuleBook(KeyView):
@@ -102,7 +102,7 @@ class RuleBook(KeyView):
 
 def _present_rule(rule: Cell, request: Request) -> dict[str, Any]:
     names = ("id", "version", "priority", "paths", "sequence")
-    lapses = rule.expires_at and rule.expires_at.isoformat(timespec="microseconds")
-    spelled = {"tags": tags.to_mapping(rule.tags), "expires_at": lapses, **present_layout(rule.layout)}
+    expires_at = rule.expires_at and rule.expires_at.isoformat(timespec="microseconds")
+    formatted = {"tags": tags.to_mapping(rule.tags), "expires_at": expires_at, **present_layout(rule.layout)}
     content = first_client.content_of(rule) if first_client.is_asking(request) else rule.content
-    return {name: getattr(rule, name) for name in names} | spelled | {"content": content}
+    return {name: getattr(rule, name) for name in names} | formatted | {"content": content}

@@ -64,15 +64,14 @@ class Snapshots(KeyView):
         """List the snapshots, oldest first. For people."""
         query = self.read_query(PageQuery)
         services.require_person(self.actor)
-        return page(
-            request, query, models.Snapshot.objects.select_related("actor"), ("created_at", "id"), services.present
-        )
+        snapshots = models.Snapshot.objects.select_related("actor")
+        return page(request, query, snapshots, ("created_at", "id"), services.present)
 
     @extend_schema(operation_id="commit_snapshot", request=NewSnapshot, responses=replies(Snapshot, 201))
     def post(self, request: Request) -> Response:
         """Take a snapshot of cells, beliefs and the constitution. For reviewers."""
-        asked = self.read(NewSnapshot)
-        return Response(services.present(services.commit(actor=self.actor, **asked)), 201)
+        data = self.read(NewSnapshot)
+        return Response(services.present(services.commit(actor=self.actor, **data)), 201)
 
 
 class SnapshotDetail(KeyView):
@@ -87,22 +86,22 @@ class Diff(KeyView):
     @extend_schema(operation_id="diff_snapshot", parameters=[Comparing], responses=replies(Differences))
     def get(self, request: Request, name: str) -> Response:
         """List what has changed since a snapshot, field by field."""
-        asked = self.read_query(Comparing)
-        other = services.find(self.actor, asked.pop("to")) if "to" in asked else None
-        return self.reply(**services.diff(services.find(self.actor, name), other).present(**asked))
+        data = self.read_query(Comparing)
+        other = services.find(self.actor, data.pop("to")) if "to" in data else None
+        return self.reply(**services.diff(services.find(self.actor, name), other).present(**data))
 
 
 class Restore(KeyView):
     @extend_schema(operation_id="restore_snapshot", request=Restoring, responses=replies(Differences))
     def post(self, request: Request, name: str) -> Response:
         """Preview going back to a snapshot, or do it. For admins."""
-        asked = self.read(Restoring)
-        snapshot, token = services.find(self.actor, name), asked.pop("token", None)
-        if not asked.pop("confirm"):
+        data = self.read(Restoring)
+        snapshot, token = services.find(self.actor, name), data.pop("token", None)
+        if not data.pop("confirm"):
             plan = services.preview(snapshot)
-            return self.reply(**plan.present(**asked), token=plan.token)
-        before, done = services.restore(actor=self.actor, snapshot=snapshot, token=token)
-        return self.reply(**done.present(**asked), undo=before.id)
+            return self.reply(**plan.present(**data), token=plan.token)
+        before, changes = services.restore(actor=self.actor, snapshot=snapshot, token=token)
+        return self.reply(**changes.present(**data), undo=before.id)
 
 
 class Export(KeyView):
@@ -139,8 +138,8 @@ class Erase(KeyView):
     @extend_schema(operation_id="erase_cell", request=Erasing, responses=replies(Erased))
     def post(self, request: Request, id: UUID) -> Response:
         """Remove text from a cell, its history and its copies, for good. For admins."""
-        asked = self.read(Erasing)
-        done = erase(actor=self.actor, cell_id=id, **asked)
-        elsewhere = [absolute_url(request, each) for each in done.elsewhere]
-        cells = [cell.id for cell in done.cells]
-        return self.reply(tombstone=done.tombstone.id, cells=cells, elsewhere=elsewhere, remains_in=done.remains_in)
+        data = self.read(Erasing)
+        erased = erase(actor=self.actor, cell_id=id, **data)
+        elsewhere = [absolute_url(request, path) for path in erased.elsewhere]
+        cells = [cell.id for cell in erased.cells]
+        return self.reply(tombstone=erased.tombstone.id, cells=cells, elsewhere=elsewhere, remains_in=erased.remains_in)

@@ -103,6 +103,6 @@ class Assemble(retrieval.Context):
         """As `/context`, with the core blocks and the recent turns first. Rules and core blocks ignore the budget."""
         context = self.assembled(tiers.assemble_tiers, TiersInput)
         found: dict[str, list[Any]] = {name: [] for name in ("core", "recent", "recall", "wiki", "memories")}
-        for each in context.memories:
-            found[tiers.tier_of(each)].append(present_memory(each))
+        for loaded in context.memories:
+            found[tiers.tier_of(loaded)].append(present_memory(loaded))
         return self.answer(context, **found)

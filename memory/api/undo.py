@@ -44,10 +44,10 @@ class Undo(KeyView):
     @extend_schema(operation_id="undo", request=UndoInput, responses=replies(Undone))
     def post(self, request: Request) -> Response:
         """Preview, or take back, what one agent or key wrote in a time range. For reviewers."""
-        asked = self.read(UndoInput)
+        data = self.read(UndoInput)
         self.actor.require_reviewer("undo an agent's writes")
-        tickets, reason = asked.pop("tickets", None), asked.pop("reason")
-        target = undo.Target.of(**asked)
+        tickets, reason = data.pop("tickets", None), data.pop("reason")
+        target = undo.Target.of(**data)
         if tickets is not None:
             return self.reply(**vars(undo.undo(actor=self.actor, target=target, tickets=set(tickets), reason=reason)))
         plan = undo.preview(self.actor, target)
@@ -63,13 +63,12 @@ class Undo(KeyView):
         ]
         items += [
             {
-                "ticket": each.ticket,
+                "ticket": other.ticket,
                 "action": "delete",
-                "about": f"{each.kind}: {each.text}",
-                "touched_by": each.touched_by and each.touched_by.name,
+                "about": f"{other.kind}: {other.text}",
+                "touched_by": other.touched_by and other.touched_by.name,
             }
-            for each in plan.others
+            for other in plan.others
         ]
-        return self.reply(
-            items=items + [{"ticket": each.id, "action": "reject"} for each in plan.requests], more=plan.more
-        )
+        items += [{"ticket": review.id, "action": "reject"} for review in plan.requests]
+        return self.reply(items=items, more=plan.more)

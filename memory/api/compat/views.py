@@ -39,11 +39,11 @@ class CompatView(KeyView):
     schema = None
 
     def read_search(self, shape: type[serializers.Search], limit: int) -> dict[str, Any]:
-        asked = self.read(shape)
-        return asked | {"top_k": asked.pop("limit", None) or asked.pop("top_k", limit)}
+        data = self.read(shape)
+        return data | {"top_k": data.pop("limit", None) or data.pop("top_k", limit)}
 
 
-def _raw(loaded: Loaded) -> dict[str, Any]:
+def _present_hit(loaded: Loaded) -> dict[str, Any]:
     return {
         "content": marked(loaded.text, loaded.hit.cell.stale_note),
         "score": round(loaded.hit.score, 4),
@@ -66,41 +66,41 @@ class Write(CompatView):
 
 class Search(CompatView):
     def post(self, request: Request) -> Response:
-        asked = self.read_search(serializers.Search, 10)
-        recalled = recall(self.viewpoint, **asked)
+        data = self.read_search(serializers.Search, 10)
+        recalled = recall(self.viewpoint, **data)
         receipts.record(self.actor, "recall", cells_of(recalled.results))
-        return Response({"results": list(map(_raw, recalled.results)), "degraded": bool(recalled.degradations)})
+        return Response({"results": list(map(_present_hit, recalled.results)), "degraded": bool(recalled.degradations)})
 
 
 class Recall(CompatView):
     def post(self, request: Request) -> Response:
-        asked = self.read_search(serializers.Recall, 5)
-        mode, delivery = asked.pop("mode"), deliver(self.viewpoint, text=asked["query"])
+        data = self.read_search(serializers.Recall, 5)
+        mode, delivery = data.pop("mode"), deliver(self.viewpoint, text=data["query"])
         if mode == "narrative":
-            return Response(self.narrative(asked, delivery))
-        entries = self.entries(asked, delivery)
-        return Response({"context": entries if mode == "raw" else [each["content"] for each in entries]})
+            return Response(self.narrative(data, delivery))
+        entries = self.entries(data, delivery)
+        return Response({"context": entries if mode == "raw" else [entry["content"] for entry in entries]})
 
-    def entries(self, asked: dict[str, Any], delivery: Delivery) -> list[dict[str, Any]]:
+    def entries(self, data: dict[str, Any], delivery: Delivery) -> list[dict[str, Any]]:
         """The rules that apply come first, and beyond the limit."""
         rules = [
             {"content": marked(rule.content, rule.stale_note), "score": 1, "cell_id": rule.id, "source": "rule"}
             for rule in delivery.rules
         ]
-        if "budget" in asked:
-            asked["budget"] -= sum(count_tokens(rule.content) for rule in delivery.rules)
-        results = recall(self.viewpoint, **asked, within=delivery.memories).results if asked["query"] else []
+        if "budget" in data:
+            data["budget"] -= sum(count_tokens(rule.content) for rule in delivery.rules)
+        results = recall(self.viewpoint, **data, within=delivery.memories).results if data["query"] else []
         receipts.record(self.actor, "context", cells_of(results), delivery.rules)
-        return rules + [_raw(each) | {"source": "memory"} for each in results]
+        return rules + [_present_hit(loaded) | {"source": "memory"} for loaded in results]
 
-    def narrative(self, asked: dict[str, Any], delivery: Delivery) -> dict[str, Any]:
+    def narrative(self, data: dict[str, Any], delivery: Delivery) -> dict[str, Any]:
         rules, story = rules_section(delivery.rules), Story([], 0, [])
-        most = min(asked["top_k"], MAX_SOURCES) if asked["query"] else 0
-        places = {name: asked[name] for name in ("scene", "prefer_scene")}
-        while most:
-            told = reconstruct(self.viewpoint, asked["query"], max_sources=most, within=delivery.memories, **places)
-            fits = count_tokens(rules + told.text) <= asked.get("budget", MAX_BUDGET)
-            story, most = (told, 0) if fits else (story, most // 2)
+        limit = min(data["top_k"], MAX_SOURCES) if data["query"] else 0
+        scenes = {name: data[name] for name in ("scene", "prefer_scene")}
+        while limit:
+            draft = reconstruct(self.viewpoint, data["query"], max_sources=limit, within=delivery.memories, **scenes)
+            fits = count_tokens(rules + draft.text) <= data.get("budget", MAX_BUDGET)
+            story, limit = (draft, 0) if fits else (story, limit // 2)
         receipts.record(self.actor, "context", story.cells, delivery.rules)
         return {
             "memory_story": rules + (story.text if story.events else ""),
@@ -111,18 +111,18 @@ class Recall(CompatView):
 
 class AgentContext(Recall):
     def post(self, request: Request) -> Response:
-        asked = self.read_search(serializers.Recall, 3)
-        del asked["mode"]
-        entries = self.entries(asked, deliver(self.viewpoint, text=asked["query"]))
-        return Response({"memory_context": [each["content"] for each in entries]})
+        data = self.read_search(serializers.Recall, 3)
+        del data["mode"]
+        entries = self.entries(data, deliver(self.viewpoint, text=data["query"]))
+        return Response({"memory_context": [entry["content"] for entry in entries]})
 
 
 class Reconstruct(CompatView):
     def post(self, request: Request) -> Response:
-        asked = self.read(serializers.Reconstruct)
-        story = reconstruct(self.viewpoint, **asked)
+        data = self.read(serializers.Reconstruct)
+        story = reconstruct(self.viewpoint, **data)
         receipts.record(self.actor, "reconstruct", story.cells)
-        return Response({"query": asked["query"], **present_story(story)})
+        return Response({"query": data["query"], **present_story(story)})
 
 
 class Scenes(stats.Scenes):
@@ -177,10 +177,5 @@ class Constitution(CompatView):
     def get(self, request: Request) -> Response:
         self.read_query()
         policy = constitution.current().policy
-        return Response(
-            {
-                "memory_priority": policy["priority"]["order"],
-                "recall_mode": "kv",
-                "conflict_policy": policy["conflicts"],
-            }
-        )
+        order, conflicts = policy["priority"]["order"], policy["conflicts"]
+        return Response({"memory_priority": order, "recall_mode": "kv", "conflict_policy": conflicts})

@@ -44,7 +44,7 @@ class AnchorField(serializers.Field):
         if isinstance(data, dict):
             data = {name: data[name] for name in PLACE if data.get(name)}
         parts = data.values() if isinstance(data, dict) else [data]
-        if not (data and all(isinstance(each, str) and len(each) <= 2000 for each in parts)):
+        if not (data and all(isinstance(part, str) and len(part) <= 2000 for part in parts)):
             raise serializers.ValidationError('Must be "path::symbol", or an object with repository, path and symbol.')
         return data
 
