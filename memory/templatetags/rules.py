@@ -21,29 +21,30 @@ class _Markdown(MarkdownIt):
         return url.lower().startswith(("https://", "http://"))
 
 
-def _link(renderer: Any, tokens: Any, place: int, options: Any, environment: Any) -> str:
+def _render_link(renderer: Any, tokens: Any, place: int, options: Any, environment: Any) -> str:
     link = tokens[place]
     link.attrs |= {"rel": "noreferrer nofollow", "title": f"{link.attrs['href']} {link.attrs.get('title', '')}".strip()}
     return renderer.renderToken(tokens, place, options, environment)
 
 
-def _unstyled(renderer: Any, tokens: Any, place: int, options: Any, environment: Any) -> str:
+def _render_unstyled(renderer: Any, tokens: Any, place: int, options: Any, environment: Any) -> str:
     """The content security policy allows no inline style, which is how a column's alignment would come."""
     return f"<{tokens[place].tag}>"
 
 
 # HTML stays text. Images would call other hosts, and a link's definition would vanish from the page.
 MARKDOWN = _Markdown("js-default").disable(["image", "reference", "heading", "lheading"])
-MARKDOWN.add_render_rule("link_open", _link)
-MARKDOWN.add_render_rule("th_open", _unstyled)
-MARKDOWN.add_render_rule("td_open", _unstyled)
+MARKDOWN.add_render_rule("link_open", _render_link)
+MARKDOWN.add_render_rule("th_open", _render_unstyled)
+MARKDOWN.add_render_rule("td_open", _render_unstyled)
 LONGEST_RENDERED = 10_000
 
 
 @register.filter
 def markdown(text: str) -> SafeString:
     shown = visible(masked(text[: LONGEST_RENDERED + 1000]))
-    return mark_safe(MARKDOWN.render(shown[:LONGEST_RENDERED] + " …" * (len(shown) > LONGEST_RENDERED)))
+    ellipsis = " …" if len(shown) > LONGEST_RENDERED else ""
+    return mark_safe(MARKDOWN.render(shown[:LONGEST_RENDERED] + ellipsis))
 
 
 @register.filter

@@ -32,10 +32,10 @@ def agent(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     shown, when = get_object_or_404(Agent.objects.select_related("responsible"), pk=id), When(request.GET)
     reader, at = keys.seen_as(actor, shown.name), when.chosen.get("at")
     sessions = traces.sessions_of(reader, at or timezone.now() + timedelta(minutes=1))  # Clocks differ a little.
-    receipt = next(
-        (each for each in sessions if str(each.id) == request.GET.get("receipt")), next(iter(sessions), None)
-    )
+    selected = [session for session in sessions if str(session.id) == request.GET.get("receipt")]
+    receipt = next(iter(selected or sessions), None)
     events = AuditEvent.objects.filter(actor=shown).select_related("payload")
+    rejected = Review.objects.filter(actor=shown, status="rejected").select_related("payload", "note")
     context = {
         "agent": shown,
         "filters": when,
@@ -45,9 +45,7 @@ def agent(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "keys": shown.keys.select_related("usage").order_by("-created_at")[:LISTED],
         "writes": events.filter(activity.EVENT_FILTERS["writes"])[:LISTED],
         "refusals": events.exclude(refusal="")[:LISTED],
-        "rejected": Review.objects.filter(actor=shown, status="rejected")
-        .select_related("payload", "note")
-        .order_by("-closed_at")[:LISTED],
+        "rejected": rejected.order_by("-closed_at")[:LISTED],
         "waiting": Review.objects.open().filter(actor=shown).count(),
     }
     return render(request, "memory/agent.html", context)

@@ -39,12 +39,12 @@ class CellFilters(Filters):
 
     def conditions(self) -> list[Q]:
         chosen = self.chosen
-        status, past = chosen.get("status", Status.ACTIVE), "cell__" * ("as_of" in chosen)
+        status, prefix = chosen.get("status", Status.ACTIVE), "cell__" if "as_of" in chosen else ""
         lookups: dict[str, Any] = {
             "collection": chosen.get("collection"),
-            f"{past}stage": chosen.get("stage"),
+            f"{prefix}stage": chosen.get("stage"),
             "mandatory": chosen.get("rules"),
-            f"{past}sequence__lte": chosen.get("before"),
+            f"{prefix}sequence__lte": chosen.get("before"),
         }
         return [
             Q(**{name: value for name, value in lookups.items() if value}),
@@ -58,19 +58,15 @@ class CellFilters(Filters):
 @dashboard
 def cells(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = CellFilters(request.GET)
-    reader, moment, words = (
-        keys.seen_as(actor, filters.chosen.get("reader")),
-        filters.chosen.get("as_of"),
-        filters.chosen.get("q", ""),
-    )
+    reader = keys.seen_as(actor, filters.chosen.get("reader"))
+    moment, words = filters.chosen.get("as_of"), filters.chosen.get("q", "")
     if moment:
         versions = reads.versions_at(reader, moment).filter(*filters.conditions()).order_by("-cell__sequence")
         having = (Q(payload__content__icontains=word) for word in words.split())
-        found = [each.as_cell() for each in versions.filter(*having)[: PER_PAGE + 1]]
+        found = [version.as_cell() for version in versions.filter(*having)[: PER_PAGE + 1]]
     else:
-        found = reads.newest_with(
-            reads.visible_cells(reader).with_related().filter(*filters.conditions()), words, PER_PAGE + 1
-        )
+        visible = reads.visible_cells(reader).with_related().filter(*filters.conditions())
+        found = reads.newest_with(visible, words, PER_PAGE + 1)
     older = found.pop().sequence if len(found) > PER_PAGE else None
     context = {"filters": filters, "cells": found, "older": older, "any_stored": Cell.objects.exists}
     return render(request, "memory/cells.html", context)
@@ -90,6 +86,7 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     old = by_number.get(request.GET.get("from", "")) or by_number.get(str(new.number - 1), new)
     fault = integrity.fault_in(shown, versions) and next(integrity.verify(Cell.objects.filter(pk=id)), None)
     contradictions = Contradiction.objects.involving(shown).values("review")
+    waiting = Review.objects.open().filter(Q(subject_id=shown.id) | Q(pk__in=contradictions))
     context = {
         "cell": shown,
         "reach": scopes.describe(shown) if shown.mandatory else "",
@@ -101,10 +98,8 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "standing": report.of(actor, shown),
         "tombstones": Erasure.objects.filter(subject_id=id).select_related("actor", "payload"),
         "trails": (trails := traces.trails(shown, Earlier(request.GET).chosen.get("before"))),
-        "earlier": len(trails) == traces.SESSIONS and min(each.receipt.created_at for each in trails).isoformat(),
-        "waiting": Review.objects.open()
-        .filter(Q(subject_id=shown.id) | Q(pk__in=contradictions))
-        .select_related("actor"),
+        "earlier": len(trails) == traces.SESSIONS and min(trail.receipt.created_at for trail in trails).isoformat(),
+        "waiting": waiting.select_related("actor"),
         "replaced": Cell.objects.filter(superseded_by=shown)[:20],
         "nearest": Cell.objects.with_related().filter(pk__in=request.session.pop(f"nearest {id}", [])),
     }

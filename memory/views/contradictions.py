@@ -48,11 +48,8 @@ def contradictions(request: HttpRequest, actor: Actor) -> HttpResponse:
         messages.success(request, f"The worker will audit {checks.request_audit(actor=actor):,} rules.")
         return redirect("contradictions")
     filters = ContradictionFilters(request.GET)
-    found = list(
-        Contradiction.objects.select_related("review__closed_by", "superseded").filter(*filters.conditions())[
-            : PER_PAGE + 1
-        ]
-    )
+    matching = Contradiction.objects.select_related("review__closed_by", "superseded").filter(*filters.conditions())
+    found = list(matching[: PER_PAGE + 1])
     context = {
         "older": found.pop().created_at.isoformat() if len(found) > PER_PAGE else None,
         "filters": filters,

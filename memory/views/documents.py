@@ -42,9 +42,8 @@ class UploadForm(Form):
         for file in self.cleaned_data["uploads"]:
             try:
                 loaders.require_small(file.size)
-                results.append(
-                    (file.name, writes.ingest(actor=actor, name=file.name, raw=file.read(), fields=fields), "")
-                )
+                ingested = writes.ingest(actor=actor, name=file.name, raw=file.read(), fields=fields)
+                results.append((file.name, ingested, ""))
             except Refusal as refusal:
                 results.append((file.name, None, refusal.message))
         return results
@@ -59,7 +58,7 @@ def documents(request: HttpRequest, actor: Actor) -> HttpResponse:
         "form": UploadForm() if results else form,
         "filters": filters,
         "results": results,
-        "hits": None if found is None else [(each.hit, citation_of(each.hit.cell)) for each in found],
+        "hits": None if found is None else [(loaded.hit, citation_of(loaded.hit.cell)) for loaded in found],
         "documents": Paginator(reads.heads(actor).order_by("-updated_at"), 50).get_page(request.GET.get("page")),
     }
     return render(request, "memory/documents.html", context, status=200 if results else form_status(request))
@@ -67,31 +66,31 @@ def documents(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @dashboard
 def document(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
-    now, refusal = reads.find(actor, str(id)), None
+    current, refusal = reads.find(actor, str(id)), None
     if "delete" in request.POST:
-        writes.delete(actor=actor, head=now)
+        writes.delete(actor=actor, head=current)
         messages.success(request, "Deleted. Its history is kept.")
         return redirect("documents")
-    form = AccessForm(posted(request), initial={"tags": now.tags, "visibility": now.visibility})
+    form = AccessForm(posted(request), initial={"tags": current.tags, "visibility": current.visibility})
     if form.is_valid():
         try:
-            writes.amend(actor=actor, head=now, fields=form.cleaned_data)
+            writes.amend(actor=actor, head=current, fields=form.cleaned_data)
             messages.success(request, "Saved, for every part of it.")
             return redirect("document", id)
         except Refusal as error:
             add_refusal(form, refusal := error)
-    revisions = reads.revisions(actor, now)
-    asked = next((each.number for each in revisions if str(each.number) == request.GET.get("revision")), None)
-    head, cells = reads.chunks(actor, now, asked)
+    revisions = reads.revisions(actor, current)
+    revision = next((row.number for row in revisions if str(row.number) == request.GET.get("revision")), None)
+    head, cells = reads.chunks(actor, current, revision)
     pages = reads.paged(head, cells)
-    holding = (i for i, each in enumerate(pages, 1) if any(str(cell.id) == request.GET.get("part") for cell in each))
+    with_part = (i for i, page in enumerate(pages, 1) if any(str(cell.id) == request.GET.get("part") for cell in page))
     context = {
         "head": head,
-        "now": now,
+        "now": current,
         "form": form,
-        "page": Paginator(pages, 1).get_page(next(holding, request.GET.get("page"))),
+        "page": Paginator(pages, 1).get_page(next(with_part, request.GET.get("page"))),
         "revisions": revisions[::-1],
-        "waiting": Cell.objects.filter(reads.of_document(now), status=Status.QUARANTINED).count(),
+        "waiting": Cell.objects.filter(reads.of_document(current), status=Status.QUARANTINED).count(),
         **reads.links(actor, head),
     }
     return render(request, "memory/document.html", context, status=form_status(request, refusal))

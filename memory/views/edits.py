@@ -32,10 +32,10 @@ def after(request: HttpRequest, outcome: Outcome) -> HttpResponse:
     if outcome.review_id:
         messages.warning(request, outcome.message)
         return redirect("review", outcome.review_id)
-    say = messages.warning if outcome.unapplied else messages.success
-    say(request, SAID.get(outcome.name, outcome.message))
+    notify = messages.warning if outcome.unapplied else messages.success
+    notify(request, SAID.get(outcome.name, outcome.message))
     if outcome.check and outcome.check.nearest:
-        request.session[f"nearest {outcome.cell.id}"] = [str(each.rule.id) for each in outcome.check.nearest]
+        request.session[f"nearest {outcome.cell.id}"] = [str(finding.rule.id) for finding in outcome.check.nearest]
     return redirect(outcome.cell)
 
 

@@ -20,7 +20,7 @@ class NodeForm(Form):
     content = LongText(label="Description", rows=2)
 
     def submit(self, actor: Actor, taken: list[str]) -> str:
-        parent, name, content = (self.cleaned_data[each] for each in self.fields)
+        parent, name, content = (self.cleaned_data[field] for field in self.fields)
         collection = BELOW[parent.partition(":")[0]]
         if (tag := tags.make(hierarchy.LEVELS[collection].dimension, name, "name")) in taken:
             raise Invalid(name=f"There is already a {collection} of that name.")

@@ -15,8 +15,7 @@ from governance.errors import Invalid, Refusal
 from governance.forms import Files, Form, LongText, add_refusal, unix_lines
 from governance.views.base import dashboard, form_status, posted
 from memory.documents.content import Unreadable, decoded
-from memory.instructions import exports
-from memory.instructions import imports as importing
+from memory.instructions import exports, imports
 from memory.instructions.entries import Entry
 from memory.instructions.plans import Plan
 from memory.models import RuleImport
@@ -36,24 +35,24 @@ class SourcesForm(Form):
     folder = forms.CharField(required=False, help_text="If the files are not at the top of the repository.")
 
     def submit(self, actor: Actor) -> RuleImport:
-        given = self.cleaned_data
-        if given["everywhere"] == bool(given["project"]):
+        data = self.cleaned_data
+        if data["everywhere"] == bool(data["project"]):
             raise Invalid(project="Name the project, or tick that they are for every project.")
-        texts = {PASTED: given["text"]} if given["text"] else {}
-        for file in given["uploads"] or ():
+        texts = {PASTED: data["text"]} if data["text"] else {}
+        for file in data["uploads"] or ():
             try:
                 if file.size > LARGEST or file.name in texts:
                     raise Unreadable("Another text has that name." if file.name in texts else "It is larger than 1 MB.")
                 texts[file.name] = decoded(file.read())
             except Unreadable as error:
                 raise Invalid(uploads=f"{file.name}: {error.message}") from error
-        folder = f"{name}/" if (name := given["folder"].replace("\\", "/").removeprefix("./").strip("/")) else ""
-        files = {folder + ".cursor/rules/" * name.endswith(".mdc") + name: text for name, text in texts.items()}
-        return importing.start(actor=actor, files=files, project=given["project"])
+        folder = f"{name}/" if (name := data["folder"].replace("\\", "/").removeprefix("./").strip("/")) else ""
+        files = {folder + (f".cursor/rules/{n}" if n.endswith(".mdc") else n): text for n, text in texts.items()}
+        return imports.start(actor=actor, files=files, project=data["project"])
 
 
 @dashboard
-def imports(request: HttpRequest, actor: Actor) -> HttpResponse:
+def import_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     form, refusal = SourcesForm(posted(request), request.FILES or None), None
     if form.is_valid():
         try:
@@ -70,12 +69,12 @@ def imports(request: HttpRequest, actor: Actor) -> HttpResponse:
 def _answers_for(entry: Entry) -> dict[str, tuple[str, dict[str, Any]]]:
     """How a flagged or conflicting entry can be settled: each answer's label, and the choice that it makes."""
     several, release = len(entry.conflicts) > 1, {"release": True} if entry.flags else {}
-    harmless = "It is harmless. " * bool(entry.flags)
+    harmless = "It is harmless. " if entry.flags else ""
     answers: dict[str, tuple[str, dict[str, Any]]] = {}
     if entry.conflicts:
         answers["keep_both"] = harmless + ("Keep them all" if several else "Keep both"), {"resolution": "keep_both"}
         if all(finding.get("replaceable") for finding in entry.conflicts):
-            answers["replace"] = f"{harmless}Replace the other{'s' * several}", {"resolution": "replace"}
+            answers["replace"] = f"{harmless}Replace the other{'s' if several else ''}", {"resolution": "replace"}
     else:
         answers["release"] = f"{harmless}Import it", {}
     answers = {name: (label, choice | release) for name, (label, choice) in answers.items()}
@@ -99,46 +98,47 @@ def _choices_in(form: QueryDict, entries: list[Entry]) -> Iterator[dict[str, Any
 
 @dashboard
 def one_import(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
-    row, refusal = importing.get(actor, id), None
-    planned = importing.plan_of(row)
+    row, refusal = imports.get(actor, id), None
+    plan = imports.plan_of(row)
     if "cancel" in request.POST:
-        importing.cancel(actor=actor, import_id=id)
+        imports.cancel(actor=actor, import_id=id)
         messages.success(request, "Cancelled. Nothing was stored.")
         return redirect("imports")
-    to_settle = [(i, entry) for i, entry in enumerate(planned.entries) if entry.flags or entry.conflicts]
+    to_settle = [(i, entry) for i, entry in enumerate(plan.entries) if entry.flags or entry.conflicts]
     if request.method == "POST":
-        choices = list(_choices_in(request.POST, planned.entries))
+        choices = list(_choices_in(request.POST, plan.entries))
         try:
-            return redirect(importing.accept(actor=actor, import_id=id, choices=choices))
+            return redirect(imports.accept(actor=actor, import_id=id, choices=choices))
         except Refusal as error:
             refusal = error
-            for choice, entry in zip(choices, planned.entries, strict=True):
+            for choice, entry in zip(choices, plan.entries, strict=True):
                 vars(entry).update(choice)
     for i, entry in to_settle:
         chosen = request.POST.get(f"settle-{i}", "later")
         vars(entry)["answers"] = [(name, label, name == chosen) for name, (label, _) in _answers_for(entry).items()]
-    context = {"row": row, "plan": planned, "to_settle": to_settle, "worker_is_up": schedules.worker_is_up}
+    context = {"row": row, "plan": plan, "to_settle": to_settle, "worker_is_up": schedules.worker_is_up}
     if "findings" in request.GET:
         return render(request, "memory/import_polled.html", context)
-    context |= {"refusal": refusal, **(_results(actor, row, planned) if row.state == "done" else _preview(planned))}
+    context |= {"refusal": refusal, **(_results(actor, row, plan) if row.state == "done" else _preview(plan))}
     return render(request, "memory/import.html", context, status=form_status(request, refusal))
 
 
-def _preview(planned: Plan) -> dict[str, Any]:
-    shown = {i: entry for i, entry in enumerate(planned.entries) if entry.status not in ("unchanged", "removed")}
+def _preview(plan: Plan) -> dict[str, Any]:
+    shown = {i: entry for i, entry in enumerate(plan.entries) if entry.status not in ("unchanged", "removed")}
     return {
-        "counts": Counter("moved" if entry.moved else entry.status for entry in planned.entries).items(),
+        "counts": Counter("moved" if entry.moved else entry.status for entry in plan.entries).items(),
         "outline": [(step, i, entry) for i, (step, entry) in zip(shown, outline.steps(shown.values()), strict=True)],
-        "removed": [(i, entry) for i, entry in enumerate(planned.entries) if entry.status == "removed"],
+        "removed": [(i, entry) for i, entry in enumerate(plan.entries) if entry.status == "removed"],
     }
 
 
-def _results(actor: Actor, row: RuleImport, planned: Plan) -> dict[str, Any]:
-    noted = [entry for entry in planned.entries if entry.outcome and (entry.note or entry.status != "new")]
+def _results(actor: Actor, row: RuleImport, plan: Plan) -> dict[str, Any]:
+    noted = [entry for entry in plan.entries if entry.outcome and (entry.note or entry.status != "new")]
+    scope = [f"project:{row.project}"] if row.project else []
     return {
-        "outcomes": importing.outcomes(row),
+        "outcomes": imports.outcomes(row),
         "noted": sorted((entry for entry in noted if entry.outcome != "moved"), key=lambda e: e.outcome != "failed"),
-        "export_warnings": exports.export(actor, [f"project:{row.project}"] * bool(row.project), "agents").warnings,
+        "export_warnings": exports.export(actor, scope, "agents").warnings,
     }
 
 

@@ -15,8 +15,7 @@ from governance.views.base import dashboard
 from memory import encryption, stats
 from memory.cells import edits
 from memory.context import summaries
-from memory.lifecycle import maintenance as maintaining
-from memory.lifecycle import report, stages
+from memory.lifecycle import maintenance, report, stages
 from memory.models import Cell, Summary
 from memory.storage import reads
 from memory.views.edits import after
@@ -26,14 +25,14 @@ LISTED = 50
 
 
 @dashboard
-def maintenance(request: HttpRequest, actor: Actor) -> HttpResponse:
+def maintenance_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     done = None
     if job := request.POST.get("job"):
-        maintaining.run_now(actor=actor, job=job)
+        maintenance.run_now(actor=actor, job=job)
         messages.success(request, f"Queued: {job}.")
         return redirect("maintenance")
     if request.method == "POST":
-        done = maintaining.maintain(actor=actor, dry_run="dry_run" in request.POST, seconds=SECONDS)
+        done = maintenance.maintain(actor=actor, dry_run="dry_run" in request.POST, seconds=SECONDS)
     rows, due = Job.objects.in_bulk(), dict(Schedule.objects.values_list("name", "next_run"))
     runs = Run.objects.select_related("asked_by")
     context = {
@@ -72,12 +71,11 @@ def pyramid(request: HttpRequest, actor: Actor) -> HttpResponse:
 @dashboard
 def summary(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     shown = get_object_or_404(summaries.with_related(), pk=id)
+    children = summaries.with_related().filter(parent=shown).order_by("-updated_at")[:LISTED]
     context = {
         "summary": shown,
-        "lines": [line for each in summaries.show(actor, [shown]) for line in each.lines],
-        "below": summaries.show(
-            actor, list(summaries.with_related().filter(parent=shown).order_by("-updated_at")[:LISTED])
-        ),
+        "lines": [line for item in summaries.show(actor, [shown]) for line in item.lines],
+        "below": summaries.show(actor, list(children)),
         "cells": Cell.objects.live().with_related().filter(placement__episode=shown).order_by("sequence"),
     }
     return render(request, "memory/summary.html", context)
@@ -101,6 +99,5 @@ def tend_cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     if action not in offered or not (version.isdecimal() and len(version) < 10):
         raise Invalid(action="This is not one of the page's buttons.")
     changes, reason = offered[action]
-    return after(
-        request, edits.edit_cell(actor=actor, cell_id=id, changes=changes, version=int(version), reason=reason)
-    )
+    outcome = edits.edit_cell(actor=actor, cell_id=id, changes=changes, version=int(version), reason=reason)
+    return after(request, outcome)

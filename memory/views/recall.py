@@ -60,18 +60,17 @@ def recall_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     context: dict[str, Any] = {"form": form, "embedding": progress()}
     if form.is_valid() and "query" in form.chosen:
         try:
-            context |= _answer(keys.seen_as(actor, form.chosen.get("agent")), form.chosen)
+            context |= _search(keys.seen_as(actor, form.chosen.get("agent")), form.chosen)
         except Refusal as refusal:
             add_refusal(form, refusal)
     return render(request, "memory/recall.html", context)
 
 
-def _answer(reader: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
+def _search(reader: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
     query, options = chosen["query"], {name: chosen[name] for name in OPTIONS if name in chosen}
     if chosen.get("view") == "story":
-        story = reconstruct(
-            reader, query, **{name: options[name] for name in options.keys() & {"scene", "tags", "as_of"}}
-        )
+        filters = {name: options[name] for name in options.keys() & {"scene", "tags", "as_of"}}
+        story = reconstruct(reader, query, **filters)
         for event in story.events:
             if (safe := masked(event.cell.content)) != event.cell.content:
                 event.text = layers.essence(safe)
@@ -79,20 +78,15 @@ def _answer(reader: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
     recalled = recall(reader, query, **options)
     return {
         "asked": True,
-        "results": list(map(_shown, recalled.results)),
+        "results": list(map(_result_row, recalled.results)),
         "degradations": recalled.degradations,
         "rules": [] if "as_of" in options else deliver(reader, given=options.get("tags", ()), text=query).rules,
     }
 
 
-def _shown(loaded: Loaded) -> dict[str, Any]:
+def _result_row(loaded: Loaded) -> dict[str, Any]:
     hit = loaded.hit
     safe = masked(hit.cell.content)  # Before any cut, or half of a secret would be missed.
     is_whole = loaded.layer == layers.SOURCE or safe != hit.cell.content
     text = layers.essence(safe if is_whole else loaded.text, 600, hit.span if is_whole else None, hit.terms)
-    return {
-        "hit": hit,
-        "layer": loaded.layer,
-        "size": len(loaded.text),
-        "runs": marked(text, matches(text, hit.terms)),
-    }
+    return {"hit": hit, "layer": loaded.layer, "size": len(loaded.text), "runs": marked(text, matches(text, hit.terms))}

@@ -24,8 +24,8 @@ from memory.domain.state import CellState, Status
 from memory.forms import CellForm
 from memory.models import Cell
 from memory.rules import holds, reach
-from memory.rules import scopes as matching
 from memory.rules.delivery import precedence
+from memory.rules.scopes import audience_of
 from memory.storage import reads
 from openmemo.rules import globs, outline
 from openmemo.rules.matching import Situation
@@ -45,25 +45,24 @@ class BookFilters(Filters):
 
 
 def _scope_of(rule: Cell) -> tuple[str, ...]:
-    return (*sorted(tags.within(rule.tags, *tags.RESTRICTING)), *sorted(matching.audience_of(rule)))
+    return (*sorted(tags.within(rule.tags, *tags.RESTRICTING)), *sorted(audience_of(rule)))
 
 
-def _searched_in(rule: Cell) -> str:
+def _search_text(rule: Cell) -> str:
     return " ".join([rule.content, *rule.tags, *rule.section, rule.layout.file if rule.layout else ""]).casefold()
 
 
 @dashboard
 def book(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters, delivered = BookFilters(request.GET), traces.last_deliveries()
-    rules = sorted(
-        outline.in_reading_order(sorted(Cell.objects.in_force().with_related(), key=precedence)), key=_scope_of
-    )
+    in_force = sorted(Cell.objects.in_force().with_related(), key=precedence)
+    rules = sorted(outline.in_reading_order(in_force), key=_scope_of)
     chosen = filters.chosen
     reader = keys.seen_as(actor, chosen["agent"]) if "agent" in chosen else None
     shown = [
         rule
         for rule in rules
-        if all(word in _searched_in(rule) for word in chosen.get("q", "").casefold().split())
+        if all(word in _search_text(rule) for word in chosen.get("q", "").casefold().split())
         and not (reader and reach.barred(rule, reader))
         and not ("never" in chosen and rule.id in delivered)
     ]
@@ -97,18 +96,18 @@ class TaskForm(Filters):
 def simulator(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = TaskForm(request.GET or None)
     context: dict[str, Any] = {"form": form}
-    if form.is_valid() and (asked := form.cleaned_data)["agent"]:
+    if form.is_valid() and (data := form.cleaned_data)["agent"]:
         try:
-            context |= _simulate(keys.seen_as(actor, asked["agent"]), asked)
+            context |= _simulate(keys.seen_as(actor, data["agent"]), data)
         except Refusal as refusal:
             add_refusal(form, refusal)
     return render(request, "memory/simulator.html", context)
 
 
-def _simulate(agent: Actor, asked: dict[str, Any]) -> dict[str, Any]:
-    """The real thing, with no receipt."""
-    given = assemble(agent, text=asked["text"], files=asked["paths"], given=asked["tags"], budget=asked["budget"])
-    files = globs.spellings({*asked["paths"], *paths_in(asked["text"])})
+def _simulate(agent: Actor, data: dict[str, Any]) -> dict[str, Any]:
+    """Assemble the context as the API would, but record no receipt."""
+    given = assemble(agent, text=data["text"], files=data["paths"], given=data["tags"], budget=data["budget"])
+    files = globs.spellings({*data["paths"], *paths_in(data["text"])})
     situation = Situation(frozenset(given.tags), frozenset(files))
     others = Cell.objects.with_related().filter(
         mandatory=True, status__in=(Status.ACTIVE, Status.HELD, Status.QUARANTINED)
@@ -131,7 +130,7 @@ def _simulate(agent: Actor, asked: dict[str, Any]) -> dict[str, Any]:
 @require_POST
 @dashboard
 def check(request: HttpRequest, actor: Actor) -> HttpResponse:
-    """What saving the editor's form would meet. It stores nothing."""
+    """Show the conflicts and the impact of saving the editor's form. It stores nothing."""
     actor.require_reviewer("write a rule")
     form, context = CellForm(request.POST), dict[str, Any]()
     form.is_valid()

@@ -56,16 +56,12 @@ def snapshots(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "memory/snapshots.html", context, status=form_status(request, refusal))
 
 
-def _in_words(value: Any) -> str:
-    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+def _format_value(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "\n".join(map(spelled, value))
-    return (
-        canonical_json(masked_json(value))
-        if isinstance(value, dict | list)
-        else ""
-        if value is None
-        else spelled(value)
-    )
+    if isinstance(value, dict | list):
+        return canonical_json(masked_json(value))
+    return "" if value is None else spelled(value)
 
 
 @dashboard
@@ -82,7 +78,7 @@ def snapshot(request: HttpRequest, actor: Actor, id: UUID, restoring: bool = Fal
     other = services.find(actor, to) if (to := request.GET.get("to")) and not restoring else None
     changes = services.preview(shown) if restoring else services.diff(shown, other)
     rows = [
-        (change, [(name, word_diff(*map(_in_words, pair))) for name, pair in change.fields.items()])
+        (change, [(name, word_diff(*map(_format_value, pair))) for name, pair in change.fields.items()])
         for change in changes.found[:LISTED]
     ]
     others = Snapshot.objects.exclude(pk=id)[:LISTED]
@@ -100,11 +96,11 @@ def snapshot(request: HttpRequest, actor: Actor, id: UUID, restoring: bool = Fal
 @dashboard
 def erase_cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     actor.require_admin("erase text")
-    form, refusal, done = ErasureForm(posted(request)), None, None
+    form, refusal, erased = ErasureForm(posted(request)), None, None
     if form.is_valid():
         try:
-            done = erase(actor=actor, cell_id=id, text=form.cleaned_data["text"], reason=form.cleaned_data["reason"])
+            erased = erase(actor=actor, cell_id=id, text=form.cleaned_data["text"], reason=form.cleaned_data["reason"])
         except Refusal as error:
             add_refusal(form, refusal := error)
-    context = {"form": form, "cell": reads.get_cell(actor, id), "done": done}
-    return render(request, "memory/erase.html", context, status=200 if done else form_status(request, refusal))
+    context = {"form": form, "cell": reads.get_cell(actor, id), "done": erased}
+    return render(request, "memory/erase.html", context, status=200 if erased else form_status(request, refusal))

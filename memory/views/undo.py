@@ -12,18 +12,18 @@ from governance.forms import Filters, Form, add_refusal
 from governance.models import Agent
 from governance.views.base import dashboard
 from memory.cells.diffs import compare_states
-from memory.safety import undo as undoing
+from memory.safety.undo import Result, Target, preview, undo
 
 
-def _moment(label: str) -> forms.DateTimeField:
+def _datetime_field(label: str) -> forms.DateTimeField:
     return forms.DateTimeField(label=label, widget=forms.DateTimeInput({"type": "datetime-local"}))
 
 
 class TargetForm(Filters):
     agent = forms.ChoiceField(choices=lambda: [("", "—"), *Agent.objects.values_list("name", "name")])
     key = forms.CharField(label="Or a key", help_text="Its first characters.")
-    since = _moment("From (UTC)")
-    until = _moment("Until (UTC)")
+    since = _datetime_field("From (UTC)")
+    until = _datetime_field("Until (UTC)")
 
 
 class ReasonForm(Form):
@@ -31,18 +31,18 @@ class ReasonForm(Form):
 
 
 @dashboard
-def undo(request: HttpRequest, actor: Actor) -> HttpResponse:
+def undo_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     actor.require_reviewer("undo an agent's writes")
-    form, why = TargetForm(request.GET), ReasonForm(request.POST or None)
-    context: dict[str, Any] = {"form": form, "why": why}
+    form, reason_form = TargetForm(request.GET), ReasonForm(request.POST or None)
+    context: dict[str, Any] = {"form": form, "why": reason_form}
     if form.is_valid() and form.chosen:
         try:
-            target = undoing.Target.of(**form.chosen)
-            if why.is_valid():
+            target = Target.of(**form.chosen)
+            if reason_form.is_valid():
                 tickets = set(request.POST.getlist("ticket"))
-                _report(request, undoing.undo(actor=actor, target=target, tickets=tickets, **why.cleaned_data))
+                _report(request, undo(actor=actor, target=target, tickets=tickets, **reason_form.cleaned_data))
                 return redirect(request.get_full_path())
-            plan = undoing.preview(actor, target)
+            plan = preview(actor, target)
             rows = [
                 (item, item.action == "revert" and compare_states(item.cell.state, item.state)) for item in plan.items
             ]
@@ -52,7 +52,7 @@ def undo(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "memory/undo.html", context)
 
 
-def _report(request: HttpRequest, result: undoing.Result) -> None:
+def _report(request: HttpRequest, result: Result) -> None:
     messages.success(request, f"Undone: {result.undone}. Entries can be reverted again; beliefs cannot.")
     if result.held:
         messages.warning(request, f"Waiting for review, since they now conflict with a rule: {result.held}.")
