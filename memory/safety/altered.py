@@ -29,12 +29,10 @@ class AlteredReview(AboutCells):
         cell = Cell.objects.with_related().get(pk=review.subject_id)
         good = last_verified(cell)
         found = replace(cell.state, content=review.payload.content) if not review.is_open else cell.state
-        meanwhile = (
-            "Agents get its last verified version." if good and good.mandatory else "It is withheld from agents."
-        )
+        effect = "Agents get its last verified version." if good and good.mandatory else "It is withheld from agents."
         return ReviewDisplay(
             review=review,
-            sentence=f"This entry was altered outside OpenMemo. {meanwhile if review.is_open else ''}".strip(),
+            sentence=f"This entry was altered outside OpenMemo. {effect if review.is_open else ''}".strip(),
             template="memory/altered.html",
             context={
                 "cell": cell,

@@ -48,41 +48,40 @@ class Erased:
 
 
 def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased:
-    """With `text`, only that goes, and the cell stays in use. Without, all of it goes, and the cell is deleted."""
+    """Erase `text` from a cell and its copies, which stay in use; without it, erase all and delete the cell."""
     with audit.refusals(actor, "cell.erase", cell_id), transaction.atomic():
         actor.require_admin("erase text")
-        _require_sensible(reason, text)
+        _validate(reason, text)
         book.lock()
         locked = Cell.objects.with_related().select_for_update(no_key=True, of=["self"]).order_by("sequence")
         cells = list(locked.filter(pk__in=_with_copies(reads.get_cell(actor, cell_id))))
-        spared = [cell for cell in cells if not text and cell.id != cell_id and _has_moved_on(cell)]
+        spared = [cell for cell in cells if not text and cell.id != cell_id and _has_diverged(cell)]
         cells = [cell for cell in cells if cell not in spared]
         ids = [cell.id for cell in cells]
-        texts = {each for cell in cells for each in payloads_of(cell)} | set(_notes_on_contradictions(ids))
-        texts |= {each for hook in ERASURE_HOOKS.values() for each in hook.copies(ids)}
-        remains_in = _labels_that_hold(text, ids)
-        if text and not any(_holds(each, text) for each in texts):
-            only = (
-                remains_in and f"That text is only in this entry's {' and '.join(remains_in)}, which cannot be erased."
-            )
+        texts = {payload for cell in cells for payload in payloads_of(cell)} | set(_notes_on_contradictions(ids))
+        texts |= {payload for hook in ERASURE_HOOKS.values() for payload in hook.copies(ids)}
+        remains_in = _labels_containing(text, ids)
+        if text and not any(_contains(payload, text) for payload in texts):
+            labels = " and ".join(remains_in)
+            only = labels and f"That text is only in this entry's {labels}, which cannot be erased."
             raise Conflict(only or "No version of this entry has that text.", code="nothing_to_erase")
-        digests = {digest for each in texts for digest in _embedded_parts(each.content)}
+        digests = {digest for payload in texts for digest in _vector_digests(payload.content)}
         for cell in cells:  # First, while the cell still agrees with its last version.
-            store.change(store.Step(actor, cell, _without(cell, text), "erased", reason))
+            store.change(store.Step(actor, cell, _erased_state(cell, text), "erased", reason))
         tombstone = payloads.erase(
             actor=actor,
             subject_id=cell_id,
             reason=payloads.about(cell_id, reason=reason),
             text=text,
-            payloads=Payload.objects.filter(pk__in=[each.pk for each in texts]).select_for_update(no_key=True),
+            payloads=Payload.objects.filter(pk__in=[payload.pk for payload in texts]).select_for_update(no_key=True),
             kept={name for hook in ERASURE_HOOKS.values() for name in hook.needed},
         )
-        _forget_traces(cells, digests)
+        _drop_derived_data(cells, digests)
     elsewhere = _mentions(text) if text else [cell.get_absolute_url() for cell in spared]
     return Erased(tombstone, cells, elsewhere, remains_in)
 
 
-def _require_sensible(reason: str, text: str) -> None:
+def _validate(reason: str, text: str) -> None:
     if not reason.strip():
         raise Invalid(reason="Say why, for the tombstone.")
     if text and (len(text.strip()) < SHORTEST or text.lower() in ERASED):
@@ -99,17 +98,17 @@ def _with_copies(cell: Cell) -> set[UUID]:
     while level:
         found |= level
         merged = CellVersion.objects.filter(Q(cell__in=level) | Q(cell__superseded_by__in=level), change="merged")
-        level = {each for pair in merged.values_list("cell", "superseded_by") for each in pair if each} - found
+        level = {pk for pair in merged.values_list("cell", "superseded_by") for pk in pair if pk} - found
     return found
 
 
-def _has_moved_on(copy: Cell) -> bool:
+def _has_diverged(copy: Cell) -> bool:
     """It is now more than a copy, so erasing all of it is a decision of its own."""
-    rewritten = any(each.payload.content != copy.content for each in copy.versions.all())
+    rewritten = any(version.payload.content != copy.content for version in copy.versions.all())
     return TIER not in copy.metadata and (copy.is_locked or rewritten)
 
 
-def _embedded_parts(text: str) -> set[UUID]:
+def _vector_digests(text: str) -> set[UUID]:
     """The judge keeps a vector of each statement too, and in release 0.1.0 it kept one of each sentence."""
     parts = [text, text.strip(), *(text[start:end] for start, end in sentences(text))]
     return set(map(text_digest, [*parts, *(statement.text for statement in statements(masked(text)))]))
@@ -120,30 +119,29 @@ def _notes_on_contradictions(ids: Collection[UUID]) -> Iterable[Payload]:
     return Payload.objects.filter(pk__in=Contradiction.objects.filter(older__in=ids).values("review__note"))
 
 
-def _holds(payload: Payload, text: str) -> bool:
+def _contains(payload: Payload, text: str) -> bool:
     return redacted(whole := [payload.content, payload.reason, payload.metadata], text) != whole
 
 
-def _labels_that_hold(text: str, ids: Collection[UUID]) -> list[str]:
+def _labels_containing(text: str, ids: Collection[UUID]) -> list[str]:
     """They are sealed into each version, and kept with each proposed edit. With no text, any label counts."""
     versions = CellVersion.objects.filter(cell__in=ids)
     held: list[Mapping[str, object]] = list(versions.values("tags", "paths", "anchors").distinct())
-    held += [{"scene": each} for each in versions.values_list("scene__name", "scene__description").distinct()]
+    held += [{"scene": scene} for scene in versions.values_list("scene__name", "scene__description").distinct()]
     held += filter(None, Review.objects.filter(subject_id__in=ids).values_list("details__changes", flat=True))
-    return [
-        name for name in LABELS if any(fold(text) in fold(word) for each in held for word in _words_in(each.get(name)))
-    ]
+    words = {name: [word for row in held for word in _words_in(row.get(name))] for name in LABELS}
+    return [name for name in LABELS if any(fold(text) in fold(word) for word in words[name])]
 
 
 def _words_in(label: object) -> list[str]:
     if isinstance(label, dict):  # An anchor, whose hashes are nobody's text.
         return _words_in([label[name] for name in PLACE])
     if isinstance(label, list | tuple):
-        return [word for each in label for word in _words_in(each)]
+        return [word for part in label for word in _words_in(part)]
     return [str(label)] if label else []
 
 
-def _without(cell: Cell, text: str) -> CellState:
+def _erased_state(cell: Cell, text: str) -> CellState:
     if not text:
         return replace(cell.state, content=ERASED, metadata={}, status=Status.DELETED)
     state = replace(cell.state, content=redacted(cell.content, text), metadata=redacted(cell.metadata, text))
@@ -155,8 +153,8 @@ def _without(cell: Cell, text: str) -> CellState:
     return replace(state, status=Status.DELETED)
 
 
-def _forget_traces(cells: list[Cell], digests: Collection[UUID]) -> None:
-    """What was computed from the text."""
+def _drop_derived_data(cells: list[Cell], digests: Collection[UUID]) -> None:
+    """Drop or rebuild what was computed from the text."""
     for cell in cells:
         index.rebuild(cell)
     index.drop_unused_vectors(digests)
@@ -166,18 +164,14 @@ def _forget_traces(cells: list[Cell], digests: Collection[UUID]) -> None:
 
 
 def _mentions(text: str) -> list[str]:
-    """Encrypted cells are matched by their present words alone."""
+    """Return the URLs of entries that hold the text. Encrypted cells are matched by their present words alone."""
     plain = Q(content__icontains=text) | Q(metadata_json__icontains=text) | Q(reason__icontains=text)
     versions = CellVersion.objects.filter(payload__in=Payload.objects.filter(plain, cipher_key=""))
     found = list(Cell.objects.filter(pk__in=versions.values("cell"))[:LISTED])
-    found += [
-        c
-        for c in Cell.objects.exclude(cipher_key="").filter(reads.with_word(text))[:LISTED]
-        if text.lower() in c.content.lower()
-    ]
-    return [cell.get_absolute_url() for cell in found] + [
-        url for hook in ERASURE_HOOKS.values() for url in hook.mentions(text)
-    ]
+    encrypted = Cell.objects.exclude(cipher_key="").filter(reads.with_word(text))[:LISTED]
+    found += [cell for cell in encrypted if text.lower() in cell.content.lower()]
+    urls = [cell.get_absolute_url() for cell in found]
+    return urls + [url for hook in ERASURE_HOOKS.values() for url in hook.mentions(text)]
 
 
 def wholly_erased(ids: Collection[UUID]) -> set[UUID]:

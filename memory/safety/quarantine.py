@@ -95,11 +95,10 @@ def _writer_of(review: Review) -> Actor:
 
 def _show(case: Case) -> ReviewDisplay:
     review, cell = case.review, case.cell
-    texts = screening.texts_of(
-        case.proposed, _writer_of(review), review.payload.reason, cell.state if case.is_change else None
-    )
+    before = cell.state if case.is_change else None
+    texts = screening.texts_of(case.proposed, _writer_of(review), review.payload.reason, before)
     flags = screening.flags_in(texts)
-    kinds = {flag.kind for each in flags.values() for flag in each}
+    kinds = {flag.kind for found in flags.values() for flag in found}
     looks = " and ".join(
         sorted("holds a credential" if kind == CREDENTIAL else "reads like prompt injection" for kind in kinds)
     )
@@ -129,7 +128,7 @@ def _show(case: Case) -> ReviewDisplay:
         entries={
             "cell": present_cell(cell),
             "proposed": present_state(case.proposed),
-            "flags": [{"field": name, **vars(flag)} for name, each in flags.items() for flag in each],
+            "flags": [{"field": name, **vars(flag)} for name, found in flags.items() for flag in found],
         },
         actions=([REJECT] if case.obstacle else [replace(RELEASE, label=then), REJECT]) if review.is_open else [],
         versions=versions_of([cell]),

@@ -93,13 +93,13 @@ def preview(actor: Actor, target: Target) -> Preview:
     actor.require_reviewer("undo an agent's writes")
     items = list(islice(_items_of(target), AT_ONCE + 1))
     requests = Review.objects.open().filter(target.condition, details__has_key="changes").select_related("payload")
-    others = [each for written_by in UNDO_SOURCES.values() for each in written_by(target)]
+    others = [other for written_by in UNDO_SOURCES.values() for other in written_by(target)]
     return Preview(items[:AT_ONCE], list(requests), others, len(items) > AT_ONCE or len(others) >= AT_ONCE)
 
 
 def _items_of(target: Target) -> Iterator[Item]:
-    asked = Review.objects.filter(target.condition, status=Review.Status.APPROVED)
-    theirs = CellVersion.objects.filter(target.condition | Q(review__in=list(asked.values_list("id", flat=True))))
+    approved = Review.objects.filter(target.condition, status=Review.Status.APPROVED)
+    theirs = CellVersion.objects.filter(target.condition | Q(review__in=list(approved.values_list("id", flat=True))))
     versions = all_versions().filter(cell__in=theirs.values("cell")).order_by("-cell__sequence", "number")
     versions = versions.annotate(theirs=Exists(theirs.filter(pk=OuterRef("pk"))))
     for _, group in groupby(versions.iterator(AT_ONCE), attrgetter("cell_id")):
@@ -118,15 +118,15 @@ def _item_of(versions: list[Any], theirs: QuerySet[CellVersion]) -> Item | None:
         for before, after in reversed(list(pairwise(versions))):
             old, new = before.as_cell().state, after.as_cell().state
             changed = old.difference_from(new) if after.theirs else {}
-            state = replace(
-                state, **{name: value for name, value in changed.items() if getattr(state, name) == getattr(new, name)}
-            )
+            intact = {name: value for name, value in changed.items() if getattr(state, name) == getattr(new, name)}
+            state = replace(state, **intact)
         if state.status == Status.SUPERSEDED and theirs.filter(cell=state.superseded_by).exists():
             state = replace(state, status=Status.ACTIVE, superseded_by=None)
     others = [
-        each
-        for each in versions[first:]
-        if each.actor.kind != Principal.Kind.SYSTEM and (not each.theirs or (each.review_id and each.number > 1))
+        version
+        for version in versions[first:]
+        if version.actor.kind != Principal.Kind.SYSTEM
+        and (not version.theirs or (version.review_id and version.number > 1))
     ]
     return Item(cell, state, others[-1].actor if others else None) if state.difference_from(cell.state) else None
 
@@ -147,30 +147,23 @@ def undo(*, actor: Actor, target: Target, tickets: Collection[str], reason: str 
     with audit.refusals(actor, "agent.undo"):
         plan = preview(actor, target)
     reason, undone, held = reason or f"Undid what {target.name} wrote.", 0, 0
-    known = (
-        {each.ticket for each in plan.others}
-        | {item.ticket for item in plan.items}
-        | {str(review.id) for review in plan.requests}
-    )
-    problems = [
-        f"{ticket.partition(':')[0]} has changed since the preview." for ticket in tickets if ticket not in known
-    ]
-    for review in (each for each in plan.requests if str(each.id) in tickets):
+    known = {other.ticket for other in plan.others} | {item.ticket for item in plan.items}
+    known |= {str(review.id) for review in plan.requests}
+    outdated = [ticket for ticket in tickets if ticket not in known]
+    problems = [f"{ticket.partition(':')[0]} has changed since the preview." for ticket in outdated]
+    for review in (review for review in plan.requests if str(review.id) in tickets):
         try:
-            reviews.decide(
-                review_id=review.id,
-                decision=reviews.Decision(actor, "reject", reviews.close_if_moot_and_show(review).token, reason),
-            )
+            token = reviews.close_if_moot_and_show(review).token
+            reviews.decide(review_id=review.id, decision=reviews.Decision(actor, "reject", token, reason))
             undone += 1
         except Refusal as refusal:
             problems.append(f"{review}: {refusal.message}")
-    for other in (each for each in plan.others if each.ticket in tickets):
+    for other in (other for other in plan.others if other.ticket in tickets):
         other.delete(actor, reason)
         undone += 1
     # Removals first, or what comes back would clash with them.
-    for item in sorted(
-        (each for each in plan.items if each.ticket in tickets), key=lambda each: each.action == "restore"
-    ):
+    items = [item for item in plan.items if item.ticket in tickets]
+    for item in sorted(items, key=lambda item: item.action == "restore"):
         try:
             outcome = edits.put_back(
                 actor=actor, cell_id=item.cell.id, version=item.cell.version, state=item.state, reason=reason

@@ -36,15 +36,15 @@ def versions_in(moves: Moves) -> dict[tuple[UUID, int], CellVersion]:
     pairs = [(id, number) for id, move in moves.items() for number in move if number]
     among = "(cell_id, number) IN (SELECT * FROM unnest(%s::uuid[], %s::int[]))"
     wanted = RawSQL(among, [[id for id, _ in pairs], [number for _, number in pairs]], BooleanField())
-    return {(each.cell_id, each.number): each for each in reads.all_versions().filter(wanted)}
+    return {(version.cell_id, version.number): version for version in reads.all_versions().filter(wanted)}
 
 
 def _change_of(cell: Cell, old: CellState | None, new: CellState | None) -> Change:
-    before, after = (present_state(each) if each else {} for each in (old, new))
+    before, after = (present_state(state) if state else {} for state in (old, new))
     names = list(new.difference_from(old)) if old and new else ["content"]
     fields = {name: (before.get(name), after.get(name)) for name in names}
-    what = what_became(*(bool(each and each.status in LIVE) for each in (old, new)))
-    binding = any(each and each.mandatory for each in (old, new))
+    what = what_became(*(bool(state and state.status in LIVE) for state in (old, new)))
+    binding = any(state and state.mandatory for state in (old, new))
     return Change("rule" if binding else "cell", cell.id, str(cell), cell.get_absolute_url(), what, fields, binding)
 
 
@@ -52,13 +52,13 @@ def _compare(moves: Moves) -> Iterator[Change]:
     versions = versions_in(moves)
     for id, move in moves.items():
         old, new = (versions[id, number].as_cell() if (id, number) in versions else None for number in move)
-        if (cell := new or old) and (
-            change := _change_of(cell, old.state if old else None, new.state if new else None)
-        ).fields:
-            yield change
+        if cell := new or old:
+            change = _change_of(cell, old.state if old else None, new.state if new else None)
+            if change.fields:
+                yield change
 
 
-def _planned(moves: Moves) -> list[Planned]:
+def _plan_steps(moves: Moves) -> list[Planned]:
     versions, erased, found = versions_in(moves), wholly_erased(moves), []
     plain = set(Collection.objects.filter(cipher_key="").values_list("name", flat=True))
     for cell in Cell.objects.with_related().filter(pk__in=moves).order_by("sequence"):
@@ -79,49 +79,48 @@ def _planned(moves: Moves) -> list[Planned]:
             "That version was altered outside OpenMemo.": moves[cell.id].new and not (then and then.is_sealed),
         }
         found.append(Planned(cell, state, next((reason for reason, applies in reasons.items() if applies), "")))
-    return _without_twins(found)
+    return _skip_duplicates(found)
 
 
-def _without_twins(plan: list[Planned]) -> list[Planned]:
-    moving = [each for each in plan if not each.skipped]
-    identities = {each.cell.id: each.state.identity(each.cell.owner_id) for each in moving if each.state.status in LIVE}
+def _skip_duplicates(plan: list[Planned]) -> list[Planned]:
+    moving = [step for step in plan if not step.skipped]
+    identities = {step.cell.id: step.state.identity(step.cell.owner_id) for step in moving if step.state.status in LIVE}
     staying = Cell.objects.filter(identity__in=identities.values(), status__in=LIVE)
-    taken = set(staying.exclude(pk__in=[each.cell.id for each in moving]).values_list("identity", flat=True))
+    taken = set(staying.exclude(pk__in=[step.cell.id for step in moving]).values_list("identity", flat=True))
     found = []
-    for each in plan:
-        identity = identities.get(each.cell.id)
+    for step in plan:
+        identity = identities.get(step.cell.id)
         twin = identity is not None and identity in taken
-        found.append(replace(each, skipped="The same text is stored again, and that one stays.") if twin else each)
+        found.append(replace(step, skipped="The same text is stored again, and that one stays.") if twin else step)
         taken.add(identity)
-    return found if found == plan else _without_twins(found)  # One that stays keeps its text from the others.
+    return found if found == plan else _skip_duplicates(found)  # One that stays keeps its text from the others.
 
 
 def _plan(moves: Moves) -> list[Change]:
-    return [each.change for each in _planned(moves)]
+    return [step.change for step in _plan_steps(moves)]
 
 
 def _restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
     """The rules that come back were in force together. Each is checked against any that the restore cannot move."""
-    steps = _planned(moves)
-    moving = [each for each in steps if not each.skipped]
-    strangers = {each.cell.id for each in steps if each.skipped and each.cell.state.in_force}
-    changes = {each.cell.id: each.change for each in steps}
-    for each in moving:
-        store.lock(each.cell)
+    steps = _plan_steps(moves)
+    moving = [step for step in steps if not step.skipped]
+    staying = {step.cell.id for step in steps if step.skipped and step.cell.state.in_force}
+    changes = {step.cell.id: step.change for step in steps}
+    for step in moving:
+        store.lock(step.cell)
     # Two may be about to swap their texts.
-    Cell.objects.filter(pk__in=[each.cell.id for each in moving]).update(identity=None)
-    for each in moving:
-        cell, state = each.cell, each.state
-        check = holds.check_rule(state, cell.id) if strangers and holds.needs_check(cell.state, state) else None
-        if check and any(finding.rule.id in strangers for finding in check.blocking):
+    Cell.objects.filter(pk__in=[step.cell.id for step in moving]).update(identity=None)
+    for step in moving:
+        cell, state = step.cell, step.state
+        check = holds.check_rule(state, cell.id) if staying and holds.needs_check(cell.state, state) else None
+        if check and any(finding.rule.id in staying for finding in check.blocking):
             Cell.objects.filter(pk=cell.pk).update(identity=cell.identity)
             pending.hold_change(actor, pending.HELD_EDIT, cell, state, reason, check)
-            changes[cell.id] = replace(
-                each.change, skipped="It conflicts with a rule that stays, and waits for review."
-            )
+            skipped = "It conflicts with a rule that stays, and waits for review."
+            changes[cell.id] = replace(step.change, skipped=skipped)
         else:
             store.change(store.Step(actor, cell, state, "rolled back", reason))
-            contradictions.queue([cell] * cell.mandatory, audit=True)
+            contradictions.queue([cell] if cell.mandatory else [], audit=True)
     return list(changes.values())
 
 

@@ -33,8 +33,8 @@ class Change:
 
     def present(self) -> dict[str, Any]:
         fields = {name: {"old": old, "new": new} for name, (old, new) in self.fields.items()}
-        said = {"kind": self.kind, "id": self.id, "title": self.title, "change": self.what}
-        return said | {"fields": fields, "skipped": self.skipped or None}
+        summary = {"kind": self.kind, "id": self.id, "title": self.title, "change": self.what}
+        return summary | {"fields": fields, "skipped": self.skipped or None}
 
 
 @dataclass(frozen=True)

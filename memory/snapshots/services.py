@@ -18,7 +18,7 @@ from governance.locks import hold_lock
 from governance.models.history import digest_of
 from governance.sql import fetch
 from governance.text import clean_name, printable
-from memory.models import Snapshot, SnapshotPart
+from memory.models import Snapshot
 from memory.snapshots.kinds import CHANGED, Change, Move, Moves
 from memory.storage import book
 
@@ -31,7 +31,7 @@ class State(NamedTuple):
 
     @classmethod
     def now(cls) -> "State":
-        """One statement, so that it is one moment."""
+        """Read every version in one statement, so that they are of one moment."""
         tables = {name: kind.table for name, kind in SNAPSHOT_KINDS.items()}
         selects = [f"SELECT '{name}', array_agg(id), array_agg(version) FROM {table}" for name, table in tables.items()]
         last = "SELECT '', NULL, ARRAY[coalesce(max(number), 0)] FROM governance_constitutionversion"
@@ -54,21 +54,19 @@ class Changes:
 
     @classmethod
     def of(cls, changes: Iterable[Change]) -> "Changes":
-        return cls(
-            sorted(changes, key=lambda each: (not each.skipped, not each.binding, each.kind, each.what, str(each.id)))
-        )
+        return cls(sorted(changes, key=lambda c: (not c.skipped, not c.binding, c.kind, c.what, str(c.id))))
 
     @property
     def counts(self) -> dict[str, int]:
-        return dict(Counter("skipped" if each.skipped else each.what for each in self.found))
+        return dict(Counter("skipped" if change.skipped else change.what for change in self.found))
 
     @property
     def token(self) -> str:
-        """Of what binds agents. They go on writing memories, and that may not void every preview."""
-        return digest_of([[each.id, each.fields] for each in self.found if each.binding])[:32]
+        """A digest of the changes that bind agents. They go on writing memories, which may not void every preview."""
+        return digest_of([[change.id, change.fields] for change in self.found if change.binding])[:32]
 
     def present(self, offset: int = 0, limit: int | None = None) -> dict[str, Any]:
-        return {"counts": self.counts, "changes": [each.present() for each in self.found[offset:][:limit]]}
+        return {"counts": self.counts, "changes": [change.present() for change in self.found[offset:][:limit]]}
 
 
 def require_person(actor: Actor) -> None:
@@ -77,18 +75,14 @@ def require_person(actor: Actor) -> None:
 
 
 def find(actor: Actor, name: str) -> Snapshot:
-    """By its id, the start of that, or its label."""
+    """Return a snapshot by its id, the start of that, or its label. Raises NotFound unless exactly one matches."""
     require_person(actor)
-    found = (
-        list(Snapshot.objects.filter(id__startswith=name.lower())[:2])
-        if re.fullmatch(r"(?i)[0-9a-f-]{6,}", name)
-        else []
-    )
+    is_id = re.fullmatch(r"(?i)[0-9a-f-]{6,}", name)
+    found = list(Snapshot.objects.filter(id__startswith=name.lower())[:2]) if is_id else []
     found = found or list(Snapshot.objects.filter(label=name)[:2] if name.isprintable() else ())
     if len(found) != 1:
-        raise NotFound(
-            f"{'Several snapshots match' if found else 'No snapshot matches'} '{printable(name)}'. Give its id."
-        )
+        problem = "Several snapshots match" if found else "No snapshot matches"
+        raise NotFound(f"{problem} '{printable(name)}'. Give its id.")
     return found[0]
 
 
@@ -101,65 +95,66 @@ def commit(*, actor: Actor, label: str) -> Snapshot:
     with audit.refusals(actor, "snapshot.commit"), transaction.atomic():
         actor.require_reviewer("take a snapshot")
         state, label = State.now(), clean_name("label", label)
-        counts = {f"{kind}s": len(each) for kind, each in state.versions.items()}
-        made = Snapshot.objects.create(**actor.attribution, label=label, constitution=state.constitution, counts=counts)
-        for kind, each in state.versions.items():
-            SnapshotPart.objects.create(snapshot=made, kind=kind, ids=list(each), numbers=list(each.values()))
-        audit.record(actor, "snapshot.commit", made.id)
-    return made
+        counts = {f"{kind}s": len(versions) for kind, versions in state.versions.items()}
+        snapshot = Snapshot.objects.create(
+            **actor.attribution, label=label, constitution=state.constitution, counts=counts
+        )
+        for kind, versions in state.versions.items():
+            snapshot.parts.create(kind=kind, ids=list(versions), numbers=list(versions.values()))
+        audit.record(actor, "snapshot.commit", snapshot.id)
+    return snapshot
 
 
 def _amendments(old: State, new: State) -> list[Change]:
-    fields = constitution.differences(*(constitution.numbered(each.constitution) for each in (old, new)))
-    return [Change("constitution", None, "The constitution", "/settings/constitution", CHANGED, fields, True)] * bool(
-        fields
-    )
+    fields = constitution.differences(constitution.numbered(old.constitution), constitution.numbered(new.constitution))
+    change = Change("constitution", None, "The constitution", "/settings/constitution", CHANGED, fields, True)
+    return [change] if fields else []
 
 
 def diff(old: Snapshot, new: Snapshot | None) -> Changes:
-    """Without `new`, up to the present."""
+    """Return the changes from `old` to `new`, or to the present."""
     a, b = State.of(old), State.of(new) if new else State.now()
-    return Changes.of(
-        [*_amendments(a, b), *(c for name, kind in SNAPSHOT_KINDS.items() for c in kind.compare(a.moves_to(b, name)))]
-    )
+    changes = _amendments(a, b)
+    for name, kind in SNAPSHOT_KINDS.items():
+        changes += kind.compare(a.moves_to(b, name))
+    return Changes.of(changes)
 
 
-def _planned(now: State, then: State) -> Changes:
-    return Changes.of(
-        [*_amendments(now, then), *(c for name, k in SNAPSHOT_KINDS.items() for c in k.plan(now.moves_to(then, name)))]
-    )
+def _plan_restore(now: State, then: State) -> Changes:
+    changes = _amendments(now, then)
+    for name, kind in SNAPSHOT_KINDS.items():
+        changes += kind.plan(now.moves_to(then, name))
+    return Changes.of(changes)
 
 
 def preview(snapshot: Snapshot) -> Changes:
     for _ in range(TRIES):
         with suppress(Stale):
-            return _planned(State.now(), State.of(snapshot))
-    return _planned(State.now(), State.of(snapshot))
+            return _plan_restore(State.now(), State.of(snapshot))
+    return _plan_restore(State.now(), State.of(snapshot))
 
 
 def restore(*, actor: Actor, snapshot: Snapshot, token: str | None = None) -> tuple[Snapshot, Changes]:
-    """Returns the snapshot that undoes this, and what was done."""
+    """Go back to a snapshot, and return the one that undoes this and the changes. Raises Conflict on an old token."""
     with audit.refusals(actor, "snapshot.restore", snapshot.id):
         actor.require_admin("restore a snapshot")
         for _ in range(TRIES):
             with suppress(Stale), transaction.atomic():
-                return _go_back(actor, snapshot, token)
+                return _restore(actor, snapshot, token)
         raise Stale("Entries kept changing under the restore, so nothing was restored. Try again.")
 
 
-def _go_back(actor: Actor, snapshot: Snapshot, token: str | None) -> tuple[Snapshot, Changes]:
+def _restore(actor: Actor, snapshot: Snapshot, token: str | None) -> tuple[Snapshot, Changes]:
     book.lock()
     hold_lock("constitution")
     before = commit(actor=actor, label=f"Before restoring {snapshot.label}"[:200])
     now, then, reason = State.of(before), State.of(snapshot), f"Back to the snapshot {snapshot.id}."
-    if token is not None and token != _planned(now, then).token:
+    if token is not None and token != _plan_restore(now, then).token:
         raise Conflict("Rules or the constitution have changed since the preview. Look at it again.", code="stale")
-    done = [
-        change
-        for name, kind in SNAPSHOT_KINDS.items()
-        for change in kind.restore(actor, now.moves_to(then, name), reason)
-    ]
+    restored: list[Change] = []
+    for name, kind in SNAPSHOT_KINDS.items():
+        restored += kind.restore(actor, now.moves_to(then, name), reason)
     constitution.amend(actor=actor, changes=constitution.numbered(then.constitution).policy, reason=reason)
-    changes = Changes.of([*_amendments(now, then), *done])
+    changes = Changes.of([*_amendments(now, then), *restored])
     audit.record(actor, "snapshot.restore", snapshot.id, None, before=str(before.id), **changes.counts)
     return before, changes

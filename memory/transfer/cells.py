@@ -78,6 +78,11 @@ def _state_in(version: Json) -> CellState:
     return CellState(**cleaned({name: version[name] for name in FIELDS}))
 
 
+def _version_record(version: CellVersion) -> Json:
+    link = {"version": version.number, "change": version.change, "reason": version.payload.reason, **done(version)}
+    return link | present_state(version.as_cell().state) | {"anchors": version.anchors or []}
+
+
 class Cells:
     shape: type[s.Serializer] = CellRecord
 
@@ -86,15 +91,15 @@ class Cells:
             "versions", CellVersion.objects.select_related("payload", "actor", "owner", "scene").order_by("number")
         )
         cells, position = Cell.objects.select_related("owner").prefetch_related(versions).order_by("sequence"), 0
-        while some := list(cells.filter(sequence__gt=position)[:AT_ONCE]):
-            position = some[-1].sequence
-            playbooks = dict(Playbook.objects.filter(cell__in=some).values_list("pk", "cell"))
+        while batch := list(cells.filter(sequence__gt=position)[:AT_ONCE]):
+            position = batch[-1].sequence
+            playbooks = dict(Playbook.objects.filter(cell__in=batch).values_list("pk", "cell"))
             signals: dict[UUID, dict[object, Json]] = defaultdict(dict)
-            found = Signal.objects.filter(subject_id__in=[*(cell.id for cell in some), *playbooks])
-            for each in found.select_related("actor").order_by("created_at", "kind"):
-                signal = done(each) | {"kind": each.kind, "occasion": each.occasion}
-                signals[playbooks.get(each.subject_id, each.subject_id)].setdefault((each.kind, each.occasion), signal)
-            for cell in some:
+            found = Signal.objects.filter(subject_id__in=[*(cell.id for cell in batch), *playbooks])
+            for row in found.select_related("actor").order_by("created_at", "kind"):
+                signal = done(row) | {"kind": row.kind, "occasion": row.occasion}
+                signals[playbooks.get(row.subject_id, row.subject_id)].setdefault((row.kind, row.occasion), signal)
+            for cell in batch:
                 history = list(cell.versions.all())
                 yield {
                     "id": cell.id,
@@ -104,16 +109,11 @@ class Cells:
                     "touched_at": cell.touched_at,
                     "playbook": cell.id in playbooks.values(),
                     "signals": list(signals[cell.id].values()),
-                    "versions": [
-                        {"version": each.number, "change": each.change, "reason": each.payload.reason, **done(each)}
-                        | present_state(each.as_cell().state)
-                        | {"anchors": each.anchors or []}
-                        for each in history
-                    ],
+                    "versions": list(map(_version_record, history)),
                 }
 
     def needs(self, record: Json) -> Iterable[tuple[Any, UUID]]:
-        return [(Cell, each["superseded_by"]) for each in record["versions"] if each["superseded_by"]]
+        return [(Cell, version["superseded_by"]) for version in record["versions"] if version["superseded_by"]]
 
     def examine(self, record: Json, importing: Importing) -> str:
         require_in_order(versions := record["versions"])
@@ -121,11 +121,11 @@ class Cells:
             state.validate()
             if state.collection not in importing.collections:
                 require_collection(state.collection)
-        if here := Cell.objects.filter(pk=record["id"]).values_list("version", flat=True).first():
-            has_it = CellVersion.objects.filter(
+        if stored := Cell.objects.filter(pk=record["id"]).values_list("version", flat=True).first():
+            same_version = CellVersion.objects.filter(
                 cell=record["id"], number=len(versions), created_at=versions[-1]["created_at"]
             )
-            return "present" if here >= len(versions) and has_it.exists() else "kept"
+            return "present" if stored >= len(versions) and same_version.exists() else "kept"
         if state.status in LIVE:
             identity = state.identity(importing.principal(record["owner"], create=False).id)
             if identity in importing.identities:
@@ -142,19 +142,11 @@ class Cells:
 
 def _add_cell(record: Json, importing: Importing) -> None:
     cell = Cell(id=record["id"], owner=importing.principal(record["owner"]), uses=record["uses"])
-    steps = [
-        (
-            store.Step(
-                Actor(importing.principal(v["actor"]), session_id=v["session_id"]),
-                cell,
-                _state_in(v),
-                v["change"],
-                v["reason"],
-            ),
-            v["created_at"],
-        )
-        for v in record["versions"]
-    ]
+    steps = []
+    for version in record["versions"]:
+        actor = Actor(importing.principal(version["actor"]), session_id=version["session_id"])
+        step = store.Step(actor, cell, _state_in(version), version["change"], version["reason"])
+        steps.append((step, version["created_at"]))
     state, check = steps[-1][0].state, None
     if state.mandatory:
         book.lock()
@@ -178,8 +170,8 @@ def _add_cell(record: Json, importing: Importing) -> None:
         importing.notes.append(f"Cell {cell.id} is {state.status} here.")
     store.replay(importing.actor, steps, record["touched_at"])
     rows = [
-        Signal(**importing.attribution(e), subject_id=cell.id, kind=e["kind"], occasion=e["occasion"])
-        for e in record["signals"]
+        Signal(**importing.attribution(signal), subject_id=cell.id, kind=signal["kind"], occasion=signal["occasion"])
+        for signal in record["signals"]
     ]
     Signal.objects.bulk_create(rows, ignore_conflicts=True)
     if record["playbook"]:
@@ -188,9 +180,7 @@ def _add_cell(record: Json, importing: Importing) -> None:
         writer = Actor(cell.owner) if cell.owner.is_agent else importing.actor
         kind = pending.required_kind(writer, state, constitution.current())
         details = {"version": cell.version} | ({"then": kind} if state.status == Status.QUARANTINED else {})
-        kind = (
-            pending.QUARANTINE
-            if "then" in details
-            else kind or (pending.HELD_RULE if state.mandatory else pending.SHARED_WRITE)
-        )
+        if "then" in details:
+            kind = pending.QUARANTINE
+        kind = kind or (pending.HELD_RULE if state.mandatory else pending.SHARED_WRITE)
         pending.open_on(writer, kind, cell, state, "", check, state.identity(cell.owner_id).hex, details)

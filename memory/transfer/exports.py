@@ -17,14 +17,16 @@ from memory import encryption
 from memory.transfer.format import FORMAT, VERSION, Json
 
 
+def _encode(value: object) -> str:
+    return value.isoformat() if isinstance(value, datetime) else str(value)
+
+
 def _line(record: Json) -> str:
-    return (
-        json.dumps(record, ensure_ascii=False, default=lambda v: v.isoformat() if isinstance(v, datetime) else str(v))
-        + "\n"
-    )
+    return json.dumps(record, ensure_ascii=False, default=_encode) + "\n"
 
 
 def export(*, actor: Actor) -> Iterator[str]:
+    """Return the whole store as JSON lines. Raises Undecryptable if a key is missing."""
     with audit.refusals(actor, "store.export"):
         actor.require_admin("export everything")
     if problem := encryption.status().problem:  # Once the stream has begun, it is too late to say so.

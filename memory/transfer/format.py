@@ -53,9 +53,9 @@ def done(row: Attributed) -> Json:
 
 
 def require_in_order(versions: list[Json]) -> None:
-    if [each["version"] for each in versions] != list(range(1, len(versions) + 1)):
+    if [version["version"] for version in versions] != list(range(1, len(versions) + 1)):
         raise Invalid(versions="Must be numbered from 1, with none missing.")
-    if (times := [each["created_at"] for each in versions]) != sorted(times):
+    if (times := [version["created_at"] for version in versions]) != sorted(times):
         raise Invalid(versions="Must be in order of time.")
 
 
@@ -74,13 +74,13 @@ class Importing:
     notes: list[str] = field(default_factory=list)
 
     def principal(self, named: Mapping[str, str], *, create: bool = True) -> Principal:
-        """A person who is made here cannot sign in until an admin adds a user of that name."""
+        """Find or create a principal. A person made here cannot sign in until an admin adds a user of that name."""
         kind, name = key = named["kind"], named["name"]
         if key not in self.principals:
             if kind == Principal.Kind.AGENT and Group.objects.filter(handle=fold(name)).exists():
                 raise Invalid(name=f"The agent {name} has the name of a group here.")
-            made = Principal(kind=kind, name=name, handle=fold(name))
-            self.principals[key] = Principal.objects.filter(kind=kind, handle=made.handle).first() or made
+            unsaved = Principal(kind=kind, name=name, handle=fold(name))
+            self.principals[key] = Principal.objects.filter(kind=kind, handle=unsaved.handle).first() or unsaved
         if create and self.principals[key]._state.adding:
             self.principals[key].save(force_insert=True)
         return self.principals[key]

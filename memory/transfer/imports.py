@@ -29,12 +29,12 @@ class Report:
     new_lines: set[int] = field(default_factory=set)
 
 
-def _numbered(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+def _numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     file.seek(0)
     return ((number, raw) for number, raw in enumerate(file, 1) if raw.strip())
 
 
-def _parsed(raw: bytes) -> tuple[str, Json]:
+def _parse(raw: bytes) -> tuple[str, Json]:
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not a number")
 
@@ -47,7 +47,7 @@ def _parsed(raw: bytes) -> tuple[str, Json]:
         raise Invalid(type=f"Must be one of: {', '.join(EXPORT_KINDS)}.")
     # Part by part, since the limit on nesting is a field's own.
     parts = (part for value in record.values() for part in (value if isinstance(value, list) else [value]))
-    inner = (each for part in parts for each in (part.values() if isinstance(part, dict) else [part]))
+    inner = (item for part in parts for item in (part.values() if isinstance(part, dict) else [part]))
     if problem := next(filter(None, map(storage_problem, inner)), None):
         raise Refusal(problem)
     shape: Any = EXPORT_KINDS[name].shape if name in EXPORT_KINDS else None
@@ -60,19 +60,18 @@ def _require_header(raw: bytes) -> None:
     if not raw:
         raise Refusal("The file is empty.")
     try:
-        name, header = _parsed(raw)
+        name, header = _parse(raw)
     except Invalid:  # JSON, but another program's.
         name, header = "", {}
     if name != "header" or header.get("format") != FORMAT:
         raise Refusal("This is not the header of an OpenMemo export.")
     if header.get("version") != VERSION:
-        raise Refusal(
-            f"Its format is version {printable(json.dumps(header.get('version')))}, and this OpenMemo reads {VERSION}."
-        )
+        version = printable(json.dumps(header.get("version")))
+        raise Refusal(f"Its format is version {version}, and this OpenMemo reads {VERSION}.")
 
 
 def _examine(file: IO[bytes], importing: Importing) -> Report:
-    report, lines, ended = Report(notes=importing.notes), _numbered(file), False
+    report, lines, ended = Report(notes=importing.notes), _numbered_lines(file), False
     needed: dict[tuple[Any, UUID], int] = {}
     number, raw = next(lines, (1, b""))
     try:
@@ -81,11 +80,11 @@ def _examine(file: IO[bytes], importing: Importing) -> Report:
         return Report(problems=[(number, refusal.message)])
     for number, raw in lines:
         try:
-            name, record = _parsed(raw)
+            name, record = _parse(raw)
             if not (ended := name == "end") and name != "header":
-                _take(name, record, number, importing, report)
+                _examine_record(name, record, number, importing, report)
                 needed |= dict.fromkeys(EXPORT_KINDS[name].needs(record), number)
-            elif ended and record.get("counts") != {kind: each.total() for kind, each in report.counts.items()}:
+            elif ended and record.get("counts") != {kind: counts.total() for kind, counts in report.counts.items()}:
                 report.notes.append("The file does not have the number of records that it was written with.")
         except Refusal as refusal:
             report.problems.append((number, refusal.message))
@@ -99,12 +98,13 @@ def _examine(file: IO[bytes], importing: Importing) -> Report:
     return report
 
 
-def _take(name: str, record: Json, number: int, importing: Importing, report: Report) -> None:
+def _examine_record(name: str, record: Json, number: int, importing: Importing, report: Report) -> None:
     if record.get("id") in importing.seen:
         raise Invalid(id="An earlier line has the same id.")
     importing.seen.update(filter(None, [record.get("id")]))
     report.counts[name][outcome := EXPORT_KINDS[name].examine(record, importing)] += 1
-    importing.together.update(filter(None, [record.get("id")] * (outcome != "kept")))
+    if outcome != "kept" and record.get("id"):
+        importing.together.add(record["id"])
     if outcome == "added":
         report.new_lines.add(number)
     elif outcome == "kept":
@@ -112,13 +112,14 @@ def _take(name: str, record: Json, number: int, importing: Importing, report: Re
 
 
 def import_file(*, actor: Actor, file: IO[bytes], dry_run: bool = False, allow_plaintext: bool = False) -> Report:
+    """Add an export's new records and return a report. A dry run, or any bad line, adds nothing."""
     with audit.refusals(actor, "store.import"), advisory_lock("import"):
         actor.require_admin("import")
         report = _examine(file, importing := Importing(actor, allow_plaintext))
         if dry_run or report.problems or not report.new_lines:
             return report
         with transaction.atomic():
-            for name, record in (_parsed(raw) for number, raw in _numbered(file) if number in report.new_lines):
+            for name, record in (_parse(raw) for number, raw in _numbered_lines(file) if number in report.new_lines):
                 EXPORT_KINDS[name].add(record, importing)
             for finish in importing.last:
                 finish()

@@ -32,16 +32,16 @@ class Collections(Setting):
     shape: type[s.Serializer] = CollectionRecord
 
     def records(self) -> Iterable[Json]:
-        for each in Collection.objects.all():
-            described = {"description": each.description, "expects": each.expects}
-            yield {"name": each.name, **described, "encrypted": bool(each.cipher_key)}
+        for collection in Collection.objects.all():
+            described = {"description": collection.description, "expects": collection.expects}
+            yield {"name": collection.name, **described, "encrypted": bool(collection.cipher_key)}
 
     def examine(self, record: Json, importing: Importing) -> str:
         importing.collections.add(name := record["name"])
-        here = Collection.objects.filter(name=name).first()
-        if record["encrypted"] and not (here and here.cipher_key) and not importing.allow_plaintext:
+        stored = Collection.objects.filter(name=name).first()
+        if record["encrypted"] and not (stored and stored.cipher_key) and not importing.allow_plaintext:
             raise Invalid(encrypted=f"Run `openmemo encryption enable {name}` first, or give --allow-plaintext.")
-        return "present" if here else "added"
+        return "present" if stored else "added"
 
     def add(self, record: Json, importing: Importing) -> None:
         described = {name: record[name] for name in ("description", "expects")}
@@ -65,9 +65,9 @@ class Vocabulary(Setting):
         return map(dict, VocabularyEntry.objects.values("dimension", "value", "words", "paths"))
 
     def examine(self, record: Json, importing: Importing) -> str:
-        here = VocabularyEntry.objects.filter(dimension=record["dimension"], value=record["value"]).first()
-        same = here and all(set(getattr(here, name)) == set(record[name]) for name in ("words", "paths"))
-        return "present" if same else "kept" if here else "added"
+        stored = VocabularyEntry.objects.filter(dimension=record["dimension"], value=record["value"]).first()
+        same = stored and all(set(getattr(stored, name)) == set(record[name]) for name in ("words", "paths"))
+        return "present" if same else "kept" if stored else "added"
 
     def add(self, record: Json, importing: Importing) -> None:
         VocabularyEntry.objects.get_or_create(dimension=record["dimension"], value=record["value"], defaults=record)
@@ -83,12 +83,12 @@ class Groups(Setting):
     shape: type[s.Serializer] = GroupRecord
 
     def records(self) -> Iterable[Json]:
-        return ({"name": name, "members": list(map(str, each))} for name, each in groups.members_by_group().items())
+        return ({"name": name, "members": list(map(str, agents))} for name, agents in groups.members_by_group().items())
 
     def examine(self, record: Json, importing: Importing) -> str:
-        if not (here := Group.objects.filter(handle=record["name"]).first()):
+        if not (stored := Group.objects.filter(handle=record["name"]).first()):
             return "added"
-        return "present" if set(map(str, here.members)) == set(record["members"]) else "kept"
+        return "present" if set(map(str, stored.members)) == set(record["members"]) else "kept"
 
     def add(self, record: Json, importing: Importing) -> None:
         groups.set_members(actor=importing.actor, **record)
