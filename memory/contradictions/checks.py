@@ -53,13 +53,11 @@ def waiting() -> int:
 
 
 def queue_audit(*, even_if_unchanged: bool = False) -> int:
+    """Queue every rule in force if the rule book has changed since its last audit, and return how many."""
     with transaction.atomic():
         books = RuleBook.objects.all() if even_if_unchanged else RuleBook.objects.exclude(audited=F("revision"))
-        ids = (
-            list(Cell.objects.in_force().order_by("pk").values_list("pk", flat=True))
-            if books.update(audited=F("revision"))
-            else []
-        )
+        rules = Cell.objects.in_force().order_by("pk")
+        ids = list(rules.values_list("pk", flat=True)) if books.update(audited=F("revision")) else []
         contradictions.queue_ids(ids, audit=True)
     schedules.wake(jobs.CHECK)
     return len(ids)
@@ -73,7 +71,7 @@ def request_audit(*, actor: Actor) -> int:
 
 
 def check_next() -> int:
-    """The newest first, so that an import does not hold up today's writes.
+    """Check one queued cell, and return how many were taken. The newest first, so that an import delays no new write.
 
     The attempt is counted beforehand, so a cell that kills the worker is given up on, and the others go on.
     """
@@ -101,7 +99,7 @@ def check(cell: Cell, *, auditing: bool) -> None:
     policy, actor = constitution.current(), Actor.maintenance()
     if not cell.is_intact:
         return
-    judgements = _against_other_rules(cell) if auditing and cell.mandatory else {}
+    judgements = _judge_against_rules(cell) if auditing and cell.mandatory else {}
     for other in _neighbours(actor, cell, policy):
         if other.is_intact:
             judgements[other] = compare_texts(Text(cell.content, cell.topic), Text(other.content, other.topic))
@@ -116,27 +114,27 @@ def check(cell: Cell, *, auditing: bool) -> None:
             schedules.note("duplicates folded", [folded.id] if folded else [])
 
 
-def _against_other_rules(rule: Cell) -> dict[Cell, Judgement]:
+def _judge_against_rules(rule: Cell) -> dict[Cell, Judgement]:
     overlapping = Cell.objects.in_force().with_related().filter(not_ruled_out(rule.tags)).exclude(pk=rule.pk)
     judgements = judge_against(rule.state, overlapping).judgements
     return {other: judgement for other, judgement in judgements.items() if pairs.meet(rule, other)}
 
 
 def _neighbours(actor: Actor, cell: Cell, policy: Constitution) -> list[Cell]:
-    """As recall finds them by their own text. A private cell meets only what its owner reads."""
+    """Return the cells that recall finds by this one's text. A private cell meets only what its owner reads."""
     private = cell.visibility == Visibility.PRIVATE and cell.owner.is_agent
     reader = Actor(cell.owner) if private else replace(actor, role=Role.VIEWER)
     claims = ~Q(cell_type=CellType.CONVERSATION)
     among = not_ruled_out(cell.tags) & (claims & Q(mandatory=False) if cell.mandatory else claims | Q(mandatory=True))
     by_text = replace(policy, recall=replace(policy.recall, scene_context=0, type_nudge=0, keyword_weight=0.5))
     found = search(Scope(reader, among), cell.content, RECALLED, policy=by_text).hits
-    return [hit.cell for hit in found if hit.cell != cell and is_claim(hit.cell) and pairs.meet(cell, hit.cell)][
-        :JUDGED
-    ]
+    others = [hit.cell for hit in found if hit.cell != cell]
+    return [other for other in others if is_claim(other) and pairs.meet(cell, other)][:JUDGED]
 
 
 @transaction.atomic
 def record(actor: Actor, a: Cell, b: Cell, judgement: Judgement, policy: Constitution) -> None:
+    """Store a contradiction, and settle it by confidence or open a review. Raises Stale if either cell changed."""
     older, newer = store.lock_both(a, b)
     if Contradiction.objects.open().filter(older=older, newer=newer).exists():
         return

@@ -43,7 +43,7 @@ class Pair:
     def of(cls, review: Review) -> "Pair":
         found = Contradiction.objects.get(review=review)
         if not review.is_open:
-            return cls(review, *sorted(_as_found(found), key=AGE))
+            return cls(review, *sorted(all_as_found([found])[0], key=AGE))
         cells = Cell.objects.with_related().filter(pk__in=[found.older_id, found.newer_id])
         return cls(review, *sorted(cells, key=AGE))
 
@@ -64,21 +64,16 @@ class Pair:
         """The one that takes the merged text: it must reach the readers of both."""
         if self.older.mandatory or self.newer.mandatory:
             return None
-        both = [(self.newer, self.older), (self.older, self.newer)]
-        return next(
-            (a for a, b in sorted(both, key=lambda each: not each[0].is_locked) if pairs.can_stand_for(a, b)), None
-        )
-
-
-def _as_found(found: Contradiction) -> tuple[Cell, Cell]:
-    return all_as_found([found])[0]
+        both = sorted([(self.newer, self.older), (self.older, self.newer)], key=lambda pair: not pair[0].is_locked)
+        return next((a for a, b in both if pairs.can_stand_for(a, b)), None)
 
 
 def all_as_found(found: Sequence[Contradiction]) -> list[tuple[Cell, Cell]]:
-    pairs = [((each.older_id, each.older_version), (each.newer_id, each.newer_version)) for each in found]
-    wanted = Q(*(Q(cell=id, number=number) for pair in pairs for id, number in pair), Q(pk__in=[]), _connector=Q.OR)
-    cells = {(each.cell_id, each.number): each.as_cell() for each in all_versions().filter(wanted)}
-    return [(cells[older], cells[newer]) for older, newer in pairs]
+    """Return each contradiction's older and newer cell, as they were when it was found."""
+    keys = [((row.older_id, row.older_version), (row.newer_id, row.newer_version)) for row in found]
+    wanted = Q(*(Q(cell=id, number=number) for pair in keys for id, number in pair), Q(pk__in=[]), _connector=Q.OR)
+    cells = {(version.cell_id, version.number): version.as_cell() for version in all_versions().filter(wanted)}
+    return [(cells[older], cells[newer]) for older, newer in keys]
 
 
 class ContradictionReview(AboutCells):

@@ -36,7 +36,7 @@ PLACE = (
 
 
 def _may_fold(a: Cell, b: Cell) -> bool:
-    plain = all(each.is_intact and not each.is_locked and each.cell_type != CellType.CONVERSATION for each in (a, b))
+    plain = all(cell.is_intact and not cell.is_locked and cell.cell_type != CellType.CONVERSATION for cell in (a, b))
     short = max(len(a.content), len(b.content)) <= PASSAGE_BYTES
     return plain and short and a.metadata == b.metadata and all(getattr(a, name) == getattr(b, name) for name in PLACE)
 
@@ -46,7 +46,10 @@ def is_repeat(a: Cell, b: Cell, judgement: Judgement) -> bool:
 
 
 def fold(*, actor: Actor, a: Cell, b: Cell) -> Cell | None:
-    """The older stays as it is, since repetition adds no trust. Returns the other, unless a person wrote it."""
+    """Merge the newer cell into the older and return it; None if a person wrote it or either has changed.
+
+    The older stays as it is, since repetition adds no trust.
+    """
     with suppress(Stale), transaction.atomic():
         original, repeat = store.lock_both(a, b)
         if not repeat.versions.filter(actor__kind=Principal.Kind.PERSON).exists():
@@ -58,7 +61,7 @@ def fold(*, actor: Actor, a: Cell, b: Cell) -> Cell | None:
 
 
 def consolidate(*, actor: Actor, cells: CellQuerySet) -> int:
-    """Among the newest of `cells`. Raises ModelUnavailable."""
+    """Fold duplicates among the newest of `cells`, and return how many. Raises ModelUnavailable."""
     newest = [cell for cell in cells.live().with_related().order_by("-sequence")[:LOOKED_AT] if _may_fold(cell, cell)]
     vectors = sentence_vectors([cell.content for cell in newest])
     cosines = np.triu(vectors @ vectors.T, 1)

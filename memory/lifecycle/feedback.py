@@ -40,7 +40,7 @@ def report(
     given: Collection[str] = (),
     at: datetime | None = None,
 ) -> Reported:
-    """A session's outcome counts once for each cell, so a retry is harmless."""
+    """Record a task's outcome for its cells and steps. It counts once a session for each, so a retry is harmless."""
     with audit.refusals(actor, "cell.feedback"):
         actor.require_writer()
         steps = [text for step in steps if (text := " ".join(NUMBERING.sub("", step).split()))]
@@ -48,40 +48,37 @@ def report(
             raise Invalid(cell_ids="Name the cells that were used, or give the steps that were taken.")
         if len(steps) == 1:
             raise Invalid(steps="Give at least two.")
-        playbook = (
-            _note_steps(actor, outcome, _playbook_of(actor, task, steps, given, cell_ids), steps, at) if steps else None
-        )
+        playbook = None
+        if steps:
+            playbook = _record_steps(actor, outcome, _playbook_draft(actor, task, steps, given, cell_ids), steps, at)
         wanted = {*cell_ids, *([playbook] if playbook else [])}
         with transaction.atomic():
-            cells = stages.locked(
-                list(reads.visible_cells(actor).live().filter(pk__in=wanted).values_list("pk", flat=True))
-            )
+            visible = reads.visible_cells(actor).live().filter(pk__in=wanted)
+            cells = stages.locked(list(visible.values_list("pk", flat=True)))
             reinforcement.add(actor, [cell.id for cell in cells], outcome, at)
             (stages.touch if outcome == Signal.Kind.SUCCESS else stages.restage)(cells)
             audit.record(actor, "cell.feedback", outcome=outcome, cells=len(cells))
     found = {cell.id: cell for cell in reads.as_seen_by(actor, cells)}
     named = list(dict.fromkeys(cell_ids))
     return Reported(
-        [found[each] for each in named if each in found],
-        [each for each in named if each not in found],
+        [found[pk] for pk in named if pk in found],
+        [pk for pk in named if pk not in found],
         found.get(playbook) if playbook else None,
     )
 
 
-def _note_steps(actor: Actor, outcome: str, draft: Draft, steps: Sequence[str], at: datetime | None) -> UUID | None:
+def _record_steps(actor: Actor, outcome: str, draft: Draft, steps: Sequence[str], at: datetime | None) -> UUID | None:
     """Only a hash is kept until they have worked often enough. Returns their playbook's cell, if they have one."""
     spelled = [normalised(step).casefold().rstrip(".;") for step in steps]
-    steps_id = uuid5(
-        actor.principal.pk, canonical_json([spelled, sorted(tags.within(draft.fields["tags"], *tags.RESTRICTING))])
-    )
+    scope = sorted(tags.within(draft.fields["tags"], *tags.RESTRICTING))
+    steps_id = uuid5(actor.principal.pk, canonical_json([spelled, scope]))
     with advisory_lock(f"playbook {steps_id}"):
         reinforcement.add(actor, [steps_id], outcome, at)
         if (known := Playbook.objects.filter(pk=steps_id).first()) and not _was_rolled_back(known.cell):
             return known.cell_id
         worked = Signal.objects.filter(subject_id=steps_id, kind=Signal.Kind.SUCCESS).count()
-        if worked >= constitution.current().promotion.playbook_successes and (
-            cell := write_cell(actor=actor, draft=draft).cell
-        ):
+        needed = constitution.current().promotion.playbook_successes
+        if worked >= needed and (cell := write_cell(actor=actor, draft=draft).cell):
             Playbook.objects.filter(pk=steps_id).delete()
             return Playbook.objects.get_or_create(cell_id=cell.id, defaults={"id": steps_id})[0].cell_id
     return None
@@ -92,7 +89,7 @@ def _was_rolled_back(cell: Cell) -> bool:
     return cell.status == Status.DELETED and cell.versions.latest("number").change == "rolled back"
 
 
-def _playbook_of(
+def _playbook_draft(
     actor: Actor, task: str, steps: Sequence[str], given: Collection[str], used: Collection[UUID]
 ) -> Draft:
     """Steps may quote the cells that were used, so they are encrypted if one of those is."""

@@ -29,18 +29,19 @@ def telling_sentence(text: str) -> Span:
 
 
 def choose(candidates: Sequence[Candidate], most: int) -> list[Candidate]:
-    """The best first: typical and important, and unlike those before it."""
-    ends = list(accumulate(len(each.text) for each in candidates))
-    typical = centrality("".join(each.text for each in candidates), list(zip([0, *ends], ends, strict=False)))
-    worth = {i: (0.5 + typical[i]) * (0.25 + each.importance) for i, each in enumerate(candidates)}
-    words = [set(terms(each.text)) for each in candidates]
-    said: set[str] = set()
+    """Return up to `most` candidates, the best first: typical and important, and unlike those before it."""
+    texts = [candidate.text for candidate in candidates]
+    ends = list(accumulate(map(len, texts)))
+    typical = centrality("".join(texts), list(zip([0, *ends], ends, strict=False)))
+    worth = {i: (0.5 + typical[i]) * (0.25 + candidate.importance) for i, candidate in enumerate(candidates)}
+    words = [set(terms(text)) for text in texts]
+    covered: set[str] = set()
     chosen: list[Candidate] = []
     while worth and len(chosen) < most:
-        best = max(worth, key=lambda i: worth[i] * len(words[i] - said) / max(len(words[i]), 1))
-        if chosen and words[best] <= said:
+        best = max(worth, key=lambda i: worth[i] * len(words[i] - covered) / max(len(words[i]), 1))
+        if chosen and words[best] <= covered:
             break
         chosen.append(candidates[best])
-        said |= words[best]
+        covered |= words[best]
         del worth[best]
     return chosen

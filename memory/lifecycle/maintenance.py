@@ -33,7 +33,7 @@ class Maintained:
 
 
 def maintain(*, actor: Actor, dry_run: bool = False, seconds: float = math.inf) -> Maintained:
-    """A dry run does the real work, and rolls it back. It leaves out the judge, which is slow."""
+    """Run the lifecycle's jobs. A dry run rolls the real work back, and leaves out the judge, which is slow."""
     with audit.refusals(actor, "maintenance.run"):
         actor.require_reviewer("run maintenance")
     if dry_run:
@@ -41,17 +41,18 @@ def maintain(*, actor: Actor, dry_run: bool = False, seconds: float = math.inf) 
             # It keeps every lock that it takes, so it gives way before it can deadlock with real work.
             hold_lock(pyramid.LOCK)
             fetch("SET LOCAL lock_timeout = 500")
-            done = _take_turns(actor, [each for each in LIFECYCLE if each != jobs.CHECK], min(seconds, LONGEST_DRY_RUN))
+            names = [name for name in LIFECYCLE if name != jobs.CHECK]
+            runs, unfinished = _run_jobs(actor, names, min(seconds, LONGEST_DRY_RUN))
             transaction.set_rollback(True)
-        return Maintained(done[0], done[1] + [jobs.CHECK] * bool(schedules.backlog_of(jobs.CHECK)), True)
+        return Maintained(runs, [*unfinished, jobs.CHECK] if schedules.backlog_of(jobs.CHECK) else unfinished, True)
     audit.record(actor, "maintenance.run")
-    runs, unfinished = _take_turns(actor, list(LIFECYCLE), seconds)
+    runs, unfinished = _run_jobs(actor, list(LIFECYCLE), seconds)
     for name in unfinished:
         schedules.wake(name)
     return Maintained(runs, unfinished, False)
 
 
-def _take_turns(actor: Actor, names: list[str], seconds: float) -> tuple[list[Run], list[str]]:
+def _run_jobs(actor: Actor, names: list[str], seconds: float) -> tuple[list[Run], list[str]]:
     runs, unfinished, end = [], [], time.monotonic() + seconds
     for place, name in enumerate(names):
         runs.append(Run(job=name, asked_by=actor.principal))

@@ -25,18 +25,15 @@ def waiting() -> int:
 
 
 def tend() -> int:
+    """Restage a batch of changed cells, place them in the pyramid, and return how many were taken."""
     if not (queued := dict(Untended.objects.order_by("pk").values_list("pk", "cell")[:STEP])):
         return 0
     # The models run before any lock is taken.
     placed = set(Placement.objects.filter(cell__in=queued.values()).values_list("cell", "version"))
-    changed = [
-        cell
-        for cell in Cell.objects.with_related().filter(pk__in=queued.values())
-        if (cell.id, cell.version) not in placed
-    ]
-    with_scenes = set(
-        Scene.objects.filter(owner__in={cell.owner_id for cell in changed}).values_list("owner", flat=True).distinct()
-    )
+    queued_cells = Cell.objects.with_related().filter(pk__in=queued.values())
+    changed = [cell for cell in queued_cells if (cell.id, cell.version) not in placed]
+    owners = {cell.owner_id for cell in changed}
+    with_scenes = set(Scene.objects.filter(owner__in=owners).values_list("owner", flat=True).distinct())
     scenes = {cell.id: _scene_for(cell) for cell in changed if cell.owner_id in with_scenes}
     with transaction.atomic():
         hold_lock(pyramid.LOCK)
@@ -51,12 +48,12 @@ def tend() -> int:
 
 
 def _scene_for(cell: Cell) -> Scene | None:
-    """The one that its owner's most similar cells agree on."""
+    """Return the scene that its owner's most similar cells agree on."""
     if cell.scene or not pyramid.belongs(cell):
         return None
     among = Q(owner=cell.owner_id, scene__isnull=False) & not_ruled_out(cell.tags)
     hits = search(Scope(Actor(cell.owner, Role.VIEWER), among), cell.content, NEIGHBOURS).hits
     votes: Counter[Scene | None] = Counter()
-    for hit in (each for each in hits if each.score >= CLOSE):
+    for hit in (hit for hit in hits if hit.score >= CLOSE):
         votes[hit.cell.scene] += round(hit.score * 100)
     return next((scene for scene, count in votes.items() if count >= AGREEMENT * votes.total()), None)

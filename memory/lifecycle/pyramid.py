@@ -25,21 +25,20 @@ LINES = {Level.EPISODE: 8, Level.CATEGORY: 12, Level.PROFILE: 16}
 
 
 def belongs(cell: Cell) -> bool:
-    """Rules are never shortened, and a sentence would lose the mark of stale code."""
+    """Whether it may be summarised. Rules are never shortened, and a sentence would lose the mark of stale code."""
     return cell.status == Status.ACTIVE and not (cell.mandatory or cell.anchors or KEY in cell.metadata)
 
 
 def place(cell: Cell, suggested: Scene | None) -> None:
-    """The caller holds the pyramid's lock."""
+    """Put a cell in its episode, or take it out, and mark the summaries outdated. The caller holds `LOCK`."""
     old = Placement.objects.filter(cell=cell).select_related("episode").first()
     if old and old.version == cell.version:
         return
     touched = [old.episode_id] if old else []
     if belongs(cell):
         episode = _episode_for(cell, old.episode if old else None)
-        Placement(cell=cell, episode=episode, version=cell.version, suggested_scene=suggested).save(
-            force_insert=not old
-        )
+        placement = Placement(cell=cell, episode=episode, version=cell.version, suggested_scene=suggested)
+        placement.save(force_insert=not old)
         touched.append(episode.id)
     elif old:
         old.delete()
@@ -75,16 +74,16 @@ def waiting() -> int:
 
 @transaction.atomic
 def rebuild() -> int:
-    """From the bottom up, one level at a time."""
+    """Rebuild a batch of outdated summaries, from the bottom up and one level at a time. Returns how many."""
     hold_lock(LOCK)
     found = list(Summary.objects.filter(outdated=True).order_by("-level")[:STEP])
-    level = [each for each in found if each.level == found[0].level]
+    level = [summary for summary in found if summary.level == found[0].level]
     for summary in level:
-        summary.size, candidates = _beneath(summary)
+        summary.size, candidates = _size_and_candidates(summary)
         Summary.objects.filter(pk__in=filter(None, [summary.parent_id])).update(outdated=True)
         if summary.size:
             chosen = choose(candidates, LINES[Level(summary.level)])
-            summary.lines = [[str(each.cell_id), each.version, *each.span] for each in chosen]
+            summary.lines = [[str(line.cell_id), line.version, *line.span] for line in chosen]
             summary.outdated, summary.updated_at = False, timezone.now()
             summary.save()
         else:
@@ -92,7 +91,7 @@ def rebuild() -> int:
     return len(level)
 
 
-def _beneath(summary: Summary) -> tuple[int, list[Candidate]]:
+def _size_and_candidates(summary: Summary) -> tuple[int, list[Candidate]]:
     if summary.level == Level.EPISODE:
         cells = list(Cell.objects.filter(placement__episode=summary).order_by("sequence"))
         return len(cells), _candidates_in(cells)

@@ -44,8 +44,8 @@ def queue_due() -> int:
     rules = Cell.objects.in_force().filter(withheld=False)
     soon = set(rules.filter(_expiring(policy)).values_list("pk", flat=True))
     found = {f"{id.hex} {n} {id in soon}": id for id, n in rules.filter(due(policy)).values_list("pk", "version")}
-    asked = set(Review.objects.filter(kind=DUE, fingerprint__in=found).values_list("fingerprint", flat=True))
-    for fingerprint in found.keys() - asked:
+    existing = set(Review.objects.filter(kind=DUE, fingerprint__in=found).values_list("fingerprint", flat=True))
+    for fingerprint in found.keys() - existing:
         with suppress(Stale), transaction.atomic():
             store.lock(rule := Cell.objects.get(pk=found[fingerprint]))
             if not Review.objects.filter(kind=DUE, fingerprint=fingerprint).exists():

@@ -37,7 +37,7 @@ def stage_of(cell: Cell, record: Record, policy: Constitution, now: datetime) ->
 
 
 def restage(cells: Sequence[Cell]) -> None:
-    """The caller holds their locks."""
+    """Recompute and store these cells' stages. The caller holds their locks."""
     policy, now, records = constitution.current(), timezone.now(), reinforcement.records_of(cells)
     for cell in cells:
         record = records[cell.id]
@@ -50,7 +50,7 @@ def restage(cells: Sequence[Cell]) -> None:
 
 
 def faded(policy: Retention, now: datetime) -> Q:
-    """One range of an index for each type and stage, so that finding none costs the same in any store."""
+    """Match faded cells: one index range for each type and stage, so finding none costs the same in any store."""
     ranges = (
         Q(cell_type=kind, stage=stage, touched_at__lt=now - decay.lifetime(policy, kind, stage))
         for kind in CellType.values
@@ -62,15 +62,14 @@ def faded(policy: Retention, now: datetime) -> Q:
 
 @transaction.atomic
 def forget(among: CellQuerySet | None = None) -> int:
-    due = (Cell.objects.all() if among is None else among).filter(
-        faded(constitution.current().retention, timezone.now())
-    )
+    candidates = Cell.objects.all() if among is None else among
+    due = candidates.filter(faded(constitution.current().retention, timezone.now()))
     restage(cells := locked(list(due.values_list("pk", flat=True)[:STEP])))
     return len(cells)
 
 
 def touch(cells: Sequence[Cell]) -> None:
-    """The caller holds their locks."""
+    """Mark these cells as used now, and restage them. The caller holds their locks."""
     for cell in cells:
         cell.touched_at = cell.touched_at and timezone.now()
         Cell.objects.filter(pk=cell.pk).update(touched_at=cell.touched_at)
@@ -86,7 +85,7 @@ def wake(*, actor: Actor, cell_id: UUID) -> Cell:
 
 
 def reconsider(old: Constitution, new: Constitution) -> None:
-    """After an amendment. What a shorter half-life forgets, `forget` finds by itself."""
+    """Queue cells for restaging after an amendment. What a shorter half-life forgets, `forget` finds by itself."""
     if (old.promotion, old.retention) != (new.promotion, new.retention):
         fetch(
             "INSERT INTO memory_untended (cell_id) SELECT id FROM memory_cell "

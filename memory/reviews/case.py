@@ -76,7 +76,7 @@ class Case:
     def remainders(self) -> dict[Cell, str]:
         """What `replace_sentence` would leave of each rival that says more than what clashes."""
         conflicts = [finding for finding in self.blocking if finding.cause == holds.CONFLICT and not self.uncovered]
-        left = {one.rule: without_the_clash(one.rule.state, self.proposed, one.judgement) for one in conflicts}
+        left = {clash.rule: without_the_clash(clash.rule.state, self.proposed, clash.judgement) for clash in conflicts}
         return {rule: text for rule, text in left.items() if text}
 
     @property
@@ -97,18 +97,15 @@ class Case:
     @property
     def authors(self) -> set[UUID] | None:
         """The people who have written it, if a critical rule is at stake."""
-        if not any(
-            each.is_critical_rule for each in (self.proposed, self.cell.state, *(f.rule.state for f in self.blocking))
-        ):
+        states = (self.proposed, self.cell.state, *(finding.rule.state for finding in self.blocking))
+        if not any(state.is_critical_rule for state in states):
             return None
-        editors = (
-            []
-            if self.is_change
-            else self.cell.versions.filter(change__in=["edited", "reverted"]).select_related("actor")
-        )
-        writers = [self.review.actor, *(each.actor for each in editors)]
+        writers = [self.review.actor]
+        if not self.is_change:
+            edits = self.cell.versions.filter(change__in=["edited", "reverted"]).select_related("actor")
+            writers += [version.actor for version in edits]
         amenders = AuditEvent.objects.filter(subject_id=self.review.id, action="review.amend", refusal="")
-        return {each.pk for each in writers if not each.is_agent} | set(amenders.values_list("actor", flat=True))
+        return {writer.pk for writer in writers if not writer.is_agent} | set(amenders.values_list("actor", flat=True))
 
     @property
     def obstacle(self) -> str:

@@ -20,9 +20,8 @@ from memory.storage.vectors import Embedded
 def amend(shown: Case, decision: Decision, locked: AbstractContextManager[None]) -> None:
     """Save the reviewer's text in place of the proposed one."""
     review = shown.review
-    state = shown.proposed.changed(
-        {} if decision.content is None else {"content": _reviewers_text(shown, decision.content)}
-    )
+    changes = {} if decision.content is None else {"content": _reviewers_text(shown, decision.content)}
+    state = shown.proposed.changed(changes)
     if state.content == shown.proposed.content:
         return
     embedded = embed_ahead([] if shown.is_change else [state.content])
@@ -42,6 +41,7 @@ def _reviewers_text(shown: Case, content: str) -> str:
 
 
 def edited(shown: Case, content: str | None) -> Case:
+    """Return the case with the reviewer's text. Raises Conflict if that clashes with a rule that was not shown."""
     if content is None or content == shown.proposed.content:
         return shown
     final = shown.with_text(_reviewers_text(shown, content))
@@ -56,7 +56,7 @@ def edited(shown: Case, content: str | None) -> Case:
 
 
 def approve(shown: Case, decision: Decision, commit: Commit) -> None:
-    """Judge outside the transaction, and commit only if the rule book is still the one that was judged against."""
+    """Apply the proposal, judged outside the transaction. Raises Moved if the rule book has changed meanwhile."""
     final = edited(shown, decision.content)
     embedded = embed_ahead([final.proposed.content, *_remainders(shown, final, decision).values()])
     with commit():
@@ -128,6 +128,6 @@ def take_text(case: Case) -> None:
 
 
 def remember(shown: Case) -> None:
-    """What the reviewer saw, so that the closed review can show it again."""
-    beside = [[str(each.rule.id), each.rule.version, each.cause] for each in shown.blocking]
+    """Note in the review what the reviewer saw, so that it can be shown again once closed."""
+    beside = [[str(finding.rule.id), finding.rule.version, finding.cause] for finding in shown.blocking]
     shown.review.details |= {"decided_on": shown.cell.version, "beside": beside}

@@ -23,7 +23,7 @@ def show(case: Case) -> ReviewDisplay:
     deleting = case.proposed.status == Status.DELETED
     return ReviewDisplay(
         review=case.review,
-        sentence=" ".join(filter(None, [_what_happened(case), _why_it_waits(case)])),
+        sentence=" ".join(filter(None, [_describe_request(case), _describe_hold(case)])),
         template="memory/review.html",
         context={
             "case": case,
@@ -68,7 +68,7 @@ def _side_by_side(case: Case, finding: Finding) -> dict[str, Any]:
     }
 
 
-def _what_happened(case: Case) -> str:
+def _describe_request(case: Case) -> str:
     author = case.review.actor
     who = f"The agent {author}" if author.is_agent else str(author)
     noun = "rule" if case.cell.mandatory else "protected entry" if case.cell.protected else "entry"
@@ -84,7 +84,7 @@ def _what_happened(case: Case) -> str:
     return f"{who} asks to {'change' if case.cell.status == Status.ACTIVE else 'bring back'} {an_entry}."
 
 
-def _why_it_waits(case: Case) -> str:
+def _describe_hold(case: Case) -> str:
     if not (case.check and case.review.is_open):
         return ""
     if case.check.judge_problem and case.blocking:

@@ -28,7 +28,7 @@ DISMISS = Action("dismiss", "Keep it as it is", "x", declines=True, status=Revie
 
 
 def flag_cell(*, actor: Actor, cell_id: UUID, reason: str, idempotency_key: str | None = None) -> Outcome:
-    """The entry stays as it is until a person decides."""
+    """Open a review of an entry that is said to be wrong. The entry stays as it is until a person decides."""
     edit = Edit(actor, cell_id, reason, Attempt.of(idempotency_key, "flag", cell_id, reason))
 
     @transaction.atomic

@@ -18,19 +18,19 @@ from memory.storage.reads import all_versions
 
 
 def undo_decision(review: Review, actor: Actor, reason: str) -> None:
-    revision, states = book.revision(), _as_before(review)
+    revision, states = book.revision(), _previous_states(review)
     _require_allowed(review, states)
     with transaction.atomic():
         if book.lock() != revision:
             raise Stale("The rules changed while this was checked, so nothing was undone. Try again.")
-        for cell in sorted(states, key=lambda each: each.sequence):
+        for cell in sorted(states, key=lambda cell: cell.sequence):
             store.lock(cell)
         for following in Review.objects.filter(pk=review.details.pop("led_to", None)).select_for_update(no_key=True):
             if following.action:
                 raise Conflict("This led to another review, which has been decided. Undo that first.")
             reviews.close(following, actor, Review.Status.MOOT)
         # What comes back goes last, since the other may have its text until then.
-        for cell in sorted(states, key=lambda each: each.status not in LIVE):
+        for cell in sorted(states, key=lambda cell: cell.status not in LIVE):
             store.change(store.Step(actor, cell, states[cell], "undid", reason))
         subject = Cell.objects.with_related().get(pk=review.subject_id)
         if subject in states and "version" in review.details:
@@ -41,16 +41,13 @@ def undo_decision(review: Review, actor: Actor, reason: str) -> None:
         reviews.reopen(review, actor, reason)
 
 
-def _as_before(review: Review) -> dict[Cell, CellState]:
-    made = all_versions().filter(
-        cell__in=_concerned(review), review=review, created_at__gt=triage.decided_since(review)
-    )
+def _previous_states(review: Review) -> dict[Cell, CellState]:
+    since = triage.decided_since(review)
+    versions = all_versions().filter(cell__in=_affected_ids(review), review=review, created_at__gt=since)
     states = {}
-    for version in made.exclude(number=1):
-        cell, before = (
-            Cell.objects.with_related().get(pk=version.cell_id),
-            all_versions().get(cell=version.cell_id, number=version.number - 1),
-        )
+    for version in versions.exclude(number=1):
+        cell = Cell.objects.with_related().get(pk=version.cell_id)
+        before = all_versions().get(cell=version.cell_id, number=version.number - 1)
         later = cell.versions.filter(number__gte=version.number).latest("number")
         if (
             cell.withheld
@@ -63,9 +60,9 @@ def _as_before(review: Review) -> dict[Cell, CellState]:
     return states
 
 
-def _concerned(review: Review) -> list[UUID]:
+def _affected_ids(review: Review) -> list[UUID]:
     pair = Contradiction.objects.filter(review=review).values_list("older", flat=True)
-    return [review.subject_id, *pair, *(UUID(each[0]) for each in review.details.get("beside", []))]
+    return [review.subject_id, *pair, *(UUID(row[0]) for row in review.details.get("beside", []))]
 
 
 def _pair_as_found(review: Review, states: dict[Cell, CellState]) -> list[UUID]:
