@@ -37,10 +37,9 @@ class Status:
 
     @property
     def problem(self) -> str:
-        said = (
-            f"{ciphers.key_file()} lacks the encryption key {', '.join(self.missing)}, so what it encrypts is refused."
-        )
-        return said if self.missing else ""
+        if not (missing := ", ".join(self.missing)):
+            return ""
+        return f"{ciphers.key_file()} lacks the encryption key {missing}, so what it encrypts is refused."
 
 
 def status() -> Status:
@@ -56,28 +55,29 @@ def current_key() -> str:
 
 
 def switch(*, actor: Actor, collection: str, on: bool) -> None:
+    """Turn a collection's encryption on or off. The worker then rekeys its cells."""
     with audit.refusals(actor, "encryption.switch"), transaction.atomic():
         actor.require_admin("change encryption")
         require_collection(collection)
         hold_lock("encryption")
         key = (current_key() or ["", *ciphers.keyring()][-1] or ciphers.new_key().id) if on else ""
-        _aim(Q(name=collection), key)
+        _set_target_key(Q(name=collection), key)
         audit.record(actor, "encryption.switch", collection=collection, key=key)
 
 
 def rotate(*, actor: Actor, to: str = "") -> str:
-    """To a new key, or to one that is already in every server's file."""
+    """Start a rotation to a new key, or to one that is already in every server's file, and return its id."""
     with audit.refusals(actor, "encryption.rotate"), transaction.atomic():
         actor.require_admin("change encryption")
         hold_lock("encryption")
         if not current_key():
             raise Conflict("No collection is encrypted, so there is no key to rotate.", code="not_encrypted")
-        _aim(~Q(cipher_key=""), key := to or ciphers.new_key().id)
+        _set_target_key(~Q(cipher_key=""), key := to or ciphers.new_key().id)
         audit.record(actor, "encryption.rotate", key=key)
     return key
 
 
-def _aim(which: Q, key: str) -> None:
+def _set_target_key(which: Q, key: str) -> None:
     for needed in {key, *status().needed} - {""}:
         ciphers.cipher(needed)
     names = list(Collection.objects.filter(which).select_for_update().values_list("name", flat=True))
@@ -87,19 +87,20 @@ def _aim(which: Q, key: str) -> None:
     transaction.on_commit(lambda: schedules.wake(jobs.REKEY))
 
 
-def _behind(collection: Collection) -> Q:
+def _needs_rekey(collection: Collection) -> Q:
     return Q(collection=collection) & ~Q(cipher_key=collection.cipher_key)
 
 
 def waiting() -> int:
-    return sum(Cell.objects.filter(_behind(each)).count() for each in Collection.objects.filter(rekeying=True))
+    collections = Collection.objects.filter(rekeying=True)
+    return sum(Cell.objects.filter(_needs_rekey(collection)).count() for collection in collections)
 
 
 def step() -> int:
-    """Safe to kill: each cell changes over in one transaction."""
+    """Rekey a batch, and return 0 if nothing was left. Safe to kill: each cell changes over in one transaction."""
     if not (collection := Collection.objects.filter(rekeying=True).first()):
         return 0
-    ids = list(Cell.objects.filter(_behind(collection)).values_list("pk", flat=True)[:STEP])
+    ids = list(Cell.objects.filter(_needs_rekey(collection)).values_list("pk", flat=True)[:STEP])
     for cell_id in ids:
         with transaction.atomic():
             cell = Cell.objects.select_for_update(no_key=True).get(pk=cell_id)
@@ -113,10 +114,10 @@ def step() -> int:
 
 @transaction.atomic
 def _rekey_strays() -> int:
-    """Such as a proposal to move a plain cell into an encrypted collection."""
+    """Rekey the remaining payloads, such as a proposal to move a plain cell into an encrypted collection."""
     hold_lock("encryption")
     query = "SELECT id FROM governance_payload WHERE cipher_key <> '' AND cipher_key <> %s LIMIT %s FOR NO KEY UPDATE"
     key = current_key()
-    ids = [each for [each] in fetch(query, [key, STEP])]
+    ids = [pk for [pk] in fetch(query, [key, STEP])]
     payloads.reencrypt(Payload.objects.filter(pk__in=ids), key)
     return len(ids)

@@ -109,8 +109,8 @@ class CellForm(Form):
         changes, version = self.given(self.changed_data), data["version"] or 0
         for name in changes.keys() & MASKED:
             if name in ("tags", "paths"):
-                originals = {masked(each): each for each in self.stored[name]}
-                changes[name] = [originals.get(each, each) for each in changes[name]]
+                originals = {masked(value): value for value in self.stored[name]}
+                changes[name] = [originals.get(value, value) for value in changes[name]]
             else:
                 changes[name] = unmasked_json(changes[name], self.stored[name])
         return edits.edit_cell(actor=actor, cell_id=cell.id, version=version, changes=changes, reason=data["reason"])

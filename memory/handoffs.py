@@ -23,7 +23,7 @@ HEADINGS = {"progress": "Progress", "decisions": "Decisions", "references": "Ref
 def hand_off(
     *, actor: Actor, parts: Mapping[str, Sequence[str]], draft: Draft, destination: str = "", run: str = ""
 ) -> Outcome:
-    """With no destination, it is for the agent's own next run."""
+    """Write a handoff, by default for the agent's own next run. Raises Invalid if a part is blank."""
     if blank := [name for name in HEADINGS if not any(line.strip() for line in parts[name])]:
         raise Invalid(**dict.fromkeys(blank, 'A handoff needs this. If there is nothing to say, say "None".'))
     if actor.is_person and not destination.strip():
@@ -32,7 +32,7 @@ def hand_off(
     route = {"origin": actor.principal.name, "destination": destination, "run": run.strip()}
     fields = {
         **draft.fields,
-        "content": _written_out(route, parts),
+        "content": _render(route, parts),
         "collection": COLLECTION,
         "visibility": "restricted",
         "tags": (*draft.fields.get("tags", ()), tags.make("audience", destination, "destination")),
@@ -41,19 +41,17 @@ def hand_off(
     return write_cell(actor=actor, draft=replace(draft, fields=fields))
 
 
-def _written_out(route: Mapping[str, str], parts: Mapping[str, Sequence[str]]) -> str:
-    lines = [f"Handoff from {route['origin']} to {route['destination']}" + f", for {route['run']}" * bool(route["run"])]
+def _render(route: Mapping[str, str], parts: Mapping[str, Sequence[str]]) -> str:
+    run = f", for {route['run']}" if route["run"] else ""
+    lines = [f"Handoff from {route['origin']} to {route['destination']}{run}"]
     for name, heading in HEADINGS.items():
-        lines += [
-            "",
-            f"{heading}:",
-            *("- " + "\n  ".join(item.strip().splitlines()) for item in parts[name] if item.strip()),
-        ]
+        lines += ["", f"{heading}:"]
+        lines += ["- " + "\n  ".join(item.strip().splitlines()) for item in parts[name] if item.strip()]
     return "\n".join(lines)
 
 
 def parts_of(cell: Cell) -> dict[str, Any]:
-    """Read from the text, so that they follow an edit of it."""
+    """Return a handoff's parts and route. The parts are read from the text, so that they follow an edit of it."""
     parts: dict[str, list[str]] = {name: [] for name in HEADINGS}
     by_heading, items = {f"{heading}:": parts[name] for name, heading in HEADINGS.items()}, []
     for line in cell.content.splitlines():
@@ -63,13 +61,12 @@ def parts_of(cell: Cell) -> dict[str, Any]:
             items[-1] += "\n" + line[2:]
         elif line:
             items.append(line.removeprefix("- "))
-    return (
-        parts | {"origin": cell.owner.name} | {name: cell.metadata.get(name) or None for name in ("destination", "run")}
-    )
+    route = {name: cell.metadata.get(name) or None for name in ("destination", "run")}
+    return parts | {"origin": cell.owner.name} | route
 
 
 def addressed_to(actor: Actor, run: str = "") -> CellQuerySet:
-    """A person, who is nobody's destination, gets them all."""
+    """Return the handoffs for this agent. A person, who is nobody's destination, gets them all."""
     mine = Q() if actor.is_person else Q(tags__overlap=actor.grants("audience"))
     of_run = reads.with_metadata({"run": run.strip()} if run.strip() else None)
     return reads.visible_cells(actor).live().with_related().filter(mine, of_run, collection=COLLECTION)

@@ -1,4 +1,4 @@
-"""Cells as JSON. Plain functions, because every recall pays for this; `api.shapes` describes the result."""
+"""Cells as JSON. Plain functions, because every recall pays for this; `api.serializers.outputs` describes it."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -51,7 +51,7 @@ def present_cell(cell: Cell, as_of: datetime | None = None) -> dict[str, Any]:
 
 
 def present_memory(loaded: Loaded, as_of: datetime | None = None, among: Collection[str] = ()) -> dict[str, Any]:
-    """Of several projects, it is said to be in one that it was asked `among`."""
+    """Present a recalled cell. If it is in several projects, one of `among` is named."""
     hit = loaded.hit
     return present_cell(hit.cell, as_of) | {
         "content": loaded.text,

@@ -19,14 +19,14 @@ COUNTED_LIVE = 2000  # Cells.
 FRESH = timedelta(minutes=4)
 
 
-def _counted() -> dict[str, Any]:
+def _count() -> dict[str, Any]:
     cells = list(Cell.objects.live().values_list("collection", "stage").annotate(Count("pk")))
     recent = AuditEvent.objects.filter(created_at__gte=timezone.now() - timedelta(days=DAYS)).order_by()
     kinds = {name: Count("pk", condition) for name, condition in activity.EVENT_FILTERS.items()}
     days: Any = recent.values(day=TruncDate("created_at")).annotate(**kinds)
     return {
         "cells": cells,
-        "days": {str(each["day"]): {name: each[name] for name in kinds} for each in days},
+        "days": {str(row["day"]): {name: row[name] for name in kinds} for row in days},
         "unembedded": backlog.waiting(),
         "unchecked": checks.backlog().waiting,
         "check_failures": checks.backlog().failed,
@@ -39,13 +39,13 @@ def _is_small() -> bool:
 
 def recount() -> int:
     if not (_is_small() or Tally.objects.filter(name=NAME, counted_at__gt=timezone.now() - FRESH).exists()):
-        Tally(NAME, _counted()).save()
+        Tally(NAME, _count()).save()
     return 0
 
 
 def current() -> Tally:
-    """Without `counted_at`, it was counted just now."""
-    return (None if _is_small() else Tally.objects.filter(name=NAME).first()) or Tally(NAME, _counted())
+    """Return the stored tally, or one counted just now, which has no `counted_at`."""
+    return (None if _is_small() else Tally.objects.filter(name=NAME).first()) or Tally(NAME, _count())
 
 
 def by_stage(tally: Tally) -> dict[str, int]:

@@ -31,14 +31,14 @@ RECENT_SHARE = 0.4  # Of what the rules and the core leave, when there is also a
 
 
 def blocks(actor: Actor) -> CellQuerySet:
-    """Its own, and people's. Another agent's would let that one speak in every turn of this one."""
+    """Return the actor's core blocks, and people's. Another agent's would let it speak in this one's every turn."""
     trusted_owner = Q() if actor.is_person else Q(owner=actor.principal) | ~Q(owner__kind=Principal.Kind.AGENT)
-    for_it = not_ruled_out([] if actor.is_person else [actor.tag("agent")])
-    return reads.visible_cells(actor).live().with_related().filter(reads.in_tier(CORE), trusted_owner, for_it)
+    in_scope = not_ruled_out([] if actor.is_person else [actor.tag("agent")])
+    return reads.visible_cells(actor).live().with_related().filter(reads.in_tier(CORE), trusted_owner, in_scope)
 
 
 def set_block(*, actor: Actor, name: str, draft: Draft, delete: bool = False) -> Outcome:
-    """An owner has one block of a name for each scope."""
+    """Write, replace or delete a core block. An owner has one block of a name for each scope."""
     name, given = clean_name("name", name, 60), draft.fields.get("tags", ())
     key = f"core {name} " + canonical_json(sorted(tags.within(given, *tags.RESTRICTING, "audience")))
     others = blocks(actor).filter(owner=actor.principal).exclude(reads.with_metadata({KEY: key}))
@@ -49,7 +49,7 @@ def set_block(*, actor: Actor, name: str, draft: Draft, delete: bool = False) ->
 
 
 def log_turn(*, actor: Actor, conversation: str, role: str, draft: Draft) -> Outcome:
-    """Each has a key of its own, so none is taken for a duplicate or for small talk."""
+    """Append a turn. Each has a key of its own, so none is taken for a duplicate or for small talk."""
     conversation = clean_name("conversation", conversation)
     key = uuid5(actor.principal.pk, draft.idempotency_key) if draft.idempotency_key else uuid4()
     metadata = {TIER: TURN, KEY: f"turn {key}", "role": clean_name("role", role, 40), "session_id": conversation}
@@ -59,18 +59,17 @@ def log_turn(*, actor: Actor, conversation: str, role: str, draft: Draft) -> Out
 
 def turns(actor: Actor, conversation: str) -> CellQuerySet:
     own = Q() if actor.is_person else Q(owner=actor.principal)
-    return (
-        reads.visible_cells(actor).live().with_related().filter(own, reads.in_scene(conversation), reads.in_tier(TURN))
-    )
+    cells = reads.visible_cells(actor).live().with_related()
+    return cells.filter(own, reads.in_scene(conversation), reads.in_tier(TURN))
 
 
 def last(found: CellQuerySet, most: int) -> list[Cell]:
-    """The newest first."""
+    """Return the newest cells first, withholding any that were altered."""
     return withhold_altered(found.order_by("-sequence")[:most])
 
 
 def assemble_tiers(actor: Actor, *, conversation: str, recent: int, **task: Any) -> Context:
-    """The rules and the core come whole. Recent turns follow, and then whatever the text recalls."""
+    """Build a context: the rules and the core whole, then recent turns, then whatever the text recalls."""
 
     def leading(reader: Actor, delivery: Delivery, room: int) -> list[Loaded]:
         loaded = blocks(reader).filter(delivery.memories).order_by("sequence")

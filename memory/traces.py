@@ -52,11 +52,11 @@ class Holding:
 
     @property
     def is_out_of_date(self) -> bool:
-        return bool(self.missing) or any(each.since for each in self.rules)
+        return bool(self.missing) or any(held.since for held in self.rules)
 
 
 def sessions_of(agent: Actor, until: datetime) -> list[Receipt]:
-    """The last delivery of rules to each of its last sessions, the newest first."""
+    """Return the last delivery of rules to each of the agent's last sessions, the newest first."""
     found = Receipt.objects.filter(actor=agent.principal, rules__isnull=False, created_at__lte=until)
     sessions: dict[str, Receipt] = {}
     for receipt in found.select_related("rules", "key").order_by("-created_at")[:RECEIPTS_READ]:
@@ -65,6 +65,7 @@ def sessions_of(agent: Actor, until: datetime) -> list[Receipt]:
 
 
 def holding(agent: Actor, receipt: Receipt) -> Holding:
+    """Compare the rules in a receipt with those that bind the agent now."""
     given, now = dict(receipts.rules_in(receipt)), {rule.id: rule for rule in Cell.objects.in_force().with_related()}
     then = versions_in({id: Move(number, 0) for id, number in given.items()})
     agent, held = Actor(agent.principal, key=receipt.key), []
@@ -86,7 +87,7 @@ class Trail:
 
 
 def trails(cell: Cell, before: datetime | None = None) -> list[Trail]:
-    """The last sessions that were given it, each with what it wrote from then on."""
+    """Return the last sessions that were given this cell, each with what it wrote from then on."""
     found = Receipt.objects.filter(receipts.naming(cell.id)).exclude(cut__contains=[cell.id])
     found = found.filter(created_at__lt=before) if before else found
     sessions: dict[tuple[UUID, str], Receipt] = {}
@@ -94,12 +95,11 @@ def trails(cell: Cell, before: datetime | None = None) -> list[Trail]:
         if len(sessions) == SESSIONS and (receipt.actor_id, receipt.session_id) not in sessions:
             break  # The next page begins here.
         sessions[receipt.actor_id, receipt.session_id] = receipt  # So the earliest stays.
-    wrote = (
-        AuditEvent.objects.filter(activity.EVENT_FILTERS["writes"]).exclude(subject_id=cell.id).order_by("created_at")
-    )
+    writes = AuditEvent.objects.filter(activity.EVENT_FILTERS["writes"])
+    writes = writes.exclude(subject_id=cell.id).order_by("created_at")
     following = [
-        wrote.filter(actor=actor, session_id=session, created_at__gte=each.created_at).values("pk")[:WRITES]
-        for (actor, session), each in sessions.items()
+        writes.filter(actor=actor, session_id=session, created_at__gte=receipt.created_at).values("pk")[:WRITES]
+        for (actor, session), receipt in sessions.items()
     ]
     ids: Any = reduce(QuerySet.union, following) if following else []
     events = list(AuditEvent.objects.filter(pk__in=ids).select_related("payload"))
@@ -107,7 +107,7 @@ def trails(cell: Cell, before: datetime | None = None) -> list[Trail]:
         Trail(
             receipt,
             dict(receipts.rules_in(receipt) + receipts.memories_in(receipt))[cell.id],
-            [each for each in events[::-1] if (each.actor_id, each.session_id) == key],
+            [event for event in events[::-1] if (event.actor_id, event.session_id) == key],
         )
         for key, receipt in sessions.items()
     ]
