@@ -30,6 +30,7 @@ class AsyncMemory:
         self.memory = memory or Memory(*arguments, **options)
 
     def using(self, **identity: str | None) -> AsyncMemory:
+        """Return the same connection, for another agent, project, session or git branch."""
         return AsyncMemory(memory=self.memory.using(**identity))
 
     async def __aenter__(self) -> AsyncMemory:

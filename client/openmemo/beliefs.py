@@ -87,10 +87,10 @@ class BeliefMemory(Connection):
 
     @classmethod
     def beside(cls, connection: Connection) -> BeliefMemory:
-        """On a connection that is already open, such as a `Memory`."""
-        made = cls.__new__(cls)
-        vars(made).update(vars(connection))
-        return made
+        """Return a BeliefMemory on a connection that is already open, such as a `Memory`."""
+        memory = cls.__new__(cls)
+        vars(memory).update(vars(connection))
+        return memory
 
     def believe(
         self,
@@ -103,12 +103,12 @@ class BeliefMemory(Connection):
         visibility: str | None = None,
         agent_id: str | None = None,
     ) -> Belief:
-        """The belief that got the evidence. Its truth is that of `claim`, and its `id` that of `matched_claim`."""
+        """Add evidence, and return its belief. Its truth is that of `claim`, and its `id` that of `matched_claim`."""
         labels = [] if isinstance(tags, Mapping) else [tags] if isinstance(tags, str) else builtins.list(tags)
         if isinstance(tags, Mapping) or not labels:
             tagged: Any = self.in_project(tags)
         else:
-            named = not self.project or any(str(each).startswith("project:") for each in labels)
+            named = not self.project or any(str(label).startswith("project:") for label in labels)
             tagged = labels if named else [*labels, f"project:{self.project}"]
         options = given({"belief_type": belief_type, "visibility": visibility, "source_agent": source_agent})
         body = {"claim": claim, "evidence": listed(evidence), "tags": tagged} | options
@@ -117,27 +117,27 @@ class BeliefMemory(Connection):
     def revise(
         self, belief_id: str, new_evidence: Evidence | Iterable[Evidence], *, agent_id: str | None = None
     ) -> Belief:
-        """The reply is about the claim as it is stored."""
-        items = [turned(each) if isinstance(belief_id, DeniedId) else each for each in listed(new_evidence)]
+        """Add evidence to a belief by its id. The reply is about the claim as it is stored."""
+        items = [turned(item) if isinstance(belief_id, DeniedId) else item for item in listed(new_evidence)]
         return Belief(self.send("POST", "beliefs/revise", agent_id, {"belief_id": str(belief_id), "evidence": items}))
 
     def retract(self, evidence_id: str, reason: str = "", *, agent_id: str | None = None) -> builtins.list[Belief]:
-        """Its belief, and then those derived from that. Empty if the retraction was spooled."""
+        """Take back evidence. Returns its belief, then those derived from that; or nothing, if it was spooled."""
         path = f"beliefs/evidence/{part(evidence_id)}/retract"
-        return [Belief(each) for each in self.send("POST", path, agent_id, {"reason": reason}).get("results", [])]
+        return [Belief(row) for row in self.send("POST", path, agent_id, {"reason": reason}).get("results", [])]
 
     def explain(
         self, claim: str, *, as_of: datetime | str | None = None, scope: str | None = None, agent_id: str | None = None
     ) -> Explanation | None:
-        """None if no belief says that, or its opposite."""
+        """Return a claim's belief with its evidence, or None if no belief says that or its opposite."""
         try:
-            return Explanation.of(
-                self.fetch("beliefs/explain", agent_id, claim=claim, as_of=as_of, scope=scope, project=self.project)
-            )
+            reply = self.fetch("beliefs/explain", agent_id, claim=claim, as_of=as_of, scope=scope, project=self.project)
         except NotFound:
             return None
+        return Explanation.of(reply)
 
     def get(self, belief_id: str, *, as_of: datetime | str | None = None, agent_id: str | None = None) -> Explanation:
+        """Return a belief with its evidence. Raises NotFound."""
         return Explanation.of(self.fetch(f"beliefs/beliefs/{part(belief_id)}", agent_id, as_of=as_of))
 
     def search(
@@ -150,14 +150,15 @@ class BeliefMemory(Connection):
         as_of: datetime | str | None = None,
         agent_id: str | None = None,
     ) -> builtins.list[Belief]:
+        """Return the beliefs that match a query, best first."""
         options = {"limit": limit, "alpha": alpha, "conflict_policy": conflict_policy, "as_of": as_of}
         found = self.fetch("beliefs/search", agent_id, query=query, project=self.project, **options)
-        return [Belief(each) for each in found["results"]]
+        return [Belief(row) for row in found["results"]]
 
     def multihop(self, query: str, limit: int = 10, *, agent_id: str | None = None) -> builtins.list[Belief]:
         """As `search`, and then along shared sources, premises and rivalries."""
         found = self.ask("beliefs/query_multihop", agent_id, query=query, limit=limit, project=self.project)
-        return [Belief(each) for each in found["results"]]
+        return [Belief(row) for row in found["results"]]
 
     def list(
         self,
@@ -168,14 +169,14 @@ class BeliefMemory(Connection):
         agent_id: str | None = None,
         **filters: Any,
     ) -> builtins.list[Belief]:
-        """Newest first."""
+        """Return the beliefs that pass the filters, newest first."""
         filters = {"project": self.project, "truth_state": truth_state, "limit": limit, "offset": offset} | filters
-        return [Belief(each) for each in self.fetch("beliefs/beliefs", agent_id, **filters)["beliefs"]]
+        return [Belief(row) for row in self.fetch("beliefs/beliefs", agent_id, **filters)["beliefs"]]
 
     def what_if(
         self, belief_id: str, truth_state: str = "false", *, agent_id: str | None = None
     ) -> builtins.list[Record]:
-        """That belief and whatever would change with it, each beside its `actual` standing. Nothing is changed."""
+        """Return that belief and whatever would change with it, each beside its `actual` standing. Changes nothing."""
         if isinstance(belief_id, DeniedId):
             truth_state = OPPOSITE.get(truth_state, truth_state)
         path = f"beliefs/sandbox/{self.ask('beliefs/sandbox/fork', agent_id)['sandbox_id']}"
@@ -183,16 +184,16 @@ class BeliefMemory(Connection):
             supposed = self.ask(f"{path}/assume", agent_id, belief_id=belief_id, truth_state=truth_state)
         finally:
             self.transport.call(Request("DELETE", path, query=self.identity(agent_id)))
-        return [Record(each) for each in supposed["changes"]]
+        return [Record(change) for change in supposed["changes"]]
 
     def consolidate(self, *, agent_id: str | None = None) -> builtins.list[Belief]:
-        """The new summaries."""
-        return [Belief(each) for each in self.ask("beliefs/consolidate", agent_id)["beliefs"]]
+        """Summarise related beliefs, and return the new summaries."""
+        return [Belief(row) for row in self.ask("beliefs/consolidate", agent_id)["beliefs"]]
 
 
 def listed(evidence: Any) -> list[Any]:
     items = evidence if isinstance(evidence, Iterable) and not isinstance(evidence, Mapping | str) else [evidence]
-    return [given(asdict(each)) if isinstance(each, EvidenceInput) else each for each in items]
+    return [given(asdict(item)) if isinstance(item, EvidenceInput) else item for item in items]
 
 
 def turned(evidence: Mapping[str, Any]) -> dict[str, Any]:

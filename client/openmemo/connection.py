@@ -60,13 +60,14 @@ class Connection:
         session_id: str | None = None,
         branch: str | None = None,
     ) -> Self:
-        """The same connection, for another agent, project, session or git branch."""
+        """Return the same connection, for another agent, project, session or git branch."""
         other = copy(self)
         other.agent_id, other.project = agent_id or self.agent_id, project or self.project
         other.session_id, other.branch = session_id or self.session_id, branch or self.branch
         return other
 
     def close(self) -> None:
+        """Close the idle sockets. A later call opens new ones."""
         self.transport.close()
 
     def __enter__(self) -> Self:
@@ -79,7 +80,7 @@ class Connection:
         return given({"agent_id": agent_id or self.agent_id, "session_id": self.session_id, "branch": self.branch})
 
     def in_project(self, tags: Any) -> dict[str, list[str]]:
-        """Tags that name a project, or an empty list of them, are left as they are."""
+        """Return the tags as a mapping, with this project unless they have `project`, even as an empty list."""
         return ({"project": [self.project]} if self.project else {}) | tag_map(tags)
 
     def fetch(self, path: str, /, agent_id: str | None = None, **query: Any) -> Any:

@@ -52,7 +52,7 @@ def agent_file(name: str, url: str) -> Path:
 
 
 def enrolled() -> list[Credentials]:
-    """The newest first."""
+    """Return the keys of the agents enrolled on this machine, the newest first."""
     paths = sorted((files.client_folder() / "agents").glob("*.json"), key=lambda path: -path.stat().st_mtime_ns)
     return list(filter(None, map(load, paths)))
 
@@ -65,25 +65,25 @@ def saved(*, personal: bool) -> list[Credentials]:
 def find(
     url: str | None = None, key: str | None = None, *, agent: str | None = None, personal: bool = False
 ) -> Credentials:
-    """What is given; the named agent's saved key; the environment; then what was saved for that server.
+    """Return the first of: what is given, the named agent's saved key, the environment, that server's saved key.
 
-    A saved key is only ever sent to the server that it was saved for.
+    Raises NotConfigured if there is none. A saved key is only ever sent to the server that it was saved for.
     """
     known = saved(personal=personal and not agent)
     url = checked_url(url or os.environ.get("OPENMEMO_URL", "").strip())
-    if not key and agent and (own := [each for each in known if each.agent == agent and serves(each, url)]):
+    if not key and agent and (own := [entry for entry in known if entry.agent == agent and serves(entry, url)]):
         return own[0]
     key = (key or os.environ.get("OPENMEMO_API_KEY", "")).strip()
     ca_file = os.environ.get("OPENMEMO_CA_FILE", "")
-    known = [each for each in known if serves(each, url)]
+    known = [entry for entry in known if serves(entry, url)]
     if key:
         if not re.fullmatch(r"[!-~]+", key):
             raise NotConfigured("The API key has a space, or a character that is not ASCII. Copy it again.")
-        same = next((each for each in known if each.key == key), known[0] if known else Credentials(DEFAULT_URL, ""))
+        same = next((entry for entry in known if entry.key == key), known[0] if known else Credentials(DEFAULT_URL, ""))
         return Credentials(url or same.url, key, ca_file=ca_file or same.ca_file)
     # Only an any-agent key can act as an agent that was not enrolled here.
-    if not (found := next((each for each in known if not (agent and each.agent)), None)):
-        whose = f" for the agent {agent}" * bool(agent) + f" at {url}" * bool(url)
+    if not (found := next((entry for entry in known if not (agent and entry.agent)), None)):
+        whose = (f" for the agent {agent}" if agent else "") + (f" at {url}" if url else "")
         raise NotConfigured(f"There is no OpenMemo key{whose}. {HOW_TO_GET_ONE}")
     return found._replace(ca_file=ca_file or found.ca_file)
 

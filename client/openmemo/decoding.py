@@ -5,7 +5,7 @@ NOT_UTF8 = "It is not UTF-8 text. Save it as UTF-8."
 
 
 def text_of(raw: bytes, *declared: str) -> str | None:
-    """As its byte order mark says, or else as `declared`, or else as UTF-8. None if it is no text in that."""
+    """Decode by the byte order mark, or else as `declared`, or else as UTF-8. None if it is no text in that."""
     marked = [encoding for mark, encoding in BOMS.items() if raw.startswith(mark)]
     try:
         text = raw.decode([*marked, *declared, "utf-8"][0])

@@ -64,8 +64,8 @@ BY_STATUS = {400: Invalid, 401: KeyRefused, 403: Forbidden, 404: NotFound, 409: 
 
 def refusal(status: int, reply: dict[str, Any]) -> Refused:
     kind = BY_STATUS.get(status, Refused)
-    said = f"The server refused the key. {reply['error']}" if kind is KeyRefused else reply["error"]
-    return kind(said, status=status, code=reply["code"], fields=reply.get("fields"))
+    message = f"The server refused the key. {reply['error']}" if kind is KeyRefused else reply["error"]
+    return kind(message, status=status, code=reply["code"], fields=reply.get("fields"))
 
 
 def invalid(field: str, problem: str) -> Invalid:

@@ -11,7 +11,7 @@ from typing import Any
 
 
 def home_folder() -> Path:
-    """The server's too, when it runs on this machine."""
+    """Return OpenMemo's data folder, which is the server's too when it runs on this machine."""
     return Path(os.environ.get("OPENMEMO_HOME") or data_folder() / "openmemo").expanduser().absolute()
 
 
@@ -33,7 +33,7 @@ def name_for(*parts: str) -> str:
 
 
 def read_json(path: Path) -> Any:
-    """None if it is missing or damaged."""
+    """Return a file's JSON value, or None if it is missing or damaged."""
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError):

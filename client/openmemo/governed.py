@@ -43,19 +43,20 @@ class Governed(Connection):
         return self.governed("context", text, files, tags, agent_id, options)
 
     def rules(self, text: str = "", *, files: Files = (), tags: Tags = (), agent_id: str | None = None) -> list[Cell]:
+        """Return the rules that apply to a task, without memories. Raises RulesUnknown as `context` does."""
         return self.context(text, files=files, tags=tags, budget=0, agent_id=agent_id)["rules"]
 
     def guardrail(
         self, rules_hash: str = "", text: str = "", *, files: Files = (), tags: Tags = (), agent_id: str | None = None
     ) -> Context:
-        """`status` is ok if `rules_hash` is that of the task's rules; otherwise stale, or absent if it is empty."""
+        """As `context`, with a `status`: ok if `rules_hash` is that of the task's rules, absent if empty, or stale."""
         checked = self.governed("guardrail", text, files, tags, agent_id, {"rules_hash": rules_hash})
         if checked["stale"]:  # Only the server can say that rules are current.
             checked["status"] = "stale" if rules_hash else "absent"
         return checked
 
     def detect(self, text: str = "", files: Files = (), *, agent_id: str | None = None) -> dict[str, list[str]]:
-        """The tags that a text and some paths trigger."""
+        """Return the tags that a text and some paths trigger."""
         return self.ask("detect", agent_id, text=sendable(text), files=paths_of(files))["tags"]
 
     def rule_cache(self, agent_id: str | None = None) -> RuleCache:
@@ -81,12 +82,13 @@ class Governed(Connection):
         return reply | {"stale": False}
 
     def from_copy(self, task: dict[str, Any], agent_id: str | None, cause: OpenMemoError) -> Context:
-        said = f"The server refused the key. {cause}" if isinstance(cause, Forbidden) else str(cause)
+        reason = f"The server refused the key. {cause}" if isinstance(cause, Forbidden) else str(cause)
         if not (book := self.rule_cache(agent_id).load()):
-            raise RulesUnknown(f"{said} This machine has no copy of the rules, so they are unknown.") from cause
+            raise RulesUnknown(f"{reason} This machine has no copy of the rules, so they are unknown.") from cause
         checked = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(book.checked))
-        warning = f"{said} The rules are from this machine's copy of {checked}, and may be stale."
-        warning += " Any that name this agent are missing." * (not book.whole) + " Memories are unavailable."
+        warning = f"{reason} The rules are from this machine's copy of {checked}, and may be stale."
+        warning += "" if book.whole else " Any that name this agent are missing."
+        warning += " Memories are unavailable."
         self.warn(warning)
         rules, detected = book.match(task["text"], task["files"], tag_list(task["tags"]))
         block = notice(warning) + rules_section(rules)
@@ -119,7 +121,7 @@ def notice(text: str) -> str:
 
 
 def sendable(text: str) -> str:
-    """No prompt, however odd or long, may cost an agent its rules."""
+    """Cut and clean a text for the server. No prompt, however odd or long, may cost an agent its rules."""
     half = LONGEST_TEXT // 2 - 1
     return (text if len(text) <= LONGEST_TEXT else f"{text[:half]}\n{text[-half:]}").translate(UNSENDABLE)
 

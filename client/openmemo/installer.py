@@ -41,8 +41,8 @@ def download(url: str, folder: str) -> Path:
 
 def install(url: str) -> Path:
     folder = client_folder()
-    for each in (folder.parent, folder):
-        each.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for path in (folder.parent, folder):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
     programs = folder / "venv" / ("Scripts" if WINDOWS else "bin")
     print(f"Installing the client in {programs.parent}", flush=True)
     run("On Debian or Ubuntu, install python3-venv.", sys.executable, "-m", "venv", programs.parent)

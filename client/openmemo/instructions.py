@@ -44,7 +44,7 @@ def mentions(text: str) -> list[str]:
 
 
 def seal_of(body: str) -> str:
-    """In an export's first comment, so that an edit by hand shows."""
+    """Return the hash that goes in an export's first comment, so that an edit by hand shows."""
     return hashlib.sha256(" ".join(body.split()).encode()).hexdigest()[:8]
 
 
@@ -59,9 +59,9 @@ def beside(path: str, mention: str) -> str:
 
 def root_of(path: Path) -> Path:
     folder = path if path.is_dir() else path.parent
-    for each in (folder, *folder.parents):
-        if each.name in TOOL_FOLDERS and not path.is_relative_to(Path.home() / each.name):
-            return find_project(each.parent).root
+    for parent in (folder, *folder.parents):
+        if parent.name in TOOL_FOLDERS and not path.is_relative_to(Path.home() / parent.name):
+            return find_project(parent.parent).root
     return find_project(folder).root
 
 
@@ -69,7 +69,7 @@ def collect(paths: Sequence[Path]) -> Found:
     """Nothing outside the repository is read, unless it was named. Raises Unreadable for a file that is not UTF-8."""
     given = [path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in paths]
     roots = sorted(set(map(root_of, given)))
-    if not all(each.is_relative_to(roots[0]) and not (each / ".git").exists() for each in roots[1:]):
+    if not all(root.is_relative_to(roots[0]) and not (root / ".git").exists() for root in roots[1:]):
         raise Unreadable(f"{roots[0]} and {roots[-1]} are different repositories. Import one at a time.")
     found, names = Found(roots[0], find_project(roots[0]).name, {}, []), list(listed(roots[0], given))
     passed_over = {path: why for path in names if found.root / path not in given and (why := why_passed_over(path))}
@@ -87,8 +87,8 @@ def collect(paths: Sequence[Path]) -> Found:
         except Unreadable as error:
             found.notes.append(f"{path} was left out. {error}")
             continue
-        imported = (beside(path, each) for each in mentions(found.files[path]))
-        waiting += [each for each in imported if not each.startswith(("/", "..")) and (found.root / each).is_file()]
+        imported = (beside(path, mention) for mention in mentions(found.files[path]))
+        waiting += [name for name in imported if not name.startswith(("/", "..")) and (found.root / name).is_file()]
     left = [f"{path} was passed over. {why}" for path, why in passed_over.items() if path not in found.files]
     return found._replace(passed_over=left)
 

@@ -20,7 +20,7 @@ def plain(text: str) -> str:
 
 
 def value_at(text: str, path: Sequence[str]) -> Any:
-    """None if it is absent. Raises ValueError if the text is not JSON, or something on the way is no object."""
+    """Return the value at a path, or None. Raises ValueError for bad JSON, or if something on the way is no object."""
     value = json.loads(plain(text).rstrip() or "{}")
     for depth, key in enumerate(path):
         if not isinstance(value, dict):
@@ -35,7 +35,7 @@ def with_value(text: str, path: Sequence[str], value: Any) -> str:
         return text
     newline = "\r\n" if "\r\n" in text else "\n"
     if not plain(text).strip():
-        text += newline * bool(text.strip()) + "{}" + newline
+        text += (newline if text.strip() else "") + "{}" + newline
     strict = plain(text)
     step = found[1] if (found := re.match(r'\s*{\s*\n([ \t]+)"', strict)) else "  "
     start = strict.index("{")
@@ -52,7 +52,7 @@ def with_value(text: str, path: Sequence[str], value: Any) -> str:
         # After any comment that follows the last member, which is about that member.
         last = max((stop for _, stop in spans.values()), default=start + 1)
         gap = text[last:end].rstrip()
-        comma = "," * bool(spans and "," not in COMMENTS.sub("", gap))
+        comma = "," if spans and "," not in COMMENTS.sub("", gap) else ""
         member = f"{newline}{step * depth}{json.dumps(key)}: {written}{newline}{step * (depth - 1)}"
         return text[:last] + comma + gap + member + text[end:]
     raise ValueError("The path is empty.")

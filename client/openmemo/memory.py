@@ -45,7 +45,7 @@ class Memory(Tiers, Writing):
         dormant: bool = False,
         tier: str | None = None,
     ) -> builtins.list[Hit]:
-        """Memories, best first. No rules are added: `context` does that."""
+        """Return the memories that match a query, best first. No rules are added: `context` does that."""
         filters = {"scene": scene, "tags": tag_map(tags), "metadata": metadata, "as_of": as_of}
         filters["project"] = None if "project" in tag_map(tags) else self.project
         ranking = {"top_k": limit or top_k, "prefer_scene": prefer_scene, "budget": budget, "rerank": rerank}
@@ -55,7 +55,7 @@ class Memory(Tiers, Writing):
     def search_projects(
         self, query: str, projects: Sequence[str], top_k: int = 10, *, agent_id: str | None = None
     ) -> Across:
-        """One ranking over several projects. Those that the key does not reach are in `denied_projects`."""
+        """Search several projects in one ranking. Those that the key does not reach are in `denied_projects`."""
         named = [projects] if isinstance(projects, str) else [*projects]
         return self.ask("recall", agent_id, query=query, projects=named, top_k=top_k)
 
@@ -72,7 +72,7 @@ class Memory(Tiers, Writing):
         return self.search(query, agent_id, top_k, scene=scene, budget=budget, **options)
 
     def summaries(self, level: int = 0, agent_id: str | None = None) -> builtins.list[dict[str, Any]]:
-        """The agent's profile (0), categories (1) or episodes (2). Each of their `lines` cites its cell."""
+        """Return the agent's profile (0), categories (1) or episodes (2). Each of their `lines` cites its cell."""
         return [*self.pages("summaries", agent_id, None, level=level)]
 
     def recall_context(
@@ -96,26 +96,25 @@ class Memory(Tiers, Writing):
             sources = [rule["id"] for rule in found["rules"]] + story.get("sources", [])
             return {"memory_story": text, "sources": sources, "confidence": story.get("confidence", 0)} | stale
         entries = [{"content": notice(found["warning"]).strip(), "score": 1, "source": "warning"}] if stale else []
-        entries += [{"content": told(c), "score": 1, "source": "rule", "cell_id": c["id"]} for c in found["rules"]]
-        entries += [
-            {"content": told(hit), "score": hit["score"], "source": "memory", "cell_id": hit["id"]}
-            for hit in found["memories"][:limit]
-        ]
-        return {"context": entries if mode == "raw" else [each["content"] for each in entries]} | stale
+        for rule in found["rules"]:
+            entries.append({"content": told(rule), "score": 1, "source": "rule", "cell_id": rule["id"]})
+        for hit in found["memories"][:limit]:
+            entries.append({"content": told(hit), "score": hit["score"], "source": "memory", "cell_id": hit["id"]})
+        return {"context": entries if mode == "raw" else [entry["content"] for entry in entries]} | stale
 
     def reconstruct(
         self, query: str, agent_id: str | None = None, max_sources: int = 10, *, scene: str | None = None
     ) -> dict[str, Any]:
-        """A `narrative` in order of time, with its `sources`."""
-        return self.ask(
-            "reconstruct", agent_id, query=query, max_sources=max_sources, scene=scene, project=self.project
-        )
+        """Return a `narrative` of the memories about a query, in order of time, with its `sources`."""
+        options: dict[str, Any] = {"max_sources": max_sources, "scene": scene, "project": self.project}
+        return self.ask("reconstruct", agent_id, query=query, **options)
 
     def get(self, cell_id: str, *, agent_id: str | None = None) -> Cell:
+        """Return a cell by its id. Raises NotFound."""
         return self.fetch(cell_path(cell_id), agent_id)
 
     def history(self, cell_id: str, *, agent_id: str | None = None) -> builtins.list[Version]:
-        """Oldest first."""
+        """Return a cell's versions, oldest first."""
         return [*self.pages(cell_path(cell_id, "versions"), agent_id, None)]
 
     def list(
@@ -130,26 +129,28 @@ class Memory(Tiers, Writing):
         limit: int | None = None,
         agent_id: str | None = None,
     ) -> builtins.list[Cell]:
-        """Cells in the order written. Every filter is exact, and needs no model."""
+        """Return cells in the order written. Every filter is exact, and needs no model."""
         filters = {"collection": collection, "scene": scene, "mandatory": mandatory, "status": status}
         contained = json.dumps(metadata) if metadata else None
         return [*self.pages("cells", agent_id, limit, **filters, tag=tag_list(tags), metadata=contained)]
 
     def handoffs(self, *, run: str | None = None, agent_id: str | None = None) -> builtins.list[Handoff]:
-        """Those left for this agent, newest first."""
+        """Return the handoffs left for this agent, newest first."""
         return [*self.pages("handoffs", agent_id, None, run=run, project=self.project)][::-1]
 
     def receipts(self, *, limit: int | None = None, agent_id: str | None = None) -> builtins.list[dict[str, Any]]:
-        """What this agent was given, oldest first; in this session only, if there is one."""
+        """Return what this agent was given, oldest first; in this session only, if there is one."""
         return [*self.pages("receipts", agent_id, limit)]
 
     def reviews(self, status: str | None = None, *, agent_id: str | None = None) -> builtins.list[dict[str, Any]]:
-        """What became of this agent's requests. One that was rejected has the reviewer's `note`."""
+        """Return what became of this agent's requests. One that was rejected has the reviewer's `note`."""
         return [*self.pages("reviews", agent_id, None, status=status)]
 
     def scenes(self, agent_id: str | None = None) -> builtins.list[str]:
+        """Return the names of the scenes that have cells this agent can read."""
         return self.fetch("scenes", agent_id)["scenes"]
 
     def stats(self, agent_id: str | None = None) -> dict[str, Any]:
+        """Count the cells, rules and scenes that this agent can read, and what waits for review."""
         counts = self.fetch("stats", agent_id)
         return counts | {"notes": counts["cells"]}

@@ -25,11 +25,11 @@ class Project(NamedTuple):
 def find_project(folder: Path | None = None) -> Project:
     start = (folder or Path.cwd()).absolute()
     repository = None
-    for each in (start, *start.parents):
-        if (each / FILE).is_file():
-            return Project(named_in(each / FILE), each)
-        if (each / ".git").exists():
-            repository = each
+    for parent in (start, *start.parents):
+        if (parent / FILE).is_file():
+            return Project(named_in(parent / FILE), parent)
+        if (parent / ".git").exists():
+            repository = parent
             break
     return Project(name_of_remote(repository) if repository else "", repository or start)
 
@@ -61,7 +61,7 @@ def name_of_remote(repository: Path) -> str:
     # Not a bare name, which Windows would look for in the repository first.
     name = "git.exe" if sys.platform == "win32" else "git"
     places = (Path(folder, name) for folder in os.get_exec_path())
-    if not (git := next((each for each in places if each.is_absolute() and os.access(each, os.X_OK)), None)):
+    if not (git := next((path for path in places if path.is_absolute() and os.access(path, os.X_OK)), None)):
         return ""
     command = [str(git), "config", "--get-regexp", r"^remote\..*\.url$"]
     environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
@@ -77,7 +77,7 @@ def name_of_remote(repository: Path) -> str:
 
 
 def git_folder(folder: Path) -> Path | None:
-    git = next((each / ".git" for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)  # noqa: PTH110
+    git = next((parent / ".git" for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), None)  # noqa: PTH110
     if git and git.is_file():  # A worktree or a submodule.
         git = git.parent / first_line(git).removeprefix("gitdir: ")
     return git
@@ -92,7 +92,7 @@ def is_switching(folder: Path) -> bool:
 
 
 def branch_of(folder: Path) -> str:
-    """Empty outside git. For a detached head, the start of its commit's hash."""
+    """Return the git branch: empty outside git, and for a detached head the start of its commit's hash."""
     git = git_folder(folder)
     head = re.fullmatch(r"ref: refs/heads/(\S+)|([0-9a-f]{12})[0-9a-f]{28,}", first_line(git / "HEAD") if git else "")
     return (head[1] or head[2])[-200:] if head else ""

@@ -132,9 +132,9 @@ class CellId(str):
 
     @classmethod
     def of(cls, reply: Outcome) -> "CellId":
-        made = cls(reply["id"] or "")
-        made.reply = reply
-        return made
+        cell_id = cls(reply["id"] or "")
+        cell_id.reply = reply
+        return cell_id
 
     @property
     def outcome(self) -> str:

@@ -58,7 +58,8 @@ _PASSED_OVER = {re.compile(pattern): reason for pattern, reason in PASSED_OVER.i
 def convention_of(path: str) -> tuple[str, Convention]:
     """The folder that a file applies to, with its slash, and how its tool reads it."""
     if found := KNOWN.fullmatch(path):
-        return found["folder"], next((each for i, each in enumerate(CONVENTIONS) if found[f"c{i}"]), CONVENTIONS[0])
+        matched = (convention for i, convention in enumerate(CONVENTIONS) if found[f"c{i}"])
+        return found["folder"], next(matched, CONVENTIONS[0])
     return "", Convention("", "", on_request=path.lower().endswith((".mdc", ".instructions.md")))
 
 

@@ -63,7 +63,7 @@ class Book(NamedTuple):
         from openmemo.rules.paths import paths_in
 
         spelled = globs.spellings({*paths, *paths_in(text)})
-        cues = [Cue(each["tag"], each["words"], tuple(each["paths"])) for each in self.vocabulary]
+        cues = [Cue(cue["tag"], cue["words"], tuple(cue["paths"])) for cue in self.vocabulary]
         cues += map(Cue, tags.within({tag for rule in self.rules for tag in rule.tags}, *tags.TRIGGERING))
         detected = Detector(cues).detect(text, spelled)
         situation = Situation(frozenset(self.stated(given) | detected), frozenset(spelled))
@@ -80,14 +80,14 @@ class RuleCache:
         self.own = self.folder / credentials.fingerprint / f"{files.name_for(agent or '')}.json"
 
     def keep_up(self, revision: str, seconds: float = 30) -> None:
-        """Failing leaves the older copy, and the next call tries again."""
+        """Bring the copy up to `revision`. Failing leaves the older copy, and the next call tries again."""
         with suppress(OpenMemoError, OSError):
             if (read(self.own) or {}).get("revision") == revision and self.common.exists():
                 self.own.touch()
                 return
             known = (read(self.common) or {}).get("revision")
-            asking = Request("GET", "rulebook", query={"revision": known, "agent_id": self.agent})
-            copy = self.transport.attempt(asking, seconds) | {"format": FORMAT}
+            request = Request("GET", "rulebook", query={"revision": known, "agent_id": self.agent})
+            copy = self.transport.attempt(request, seconds) | {"format": FORMAT}
             own = {name: copy[name] for name in ("format", "revision", "tags", "projects")}
             if copy["rules"] is not None:
                 common = {name: copy[name] for name in ("format", "revision", "rules", "vocabulary")}
@@ -95,23 +95,21 @@ class RuleCache:
             files.write_json(self.own, own | {"rules": copy["own_rules"]})
 
     def load(self) -> Book | None:
-        """With a key that has never been accepted, the rules that another key here got for every agent."""
+        """Return the copy, or None. A key that was never accepted gets another key's rules for every agent."""
         common, path = read(self.common), self.common
         own = read(self.own) if common else None
         if not common:
-            others = ((read(each), each) for each in sorted(self.folder.glob("*.json"), key=changed, reverse=True))
+            others = ((read(file), file) for file in sorted(self.folder.glob("*.json"), key=changed, reverse=True))
             url = self.transport.credentials.url
-            common, path = next((each for each in others if each[0] and each[0]["url"] == url), (None, path))
+            common, path = next((pair for pair in others if pair[0] and pair[0]["url"] == url), (None, path))
         if not common:
             return None
         now = datetime.now(timezone.utc)
         stored = common["rules"] + (own["rules"] if own else [])
         stored.sort(key=lambda rule: rule["sequence"])
-        in_force = [
-            each for each in stored if not each["expires_at"] or datetime.fromisoformat(each["expires_at"]) > now
-        ]
+        active = [rule for rule in stored if not rule["expires_at"] or datetime.fromisoformat(rule["expires_at"]) > now]
         return Book(
-            rules=by_priority(map(Rule.of, in_force)),
+            rules=by_priority(map(Rule.of, active)),
             vocabulary=common["vocabulary"],
             key_tags=own["tags"] if own else [],
             key_projects=own["projects"] if own else [],

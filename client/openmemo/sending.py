@@ -28,7 +28,7 @@ class Replay(NamedTuple):
 def cell_path(cell_id: object, part: str = "") -> str:
     if not ID.fullmatch(named := str(cell_id).strip()):
         raise NotFound(f"No entry has the id {named[:80]!r}. Give the whole id.", status=404, code="not_found")
-    return f"cells/{quote(named, safe=':', errors='replace')}" + f"/{part}" * bool(part)
+    return f"cells/{quote(named, safe=':', errors='replace')}" + (f"/{part}" if part else "")
 
 
 class Sender:
@@ -37,7 +37,7 @@ class Sender:
         self.fingerprint = transport.credentials.fingerprint
 
     def write(self, request: Request) -> dict[str, Any]:
-        """The server's reply, or one with the outcome `spooled`. A refusal is raised."""
+        """Send a write. Returns the server's reply, or one with the outcome `spooled`. A refusal is raised."""
         entry_id, body = Entry.new_id(), json.loads(encoded(request.body or {}))
         body["idempotency_key"] = body.get("idempotency_key") or entry_id
         body |= {"stamp": int(entry_id.partition("-")[0])} if changes_at_once(request.path) else {}
@@ -75,9 +75,8 @@ class Sender:
     def send(self, entry: Entry, *, late: bool = True, timeout: float | None = None) -> dict[str, Any]:
         request = self.resolved(Request(entry.method, entry.path, entry.body), timeout)
         if late and changes_at_once(entry.path):
-            request = request._replace(
-                body={**(request.body or {})} | {"waited": max(1, round((time.time() - entry.created) * 1000))}
-            )
+            waited = max(1, round((time.time() - entry.created) * 1000))
+            request = request._replace(body={**(request.body or {}), "waited": waited})
         reply = self.transport.attempt(request, timeout)
         if "outcome" not in reply:
             raise Unreachable(f"{self.transport.credentials.url} did not answer as OpenMemo does.")
@@ -88,8 +87,8 @@ class Sender:
         agent = (request.body or request.query or {}).get("agent_id")
 
         def real_id(key: str) -> str:
-            asking = Request("GET", f"writes/{key}", query={"agent_id": agent})
-            if not (found := self.transport.attempt(asking, timeout)["id"]):
+            lookup = Request("GET", f"writes/{key}", query={"agent_id": agent})
+            if not (found := self.transport.attempt(lookup, timeout)["id"]):
                 raise NotFound("That write stored nothing.", status=404, code="not_found")
             return found
 
@@ -103,19 +102,16 @@ class Sender:
             return
         deadline, older = time.monotonic() + seconds, list(self.own(ABANDONED_AFTER))
         if before:  # One that it follows may be a killed process's, however recent.
-            left_behind = {each.id for each in older}
-            older = [
-                each
-                for each in self.own(0)
-                if each.id < before.id and (follows(before, each) or each.id in left_behind)
-            ]
+            left_behind = {other.id for other in older}
+            earlier = (other for other in self.own(0) if other.id < before.id)
+            older = [other for other in earlier if follows(before, other) or other.id in left_behind]
         waiting: list[Entry] = []
         for entry in older:
-            held_up = (left := deadline - time.monotonic()) <= 0 or any(follows(entry, each) for each in waiting)
+            held_up = (left := deadline - time.monotonic()) <= 0 or any(follows(entry, other) for other in waiting)
             # A reader does not wait for a slow one. The server finishes it, and the next try gets its outcome.
             if held_up or self.replay(entry, None if before else left).outcome == "waiting":
                 waiting.append(entry)
-        if before and any(follows(before, each) for each in waiting):
+        if before and any(follows(before, other) for other in waiting):
             raise Unreachable("An earlier write to this entry is still waiting.")
 
     def catch_up_if_possible(self, seconds: float = CATCHING_UP) -> None:
@@ -125,14 +121,15 @@ class Sender:
     def drain(self) -> Iterator[Replay]:
         waiting: list[Entry] = []
         for entry in list(self.own(0)):
-            done = Replay(entry, "waiting") if any(follows(entry, each) for each in waiting) else self.replay(entry)
-            waiting += [entry] * (done.outcome == "waiting")
+            done = Replay(entry, "waiting") if any(follows(entry, other) for other in waiting) else self.replay(entry)
+            if done.outcome == "waiting":
+                waiting.append(entry)
             yield done
 
     def own(self, sending_for: float) -> Iterator[Entry]:
         """Only the key that made a write sends it, or it would be stored under another's name."""
         assert self.spool
-        return (each for each in self.spool.pending(sending_for=sending_for) if each.sender == self.fingerprint)
+        return (entry for entry in self.spool.pending(sending_for=sending_for) if entry.sender == self.fingerprint)
 
     def replay(self, entry: Entry, timeout: float | None = None) -> Replay:
         assert self.spool

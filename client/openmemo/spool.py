@@ -120,7 +120,7 @@ def read(path: Path) -> Entry | None:
     stored = json.loads(path.read_bytes())
     if stored["format"] > FORMAT:
         return None
-    entry = Entry(**{each.name: stored[each.name] for each in fields(Entry)})
+    entry = Entry(**{field.name: stored[field.name] for field in fields(Entry)})
     if entry.id != path.stem or not isinstance(entry.body, dict) or not isinstance(entry.created, int | float):
         raise ValueError(path)
     return entry

@@ -21,7 +21,7 @@ def tag_map(given: Any) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name, values in given.items() if isinstance(given, Mapping) else map(split, filter(None, given or ())):
         values = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-        if not all(isinstance(each, str) for each in (name, *values)):
+        if not all(isinstance(text, str) for text in (name, *values)):
             raise invalid("tags", f"Values must be text. {FORMS}")
         found.setdefault(name.strip().lower(), []).extend(values)
     return found

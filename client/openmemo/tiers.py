@@ -50,9 +50,11 @@ class Tiers(Governed):
         return self.send("POST", "blocks", agent_id, body)
 
     def delete_block(self, name: str, *, tags: Tags = (), agent_id: str | None = None) -> Outcome:
+        """Delete a core block by its name, and return the outcome."""
         return self.send("POST", "blocks", agent_id, {"name": name, "tags": self.in_project(tags), "delete": True})
 
     def blocks(self, *, agent_id: str | None = None) -> list[Cell]:
+        """Return this agent's core blocks, and those that people have written."""
         return [*self.pages("blocks", agent_id, None, project=self.project)]
 
     def log_turn(
@@ -63,7 +65,7 @@ class Tiers(Governed):
         return self.send("POST", "turns", agent_id, body | {"tags": self.in_project(())})
 
     def turns(self, last: int = 10, *, conversation: str | None = None, agent_id: str | None = None) -> list[Cell]:
-        """The most recent, oldest first. To search the log, use `search` with `tier="recall"`."""
+        """Return the most recent turns, oldest first. To search the log, use `search` with `tier="recall"`."""
         return self.fetch("turns", agent_id, last=last, conversation=self.conversation(conversation))["results"]
 
     def ingest(
@@ -97,6 +99,7 @@ class Tiers(Governed):
             patient.close()
 
     def documents(self, *, agent_id: str | None = None) -> list[dict[str, Any]]:
+        """Return the documents that this agent can read."""
         return [*self.pages("documents", agent_id, None, project=self.project)]
 
     def document(
@@ -108,10 +111,11 @@ class Tiers(Governed):
         budget: int | None = None,
         agent_id: str | None = None,
     ) -> dict[str, Any]:
-        """By its id or its name: all of its `content`, or one page."""
+        """Return a document by its id or its name: all of its `content`, or one page."""
         query = {"page": page, "revision": revision, "budget": budget, "project": self.project}
         return self.fetch(document_path(document), agent_id, **query)
 
     def delete_document(self, document: str, *, agent_id: str | None = None) -> dict[str, Any]:
+        """Delete a document by its id or its name. Its history is kept. It is never spooled."""
         query = self.identity(agent_id) | {"project": self.project}
         return self.transport.call(Request("DELETE", document_path(document), query=query))

@@ -35,7 +35,7 @@ class Request(NamedTuple):
     @property
     def target(self) -> str:
         query = urlencode(given(self.query or {}), doseq=True, errors="replace")
-        return (self.path if self.path.startswith("/") else API + self.path) + f"?{query}" * bool(query)
+        return (self.path if self.path.startswith("/") else API + self.path) + (f"?{query}" if query else "")
 
 
 def given(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -72,7 +72,7 @@ class Transport:
         return Sockets(self.credentials)
 
     def call(self, request: Request) -> Any:
-        """For a caller that has nothing to fall back on: it retries for as long as the timeout allows."""
+        """Return the reply, retrying for as long as the timeout allows: for a caller with nothing to fall back on."""
         deadline = time.monotonic() + self.timeout
         for pause in PAUSES:
             try:
@@ -130,7 +130,7 @@ class Transport:
         if not (isinstance(reply, dict) and "error" in reply and "code" in reply):  # From a proxy, say.
             if status == 413:
                 raise invalid("body", f"It is larger than the proxy at {url} allows.")
-            moved = f" It redirects to {answer.location}." * bool(answer.location)
+            moved = f" It redirects to {answer.location}." if answer.location else ""
             raise Unreachable(f"{url} answered {status}, and not as OpenMemo does.{moved}", retry_after=wait)
         if status >= 500 or status in PASSING or reply["code"] == "host_not_allowed":
             raise Unreachable(f"{url} answered {status}: {reply['error']}", status=status, retry_after=wait)

@@ -39,14 +39,13 @@ class Writing(Connection):
         """As `write`, returning the id: "" for small talk, and for a spooled write a handle that works as one."""
         if scope and scope not in VISIBILITY_OF_SCOPE:
             raise invalid("scope", f"Must be one of: {', '.join(VISIBILITY_OF_SCOPE)}.")
-        fields = (
-            given({"scene": scene, "cell_type": cell_type, "visibility": VISIBILITY_OF_SCOPE.get(scope or "")}) | fields
-        )
-        return CellId.of(self.write(content, agent_id=agent_id, **fields))
+        named = given({"scene": scene, "cell_type": cell_type, "visibility": VISIBILITY_OF_SCOPE.get(scope or "")})
+        return CellId.of(self.write(content, agent_id=agent_id, **named | fields))
 
     def write_memory(
         self, content: str, scene: str | None = None, memory_type: str | None = None, **fields: Any
     ) -> CellId:
+        """As `add`, with `memory_type` for its `cell_type`."""
         return self.add(content, **given({"scene": scene, "cell_type": memory_type}) | fields)
 
     def save_turn(self, said: str, answered: str = "", *, scene: str | None = None) -> list[CellId]:
@@ -82,9 +81,8 @@ class Writing(Connection):
         **changes: Unpack[Fields],
     ) -> Outcome:
         """Ask a person to change or delete an entry, such as a rule. It needs a `reason`."""
-        return self.send(
-            "POST", cell_path(cell_id, "proposals"), agent_id, changed(content, changes) | {"delete": delete}
-        )
+        path = cell_path(cell_id, "proposals")
+        return self.send("POST", path, agent_id, changed(content, changes) | {"delete": delete})
 
     def flag(self, cell_id: str, reason: str, *, agent_id: str | None = None) -> Outcome:
         """Tell a person that an entry is wrong."""
@@ -93,10 +91,11 @@ class Writing(Connection):
     def remove(
         self, cell_id: str, *, reason: str = "", version: int | None = None, agent_id: str | None = None
     ) -> Outcome:
+        """Delete a cell, keeping its history. Raises NotFound, or Conflict if it has changed since `version`."""
         return self.send("DELETE", cell_path(cell_id), agent_id, given({"reason": reason, "version": version}))
 
     def delete(self, cell_id: str, agent_id: str | None = None, *, reason: str = "") -> bool:
-        """False if there is no such cell for this agent."""
+        """As `remove`, returning False if there is no such cell for this agent."""
         try:
             return bool(self.remove(cell_id, reason=reason, agent_id=agent_id))
         except NotFound:
@@ -148,11 +147,12 @@ class Writing(Connection):
         return self.ask(cell_path(cell_id, "wake"), agent_id)
 
     def maintain(self, operation: str = "cleanup", agent_id: str | None = None) -> dict[str, Any]:
+        """Have the server run a maintenance operation now, and return its report."""
         return self.ask("/api/maintain", agent_id, operation=operation)
 
     def drain(self) -> dict[str, int]:
         """Send this key's spooled writes now, and count their outcomes."""
-        return dict(Counter(each.outcome for each in self.sender.drain())) if self.offline else {}
+        return dict(Counter(replay.outcome for replay in self.sender.drain())) if self.offline else {}
 
 
 def changed(content: str | None, changes: Fields) -> dict[str, Any]:

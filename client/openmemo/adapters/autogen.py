@@ -26,9 +26,10 @@ class OpenMemoMemory(autogen.Memory):
     async def update_context(self, model_context: Any) -> autogen.UpdateContextResult:
         """It replaces the last turn's briefing, which may hold a rule that has been withdrawn."""
         state = await model_context.save_state()
-        kept = [each for each in state["messages"] if not is_briefing(each)]
-        asked = [text_of(each["content"]) for each in kept if each["type"] == "UserMessage"][-RECENT_TURNS - 1 :]
-        block = await asyncio.to_thread(self.memory.block, "\n".join(asked), query=asked[-1] if asked else "")
+        kept = [message for message in state["messages"] if not is_briefing(message)]
+        prompts = [text_of(message["content"]) for message in kept if message["type"] == "UserMessage"]
+        prompts = prompts[-RECENT_TURNS - 1 :]
+        block = await asyncio.to_thread(self.memory.block, "\n".join(prompts), query=prompts[-1] if prompts else "")
         await model_context.load_state({**state, "messages": kept})
         if block:
             await model_context.add_message(SystemMessage(content=HEADING + block))

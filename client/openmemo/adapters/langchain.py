@@ -39,17 +39,18 @@ class OpenMemoMemory(BaseMemory):
         return [self._key]
 
     def load_memory_variables(self, inputs: Mapping[str, Any]) -> dict[str, str]:
-        said = self.text_of(inputs, "input")
-        return {self._key: self._memory.block("\n".join([*self._recent, said]), query=said, prefer_scene=self._scene)}
+        prompt = self.text_of(inputs, "input")
+        text = "\n".join([*self._recent, prompt])
+        return {self._key: self._memory.block(text, query=prompt, prefer_scene=self._scene)}
 
     def save_context(self, inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> None:
-        self._recent = [*self._recent, said := self.text_of(inputs, "input")][-RECENT_TURNS:]
-        self._memory.save_turn(said, self.text_of(outputs, "output"), scene=self._scene)
+        self._recent = [*self._recent, prompt := self.text_of(inputs, "input")][-RECENT_TURNS:]
+        self._memory.save_turn(prompt, self.text_of(outputs, "output"), scene=self._scene)
 
     def clear(self) -> None:
         """Start a new conversation. What is stored stays."""
         self._recent = []
 
     def text_of(self, values: Mapping[str, Any], usual: str) -> str:
-        chosen = [values[usual]] if usual in values else [each for name, each in values.items() if name != self._key]
-        return "\n".join(str(getattr(each, "content", each)) for each in chosen if each is not None)
+        chosen = [values[usual]] if usual in values else [value for name, value in values.items() if name != self._key]
+        return "\n".join(str(getattr(value, "content", value)) for value in chosen if value is not None)

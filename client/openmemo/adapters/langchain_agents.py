@@ -25,17 +25,17 @@ class OpenMemoMiddleware(AgentMiddleware):
         return await handler(await asyncio.to_thread(self.briefed, request))
 
     def briefed(self, request: Any) -> Any:
-        asked: list[str] = []
+        prompts: list[str] = []
         calls = []
         for message in reversed(request.messages):
-            calls += [
-                describe(c["name"], c["args"], Path.cwd(), Path.cwd()) for c in getattr(message, "tool_calls", ())
-            ]
-            asked += [message.text] if message.type == "human" else []
-            if len(asked) > RECENT_TURNS:
+            for call in getattr(message, "tool_calls", ()):
+                calls.append(describe(call["name"], call["args"], Path.cwd(), Path.cwd()))
+            prompts += [message.text] if message.type == "human" else []
+            if len(prompts) > RECENT_TURNS:
                 break
-        text, paths = "\n".join([*asked, *(text for text, _ in calls)]), [path for _, each in calls for path in each]
-        if not (block := self.memory.block(text, files=paths, query=asked[0] if asked else "")):
+        text = "\n".join([*prompts, *(text for text, _ in calls)])
+        paths = [path for _, named in calls for path in named]
+        if not (block := self.memory.block(text, files=paths, query=prompts[0] if prompts else "")):
             return request
         own = request.system_message.content if request.system_message else ""
         content = f"{own}\n\n{block}".lstrip() if isinstance(own, str) else [*own, {"type": "text", "text": block}]

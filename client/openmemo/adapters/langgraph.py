@@ -45,13 +45,10 @@ class OpenMemoStore(BaseStore):
             value = json.dumps(op.value, allow_nan=False)
         except (TypeError, ValueError) as error:
             raise invalid("value", f"It has no JSON form: {error}") from error
-        texts = (
-            [text for path in op.index for text in get_text_at_path(op.value, path)] if op.index else texts_in(op.value)
-        )
+        indexed = [text for path in op.index or () for text in get_text_at_path(op.value, path)]
+        content = "\n".join(indexed if op.index else texts_in(op.value)).strip() or value
         metadata = {"namespace": places(op.namespace), "value": value}
-        done = self.memory.put(
-            name_of(op.namespace, op.key), "\n".join(texts).strip() or value, metadata=metadata, visibility="private"
-        )
+        done = self.memory.put(name_of(op.namespace, op.key), content, metadata=metadata, visibility="private")
         if done["outcome"] in ("held", "quarantined") or done.get("review_status") in ("open", "rejected"):
             raise Refused(f"{done['message']} See {done['review_url']}", code=done["outcome"])
 
@@ -59,9 +56,8 @@ class OpenMemoStore(BaseStore):
         within, end = {"namespace": places(op.namespace_prefix)}, op.offset + op.limit
         found: Sequence[Any]
         if op.query:
-            found = self.memory.search(
-                op.query, top_k=MOST_RANKED if op.filter else min(end, MOST_RANKED), metadata=within
-            )
+            top_k = MOST_RANKED if op.filter else min(end, MOST_RANKED)
+            found = self.memory.search(op.query, top_k=top_k, metadata=within)
         else:
             found = sorted(self.own(within), key=lambda cell: cell["updated_at"], reverse=True)
         items = (SearchItem(**fields_of(cell), score=cell.get("score")) for cell in found if is_item(cell))
@@ -71,8 +67,8 @@ class OpenMemoStore(BaseStore):
         found = {fields_of(cell)["namespace"] for cell in self.own({"namespace": {}})}
         for condition in op.match_conditions or ():
             step = 1 if condition.match_type == "prefix" else -1
-            found = {each for each in found if starts_with(each[::step], condition.path[::step])}
-        return sorted({each[: op.max_depth] for each in found})[op.offset : op.offset + op.limit]
+            found = {namespace for namespace in found if starts_with(namespace[::step], condition.path[::step])}
+        return sorted({namespace[: op.max_depth] for namespace in found})[op.offset : op.offset + op.limit]
 
     def own(self, metadata: dict[str, Any]) -> list[Any]:
         return list(filter(is_item, self.memory.list(metadata=metadata)))
@@ -99,8 +95,8 @@ def fields_of(cell: Mapping[str, Any]) -> dict[str, Any]:
 
 def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list | tuple):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(each)
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
     elif isinstance(value, str):
         yield value
 
@@ -113,10 +109,10 @@ def matches(value: Any, wanted: Any) -> bool:
     if not isinstance(wanted, dict):
         return bool(value == wanted)
     return all(
-        compared(value, name, each)
+        compared(value, name, operand)
         if name.startswith("$")
-        else isinstance(value, dict) and matches(value.get(name), each)
-        for name, each in wanted.items()
+        else isinstance(value, dict) and matches(value.get(name), operand)
+        for name, operand in wanted.items()
     )
 
 

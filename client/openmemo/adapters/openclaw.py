@@ -27,4 +27,4 @@ class OpenClawMemoryBackend:
         return self.write(observation, scene, **{"memory_type": "observation"} | fields)
 
     def on_task_complete(self, task: str, result: str = "", scene: str | None = None, **fields: Any) -> CellId:
-        return self.on_observation(f"Completed: {task}" + f"\nResult: {result}" * bool(result), scene, **fields)
+        return self.on_observation(f"Completed: {task}" + (f"\nResult: {result}" if result else ""), scene, **fields)

@@ -85,11 +85,11 @@ class Briefer:
         context = denial = ""
         if any(rule.priority == "critical" for rule in unseen):
             head = [DENIAL + "".join(self.notices_of_outage(found))]
-            made = compose(head, unseen, [], self.host.cap, self.how_to_fetch(found, unseen))
-            if unseen[0] not in made.rules:  # Too long for any cap, and it must not deny the call for ever.
-                made = compose(head, unseen[:1], [], None)
-            denial = made.text
-            self.session.give(made.rules)
+            composed = compose(head, unseen, [], self.host.cap, self.how_to_fetch(found, unseen))
+            if unseen[0] not in composed.rules:  # Too long for any cap, and it must not deny the call for ever.
+                composed = compose(head, unseen[:1], [], None)
+            denial = composed.text
+            self.session.give(composed.rules)
         elif self.host.hears_tools:
             context = self.composed(found, unseen, [], outage=self.notices_of_outage(found) if self.warnings else [])
         return self.finished(found, Briefing(context, denial=denial))
@@ -101,13 +101,13 @@ class Briefer:
         rules = sorted(rules_of(found), key=lambda rule: (rule.priority != "critical", self.session.holds(rule)))
         if self.host.cap is None or len(found.get("block", "")) <= self.host.cap - RESERVED:
             rules = rules_of(found)
-        context = self.composed(found, rules, [memories_of(found), GUIDANCE * guide], self.notices_of_outage(found))
-        return self.finished(found, Briefing(context))
+        extras = [memories_of(found), GUIDANCE if guide else ""]
+        return self.finished(found, Briefing(self.composed(found, rules, extras, self.notices_of_outage(found))))
 
     def fetch(self, text: str, paths: list[str], budget: int | None, *, carry: bool = False) -> Context:
-        tags = [*self.session.tags] * carry + [f"project:{name}" for name in self.projects_of(paths)]
+        tags = ([*self.session.tags] if carry else []) + [f"project:{name}" for name in self.projects_of(paths)]
         named = [*paths, *sorted(paths_in(text[:100_000]))]
-        self.paths = [*named, *[*self.session.files] * carry]
+        self.paths = [*named, *(self.session.files if carry else ())]
         try:
             self.memory = self.connect().using(session_id=self.session_id, branch=branch_of(self.folder))
             found = self.memory.context(text, files=self.paths, tags=tags, budget=budget)
@@ -116,12 +116,9 @@ class Briefer:
         self.session.came_up(tag_list(found.get("detected")), named)
         if found["stale"] and self.session.warned.get("outage") != self.session.turn:
             self.warn("outage", found["warning"])
-        if (
-            "tags" in found
-            and "project" not in found["tags"]
-            and f"project {self.project.root}" not in self.session.warned
-        ):
-            self.warn(f"project {self.project.root}", self.project_problem)
+        about = f"project {self.project.root}"
+        if "tags" in found and "project" not in found["tags"] and about not in self.session.warned:
+            self.warn(about, self.project_problem)
         if (failed := len(listing(Spool().failed_folder))) > self.session.warned.get("failed", 0):
             self.warnings.append(f"Refused writes from an outage: {failed}. `openmemo drain --status` says why.")
         self.session.warned["failed"] = failed
@@ -145,22 +142,19 @@ class Briefer:
 
     def composed(self, found: Context, rules: Sequence[Rule], extras: list[str], outage: list[str]) -> str:
         withdrawn = self.withdrawn(found)
-        made = compose([*outage, *withdrawn], rules, extras, self.host.cap, self.how_to_fetch(found, rules))
-        for said in withdrawn.keys() & made.notices:
-            del self.session.given[withdrawn[said]]
-        self.session.give(made.rules)
+        composed = compose([*outage, *withdrawn], rules, extras, self.host.cap, self.how_to_fetch(found, rules))
+        for line in withdrawn.keys() & composed.notices:
+            del self.session.given[withdrawn[line]]
+        self.session.give(composed.rules)
         if missing := sum(not self.session.holds(rule) for rule in rules):
             self.warnings.append(f"{missing} of the rules that apply did not fit. The agent was told to fetch them.")
-        return made.text
+        return composed.text
 
     def how_to_fetch(self, found: Context, rules: Sequence[Rule]) -> str:
         if not rules:
             return ""
-        agent = (
-            self.memory.agent_id
-            or self.memory.transport.credentials.agent
-            or found["tags"].get("agent", ["default"])[0]
-        )
+        known = self.memory.agent_id or self.memory.transport.credentials.agent
+        agent = known or found["tags"].get("agent", ["default"])[0]
         tags = [tag for tag in tag_list(found["tags"]) if not tag.startswith("agent:")]
         return how_to_fetch(agent, tags, self.paths if any(rule.paths for rule in rules) else [])
 
@@ -172,13 +166,12 @@ class Briefer:
         if not (book and book.whole and book.revision == found["revision"]):
             return {}
         standing = {rule.id: rule.content for rule in book.rules}
-        return {
-            notice(
-                f"{'Reworded' if id in standing else 'Withdrawn'}, so this text no longer binds you: {quoted(text)}"
-            ): id
-            for id, text in unsure.items()
-            if standing.get(id) != text
-        }
+        notices = {}
+        for id, text in unsure.items():
+            if standing.get(id) != text:
+                change = "Reworded" if id in standing else "Withdrawn"
+                notices[notice(f"{change}, so this text no longer binds you: {quoted(text)}")] = id
+        return notices
 
     def finished(self, found: Context, briefing: Briefing) -> Briefing:
         self.session.save()
@@ -200,4 +193,4 @@ def memories_of(found: Context) -> str:
 
 def quoted(text: str) -> str:
     line = " ".join(text.split())
-    return f'"{line[:QUOTED]}{"..." * (len(line) > QUOTED)}"'
+    return f'"{line[:QUOTED]}..."' if len(line) > QUOTED else f'"{line}"'

@@ -41,7 +41,7 @@ class Session:
             files.write_json(self.path, state | {"format": FORMAT, "in_view": sorted(self.in_view)})
 
     def recent(self, turns: dict[str, int], most: int) -> dict[str, int]:
-        latest = sorted(turns.items(), key=lambda each: each[1])[-most:]
+        latest = sorted(turns.items(), key=lambda item: item[1])[-most:]
         return {name: turn for name, turn in latest if self.turn - turn <= RECENT_TURNS}
 
     def came_up(self, tags: Iterable[str], paths: Iterable[str]) -> None:

@@ -41,19 +41,19 @@ def existing(words: list[str], folder: Path, root: Path) -> Iterator[str]:
     """Nothing but the disk says that `gen` in `rm -rf gen` is a path."""
     for word in dict.fromkeys(words):
         if os.path.lexists(path := folder / word) and path.parent != path:
-            yield relative(word, folder, root) + "/" * os.path.isdir(path)  # noqa: PTH112
+            yield relative(word, folder, root) + ("/" if os.path.isdir(path) else "")  # noqa: PTH112
 
 
 def strings(name: str, value: Any) -> Iterator[tuple[str, str]]:
     if isinstance(value, str) and value.strip():
         yield name, value
     elif isinstance(value, list):
-        for each in value:
-            yield from strings(name, each)
+        for item in value:
+            yield from strings(name, item)
     elif isinstance(value, dict):
-        for key, each in value.items():
+        for key, item in value.items():
             if not WRITTEN.fullmatch(key):
-                yield from strings(key, each)
+                yield from strings(key, item)
 
 
 def relative(path: str, folder: Path, root: Path) -> str:

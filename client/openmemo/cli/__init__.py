@@ -33,9 +33,8 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in MODULE_OF:
-            return getattr(
-                import_module(f"openmemo.cli.{MODULE_OF[cmd_name]}"), f"{cmd_name.replace('-', '_')}_command"
-            )
+            module = import_module(f"openmemo.cli.{MODULE_OF[cmd_name]}")
+            return getattr(module, f"{cmd_name.replace('-', '_')}_command")
         return next((plugin.load() for plugin in plugins().select(name=cmd_name)), None)
 
     def invoke(self, ctx: click.Context) -> Any:

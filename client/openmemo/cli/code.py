@@ -34,13 +34,10 @@ def code_of(memory: Memory) -> CodeMemory:
 
 def located(path: str | None) -> str | None:
     """A path that exists from here, as its repository names it."""
-    if (
-        path
-        and (whole := Path(path).resolve()).is_file()
-        and whole.is_relative_to(root := find_project().root.resolve())
-    ):
-        return whole.relative_to(root).as_posix()
-    return path
+    if not (path and (whole := Path(path).resolve()).is_file()):
+        return path
+    root = find_project().root.resolve()
+    return whole.relative_to(root).as_posix() if whole.is_relative_to(root) else path
 
 
 def where(symbol: dict[str, Any]) -> str:
@@ -48,8 +45,9 @@ def where(symbol: dict[str, Any]) -> str:
 
 
 def warn_of_problems(symbols: list[dict[str, Any]]) -> None:
-    for each in (each for each in symbols if each["problem"]):
-        output.warn(f"{each['path']}: {each['problem']}")
+    for symbol in symbols:
+        if symbol["problem"]:
+            output.warn(f"{symbol['path']}: {symbol['problem']}")
 
 
 @click.group("code")
@@ -72,19 +70,18 @@ def extract(path: Path, exclude: tuple[str, ...], more: tuple[str, ...], symboli
     files = whole.files if whole else [extract_from_file(path)]
     for name, reason in whole.skipped.items() if whole else ():
         output.warn(f"{name} is skipped. {reason}")
-    for each in (each for each in files if each.has_errors):
-        output.warn(f"{each.file} has a syntax error at line {each.error_line}.")
+    for file in files:
+        if file.has_errors:
+            output.warn(f"{file.file} has a syntax error at line {file.error_line}.")
     if symbolic:
-        facts = [fact for each in files for fact in each.to_symbolic_layer()["facts"]]
+        facts = [fact for file in files for fact in file.to_symbolic_layer()["facts"]]
         return output.as_json({"source": "PARSER", "veracity": "DETERMINISTIC", "facts": facts})
     if output.wants_json():
         return output.as_json((whole or files[0]).to_dict())
     rows = []
-    for each in files:
-        rows += [
-            [f"{each.file}:{found.line}", "import", found.module, ", ".join(found.names)] for found in each.imports
-        ]
-        rows += [[f"{each.file}:{d.line_start}", d.kind, d.qualified_name, d.contract] for d in each.definitions]
+    for file in files:
+        rows += [[f"{file.file}:{item.line}", "import", item.module, ", ".join(item.names)] for item in file.imports]
+        rows += [[f"{file.file}:{d.line_start}", d.kind, d.qualified_name, d.contract] for d in file.definitions]
     output.table(["WHERE", "KIND", "NAME", "SIGNATURE"], rows)
 
 
@@ -102,21 +99,21 @@ def sync(
     """Send a checkout's changed files to the server, which parses them."""
     from openmemo.code.syncing import Syncer
 
-    def progress(said: str) -> None:
-        output.say(said, err=True)
+    def progress(message: str) -> None:
+        output.say(message, err=True)
 
     syncer = Syncer(memory, path, exclude=excluded(exclude, more), progress=progress, **options)
-    told: set[object] = set()
+    warned: set[object] = set()
     while True:
         try:
             if syncer.has_changed():
-                report(syncer.sync(), told)
+                report(syncer.sync(), warned)
         except Unreachable as error:
             if not watch:
                 raise
-            if "outage" not in told:
+            if "outage" not in warned:
                 output.warn(f"{error} Changes will be sent once it is back.")
-            told.add("outage")
+            warned.add("outage")
         if not watch:
             return
         time.sleep(INTERVAL)
@@ -144,7 +141,7 @@ def lookup(memory: Memory, symbol: str, path: str | None, repository: str | None
     if output.wants_json():
         output.as_json(found)
     else:
-        output.table(["WHERE", "NAME", "SIGNATURE"], ([where(e), e["name"], e["signature"]] for e in found))
+        output.table(["WHERE", "NAME", "SIGNATURE"], ([where(row), row["name"], row["signature"]] for row in found))
     warn_of_problems(found)
     raise click.exceptions.Exit(0 if found else 1)
 
@@ -159,9 +156,8 @@ def dependents(memory: Memory, path: str, symbol: str | None, repository: str | 
     found = code_of(memory).dependents(located(path), symbol, repository=repository)
     if output.wants_json():
         return output.as_json(found)
-    output.table(
-        ["WHERE", "IMPORTS"], ([f"{e['path']}:{e['line']}", ", ".join(e["names"]) or e["module"]] for e in found)
-    )
+    rows = ([f"{row['path']}:{row['line']}", ", ".join(row["names"]) or row["module"]] for row in found)
+    output.table(["WHERE", "IMPORTS"], rows)
 
 
 @code_command.command()
@@ -176,11 +172,8 @@ def check(memory: Memory, signature: str, path: str | None, repository: str | No
     if output.wants_json():
         output.as_json(checked)
     else:
-        said = (
-            ["It matches."] * checked["matches"]
-            + checked["differences"]
-            + [f"{where(e)}  {e['signature']}" for e in found]
-        )
-        output.say("\n".join(said))
+        lines = ["It matches."] if checked["matches"] else []
+        lines += checked["differences"] + [f"{where(row)}  {row['signature']}" for row in found]
+        output.say("\n".join(lines))
     warn_of_problems(found)
     raise click.exceptions.Exit(0 if checked["matches"] else 1)

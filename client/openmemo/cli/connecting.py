@@ -51,11 +51,8 @@ def checked_key(agent: str | None) -> credentials.Credentials | None:
         return None
     credentials.require_agent_key(found)
     for saved in credentials.saved(personal=False):
-        if (
-            saved.key == found.key
-            and credentials.serves(saved, found.url)
-            and saved.agent in (agent or saved.agent, "")
-        ):
+        same_agent = saved.agent in (agent or saved.agent, "")
+        if saved.key == found.key and credentials.serves(saved, found.url) and same_agent:
             return saved
     try:
         who = Transport(found).attempt(Request("GET", "whoami", query={"agent_id": agent}))
@@ -68,9 +65,9 @@ def checked_key(agent: str | None) -> credentials.Credentials | None:
 def launch(found: credentials.Credentials | None, agent: str | None) -> Launch:
     """By its full path: a desktop program has neither the shell's PATH nor its variables."""
     script = Path(sys.executable).with_name("openmemo.exe" if sys.platform == "win32" else "openmemo")
-    options = (
-        ["--agent", found.agent, "--url", found.url] if found and found.agent else ["--agent", agent] if agent else []
-    )
+    options = ["--agent", agent] if agent else []
+    if found and found.agent:
+        options = ["--agent", found.agent, "--url", found.url]
     if os.environ.keys() & {"OPENMEMO_HOME", "XDG_DATA_HOME"}:
         options += ["--home", str(files.home_folder())]
     return Launch([str(script)] if script.exists() else [sys.executable, "-I", "-m", "openmemo"], options)

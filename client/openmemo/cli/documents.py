@@ -46,9 +46,8 @@ def ingest_command(memory: Memory, paths: tuple[Path, ...], project: str | None,
     results, taken = [], dict[str, Path]()
     for path in paths:
         in_folder = find_project(path.resolve() if path.is_dir() else path.parent.resolve()).name
-        here = memory.using(
-            project=project_here(in_folder if project is None and in_folder else project, fields["tags"])
-        )
+        named = in_folder if project is None and in_folder else project
+        here = memory.using(project=project_here(named, fields["tags"]))
         for name, file in named_files(path):
             if taken.setdefault(f"{here.project}/{name}", file) != file:
                 results.append({"name": name, "error": f"{file} has the name of another file here.", "code": "invalid"})
@@ -60,7 +59,7 @@ def ingest_command(memory: Memory, paths: tuple[Path, ...], project: str | None,
         output.as_json({"results": results})
     if not results:
         raise click.ClickException(f"Found no file that ends in {', '.join(FORMAT_OF)}.")
-    click.get_current_context().exit(int(any("error" in each for each in results)))
+    click.get_current_context().exit(int(any("error" in result for result in results)))
 
 
 def ingested(memory: Memory, name: str, file: Path, fields: dict[str, Any]) -> dict[str, Any]:
@@ -92,12 +91,10 @@ def document_command() -> None:
 @with_memory
 def list_documents(memory: Memory) -> None:
     """List the documents that you can read."""
+    documents = memory.documents()
     if output.wants_json():
-        return output.as_json(memory.documents())
-    rows = (
-        [each["id"], each["revision"], *each["tags"].get("project", "-")[:1], each["name"]]
-        for each in memory.documents()
-    )
+        return output.as_json(documents)
+    rows = ([row["id"], row["revision"], *row["tags"].get("project", "-")[:1], row["name"]] for row in documents)
     output.table(["ID", "REVISION", "PROJECT", "NAME"], rows)
 
 

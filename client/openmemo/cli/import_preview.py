@@ -23,13 +23,13 @@ ANSWERS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def show(planned: dict[str, Any], *, whole: bool = True, with_decisions: bool = True) -> None:
-    """Unless `whole`, a long list of new entries is only counted."""
+    """Print an import's preview. Unless `whole`, a long list of new entries is only counted."""
     if output.wants_json():
         return output.as_json(planned)
     entries = planned["entries"] + planned["removed"]
     changes = [entry for entry in entries if entry["status"] != "unchanged"]
-    for file, some in groupby(changes, lambda entry: entry["file"]):
-        _outline(file, list(some), briefly=not whole and len(changes) > LISTED)
+    for file, group in groupby(changes, lambda entry: entry["file"]):
+        _show_outline(file, list(group), briefly=not whole and len(changes) > LISTED)
     for entry in to_settle(planned) if with_decisions else ():
         _show_flags(entry)
         _show_conflicts(entry)
@@ -40,10 +40,8 @@ def show(planned: dict[str, Any], *, whole: bool = True, with_decisions: bool = 
     statuses = Counter("moved" if entry.get("moved") else entry["status"] for entry in entries)
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
     flagged = sum(bool(entry.get("flags")) for entry in entries)
-    output.say(
-        f"\nFor {planned['project'] or 'every project'}: {counts or 0}. Conflicts: {len(planned['conflicts'])}."
-        + f" Flagged: {flagged}." * bool(flagged)
-    )
+    summary = f"\nFor {planned['project'] or 'every project'}: {counts or 0}. Conflicts: {len(planned['conflicts'])}."
+    output.say(f"{summary} Flagged: {flagged}." if flagged else summary)
 
 
 def to_settle(planned: dict[str, Any]) -> list[Entry]:
@@ -51,7 +49,7 @@ def to_settle(planned: dict[str, Any]) -> list[Entry]:
 
 
 def ask_about(entry: Entry) -> dict[str, Any]:
-    """The choice for an entry that is flagged or in conflict."""
+    """Ask about an entry that is flagged or in conflict, and return the choice."""
     choice: dict[str, Any] = {"index": entry["index"]}
     if entry.get("flags"):
         _show_flags(entry)
@@ -77,19 +75,22 @@ def _conflicts(entry: Entry) -> list[dict[str, Any]]:
     return [finding for finding in entry["findings"] if finding["verdict"] != "duplicate"]
 
 
-def _outline(file: str, entries: list[Entry], *, briefly: bool) -> None:
+def _show_outline(file: str, entries: list[Entry], *, briefly: bool) -> None:
     rules, paths = sum(entry["mandatory"] for entry in entries), ", ".join(entries[0]["paths"])
-    counts = f"{rules} rule{'s' * (rules != 1)}" + f", {len(entries) - rules} described" * (rules < len(entries))
-    output.say("\n" * (not briefly) + f"{file}{f' (for {paths})' * bool(paths)}: {counts}")
+    counts = "1 rule" if rules == 1 else f"{rules} rules"
+    if rules < len(entries):
+        counts += f", {len(entries) - rules} described"
+    title = f"{file} (for {paths})" if paths else file
+    output.say(f"{title}: {counts}" if briefly else f"\n{title}: {counts}")
     listed = [entry for entry in entries if not briefly or entry["status"] not in ("new", "duplicate") or entry["note"]]
-    for section, some in groupby(listed, lambda entry: entry.get("section", [])):
+    for section, group in groupby(listed, lambda entry: entry.get("section", [])):
         if section:
             output.say(f"  {' > '.join(section)}")
-        for entry in some:
+        for entry in group:
             left_out = entry["status"] in ("new", "changed") and not entry["ticked"]
-            marks = [entry["status"]] * (entry["status"] != "new") + ["memory"] * (not entry["mandatory"])
-            label = ", ".join([*marks, *["left out"] * left_out, *filter(None, [entry["note"]])])
-            output.say(f"  {entry['line']:>5}  {f'({label}) ' * bool(label)}{' '.join(entry['content'].split())}")
+            marks = ["" if entry["status"] == "new" else entry["status"], "" if entry["mandatory"] else "memory"]
+            label = ", ".join(filter(None, [*marks, "left out" if left_out else "", entry["note"]]))
+            output.say(f"  {entry['line']:>5}  {f'({label}) ' if label else ''}{' '.join(entry['content'].split())}")
 
 
 def _show_conflicts(entry: Entry) -> None:
@@ -97,9 +98,8 @@ def _show_conflicts(entry: Entry) -> None:
         output.say("\nConflict." if finding["verdict"] == "conflict" else f"\nHeld. {finding['reason']}")
         sides = (entry, finding["other"])
         sentences = finding.get("sentences") or [side["content"] for side in sides]
-        columns = [
-            [_place(side), *side.get("section", [])[-1:], text] for side, text in zip(sides, sentences, strict=True)
-        ]
+        pairs = zip(sides, sentences, strict=True)
+        columns = [[_place(side), *side.get("section", [])[-1:], text] for side, text in pairs]
         for line in _side_by_side(*columns):
             output.say(line)
 

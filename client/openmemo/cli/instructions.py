@@ -46,16 +46,15 @@ def import_rules_command(
         raise click.ClickException(str(error)) from error
     notes = [*found.notes, *found.passed_over]
     if not found.files:
-        raise click.ClickException(
-            " ".join(["Found no instruction file, such as AGENTS.md, that could be read.", *notes])
-        )
+        problem = "Found no instruction file, such as AGENTS.md, that could be read."
+        raise click.ClickException(" ".join([problem, *notes]))
     project, asking = project_of(project, found.project, found.root), not yes and sys.stdin.isatty()
     whole = found.root in [path.resolve() for path in paths] and not found.notes and bool(project)
     sources = {"files": found.files, "project": project, "whole": whole}
     with rule_store() as store:
         if dry_run:
-            return show(with_notes(store.preview(**sources), notes))
-        ready = with_notes(finished(store, store.start(**sources), "Checking"), notes)
+            return show(_with_notes(store.preview(**sources), notes))
+        ready = _with_notes(finished(store, store.start(**sources), "Checking"), notes)
         if not (output.wants_json() and yes):
             show(ready, whole=False, with_decisions=not asking)
         changes = ready["removed"] or any(entry["ticked"] or entry.get("moved") for entry in ready["entries"])
@@ -66,16 +65,15 @@ def import_rules_command(
             ticked = remove if remove is not None else withdraws(entry) if asking else entry["ticked"]
             choices.append({"index": entry["index"], "ticked": ticked})
         where = ready.get("url") or f"/imports/{ready['id']} in the dashboard"
-        if not yes and not (
-            asking and click.confirm(f"Import these? To adjust them first, say no and open {where}", err=True)
-        ):
+        question = f"Import these? To adjust them first, say no and open {where}"
+        if not yes and not (asking and click.confirm(question, err=True)):
             output.say(f"Nothing is stored yet. Adjust and accept it at {where}, or add --yes.", err=True)
             return
-        report(with_notes(finished(store, store.accept(ready["id"], choices), "Writing"), notes))
+        report(_with_notes(finished(store, store.accept(ready["id"], choices), "Writing"), notes))
         offer_export(store, found, project, asking)
 
 
-def with_notes(planned: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+def _with_notes(planned: dict[str, Any], notes: list[str]) -> dict[str, Any]:
     return planned | {"notes": [*notes, *planned["notes"]]}
 
 
@@ -97,9 +95,9 @@ def report(done: dict[str, Any]) -> None:
         output.as_json(done)
     else:
         output.say(", ".join(f"{count} {name}" for name, count in done["outcomes"].items()) or "Nothing changed.")
-    for each in done["entries"] + done["removed"]:
-        if each["outcome"] in ("held", "quarantined", "failed"):
-            output.say(f"{each['file']}:{each['line']} is {each['outcome']}. {each['note']}", err=True)
+    for entry in done["entries"] + done["removed"]:
+        if entry["outcome"] in ("held", "quarantined", "failed"):
+            output.say(f"{entry['file']}:{entry['line']} is {entry['outcome']}. {entry['note']}", err=True)
     if kept := in_doubt(done):
         output.warn(f"Entries that are no longer in the files, and were kept: {len(kept)}. --remove withdraws them.")
     if done["outcomes"].get("failed"):
@@ -111,14 +109,11 @@ def offer_export(store: Remote, found: instructions.Found, project: str, asking:
     target = next((path for path in ALWAYS_LOADED if path in found.files), "AGENTS.md")
     if not sources:
         return
-    output.say(
-        f"A rule that you withdraw in OpenMemo would live on in {sources[0]}{' or another file' * bool(sources[1:])}.",
-        err=True,
-    )
+    others = " or another file" if sources[1:] else ""
+    output.say(f"A rule that you withdraw in OpenMemo would live on in {sources[0]}{others}.", err=True)
     if asking and click.confirm(f"Replace {target} with the rules now in force, keeping a copy?", err=True):
-        write(
-            {found.root / target: store.export({"project": [project]} if project else {}, "agents")["AGENTS.md"]}, True
-        )
+        texts = store.export({"project": [project]} if project else {}, "agents")
+        write({found.root / target: texts["AGENTS.md"]}, force=True)
         output.say("Remove the rules from the other files, and export again after each review.", err=True)
     else:
         output.say(f"Once the queue is decided, replace them: openmemo export-rules {target} --force", err=True)
@@ -166,13 +161,10 @@ def is_ours(path: Path) -> bool:
 
 
 def compare(wanted: dict[Path, str]) -> None:
-    differences = [
-        line
-        for path, text in wanted.items()
-        for line in difflib.unified_diff(
-            stored(path).splitlines(), text.splitlines(), str(path), "in force", lineterm=""
-        )
-    ]
+    differences: list[str] = []
+    for path, text in wanted.items():
+        lines = stored(path).splitlines(), text.splitlines()
+        differences += difflib.unified_diff(*lines, str(path), "in force", lineterm="")
     if differences:
         output.say("\n".join(differences))
         raise click.ClickException("The files differ from the rules in force. Import any edits, and then export again.")
@@ -184,7 +176,7 @@ def write(wanted: dict[Path, str], force: bool) -> None:
     if foreign and not force:
         raise click.ClickException(f"{foreign[0]} has text that was written by hand. Import it, and then add --force.")
     for path in foreign:
-        copy = next(each for n in count() if not (each := path.with_name(f"{path.name}.orig{n or ''}")).exists())
+        copy = next(backup for n in count() if not (backup := path.with_name(f"{path.name}.orig{n or ''}")).exists())
         copy.write_bytes(path.read_bytes())
         output.warn(f"An export has no comments, and no rules that wait for review. The old text is in {copy}.")
     for path, text in wanted.items():

@@ -59,8 +59,7 @@ def enrol_command(url: str, token: str) -> None:
     server = Credentials(credentials.checked_url(url), "", ca_file=authority())
     warn_if_exposed(server.url)
     files.make_folder(files.client_folder())  # Before the token is spent.
-    made = Transport(server).call(Request("POST", "enrol", {"token": token, "machine": platform.node()}))
-    server._replace(key=made["key"], agent=made["agent"]).save(
-        path := credentials.agent_file(made["agent"], server.url)
-    )
-    output.say(f"Enrolled {made['agent']}, with {made['responsible']} responsible. Its key is in {path}.")
+    reply = Transport(server).call(Request("POST", "enrol", {"token": token, "machine": platform.node()}))
+    path = credentials.agent_file(reply["agent"], server.url)
+    server._replace(key=reply["key"], agent=reply["agent"]).save(path)
+    output.say(f"Enrolled {reply['agent']}, with {reply['responsible']} responsible. Its key is in {path}.")

@@ -20,8 +20,8 @@ PRIORITY = click.Choice(["critical", "high", "medium", "low"])
 
 def merged_tags(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Any:
     merged: dict[str, list[str]] = {}
-    for name, each in (pair for value in values for pair in tag_map(value).items()):
-        merged.setdefault(name, []).extend(each)
+    for name, tags in (pair for value in values for pair in tag_map(value).items()):
+        merged.setdefault(name, []).extend(tags)
     return merged if values else None
 
 

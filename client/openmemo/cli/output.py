@@ -19,7 +19,7 @@ def wants_json() -> bool:
 
 
 def say(text: str, *, err: bool = False) -> None:
-    """Stored text is anybody's, so it may not drive the terminal."""
+    """Print a text with its control characters escaped. Stored text is anybody's, so it may not drive the terminal."""
     encoding = getattr(sys.stderr if err else sys.stdout, "encoding", None) or "utf-8"
     shown = CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
     click.echo(shown.encode(encoding, "backslashreplace").decode(encoding), err=err)
@@ -37,13 +37,13 @@ def fail(context: click.Context, error: OpenMemoError, status: int) -> NoReturn:
     if context.meta.get(AS_JSON):
         fields = getattr(error, "fields", None)
         as_json({"error": str(error), "code": error.code} | ({"fields": fields} if fields else {}))
-    hint = " Here, add --propose and --reason." * (error.code == "locked")
+    hint = " Here, add --propose and --reason." if error.code == "locked" else ""
     say(f"Error: {error}{hint}", err=True)
     context.exit(status)
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "Nothing found.") -> None:
-    """The last column is never cut: a rule's last words may be the ones that matter."""
+    """Print rows in columns. The last is never cut: a rule's last words may be the ones that matter."""
     lines = [[" ".join(str(value).split()) for value in row] for row in rows]
     if not lines:
         say(empty, err=True)

@@ -28,17 +28,10 @@ def history_command(memory: Memory, cell_id: str) -> None:
     versions = memory.history(cell_id)
     if output.wants_json():
         return output.as_json(versions)
-    rows = (
-        [
-            v["version"],
-            v["created_at"][:16].replace("T", " "),
-            v["actor"],
-            v["change"],
-            v["reason"] or "-",
-            v["content"],
-        ]
-        for v in versions
-    )
+    rows: list[list[object]] = []
+    for version in versions:
+        when, reason = version["created_at"][:16].replace("T", " "), version["reason"] or "-"
+        rows.append([version["version"], when, version["actor"], version["change"], reason, version["content"]])
     output.table(["VERSION", "WHEN (UTC)", "WHO", "CHANGE", "REASON", "CONTENT"], rows)
 
 

@@ -41,9 +41,8 @@ class Remote:
 def rule_store() -> Iterator[Remote]:
     """The key that `serve` leaves is an agent's, which cannot import. Its machine's shell is an admin, and can."""
     named = os.environ.get("OPENMEMO_URL") or os.environ.get("OPENMEMO_API_KEY")
-    saved = credentials.load(files.client_folder() / credentials.PERSONAL) or [
-        each for each in credentials.enrolled() if not credentials.is_loopback(each.url)
-    ]
+    personal = credentials.load(files.client_folder() / credentials.PERSONAL)
+    saved = personal or [key for key in credentials.enrolled() if not credentials.is_loopback(key.url)]
     if not (named or saved) and (local := next(iter(entry_points(group="openmemo.local", name="instructions")), None)):
         with local.load()() as store:
             yield store

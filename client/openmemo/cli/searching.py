@@ -58,7 +58,8 @@ def detect_command(memory: Memory, text: str, files: list[str]) -> None:
     tags = memory.detect(text, files)
     if output.wants_json():
         return output.as_json(tags)
-    output.table(["DIMENSION", "VALUES"], ([name, ", ".join(each)] for name, each in tags.items()), "No tags detected.")
+    rows = ([name, ", ".join(values)] for name, values in tags.items())
+    output.table(["DIMENSION", "VALUES"], rows, "No tags detected.")
 
 
 @click.command("context")

@@ -57,15 +57,15 @@ def known_keys() -> dict[str, Credentials]:
     known = credentials.saved(personal=True)
     with suppress(NotConfigured):
         known.append(credentials.find())
-    return {each.fingerprint: each for each in known}
+    return {key.fingerprint: key for key in known}
 
 
 def drain(spool: Spool) -> tuple[Counter[str], float]:
     """The outcomes; and if a server is away, the seconds to wait at least."""
     outcomes: Counter[str] = Counter()
     pause = 0.0
-    for each in known_keys().values():
-        transport = Transport(each)
+    for key in known_keys().values():
+        transport = Transport(key)
         try:
             for replay in Sender(transport, spool, output.warn).drain():
                 outcomes[replay.outcome] += 1
@@ -73,7 +73,7 @@ def drain(spool: Spool) -> tuple[Counter[str], float]:
             output.warn(str(error))
             pause = max(pause, error.retry_after, SHORTEST)
         transport.close()
-    return outcomes, max(pause, SHORTEST * bool(outcomes.pop("waiting", 0)))
+    return outcomes, max(pause, SHORTEST if outcomes.pop("waiting", 0) else 0.0)
 
 
 def watch(spool: Spool) -> None:
@@ -111,10 +111,10 @@ def show(spool: Spool) -> None:
         counts = {"pending": len(waiting), "failed": len(failed), "folder": str(spool.folder)}
         return output.as_json(counts | {"pending_writes": waiting, "failed_writes": failed})
     output.say(f"{len(waiting)} waiting and {len(failed)} failed, in {spool.folder}")
-    rows = [
-        [state, time.strftime("%Y-%m-%d %H:%M", time.localtime(e["created"])), e["write"][:60], e["reason"]]
-        for state, entries in (("waiting", waiting), ("failed", failed))
-        for e in entries
-    ]
+    rows = []
+    for state, entries in (("waiting", waiting), ("failed", failed)):
+        for entry in entries:
+            created = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry["created"]))
+            rows.append([state, created, entry["write"][:60], entry["reason"]])
     if rows:
         output.table(["STATE", "MADE", "WRITE", "REASON"], rows)

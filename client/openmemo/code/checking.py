@@ -18,10 +18,10 @@ class Verdict(NamedTuple):
 
 
 def check(remembered: str, language: str, definitions: Sequence[Facts]) -> Verdict:
-    """Against the nearest of a symbol's definitions, since it may have overloads."""
+    """Compare a signature with the nearest of a symbol's definitions, since it may have overloads."""
     readings = read(remembered, language)
-    verdicts = (compared(said, real) for said in readings for real in definitions)
-    return min(verdicts, key=lambda each: (len(each.differences), len(each.omissions)))
+    verdicts = (compared(reading, real) for reading in readings for real in definitions)
+    return min(verdicts, key=lambda verdict: (len(verdict.differences), len(verdict.omissions)))
 
 
 def read(signature: str, language: str) -> list[Facts]:
@@ -29,14 +29,15 @@ def read(signature: str, language: str) -> list[Facts]:
     written = re.sub(r"^((?:async |def |function |func )*)(?:[\w$]+\.)+(?=[\w$#]+\s*[(<\[])", r"\1", written)
     for source in language_named(language).completions(written):
         found = extract_from_source(source, language)
-        named = [each for each in found.definitions if each.name != "_"]
+        named = [definition for definition in found.definitions if definition.name != "_"]
         if named and not found.has_errors:
-            return [each.to_dict() for each in named if each.qualified_name == named[0].qualified_name]
+            first = named[0].qualified_name
+            return [definition.to_dict() for definition in named if definition.qualified_name == first]
     raise Unreadable(f"This is not a signature in {language}. Write it as the code would.")
 
 
 def same(a: str | None, b: str | None) -> bool:
-    first, second = (re.sub(r"\s+|[,;](?=\s*[)\]}>])", "", each or "").replace("'", '"') for each in (a, b))
+    first, second = (re.sub(r"\s+|[,;](?=\s*[)\]}>])", "", text or "").replace("'", '"') for text in (a, b))
     return first == second
 
 
@@ -45,9 +46,8 @@ def compared(said: Facts, real: Facts) -> Verdict:
 
     def hold(what: str, stated: str | None, actual: str | None) -> None:
         if stated and not same(stated, actual):
-            verdict.differences.append(
-                f"{what} is {actual}, not {stated}." if actual else f"{what} is not {stated}: none is declared."
-            )
+            truth = f"{actual}, not {stated}." if actual else f"not {stated}: none is declared."
+            verdict.differences.append(f"{what} is {truth}")
         elif actual and not stated:
             verdict.omissions.append(f"{what} is {actual}.")
 
@@ -59,12 +59,12 @@ def compared(said: Facts, real: Facts) -> Verdict:
     elif real["kind"] == "class":
         hold("Its list of bases", ", ".join(said["bases"]), ", ".join(real["bases"]))
     elif "bases" in real:
-        hold("Its definition", *(each["raw_signature"].partition(each["name"])[2].strip() for each in (said, real)))
+        hold("Its definition", *(side["raw_signature"].partition(side["name"])[2].strip() for side in (said, real)))
     else:
         hold("Its return type", said["return_type"], real["return_type"])
         if said["is_async"] != real["is_async"]:
-            verdict.differences.append(f"It is {'not ' * said['is_async']}async.")
-        ours, theirs = (without_receiver(each["parameters"]) for each in (said, real))
+            verdict.differences.append("It is not async." if said["is_async"] else "It is async.")
+        ours, theirs = (without_receiver(side["parameters"]) for side in (said, real))
         verdict.differences.extend(misnamed(ours, theirs))
         for a, b in zip(ours, theirs, strict=False):
             if not a["name"] or same(a["name"], b["name"]):
@@ -82,8 +82,7 @@ def without_receiver(parameters: Sequence[Facts]) -> Sequence[Facts]:
 
 
 def misnamed(said: Sequence[Facts], real: Sequence[Facts]) -> Iterator[str]:
-    if len(said) != len(real) or any(
-        a["name"] and not same(a["name"], b["name"]) for a, b in zip(said, real, strict=True)
-    ):
-        names = [", ".join(each["name"] or each["type"] for each in side) for side in (real, said)]
+    pairs = zip(said, real, strict=True)
+    if len(said) != len(real) or any(a["name"] and not same(a["name"], b["name"]) for a, b in pairs):
+        names = [", ".join(parameter["name"] or parameter["type"] for parameter in side) for side in (real, said)]
         yield f"Its parameters are ({names[0]}), not ({names[1]})."

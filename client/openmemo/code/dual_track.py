@@ -29,27 +29,23 @@ class SemanticObservation:
 
     @classmethod
     def from_dict(cls, given: Mapping[str, Any]) -> "SemanticObservation":
-        return cls(**{each.name: given[each.name] for each in fields(cls) if given.get(each.name)})
+        return cls(**{attribute.name: given[attribute.name] for attribute in fields(cls) if given.get(attribute.name)})
 
     @classmethod
     def from_text(cls, text: str) -> "SemanticObservation":
-        made, intent = cls(), []
+        observation, intent = cls(), []
         for line in text.splitlines():
             if name := next((name for name, label in LABELS.items() if line.startswith(label)), None):
-                getattr(made, name).append(line.removeprefix(LABELS[name]))
+                getattr(observation, name).append(line.removeprefix(LABELS[name]))
             else:
                 intent.append(line)
-        made.intent_summary = "\n".join(intent).strip()
-        return made
+        observation.intent_summary = "\n".join(intent).strip()
+        return observation
 
     def to_text(self) -> str:
         """As a memory holds it, so that a person who edits the text edits the observation."""
-        lines = [
-            label + " ".join(item.split())
-            for name, label in LABELS.items()
-            for item in listed(getattr(self, name))
-            if item.strip()
-        ]
+        items = ((label, item) for name, label in LABELS.items() for item in listed(getattr(self, name)))
+        lines = [label + " ".join(item.split()) for label, item in items if item.strip()]
         return "\n".join([self.intent_summary.strip(), *lines]).strip()
 
     def to_semantic_layer(self) -> dict[str, Any]:
@@ -64,15 +60,15 @@ def listed(items: str | Iterable[str]) -> list[str]:
 def symbolic_layer(file: str | None, symbols: Iterable[Symbol], dependencies: list[str]) -> dict[str, Any]:
     facts = [
         {
-            "type": "function_signature" if each.kind.endswith(CALLABLE) else f"{each.kind}_definition",
-            "identifier": each.name,
+            "type": "function_signature" if symbol.kind.endswith(CALLABLE) else f"{symbol.kind}_definition",
+            "identifier": symbol.name,
             "file": file,
-            "raw_contract": each.signature,
+            "raw_contract": symbol.signature,
             "dependencies": dependencies,
-            "ast_hash": short_hash(each.signature_hash, each.body_hash),
-            "active_pointer": pointer(file, each.line_start, each.line_end),
+            "ast_hash": short_hash(symbol.signature_hash, symbol.body_hash),
+            "active_pointer": pointer(file, symbol.line_start, symbol.line_end),
         }
-        for each in symbols
+        for symbol in symbols
     ]
     return {"source": "PARSER", "veracity": "DETERMINISTIC", "facts": facts}
 
@@ -93,8 +89,8 @@ class DualTrackEntry:
 
 
 def reconcile(result: Extraction, observation: SemanticObservation | None = None) -> DualTrackEntry:
-    """Side by side. Nothing in the observation can change a fact."""
-    last = max((each.line_end for each in result.definitions), default=1)
+    """Put an extraction and an observation side by side. Nothing in the observation can change a fact."""
+    last = max((definition.line_end for definition in result.definitions), default=1)
     return DualTrackEntry(
         str(uuid4()),
         datetime.now(timezone.utc).isoformat(),

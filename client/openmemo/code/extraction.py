@@ -12,7 +12,7 @@ from openmemo.code.sources import LARGEST, Skipped, Tree, decoded
 
 
 def extract_from_source(source: str | bytes, language: str, file: str | None = None) -> Extraction:
-    """A syntax error raises nothing: `has_errors` says so, and the rest is what could be made out."""
+    """Parse a text. A syntax error raises nothing: `has_errors` says so, and the rest is what could be made out."""
     known = language_named(language)
     text = decoded(source) if isinstance(source, bytes) else source.removeprefix("\ufeff")
     if len(text) > LARGEST:
@@ -27,6 +27,7 @@ def extract_from_source(source: str | bytes, language: str, file: str | None = N
 
 
 def extract_from_file(path: str | os.PathLike[str]) -> Extraction:
+    """Parse a file in the language of its extension. Raises Unreadable."""
     if not (language := language_of(Path(path).name)):
         raise Unreadable(f"There is no parser for {path}. These have one: {' '.join(sorted(by_extension()))}.")
     try:
@@ -46,19 +47,19 @@ class ProjectExtraction:
 
     @property
     def total_functions(self) -> int:
-        return sum(len(each.functions) for each in self.files)
+        return sum(len(file.functions) for file in self.files)
 
     @property
     def total_classes(self) -> int:
-        return sum(len(each.classes) for each in self.files)
+        return sum(len(file.classes) for file in self.files)
 
     def to_dict(self) -> dict[str, Any]:
         totals = {"total_functions": self.total_functions, "total_classes": self.total_classes}
-        return vars(self) | {"files": [each.to_dict() for each in self.files]} | totals
+        return vars(self) | {"files": [file.to_dict() for file in self.files]} | totals
 
 
 def extract_project(path: str | os.PathLike[str], exclude: Iterable[str] = ()) -> ProjectExtraction:
-    """`exclude` adds to the default excludes and to .gitignore."""
+    """Parse a folder's source files. `exclude` adds to the default excludes and to .gitignore."""
     tree = Tree(path, exclude)
     project = ProjectExtraction(str(tree.root))
     for name, _ in sorted(tree.files()):

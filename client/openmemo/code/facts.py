@@ -78,7 +78,7 @@ class Function(Definition):
     parent_class: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"parameters": [dict(vars(each)) for each in self.parameters]}
+        return super().to_dict() | {"parameters": [dict(vars(parameter)) for parameter in self.parameters]}
 
 
 @dataclass(kw_only=True)
@@ -89,7 +89,7 @@ class Class(Definition):
     methods: list[Function] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"methods": [each.to_dict() for each in self.methods]}
+        return super().to_dict() | {"methods": [method.to_dict() for method in self.methods]}
 
 
 @dataclass
@@ -126,14 +126,14 @@ class Extraction:
 
     @property
     def definitions(self) -> list[Definition]:
-        return sorted([*self.classes, *self.functions], key=lambda each: each.line_start)
+        return sorted([*self.classes, *self.functions], key=lambda definition: definition.line_start)
 
     @property
     def all_dependencies(self) -> list[str]:
-        return list(dict.fromkeys(each.module for each in self.imports))
+        return list(dict.fromkeys(imported.module for imported in self.imports))
 
     def to_dict(self) -> dict[str, Any]:
-        lists = {name: [each.to_dict() for each in getattr(self, name)] for name in ("functions", "classes", "imports")}
+        lists = {name: [item.to_dict() for item in getattr(self, name)] for name in ("functions", "classes", "imports")}
         return vars(self) | lists | {"has_errors": self.has_errors}
 
     def to_symbolic_layer(self) -> dict[str, Any]:

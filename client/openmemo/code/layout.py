@@ -32,11 +32,11 @@ class Layout:
     def aliased(self, module: str, manifests: Iterable[str]) -> Iterator[str]:
         """What the module's name stands for in each of these manifests. An alias may have one `*`."""
         for manifest in manifests:
-            for alias, places in sorted(self.aliases[manifest].items(), key=lambda each: -len(each[0])):
+            for alias, places in sorted(self.aliases[manifest].items(), key=lambda item: -len(item[0])):
                 head, star, tail = alias.partition("*")
                 if module.startswith(head) and module.endswith(tail) if star else module == alias:
                     rest = module[len(head) : len(module) - len(tail)]
-                    yield from (joined(posixpath.dirname(manifest), each.replace("*", rest)) for each in places)
+                    yield from (joined(posixpath.dirname(manifest), place.replace("*", rest)) for place in places)
 
 
 def joined(*parts: str) -> str:

@@ -68,13 +68,13 @@ class Tree:
         self.root = Path(root).resolve()
         if not self.root.is_dir():
             raise Unreadable(f"{root} is not a folder.")
-        given = [each.replace("\\", "/").removeprefix("./") for each in exclude]
+        given = [pattern.replace("\\", "/").removeprefix("./") for pattern in exclude]
         self.excluded = rules_in([*EXCLUDED, *EXCLUDED_FILES, *given])
 
     def files(self, under: str = "", wanted: Callable[[str], bool] = is_indexed) -> Iterator[tuple[str, str]]:
         """Each source file's path, and a stamp that changes when it does. Links are listed, for `read` to refuse."""
         above = self.rules_above(under, is_folder=True) if under else self.own_rules("", ".git/info/exclude")
-        folders = [] if above is None else [(f"{under}/" * bool(under), above)]
+        folders = [] if above is None else [(f"{under}/" if under else "", above)]
         while folders:
             folder, rules = folders.pop()
             try:
@@ -107,9 +107,9 @@ class Tree:
         """None if it is ignored, or is behind a link."""
         rules, folder = self.own_rules("", ".git/info/exclude"), ""
         *folders, name = path.split("/")
-        for each in [*(f"{each}/" for each in folders), name + "/" * is_folder]:
-            rules, folder = self.own_rules(folder) + rules, folder + each
-            if self.ignores(folder, rules) or (each.endswith("/") and os.path.islink(self.root / folder)):  # noqa: PTH114
+        for part in [*(f"{parent}/" for parent in folders), f"{name}/" if is_folder else name]:
+            rules, folder = self.own_rules(folder) + rules, folder + part
+            if self.ignores(folder, rules) or (part.endswith("/") and os.path.islink(self.root / folder)):  # noqa: PTH114
                 return None
         return rules
 
@@ -123,7 +123,7 @@ class Tree:
         if self.excluded.match_file(path):
             return True
         verdicts = (spec.check_file(path[len(folder) :]).include for folder, spec in rules)
-        return next((each for each in verdicts if each is not None), False)
+        return next((verdict for verdict in verdicts if verdict is not None), False)
 
     def read(self, path: str) -> str:
         if not is_relative(path):

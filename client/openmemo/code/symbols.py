@@ -33,11 +33,11 @@ class Symbol(NamedTuple):
         return cls(
             same[0].qualified_name,
             same[0].kind,
-            "\n".join(dict.fromkeys(each.contract for each in same)),
-            short_hash(*(each.signature_hash for each in same)) if same[1:] else same[0].signature_hash,
-            short_hash(*(each.body_hash for each in same)) if same[1:] else same[0].body_hash,
+            "\n".join(dict.fromkeys(definition.contract for definition in same)),
+            short_hash(*(definition.signature_hash for definition in same)) if same[1:] else same[0].signature_hash,
+            short_hash(*(definition.body_hash for definition in same)) if same[1:] else same[0].body_hash,
             same[0].line_start,
-            max(each.line_end for each in same),
+            max(definition.line_end for definition in same),
         )
 
 
@@ -76,11 +76,12 @@ class StalenessReport:
 
 
 def diff_extractions(old: Extraction, new: Extraction) -> StalenessReport:
-    before, after = ({each.name: each for each in symbols_in(side)} for side in (old, new))
-    changes = {name: change_between(before[name], each) for name, each in after.items() if name in before}
+    """Return the functions and classes that were added, removed or changed between two extractions."""
+    before, after = ({symbol.name: symbol for symbol in symbols_in(side)} for side in (old, new))
+    changes = {name: change_between(before[name], symbol) for name, symbol in after.items() if name in before}
 
     def differences(was: Iterable[Definition], now: Iterable[Definition]) -> list[list[str]]:
-        a, b = (dict.fromkeys(each.qualified_name for each in side) for side in (was, now))
+        a, b = (dict.fromkeys(definition.qualified_name for definition in side) for side in (was, now))
         return [[n for n in b if n in a and changes[n]], [n for n in b if n not in a], [n for n in a if n not in b]]
 
     by_kind = [[name for name, change in changes.items() if change == kind] for kind in (SIGNATURE, BODY)]

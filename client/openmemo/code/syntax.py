@@ -27,7 +27,7 @@ LAYOUT = b" \t\n\f\v\\"
 # Inside a literal, layout and punctuation are content, so they are respelled as bytes that nothing drops.
 LITERAL = bytes.maketrans(b" \t\n\f\\,;()'", bytes([1, 2, 3, 4, 5, 6, 7, 8, 14, 15]))
 ONE_QUOTE = bytes.maketrans(b"'", b'"')
-WORDS = bytes(each if each > 127 or chr(each).isalnum() or each in b"_$" else SPACE for each in range(256))
+WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"_$" else SPACE for byte in range(256))
 STARTS = re.compile(rb"""["'`/]""")
 OPENING = re.compile(rb"\((?<![\w)\]]\()")
 TRAILING_COMMA = re.compile(rb",(?=[)\]}>])")
@@ -157,7 +157,7 @@ class Reader:
         return self.between(*child.byte_range) if child else None
 
     def parts(self, node: Node | None) -> list[Node]:
-        return [each for each in node.named_children if not each.is_extra or each.is_error] if node else []
+        return [child for child in node.named_children if not child.is_extra or child.is_error] if node else []
 
     def described(self, first: Node, start: int, body: int, last: Node, *, extra: bytes = b"") -> dict[str, Any]:
         """The fields of a definition that begins with `first`, whose signature is from `start` up to `body`."""
@@ -190,7 +190,7 @@ class Reader:
 
     def error_line(self) -> int | None:
         node = self.root
-        while not node.is_error and (inner := next((each for each in node.children if each.has_error), None)):
+        while not node.is_error and (inner := next((child for child in node.children if child.has_error), None)):
             node = inner
         return node.start_point[0] + 1 if self.root.has_error else None
 

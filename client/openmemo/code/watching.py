@@ -32,10 +32,12 @@ class FileWatcher:
         self.stopping = threading.Event()
 
     def on_change(self, callback: Callback) -> Callback:
+        """Register a callback for every event, and return it, so that this works as a decorator."""
         self.callbacks.append(callback)
         return callback
 
     def check_once(self) -> list[WatchEvent]:
+        """Return the changes since the last check, after passing each to the callbacks."""
         before, self.stamps = self.stamps, dict(self.tree.files())
         changed = [path for path in sorted({*before, *self.stamps}) if before.get(path) != self.stamps.get(path)]
         events = [self.event(path, path in before) for path in changed]
@@ -57,7 +59,7 @@ class FileWatcher:
         return WatchEvent("modified" if existed else "created", whole, extraction)
 
     def start(self, interval: float = 2) -> threading.Thread:
-        """Returns at once. Callbacks run on a thread of their own, until `stop`."""
+        """Start polling, and return at once. Callbacks run on the returned thread, until `stop`."""
         self.stopping = stopping = threading.Event()
 
         def run() -> None:

@@ -27,5 +27,5 @@ def reply(event: str, briefing: Briefing) -> dict[str, Any]:
     output = {"additionalContext": briefing.context} if briefing.context else {}
     if briefing.denial:
         output = {"permissionDecision": "deny", "permissionDecisionReason": briefing.denial}
-    said: dict[str, Any] = {"hookSpecificOutput": {"hookEventName": event, **output}} if output else {}
-    return said | ({"systemMessage": briefing.warning} if briefing.warning else {})
+    result: dict[str, Any] = {"hookSpecificOutput": {"hookEventName": event, **output}} if output else {}
+    return result | ({"systemMessage": briefing.warning} if briefing.warning else {})

@@ -33,7 +33,7 @@ def with_hook(groups: list[Any], hook: dict[str, Any]) -> list[Any]:
         hooks = group.get("hooks") if isinstance(group, dict) else None
         if not (isinstance(hooks, list) and any(map(is_ours, hooks))):
             kept.append(group)
-        elif others := [each for each in hooks if not is_ours(each)]:
+        elif others := [other for other in hooks if not is_ours(other)]:
             kept.append(group | {"hooks": others})
     return [*kept, {"hooks": [hook]}]
 

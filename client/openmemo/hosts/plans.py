@@ -76,7 +76,7 @@ class Plan:
                 yield f"{'Unchanged:' if change.before == change.after else 'Wrote'} {change.path}"
         for done, command in enumerate(self.commands):
             if problem := failure_of(command):
-                rest = "".join(f"\n  {self.spelled(each)}" for each in self.commands[done:])
+                rest = "".join(f"\n  {self.spelled(pending)}" for pending in self.commands[done:])
                 raise NotConfigured(f"{problem}\nThe plugin's files are in place. To finish, run:{rest}")
             yield f"Ran {self.spelled(command)}"
         yield self.next_step
@@ -90,8 +90,8 @@ def failure_of(command: list[str]) -> str:
     if not (program := shutil.which(command[0])):
         return f"`{command[0]}` is not on the PATH."
     done = subprocess.run([program, *command[1:]], stdin=subprocess.DEVNULL, capture_output=True)
-    said = (done.stderr or done.stdout).decode(errors="replace").strip()
-    return f"`{command[0]}` failed: {said}" if done.returncode else ""
+    output = (done.stderr or done.stdout).decode(errors="replace").strip()
+    return f"`{command[0]}` failed: {output}" if done.returncode else ""
 
 
 def with_mcp_entry(path: Path, section: str, command: list[str], **more: str) -> Change:

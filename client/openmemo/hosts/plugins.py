@@ -25,9 +25,8 @@ def hermes(launch: Launch, project: Path | None) -> Plan:
     only_for_user(project, "Hermes")
     target = Path(os.environ.get("HERMES_HOME") or "~/.hermes").expanduser() / "plugins/openmemo"
     commands = [["hermes", "config", "set", "memory.provider", "openmemo"], ["hermes", "plugins", "enable", "openmemo"]]
-    return Plan(
-        copies("hermes", target, launch), "Start a new Hermes session. It gets its rules on every turn.", commands
-    )
+    changes = copies("hermes", target, launch)
+    return Plan(changes, "Start a new Hermes session. It gets its rules on every turn.", commands)
 
 
 def openclaw(launch: Launch, project: Path | None) -> Plan:

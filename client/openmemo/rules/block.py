@@ -30,13 +30,13 @@ def by_priority(rules: Iterable[R]) -> list[R]:
 
 
 def rules_section(rules: Sequence[Rule]) -> str:
-    """Rules from a file come under its headings, each of which is said once."""
+    """Return the <rules> section of a prompt. Rules from a file come under its headings, each said once."""
     return RULES_HEAD + "".join(text for _, text in _entries(rules)) + RULES_END if rules else ""
 
 
 def rule_entry(rule: Rule, text: str = "") -> str:
     """One rule that stands alone, as its content or as `text`."""
-    return f"- {_worded(rule, text or rule.content)}\n"
+    return f"- {_labelled_text(rule, text or rule.content)}\n"
 
 
 def marked(text: str, stale_note: str | None) -> str:
@@ -44,7 +44,7 @@ def marked(text: str, stale_note: str | None) -> str:
 
 
 def rules_hash(rules: Iterable[Rule]) -> str:
-    """Changes exactly when the rules that the agent reads do."""
+    """Return a hash that changes exactly when the rules that the agent reads do."""
     return hashlib.sha256(json.dumps([[str(rule.id), text] for rule, text in _entries(rules)]).encode()).hexdigest()
 
 
@@ -52,14 +52,15 @@ def _entries(rules: Iterable[Rule]) -> Iterator[tuple[Rule, str]]:
     ordered = outline.in_reading_order(rules)
     several = len(set(map(outline.file_of, ordered))) > 1
     for step, rule in outline.steps(ordered):
-        text = outline.markdown(step, rule, _worded(rule, outline.own_text(rule)))
+        text = outline.markdown(step, rule, _labelled_text(rule, outline.own_text(rule)))
         if step.new_file and (layout := outline.layout_of(rule)) and (several or rule.paths):
             # A nested file's own path says which folder it is for.
             globs = [glob for glob in rule.paths if glob != layout.file.rpartition("/")[0] + "/**"]
-            text = f"\nFrom {layout.file}{', for ' * bool(globs)}{', '.join(globs)}:\n{text}"
+            scope = f", for {', '.join(globs)}" if globs else ""
+            text = f"\nFrom {layout.file}{scope}:\n{text}"
         yield rule, text
 
 
-def _worded(rule: Rule, text: str) -> str:
+def _labelled_text(rule: Rule, text: str) -> str:
     label = "[critical]" + ("\n" if text.startswith(("```", "~~~", "|")) and outline.layout_of(rule) else " ")
-    return label * (rule.priority == "critical") + marked(text, rule.stale_note)
+    return (label if rule.priority == "critical" else "") + marked(text, rule.stale_note)

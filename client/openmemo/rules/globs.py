@@ -19,7 +19,7 @@ def expand(glob: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def compiled(globs: tuple[str, ...]) -> PathSpec:
-    return PathSpec.from_lines("gitignore", [each.lower() for glob in globs for each in expand(glob)])
+    return PathSpec.from_lines("gitignore", [pattern.lower() for glob in globs for pattern in expand(glob)])
 
 
 def spellings(files: Iterable[str]) -> set[str]:
@@ -33,5 +33,5 @@ def spellings(files: Iterable[str]) -> set[str]:
 
 
 def matches(globs: Iterable[str], files: Iterable[str]) -> bool:
-    """`files` come from `spellings`."""
+    """Whether any of the files matches the globs. `files` come from `spellings`."""
     return any(map(compiled(tuple(globs)).match_file, files))

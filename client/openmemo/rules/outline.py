@@ -51,7 +51,7 @@ E = TypeVar("E", bound=Entry)
 
 
 def in_reading_order(entries: Iterable[E]) -> list[E]:
-    """Those from no file stay first, as they are. Then each file, the widest first."""
+    """Sort entries: those from no file stay first, as they are. Then each file, the widest first."""
 
     def place(entry: E) -> tuple[Any, ...]:
         if not (layout := layout_of(entry)):
@@ -66,7 +66,7 @@ def layout_of(entry: Entry) -> Layout | None:
 
 
 def file_of(entry: Entry) -> tuple[str, ...]:
-    """One file that two others import is two here, if they give it different scopes."""
+    """Return a key for an entry's file. One that two others import is two here, if they give it different scopes."""
     return (layout.project, layout.file, *entry.paths) if (layout := layout_of(entry)) else ()
 
 
@@ -75,7 +75,7 @@ def own_text(entry: Entry) -> str:
 
 
 def steps(entries: Iterable[E]) -> Iterator[tuple[Step, E]]:
-    """`entries` are in reading order."""
+    """Yield each entry with the step that leads to it. `entries` are in reading order."""
     nowhere = Layout("", "", 0, marker="- ")
     file, last = None, nowhere
     for entry in entries:
@@ -101,11 +101,11 @@ def _headings(above: Sequence[str], layout: Layout) -> list[tuple[int, str]]:
 
 def markdown(step: Step, entry: Entry, text: str, *, top_level: int = 1) -> str:
     """An entry as `text`, with the headings and the lead that `step` puts before it."""
-    lines = ["---\n"] * step.divider
+    lines = ["---\n"] if step.divider else []
     for level, heading in step.headings:
         lines.append(f"**{heading}**" if level == BOLD else f"{'#' * min(level + top_level - 1, 6)} {heading}")
-    lines += [step.lead] * bool(step.lead)
+    lines += [step.lead] if step.lead else []
     if not (layout := layout_of(entry)):
         return f"- {text}\n"
     indented = re.sub(r"\n(?=.)", "\n" + " " * min(len(layout.marker), 4), text)
-    return "\n" * (not step.same_list and not step.new_file) + "\n".join([*lines, layout.marker + indented]) + "\n"
+    return ("" if step.same_list or step.new_file else "\n") + "\n".join([*lines, layout.marker + indented]) + "\n"

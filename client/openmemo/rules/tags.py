@@ -33,4 +33,4 @@ def values(tags: Iterable[str], dimension: str) -> list[str]:
 def admits(carried: Collection[str], context: Collection[str]) -> bool:
     """Whether the context has a value of each restricting dimension that a rule carries."""
     wanted = (within(carried, dimension) for dimension in RESTRICTING)
-    return all(not each or each.intersection(context) for each in wanted)
+    return all(not options or options.intersection(context) for options in wanted)

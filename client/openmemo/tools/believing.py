@@ -62,11 +62,8 @@ def memory_explain(memory: Memory, claim: str) -> dict[str, Any]:
     if not (found := beliefs.explain(claim)):
         return {"truth_state": "unknown", "related": list(map(brief, beliefs.search(claim, 5))), "note": AS_DATA}
     sides = ("supporting", "attacking", "expired")
-    return (
-        brief(found)
-        | {side: [brief(each, OF_EVIDENCE) for each in found[side][:MOST_EVIDENCE]] for side in sides}
-        | {"note": AS_DATA}
-    )
+    evidence = {side: [brief(item, OF_EVIDENCE) for item in found[side][:MOST_EVIDENCE]] for side in sides}
+    return brief(found) | evidence | {"note": AS_DATA}
 
 
 @tool(
@@ -79,10 +76,8 @@ def memory_explain(memory: Memory, claim: str) -> dict[str, Any]:
 def memory_beliefs(memory: Memory, query: str, linked: bool = False, limit: int = 10) -> dict[str, Any]:
     """Search beliefs, each with its truth state. Do not rely on one that is false, neither, or in conflict."""
     beliefs = BeliefMemory.beside(memory)
-    return {
-        "results": list(map(brief, (beliefs.multihop if linked else beliefs.search)(query, limit))),
-        "note": AS_DATA,
-    }
+    search = beliefs.multihop if linked else beliefs.search
+    return {"results": list(map(brief, search(query, limit))), "note": AS_DATA}
 
 
 @tool(

@@ -24,10 +24,9 @@ def part(found: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def observed(entry: Mapping[str, Any]) -> dict[str, Any]:
-    said = {
-        name: value for name, value in entry["semantic_layer"].items() if value and name not in ("source", "veracity")
-    }
-    return {"id": entry["observation_id"]} | said | part(entry, ("owner", "stale_note"))
+    layer = entry["semantic_layer"]
+    fields = {name: value for name, value in layer.items() if value and name not in ("source", "veracity")}
+    return {"id": entry["observation_id"]} | fields | part(entry, ("owner", "stale_note"))
 
 
 @tool("symbol", read_only=True, symbol=SYMBOL, path=PATH, repository=REPOSITORY)
@@ -37,10 +36,10 @@ def code_lookup(memory: Memory, symbol: str, path: str | None = None, repository
     code = CodeMemory.beside(memory)
     reply = code.fetch("code/symbols", **code.place(path, symbol, repository))
     results = [
-        part(each, OF_SYMBOLS + OF_FILES)
-        | part(each["definitions"][0], ("docstring",))
-        | {"observations": list(map(observed, each["observations"])), "memories": list(map(brief, each["memories"]))}
-        for each in reply["results"][:10]
+        part(row, OF_SYMBOLS + OF_FILES)
+        | part(row["definitions"][0], ("docstring",))
+        | {"observations": list(map(observed, row["observations"])), "memories": list(map(brief, row["memories"]))}
+        for row in reply["results"][:10]
     ]
     return {"results": results, "more": len(reply["results"]) > 10, "note": reply.get("message", TRACKS)}
 
@@ -50,9 +49,9 @@ def code_outline(memory: Memory, **place: Any) -> dict[str, Any]:
     """List a file's symbols with their exact signatures, what it imports, and what was observed about it."""
     found = (code := CodeMemory.beside(memory)).outline(**place)
     return part(found, OF_FILES) | {
-        "symbols": [part(each, ("name", "signature", "line_start")) for each in found["symbols"][:MOST]],
+        "symbols": [part(row, ("name", "signature", "line_start")) for row in found["symbols"][:MOST]],
         "more": len(found["symbols"]) > MOST,
-        "imports": [part(each, ("module", "names", "paths")) for each in found["imports"]],
+        "imports": [part(row, ("module", "names", "paths")) for row in found["imports"]],
         "observations": list(map(observed, code.observations(**place)[:10])),
         "note": TRACKS,
     }
@@ -62,15 +61,15 @@ def code_outline(memory: Memory, **place: Any) -> dict[str, Any]:
 def code_dependents(memory: Memory, **place: Any) -> dict[str, Any]:
     """Before changing a file or a symbol, list the files that import it."""
     found = CodeMemory.beside(memory).dependents(**place)
-    return {"dependents": [part(each, ("path", "line", "names")) for each in found[:MOST]], "more": len(found) > MOST}
+    return {"dependents": [part(row, ("path", "line", "names")) for row in found[:MOST]], "more": len(found) > MOST}
 
 
 @tool(
     "signature", read_only=True, signature=text("As you remember it."), symbol=SYMBOL, path=PATH, repository=REPOSITORY
 )
-def code_check(memory: Memory, **asked: Any) -> dict[str, Any]:
+def code_check(memory: Memory, **arguments: Any) -> dict[str, Any]:
     """Check a signature that you remember against the real one, before you rely on it."""
-    checked = CodeMemory.beside(memory).check(**asked)
+    checked = CodeMemory.beside(memory).check(**arguments)
     return checked | {"symbol": checked["symbol"] and part(checked["symbol"], ("name", "active_pointer", *OF_FILES))}
 
 

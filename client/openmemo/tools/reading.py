@@ -58,8 +58,8 @@ def memory_guardrail(memory: Memory, **task: Any) -> dict[str, Any]:
 def memory_recall(memory: Memory, query: str, scene: str | None = None, limit: int = 5) -> dict[str, Any]:
     """Recall what is remembered about a question, along with any rules that bear on it."""
     found = memory.context(query, prefer_scene=scene)
-    memories = [brief(each) for each in found["memories"][: max(limit, 0)]]
-    beliefs = [{name: each[name] for name in ("id", "claim", "truth_state", "conflict")} for each in found["beliefs"]]
+    memories = [brief(hit) for hit in found["memories"][: max(limit, 0)]]
+    beliefs = [{name: row[name] for name in ("id", "claim", "truth_state", "conflict")} for row in found["beliefs"]]
     return standing(found) | {"rules": rules_in(found), "memories": memories, "beliefs": beliefs, "note": AS_DATA}
 
 
@@ -78,12 +78,9 @@ def memory_search(memory: Memory, query: str, projects: Sequence[str] = (), **fi
     if projects:
         named: dict[str, Any] = {"scene": filters.get("scene"), "tags": tag_map(filters.get("tags"))}
         found = memory.ask("recall", query=query, projects=projects, top_k=filters.get("limit"), budget=BUDGET, **named)
-        return {
-            "results": list(map(brief, found["results"])),
-            "denied_projects": found["denied_projects"],
-            "note": AS_DATA,
-        }
-    return {"results": [brief(each) for each in memory.search(query, budget=BUDGET, **filters)], "note": AS_DATA}
+        results = list(map(brief, found["results"]))
+        return {"results": results, "denied_projects": found["denied_projects"], "note": AS_DATA}
+    return {"results": [brief(hit) for hit in memory.search(query, budget=BUDGET, **filters)], "note": AS_DATA}
 
 
 @tool(
@@ -96,12 +93,9 @@ def memory_search(memory: Memory, query: str, projects: Sequence[str] = (), **fi
 )
 def memory_list(memory: Memory, id: str = "", limit: int = 50, **filters: Any) -> dict[str, Any]:
     """List entries by exact collection, scene or tags, oldest first; or read one in full."""
-    found = [memory.get(id)] if id else memory.list(**filters, limit=max(limit, 1) + 1)
-    return {
-        "results": [brief(each) for each in found[: max(limit, 1)]],
-        "more": len(found) > max(limit, 1),
-        "note": AS_DATA,
-    }
+    limit = max(limit, 1)
+    found = [memory.get(id)] if id else memory.list(**filters, limit=limit + 1)
+    return {"results": [brief(cell) for cell in found[:limit]], "more": len(found) > limit, "note": AS_DATA}
 
 
 @tool(
@@ -113,7 +107,7 @@ def memory_list(memory: Memory, id: str = "", limit: int = 50, **filters: Any) -
 def memory_get(memory: Memory, document: str, page: int | None = None) -> dict[str, Any]:
     """Read a document, or one page of it. If `next_page` is given, there is more."""
     found = memory.document(document, page, budget=BUDGET)
-    links = {name: [each["name"] for each in found[name]] for name in ("links", "backlinks") if found[name]}
+    links = {name: [link["name"] for link in found[name]] for name in ("links", "backlinks") if found[name]}
     shown = ("id", "name", "title", "revision", "content", "page_count", "next_page")
     return {name: found[name] for name in shown} | links | {"note": AS_DATA}
 
@@ -127,5 +121,5 @@ def memory_scenes(memory: Memory) -> dict[str, Any]:
 @tool(read_only=True)
 def memory_stats(memory: Memory) -> dict[str, Any]:
     """Count the entries and rules that you can read and your requests that wait, and see why any were rejected."""
-    rejected = sorted(memory.reviews("rejected"), key=lambda each: each["closed_at"])[-10:]
-    return memory.stats() | {"rejected": [{"id": each["subject_id"], "why": each["note"]} for each in rejected]}
+    rejected = sorted(memory.reviews("rejected"), key=lambda review: review["closed_at"])[-10:]
+    return memory.stats() | {"rejected": [{"id": review["subject_id"], "why": review["note"]} for review in rejected]}

@@ -45,7 +45,7 @@ def tool(*required: str, read_only: bool = False, **parameters: Schema) -> Calla
 
 
 def described(schema_as: str) -> list[dict[str, Any]]:
-    return [{"name": each.name, "description": each.description, schema_as: each.schema} for each in TOOLS.values()]
+    return [{"name": spec.name, "description": spec.description, schema_as: spec.schema} for spec in TOOLS.values()]
 
 
 def plain(kind: str, description: str, **more: Any) -> Schema:
@@ -61,7 +61,7 @@ def texts(description: str) -> Schema:
 
 
 def call_tool(memory: Memory, name: str, arguments: Any) -> dict[str, Any]:
-    """The result, or `error` and `code` for the model to act on."""
+    """Run a tool. Returns its result, or `error` and `code` for the model to act on."""
     try:
         if name not in TOOLS:
             raise invalid("name", f"There is no tool {name}. There are: {', '.join(TOOLS)}.")
@@ -83,10 +83,8 @@ def call_tool(memory: Memory, name: str, arguments: Any) -> dict[str, Any]:
 
 def meant(name: str, schema: Schema, given: Mapping[str, Any]) -> str:
     """A slip here would get an agent the rules of no task at all."""
-    other = ALSO_CALLED.get(name)
-    return (
-        other if other and name not in schema["properties"] and other in schema["properties"].keys() - given else name
-    )
+    other, known = ALSO_CALLED.get(name), schema["properties"]
+    return other if other and name not in known and other in known.keys() - given else name
 
 
 def coerced(name: str, value: Any, schema: Mapping[str, Any]) -> Any:
@@ -109,4 +107,4 @@ def coerced(name: str, value: Any, schema: Mapping[str, Any]) -> Any:
         raise invalid(name, f"Must be of type {kind}.")
     if "enum" in schema and value not in schema["enum"]:
         raise invalid(name, f"Must be one of: {', '.join(schema['enum'])}.")
-    return [coerced(name, each, schema["items"]) for each in value] if kind == "array" else value
+    return [coerced(name, item, schema["items"]) for item in value] if kind == "array" else value

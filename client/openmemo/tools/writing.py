@@ -91,7 +91,7 @@ def memory_handoff(memory: Memory, **given: Any) -> dict[str, Any]:
         return outcome(memory.handoff(**{name: given.pop(name, ()) for name in PARTS}, **given))
     found: list[Any] = memory.handoffs(**given)[:10]
     shown = ("id", "origin", "run", "created_at", *PARTS)
-    return {"handoffs": [{name: each[name] for name in shown} for each in found], "note": AS_DATA}
+    return {"handoffs": [{name: handoff[name] for name in shown} for handoff in found], "note": AS_DATA}
 
 
 def done_or_proposed(memory: Memory, cell_id: str, do: Callable[[], Outcome], **proposal: Any) -> dict[str, Any]:

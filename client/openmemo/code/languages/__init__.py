@@ -31,7 +31,7 @@ class Language:
 
 @cache
 def languages() -> dict[str, Language]:
-    modules = (import_module(f"{__name__}.{each.name}") for each in pkgutil.iter_modules(__path__))
+    modules = (import_module(f"{__name__}.{info.name}") for info in pkgutil.iter_modules(__path__))
     return {language.name: language for module in modules for language in module.LANGUAGES}
 
 

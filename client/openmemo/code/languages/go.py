@@ -28,25 +28,25 @@ class GoReader(Reader):
             if (node := self.at(found.start(), found.start() + 1)) and node.type == "rune_literal":
                 self.plain[found.start()] = ord("`")
         self.declarations(self.root)
-        named = {each.qualified_name: each for each in self.classes}
+        named = {cls.qualified_name: cls for cls in self.classes}
         for function in self.functions:
             if function.parent_class in named:
                 named[function.parent_class].methods.append(function)
 
     def declarations(self, node: Node) -> None:
-        for each in self.parts(node):
-            if each.type in ("function_declaration", "method_declaration"):
-                receiver = self.parameters(each.child_by_field_name("receiver"))
+        for child in self.parts(node):
+            if child.type in ("function_declaration", "method_declaration"):
+                receiver = self.parameters(child.child_by_field_name("receiver"))
                 owner = re.search(r"\w+", receiver[0].type or "") if receiver else None
-                self.function(each, "method" if receiver else "function", owner[0] if owner else "")
-            elif each.type == "type_declaration":
-                self.types(each, "")
-            elif each.type == "import_spec":
-                name = self.field(each, "name")
-                module, line = (self.field(each, "path") or "")[1:-1], each.start_point[0] + 1
+                self.function(child, "method" if receiver else "function", owner[0] if owner else "")
+            elif child.type == "type_declaration":
+                self.types(child, "")
+            elif child.type == "import_spec":
+                name = self.field(child, "name")
+                module, line = (self.field(child, "path") or "")[1:-1], child.start_point[0] + 1
                 self.imports.append(Import(module, line, alias=None if name == "." else name, is_wildcard=name == "."))
-            elif each.type in ("import_declaration", "import_spec_list", "ERROR"):
-                self.declarations(each)
+            elif child.type in ("import_declaration", "import_spec_list", "ERROR"):
+                self.declarations(child)
 
     def function(self, node: Node, kind: str, owner: str) -> None:
         name, body = self.field(node, "name") or "", node.child_by_field_name("body")
@@ -78,10 +78,10 @@ class GoReader(Reader):
 
     def parameters(self, node: Node | None) -> list[Parameter]:
         found = []
-        for each in self.parts(node):
-            variadic = each.type == "variadic_parameter_declaration"
-            type = "..." * variadic + (self.field(each, "type") or "")
-            for name in [self.text(name) for name in each.children_by_field_name("name") if name.is_named] or [""]:
+        for child in self.parts(node):
+            variadic = child.type == "variadic_parameter_declaration"
+            type = ("..." if variadic else "") + (self.field(child, "type") or "")
+            for name in [self.text(name) for name in child.children_by_field_name("name") if name.is_named] or [""]:
                 found.append(Parameter(name, type, None, variadic, facts.VARIADIC if variadic else facts.POSITIONAL))
         return found
 
@@ -92,22 +92,19 @@ class GoReader(Reader):
         described = self.described(spec, spec.start_byte, spec.end_byte, spec)
         described["raw_signature"] = f"type {described['raw_signature']}"
         members = self.parts(shape.named_child(0) if shape.type == "struct_type" else shape)
-        embedded = [each for each in members if shape.type in KINDS and not each.child_by_field_name("name")]
-        self.classes.append(
-            Class(
-                kind="type_alias" if spec.type == "type_alias" else KINDS.get(shape.type, "type"),
-                name=name,
-                qualified_name=qualified(scope, name),
-                bases=[
-                    self.between(each.start_byte, (each.child_by_field_name("type") or each).end_byte)
-                    for each in embedded
-                ],
-                type_parameters=self.field(spec, "type_parameters"),
-                is_exported=name[0].isupper() and not scope,
-                docstring=self.comment_above(spec.start_byte) or self.comment_above(documented.start_byte),
-                **described,
-            )
+        embedded = [member for member in members if shape.type in KINDS and not member.child_by_field_name("name")]
+        ends = [(member.child_by_field_name("type") or member).end_byte for member in embedded]
+        cls = Class(
+            kind="type_alias" if spec.type == "type_alias" else KINDS.get(shape.type, "type"),
+            name=name,
+            qualified_name=qualified(scope, name),
+            bases=[self.between(member.start_byte, end) for member, end in zip(embedded, ends, strict=True)],
+            type_parameters=self.field(spec, "type_parameters"),
+            is_exported=name[0].isupper() and not scope,
+            docstring=self.comment_above(spec.start_byte) or self.comment_above(documented.start_byte),
+            **described,
         )
+        self.classes.append(cls)
         for member in members:
             if member.type == "method_elem":
                 self.function(member, "interface_method", qualified(scope, name))

@@ -62,12 +62,12 @@ class ScriptReader(Reader):
         self.join_decorators()
         self.drop_fillers()
         statements = self.parts(self.root)
-        self.exported_later = {name for each in statements for name in self.names_exported_by(each)}
+        self.exported_later = {name for statement in statements for name in self.names_exported_by(statement)}
         self.statements(statements, "")
         for found in LOADING.finditer(self.plain):
             if (call := self.at(*found.span())) and call.type == "call_expression":
                 self.loaded(call)
-        self.imports.sort(key=lambda each: each.line)
+        self.imports.sort(key=lambda imported: imported.line)
 
     def simplified(self) -> bytes:
         data = IMPORTED_TYPE.sub(lambda found: b"_" * len(found[0]), self.data.replace(b"&", b"|"))
@@ -77,11 +77,8 @@ class ScriptReader(Reader):
         """The bar before a union's first member; and in JSX, a comment's braces and a spelled-out space."""
         for found in FILLER.finditer(bytes(self.plain)):
             start, end = found.span(found.lastindex or 0)
-            if (
-                (node := self.at(start, end))
-                and node.type in ("union_type", "jsx_expression")
-                and node.start_byte == start
-            ):
+            node = self.at(start, end)
+            if node and node.type in ("union_type", "jsx_expression") and node.start_byte == start:
                 self.plain[start:end] = b" " * (end - start)
 
     def join_decorators(self) -> None:
@@ -111,14 +108,14 @@ class ScriptReader(Reader):
         if statement.type == "export_statement" and not statement.child_by_field_name("source"):
             for part in parts:
                 if part.type == "export_clause":
-                    yield from (self.field(each, "name") or "" for each in self.parts(part))
+                    yield from (self.field(specifier, "name") or "" for specifier in self.parts(part))
                 elif part.type == "identifier":
                     yield self.text(part)
         elif parts and parts[0].type == "assignment_expression":
             target, value = self.field(parts[0], "left") or "", assigned(parts[0])
             if value and (target == "module.exports" or EXPORTS.fullmatch(target)):
-                for each in self.parts(value) if value.type == "object" else [value]:
-                    if (named := each.child_by_field_name("value") or each).type.endswith("identifier"):
+                for exported in self.parts(value) if value.type == "object" else [value]:
+                    if (named := exported.child_by_field_name("value") or exported).type.endswith("identifier"):
                         yield self.text(named)
 
     def statements(self, nodes: list[Node], scope: str) -> None:
@@ -131,14 +128,14 @@ class ScriptReader(Reader):
             self.expression(node.named_children[0], place)
         elif kind in ("lexical_declaration", "variable_declaration"):
             declarators = self.parts(node)
-            for each in declarators:
-                name, value = each.child_by_field_name("name"), each.child_by_field_name("value")
+            for declarator in declarators:
+                name, value = declarator.child_by_field_name("name"), declarator.child_by_field_name("value")
                 if name and value and name.type == "identifier":
                     prefix = f"{self.between(place.first.start_byte, declarators[0].start_byte)} "
-                    own = place if each == declarators[0] else place._replace(first=each, prefix=prefix)
+                    own = place if declarator == declarators[0] else place._replace(first=declarator, prefix=prefix)
                     self.value(value, self.text(name), own)
                 else:
-                    self.search(each, place.scope)
+                    self.search(declarator, place.scope)
         elif kind in FUNCTIONS or kind in CLASSES:
             self.value(node, self.field(node, "name") or "default", place)
         elif kind in TYPES:
@@ -168,8 +165,8 @@ class ScriptReader(Reader):
         elif kind == "object":
             self.members(node, scope, None, False)
         else:
-            for each in node.named_children:
-                self.search(each, scope)
+            for child in node.named_children:
+                self.search(child, scope)
 
     def expression(self, node: Node, place: Place) -> None:
         if node.type == "internal_module":
@@ -202,7 +199,7 @@ class ScriptReader(Reader):
 
     def unwrapped(self, node: Node) -> Node:
         while node.type in WRAPPERS:
-            node = next((each for each in node.named_children if not each.is_extra), None) or node.children[0]
+            node = next((child for child in node.named_children if not child.is_extra), None) or node.children[0]
         called = node.type == "call_expression" and node.child_by_field_name("function")
         if called and COMPONENT_MAKERS.fullmatch(self.data, *called.byte_range):
             return next(map(self.unwrapped, self.parts(node.child_by_field_name("arguments"))), node)
@@ -215,19 +212,18 @@ class ScriptReader(Reader):
         decorators, start = [], place.first.start_byte
         if self.data.find(b"@", start, body) >= 0:
             decorators = list(self.decorators(place.first, node))
-            for each in decorators:
-                start = each.end_byte if not self.plain[start : each.start_byte].strip() else start
+            for decorator in decorators:
+                start = decorator.end_byte if not self.plain[start : decorator.start_byte].strip() else start
             start = body - len(self.plain[start:body].lstrip(b" \t\n\x10"))
         exported = self.is_exported(name, place)
-        elsewhere = exported and not place.exported
-        prefix = "export " * elsewhere + place.prefix
+        prefix = f"export {place.prefix}" if exported and not place.exported else place.prefix
         described = self.described(place.first, start, body, node, extra="".join(prefix.split()).encode())
         return described | {
             "name": name,
             "qualified_name": qualified(place.scope, name),
             "raw_signature": prefix + described["raw_signature"],
             "is_exported": exported,
-            "decorators": [self.between(*each.byte_range) for each in decorators],
+            "decorators": [self.between(*decorator.byte_range) for decorator in decorators],
             "type_parameters": self.field(node, "type_parameters"),
             "docstring": self.comment_above(place.first.start_byte),
         }
@@ -239,13 +235,13 @@ class ScriptReader(Reader):
             yield from [before] if not before.is_extra else []
             before = before.next_named_sibling
         for holder in dict.fromkeys([before, node]):
-            yield from (each for each in self.parts(holder) if each.type == "decorator")
+            yield from (child for child in self.parts(holder) if child.type == "decorator")
 
     def function(self, node: Node, name: str, place: Place, kind: str = "") -> None:
         body, listed = node.child_by_field_name("body"), node.child_by_field_name("parameters")
         lone, returned = node.child_by_field_name("parameter"), self.field(node, "return_type")
         member = node if node.type in METHODS else place.first
-        words = {each.type for holder in {node, member} for each in holder.children if not each.is_named}
+        words = {child.type for holder in {node, member} for child in holder.children if not child.is_named}
         if not kind:
             kind = "method" if place.owner else "arrow_function" if node.type == "arrow_function" else "function"
         self.functions.append(
@@ -278,16 +274,13 @@ class ScriptReader(Reader):
             self.respell_commas(*node.byte_range)
         # Only a class has a body. The others are all signature.
         common = self.common(node, name, place, body.start_byte if body and kind == "class" else node.end_byte)
-        made = Class(kind=kind, bases=list(self.bases(node)), **common)
-        self.classes.append(made)
+        cls = Class(kind=kind, bases=list(self.bases(node)), **common)
+        self.classes.append(cls)
         if body and kind != "enum":
-            before = len(self.functions)
-            self.members(body, made.qualified_name, name, made.is_exported, "interface_method" * (kind == "interface"))
-            made.methods = [
-                each
-                for each in self.functions[before:]
-                if each.qualified_name == qualified(made.qualified_name, each.name)
-            ]
+            before, scope = len(self.functions), cls.qualified_name
+            self.members(body, scope, name, cls.is_exported, "interface_method" if kind == "interface" else "")
+            inside = self.functions[before:]
+            cls.methods = [method for method in inside if method.qualified_name == qualified(scope, method.name)]
 
     def bases(self, node: Node) -> Iterator[str]:
         for part in self.parts(node):
@@ -301,26 +294,27 @@ class ScriptReader(Reader):
 
     def members(self, body: Node, scope: str, owner: str | None, exported: bool, kind: str = "") -> None:
         first = None
-        for each in self.parts(body):
-            first = first or each
-            if each.type == "decorator":
+        for member in self.parts(body):
+            first = first or member
+            if member.type == "decorator":
                 continue
-            name = self.field(each, "name") or self.field(each, "property") or self.field(each, "key") or ""
-            value, before = each.child_by_field_name("value"), len(self.functions)
+            name = self.field(member, "name") or self.field(member, "property") or self.field(member, "key") or ""
+            value, before = member.child_by_field_name("value"), len(self.functions)
             place, first = Place(scope, first, exported and not owner, owner), None
-            if each.type in METHODS:
-                self.function(each, name.strip("\"'"), place, kind)
+            if member.type in METHODS:
+                self.function(member, name.strip("\"'"), place, kind)
             elif name and value:
                 self.value(value, name.strip("\"'"), place)
             else:
-                self.search(each, scope)
+                self.search(member, scope)
             if owner and len(self.functions) > before:
                 hidden = re.search(r"\b(?:private|protected)\b", self.functions[before].raw_signature.partition("(")[0])
                 self.functions[before].is_exported = exported and not hidden and not name.startswith("#")
 
     def imported(self, node: Node) -> None:
         names: dict[str, str | None] = {}
-        source, alias, whole = node.child_by_field_name("source"), None, any(each.type == "*" for each in node.children)
+        source, alias = node.child_by_field_name("source"), None
+        whole = any(child.type == "*" for child in node.children)
         parts = self.parts(node)
         for part in parts:  # It grows as clauses are opened.
             if part.type in ("import_clause", "named_imports", "export_clause"):
@@ -346,8 +340,9 @@ class ScriptReader(Reader):
         target = outer.child_by_field_name("name") if outer and outer.type == "variable_declarator" else None
         if target and target.type == "identifier":
             alias = self.text(target)
-        for each in self.parts(target) if target and target.type == "object_pattern" else ():
-            names[self.field(each, "key") or self.field(each, "left") or self.text(each)] = self.field(each, "value")
+        for binding in self.parts(target) if target and target.type == "object_pattern" else ():
+            key = self.field(binding, "key") or self.field(binding, "left") or self.text(binding)
+            names[key] = self.field(binding, "value")
         aliases = {name: local for name, local in names.items() if local}
         self.imports.append(Import(self.text(arguments[0])[1:-1], call.start_point[0] + 1, list(names), alias, aliases))
 
@@ -363,7 +358,7 @@ def paths_of(text: str) -> Aliases:
         options = json.loads(plain(text))["compilerOptions"]
         base = options.get("baseUrl")
         paths = ({"*": ["*"]} if base else {}) | options.get("paths", {})
-        return {alias: [posixpath.join(base or ".", each) for each in places] for alias, places in paths.items()}
+        return {alias: [posixpath.join(base or ".", place) for place in places] for alias, places in paths.items()}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return {}
 
@@ -378,7 +373,7 @@ def resolve(imported: Import, importer: str, layout: Layout) -> list[str]:
     for stem in stems:
         bare = re.sub(r"\.[cm]?jsx?$", "", stem)  # TypeScript names the file that it will compile to.
         spellings = [stem, *(base + suffix for base in (bare, joined(stem, "index")) for suffix in SUFFIXES)]
-        if path := next((each for each in spellings if each in layout.paths), None):
+        if path := next((spelling for spelling in spellings if spelling in layout.paths), None):
             return [path]
     return []
 

@@ -94,7 +94,7 @@ class PythonReader(Reader):
         node, decorators = whole, []
         if whole.type == "decorated_definition":
             node = whole.child_by_field_name("definition") or whole
-            decorators = [self.between(*each.byte_range) for each in whole.named_children if each.type == "decorator"]
+            decorators = [self.between(*part.byte_range) for part in whole.named_children if part.type == "decorator"]
         name, body = self.text(node.child_by_field_name("name")), node.child_by_field_name("body")
         if not (name and body):
             return whole
@@ -106,18 +106,17 @@ class PythonReader(Reader):
         inside = None
         if node.type == "class_definition":
             listed = node.child_by_field_name("superclasses")
-            bases = [self.text(each) for each in self.parts(listed)]
+            bases = [self.text(base) for base in self.parts(listed)]
             if listed and not bases:
                 self.plain[listed.start_byte] = self.plain[listed.end_byte - 1] = ord(" ")
             blank = {"raw_signature": "", "signature_hash": "", "body_hash": "", "line_start": 0, "line_end": 0}
-            inside = Class(kind="class", bases=[each for each in bases if not is_keyword(each)], **common, **blank)  # type: ignore[arg-type]
+            inside = Class(kind="class", bases=[base for base in bases if not is_keyword(base)], **common, **blank)  # type: ignore[arg-type]
             self.classes.append(inside)
         place = len(self.functions)
         last = self.block(body, path, inside, public and bool(inside)) or node
         if string:  # A docstring counts as a comment.
-            self.plain[string.start_byte : string.end_byte + (string != last)] = b" " * (
-                string.end_byte + (string != last) - string.start_byte
-            )
+            end = string.end_byte + (string != last)
+            self.plain[string.start_byte : end] = b" " * (end - string.start_byte)
             text = self.text(string).lstrip("rRuU")
             text = text[3:-3] if text[:3] == text[0] * 3 else text[1:-1]
             common["docstring"] = docstring([text.replace("\n" + " " * string.start_point[1], "\n")])
@@ -147,20 +146,20 @@ class PythonReader(Reader):
     def parameters(self, node: Node | None) -> list[Parameter]:
         found: list[Parameter] = []
         kind = facts.POSITIONAL
-        for each in node.named_children if node else ():
-            shape = each.type
+        for child in node.named_children if node else ():
+            shape = child.type
             if shape == "identifier":
-                found.append(Parameter(self.text(each), kind=kind))
+                found.append(Parameter(self.text(child), kind=kind))
             elif shape == "positional_separator":
                 for earlier in found:
                     earlier.kind = facts.POSITIONAL_ONLY
             elif shape == "keyword_separator":
                 kind = facts.KEYWORD_ONLY
             elif shape not in EXTRAS:
-                named = each.named_child(0) if shape.endswith("parameter") else each
-                name, default = "".join(self.text(named).split()), self.field(each, "value")
+                named = child.named_child(0) if shape.endswith("parameter") else child
+                name, default = "".join(self.text(named).split()), self.field(child, "value")
                 own = facts.KEYWORDS if name.startswith("**") else facts.VARIADIC if name.startswith("*") else kind
-                found.append(Parameter(name, self.field(each, "type"), default, bool(default) or own != kind, own))
+                found.append(Parameter(name, self.field(child, "type"), default, bool(default) or own != kind, own))
                 kind = facts.KEYWORD_ONLY if own == facts.VARIADIC else kind
         return found
 
@@ -182,9 +181,9 @@ class PythonReader(Reader):
         start, end = node.byte_range
         self.plain[start:end] = self.plain[start:end].translate(bytes.maketrans(b"(),", b"   "))
         line, names = node.start_point[0] + 1, {}
-        for each in node.children_by_field_name("name"):
-            named = each.child_by_field_name("name") or each
-            name, alias = dotted(self.text(named)), self.field(each, "alias")
+        for child in node.children_by_field_name("name"):
+            named = child.child_by_field_name("name") or child
+            name, alias = dotted(self.text(named)), self.field(child, "alias")
             if node.type == "import_statement":
                 self.imports.append(Import(name, line, alias=alias))
             names[name] = alias
@@ -229,7 +228,7 @@ def roots_for(stem: str, importer: str, layout: Layout) -> list[str]:
     above = ["/".join(parts[:depth]) for depth in reversed(range(len(parts)))]
     packages = (posixpath.dirname(path) for path in layout.named.get("__init__.py", ()))
     holding = [posixpath.dirname(folder) for folder in packages if posixpath.basename(folder) == top]
-    return [each for each in [*above, "src", *holding] if not each or f"{each}/__init__.py" not in layout.paths]
+    return [root for root in [*above, "src", *holding] if not root or f"{root}/__init__.py" not in layout.paths]
 
 
 def completions(signature: str) -> Iterator[str]:

@@ -30,10 +30,10 @@ def installed() -> dict[str, Any]:
 
 
 def ask(event: str, timeout: float = PATIENCE, **fields: Any) -> dict[str, Any]:
-    said = json.dumps({"event": event, "cwd": str(resolve_agent_cwd()), **fields}, default=str).encode()
+    data = json.dumps({"event": event, "cwd": str(resolve_agent_cwd()), **fields}, default=str).encode()
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
     try:
-        done = subprocess.run(installed()["command"], input=said, env=environment, capture_output=True, timeout=timeout)
+        done = subprocess.run(installed()["command"], input=data, env=environment, capture_output=True, timeout=timeout)
         if not done.returncode:
             return json.loads(done.stdout)
         cause = done.stderr.decode(errors="replace").strip()[-500:]
