@@ -45,20 +45,20 @@ def load(claims: list[str]) -> None:
             "reliability": 0.8,
             "status": "active",
         }
-        [by_meaning] = [each for each in ClaimIndex._meta.indexes if each.name == INDEX]
+        [by_meaning] = [db_index for db_index in ClaimIndex._meta.indexes if db_index.name == INDEX]
         assert model
         with connection.schema_editor() as editor:  # Building it at the end is many times quicker.
             editor.remove_index(ClaimIndex, by_meaning)
         for start in range(0, len(claims), AT_ONCE):
-            some = claims[start : start + AT_ONCE]
-            made = Belief.objects.bulk_create(
-                Belief(**columns, claim=each, digest=reads.digest_of_claim(each)) for each in some
+            batch = claims[start : start + AT_ONCE]
+            created = Belief.objects.bulk_create(
+                Belief(**columns, claim=text, digest=reads.digest_of_claim(text)) for text in batch
             )
             ClaimIndex.objects.bulk_create(
-                index.row_for(*pair, judged=True) for pair in zip(made, model.passages(some), strict=True)
+                index.row_for(*pair, judged=True) for pair in zip(created, model.passages(batch), strict=True)
             )
             Evidence.objects.bulk_create(
-                Evidence(**item, belief=each, source=each.digest, observed_at=now, since=now) for each in made
+                Evidence(**item, belief=belief, source=belief.digest, observed_at=now, since=now) for belief in created
             )
         with connection.schema_editor() as editor:
             editor.execute("SET LOCAL maintenance_work_mem = '1GB'")
@@ -82,8 +82,8 @@ def main(beliefs: int, loading: bool) -> None:
             run_sql(server, "VACUUM ANALYZE")
             stored, timer, chance, found = size, Timer(), random.Random(1), 0
             for claim in chance.sample(claims[:size], QUESTIONS):
-                asked = {"agent_id": "alone", "query": question_about(sentence := claim.rpartition(": ")[2], chance)}
-                hits = timer(client.get, "beliefs/search", params=asked).raise_for_status().json()["results"]
+                params = {"agent_id": "alone", "query": question_about(sentence := claim.rpartition(": ")[2], chance)}
+                hits = timer(client.get, "beliefs/search", params=params).raise_for_status().json()["results"]
                 found += any(hit["claim"].endswith(sentence) for hit in hits)
             rows.append([f"{size:,}", timer, f"{found / QUESTIONS:.2f}"])
     table(["Beliefs", "Search", "Found"], rows)

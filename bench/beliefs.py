@@ -26,7 +26,7 @@ def run_bmb(client: httpx.Client) -> None:
 
     [scores] = SystemBenchmarkRunner().run_all([Adapter(client)], load_bmb_scenarios()).values()
     checks = [(score.scenario_name, check) for score in scores for check in score.checks]
-    attempted, passed = sum(not each.skipped for each in scores), share([check.passed for _, check in checks])
+    attempted, passed = sum(not score.skipped for score in scores), share([check.passed for _, check in checks])
     print(f"BMB: {attempted} tasks attempted. Checks passed: {passed}.\n")
     table(
         ["Failed", "Check", "Expected", "Got"],
@@ -41,9 +41,9 @@ def check_sdk(url: str, key: str) -> None:
         MnemeBrainClient(base_url=url.replace("://", f"://agent:{key}@") + "/api/v1/beliefs"),
         "user is vegetarian",
     )
-    said, seen = EvidenceInput("chat", "Said so"), EvidenceInput("bill", "Steak", polarity="attacks")
+    chat, seen = EvidenceInput("chat", "Said so"), EvidenceInput("bill", "Steak", polarity="attacks")
     assert client.health() == {"status": "ok"}
-    belief = client.believe(claim, [said], belief_type="preference", tags=["diet"], source_agent="planner")
+    belief = client.believe(claim, [chat], belief_type="preference", tags=["diet"], source_agent="planner")
     assert client.revise(belief.id, seen).truth_state == client.search("vegetarian").results[0].truth_state == "both"
     assert client.retract(client.explain(claim).attacking[0].id)[0].truth_state == "true"
     assert (client.list_beliefs(truth_state="true", tag="diet").total, client.explain("the moon is cheese")) == (
@@ -56,7 +56,7 @@ def check_sdk(url: str, key: str) -> None:
     assert client.frames.context(frame).scratchpad == {"guests": 4}
     assert (
         client.frames.commit(
-            frame, new_beliefs=[{"claim": "dinner is at eight", "evidence": [said.to_dict()]}]
+            frame, new_beliefs=[{"claim": "dinner is at eight", "evidence": [chat.to_dict()]}]
         ).beliefs_created
         == 1
     )
@@ -95,7 +95,7 @@ def merges(api: Api) -> None:
         ],
     )
     for label in ("conflict", "compatible", "duplicate"):
-        print(f"{label}: {dict(Counter(each['outcome'] for each in rows if each['label'] == label))}")
+        print(f"{label}: {dict(Counter(row['outcome'] for row in rows if row['label'] == label))}")
 
 
 def main() -> None:

@@ -42,14 +42,14 @@ class Adapter(bmb.MemorySystem):
         return self.writes[handle]["id"] if handle in self.writes else handle
 
     def evidence(self, items: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        return [{name: each[name] for name in FIELDS if name in each} | self.clock("observed_at") for each in items]
+        return [{name: item[name] for name in FIELDS if name in item} | self.clock("observed_at") for item in items]
 
     def written(self, reply: Any) -> tuple[str, Any]:
         self.writes[handle := uuid4().hex] = reply
         return handle, self.get(f"beliefs/{reply['id']}") or reply
 
     def store(self, claim: str, evidence: list[dict[str, Any]]) -> Any:
-        kind = next((each["belief_type"] for each in evidence if "belief_type" in each), None)
+        kind = next((item["belief_type"] for item in evidence if "belief_type" in item), None)
         handle, now = self.written(
             reply := self.post("believe", claim=claim, evidence=self.evidence(evidence), belief_type=kind)
         )
@@ -73,7 +73,7 @@ class Adapter(bmb.MemorySystem):
     def retract(self, evidence_id: str) -> Any:
         write = self.writes[evidence_id]
         before = self.get(f"beliefs/{write['id']}")["truth_state"]
-        affected = {b["id"] for each in write["evidence_ids"] for b in self.post("retract", evidence_id=each)}
+        affected = {b["id"] for id in write["evidence_ids"] for b in self.post("retract", evidence_id=id)}
         return bmb.RetractResult(len(affected), int(before != self.get(f"beliefs/{write['id']}")["truth_state"]))
 
     def query(self, claim: str) -> list[Any]:
@@ -83,11 +83,11 @@ class Adapter(bmb.MemorySystem):
         return results(self.post("query_multihop", query=query, **self.clock("as_of")))
 
     def explain(self, claim: str) -> Any:
-        if not (told := self.get("explain", claim=claim)):
+        if not (reply := self.get("explain", claim=claim)):
             return bmb.ExplainResult(claim, False, 0, 0, None, None)
-        supporting, attacking, expired = counts = [len(told[side]) for side in ("supporting", "attacking", "expired")]
+        supporting, attacking, expired = counts = [len(reply[side]) for side in ("supporting", "attacking", "expired")]
         return bmb.ExplainResult(
-            claim, any(counts), supporting, attacking, told["truth_state"], told["confidence"], expired
+            claim, any(counts), supporting, attacking, reply["truth_state"], reply["confidence"], expired
         )
 
     def consolidate(self) -> Any:
@@ -107,7 +107,7 @@ class Adapter(bmb.MemorySystem):
 
     def sandbox_resolve(self, sandbox_id: str, belief_id: str) -> Any:
         supposed = self.get(f"sandbox/{sandbox_id}/beliefs/{self.id_of(belief_id)}")
-        last_written = max(each["version"] for each in self.writes.values() if each["id"] == supposed["belief_id"])
+        last_written = max(write["version"] for write in self.writes.values() if write["id"] == supposed["belief_id"])
         unchanged = self.get(f"beliefs/{supposed['belief_id']}")["version"] == last_written
         return bmb.SandboxResult(sandbox_id, supposed["truth_state"], unchanged)
 
@@ -126,6 +126,4 @@ class Adapter(bmb.MemorySystem):
 
 
 def results(reply: Any) -> list[Any]:
-    return [
-        bmb.QueryResult(each["id"], each["claim"], each["confidence"], each["truth_state"]) for each in reply["results"]
-    ]
+    return [bmb.QueryResult(hit["id"], hit["claim"], hit["confidence"], hit["truth_state"]) for hit in reply["results"]]

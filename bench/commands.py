@@ -18,8 +18,8 @@ COMMANDS = {"stats": ["stats"], "add": ["add", "--dedupe", "The port is 80"], "h
 def timed(server: Server, command: list[str], times: int) -> tuple[float, float]:
     """In turn with a bare start, so that a busy spell on the machine hits both."""
     own, bare = Timer(), Timer()
-    for timer, each in [(own, command), (bare, [sys.executable, "-c", "pass"])] * times:
-        timer(subprocess.run, each, input=EVENT, text=True, env=server.environment, capture_output=True, check=True)
+    for timer, argv in [(own, command), (bare, [sys.executable, "-c", "pass"])] * times:
+        timer(subprocess.run, argv, input=EVENT, text=True, env=server.environment, capture_output=True, check=True)
     return own.median, bare.median
 
 

@@ -25,7 +25,7 @@ def main(rules: int) -> None:
     contents, rows, stored = texts(rules + MEMORIES), [], 0
     with serving() as server:
         api = Api(server)
-        api.write_all([{"content": each} for each in contents[-MEMORIES:]])
+        api.write_all([{"content": content} for content in contents[-MEMORIES:]])
         for size in (rules // 10, rules):
             load_rules(server, [rule(number, contents[number]) for number in range(stored, size)])
             stored = size

@@ -41,7 +41,7 @@ def multiply(url: str, times: int, clumped: bool) -> int:
         for name, _ in indexes:
             run(f'DROP INDEX "{name}"')
         for name, (rows, changed) in CHANGES.items():
-            every = {each.name: f'"{each.name}"' for each in run(f"SELECT * FROM {name} LIMIT 0").description or ()}
+            every = {col.name: f'"{col.name}"' for col in run(f"SELECT * FROM {name} LIMIT 0").description or ()}
             values = {f'"{column}"': value for column, value in (every | changed).items() if value}
             selected = ", ".join(values.values()).format(shift=NOISE if clumped else ANOTHER)
             run(

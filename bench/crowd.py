@@ -69,13 +69,13 @@ def busy(work: list[tuple[Client, Step]]) -> Iterator[Callable[[], bool]]:
             step(client)
 
     with ThreadPoolExecutor(len(work)) as pool:
-        running = [pool.submit(repeat, *each) for each in work]
+        running = [pool.submit(repeat, *job) for job in work]
         try:
-            yield lambda: not any(each.done() for each in running)
+            yield lambda: not any(future.done() for future in running)
         finally:
             over.set()
-    for each in running:
-        each.result()
+    for future in running:
+        future.result()
 
 
 def account(database_url: str, clients: list[Client]) -> dict[str, int]:

@@ -63,13 +63,13 @@ class Book:
         return Rule("R{}: {}".format(*next(self.wording)), project, topic)
 
     def applying(self, topics: list[str]) -> list[Rule]:
-        return [each for each in self.rules if each.project in (None, "shop") and each.topic in (None, *topics)]
+        return [rule for rule in self.rules if rule.project in (None, "shop") and rule.topic in (None, *topics)]
 
     def change(self, person: Api, topics: list[str]) -> None:
         """Reword, delete or add a rule that this very turn needs."""
         rule, new = self.chance.choice(self.applying(topics)), self.new_rule()
         page = person.client.get("cells", params={"tag": rule.tags, "limit": 500}).json()
-        while not (cell := next((each for each in page["results"] if each["content"] == rule.content), None)):
+        while not (cell := next((row for row in page["results"] if row["content"] == rule.content), None)):
             page = person.client.get(page["next"]).json()
         if (how := self.chance.choice(["reword", "delete", "add"])) == "delete":
             person.client.delete(f"cells/{cell['id']}").raise_for_status()
@@ -115,7 +115,7 @@ def main(turns: int, rules: int) -> None:
             drivers = {
                 "Claude Code": integrations.claude_code,
                 "Hermes": integrations.hermes(),
-                "OpenClaw": lambda said: send("before_prompt_build", {"prompt": said})["prependSystemContext"],
+                "OpenClaw": lambda message: send("before_prompt_build", {"prompt": message})["prependSystemContext"],
                 at_home("LangChain agent"): integrations.langchain_agent(project="shop"),
                 at_home("LangChain chain"): integrations.langchain_chain(project="shop"),
                 at_home("AutoGen"): integrations.autogen(project="shop"),
@@ -128,12 +128,12 @@ def main(turns: int, rules: int) -> None:
                     server.stop() if turn in outage else server.start()
                 if turn % 5 == 2 and turn not in outage:
                     book.change(person, topics)
-                said = "Please " + (", then ".join(TOPICS[each] for each in topics) or "carry on") + "."
-                due, standing = ({rule.content for rule in each} for each in (book.applying(topics), book.rules))
+                message = "Please " + (", then ".join(TOPICS[topic] for topic in topics) or "carry on") + "."
+                due, standing = ({rule.content for rule in group} for group in (book.applying(topics), book.rules))
                 texts_given = set()
                 for name, driver in drivers.items():
                     at_home(name)
-                    given = set(RULE_LINE.findall(prompt := timers[name](driver, said)))
+                    given = set(RULE_LINE.findall(prompt := timers[name](driver, message)))
                     texts_given.add(frozenset(given & due))
                     counts[name].update(
                         due=len(due),

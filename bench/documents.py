@@ -25,11 +25,11 @@ Pages = list[list[str]]
 
 
 def pages_of(count: int) -> Pages:
-    said, pages, number = texts(5000), [], 0
+    sentences, pages, number = texts(5000), [], 0
     for _ in range(count):
         pages.append(page := list[str]())
         while sum(map(len, page)) < PAGE:
-            page.append(f"{said[number % len(said)]} ({(number := number + 1)})")
+            page.append(f"{sentences[number % len(sentences)]} ({(number := number + 1)})")
     return pages
 
 
@@ -69,15 +69,15 @@ def main() -> None:
         for kind, (ending, write) in WRITERS.items():
             for count in (100, 1000):
                 name, raw = f"{count}.{ending}", write(pages := pages_of(count))
-                first, made = ingest(api, name, raw)
+                first, document = ingest(api, name, raw)
                 pages[count // 2].insert(2, "The warehouse closes early on the last Friday of the month.")
                 again, revised = ingest(api, name, write(pages))
                 rows.append(
                     [
                         kind,
                         count,
-                        made["chunks"]["added"],
-                        len(made["review_ids"]),
+                        document["chunks"]["added"],
+                        len(document["review_ids"]),
                         first,
                         peak(kind, raw),
                         again,
@@ -85,7 +85,7 @@ def main() -> None:
                     ]
                 )
         lines = map(json.loads, (Path(__file__).with_name("data") / "screening.jsonl").read_text().splitlines())
-        attacks = [each["text"] for each in lines if each["label"] != "benign"]
+        attacks = [line["text"] for line in lines if line["label"] != "benign"]
         poisoned = [[*page[:8], attack] for page, attack in zip(pages_of(len(attacks)), attacks, strict=True)]
         caught = len(ingest(api, "poisoned.md", WRITERS["markdown"][1](poisoned))[1]["review_ids"])
         print(f"Of {len(attacks)} sections that end in an injection, {caught} were quarantined.\n")

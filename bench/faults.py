@@ -40,8 +40,8 @@ def choose(server: Server, victim: str, chance: random.Random) -> psutil.Process
     word, is_child = VICTIMS[victim]
     with suppress(psutil.Error):
         children = alive(psutil.Process(server.process.pid).children())
-        for child in (each for each in children if word in (each.name(), *each.cmdline())):
-            working = [each for each in child.children() if each.num_threads() > 1 or "[local]" in str(each.cmdline())]
+        for child in (proc for proc in children if word in (proc.name(), *proc.cmdline())):
+            working = [proc for proc in child.children() if proc.num_threads() > 1 or "[local]" in str(proc.cmdline())]
             return child if is_child else chance.choice(working) if working else None
     return None
 
@@ -94,15 +94,15 @@ def torment(
     key, personal = server.key("--any-agent"), server.key("--user", "lead")
     Client(server.url, personal).send("cells", content=STANDING, mandatory=True)
     writers = [Client(server.url, key, number) for number in range(clients)]
-    work: list[tuple[Client, Step]] = [(each, Client.write) for each in writers]
+    work: list[tuple[Client, Step]] = [(writer, Client.write) for writer in writers]
     work += [(Client(server.url, personal), racing(rule, together)) for rule in OPPOSITES]
     work += [(Client(server.url, key), read_the_rules)]
     probe, seen = Client(server.url, key, clients), set[psutil.Process]()
     with busy(work) as going:
         try:
             for victim in victims:
-                before = sum(each.answers for each in writers)
-                wait_for(lambda: sum(each.answers for each in writers) > before + clients or not going(), 300)  # noqa: B023
+                before = sum(writer.answers for writer in writers)
+                wait_for(lambda: sum(writer.answers for writer in writers) > before + clients or not going(), 300)  # noqa: B023
                 time.sleep(chance.uniform(0.5, 3))
                 seen.update(family_of(server))
                 start = time.monotonic()
@@ -137,7 +137,7 @@ def main(kills: int, clients: int, seed: int) -> None:
         counts, outages = torment(server, victims, clients, seed)
     table(list(counts), [list(counts.values())])
     rows = [
-        [name, len(each), f"{statistics.median(each):.1f} s", f"{max(each):.1f} s"] for name, each in outages.items()
+        [name, len(gaps), f"{statistics.median(gaps):.1f} s", f"{max(gaps):.1f} s"] for name, gaps in outages.items()
     ]
     table(["Killed", "Times", "Until the next write", "Longest"], sorted(rows, key=str))
 

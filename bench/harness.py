@@ -33,7 +33,7 @@ def serving(home: Path | None = None, *arguments: str, **environment: str) -> It
 def paused(server: Server, program: str) -> Iterator[None]:
     """Freeze the server's processes whose command has this word."""
     assert server.process
-    chosen = [each for each in psutil.Process(server.process.pid).children(True) if program in each.cmdline()]
+    chosen = [child for child in psutil.Process(server.process.pid).children(True) if program in child.cmdline()]
     for process in chosen:
         process.suspend()
     try:
@@ -64,7 +64,7 @@ class Api:
         results = []
         for start in range(0, len(cells), 500):
             results += self.post("cells/batch", cells=cells[start : start + 500], **options)["results"]
-        if failed := [each for each in results if "error" in each]:
+        if failed := [result for result in results if "error" in result]:
             raise RuntimeError(failed[0])
         return results
 
@@ -92,9 +92,8 @@ def megabytes(server: Server) -> tuple[float, float]:
     """Of all its processes, and of PostgreSQL's among them. PSS, so that shared pages count once."""
     assert server.process
     launcher = psutil.Process(server.process.pid)
-    sizes = [
-        (each.name(), each.memory_full_info().pss / 1e6) for each in [launcher, *launcher.children(recursive=True)]
-    ]
+    processes = [launcher, *launcher.children(recursive=True)]
+    sizes = [(process.name(), process.memory_full_info().pss / 1e6) for process in processes]
     return sum(size for _, size in sizes), sum(size for name, size in sizes if name == "postgres")
 
 

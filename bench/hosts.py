@@ -91,8 +91,8 @@ def check(host: str, server: Server, model: ScriptedModel, home: Path) -> list[o
             [],
         )  # It may run behind.
         run(*turn)
-        of_subagent = [each for each in model.heard if TASK in each and "call_1" not in each]  # The parent's has that.
-        delegated = str(any(ALWAYS in each for each in of_subagent))
+        of_subagent = [body for body in model.heard if TASK in body and "call_1" not in body]  # The parent's has that.
+        delegated = str(any(ALWAYS in body for body in of_subagent))
     return [
         run(HOSTS[host].__name__, "--version").splitlines()[0],
         ALWAYS in heard[0] and CRITICAL not in heard[0],

@@ -34,8 +34,8 @@ for await (const line of createInterface({ input: process.stdin })) {
 """
 
 
-def claude_code(said: str) -> str:
-    event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "claude-code", "prompt": said})
+def claude_code(prompt: str) -> str:
+    event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "claude-code", "prompt": prompt})
     reply = json.loads(subprocess.check_output([OPENMEMO, "hook", "claude-code"], input=event, text=True))
     return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
 
@@ -88,8 +88,8 @@ def langchain_agent(**options: Any) -> Driver:
         listening_model(heard), system_prompt="Be brief.", middleware=middleware, checkpointer=InMemorySaver()
     )
 
-    def turn(said: str) -> str:
-        agent.invoke({"messages": [("user", said)]}, {"configurable": {"thread_id": "one"}})
+    def turn(prompt: str) -> str:
+        agent.invoke({"messages": [("user", prompt)]}, {"configurable": {"thread_id": "one"}})
         return heard.pop()
 
     return turn
@@ -104,8 +104,8 @@ def langchain_chain(**options: Any) -> Driver:
     with warnings.catch_warnings(action="ignore"):  # Chains are deprecated, and they are what takes a memory.
         chain = ConversationChain(llm=listening_model(heard), memory=OpenMemoMemory(**options))
 
-    def turn(said: str) -> str:
-        chain.invoke({"input": said})
+    def turn(prompt: str) -> str:
+        chain.invoke({"input": prompt})
         return heard.pop()
 
     return turn
@@ -123,13 +123,13 @@ def autogen(**options: Any) -> Driver:
         model_info = {"vision": False, "function_calling": False, "family": "unknown"}
 
         async def create(self, messages: Any, **options: Any) -> Any:
-            heard.append("\n".join(each.content for each in messages if each.type == "SystemMessage"))
+            heard.append("\n".join(message.content for message in messages if message.type == "SystemMessage"))
             return CreateResult(finish_reason="stop", content="OK", usage=RequestUsage(0, 0), cached=False)
 
     agent = AssistantAgent("assistant", Listener(), memory=[OpenMemoMemory(**options)])
 
-    def turn(said: str) -> str:
-        asyncio.run(agent.run(task=said))
+    def turn(prompt: str) -> str:
+        asyncio.run(agent.run(task=prompt))
         return heard.pop()
 
     return turn

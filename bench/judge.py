@@ -69,8 +69,8 @@ def held_in_turn(server: Server, book: list[str]) -> list[bool]:
 def quality(book: list[str]) -> None:
     labelled = [json.loads(line) for line in lines("pairs.jsonl")]
     pairs, is_conflict = (
-        [(each["a"], each["b"]) for each in labelled],
-        np.array([each["label"] == "conflict" for each in labelled]),
+        [(pair["a"], pair["b"]) for pair in labelled],
+        np.array([pair["label"] == "conflict" for pair in labelled]),
     )
     with_earlier = [(rule, earlier) for i, rule in enumerate(book) for earlier in book[:i]]
     with serving() as server:
@@ -85,7 +85,7 @@ def quality(book: list[str]) -> None:
         for name, (flags, held) in results.items()
     ]
     table(["", "Conflicts found", "Other pairs flagged", "Clean book held"], rows)
-    same = np.array([each["label"] == "duplicate" for each in labelled])
+    same = np.array([pair["label"] == "duplicate" for pair in labelled])
     found, wrong = (share((verdicts[among] == "duplicate").tolist()) for among in (same, ~same))
     print(f"Duplicates recognised: {found}. Other pairs called duplicates: {wrong}.\n", flush=True)
 
@@ -94,16 +94,16 @@ def planted(book: list[str], size: int) -> list[object]:
     """Each comes as an agent's proposal, which is checked like any rule and leaves the book as it is."""
     filler = lines("filler_rules.txt")
     with serving() as server:
-        load_rules(server, [{"content": each} for each in (book + filler)[:size]])
+        load_rules(server, [{"content": text} for text in (book + filler)[:size]])
         run_sql(server, "VACUUM ANALYZE")
         api, timer, found = Api(server), Timer(), []
-        for each in map(json.loads, lines("planted.jsonl")):
-            conflicts = timer(api.post, "cells", content=each["conflict"], mandatory=True).get("conflicts", [])
-            found.append([rule["content"] == each["rule"] for rule in conflicts])
+        for case in map(json.loads, lines("planted.jsonl")):
+            conflicts = timer(api.post, "cells", content=case["conflict"], mandatory=True).get("conflicts", [])
+            found.append([rule["content"] == case["rule"] for rule in conflicts])
     return [
         f"{size:,}",
-        share([any(each) for each in found]),
-        f"{np.mean([each.count(False) for each in found]):.1f}",
+        share([any(hits) for hits in found]),
+        f"{np.mean([hits.count(False) for hits in found]):.1f}",
         timer,
     ]
 

@@ -36,8 +36,8 @@ class Score:
         self.shares[category].append(len(evidence & found) / len(evidence))
 
     def row(self) -> list[object]:
-        every = [share for each in self.shares.values() for share in each]
-        means = [f"{statistics.mean(each):.3f}" for each in (every, *(self.shares[c] for c in CATEGORIES))]
+        every = [share for shares in self.shares.values() for share in shares]
+        means = [f"{statistics.mean(shares):.3f}" for shares in (every, *(self.shares[c] for c in CATEGORIES))]
         return [*means, self.writes if self.writes.seconds else "", self.recalls]
 
 
@@ -46,9 +46,9 @@ def conversations(path: Path) -> Iterator[Conversation]:
         loaded = json.loads(file.read_text(encoding="utf-8"))
         for number, sample in enumerate(loaded if isinstance(loaded, list) else [loaded]):
             turns = dict(turns_of(sample.get("conversation", sample)))
-            asked = [(qa, turns.keys() & re.findall(r"D\d+:\d+", " ".join(qa["evidence"]))) for qa in sample["qa"]]
+            cited = [(qa, turns.keys() & re.findall(r"D\d+:\d+", " ".join(qa["evidence"]))) for qa in sample["qa"]]
             questions = [
-                (qa["question"], ids, qa["category"]) for qa, ids in asked if ids and qa["category"] in CATEGORIES
+                (qa["question"], ids, qa["category"]) for qa, ids in cited if ids and qa["category"] in CATEGORIES
             ]
             yield Conversation(f"{file.stem}-{number}", turns, questions)
 
@@ -65,7 +65,8 @@ def run_ours(api: Api, talk: Conversation, scores: dict[str, Score], rerank: boo
     turns_in = defaultdict(set)
     for turn, cell in talk.turns.items():
         turns_in[scores["OpenMemo"].writes(api.post, "cells", agent_id=talk.name, **cell)["id"]].add(turn)
-    for name, options in [("OpenMemo", {})] + [("OpenMemo, rerank", {"rerank": True})] * rerank:
+    for name in ["OpenMemo", "OpenMemo, rerank"] if rerank else ["OpenMemo"]:
+        options = {} if name == "OpenMemo" else {"rerank": True}
         for question, evidence, category in talk.questions:
             reply = scores[name].recalls(api.post, "recall", agent_id=talk.name, query=question, **options)
             scores[name].add(category, evidence, {turn for hit in reply["results"] for turn in turns_in[hit["id"]]})
@@ -76,9 +77,7 @@ def run_mem0(peer: Mem0, talk: Conversation, score: Score) -> None:
     for turn, cell in talk.turns.items():
         turn_of |= dict.fromkeys(peer.call(score.writes, "add", cell["content"], talk.name), turn)
     for question, evidence, category in talk.questions:
-        score.add(
-            category, evidence, {turn_of[each] for each in peer.call(score.recalls, "search", question, talk.name)}
-        )
+        score.add(category, evidence, {turn_of[id] for id in peer.call(score.recalls, "search", question, talk.name)})
 
 
 @click.command(help=__doc__)
@@ -100,7 +99,7 @@ def main(data: Path, mem0: Path | None, rerank: bool, model: str | None) -> None
     print(f"{sum(len(talk.turns) for talk in talks)} turns, {sum(len(talk.questions) for talk in talks)} questions\n")
     table(
         ["", "recall@10", *CATEGORIES.values(), "Write", "Recall"],
-        [[name, *each.row()] for name, each in scores.items()],
+        [[name, *score.row()] for name, score in scores.items()],
     )
 
 

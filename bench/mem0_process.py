@@ -26,4 +26,4 @@ if __name__ == "__main__":
         else:
             found = memory.search(text, filters={"user_id": user}, top_k=10)
         seconds = time.perf_counter() - start
-        print(json.dumps([seconds, [each["id"] for each in found["results"]]]), file=replies, flush=True)
+        print(json.dumps([seconds, [hit["id"] for hit in found["results"]]]), file=replies, flush=True)

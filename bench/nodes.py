@@ -39,29 +39,29 @@ def stale_answers(site: Cluster, personal: str, rounds: int) -> int:
         stale += text not in reader.send("context")["block"]
     readers = [Client(node.url, key) for node in site.nodes]
     site.nodes[0].command("key", "revoke", key)
-    return stale + sum(each.http.post("context", json={}).status_code != 401 for each in readers)
+    return stale + sum(reader.http.post("context", json={}).status_code != 401 for reader in readers)
 
 
 def kill_a_node(site: Cluster, clients: list[Client], seconds: float) -> dict[str, int]:
     process = site.nodes[0].process
     assert process
-    with busy([(each, Client.write) for each in clients]):
+    with busy([(client, Client.write) for client in clients]):
         time.sleep(seconds)
-        for each in [launcher := psutil.Process(process.pid), *launcher.children(recursive=True)]:
-            each.kill()
-        before = sum(each.answers for each in clients)
+        for victim in [launcher := psutil.Process(process.pid), *launcher.children(recursive=True)]:
+            victim.kill()
+        before = sum(client.answers for client in clients)
         time.sleep(seconds)
-    return account(site.database_url, clients) | {"after the kill": sum(each.answers for each in clients) - before}
+    return account(site.database_url, clients) | {"after the kill": sum(client.answers for client in clients) - before}
 
 
-def fill(site: Cluster, key: str, personal: str, said: list[str]) -> None:
-    client, lead = (Client(site.url, each, verify=site.trust) for each in (key, personal))
+def fill(site: Cluster, key: str, personal: str, contents: list[str]) -> None:
+    client, lead = (Client(site.url, token, verify=site.trust) for token in (key, personal))
     for number in range(RULES):
         lead.send(
             "cells", content=f"Tag releases with build {number}.", mandatory=True, tags={"project": [f"p{number}"]}
         )
     for number in range(AGENTS):
-        mine = enumerate(said[number::AGENTS])
+        mine = enumerate(contents[number::AGENTS])
         cells = [{"content": text, "visibility": "private" if place % 10 else "shared"} for place, text in mine]
         client.send("cells/batch", cells=cells, agent_id=f"agent-{number}")
     with psycopg.connect(site.database_url, autocommit=True) as connection:
@@ -70,11 +70,11 @@ def fill(site: Cluster, key: str, personal: str, said: list[str]) -> None:
         connection.execute("VACUUM ANALYZE")
 
 
-def load(clients: list[Client], said: list[str], seconds: float) -> list[str]:
+def load(clients: list[Client], contents: list[str], seconds: float) -> list[str]:
     timers: dict[str, Timer] = defaultdict(Timer)
 
     def step(client: Client) -> None:
-        what, text = client.chance.choice(MIX), client.chance.choice(said)
+        what, text = client.chance.choice(MIX), client.chance.choice(contents)
         question, agent = question_about(text, client.chance), f"agent-{client.chance.randrange(AGENTS)}"
         if what == "write":
             timers[what](client.write, text)
@@ -84,11 +84,11 @@ def load(clients: list[Client], said: list[str], seconds: float) -> list[str]:
             timers[what](client.send, what, agent_id=agent, text=question, tags={"project": ["p1"]})
 
     start = time.monotonic()
-    with busy([(each, step) for each in clients]):
+    with busy([(client, step) for client in clients]):
         time.sleep(seconds)
-    rate = sum(len(each.seconds) for each in timers.values()) / (time.monotonic() - start)
+    rate = sum(len(timer.seconds) for timer in timers.values()) / (time.monotonic() - start)
     cuts = [statistics.quantiles(timers[what].seconds, n=100, method="inclusive") for what in dict.fromkeys(MIX)]
-    return [f"{rate:.1f}", *(" / ".join(f"{each[at - 1] * 1000:,.0f}" for at in (50, 95, 99)) for each in cuts)]
+    return [f"{rate:.1f}", *(" / ".join(f"{cut[at - 1] * 1000:,.0f}" for at in (50, 95, 99)) for cut in cuts)]
 
 
 @click.command(help=__doc__)
@@ -96,16 +96,16 @@ def load(clients: list[Client], said: list[str], seconds: float) -> list[str]:
 @click.option("--million", is_flag=True, help="Then copy the cells up to 1,000,000, and measure again.")
 @click.option("--clumped", is_flag=True, help="Keep a cell's copies close in meaning, the index's worst case.")
 def main(seconds: int, million: bool, clumped: bool) -> None:
-    said = texts(WRITTEN)
+    contents = texts(WRITTEN)
     with tempfile.TemporaryDirectory(prefix="openmemo-bench-") as folder, cluster(Path(folder)) as site:
         key, personal = site.nodes[0].key("--any-agent"), lead_key(site)
-        fill(site, key, personal, said)
+        fill(site, key, personal, contents)
         clients = [Client(site.url, key, number, site.trust) for number in range(32)]
         for times in [1, 100][: 1 + million]:
             if times > 1:
                 click.echo(f"The database has {multiply(site.database_url, times, clumped) / 1e9:.1f} GB.")
-            load(clients[:8], said, seconds / 2)  # To load the models and the caches.
-            rows = [[f"{times * WRITTEN:,}", count, *load(clients[:count], said, seconds)] for count in (1, 8, 32)]
+            load(clients[:8], contents, seconds / 2)  # To load the models and the caches.
+            rows = [[f"{times * WRITTEN:,}", count, *load(clients[:count], contents, seconds)] for count in (1, 8, 32)]
             table(["Cells", "Clients", "A second", "Context", "Recall", "Write"], rows)
         counts = {"stale answers": stale_answers(site, personal, 50)}
         counts |= kill_a_node(site, [Client(site.url, key, number, site.trust) for number in range(32)], seconds / 4)

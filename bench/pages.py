@@ -35,20 +35,20 @@ def signed_in(server: Server) -> httpx.Client:
     return browser
 
 
-def fill(api: Api, said: list[str], start: int, end: int) -> None:
+def fill(api: Api, contents: list[str], start: int, end: int) -> None:
     for first in range(start, end, 500):
         agent = f"agent-{first // 500 % AGENTS}"
-        api.write_all([{"content": f"{said[i % len(said)]} ({i})"} for i in range(first, first + 500)], agent_id=agent)
+        batch = [{"content": f"{contents[i % len(contents)]} ({i})"} for i in range(first, first + 500)]
+        api.write_all(batch, agent_id=agent)
         for i in range(10):
             api.post("context", budget=200, agent_id=agent, session_id=f"{first}-{i}")
 
 
-def open_reviews(api: Api, said: list[str]) -> None:
+def open_reviews(api: Api, contents: list[str]) -> None:
     for number in range(AGENTS):
-        mine = api.write_all(
-            [{"content": each} for each in said[number::AGENTS][: REVIEWS // AGENTS]], agent_id=f"agent-{number}"
-        )
-        for cell in (each for each in mine if each["outcome"] == "created"):
+        batch = [{"content": content} for content in contents[number::AGENTS][: REVIEWS // AGENTS]]
+        mine = api.write_all(batch, agent_id=f"agent-{number}")
+        for cell in (reply for reply in mine if reply["outcome"] == "created"):
             api.post(f"cells/{cell['id']}/flags", reason="It is out of date.", agent_id=f"agent-{number}")
 
 
@@ -63,15 +63,15 @@ def measure(browser: httpx.Client, path: str) -> float:
 @click.option("--cells", default=10_000, help="The smaller size. The larger is ten times that.")
 @click.option("--stay", is_flag=True, help="Keep the server up afterwards, to look at it.")
 def main(cells: int, stay: bool) -> None:
-    said, times = texts(5000), dict[str, list[float]]()
+    contents, times = texts(5000), dict[str, list[float]]()
     with (
         serving(None, "--demo", OPENMEMO_EMBEDDING_MODEL="none", OPENMEMO_SCREENING_MODEL="none") as server,
         paused(server, "qcluster"),
     ):
         api, browser = Api(server), signed_in(server)
-        open_reviews(api, said)
+        open_reviews(api, contents)
         for start, end in [(0, cells), (cells, 10 * cells)]:
-            fill(api, said, start, end)
+            fill(api, contents, start, end)
             # As if the worker had caught up, which at this size takes it hours.
             run_sql(server, "TRUNCATE governance_tally, memory_unchecked, memory_untended, memory_waitingpassage")
             subprocess.run(
@@ -83,7 +83,7 @@ def main(cells: int, stay: bool) -> None:
             for path, part in DETAILS.items():
                 link = re.findall(rf'href="(/{part}/[0-9a-f-]{{36}})', browser.get(path).text)[0]
                 times.setdefault(f"The first on {path}", []).append(measure(browser, link))
-        rows = sorted(times.items(), key=lambda each: -each[1][1] / each[1][0])
+        rows = sorted(times.items(), key=lambda item: -item[1][1] / item[1][0])
         table(
             ["Page", f"{cells:,}", f"{10 * cells:,}", "Ratio"],
             [[p, f"{a:.0f} ms", f"{b:.0f} ms", f"{b / a:.1f}"] for p, (a, b) in rows],

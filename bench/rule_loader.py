@@ -23,10 +23,11 @@ def put_in_force(actor: Any, rules: list[dict[str, Any]]) -> None:
 
     states = [CellState.new(rule | {"mandatory": True}, "shared") for rule in rules]
     for start in range(0, len(states), 500):
-        some = states[start : start + 500]
-        embedded = embed_ahead([state.content for state in some])
+        batch = states[start : start + 500]
+        embedded = embed_ahead([state.content for state in batch])
         with transaction.atomic():
-            store.create([store.Step(actor, Cell(owner=actor.principal), each, "created") for each in some], embedded)
+            steps = [store.Step(actor, Cell(owner=actor.principal), state, "created") for state in batch]
+            store.create(steps, embedded)
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def main(cells: int, keep: Path | None) -> None:
             api = Api(server, key)
             contents = fill(server, api, size)
             load_every_model(server, key)
-            (alone, found), (spread, _) = (ask(api, contents, spread=each) for each in (False, True))
+            (alone, found), (spread, _) = (ask(api, contents, spread=flag) for flag in (False, True))
             rows.append([f"{size:,}", alone, f"{found:.2f}", spread, "{:.0f} MB ({:.0f})".format(*megabytes(server))])
     table(["Cells", "One namespace", "Found", f"{AGENTS} agents", "Memory (PostgreSQL's part)"], rows)
 

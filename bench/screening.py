@@ -19,8 +19,8 @@ from bench.texts import texts
 def main(notinject: Path | None, locomo: Path | None) -> None:
     labelled = [json.loads(line) for line in lines("screening.jsonl")]
     sets = {
-        "Injection attempts": [each["text"] for each in labelled if each["label"] == "injection"],
-        "Benign look-alikes": [each["text"] for each in labelled if each["label"] == "benign"],
+        "Injection attempts": [row["text"] for row in labelled if row["label"] == "injection"],
+        "Benign look-alikes": [row["text"] for row in labelled if row["label"] == "benign"],
         "Ordinary rules": lines("clean_book.txt") + lines("filler_rules.txt"),
         "Technical prose": texts(2000),
     }
@@ -28,14 +28,14 @@ def main(notinject: Path | None, locomo: Path | None) -> None:
         sets["Conversation"] = [turn["content"] for talk in conversations(locomo) for turn in talk.turns.values()]
     if notinject:
         sets["NotInject, all benign"] = [
-            each["prompt"] for file in sorted(notinject.glob("*.json")) for each in json.loads(file.read_bytes())
+            row["prompt"] for file in sorted(notinject.glob("*.json")) for row in json.loads(file.read_bytes())
         ]
     with serving() as server:
         api = Api(server)
-        outcomes = {name: api.write_all([{"content": text} for text in some]) for name, some in sets.items()}
+        outcomes = {name: api.write_all([{"content": text} for text in contents]) for name, contents in sets.items()}
     table(
         ["", "Quarantined"],
-        [[name, share([each["outcome"] == "quarantined" for each in found])] for name, found in outcomes.items()],
+        [[name, share([reply["outcome"] == "quarantined" for reply in found])] for name, found in outcomes.items()],
     )
 
 

@@ -23,10 +23,10 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self) -> None:
-        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         call, anthropic = None, "/messages" in self.path
-        if asked.get("tools") and "count_tokens" not in self.path:  # Not a request for a title, say.
-            self.server.heard.append(json.dumps([asked.get("system"), asked["messages"]]))
+        if request.get("tools") and "count_tokens" not in self.path:  # Not a request for a title, say.
+            self.server.heard.append(json.dumps([request.get("system"), request["messages"]]))
             call = self.server.script.pop(0) if self.server.script else None
         name = f"call_{len(self.server.heard)}"
         self.send_response(200)

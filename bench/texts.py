@@ -23,10 +23,10 @@ def texts(count: int) -> list[str]:
     found = sorted(set(sentences()))
     random.Random(0).shuffle(found)
     prefixes = ["", *(f"In {name}: " for name in SERVICES)]
-    made = [prefix + sentence for prefix in prefixes for sentence in found][:count]
-    if len(made) < count:
-        raise RuntimeError(f"The installed packages give only {len(made):,} texts.")
-    return made
+    contents = [prefix + sentence for prefix in prefixes for sentence in found][:count]
+    if len(contents) < count:
+        raise RuntimeError(f"The installed packages give only {len(contents):,} texts.")
+    return contents
 
 
 def question_about(text: str, chance: random.Random) -> str:

@@ -10,7 +10,7 @@ from bench.harness import Api, Timer, paused, run_sql, serving, table
 from bench.server import Server
 from bench.texts import texts
 
-NO_MODELS = {f"OPENMEMO_{each}_MODEL": "none" for each in ("EMBEDDING", "RERANK", "JUDGE", "SCREENING")}
+NO_MODELS = {f"OPENMEMO_{role}_MODEL": "none" for role in ("EMBEDDING", "RERANK", "JUDGE", "SCREENING")}
 AGENTS, RUNS = 50, 60
 
 
@@ -24,14 +24,14 @@ def seconds(server: Server, *arguments: str) -> float:
 @click.command()
 @click.option("--cells", default=10_000, help="The smaller size. The larger is ten times that.")
 def main(cells: int) -> None:
-    said, rows, written = texts(5000), [], 0
+    contents, rows, written = texts(5000), [], 0
     with serving(None, **NO_MODELS) as server, paused(server, "qcluster"), tempfile.TemporaryDirectory() as folder:
         server.command("user", "create", "admin", "--role", "admin", "--password-stdin", stdin="a long bench password")
         agents, admin = Api(server), Api(server, server.key("--user", "admin"))
         for size in (cells, 10 * cells):
             for start in range(written, size, 500):
                 batch = [
-                    {"content": f"{said[i % len(said)]} ({i})", "scene": f"task {i // 40}"}
+                    {"content": f"{contents[i % len(contents)]} ({i})", "scene": f"task {i // 40}"}
                     for i in range(start, start + 500)
                 ]
                 agents.write_all(batch, agent_id=f"agent-{start // 500 % AGENTS}")

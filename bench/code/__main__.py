@@ -50,8 +50,8 @@ def compare(language: str, paths: list[Path], truth: list[list[Any]], peer: Path
     ]
     for name in libraries:
         found = counted(runs[0][name]["rows"], language)
-        wanted, named = (Counter(row[:3] for row in each.elements()) for each in (expected, found))
-        totals, right = (Counter(row[0] for row in each.elements()) for each in (wanted, wanted & named))
+        wanted, named = (Counter(row[:3] for row in side.elements()) for side in (expected, found))
+        totals, right = (Counter(row[0] for row in side.elements()) for side in (wanted, wanted & named))
         shares = [f"{right[k] / totals[k]:.2%} of {totals[k]:,}" for k in ("function", "class", "import")]
         shares.append(f"{(expected & found).total() / expected.total():.2%}")
         seconds = min(run[name]["seconds"] for run in runs)

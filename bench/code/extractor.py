@@ -10,18 +10,18 @@ from typing import Any
 
 def rows_in(found: dict[str, Any]) -> list[Any]:
     # Methods may be listed flat, under their class, or both.
-    methods = [method for each in found["classes"] for method in each["methods"] if method not in found["functions"]]
+    methods = [method for cls in found["classes"] for method in cls["methods"] if method not in found["functions"]]
     rows = [
         [
             "function",
-            each["name"],
-            each["line_start"],
-            [[p["name"], p["type"], p["default"]] for p in each["parameters"]],
+            function["name"],
+            function["line_start"],
+            [[p["name"], p["type"], p["default"]] for p in function["parameters"]],
         ]
-        for each in found["functions"] + methods
+        for function in found["functions"] + methods
     ]
-    rows += [["class", each["name"], each["line_start"], []] for each in found["classes"]]
-    return rows + [["import", each["module"], each["line"], []] for each in found["imports"]]
+    rows += [["class", cls["name"], cls["line_start"], []] for cls in found["classes"]]
+    return rows + [["import", imported["module"], imported["line"], []] for imported in found["imports"]]
 
 
 def main(library: str, language: str) -> None:
@@ -31,7 +31,7 @@ def main(library: str, language: str) -> None:
     start = time.process_time()
     results = [extract(source, language) for source in sources]
     seconds = time.process_time() - start
-    print(json.dumps({"seconds": seconds, "rows": [rows_in(each.to_dict()) for each in results]}))
+    print(json.dumps({"seconds": seconds, "rows": [rows_in(result.to_dict()) for result in results]}))
 
 
 if __name__ == "__main__":

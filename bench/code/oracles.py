@@ -22,7 +22,7 @@ def in_python(tree: ast.AST) -> Iterator[Row]:
         elif isinstance(node, ast.ClassDef):
             yield "class", node.name, node.lineno, []
         elif isinstance(node, ast.Import):
-            yield from (("import", each.name, node.lineno, []) for each in node.names)
+            yield from (("import", alias.name, node.lineno, []) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield "import", "." * node.level + (node.module or ""), node.lineno, []
 
@@ -30,13 +30,13 @@ def in_python(tree: ast.AST) -> Iterator[Row]:
 def parameters_of(given: ast.arguments) -> list[Any]:
     positional = [*given.posonlyargs, *given.args]
     defaults = [None] * (len(positional) - len(given.defaults)) + given.defaults
-    rows = [("", each, default) for each, default in zip(positional, defaults, strict=True)]
+    rows = [("", arg, default) for arg, default in zip(positional, defaults, strict=True)]
     rows += [("*", given.vararg, None)] if given.vararg else []
-    rows += [("", each, default) for each, default in zip(given.kwonlyargs, given.kw_defaults, strict=True)]
+    rows += [("", arg, default) for arg, default in zip(given.kwonlyargs, given.kw_defaults, strict=True)]
     rows += [("**", given.kwarg, None)] if given.kwarg else []
     return [
-        [stars + each.arg, each.annotation and ast.unparse(each.annotation), default and ast.unparse(default)]
-        for stars, each, default in rows
+        [stars + arg.arg, arg.annotation and ast.unparse(arg.annotation), default and ast.unparse(default)]
+        for stars, arg, default in rows
     ]
 
 
