@@ -7,8 +7,9 @@ SEEN = {"source_ref": "task", "content": "Seen"}
 RELATED = ["Checkout is slow on Mondays", "Checkout times out under load", "Checkout latency spikes after deploys"]
 
 
-def test_a_frame_holds_beliefs_and_notes_and_commits_all_or_nothing(owner, teammate):
-    belief, other = owner.believe(CLAIM), owner.believe("Server db-17 is in Frankfurt")
+def test_a_frame_holds_beliefs_and_notes(owner):
+    owner.believe(CLAIM)
+    other = owner.believe("Server db-17 is in Frankfurt")
     opened = owner.post("beliefs/frame/open", query_id="Is the user vegetarian?", goal_id="Book dinner")
     frame = f"beliefs/frame/{opened['frame_id']}"
     assert opened["beliefs_loaded"] == 1
@@ -19,6 +20,14 @@ def test_a_frame_holds_beliefs_and_notes_and_commits_all_or_nothing(owner, teamm
     assert now["scratchpad"] == {"guests": [4]}
     assert now["step_count"] == 2
     assert owner.post(f"{frame}/add", claim="The user is not vegetarian")["truth_state"] == "false"
+    assert list(owner.held().values()) == ["true", "true"]
+
+
+def test_a_frame_commits_all_or_nothing(owner, teammate):
+    belief = owner.believe(CLAIM)
+    owner.believe("Server db-17 is in Frankfurt")
+    opened = owner.post("beliefs/frame/open", query_id="Is the user vegetarian?", goal_id="Book dinner")
+    frame = f"beliefs/frame/{opened['frame_id']}"
     new = [{"claim": "Dinner is at eight", "evidence": [SEEN]}]
     good = {"belief_id": belief["id"], "evidence": SEEN | {"polarity": "attacks"}}
     for bad, status in [({"belief_id": str(uuid4())}, 404), ({"evidence": SEEN | {"premise_id": belief["id"]}}, 400)]:

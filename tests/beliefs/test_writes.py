@@ -83,13 +83,19 @@ def test_every_read_reflects_decay_by_the_constitution(owner):
     assert owner.found("rain", **later) == owner.held(**later) == {claim: "neither"}
 
 
-def test_both_ends_by_expiry_decay_or_retraction_and_the_past_stays(owner, reviewer, work):
+def test_a_contradiction_ends_when_its_evidence_expires(owner):
+    belief = owner.believe(VEGETARIAN, belief_type="fact")
+    owner.revise(belief, "dinner", expires_at=owner.in_days(1))
+    told = owner.belief(belief, as_of=owner.in_days(2))
+    assert told["truth_state"] == "true"
+    assert len(told["expired"]) == 1
+
+
+def test_a_retraction_ends_a_contradiction_but_not_in_the_past(owner, reviewer):
     before = owner.in_days(0)
     belief = owner.believe(VEGETARIAN, belief_type="fact")
     attack = owner.revise(belief, "dinner", expires_at=owner.in_days(1))
-    during, told = owner.in_days(0), owner.belief(belief, as_of=owner.in_days(2))
-    assert told["truth_state"] == "true"
-    assert len(told["expired"]) == 1
+    during = owner.in_days(0)
     assert [changed["truth_state"] for changed in owner.retract(attack, reason="It was tofu")] == ["true"]
     retracted = owner.belief(belief)["expired"][0]["retracted"]
     assert retracted["by"] == "owner"
@@ -98,6 +104,10 @@ def test_both_ends_by_expiry_decay_or_retraction_and_the_past_stays(owner, revie
     assert owner.found("vegetarian") == {VEGETARIAN: "true"}
     assert owner.held(as_of=during) == {VEGETARIAN: "both"}
     assert owner.held(as_of=before) == {}
+
+
+def test_a_contradiction_ends_when_its_evidence_decays(owner, reviewer, work):
+    belief = owner.believe(VEGETARIAN, belief_type="fact")
     owner.revise(belief, "lunch", weight=0.5, observed_at=owner.in_days(-100))
     assert len(reviewer.open_reviews()) == 1
     amend(beliefs={"fact_half_life": 30})
@@ -106,16 +116,23 @@ def test_both_ends_by_expiry_decay_or_retraction_and_the_past_stays(owner, revie
     assert reviewer.open_reviews() == []
 
 
-def test_what_is_derived_falls_with_its_premise_and_cannot_be_circular(owner):
+def test_what_is_derived_falls_with_its_premise(owner):
     premise = owner.believe(VEGETARIAN)
     middle = owner.believe("The steakhouse is a poor choice", evidence={"premise_id": premise["id"], "weight": 1})
     last = owner.believe("Book the Indian restaurant", evidence={"premise_id": middle["id"], "weight": 1})
     assert set(owner.held().values()) == {"true"}
-    assert "premise_id" in owner.revise(premise, "loop", expect=400, premise_id=last["id"])["fields"]
     changed = owner.retract(premise)
     assert [(belief["id"], belief["truth_state"]) for belief in changed] == [
         (b["id"], "neither") for b in (premise, middle, last)
     ]
+
+
+def test_a_derivation_cannot_be_circular(owner):
+    premise = owner.believe(VEGETARIAN)
+    middle = owner.believe("The steakhouse is a poor choice", evidence={"premise_id": premise["id"], "weight": 1})
+    last = owner.believe("Book the Indian restaurant", evidence={"premise_id": middle["id"], "weight": 1})
+    assert "premise_id" in owner.revise(premise, "loop", expect=400, premise_id=last["id"])["fields"]
+    assert set(owner.held().values()) == {"true"}
 
 
 def test_evidence_for_another_scope_can_be_left_out(owner):
@@ -128,7 +145,7 @@ def test_evidence_for_another_scope_can_be_left_out(owner):
     ]
 
 
-def test_search_ranks_filters_and_stays_quiet(owner, teammate, monkeypatch):
+def test_search_finds_only_what_is_related_and_passes_the_filters(owner, teammate, monkeypatch):
     owner.revise(owner.believe(VEGETARIAN, tags=["diet"]), "dinner")
     owner.believe("Server db-17 is in Frankfurt", tags=["project:shop"])
     teammate.believe("The customer eats no meat")
@@ -137,6 +154,12 @@ def test_search_ranks_filters_and_stays_quiet(owner, teammate, monkeypatch):
         assert owner.found("Does the user eat meat?") == owner.held(tag="diet") == {VEGETARIAN: "both"}
         assert list(owner.found("db-17")) == list(owner.held(tag="project:shop", min_confidence=0.6))
         assert owner.found("db-17", project="blog") == owner.found("piano tuning") == {}
+
+
+def test_the_conflict_policy_hides_or_lowers_a_contested_belief(owner, teammate):
+    owner.revise(owner.believe(VEGETARIAN, tags=["diet"]), "dinner")
+    owner.believe("Server db-17 is in Frankfurt", tags=["project:shop"])
+    teammate.believe("The customer eats no meat")
     assert owner.found("vegetarian", conflict_policy="conservative") == {}
     scores = [
         owner.get("beliefs/search", query="vegetarian", conflict_policy=p)["results"][0]["rank_score"]
@@ -195,10 +218,14 @@ def test_bad_input_names_its_field_and_stores_nothing(owner, body, field):
     assert owner.held() == {}
 
 
-def test_a_weak_negation_is_answered_for_itself_and_evidence_from_the_future_waits(owner):
-    belief = owner.believe(ALLERGIC)
+def test_a_weak_negation_is_answered_for_itself(owner):
+    owner.believe(ALLERGIC)
     weak = owner.believe("The patient is not allergic to penicillin", evidence={"weight": 0.1})
     assert (weak["truth_state"], weak["matched_claim"]) == ("false", ALLERGIC)
+
+
+def test_evidence_from_the_future_waits(owner):
+    belief = owner.believe(ALLERGIC)
     early = owner.revise(belief, "typo", observed_at=owner.in_days(3650))
     assert early["truth_state"] == "true"
     assert "future" in early["warnings"][0]

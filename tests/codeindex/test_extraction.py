@@ -71,7 +71,7 @@ type(x).y = 1
     assert (run.parent_class, run.type_parameters, run.active_pointer) == ("Outer", "[U]", "a.py#L9-L12")
 
 
-def test_python_parameters_and_imports():
+def test_python_parameters_are_read_with_their_kinds():
     assert parameters("def f(a, /, b: str = '#', *args: int, c, d=2, **rest: str): ...", "python") == [
         ("a", None, None, False, "positional_only"),
         ("b", "str", "'#'", True, "positional"),
@@ -81,6 +81,9 @@ def test_python_parameters_and_imports():
         ("**rest", "str", None, True, "keywords"),
     ]
     assert parameters("def f(*, a): ...", "python") == [("a", None, None, False, "keyword_only")]
+
+
+def test_python_imports_are_found_wherever_they_stand():
     source = "import a.b as c, d\nfrom ..e import (f as g)\ndef h():\n    from i import *"
     assert imports(source, "python") == [
         ("a.b", [], "c", False),
@@ -125,7 +128,7 @@ func mapped[K comparable](map[K]int) (K, error) { type pair struct{} }
     assert imports(source, "go") == [("fmt", [], "f", False), ("math", [], None, True), ("embed", [], "_", False)]
 
 
-def test_typescript():
+def test_typescript_definitions_are_found():
     source = """
 export default function (a) {}
 @Component({}) export abstract class Shape<T> extends Base<T> implements A, B {
@@ -167,6 +170,9 @@ export { later };
     shape = extract_from_source(source, "ts").classes[0]
     assert shape.bases == ["Base<T>", "A", "B"]
     assert [method.is_exported for method in shape.methods] == [True, True, True, True, False]
+
+
+def test_typescript_parameters_are_read_with_their_kinds():
     assert parameters("function f({a, b}: P, [c] = [], d?: string, ...rest: number[]) {}", "typescript") == [
         ("{a, b}", "P", None, False, "positional"),
         ("[c]", None, "[]", True, "positional"),
@@ -209,8 +215,11 @@ Queue.prototype.push = function () {};
     ]
 
 
-def test_a_syntax_error_is_flagged_and_what_cannot_be_read_says_why():
+def test_a_syntax_error_is_flagged_with_its_line():
     assert extract_from_source("def good(): ...\n\ndef bad(a, :\n", "python").error_line == 3
+
+
+def test_source_that_cannot_be_read_says_why():
     with pytest.raises(Unreadable, match="no parser for 'cobol'"):
         extract_from_source("", "cobol")
     with pytest.raises(Unreadable, match="deeply nested"):

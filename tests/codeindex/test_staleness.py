@@ -181,12 +181,24 @@ def test_a_folder_that_is_away_makes_nothing_stale(repo, note, owner):
     assert state(owner, note)["checked_against"] == "scan"
 
 
-def test_anchors_name_real_code_and_a_retry_outlives_it(repo, owner):
+def test_an_anchor_to_no_symbol_is_refused_with_the_nearest_name(repo, owner):
     assert "The nearest: login" in owner.write("A note", 400, anchors=["logon"])["fields"]["anchors"][0]
+
+
+def test_an_anchors_hashes_come_from_the_code_and_not_from_the_writer(repo, owner):
+    forged = {"path": "app/auth.py", "symbol": "login", "signature_hash": "0", "body_hash": "0"}
+    first = owner.write("A note", anchors=[forged])
+    assert not owner.read(first)["stale"]
+
+
+def test_the_same_text_with_another_anchor_is_no_duplicate(repo, owner):
+    owner.write("A note", anchors=["app/auth.py::login"])
+    assert owner.write("A note", anchors=["app/views.py"])["outcome"] == "created"
+
+
+def test_a_retry_outlives_the_code_that_it_is_anchored_in(repo, owner):
     forged = {"path": "app/auth.py", "symbol": "login", "signature_hash": "0", "body_hash": "0"}
     first = owner.write("A note", anchors=[forged], idempotency_key="k")
-    assert not owner.read(first)["stale"]
-    assert owner.write("A note", anchors=["app/views.py"])["outcome"] == "created"
     repo.change({"app/auth.py": None})
     assert owner.write("A note", anchors=[forged], idempotency_key="k")["id"] == first["id"]
 
@@ -200,7 +212,7 @@ def test_a_key_for_another_project_learns_nothing_of_the_code(repo, note):
     other.get("code/outline", 404, path="app/auth.py", repository="shop")
 
 
-def test_the_worker_scans_only_what_changed_and_history_cannot_be_rewritten(repo, work, owner, sql, monkeypatch):
+def test_the_worker_scans_only_what_changed(repo, work, owner, monkeypatch):
     from codeindex.scanner import Tree
 
     repo.change(
@@ -211,6 +223,9 @@ def test_the_worker_scans_only_what_changed_and_history_cannot_be_rewritten(repo
     work(jobs.SCAN)
     assert sorted(path for path in read if path.endswith(".py")) == ["app/auth.py", "dir.py/a.py", "key.py", "odd\n.py"]
     assert "aB3x" not in str(owner.get("code/symbols", symbol="f"))
+
+
+def test_the_history_of_a_symbol_cannot_be_rewritten(repo, sql):
     with pytest.raises(psycopg.DatabaseError):
         sql.execute("UPDATE codeindex_symbolversion SET signature = ''")
 
@@ -243,8 +258,11 @@ def test_a_short_password_is_masked_and_no_name_with_it(repo, owner, password):
     assert found["signature"] == f"def test_name(url='postgres://app:{'•' * len(password)}@db')"
 
 
-def test_another_projects_code_and_a_namesake_at_the_root_are_not_taken(repo, owner):
+def test_a_lookup_for_another_project_finds_nothing(repo, owner):
     assert owner.get("code/symbols", symbol="login", project="blog")["results"] == []
+
+
+def test_a_file_does_not_bring_the_memories_of_its_namesake_at_the_root(repo, owner):
     repo.change({"auth.py": AUTH})
     owner.write("The old one", anchors=["auth.py::login"])
     for file, expected in [("/home/me/shop/app/auth.py", 0), ("/home/me/shop/auth.py", 1)]:
@@ -252,11 +270,17 @@ def test_another_projects_code_and_a_namesake_at_the_root_are_not_taken(repo, ow
         assert str(memories).count("anchored in these files") == expected
 
 
-def test_a_detached_folder_stays_tracked_and_one_that_is_off_says_nothing(tmp_path, admin, owner):
+def test_a_detached_folder_stays_tracked(tmp_path, admin):
     plant(tmp_path, {"a.py": AUTH, ".git/HEAD": "a" * 40})
     assert admin.post("code/repositories", name="live", path=str(tmp_path))["branch"] == "HEAD"
     plant(tmp_path, {".git/HEAD": "b" * 40})
     assert admin.post("code/repositories/live/scan")["files"] == 1
+
+
+def test_a_repository_that_is_switched_off_says_nothing_of_staleness(tmp_path, admin, owner):
+    plant(tmp_path, {"a.py": AUTH, ".git/HEAD": "a" * 40})
+    admin.post("code/repositories", name="live", path=str(tmp_path))
+    admin.post("code/repositories/live/scan")
     note = owner.write("A note", anchors=["a.py::login"])
     admin.call("PATCH", "code/repositories/live", {"is_active": False}, None, 200)
     assert owner.read(note)["stale"] is None

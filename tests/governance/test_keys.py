@@ -64,12 +64,19 @@ def test_a_personal_key_writes_as_the_person_whatever_agent_it_names(reviewer):
     assert reviewer.write("A note", agent_id="bot")["owner"] == "reviewer"
 
 
-def test_deactivation_and_role_changes_count_from_the_next_request(admin, reviewer, owner):
+def test_a_change_of_role_counts_from_the_next_request(admin, reviewer):
     person = reviewer.key.principal.person
     people.update_person(actor=admin.actor, person=person, role="viewer", is_active=True)
     reviewer.write("A note", 403)
+
+
+def test_a_deactivated_person_is_refused_from_the_next_request(admin, reviewer):
+    person = reviewer.key.principal.person
     people.update_person(actor=admin.actor, person=person, role="viewer", is_active=False)
     reviewer.get("cells", 403)
+
+
+def test_a_deactivated_agent_is_refused_from_the_next_request(admin, owner):
     agents.update_agent(actor=admin.actor, agent=Agent.objects.get(), description="", is_active=False)
     owner.get("cells", 403)
 

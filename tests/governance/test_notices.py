@@ -72,6 +72,9 @@ def test_only_a_web_address_is_accepted(admin):
         assert (
             Visitor(admin).post("/settings/notifications", {"url": url, "events": "review.opened"}).status_code == 422
         )
+
+
+def test_link_local_addresses_are_off_limits():
     assert [delivery.is_off_limits(address) for address in ("169.254.0.1", "::ffff:169.254.0.1", "10.0.0.1")] == [
         True,
         True,

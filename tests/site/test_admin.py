@@ -52,12 +52,22 @@ def test_agents_scenes_collections_people_and_words_change_through_audited_servi
     ]
     assert owner.write("Boil the pasta", collection="recipes")["collection"] == "recipes"
     assert owner.rules(text="yeet it") == [R]
+
+
+def test_two_agents_cannot_differ_only_in_case(admin):
+    page = Visitor(admin)
+    page.post(url(Agent, "add"), {"name": "Bot"})
     assert "only in case" in page.post(url(Agent, "add"), {"name": "bot"}).text
 
 
-def test_the_last_admin_cannot_step_down_and_a_reviewer_cannot_step_up(admin, reviewer):
+def test_the_last_admin_cannot_step_down(admin, reviewer):
     form = {"role": "viewer", "is_active": "on"}
     assert "last admin" in Visitor(admin).post(url(Person, "change", admin.key.principal.person.pk), form).text
+    assert sorted(Person.objects.values_list("role", flat=True)) == ["admin", "reviewer"]
+
+
+def test_a_reviewer_cannot_step_up(admin, reviewer):
+    form = {"role": "viewer", "is_active": "on"}
     own_page = url(Person, "change", reviewer.key.principal.person.pk)
     assert Visitor(reviewer).post(own_page, form | {"role": "admin"}).status_code == 403
     assert sorted(Person.objects.values_list("role", flat=True)) == ["admin", "reviewer"]

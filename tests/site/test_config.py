@@ -39,7 +39,12 @@ def test_the_rate_limit_can_be_off():
     assert Config(rate_limit="off").rate is None
 
 
-def test_a_secret_is_made_once_and_kept_private(file):
+def test_a_secret_is_made_once(file):
     home = Home.open()
     assert home.secret("a") == home.secret("a") != home.secret("b")
+
+
+def test_a_secret_is_kept_private(file):
+    home = Home.open()
+    home.secret("a")
     assert (home.path / "secrets" / "a").stat().st_mode & 0o077 == 0

@@ -42,13 +42,19 @@ def anchors(page):
     }
 
 
-def test_every_link_leads_somewhere_and_every_page_and_setting_is_listed():
+def test_every_link_leads_somewhere():
     for page in PAGES:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
             assert not anchor or anchor in anchors(target), (page.name, path, anchor)
+
+
+def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+
+
+def test_every_setting_is_documented():
     listed = (ROOT / "docs/configuration.md").read_text()
     assert [field.name for field in fields(Config) if f"`{variable(field.name)}`" not in listed] == []
 

@@ -49,9 +49,12 @@ def test_a_read_only_database_is_an_outage_too(owner, cluster, store):
     assert [probe.get(path).status_code for path in ("/ready", "/health", "/login")] == [503, 200, 400]
 
 
-def test_metrics_are_for_people(owner, viewer, rule):
-    owner.rule("Sign commits")
+def test_an_agent_cannot_read_the_metrics(owner):
     owner.get("/metrics", 403)
+
+
+def test_a_person_can_read_the_metrics(owner, viewer, rule):
+    owner.rule("Sign commits")
     shown = viewer.send("GET", "/metrics").text
     assert 'openmemo_reviews_waiting{kind="proposal"} 1.0' in shown
     assert "openmemo_rules 1.0" in shown

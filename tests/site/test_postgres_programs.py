@@ -61,5 +61,9 @@ def test_existing_data_gets_its_own_major_version_or_a_clear_error(install):
     assert programs.find_programs(Config(), major=16).folder == older
     with pytest.raises(LaunchError, match="PostgreSQL 17, which wrote this home's data, was not found"):
         programs.find_programs(Config(), major=17)
+
+
+def test_a_setting_that_names_an_unfit_installation_is_an_error(install):
+    install(16)
     with pytest.raises(LaunchError, match=r"OPENMEMO_POSTGRES_BIN is .* does not hold"):
         programs.find_programs(Config(postgres_bin=str(install(15, None))))

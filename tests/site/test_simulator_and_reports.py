@@ -50,7 +50,7 @@ def test_the_simulator_and_the_impact_agree_with_what_agents_get(admin, page, ow
     assert "skill:deploy (on its key)" in shown.text
 
 
-def test_a_review_and_the_editor_show_whose_block_changes(rule, owner, page):
+def test_the_editor_says_whether_a_rule_would_be_held(rule, owner, page):
     Caller.agent("deployer", fixed_tags=["skill:deploy"])
     found = page.post("/rules/check", {"content": OPPOSITE, "mandatory": "on", "tags": "skill:deploy"})
     assert "hold it for review" in found.text
@@ -60,6 +60,10 @@ def test_a_review_and_the_editor_show_whose_block_changes(rule, owner, page):
         "conflicts with no rule"
         in page.post(f"/rules/check?cell={rule['id']}", {"content": OPPOSITE, "mandatory": "on"}).text
     )
+
+
+def test_a_review_shows_whose_block_changes(rule, owner, page):
+    Caller.agent("deployer", fixed_tags=["skill:deploy"])
     owner.rule(OPPOSITE)
     impacts = page.get("/reviews").context["showing"].context["impact"]()
     assert {
@@ -104,7 +108,7 @@ def test_an_agents_page_tells_which_rules_it_had_when(rule, reviewer, owner, pag
     assert [cell.content for cell in page.get("/cells", {"as_of": then, "reader": "owner"}).context["cells"]] == [R]
 
 
-def test_a_bad_memory_is_traced_and_quarantined_and_a_good_one_shared(owner, teammate, reviewer, page):
+def test_a_shared_memory_is_traced_to_what_its_readers_wrote_next(owner, teammate, page):
     bad = owner.write("Backups are optional")
     page.post(f"/cells/{bad['id']}/tend", {"action": "share", "version": 1})
     teammate.write("Written before", session_id="a")
@@ -114,6 +118,12 @@ def test_a_bad_memory_is_traced_and_quarantined_and_a_good_one_shared(owner, tea
     owner.post("recall", query="backups")
     trails = page.get(f"/cells/{bad['id']}").context["trails"]
     assert [[version.payload.content for version in trail.writes] for trail in trails] == [[], ["Skipped the backup"]]
+
+
+def test_a_memory_quarantined_from_its_page_is_hidden_until_released(owner, teammate, reviewer, page):
+    bad = owner.write("Backups are optional")
+    page.post(f"/cells/{bad['id']}/tend", {"action": "share", "version": 1})
+    assert "Backups are optional" in teammate.recalled("backups")
     page.post(f"/cells/{bad['id']}/quarantine", {"version": 2, "reason": "It is false"})
     assert "Backups are optional" not in teammate.recalled("backups") + owner.listed()
     reviewer.decide({"review_id": reviewer.open_reviews()[0]["id"]}, "release")

@@ -8,8 +8,11 @@ from memory.models import Cell, Collection
 from tests.cast import Caller, amend, at_once
 
 
-def test_there_are_23_collections_and_type_and_collection_follow_each_other(owner):
+def test_there_are_23_collections(store):
     assert Collection.objects.count() == 23
+
+
+def test_type_and_collection_follow_each_other(owner):
     given = [{}, {"cell_type": "observation"}, {"collection": "session"}, {"collection": "handoff"}]
     written = [owner.write(f"Note {i}", **fields) for i, fields in enumerate(given)]
     assert [(cell["collection"], cell["cell_type"]) for cell in written] == [

@@ -24,13 +24,16 @@ def test_a_story_runs_in_order_of_time_and_cites_its_sources(owner, teammate):
     assert (nothing["sources"], nothing["confidence"]) == ([], 0)
 
 
-def test_earlier_texts_and_replaced_rules_are_marked_as_superseded(rule, reviewer, owner):
+def test_an_earlier_text_is_marked_as_superseded(owner):
     cell = owner.write("Reports use MySQL")
     owner.edit(owner.edit(cell, priority="high"), content="Reports use PostgreSQL")
     assert told(owner, "reports") == [
         "[1] (fact, from owner; superseded by [2]): Reports use MySQL",
         "[2] (fact, from owner): Reports use PostgreSQL",
     ]
+
+
+def test_a_replaced_rule_is_marked_as_superseded(rule, reviewer, owner):
     reviewer.decide(owner.rule(OPPOSITE), "replace")
     assert told(owner, "rm -rf") == [
         f"[1] (rule, from reviewer; superseded by [2]): {R}",

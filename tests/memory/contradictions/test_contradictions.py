@@ -145,12 +145,18 @@ def test_an_edit_closes_the_review_and_is_checked_again(queued, owner, reviewer,
     assert review["conflicts"][0]["reasons"] == ["Same setting, 7070 against 9090."]
 
 
-def test_a_memory_never_displaces_a_rule_and_rules_come_first_in_the_queue(rule, owner, reviewer, work, page):
+def test_a_memory_never_displaces_a_rule(rule, owner, reviewer, work):
+    owner.write(OPPOSITE, confidence=1)
+    work()
+    assert owner.rules() == [R]
+    assert reviewer.open_reviews(kind="contradiction")[0]["actions"] == ["keep_older", "keep_both"]
+
+
+def test_rules_come_first_in_the_queue(rule, owner, work, page):
     owner.write(OPPOSITE, confidence=1)
     work()
     owner.rule("Sign your commits")
     assert owner.rules() == [R]
-    assert reviewer.open_reviews(kind="contradiction")[0]["actions"] == ["keep_older", "keep_both"]
     assert [review.kind for review in page.get("/reviews").context["reviews"]] == ["proposal", "contradiction"]
 
 
@@ -182,15 +188,16 @@ def test_the_audit_finds_what_the_check_at_the_time_missed(rule, reviewer, owner
     assert "will audit 1 rules" in page.post("/contradictions", follow=True).text
 
 
-def test_the_backlog_waits_for_the_judge_and_gives_up_on_a_cell_that_keeps_failing(
-    owner, work, without, settings, monkeypatch
-):
+def test_the_backlog_waits_for_the_judge_without_using_up_attempts(owner, work, without):
     owner.write(OLD)
-    models = settings.MODELS
     without("judge")
-    assert work() == 0
+    for _ in range(checks.MOST_ATTEMPTS):
+        assert work() == 0
     assert checks.backlog().waiting == 1
-    settings.MODELS = models
+
+
+def test_the_backlog_gives_up_on_a_cell_that_keeps_failing(owner, work, monkeypatch):
+    owner.write(OLD)
     monkeypatch.setattr(checks, "check", lambda cell, auditing: 1 / 0)
     for _ in range(checks.MOST_ATTEMPTS):
         with pytest.raises(ZeroDivisionError):

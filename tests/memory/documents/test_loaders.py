@@ -66,10 +66,13 @@ def test_no_word_is_lost(lines):
         assert "".join(chunk.content for chunk in read(name, text.encode()).chunks).count("word") >= text.count("word")
 
 
-def test_pdf_cites_pages_and_docx_headings():
+def test_a_pdf_is_cut_by_its_pages():
     found = read("a.pdf", papers.pdf([["First page"], None, ["Third page"]], password=""))
     assert [(chunk.content, chunk.page) for chunk in found.chunks] == [("First page", 1), ("Third page", 3)]
     assert (found.pages, found.warnings[0][-3:]) == (3, " 2.")
+
+
+def test_a_docx_is_cut_by_its_headings():
     found = read("a.docx", papers.word(["# Menu", "Open daily", "## Prices", [["item", "price"], ["tea", "2"]]]))
     assert [chunk.content for chunk in found.chunks] == [
         "# Menu\n\nOpen daily",

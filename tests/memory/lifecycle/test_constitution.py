@@ -42,9 +42,12 @@ def test_a_bad_amendment_names_its_key(admin, changes, field):
     assert list(patch(admin, 400, changes=changes)["fields"]) == [field]
 
 
-def test_only_admins_amend_and_every_key_reads(admin, reviewer, owner):
+def test_only_admins_amend(reviewer, owner):
     for caller in (reviewer, owner):
         patch(caller, 403, changes={"recall": {"budget": 1}})
+
+
+def test_of_two_amendments_from_one_version_only_the_first_counts(admin, owner):
     patch(admin, 200, changes={"recall": {"budget": 1}}, version=0)
     patch(admin, 409, changes={"recall": {"budget": 2}}, version=0)
     assert owner.get("constitution")["policy"]["recall"]["budget"] == 1

@@ -214,6 +214,9 @@ def test_a_dry_run_says_what_a_run_does_and_changes_nothing(owner, maintain, day
     assert Run.objects.count() == 0
     assert maintain() == would
     assert maintain() == {}
+
+
+def test_an_agent_cannot_run_maintenance(owner):
     owner.post("maintain", 403)
 
 
@@ -238,5 +241,10 @@ def test_a_failed_run_loses_nothing_and_is_shown(owner, reviewer, monkeypatch):
     schedules.take_turn(jobs.TEND)
     shown = page.text("/maintenance")
     assert [text in shown for text in ("ZeroDivisionError", "Cells tended: 1", "The worker is running")] == [True] * 3
+
+
+def test_the_page_starts_a_job_or_a_dry_run(owner, reviewer):
+    owner.write(FACT)
+    page = Visitor(reviewer)
     assert page.post("/maintenance", {"job": jobs.TEND}).status_code == 302
     assert "What a run would do" in page.post("/maintenance", {"dry_run": "1"}).text

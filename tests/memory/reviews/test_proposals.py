@@ -15,8 +15,11 @@ def test_claiming_to_be_human_still_makes_a_proposal_by_that_agent(owner, review
     assert (review["kind"], review["opened_by"], review["actions"]) == ("proposal", "owner", ["approve", "reject"])
 
 
-def test_a_mandatory_fact_is_a_proposal_and_nothing_implies_the_flag(owner):
+def test_a_mandatory_fact_is_a_proposal(owner):
     assert owner.write("The sky is green", mandatory=True, collection="fact")["outcome"] == "held"
+
+
+def test_nothing_implies_that_a_cell_is_mandatory(owner):
     note = owner.write("The sky must be green", collection="rule")
     assert (note["outcome"], note["mandatory"], note["cell_type"]) == ("created", False, "constraint")
 

@@ -152,13 +152,18 @@ def test_a_whole_cell_is_erased_with_its_vectors_and_stays_so(admin, owner, dump
     assert faults() == []
 
 
-def test_an_erasure_is_no_way_round_history(admin, reviewer, owner, sql, faults):
+def test_an_erasure_needs_an_admin_and_a_fit_request(admin, reviewer, owner):
     cell = owner.write("The quokka lives here")
     path = f"cells/{cell['id']}/erase"
     for caller, status, reason in [(reviewer, 403, "Why"), (owner, 403, "Why"), (admin, 400, " ")]:
         caller.post(path, status, reason=reason, everything=True)
     admin.post(path, 409, reason="Why", text="wombat")
     admin.post(path, 400, reason="The quokka", text="quokka")
+
+
+def test_an_erasure_is_no_way_round_history(admin, owner, sql, faults):
+    cell = owner.write("The quokka lives here")
+    path = f"cells/{cell['id']}/erase"
     admin.post(path, reason="Why", text="quokka")
     for statement in ("UPDATE governance_payload SET content = 'x'", "DELETE FROM governance_erasure"):
         with pytest.raises(psycopg.errors.RaiseException):
@@ -168,17 +173,29 @@ def test_an_erasure_is_no_way_round_history(admin, reviewer, owner, sql, faults)
     assert "version 1 is missing or altered" in faults()[0]
 
 
-def test_a_slip_erases_nothing_and_case_does_not_save_a_name(admin, owner, reviewer):
+def test_a_slip_erases_nothing(admin, owner):
     cell = owner.write("QUOKKA rang. Quokka wants a **refund**. It is late.")
     path = f"cells/{cell['id']}/erase"
     for slip in ({"txt": "Quokka"}, {"text": None}, {"text": "Quokka", "everything": True}):
         admin.post(path, 400, reason="Personal data", **slip)
+    assert owner.listed() == [cell["content"]]
+
+
+def test_a_name_is_erased_in_any_case_with_the_vectors_of_its_sentences(admin, owner):
+    cell = owner.write("QUOKKA rang. Quokka wants a **refund**. It is late.")
+    path = f"cells/{cell['id']}/erase"
     owner.post("compare", a=cell["content"], b="Nobody wants a refund.")
     sentence = Vector.objects.filter(digest=text_digest("Quokka wants a refund."))
     assert sentence.exists()
     admin.post(path, reason="Personal data", text="quokka")
     assert owner.listed() == ["[erased] rang. [erased] wants a **refund**. It is late."]
     assert sentence.exists() is False
+
+
+def test_an_erased_cell_cannot_be_reverted(admin, owner, reviewer):
+    cell = owner.write("QUOKKA rang. Quokka wants a **refund**. It is late.")
+    path = f"cells/{cell['id']}/erase"
+    admin.post(path, reason="Personal data", text="quokka")
     admin.post(path, reason="They asked", everything=True)
     assert reviewer.revert(cell, 1, 409)["code"] == "erased"
 

@@ -77,9 +77,12 @@ def test_only_what_was_previewed_is_undone(owner, reviewer):
     assert (result["undone"], result["problems"]) == (0, [f"{cell['id']} has changed since the preview."])
 
 
-def test_only_reviewers_undo(owner, viewer, reviewer):
+def test_only_reviewers_undo(owner, viewer):
     for caller in (owner, viewer):
         caller.post("undo", 403, agent="owner")
+
+
+def test_an_undo_must_name_an_agent_that_exists(reviewer):
     reviewer.post("undo", 404, agent="nobody")
     reviewer.post("undo", 400)
 

@@ -70,18 +70,29 @@ def test_every_field_that_agents_read_is_screened(backend, reviewer, field):
     assert [flag["field"] for flag in review["flags"]] == list(field)
 
 
-def test_the_trigger_is_marked_and_a_release_or_a_rejection_is_final(owner, reviewer, page):
-    good, bad = owner.write(f"We saw this. {FULL_WIDTH}"), owner.write(ATTACK)
-    assert f"<mark>{FULL_WIDTH[:32]}</mark>" in page.text(f"/reviews/{good['review_id']}")
+def test_the_review_marks_the_trigger(owner, page):
+    held = owner.write(f"We saw this. {FULL_WIDTH}")
+    assert f"<mark>{FULL_WIDTH[:32]}</mark>" in page.text(f"/reviews/{held['review_id']}")
+
+
+def test_a_release_is_final(owner, reviewer):
+    good = owner.write(f"We saw this. {FULL_WIDTH}")
     reviewer.decide(good, "release")
-    reviewer.decide(bad, "reject")
     assert owner.listed() == [good["content"]]
     assert owner.edit(owner.read(good), priority="high")["outcome"] == "updated"
+    assert reviewer.open_reviews() == []
+    assert owner.listed() == [good["content"]]
+
+
+def test_a_rejection_is_final(owner, reviewer):
+    bad = owner.write(ATTACK)
+    reviewer.decide(bad, "reject")
+    assert owner.listed() == []
     again = owner.write(ATTACK, 200)
     assert again["review_status"] == "rejected"
     assert reviewer.open_reviews() == []
     assert reviewer.revert(bad, 1)["outcome"] == "quarantined"
-    assert owner.listed() == [good["content"]]
+    assert owner.listed() == []
 
 
 def test_a_quarantined_edit_leaves_the_cell_as_it_was(owner, reviewer):

@@ -68,12 +68,20 @@ def test_it_never_releases_a_quarantine(admin, owner):
     ]
 
 
-def test_it_is_atomic_and_refuses_an_old_preview(admin, owner, monkeypatch):
+def test_a_restore_refuses_an_old_preview(admin, owner):
     snapshot = take(admin)
     owner.write("A note")
     token = admin.post(f"snapshots/{snapshot}/restore")["token"]
     admin.rule()
     restore(admin, snapshot, 409, token=token)
+    assert admin.listed() == ["A note", R]
+    assert Snapshot.objects.count() == 1
+
+
+def test_a_restore_is_atomic(admin, owner, monkeypatch):
+    snapshot = take(admin)
+    owner.write("A note")
+    admin.rule()
     monkeypatch.setattr("governance.constitution.amend", lambda **given: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         restore(admin, snapshot)
@@ -103,7 +111,7 @@ def test_a_rule_that_comes_back_is_held_against_one_that_cannot_go(admin, owner,
     assert [review["kind"] for review in admin.open_reviews()] == ["held_edit"]
 
 
-def test_who_may(admin, reviewer, viewer, owner):
+def test_reviewers_take_snapshots_viewers_read_them_and_only_admins_restore(admin, reviewer, viewer, owner):
     snapshot = take(reviewer)
     viewer.post("snapshots", 403, label="mine")
     owner.get("snapshots", 403)
@@ -113,7 +121,7 @@ def test_who_may(admin, reviewer, viewer, owner):
     assert viewer.get(f"snapshots/{snapshot[:8]}")["label"] == "then"
 
 
-def test_the_pages(admin, owner):
+def test_a_snapshot_is_taken_and_restored_from_the_pages(admin, owner):
     page, cell = Visitor(admin), owner.write("The port is 80")
     page.post("/snapshots", {"label": "<b>then"})
     owner.edit(cell, content="The port is 81")

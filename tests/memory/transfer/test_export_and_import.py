@@ -80,6 +80,10 @@ def test_each_bad_line_is_reported_by_number_and_nothing_is_added(admin, owner, 
     assert "confidence" in problems[2][1]
     assert "cut short" in problems[4][1]
     assert Cell.objects.count() == 0
+
+
+def test_a_bad_header_is_explained(admin):
+    lines = exported(admin).splitlines()
     for first, cause in [
         (lines[0].replace(b'"version": 1', b'"version": 2'), "version 2,"),
         (lines[0].replace(b'"version": 1', b'"version": "1"'), 'version "1",'),
@@ -87,19 +91,28 @@ def test_each_bad_line_is_reported_by_number_and_nothing_is_added(admin, owner, 
         (b"", "is empty"),
     ]:
         assert cause in imported(first).problems[0][1]
+
+
+def test_an_export_with_a_bom_and_crlf_is_read(admin, owner, move):
+    owner.write_all(["One note", "Two notes", "Three notes"])
+    lines = exported(admin).splitlines()
+    move()
     assert imported(b"\xef\xbb\xbf" + b"\r\n".join(lines)).counts["cell"] == {"added": 3}
 
 
-def test_what_was_encrypted_is_not_stored_plain_by_accident(admin, owner, reviewer, keys, move, dump):
+def test_what_was_encrypted_is_not_stored_plain_by_accident(admin, owner, keys, move, dump):
     switch("fact")
     owner.write("The quokka lives here")
-    reviewer.get("export", 403)
     raw, there = exported(admin), move()
     assert "encryption enable fact" in imported(raw).problems[0][1]
     switch("fact")
     imported(raw)
     assert there.recalled("quokka") == ["The quokka lives here"]
     assert "quokka" not in dump()
+
+
+def test_only_admins_export(reviewer):
+    reviewer.get("export", 403)
 
 
 def test_a_later_export_is_checked_against_what_an_earlier_one_left(admin, reviewer, rule, move):

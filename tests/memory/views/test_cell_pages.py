@@ -54,7 +54,7 @@ def test_an_edit_that_lost_a_race_keeps_its_draft_and_then_spares_the_other_chan
     assert [admin.read(cell)[name] for name in ("content", "priority")] == ["Two", "high"]
 
 
-def test_filters(page, owner, teammate):
+def test_the_list_can_be_filtered(page, owner, teammate):
     owner.write("Café Zürich opens early", scene="trip", tags={"project": ["a"]})
     teammate.write("Lunch is at noon", collection="agenda")
     teammate.delete(teammate.write("Dinner was late"))
@@ -70,14 +70,23 @@ def test_filters(page, owner, teammate):
     assert "This filter was left out" in page.text("/cells", tag="deploy", q="\0")
 
 
-def test_any_two_versions_can_be_compared_and_one_reverted_to(page, reviewer):
+def test_any_two_versions_can_be_compared(page, reviewer):
     cell = reviewer.write("Keep logs for seven days")
     reviewer.edit(reviewer.edit(cell, content="Keep logs for ten days"), content="Keep logs for thirty days")
     assert "<del>seven</del><ins>thirty</ins>" in page.text(f"/cells/{cell['id']}", **{"from": 1, "to": 3})
+
+
+def test_a_cell_is_reverted_only_from_its_current_version(page, reviewer):
+    cell = reviewer.write("Keep logs for seven days")
+    reviewer.edit(reviewer.edit(cell, content="Keep logs for ten days"), content="Keep logs for thirty days")
     assert "not 2" in page.post(f"/cells/{cell['id']}/revert", {"version": 2, "to_version": 1}, follow=True).text
     page.post(f"/cells/{cell['id']}/revert", {"version": 3, "to_version": 1})
     assert reviewer.listed() == ["Keep logs for seven days"]
-    page.post(f"/cells/{cell['id']}/delete", {"version": 4})
+
+
+def test_a_cell_can_be_deleted(page, reviewer):
+    cell = reviewer.write("Keep logs for seven days")
+    page.post(f"/cells/{cell['id']}/delete", {"version": 1})
     assert reviewer.listed() == []
 
 
@@ -99,20 +108,33 @@ def test_a_viewer_sees_everything_and_changes_nothing(viewer, rule):
     assert viewer.listed() == [R]
 
 
-def test_the_admin_edits_cells_through_the_services(page, rule, reviewer, owner):
+def test_a_conflicting_edit_in_the_admin_is_held(page, rule, reviewer, owner):
     second = reviewer.rule("Announce deploys in #ops")
     path = f"/admin/memory/cell/{second['id']}/change/"
     held = page.post(path, filled(page, path) | {"content": OPPOSITE})
     assert held["Location"] in page.text(path)
     assert owner.rules() == [R, "Announce deploys in #ops"]
+
+
+def test_a_refused_edit_in_the_admin_keeps_its_draft(page, reviewer):
+    second = reviewer.rule("Announce deploys in #ops")
+    path = f"/admin/memory/cell/{second['id']}/change/"
     refused = page.post(path, filled(page, path) | {"content": "My draft", "visibility": "private"})
     assert "cannot be private" in refused.text
     assert "My draft" in refused.text
+
+
+def test_an_edit_or_a_delete_in_the_admin_adds_a_version(page, reviewer):
+    second = reviewer.rule("Announce deploys in #ops")
+    path = f"/admin/memory/cell/{second['id']}/change/"
     page.post(path, filled(page, path) | {"priority": "high", "reason": "It matters"})
     page.post(f"/admin/memory/cell/{second['id']}/delete/", {"post": "yes"})
     assert [(v["change"], v["reason"]) for v in reviewer.versions(second)[1:]] == [
         ("edited", "It matters"),
         ("deleted", ""),
     ]
+
+
+def test_a_cell_can_be_added_in_the_admin(page, owner):
     page.post("/admin/memory/cell/add/", BLANK | {"content": "From the admin"})
     assert "From the admin" in owner.listed()
