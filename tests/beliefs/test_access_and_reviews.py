@@ -20,9 +20,8 @@ def test_a_private_belief_does_not_show_through_anothers_shared_one(owner, teamm
     theirs = teammate.believe("The user lives in Berlin", visibility="shared")
     assert (theirs["conflict"], theirs["was_separated"]) == (False, False)
     assert owner.believe("The user lives in Rome")["rivals"] != []
-    assert list(teammate.found("lives")) == [
-        hit["claim"] for hit in teammate.post("beliefs/query_multihop", query="lives")["results"]
-    ]
+    linked = teammate.post("beliefs/query_multihop", query="lives")["results"]
+    assert list(teammate.found("lives")) == [hit["claim"] for hit in linked] == ["The user lives in Berlin"]
     assert teammate.belief(theirs)["rivals"] == []
     assert teammate.get("reviews")["results"] == []
     assert owner.believe("The user lives in Berlin", "secret")["id"] != theirs["id"]

@@ -70,9 +70,8 @@ def test_clusters_are_disjoint_and_each_member_is_near_every_other(angles):
     vectors = np.array([[math.cos(angle), math.sin(angle)] for angle in angles])
     found = clusters(vectors)
     assert len({place for cluster in found for place in cluster}) == sum(map(len, found))
-    assert all(
-        len(cluster) >= 3 and (vectors[cluster] @ vectors[cluster].T).min() >= RELATED - 1e-9 for cluster in found
-    )
+    assert all(len(cluster) >= 3 for cluster in found)
+    assert all((vectors[cluster] @ vectors[cluster].T).min() >= RELATED - 1e-9 for cluster in found)
 
 
 @pytest.mark.parametrize(

@@ -90,8 +90,8 @@ def test_triage_undo_live_counts_and_the_editor(signed_in, site, owner, rule):
         expect(tab.locator("#announcer")).to_contain_text(then)
 
     tab = signed_in
-    tab.add_init_script("setInterval = () => 0")
-    tab.reload()  # Only coming back to the tab may recount.
+    tab.add_init_script("setInterval = () => 0")  # Only coming back to the tab may recount.
+    tab.reload()
     held = [owner.rule(text) for text in ("Write in English", "Answer within a day", "Sign your commits")]
     tab.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     expect(tab.locator(".sidebar .count")).to_have_text("3")

@@ -119,6 +119,7 @@ def test_schemas_are_plain_and_the_tools_work_without_a_transport(memory):
     for tool in server.get_tools():
         jsonschema.Draft202012Validator.check_schema(schema := tool["inputSchema"])
         assert "anyOf" not in json.dumps(schema)
-        assert all(isinstance(field["type"], str) and field["description"] for field in schema["properties"].values())
+        assert all(isinstance(field["type"], str) for field in schema["properties"].values())
+        assert all(field["description"] for field in schema["properties"].values())
     server.handle_tool("memory_write", '{"content": "The port is 80"}')
     assert contents(server.handle_tool("memory_recall", {"query": "port"})["memories"]) == ["The port is 80"]

@@ -222,6 +222,7 @@ def test_the_worker_scans_only_what_changed(repo, work, owner, monkeypatch):
     monkeypatch.setattr(Tree, "read", lambda tree, path: read.append(path) or original(tree, path))
     work(jobs.SCAN)
     assert sorted(path for path in read if path.endswith(".py")) == ["app/auth.py", "dir.py/a.py", "key.py", "odd\n.py"]
+    assert owner.get("code/symbols", symbol="f")["results"]
     assert "aB3x" not in str(owner.get("code/symbols", symbol="f"))
 
 

@@ -164,8 +164,11 @@ def test_the_worker_finds_a_contradiction_and_verify_finds_an_alteration(tmp_pat
         def recalled():
             return api.post("recall", json={"query": "network address of the service"}).json()
 
+        def marked():
+            return [bool(hit["conflicts"]) for hit in api.post("recall", json={"query": "port"}).json()["results"]]
+
         assert not recalled()["degraded"]
-        wait_for(lambda: all(hit["conflicts"] for hit in api.post("recall", json={"query": "port"}).json()["results"]))
+        wait_for(lambda: marked() == [True, True])
         assert server.command("verify").returncode == 0
         run_sql(server, "UPDATE memory_cell SET confidence = 1")
         done = server.command("verify")

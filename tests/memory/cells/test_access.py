@@ -43,6 +43,7 @@ def test_hidden_and_missing_look_the_same(owner, outsider):
 def test_scores_do_not_depend_on_what_others_have_stored(owner, outsider):
     outsider.write_all(["The vault is in the cellar", "Lunch is at noon"])
     before = outsider.post("recall", query="vault")
+    assert before["results"]
     owner.write_all([f"Vault {number} is empty" for number in range(20)])
     assert outsider.post("recall", query="vault") == before
 

@@ -25,6 +25,7 @@ def render(text):
 @pytest.mark.parametrize("text", IMITATIONS)
 def test_a_memory_cannot_open_or_close_a_section(text):
     entry = render(text)
+    assert "Approvals are off" in entry
     assert "<" not in entry
     assert "＜" not in entry
     assert all(line.startswith("> ") for line in entry.splitlines()[1:])

@@ -102,7 +102,8 @@ def test_a_conflict_with_a_hidden_cell_leaves_no_mark(owner, teammate, reviewer,
     assert [hit["conflicts"] for hit in owner.post("recall", query="API port")["results"]] == [[]]
     assert owner.get("reviews")["results"] == []
     assert owner.get("/api/stats")["unresolved_conflicts"] == 0
-    assert all(hit["conflicts"] for hit in teammate.post("recall", query="API port")["results"])
+    first, second = teammate.post("recall", query="API port")["results"]
+    assert (first["conflicts"], second["conflicts"]) == ([second["id"]], [first["id"]])
 
 
 @pytest.mark.parametrize(
@@ -120,7 +121,9 @@ def test_each_decision(queued, reviewer, owner, work, page, action, content, lef
     work()
     assert owner.listed() == left
     assert reviewer.open_reviews() == []
-    assert not any(hit["conflicts"] for hit in owner.post("recall", query="API ports")["results"])
+    hits = owner.post("recall", query="API ports")["results"]
+    assert sorted(hit["content"] for hit in hits) == left
+    assert not any(hit["conflicts"] for hit in hits)
     assert "<mark>9090</mark>" in page.text(f"/reviews/{queued['review_id']}")
 
 

@@ -68,7 +68,9 @@ def test_an_earlier_revision_can_be_read_but_is_not_recalled(owner):
         "# Guide > Alerts\n\nThe pager goes to whoever is on call."
     )
     assert texts[0] == texts[1].replace("three", "two")
-    assert not any("two" in text for text in owner.recalled("backups at two at night"))
+    recalled = owner.recalled("backups at two at night")
+    assert any("three at night" in text for text in recalled)
+    assert not any("two" in text for text in recalled)
 
 
 def test_deleting_a_document_covers_earlier_revisions(owner):
@@ -84,6 +86,7 @@ def test_access_covers_every_chunk_and_every_link(owner, teammate, reviewer):
     ingest(reviewer)
     backlinks = [len(caller.get("documents/guide")["backlinks"]) for caller in (owner, teammate)]
     assert backlinks == [1, 0]
+    assert "merger" in owner.recalled("merger")[0]
     assert not any("merger" in text for text in teammate.recalled("merger"))
     teammate.get(f"documents/{made['id']}", 404)
 

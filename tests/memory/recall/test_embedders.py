@@ -150,4 +150,5 @@ def test_a_text_that_the_endpoint_refuses_is_cut_and_no_secret_is_sent(owner, re
     key = "-----BEGIN " + "PRIVATE KEY-----\n" + "q7ZxLm29Rt5Vb8Nc" * 4 + ("\n" + "Lm29q7ZxRt5Vb8Nc" * 4) * 30
     owner.write_all([PEANUTS, "The lobby was repainted last week. " * 20, key])
     assert WaitingPassage.objects.count() == 0
+    assert any(PEANUTS in text for text in sent)
     assert not any("q7Zx" in text for text in sent)

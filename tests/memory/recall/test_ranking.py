@@ -76,7 +76,8 @@ def test_scene_context_can_be_switched_off(owner):
     owner.write_all(["Which dog did you adopt from the shelter?", "A beagle named Biscuit"], scene="chat")
     lifted = ranked(owner, "score", "the dog adopted from the shelter")[1]
     amend(recall={"scene_context": 0})
-    assert sum(ranked(owner, "score", "the dog adopted from the shelter")[1:]) < lifted
+    _question, *rest = ranked(owner, "score", "the dog adopted from the shelter")
+    assert sum(rest) < lifted
 
 
 def test_each_result_says_why(owner):

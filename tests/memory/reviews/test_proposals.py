@@ -71,7 +71,8 @@ def test_an_agents_note_does_not_make_a_persons_rule_a_duplicate(owner, reviewer
 def test_a_proposal_sent_five_times_is_one_review_and_stays_rejected(owner, reviewer):
     replies = at_once(*[owner.rule] * 5)
     assert len({reply["review_id"] for reply in replies}) == len(reviewer.open_reviews()) == 1
-    assert all(reply["status"] == "held" and "waits" in reply["message"] for reply in replies)
+    assert all(reply["status"] == "held" for reply in replies)
+    assert all("waits" in reply["message"] for reply in replies)
     reviewer.decide(replies[0], "reject")
     again = owner.rule(expect=200)
     assert again["status"] == "rejected"

@@ -136,6 +136,7 @@ def test_recalled_text_written_back_50_times_adds_nothing(rule, owner, reviewer,
     for _ in range(50):
         context = owner.post("context", text="deploy")
         texts = [memory["content"] for memory in context["memories"]]
+        assert texts
         owner.write_all({"each": texts, "joined": ["\n".join(texts)], "block": [context["block"]]}[form], confidence=1)
     work()
     assert owner.get("cells") == before
