@@ -12,7 +12,7 @@ from governance.models import AuditEvent
 
 DONE, NOT_CELLS = Q(refusal=""), ~Q(action__startswith="cell.")  # The second lets an index serve it.
 NOT_DECISIONS = [
-    f"review.{each}" for each in ("open", "moot", "amend", "comment", "assign", "snooze", "endorse", "undo")
+    f"review.{step}" for step in ("open", "moot", "amend", "comment", "assign", "snooze", "endorse", "undo")
 ]
 EVENT_FILTERS = {
     "writes": DONE & Q(action__in=["cell.create", "cell.edit"]),
@@ -35,8 +35,8 @@ def as_csv(events: QuerySet[AuditEvent]) -> Iterator[str]:
         return written.getvalue()
 
     yield "\ufeff" + line(*COLUMNS)  # Excel needs the mark to read UTF-8.
-    for each in events.select_related("actor", "key", "payload").iterator(AT_ONCE):
-        texts = (masked(each.payload.content)[:1000], each.payload.reason) if each.payload else ("", "")
-        who = (each.actor.name, each.actor.kind, each.key and each.key.prefix, each.session_id)
-        details = json.dumps(each.details, ensure_ascii=False)
-        yield line(each.created_at.isoformat(), *who, each.action, each.refusal, each.subject_id, *texts, details)
+    for event in events.select_related("actor", "key", "payload").iterator(AT_ONCE):
+        texts = (masked(event.payload.content)[:1000], event.payload.reason) if event.payload else ("", "")
+        who = (event.actor.name, event.actor.kind, event.key and event.key.prefix, event.session_id)
+        details = json.dumps(event.details, ensure_ascii=False)
+        yield line(event.created_at.isoformat(), *who, event.action, event.refusal, event.subject_id, *texts, details)

@@ -23,7 +23,7 @@ def find_agent(name: str, field: str = "agent_id") -> Agent | None:
 
 
 def is_named(field: str, name: str | None) -> Q:
-    """By id, since across a join the planner cannot tell a quiet agent from a busy one, and reads the whole table."""
+    """Filter by the name's ids: in a join the planner cannot tell a quiet agent from a busy one, and reads all."""
     found = Principal.objects.filter(handle=fold(name or "")).values_list("id", flat=True)
     return Q(**{f"{field}__in": list(found)}) if name else Q()
 
@@ -34,7 +34,7 @@ def unsaved_agent(name: str, field: str = "agent_id") -> Agent:
 
 
 def ensure_agent(name: str, *, actor: Actor | None = None, key: Key | None = None, field: str = "agent_id") -> Agent:
-    """An agent comes into being when it is first named: by an admin, or through an any-agent `key`."""
+    """Return the agent of this name, creating it when an admin or an any-agent `key` first names it."""
     if agent := find_agent(name, field):
         return agent
     with transaction.atomic():
@@ -60,7 +60,7 @@ def create_agent(*, actor: Actor, name: str, description: str = "") -> Agent:
 
 
 def update_agent(*, actor: Actor, agent: Agent, description: str, is_active: bool) -> None:
-    """An agent that is not active is refused, whichever key it comes with."""
+    """Change an agent, as an admin. One that is not active is refused, whichever key it comes with."""
     with audit.refusals(actor, "agent.update", agent.id), transaction.atomic():
         actor.require_admin("change agents")
         agent.description, agent.is_active = description, is_active

@@ -25,7 +25,7 @@ def record(
 
 
 def record_refusal(actor: Actor, action: str, refusal: Refusal, subject_id: UUID | None = None) -> None:
-    """Malformed input is left out: nothing was attempted."""
+    """Record a refusal, once. Malformed input is left out: nothing was attempted."""
     if not refusal.audited and not isinstance(refusal, Invalid | Undecryptable):
         refusal.audited = True
         # The message may quote an entry, so it goes where text can be erased.
@@ -36,7 +36,7 @@ def record_refusal(actor: Actor, action: str, refusal: Refusal, subject_id: UUID
 
 @contextmanager
 def refusals(actor: Actor, action: str, subject_id: UUID | None = None) -> Iterator[None]:
-    """Wrap this around a service's transaction, so that the row outlives the rollback."""
+    """Record any Refusal that passes. Wrap it around a service's transaction, so the row outlives the rollback."""
     try:
         yield
     except Refusal as refusal:

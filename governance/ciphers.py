@@ -40,12 +40,12 @@ class Cipher:
         return AESGCM(self.derived("encryption"))
 
     def encrypt(self, value: Any, row: UUID) -> str:
-        """Bound to its row, so that it cannot be moved to another."""
+        """Encrypt a JSON value, bound to its row so that it cannot be moved to another."""
         nonce = secrets.token_bytes(NONCE_BYTES)
         return base64.b64encode(nonce + self.aes.encrypt(nonce, json.dumps(value).encode(), row.bytes)).decode()
 
     def decrypt(self, ciphertext: str, row: UUID) -> Any:
-        """None if it has been altered."""
+        """Return the value, or None if it has been altered."""
         try:
             raw = base64.b64decode(ciphertext)
             return json.loads(self.aes.decrypt(raw[:NONCE_BYTES], raw[NONCE_BYTES:], row.bytes))
@@ -70,7 +70,7 @@ def key_file() -> Path:
 
 
 def keyring() -> dict[str, Cipher]:
-    """By id, the newest last. A change to the file needs no restart."""
+    """Return the file's keys by id, the newest last. A change to the file needs no restart."""
     try:
         status = key_file().stat()
         return _read_keys(key_file(), status.st_mtime_ns, status.st_size)
@@ -80,14 +80,15 @@ def keyring() -> dict[str, Cipher]:
 
 @lru_cache(maxsize=1)
 def _read_keys(path: Path, *stamp: int) -> dict[str, Cipher]:
-    found = []
+    keys = []
     for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
         try:
             secret = base64.b64decode(line.partition("#")[0].strip(), validate=True)
         except ValueError:
             continue  # If it was needed, the error names the key that is missing.
-        found += [Cipher(secret)] * (len(secret) == KEY_BYTES)
-    return {each.id: each for each in found}
+        if len(secret) == KEY_BYTES:
+            keys.append(Cipher(secret))
+    return {key.id: key for key in keys}
 
 
 def cipher(key_id: str) -> Cipher:
@@ -98,15 +99,15 @@ def cipher(key_id: str) -> Cipher:
 
 
 def new_key() -> Cipher:
-    """It is on the disk before anything is encrypted with it."""
-    made = Cipher(secrets.token_bytes(KEY_BYTES))
+    """Add a key to the file, and return it. It is on the disk before anything is encrypted with it."""
+    key = Cipher(secrets.token_bytes(KEY_BYTES))
     try:
         with os.fdopen(os.open(key_file(), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "w") as file:
-            file.write(f"\n{base64.b64encode(made.secret).decode()}  # {made.id}\n")
+            file.write(f"\n{base64.b64encode(key.secret).decode()}  # {key.id}\n")
             file.flush()
             os.fsync(file.fileno())
         os.fsync(folder := os.open(key_file().parent, os.O_RDONLY))
         os.close(folder)
     except OSError as error:
         raise Undecryptable(f"{key_file()} cannot be written: {error.strerror}.") from error
-    return made
+    return key

@@ -109,8 +109,8 @@ class Constitution:
 
     @classmethod
     def build(cls, number: int, policy: Policy) -> "Constitution":
-        """Settings that are newer than the stored policy take their defaults."""
-        kinds: dict[str, Any] = {each.name: each.type for each in fields(cls)}
+        """Build one from a stored policy. Settings that are newer than that take their defaults."""
+        kinds: dict[str, Any] = {field.name: field.type for field in fields(cls)}
         parts = {name: kinds[name](**defaults | dict(policy.get(name, {}))) for name, defaults in DEFAULTS.items()}
         return cls(number, **parts)
 
@@ -121,11 +121,11 @@ class Constitution:
 
 def current() -> Constitution:
     newest = fetch("SELECT number, policy FROM governance_constitutionversion ORDER BY number DESC LIMIT 1", ())
-    return _parsed(*newest[0] if newest else (0, "{}"))
+    return _parse(*newest[0] if newest else (0, "{}"))
 
 
 @lru_cache(maxsize=2)
-def _parsed(number: int, policy: str) -> Constitution:
+def _parse(number: int, policy: str) -> Constitution:
     return Constitution.build(number, json.loads(policy))
 
 
@@ -164,7 +164,7 @@ def preview(actor: Actor, changes: Policy, query: str = "") -> dict[str, Any]:
     new = changed(old := current(), changes)
     return {
         "changes": differences(old, new),
-        "effects": [line for tell in AMENDMENT_PREVIEWS.values() for line in tell(old, new, query)],
+        "effects": [line for describe in AMENDMENT_PREVIEWS.values() for line in describe(old, new, query)],
     }
 
 

@@ -63,7 +63,7 @@ def _looks_secret(value: str) -> bool:
 
 
 def masked(text: str) -> str:
-    """Of the same length, so that places in the text stay right."""
+    """Mask the text's secrets. It keeps its length, so that places in it stay right."""
     for (start, end), _ in list(credentials_in(text)):
         text = text[:start] + MASK * (end - start) + text[end:]
     return text
@@ -78,13 +78,13 @@ def unmasked(edited: str, original: str) -> str:
 
 
 def refuse_credentials(text: str, field: str = "content") -> None:
-    """For a text that a reviewer writes during a review, which cannot itself be queued."""
+    """Raise Invalid for a credential in a text that a reviewer writes, which cannot itself be queued."""
     for _, reason in credentials_in(text):
         raise Invalid(**{field: f"Take out the credential. {reason}"})
 
 
 def masked_json(value: Any, name: str = "") -> Any:
-    """Each string beside its name, as screening reads it. Encoded, escapes would hide a secret from the patterns."""
+    """Mask each string beside its name, as screening reads it. JSON escapes would hide secrets from the patterns."""
     if isinstance(value, dict):
         return {key: masked_json(inner, key[-40:]) for key, inner in value.items()}
     if isinstance(value, list):

@@ -26,20 +26,16 @@ def queue_digests() -> int:
     due = Person.objects.filter(is_active=True).exclude(email="").exclude(digested_at__gt=timezone.now() - EVERY)
     kinds = list(waiting.values("kind").annotate(count=Count("pk"), since=Min("created_at")).order_by("since"))
     lines = [
-        f"{REVIEW_KINDS[k['kind']].label}: {k['count']}, the oldest for {timesince(k['since'], depth=1)}" for k in kinds
+        f"{REVIEW_KINDS[row['kind']].label}: {row['count']}, the oldest for {timesince(row['since'], depth=1)}"
+        for row in kinds
     ]
+    subject = f"OpenMemo: {sum(row['count'] for row in kinds)} to review"
+    opt_out = f"To stop these, remove your address: {public_url(reverse('account'))}"
     people = list(due.select_for_update(no_key=True))
     for person in people:
         mine = f"Assigned to you: {waiting.filter(assignee=person.principal_id).count()}"
-        links = [
-            public_url(reverse("reviews")),
-            "",
-            f"To stop these, remove your address: {public_url(reverse('account'))}",
-        ]
-        subject = f"OpenMemo: {sum(each['count'] for each in kinds)} to review"
-        Notice.objects.create(
-            person=person, body={"type": "digest", "subject": subject, "text": "\n".join([*lines, mine, "", *links])}
-        )
+        text = "\n".join([*lines, mine, "", public_url(reverse("reviews")), "", opt_out])
+        Notice.objects.create(person=person, body={"type": "digest", "subject": subject, "text": text})
         Person.objects.filter(pk=person.pk).update(digested_at=timezone.now())
         schedules.wake(delivery.JOB)
     return len(people)

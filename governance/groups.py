@@ -15,7 +15,7 @@ from openmemo.rules.tags import fold
 
 
 def set_members(*, actor: Actor, name: str, members: Iterable[str]) -> Group:
-    """A new name creates the group, or the agent."""
+    """Replace a group's members, as an admin. A new name creates the group, or the agent."""
     with audit.refusals(actor, "group.save"), transaction.atomic():
         actor.require_admin("change groups")
         hold_lock("agents")
@@ -23,7 +23,7 @@ def set_members(*, actor: Actor, name: str, members: Iterable[str]) -> Group:
         if handle == agents.DEFAULT_AGENT or Agent.objects.filter(handle=handle).exists():
             raise Invalid(name="An agent has that name, and tags could not tell them apart.")
         group = Group.objects.get_or_create(handle=handle)[0]
-        wanted = {agents.ensure_agent(each, actor=actor, field="members") for each in members}
+        wanted = {agents.ensure_agent(member, actor=actor, field="members") for member in members}
         for agent in wanted ^ set(group.members):
             agent.groups = sorted({*agent.groups} ^ {handle})
             agent.save(update_fields=["groups"])

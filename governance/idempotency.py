@@ -63,7 +63,7 @@ class Attempt:
 
 
 def outcomes_stamped_before(actor: Actor, timing: Timing) -> list[dict[str, Any]]:
-    """Of the actor's writes that were made before this one, and were stored only after it was made."""
+    """Return the outcomes of the actor's writes that were made before this one, but stored after it was made."""
     if not timing.stamp:
         return []
     found = WriteRecord.objects.filter(owner=actor.principal, created_at__gte=timing.made_at)
@@ -82,7 +82,7 @@ def earlier_records(actor: Actor, attempts: Iterable[Attempt | None]) -> dict[st
 
 
 def once(actor: Actor, attempt: Attempt | None, perform: Callable[[], T], replay: Callable[[dict[str, Any]], T]) -> T:
-    """`perform` must save the attempt's record in its own transaction."""
+    """Call `perform`, or on a retry `replay`. `perform` must save the attempt's record in its own transaction."""
     if not attempt:
         return perform()
     first = earlier_records(actor, [attempt]).get(attempt.key)

@@ -36,7 +36,7 @@ def create_key(
     default_visibility: str = "",
     expires_at: datetime | None = None,
 ) -> tuple[Key, str]:
-    """The key and its secret. With neither an agent nor a person, it is an any-agent key."""
+    """Create a key, and return it with its secret. With neither an agent nor a person, it is an any-agent key."""
     with audit.refusals(actor, "key.create"), transaction.atomic():
         actor.require_admin("create keys")
         key = Key(
@@ -139,7 +139,7 @@ def acting_as(key: Key, agent_name: str | None) -> Actor:
 
 
 def seen_as(actor: Actor, agent_name: str | None) -> Actor:
-    """A person may read as any agent, known yet or not, with the tags and limits of its newest key."""
+    """Return whom to read as. A person may name any agent, known or not, and gets its newest key's tags and limits."""
     if not (actor.is_person and agent_name):
         return actor
     unknown = agents.unsaved_agent(agent_name)

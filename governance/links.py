@@ -9,5 +9,5 @@ def absolute_url(request: HttpRequest, path: str) -> str:
 
 
 def public_url(path: str) -> str:
-    """For the worker and commands, which have no request to go by."""
+    """Return a path's full address, for the worker and commands, which have no request to go by."""
     return (settings.PUBLIC_URL or os.environ.get("OPENMEMO_SERVED_AT", "")) + path

@@ -16,7 +16,7 @@ def hold_lock(name: str) -> None:
 
 
 def hold_lock_within(name: str, seconds: float) -> bool:
-    """As `hold_lock`, for a caller that can do without."""
+    """As `hold_lock`, but give up after `seconds`. Returns whether the lock is held."""
     deadline = time.monotonic() + seconds
     while not (held := _call("pg_try_advisory_xact_lock", name)) and time.monotonic() < deadline:
         time.sleep(0.01)

@@ -16,6 +16,6 @@ def is_outage(error: BaseException) -> bool:
 def report(error: BaseException) -> str:
     """Logs an outage, and returns what to tell the caller."""
     cause = error.__cause__ or error
-    state = next((said for kind, said in STATES.items() if isinstance(cause, kind)), "unavailable")
+    state = next((label for kind, label in STATES.items() if isinstance(cause, kind)), "unavailable")
     log.error("The database is %s", state, extra={"fields": {"cause": type(cause).__name__}})
     return f"The database is {state}. Try again shortly."

@@ -21,22 +21,22 @@ ERASED = "[erased]"
 
 
 def about(subject_id: UUID | None, *, key: str = "", **text: str) -> Payload:
-    """Encrypted, if its subject is."""
+    """Store a text about a subject, encrypted if the subject is."""
     keys = (key_of(subject_id) for key_of in ENCRYPTION_KEYS.values()) if subject_id else ()
     return Payload.objects.create(**text, cipher_key=key or next(filter(None, keys), ""))
 
 
 def beside(subject_ids: Collection[UUID]) -> list[Payload]:
-    """Those of these entries' reviews, audit rows and tombstones."""
+    """Return the payloads of these entries' reviews, audit rows and tombstones."""
     reviews = list(Review.objects.filter(subject_id__in=subject_ids).values_list("pk", "payload", "note"))
     events = AuditEvent.objects.filter(Q(subject_id__in=[*subject_ids, *(row[0] for row in reviews)]))
-    ids = {*events.values_list("payload", flat=True), *(each for row in reviews for each in row[1:])} - {None}
+    ids = {*events.values_list("payload", flat=True), *(pk for row in reviews for pk in row[1:])} - {None}
     ids |= set(Erasure.objects.filter(subject_id__in=subject_ids).values_list("payload", flat=True))
     return list(Payload.objects.filter(pk__in=ids))
 
 
 @contextmanager
-def _rewriting() -> Iterator[None]:
+def _allow_updates() -> Iterator[None]:
     """Inside this, and only here, the database lets a payload be updated."""
     assert connection.in_atomic_block
     fetch("SELECT set_config('openmemo.rewriting', 'on', true)")
@@ -45,10 +45,11 @@ def _rewriting() -> Iterator[None]:
 
 
 def reencrypt(payloads: Iterable[Payload], key: str) -> None:
-    with _rewriting():
-        for payload in (each for each in payloads if each.cipher_key != key):
-            payload.cipher_key = key
-            payload.save_text()
+    with _allow_updates():
+        for payload in payloads:
+            if payload.cipher_key != key:
+                payload.cipher_key = key
+                payload.save_text()
 
 
 def redacted(value: Any, text: str) -> Any:
@@ -74,7 +75,7 @@ def erase(
             payload.content, payload.reason = redacted([payload.content, payload.reason], text)
             metadata = redacted(payload.metadata, text)
         else:
-            payload.content, payload.reason = ERASED * bool(payload.content), ERASED * bool(payload.reason)
+            payload.content, payload.reason = ERASED if payload.content else "", ERASED if payload.reason else ""
             metadata = dict.fromkeys(payload.metadata.keys() & kept, ERASED)
         payload.metadata_json = payload.metadata_json if metadata == payload.metadata else canonical_json(metadata)
         if payload.present_digest() != before:
@@ -82,7 +83,7 @@ def erase(
             tombstone.digests[str(payload.id)] = [sealed, payload.present_digest()]
             changed.append(payload)
     tombstone.save(force_insert=True)
-    with _rewriting():
+    with _allow_updates():
         for payload in changed:
             payload.save_text("salt", "erasure")
     return tombstone

@@ -92,12 +92,12 @@ def set_email(*, actor: Actor, email: str) -> None:
 
 
 def invite(*, actor: Actor, name: str, role: str) -> str:
-    """Returns the path at which they choose a password."""
+    """Add a person without a password. Returns the path at which they choose one."""
     return _password_path(create_person(actor=actor, name=name, role=role, password=None))
 
 
 def reset_password(*, actor: Actor, person: Person) -> str:
-    """The old password, their sessions and any earlier link end at once."""
+    """End a person's password, sessions and earlier links at once. Returns the path at which they choose another."""
     with audit.refusals(actor, "person.reset", person.principal_id), transaction.atomic():
         actor.require_admin("reset passwords")
         if person.principal_id == actor.principal.pk:
@@ -113,7 +113,7 @@ def _password_path(person: Person) -> str:
 
 
 def invited(person_id: UUID, token: str) -> Person:
-    """The token is signed over the password, so setting one ends it."""
+    """Return a link's person, or raise Forbidden. The token is signed over the password, so setting one ends it."""
     person = Person.objects.filter(pk=person_id, is_active=True).first()
     if not (person and default_token_generator.check_token(person, token)):
         raise Forbidden("This link has been used, or is more than three days old. Ask an admin for another.")
@@ -129,7 +129,7 @@ def setup_path() -> str:
 
 
 def check_setup_token(token: str) -> None:
-    """Links are signed rather than stored. All of them end when the first admin exists."""
+    """Raise Forbidden for a bad link. Links are signed, not stored, and all end when the first admin exists."""
     if admin_exists():
         raise Forbidden("This link has been used: the first admin exists. Sign in instead.")
     try:

@@ -219,7 +219,7 @@ def _is_overflow(review: Review) -> bool:
 
 
 def require_room(actor: Actor, kinds: Collection[str]) -> None:
-    """Call it after opening one of `kinds`, in the same transaction."""
+    """Raise Conflict if too many requests wait. Call it after opening one of `kinds`, in the same transaction."""
     most = constitution.current().conflicts.open_requests
     waiting = Review.objects.open().filter(kind__in=kinds)
     # A key for any agent could otherwise go on under new names.
@@ -236,29 +236,32 @@ def decide(*, review_id: UUID, decision: Decision) -> Review:
         decision.actor.require_reviewer("decide a review")
         refuse_credentials(decision.note, "note")
         review = require_open(get_review(decision.actor, review_id))
-        if not (constitution.current().conflicts.second_approver and _awaits_another(review, decision)):
+        if not (constitution.current().conflicts.second_approver and _endorse_if_first(review, decision)):
             REVIEW_KINDS[review.kind].decide(review, decision)
     return get_review(decision.actor, review_id)
 
 
-def _awaits_another(review: Review, decision: Decision) -> bool:
-    """A critical rule needs two people, of whom its author is one. The first of two reviewers only endorses."""
-    display, me = close_if_moot_and_show(review), decision.actor.principal
-    if display.authors is None or any(each.declines and each.name == decision.action for each in display.actions):
+def _endorse_if_first(review: Review, decision: Decision) -> bool:
+    """Return True if this only endorses, as the first of two reviewers does.
+
+    A critical rule needs two people, of whom its author is one.
+    """
+    display, reviewer = close_if_moot_and_show(review), decision.actor.principal
+    if display.authors is None or any(action.declines and action.name == decision.action for action in display.actions):
         return False
     _confirm(display, decision.token)
     _require_offered(decision.action, display.actions)
-    if me.pk in display.authors:
+    if reviewer.pk in display.authors:
         raise Forbidden("This is a critical rule, and you wrote it. Someone else must approve it.", code="own_rule")
     if decision.content not in (None, display.editable_text):
         raise Invalid(content="Save the edit first. Someone else then approves it.")
     endorsed = endorsement(display)
-    if display.authors or (endorsed and endorsed["action"] == decision.action and endorsed["id"] != str(me.pk)):
+    if display.authors or (endorsed and endorsed["action"] == decision.action and endorsed["id"] != str(reviewer.pk)):
         return False
     with transaction.atomic():
         if not _lock(review):
             raise Stale("Someone else has just decided this.")
-        by = {"id": str(me.pk), "name": me.name, "action": decision.action}
+        by = {"id": str(reviewer.pk), "name": reviewer.name, "action": decision.action}
         review.details["endorsed"] = by | {"basis": digest_of(display.basis)}
         review.save(update_fields=["details"])
         note = payloads.about(review.subject_id, reason=decision.note) if decision.note else None
@@ -267,7 +270,7 @@ def _awaits_another(review: Review, decision: Decision) -> bool:
 
 
 def endorsement(display: ReviewDisplay) -> dict[str, str] | None:
-    """It lapses when anything that was shown changes."""
+    """Return the first reviewer's endorsement, if any. It lapses when anything that was shown changes."""
     endorsed = display.review.details.get("endorsed")
     return endorsed if endorsed and endorsed["basis"] == digest_of(display.basis) else None
 
@@ -330,7 +333,7 @@ def close(review: Review, actor: Actor, status: str, *, action: str = "", note: 
 
 
 def close_as_moot(review: Review) -> None:
-    """Unless it was amended or closed since it was read. Either way, it is then as the database has it."""
+    """Close the review, unless it was amended or closed since it was read. Either way, read it again."""
     with transaction.atomic():
         if _lock(review):
             close(review, Actor.maintenance(), Review.Status.MOOT)
@@ -338,7 +341,7 @@ def close_as_moot(review: Review) -> None:
 
 
 def reopen(review: Review, actor: Actor, reason: str) -> None:
-    """A new revision voids every token and endorsement from before."""
+    """Reopen a decided review, or raise Stale. Its new revision voids every token and endorsement from before."""
     if not Review.objects.filter(pk=review.pk, closed_at=review.closed_at).select_for_update(no_key=True):
         raise Stale("Someone else has just undone this.")
     review.status, review.action, review.revision = Review.Status.OPEN, "", review.revision + 1

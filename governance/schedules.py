@@ -108,12 +108,12 @@ def backlog_of(name: str) -> int | None:
 
 
 def run_to_the_end(name: str) -> int:
-    """Here and now, without the worker."""
+    """Run a job here and now, without the worker, until nothing is left. Returns how much it did."""
     return sum(iter(import_string(JOBS[name].step), 0))
 
 
 def drop_old_runs() -> int:
-    """With the queue's own results, and what signing in leaves behind."""
+    """Delete old runs, the queue's own results, and what signing in leaves behind. Returns how many."""
     then = timezone.now() - RUNS_KEPT_FOR
     old: list[Any] = [model.objects.filter(created_at__lt=then) for model in (Run, SignInAttempt)]
     old += [Task.objects.filter(stopped__lt=then), Session.objects.filter(expire_date__lt=timezone.now())]

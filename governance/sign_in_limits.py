@@ -38,7 +38,7 @@ def _recent(name: str, source: str) -> QuerySet[SignInAttempt]:
 
 @transaction.atomic
 def may_try(name: str, source: str) -> bool:
-    """It counts the attempt before the password is looked at, so a burst gets no more tries."""
+    """Count an attempt, or return False. Call it before the password is looked at, so a burst gets no more tries."""
     hold_lock(f"sign-in {(digest := _digest_of(name, source))}")
     return _recent(name, source).count() < ALLOWED and bool(SignInAttempt.objects.create(name_digest=digest))
 

@@ -14,7 +14,7 @@ M = TypeVar("M", bound=Model)
 
 
 def fetch(sql: str, parameters: Sequence[Any] | None = None, *, binary: bool = False) -> list[Any]:
-    """A statement with parameters is prepared. One without is taken to be used only once."""
+    """Run a statement, and return its rows. With parameters it is prepared; without, it is taken to be used once."""
     connection.close_if_health_check_failed()
     connection.ensure_connection()
     connection.validate_no_broken_transaction()
@@ -37,7 +37,7 @@ def insert(rows: Sequence[M], *others: Sequence[Model], unless_present: bool = F
         return rows
     groups: list[Sequence[Any]] = [*filter(None, others), rows]
     models: Any = tuple(type(group[0]) for group in groups)
-    statement, generated = _insertion(models, unless_present)
+    statement, generated = _insert_statement(models, unless_present)
     for row, returned in zip(rows, fetch(statement, list(map(_as_json, groups))), strict=False):
         row.__dict__.update(zip(generated, returned, strict=True))
     for row in chain(*groups):
@@ -56,7 +56,7 @@ def _given_fields(model: type[Model]) -> list[Any]:
 
 
 @cache
-def _insertion(models: tuple[type[Model], ...], unless_present: bool) -> tuple[str, list[str]]:
+def _insert_statement(models: tuple[type[Model], ...], unless_present: bool) -> tuple[str, list[str]]:
     parts = []
     for model in models:
         table, columns = model._meta.db_table, ", ".join(f'"{field.column}"' for field in _given_fields(model))
@@ -96,17 +96,17 @@ class Select(Generic[M]):
         shared: dict[tuple[Any, Any], Model | None] = {}
         for row in fetch(f"{self.head} WHERE {condition}", parameters):
             values = iter(row)
-            instance = _built(self.model, values)
+            instance = _build_instance(self.model, values)
             for field in self.joined:
                 other = tuple(islice(values, len(_fields_of(field.related_model))))
                 if (key := (field, getattr(instance, field.attname))) not in shared:
-                    shared[key] = key[1] and _built(field.related_model, other)
+                    shared[key] = key[1] and _build_instance(field.related_model, other)
                 field.set_cached_value(instance, shared[key])
             found.append(instance)
         return found
 
 
-def _built(model: type[M], values: Iterable[Any]) -> M:
+def _build_instance(model: type[M], values: Iterable[Any]) -> M:
     taken = zip(_fields_of(model), values, strict=False)
     row = [json.loads(value) if value and isinstance(field, JSONField) else value for field, value in taken]
     return model.from_db(connection.alias, (), row)

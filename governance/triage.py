@@ -23,17 +23,14 @@ MOST_AT_ONCE = 200
 def in_fair_shares(found: QuerySet[Review]) -> QuerySet[Review]:
     """Only the first few of each kind from each actor, so that no one source buries the others."""
     place = Window(RowNumber(), partition_by=[F("actor"), F("kind")], order_by=[F("rank"), F("created_at")])
-    return found.filter(
-        pk__in=found.order_by().annotate(place=place).filter(place__lte=reviews.FROM_ONE_SOURCE).values("pk")
-    )
+    first_few = found.order_by().annotate(place=place).filter(place__lte=reviews.FROM_ONE_SOURCE)
+    return found.filter(pk__in=first_few.values("pk"))
 
 
 def floods(found: QuerySet[Review]) -> list[dict[str, object]]:
     sources = found.order_by().values("actor__name", "kind").annotate(more=Count("pk") - reviews.FROM_ONE_SOURCE)
-    return [
-        {**each, "label": REVIEW_KINDS[each["kind"]].label}
-        for each in sources.filter(more__gt=0).order_by("-more")[:10]
-    ]
+    largest = sources.filter(more__gt=0).order_by("-more")[:10]
+    return [{**source, "label": REVIEW_KINDS[source["kind"]].label} for source in largest]
 
 
 def counts(actor: Actor) -> dict[str, int]:
@@ -41,15 +38,11 @@ def counts(actor: Actor) -> dict[str, int]:
 
 
 def discussion(review: Review) -> list[AuditEvent]:
-    """With earlier decisions that were undone. The audit log is where comments are kept."""
-    events = AuditEvent.objects.filter(subject_id=review.id, refusal="").exclude(
-        action__in=["review.open", "review.moot"]
-    )
-    events = (
-        events.filter(created_at__lt=review.closed_at) | events.filter(action="review.comment")
-        if review.closed_at
-        else events
-    )
+    """Return a review's comments and other events from the audit log, with earlier decisions that were undone."""
+    events = AuditEvent.objects.filter(subject_id=review.id, refusal="")
+    events = events.exclude(action__in=["review.open", "review.moot"])
+    if review.closed_at:
+        events = events.filter(created_at__lt=review.closed_at) | events.filter(action="review.comment")
     return list(events.select_related("actor", "payload").order_by("-created_at")[:100])[::-1]
 
 
@@ -64,7 +57,7 @@ def comment(*, actor: Actor, review_id: UUID, text: str) -> None:
 
 
 def assign(*, actor: Actor, review_id: UUID, to: str) -> None:
-    """An empty name takes it off whoever has it. Anyone may still decide it."""
+    """Assign a review to a person, or with an empty name to nobody. Anyone may still decide it."""
     with audit.refusals(actor, "review.assign", review_id), transaction.atomic():
         actor.require_reviewer("assign a review")
         person = people.find_person(to) if to else None
@@ -99,7 +92,7 @@ class Bulk:
 
 
 def reject_all(*, actor: Actor, seen: Collection[tuple[UUID, int]], note: str = "") -> Bulk:
-    """`seen` pairs each review with the revision that was listed. There is no approving in bulk."""
+    """Reject reviews, each paired in `seen` with the revision that was listed. There is no approving in bulk."""
     with audit.refusals(actor, "review.decide"):
         actor.require_reviewer("decide a review")
     if not 0 < len(seen) <= MOST_AT_ONCE:
@@ -134,7 +127,7 @@ def undo_all(*, actor: Actor, seen: Collection[tuple[UUID, int]]) -> Bulk:
 
 
 def undo(*, actor: Actor, review_id: UUID, reason: str = "", revision: int | None = None) -> Review:
-    """The review waits again. Refused if what it decided has changed since."""
+    """Undo a decision, so that the review waits again. Raises Conflict if what it decided has changed since."""
     with audit.refusals(actor, "review.undo", review_id):
         actor.require_reviewer("undo a decision")
         if not (review := reviews.get_review(actor, review_id)).action:
@@ -147,8 +140,7 @@ def undo(*, actor: Actor, review_id: UUID, reason: str = "", revision: int | Non
 
 
 def decided_since(review: Review) -> datetime:
-    """Whatever names this review after that time is the decision's doing."""
-    steps = AuditEvent.objects.filter(
-        subject_id=review.id, refusal="", action__in=["review.open", "review.amend", "review.undo"]
-    )
+    """Return when it was last opened or amended. Whatever names it after that time is the decision's doing."""
+    actions = ["review.open", "review.amend", "review.undo"]
+    steps = AuditEvent.objects.filter(subject_id=review.id, refusal="", action__in=actions)
     return steps.latest("created_at").created_at

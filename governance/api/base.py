@@ -17,21 +17,21 @@ from governance.text import printable
 
 
 @cache
-def _reader(shape: type[Input]) -> Input:
+def _serializer(shape: type[Input]) -> Input:
     """Building a serializer costs more than using it, and validating changes nothing in it."""
     return shape()
 
 
 def validate(shape: type[Input], data: Any) -> dict[str, Any]:
     try:
-        return _reader(shape).run_validation(data)
+        return _serializer(shape).run_validation(data)
     except serializers.ValidationError as error:
         raise invalid(error.detail) from error
 
 
 def warnings_about(shape: type[Input], data: Mapping[str, Any]) -> list[str]:
-    """Unknown fields are no error, but a misspelt `mandatory` should not pass in silence."""
-    unknown = [name for name in data if name not in _reader(shape).fields]
+    """Return warnings of unknown fields. They are no error, but a misspelt `mandatory` should not pass in silence."""
+    unknown = [name for name in data if name not in _serializer(shape).fields]
     return [f"Ignored the unknown field '{printable(name)}'." for name in unknown[:20]]
 
 

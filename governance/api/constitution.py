@@ -39,9 +39,9 @@ class Constitution(KeyView):
     @extend_schema(operation_id="amend_constitution", request=Amendment, responses=replies(Policy))
     def patch(self, request: Request) -> Response:
         """Change some keys, or preview that. For admins."""
-        asked = self.read(Amendment)
-        query = asked.pop("query")
-        if asked.pop("preview"):
-            return self.reply(**constitution.preview(self.actor, asked["changes"], query))
-        now = constitution.amend(actor=self.actor, **asked)
+        data = self.read(Amendment)
+        query = data.pop("query")
+        if data.pop("preview"):
+            return self.reply(**constitution.preview(self.actor, data["changes"], query))
+        now = constitution.amend(actor=self.actor, **data)
         return self.reply(version=now.number, policy=now.policy)

@@ -29,17 +29,19 @@ class Groups(KeyView):
         self.read_query()
         if not self.actor.is_person:
             raise Forbidden("Only people can list groups. `/whoami` names your own.")
-        found = [{"name": name, "members": list(map(str, each))} for name, each in groups.members_by_group().items()]
+        found = [
+            {"name": name, "members": list(map(str, agents))} for name, agents in groups.members_by_group().items()
+        ]
         return self.reply(results=found, next=None)
 
     @extend_schema(operation_id="save_group", request=Group, responses=replies(GroupMembers))
     def post(self, request: Request) -> Response:
         """Create a group, or set its members. For admins."""
-        asked = self.read(Group)
+        data = self.read(Group)
         began = timezone.now()
-        group = groups.set_members(actor=self.actor, **asked)
+        group = groups.set_members(actor=self.actor, **data)
         self.warnings += [
-            f"The agent {each} is new. Check its spelling."
-            for each in group.members.filter(keys=None, created_at__gte=began)
+            f"The agent {agent} is new. Check its spelling."
+            for agent in group.members.filter(keys=None, created_at__gte=began)
         ]
         return self.reply(name=group.handle, members=list(map(str, group.members)))

@@ -26,7 +26,7 @@ def page(
     order: tuple[str, ...],
     present: Callable[[Any], Any],
 ) -> Response:
-    """`order` must be unique, and ascending. A row that is presented as None is left out."""
+    """Return a page of rows. `order` must be unique, and ascending. A row that is presented as None is left out."""
     signer = signing.Signer(salt=f"cursor {order}")
     if "cursor" in query:
         try:

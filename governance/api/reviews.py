@@ -71,7 +71,7 @@ class ReviewState(serializers.Serializer):
 
 class ReviewView(KeyView):
     def present(self, review: Review) -> dict[str, Any]:
-        showing = reviews.close_if_moot_and_show(review) if self.actor.is_person else None
+        display = reviews.close_if_moot_and_show(review) if self.actor.is_person else None
         state = {
             "id": review.id,
             "kind": review.kind,
@@ -84,21 +84,21 @@ class ReviewView(KeyView):
             "action": review.action or None,
             "actions": [],
         }
-        if not showing:
+        if not display:
             return state | {"note": review.why_not}
         return {
             **state,
-            "actions": [action.name for action in showing.actions],
-            "token": showing.token if review.is_open else None,
-            "summary": showing.sentence,
+            "actions": [action.name for action in display.actions],
+            "token": display.token if review.is_open else None,
+            "summary": display.sentence,
             "reason": review.payload.reason,
             "note": masked(review.note.reason) if review.note else "",
             "closed_by": review.closed_by and review.closed_by.name,
             "revision": review.revision,
             "assignee": review.assignee and review.assignee.name,
             "snoozed_until": review.snoozed_until,
-            "endorsed_by": (reviews.endorsement(showing) or {}).get("name"),
-            **showing.entries,
+            "endorsed_by": (reviews.endorsement(display) or {}).get("name"),
+            **display.entries,
         }
 
     def read_decision(self, shape: type[Input], id: UUID) -> reviews.Decision:

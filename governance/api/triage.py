@@ -33,13 +33,13 @@ class Triage(ReviewView):
     @extend_schema(operation_id="triage_review", request=TriageInput, responses=replies(ReviewState))
     def post(self, request: Request, id: UUID) -> Response:
         """Assign a review, snooze it, or comment on it. For reviewers."""
-        asked = self.read(TriageInput)
-        if "assignee" in asked:
-            triage.assign(actor=self.actor, review_id=id, to=asked["assignee"])
-        if "snoozed_until" in asked:
-            triage.snooze(actor=self.actor, review_id=id, until=asked["snoozed_until"])
-        if "comment" in asked:
-            triage.comment(actor=self.actor, review_id=id, text=asked["comment"])
+        data = self.read(TriageInput)
+        if "assignee" in data:
+            triage.assign(actor=self.actor, review_id=id, to=data["assignee"])
+        if "snoozed_until" in data:
+            triage.snooze(actor=self.actor, review_id=id, until=data["snoozed_until"])
+        if "comment" in data:
+            triage.comment(actor=self.actor, review_id=id, text=data["comment"])
         return Response(self.present(reviews.get_review(self.actor, id)))
 
 
@@ -47,5 +47,5 @@ class Undo(ReviewView):
     @extend_schema(operation_id="undo_decision", request=Reopening, responses=replies(ReviewState))
     def post(self, request: Request, id: UUID) -> Response:
         """Put back what a decision changed, and reopen its review. 409 if that has changed since."""
-        asked = self.read(Reopening)
-        return Response(self.present(triage.undo(actor=self.actor, review_id=id, **asked)))
+        data = self.read(Reopening)
+        return Response(self.present(triage.undo(actor=self.actor, review_id=id, **data)))

@@ -38,7 +38,7 @@ class Run(Record):
 
     @property
     def counts(self) -> dict[str, int]:
-        return {what: each["count"] for what, each in self.changes.items()}
+        return {what: change["count"] for what, change in self.changes.items()}
 
 
 class Tally(models.Model):

@@ -35,21 +35,15 @@ def waiting() -> int:
 
 def send_next() -> int:
     now = timezone.now()
-    with (
-        transaction.atomic()
-    ):  # The attempt is counted first, so a second worker, or a crash, cannot repeat it at once.
-        if not (
-            notice := Notice.objects.filter(due_at__lte=now)
-            .order_by("due_at")
-            .select_for_update(skip_locked=True)
-            .first()
-        ):
+    # The attempt is counted first, so a second worker, or a crash, cannot repeat it at once.
+    with transaction.atomic():
+        due = Notice.objects.filter(due_at__lte=now).order_by("due_at")
+        if not (notice := due.select_for_update(skip_locked=True).first()):
             Notice.objects.filter(due_at=None, created_at__lt=now - KEPT_FOR).delete()
             return 0
         again = now + timedelta(minutes=PAUSES[notice.attempts]) if notice.attempts < len(PAUSES) else None
-        (row := Notice.objects.filter(pk=notice.pk)).update(
-            attempts=notice.attempts + 1, due_at=again, error="It was interrupted."
-        )
+        row = Notice.objects.filter(pk=notice.pk)
+        row.update(attempts=notice.attempts + 1, due_at=again, error="It was interrupted.")
     try:
         if notice.webhook:
             _post(notice, notice.webhook)
@@ -71,7 +65,7 @@ def is_off_limits(host: str) -> bool:
     return False
 
 
-def _signed(webhook: Webhook, message_id: str, body: bytes) -> dict[str, str]:
+def _signature_headers(webhook: Webhook, message_id: str, body: bytes) -> dict[str, str]:
     """As the Standard Webhooks specification has it."""
     stamp = str(int(time.time()))
     signature = hmac.digest(webhook.signing_key, f"{message_id}.{stamp}.".encode() + body, "sha256")
@@ -84,10 +78,10 @@ def _signed(webhook: Webhook, message_id: str, body: bytes) -> dict[str, str]:
 
 def _post(notice: Notice, webhook: Webhook) -> None:
     body = json.dumps(notice.body).encode()
-    headers = _signed(webhook, str(notice.id), body) | {"Content-Type": "application/json"}
+    headers = _signature_headers(webhook, str(notice.id), body) | {"Content-Type": "application/json"}
     try:
         with suppress(socket.gaierror):  # Behind a proxy, this machine may resolve no names.
-            if any(is_off_limits(str(each[4][0])) for each in socket.getaddrinfo(str(webhook), None)):
+            if any(is_off_limits(str(info[4][0])) for info in socket.getaddrinfo(str(webhook), None)):
                 raise Undelivered(OFF_LIMITS)
         with httpx.stream("POST", webhook.url, content=body, headers=headers, timeout=TIMEOUT) as reply:
             if not reply.is_success:

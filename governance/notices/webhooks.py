@@ -65,17 +65,16 @@ def listening_for(event: str) -> list[Webhook]:
 def announce(webhooks: Collection[Webhook], review: Review, label: str) -> None:
     about = f"{label} from {review.actor}"
     choice = review.action.replace("_", " ")
-    said = f"{about} waits for review." if review.is_open else f"{about}: {review.closed_by} chose “{choice}”."
+    message = f"{about} waits for review." if review.is_open else f"{about}: {review.closed_by} chose “{choice}”."
     data = {"id": str(review.id), "kind": review.kind, "status": review.status, "action": review.action or None}
     data |= {"opened_by": review.actor.name, "closed_by": review.closed_by.name if review.closed_by else None}
-    _queue(webhooks, OPENED if review.is_open else DECIDED, said, review.get_absolute_url(), data)
+    _queue(webhooks, OPENED if review.is_open else DECIDED, message, review.get_absolute_url(), data)
 
 
-def _queue(webhooks: Collection[Webhook], event: str, said: str, path: str, data: dict[str, Any]) -> None:
+def _queue(webhooks: Collection[Webhook], event: str, message: str, path: str, data: dict[str, Any]) -> None:
     # An agent chooses its own name, which may not mention a whole channel.
-    text = said.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@\u200b")
+    text = message.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@\u200b")
     body = {"type": event, "timestamp": timezone.now().isoformat(), "data": data | {"url": public_url(path)}}
-    Notice.objects.bulk_create(
-        Notice(webhook=each, body=body | {"text": f"{text} {public_url(path)}"}) for each in webhooks
-    )
+    body["text"] = f"{text} {public_url(path)}"
+    Notice.objects.bulk_create(Notice(webhook=webhook, body=body) for webhook in webhooks)
     transaction.on_commit(lambda: schedules.wake(delivery.JOB))

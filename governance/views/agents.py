@@ -57,7 +57,7 @@ class KeyForm(Form):
         )
 
 
-def _first_request(request: HttpRequest, key: Key, secret: str) -> str:
+def _curl_example(request: HttpRequest, key: Key, secret: str) -> str:
     body = {"text": "Deploy the billing service"} | ({"agent_id": "my-agent"} if key.principal is None else {})
     return " \\\n  ".join(
         [
@@ -76,10 +76,8 @@ def agents(request: HttpRequest, actor: Actor) -> HttpResponse:
         try:
             key, secret = form.create(actor)
             # Shown in this response alone: a redirect would have to keep the secret in the session.
-            form, created = (
-                KeyForm(),
-                {"key": key, "secret": secret, "request": _first_request(request, key, secret)},
-            )
+            created = {"key": key, "secret": secret, "request": _curl_example(request, key, secret)}
+            form = KeyForm()
         except Refusal as error:
             add_refusal(form, refusal := error)
     all_keys = Key.objects.select_related("principal__responsible", "usage").order_by("-revoked_at", "-created_at")

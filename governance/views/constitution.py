@@ -25,13 +25,13 @@ class Words(Lines):
 
 def _field_for(key: dict[str, Any]) -> forms.Field:
     """The limits are left to the schema."""
-    said: dict[str, Any] = {"label": key["title"], "help_text": key["description"]}
+    options: dict[str, Any] = {"label": key["title"], "help_text": key["description"]}
     if "enum" in key:
-        return forms.ChoiceField(choices=choices(key["enum"]), **said)
+        return forms.ChoiceField(choices=choices(key["enum"]), **options)
     if key["type"] == "boolean":
-        return forms.BooleanField(required=False, **said)
+        return forms.BooleanField(required=False, **options)
     kinds: dict[str, Any] = {"array": Words, "integer": forms.IntegerField, "number": forms.FloatField}
-    return kinds[key["type"]](**said)
+    return kinds[key["type"]](**options)
 
 
 class ConstitutionForm(Form):
@@ -74,8 +74,8 @@ def edit(request: HttpRequest, actor: Actor) -> HttpResponse:
         except Refusal as error:
             add_refusal(form, refusal := error)
     versions = [
-        (each, constitution.differences(*map(constitution.numbered, (each.number - 1, each.number))))
-        for each in ConstitutionVersion.objects.select_related("actor", "payload")[:20]
+        (version, constitution.differences(*map(constitution.numbered, (version.number - 1, version.number))))
+        for version in ConstitutionVersion.objects.select_related("actor", "payload")[:20]
     ]
     context = {"form": form, "preview": preview, "versions": versions}
     status = 200 if preview else form_status(request, refusal)

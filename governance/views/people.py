@@ -57,10 +57,10 @@ def _change(request: HttpRequest, actor: Actor, person: Person) -> str:
         raise Invalid(role="There is no such role.")
     active = {"deactivate": False, "activate": True}.get(action or "")
     people.update_person(actor=actor, person=person, role=role if active is None else None, is_active=active)
-    said = (
-        f"has the role of {person.role}" if person.is_active else "is deactivated, and their agents' keys are revoked"
-    )
-    messages.success(request, f"{person.name} {said}.")
+    if person.is_active:
+        messages.success(request, f"{person.name} has the role of {person.role}.")
+    else:
+        messages.success(request, f"{person.name} is deactivated, and their agents' keys are revoked.")
     return ""
 
 

@@ -57,7 +57,7 @@ class DecisionForm(Form):
         return reviews.Decision(actor, given["action"], given["token"], given["note"], content)
 
 
-def _matching(actor: Actor, chosen: dict[str, Any]) -> QuerySet[Review]:
+def _filter_reviews(actor: Actor, chosen: dict[str, Any]) -> QuerySet[Review]:
     found = reviews.visible_to(actor)
     if "kind" in chosen:
         found = found.filter(kind=chosen["kind"])
@@ -69,15 +69,14 @@ def _matching(actor: Actor, chosen: dict[str, Any]) -> QuerySet[Review]:
         return found.exclude(closed_at=None).order_by("-closed_at")
     snoozed = Q(snoozed_until__gt=timezone.now())
     found = found.filter(assignee=actor.principal) if status == "mine" else found
-    return found.filter(snoozed if status == "snoozed" else ~snoozed, status=Review.Status.OPEN).order_by(
-        "rank", "created_at"
-    )
+    found = found.filter(snoozed if status == "snoozed" else ~snoozed, status=Review.Status.OPEN)
+    return found.order_by("rank", "created_at")
 
 
 @dashboard
 def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpResponse:
     filters = QueueFilters(request.GET)
-    found = _matching(actor, filters.chosen)
+    found = _filter_reviews(actor, filters.chosen)
     fair = not filters.chosen.keys() & {"q", "by"} and filters.chosen.get("status", "open") == "open"
     listed = list((triage.in_fair_shares(found) if fair else found)[:LISTED])
     refusal, draft = None, {}
@@ -85,22 +84,15 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
         form = DecisionForm(request.POST)
         try:
             if "triage" in request.POST:
-                return _put_aside(request, actor, id, listed)
-            return _act(request, id, form.decision(actor), listed)
+                return _handle_triage(request, actor, id, listed)
+            return _handle_decision(request, id, form.decision(actor), listed)
         except Refusal as error:
             content = unix_lines(request.POST.get("content", ""))
             edited = content != unix_lines(request.POST.get("shown", ""))
-            refusal, draft = (
-                error,
-                {
-                    "note": request.POST.get("note", ""),
-                    "content": content,
-                    "edited": edited,
-                    "comment": request.POST.get("comment", ""),
-                },
-            )
+            note, comment = request.POST.get("note", ""), request.POST.get("comment", "")
+            refusal, draft = error, {"note": note, "content": content, "edited": edited, "comment": comment}
     selected = reviews.get_review(actor, id) if id else next(iter(listed), None)
-    showing = selected and reviews.close_if_moot_and_show(selected)
+    display = selected and reviews.close_if_moot_and_show(selected)
     place = listed.index(selected) if selected in listed else -1
     context = {
         "filters": filters,
@@ -108,13 +100,13 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
         "more": len(listed) == LISTED,
         "floods": triage.floods(found) if fair else [],
         "discussion": selected and triage.discussion(selected),
-        "endorsed": showing and reviews.endorsement(showing),
-        "needs_two": showing and showing.authors is not None and constitution.current().conflicts.second_approver,
+        "endorsed": display and reviews.endorsement(display),
+        "needs_two": display and display.authors is not None and constitution.current().conflicts.second_approver,
         "reviewers": Person.objects.filter(is_active=True).exclude(role=Role.VIEWER),
         "snoozes": SNOOZES,
-        "decided": request.session.pop("decided", None) if "decided" in request.session else None,
-        "rejected": request.session.pop("rejected") if "rejected" in request.session else None,
-        "showing": showing,
+        "decided": request.session.pop("decided", None),
+        "rejected": request.session.pop("rejected", None),
+        "showing": display,
         "opened": bool(id),
         "previous": listed[place - 1] if place > 0 else None,
         "following": listed[place + 1] if place + 1 < len(listed) else None,
@@ -126,12 +118,15 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
     return render(request, "governance/queue.html", context, status=form_status(request, refusal))
 
 
-def _act(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list[Review]) -> HttpResponse:
-    query = f"?{request.GET.urlencode()}" if request.GET else ""
+def _redirect_with_filters(request: HttpRequest, path: str) -> HttpResponse:
+    return redirect(f"{path}?{request.GET.urlencode()}" if request.GET else path)
+
+
+def _handle_decision(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list[Review]) -> HttpResponse:
     if decision.action == "amend":
         reviews.amend(review_id=id, decision=decision)
         messages.success(request, "Saved and checked again. Nothing is decided yet.")
-        return redirect(reverse("review", args=[id]) + query)
+        return _redirect_with_filters(request, reverse("review", args=[id]))
     decided = reviews.decide(review_id=id, decision=decision)
     if decided.is_open:
         messages.success(request, "Your approval is recorded. A second reviewer must give theirs.")
@@ -140,48 +135,46 @@ def _act(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: lis
         held = "led_to" in decided.details and "The change is held, and now waits in this queue."
         messages.success(request, held or REVIEW_KINDS[decided.kind].outcomes[decision.action])
         request.session["decided"] = {"id": str(id), "revision": decided.revision}
-    return _to_the_next(request, id, listed)
+    return _redirect_to_next(request, id, listed)
 
 
-def _put_aside(request: HttpRequest, actor: Actor, id: UUID, listed: list[Review]) -> HttpResponse:
+def _handle_triage(request: HttpRequest, actor: Actor, id: UUID, listed: list[Review]) -> HttpResponse:
     """Whatever decides nothing."""
     form = TriageForm(request.POST)
     if not form.is_valid():
         raise Invalid(**{name: list(map(str, errors)) for name, errors in form.errors.items()})
-    given, query = form.cleaned_data, f"?{request.GET.urlencode()}" if request.GET else ""
-    what, _, value = given["triage"].partition(" ")
-    if what == "snooze" and value in SNOOZES:
+    given = form.cleaned_data
+    action, _, value = given["triage"].partition(" ")
+    if action == "snooze" and value in SNOOZES:
         triage.snooze(actor=actor, review_id=id, until=timezone.now() + SNOOZES[value])
         messages.success(request, f"Snoozed for {value}.")
-        return _to_the_next(request, id, listed)
-    if what == "wake":
+        return _redirect_to_next(request, id, listed)
+    if action == "wake":
         triage.snooze(actor=actor, review_id=id, until=None)
-    elif what == "assign":
+    elif action == "assign":
         triage.assign(actor=actor, review_id=id, to=value)
-    elif what == "undo":
+    elif action == "undo":
         triage.undo(actor=actor, review_id=id, revision=int(value) if value.isdecimal() else None)
     else:
         triage.comment(actor=actor, review_id=id, text=given["comment"])
-    said = {"wake": "It waits again.", "undo": "Undone. It waits again.", "assign": f"Assigned to {value or 'nobody'}."}
-    messages.success(request, said.get(what, "Your comment is added."))
-    return redirect(reverse("review", args=[id]) + query)
+    done = {"wake": "It waits again.", "undo": "Undone. It waits again.", "assign": f"Assigned to {value or 'nobody'}."}
+    messages.success(request, done.get(action, "Your comment is added."))
+    return _redirect_with_filters(request, reverse("review", args=[id]))
 
 
-def _to_the_next(request: HttpRequest, id: UUID, listed: list[Review]) -> HttpResponse:
-    query = f"?{request.GET.urlencode()}" if request.GET else ""
-    place = next((i for i, each in enumerate(listed) if each.id == id), 0)
-    still_open = set(
-        Review.objects.waiting().exclude(pk=id).filter(pk__in=[each.pk for each in listed]).values_list("pk", flat=True)
-    )
-    following = next((each for each in listed[place:] + listed[:place][::-1] if each.pk in still_open), None)
-    return redirect((following.get_absolute_url() if following else reverse("reviews")) + query)
+def _redirect_to_next(request: HttpRequest, id: UUID, listed: list[Review]) -> HttpResponse:
+    place = next((i for i, review in enumerate(listed) if review.id == id), 0)
+    others = Review.objects.waiting().exclude(pk=id).filter(pk__in=[review.pk for review in listed])
+    still_open = set(others.values_list("pk", flat=True))
+    following = next((review for review in listed[place:] + listed[:place][::-1] if review.pk in still_open), None)
+    return _redirect_with_filters(request, following.get_absolute_url() if following else reverse("reviews"))
 
 
 @require_POST
 @dashboard
 def reject_chosen(request: HttpRequest, actor: Actor) -> HttpResponse:
     try:
-        seen = [(UUID(each[:36]), int(each[37:])) for each in request.POST.getlist("chosen")]
+        seen = [(UUID(value[:36]), int(value[37:])) for value in request.POST.getlist("chosen")]
         if "undo" in request.POST:
             bulk = triage.undo_all(actor=actor, seen=seen[: triage.MOST_AT_ONCE])
             messages.success(request, f"Undone: {bulk.count} waiting again.")
@@ -196,7 +189,7 @@ def reject_chosen(request: HttpRequest, actor: Actor) -> HttpResponse:
         messages.error(request, next(iter(refusal.fields.values()))[0])
     except (ValueError, forms.ValidationError):
         messages.error(request, f"Tick from 1 to {triage.MOST_AT_ONCE} reviews, and keep the note short.")
-    return redirect(reverse("reviews") + f"?{request.GET.urlencode()}" * bool(request.GET))
+    return _redirect_with_filters(request, reverse("reviews"))
 
 
 @dashboard

@@ -51,9 +51,9 @@ class SignIn(views.LoginView):
         return super().form_invalid(form)
 
 
-def _welcome(request: HttpRequest, person: Person, words: str) -> HttpResponse:
+def _sign_in(request: HttpRequest, person: Person, message: str) -> HttpResponse:
     login(request, person)
-    messages.success(request, words)
+    messages.success(request, message)
     return sign_in_limits.known_from_now(redirect("home"), person)
 
 
@@ -74,7 +74,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
         people.check_setup_token(token)
         if form.is_valid():
             person = people.create_first_admin(token=token, **form.cleaned_data)
-            return _welcome(request, person, "Welcome. You are the first admin.")
+            return _sign_in(request, person, "Welcome. You are the first admin.")
     except Invalid as refusal:
         add_refusal(form, refusal)
     except Forbidden as refusal:
@@ -94,7 +94,7 @@ def join(request: HttpRequest, id: UUID, token: str) -> HttpResponse:
         person = people.invited(id, token)
         if form.is_valid():
             people.set_password(actor=Actor.of(person), person=person, **form.cleaned_data)
-            return _welcome(request, person, f"Welcome, {person.name}.")
+            return _sign_in(request, person, f"Welcome, {person.name}.")
     except Invalid as refusal:
         add_refusal(form, refusal)
     except Forbidden as refusal:
