@@ -31,7 +31,7 @@ class Consolidated:
 
 
 def clusters(vectors: Matrix) -> list[list[int]]:
-    """Each member is near every other, so that no chain drifts from one subject to the next."""
+    """Group the vectors' indexes. Each member is near every other, so no chain drifts from one subject to the next."""
     cosines, free, found = vectors @ vectors.T, np.ones(len(vectors), bool), []
     for seed in np.argsort(-(cosines >= RELATED).sum(axis=1), kind="stable"):
         members: list[int] = []
@@ -46,19 +46,19 @@ def clusters(vectors: Matrix) -> list[list[int]]:
 
 
 def consolidate(*, actor: Actor) -> Consolidated:
-    """Among the actor's own newest beliefs, and only those with the same readers."""
+    """Summarise clusters of the actor's own newest beliefs that have the same readers. Raises JudgeUnavailable."""
     with audit.refusals(actor, "belief.consolidate"):
         actor.require_writer()
         if not index.model():
             raise JudgeUnavailable
     groups = defaultdict(list)
-    for each in reads.weigh(actor, _uncited(actor).filter(index__judged=True).order_by("-sequence")[:NEWEST]):
-        if each.standing.state == TRUE and not each.conflict:
-            groups[each.belief.visibility, tuple(each.belief.tags)].append(each.belief)
+    for weighed in reads.weigh(actor, _uncited(actor).filter(index__judged=True).order_by("-sequence")[:NEWEST]):
+        if weighed.standing.state == TRUE and not weighed.conflict:
+            groups[weighed.belief.visibility, tuple(weighed.belief.tags)].append(weighed.belief)
     found = []
     for beliefs in (group[::-1] for group in groups.values() if len(group) >= FEWEST):
-        rows = ClaimIndex.objects.in_bulk([each.id for each in beliefs])
-        vectors = np.array([rows[each.id].embedding for each in beliefs], np.float32)
+        rows = ClaimIndex.objects.in_bulk([belief.id for belief in beliefs])
+        vectors = np.array([rows[belief.id].embedding for belief in beliefs], np.float32)
         found += [[beliefs[place] for place in cluster] for cluster in clusters(vectors)]
     return Consolidated([summary for cited in found if (summary := _summarise(actor, cited))], len(found))
 
@@ -72,23 +72,23 @@ def _uncited(actor: Actor) -> QuerySet[Belief]:
 
 def _summarise(actor: Actor, cited: Sequence[Belief]) -> Belief | None:
     """Its claim is theirs, joined: without a language model, any other wording might say more than they do."""
-    claim = "; ".join(each.claim.rstrip(". ") for each in cited)
-    vector, first = index.vector_of(claim), cited[0]
+    claim = "; ".join(belief.claim.rstrip(". ") for belief in cited)
+    vector, first, ids = index.vector_of(claim), cited[0], [belief.id for belief in cited]
     with transaction.atomic():
         store.lock_beliefs(first)
-        if len(claim) > MAX_CLAIM or _uncited(actor).filter(pk__in=[each.id for each in cited]).count() < len(cited):
+        if len(claim) > MAX_CLAIM or _uncited(actor).filter(pk__in=ids).count() < len(cited):
             return None
-        shared = first.columns() | {"is_summary": True, "belief_type": mode(each.belief_type for each in cited)}
+        shared = first.columns() | {"is_summary": True, "belief_type": mode(belief.belief_type for belief in cited)}
         summary = Belief(**shared, claim=claim, digest=reads.digest_of_claim(claim))
         store.create(actor, summary)
         index.row_for(summary, vector, judged=True).save(force_insert=True)
-        for each in cited:
-            draft = EvidenceDraft(f"belief:{each.id}", each.claim, premise_id=each.id)
+        for premise in cited:
+            draft = EvidenceDraft(f"belief:{premise.id}", premise.claim, premise_id=premise.id)
             citation = Evidence(
                 **actor.attribution,
                 belief=summary,
-                premise=each,
-                payload=Payload(content=each.claim, metadata_json=canonical_json({"source_ref": draft.source_ref})),
+                premise=premise,
+                payload=Payload(content=premise.claim, metadata_json=canonical_json({"source_ref": draft.source_ref})),
                 source=draft.source,
                 fingerprint=draft.fingerprint(actor),
                 supports=True,

@@ -14,10 +14,11 @@ MOST, RELEVANT = 5, 0.4
 
 
 def relevant(actor: Actor, text: str, tags: Collection[str]) -> Iterator[Extra]:
-    """One with too little evidence either way is left out, and so is a summary, which repeats others."""
+    """Yield the beliefs on `text`, except those with too little evidence, and summaries, which repeat others."""
     among = reads.live(actor).filter(not_ruled_out(tags), is_summary=False)
     hits = search.search(actor, among, text[:2000], MOST * 2, alpha=1, least=RELEVANT)
-    for hit in [each for each in hits if each.weighed.standing.state != NEITHER][:MOST]:
+    hits = [hit for hit in hits if hit.weighed.standing.state != NEITHER]
+    for hit in hits[:MOST]:
         belief, standing = hit.weighed.belief, hit.weighed.standing
         if standing.state == FALSE:
             verdict = "FALSE by the evidence"

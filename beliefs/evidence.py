@@ -29,15 +29,15 @@ def add(
     worded: str = "",
     made_at: datetime | None = None,
 ) -> tuple[Evidence, bool]:
-    """The item, and whether it is new."""
-    if twin := _earlier_twin(actor, belief, draft):
-        return twin, False
+    """Add evidence, unless it is a retry. Returns the item, and whether it is new."""
+    if duplicate := _find_duplicate(actor, belief, draft):
+        return duplicate, False
     observed_at = draft.observed_at or made_at or timezone.now()
     if draft.expires_at and draft.observed_at and draft.expires_at <= observed_at:
         raise Invalid(expires_at="Must be after observed_at.")
-    metadata = {"source_ref": draft.source_ref.strip()} | (
-        {"claim": worded} if worded not in ("", belief.claim) else {}
-    )
+    metadata = {"source_ref": draft.source_ref.strip()}
+    if worded not in ("", belief.claim):
+        metadata["claim"] = worded
     item = Evidence(
         **actor.attribution,
         **{name: getattr(draft, name) for name in ("source", "scope", "expires_at")},
@@ -58,28 +58,28 @@ def add(
     return item, True
 
 
-def _earlier_twin(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Evidence | None:
+def _find_duplicate(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Evidence | None:
     """Sending it again does not undo another's retraction or rejection. Its author may take back their own."""
-    twins = belief.evidence.filter(fingerprint=draft.fingerprint(actor))
+    duplicates = belief.evidence.filter(fingerprint=draft.fingerprint(actor))
     if not draft.observed_at:
-        twins = twins.filter(~Q(status=Status.ACTIVE) | Q(created_at__gte=timezone.now() - RETRIES_WITHIN))
+        duplicates = duplicates.filter(~Q(status=Status.ACTIVE) | Q(created_at__gte=timezone.now() - RETRIES_WITHIN))
     taken_back = belief.versions.filter(change="retracted", actor=actor.principal).values("evidence")
-    return twins.exclude(pk__in=taken_back).order_by("created_at").last()
+    return duplicates.exclude(pk__in=taken_back).order_by("created_at").last()
 
 
 def _checked_premise(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Belief:
     assert draft.premise_id
     premise = reads.get_belief(actor, draft.premise_id, "premise_id")
-    if not _reaches(premise, belief):
+    if not _readers_include(premise, belief):
         raise Invalid(premise_id="Some readers of this belief may not read that one, and would learn how it stands.")
-    if belief.id in _beneath(premise):
+    if belief.id in _premise_ids(premise):
         raise Invalid(premise_id="That belief rests on this one, so it cannot be evidence for it.")
     if belief.is_summary:
         raise Invalid(premise_id="A consolidated belief rests only on those that it was made of.")
     return premise
 
 
-def _beneath(belief: Belief) -> set[UUID]:
+def _premise_ids(belief: Belief) -> set[UUID]:
     """Itself and all that it rests on, or will once held evidence is released."""
     found, level = set(), {belief.id}
     while level:
@@ -89,9 +89,9 @@ def _beneath(belief: Belief) -> set[UUID]:
     return found
 
 
-def _reaches(a: Belief, b: Belief) -> bool:
+def _readers_include(a: Belief, b: Belief) -> bool:
     """Whether all who read `b` read `a`."""
-    in_a, in_b = (tags.within(each.tags, "project") for each in (a, b))
+    in_a, in_b = tags.within(a.tags, "project"), tags.within(b.tags, "project")
     if in_a and not (in_b and in_b <= in_a):
         return False
     audience = tags.within(b.tags, "audience") if b.visibility == Visibility.RESTRICTED else set()

@@ -33,23 +33,17 @@ def explain(actor: Actor, belief: Belief, moment: datetime | None = None, scope:
     rows = sorted(ledger.recorded(belief.id), key=ledger.strength, reverse=True)
     stored = Evidence.objects.select_related("payload", "actor").in_bulk([row.id for row in rows])
     retracted = belief.versions.filter(change="retracted")
-    retractions = {each.evidence_id: each for each in retracted.select_related("actor", "payload")}
+    retractions = {version.evidence_id: version for version in retracted.select_related("actor", "payload")}
     items, seen = [], set()
     for row in rows:
         side, ended = (row.source, row.supports), not ledger.counts(row)
-        items.append(
-            Item(
-                stored[row.id],
-                ledger.strength(row),
-                ended,
-                not ended and side not in seen,
-                retractions.get(row.id) if row.until and row.until <= ledger.moment else None,
-            )
-        )
-        seen |= set() if ended else {side}
+        retraction = retractions.get(row.id) if row.until and row.until <= ledger.moment else None
+        items.append(Item(stored[row.id], ledger.strength(row), ended, not ended and side not in seen, retraction))
+        if not ended:
+            seen.add(side)
     return Explanation(
         reads.weigh(actor, [belief], moment, scope)[0],
-        [each for each in items if not each.ended and each.evidence.supports],
-        [each for each in items if not each.ended and not each.evidence.supports],
-        [each for each in items if each.ended],
+        [item for item in items if not item.ended and item.evidence.supports],
+        [item for item in items if not item.ended and not item.evidence.supports],
+        [item for item in items if item.ended],
     )

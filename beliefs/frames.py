@@ -29,8 +29,8 @@ def open_frame(
 ) -> Workspace:
     among = search.in_project(actor, project)
     ids = [found.belief.id for claim in preload_claims if (found := search.match(actor, among, claim))]
-    if asked := (query or query_id).strip():
-        ids += [hit.weighed.belief.id for hit in search.search(actor, among, asked, top_k)]
+    if text := (query or query_id).strip():
+        ids += [hit.weighed.belief.id for hit in search.search(actor, among, text, top_k)]
     state: dict[str, Any] = {
         "query": query_id or query,
         "goal": goal_id,
@@ -42,14 +42,14 @@ def open_frame(
 
 
 def beliefs_in(actor: Actor, frame: Workspace) -> list[Weighed]:
-    """As they stand now, and only those that can still be read."""
+    """Return the frame's beliefs as they stand now, leaving out those that can no longer be read."""
     ids = list(map(UUID, frame.state["beliefs"]))
-    found = reads.live(actor).select_related("owner").in_bulk(ids)
-    return reads.weigh(actor, (found[each] for each in ids if each in found))
+    beliefs = reads.live(actor).select_related("owner").in_bulk(ids)
+    return reads.weigh(actor, (beliefs[pk] for pk in ids if pk in beliefs))
 
 
 def add(actor: Actor, frame_id: UUID, claim: str) -> tuple[Weighed, bool]:
-    """The belief, and whether `claim` denies it."""
+    """Load the belief that matches `claim`. Returns it, and whether `claim` denies it. Raises NotFound."""
     project = workspaces.get_workspace(actor, FRAME, frame_id).state["project"]
     if not (found := search.match(actor, search.in_project(actor, project), claim)):
         raise NotFound("No belief says that, or its opposite.")
@@ -68,7 +68,7 @@ def note(actor: Actor, frame_id: UUID, key: str, value: Any) -> None:
 def commit(
     *, actor: Actor, frame_id: UUID, claims: Sequence[ClaimDraft], revisions: Sequence[Revision]
 ) -> list[writes.Written]:
-    """It closes the frame. The same commit again gets the same answer."""
+    """Write the claims and revisions, and close the frame. The same commit again gets the same answer."""
     frame = workspaces.own(actor).filter(pk=frame_id, kind=FRAME).first()
     project = frame.state["project"] if frame else ""
     close = partial(workspaces.close, actor, FRAME, frame_id)

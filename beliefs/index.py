@@ -49,11 +49,11 @@ def row_for(belief: Belief, vector: Matrix | None, *, judged: bool) -> ClaimInde
 
 
 def nearest(among: QuerySet[Belief], text: str, vector: Matrix | None, most: int = NOMINATED) -> list[Near]:
-    """The most similar first."""
-    if not (some := list(among.values_list("pk", flat=True)[: MEASURED_WHOLE + 1])):
+    """Return the beliefs that are most similar to `text`, the best first."""
+    if not (sample := list(among.values_list("pk", flat=True)[: MEASURED_WHOLE + 1])):
         return []
     words = set(list(dict.fromkeys(map(term_id, terms(text, query=True))))[:MOST_TERMS])
-    ids = some if len(some) <= MEASURED_WHOLE else _nominated(among, words, vector, max(most, NOMINATED))
+    ids = sample if len(sample) <= MEASURED_WHOLE else _candidate_ids(among, words, vector, max(most, NOMINATED))
     rows = fetch(
         "SELECT belief_id, terms, halfvec_send(embedding) FROM beliefs_claimindex WHERE belief_id = ANY(%s)",
         [ids],
@@ -63,13 +63,13 @@ def nearest(among: QuerySet[Belief], text: str, vector: Matrix | None, most: int
     for belief_id, own, raw in rows:
         cosine = 0.0 if vector is None or raw is None else min(float(np.frombuffer(raw, ">f2", offset=4) @ vector), 1)
         scores[belief_id] = cosine, max(cosine, BY_WORDS * len(words.intersection(own)) / max(len(words), 1))
-    best = sorted(scores, key=lambda each: -scores[each][1])[:most]
+    best = sorted(scores, key=lambda pk: -scores[pk][1])[:most]
     beliefs = Belief.objects.select_related("owner").in_bulk(best)
-    return [Near(beliefs[each], *scores[each]) for each in best]
+    return [Near(beliefs[pk], *scores[pk]) for pk in best]
 
 
 @transaction.atomic
-def _nominated(among: QuerySet[Belief], words: Collection[int], vector: Matrix | None, most: int) -> list[UUID]:
+def _candidate_ids(among: QuerySet[Belief], words: Collection[int], vector: Matrix | None, most: int) -> list[UUID]:
     """In a large scope: the nearest by HNSW, and those with every word, which finds names and numbers."""
     _set_locally({"hnsw.iterative_scan": "relaxed_order", "hnsw.ef_search": str(min(most, 1000)), "enable_sort": "off"})
     found: list[UUID] = []

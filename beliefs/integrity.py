@@ -28,5 +28,5 @@ def _fault_in(belief: Belief) -> str:
     sealed = (last.hash, last.columns(), last.payload.content, last.payload.metadata_json, True)
     if sealed != (belief.version_hash, belief.columns(), text.content, text.metadata_json, reads.is_intact(belief)):
         return "it differs from its last version"
-    seals = {each.evidence_id: each.evidence_seal for each in versions if each.evidence_id}
-    return "" if seals == {each.id: each.seal() for each in belief.evidence.all()} else "its evidence was altered"
+    seals = {version.evidence_id: version.evidence_seal for version in versions if version.evidence_id}
+    return "" if seals == {item.id: item.seal() for item in belief.evidence.all()} else "its evidence was altered"

@@ -22,7 +22,7 @@ def register() -> None:
 
 
 def judge_next() -> int:
-    """One that was written while the judge was away, or that has been released."""
+    """Find the rivals of one belief that was written while the judge was away, or that has been released."""
     belief = Belief.objects.select_related("owner").filter(index__judged=False, status=Status.ACTIVE).first()
     return int(bool(belief and find_rivals(belief)))
 
@@ -45,8 +45,8 @@ def tidy() -> int:
     """Close the disputes that decay has ended, and drop expired frames and sandboxes. It is done in one step."""
     Workspace.objects.filter(expires_at__lte=timezone.now()).delete()
     disputes = Review.objects.open().filter(kind__in=pending.DISPUTES).iterator()
-    while some := {review: pending.ids_in(review) for review in islice(disputes, 1000)}:
-        ledger = Ledger(each for ids in some.values() for each in ids)
-        for review in (review for review, ids in some.items() if not pending.are_disputed(ids, ledger)):
+    while batch := {review: pending.ids_in(review) for review in islice(disputes, 1000)}:
+        ledger = Ledger(pk for ids in batch.values() for pk in ids)
+        for review in (review for review, ids in batch.items() if not pending.are_disputed(ids, ledger)):
             pending.close_if_over(review)
     return 0

@@ -39,17 +39,18 @@ class Ledger:
         while wanted:  # And their premises, and theirs.
             rows = list(counted.filter(belief__in=wanted).values_list(*COLUMNS, *TIMES, *OF_BELIEF, named=True))
             for row in rows:
-                self.items[row.belief_id] += [row] * (row.id not in without)
+                if row.id not in without:
+                    self.items[row.belief_id].append(row)
             read |= wanted
             wanted = {row.premise_id for row in rows if row.premise_id} - read
         # Another node's clock may be a little ahead, and what it has stored is not in the future.
-        stored = (each.until or each.since for rows in self.items.values() for each in rows)
+        stored = (item.until or item.since for rows in self.items.values() for item in rows)
         self.move_to(moment or max([timezone.now(), *stored]))
 
     def move_to(self, moment: datetime, *, by_observation: bool = False) -> None:
-        """`by_observation` counts evidence from when it was observed, even if it was recorded later."""
+        """Set the time. `by_observation` counts evidence from when it was observed, even if it was recorded later."""
         self.moment, self.by_observation = moment, by_observation
-        self.known: dict[UUID, Standing] = {each: Standing.assumed(state) for each, state in self.assumed.items()}
+        self.known: dict[UUID, Standing] = {pk: Standing.assumed(state) for pk, state in self.assumed.items()}
 
     def recorded(self, belief_id: UUID) -> list[Any]:
         return [
@@ -87,7 +88,7 @@ class Ledger:
         return self.known.get(item.premise_id, Standing()) if item.premise__status == Status.ACTIVE else Standing()
 
     def strength(self, item: Any) -> float:
-        """Call `standing` first."""
+        """Return an item's strength after decay. Call `standing` first."""
         if not self.counts(item):
             return 0
         if _is_citation(item):

@@ -31,19 +31,19 @@ class Neighbours:
     judged: bool = True
 
     def first(self, *relations: str, among: QuerySet[Belief] | None = None) -> Related | None:
-        found = [each for relation in relations for each in self.related if each.relation == relation]
+        found = [match for relation in relations for match in self.related if match.relation == relation]
         if among is not None:
-            allowed = set(among.filter(pk__in=[each.belief.id for each in found]).values_list("pk", flat=True))
-            found = [each for each in found if each.belief.id in allowed]
+            allowed = set(among.filter(pk__in=[match.belief.id for match in found]).values_list("pk", flat=True))
+            found = [match for match in found if match.belief.id in allowed]
         return next(iter(found), None)
 
     @property
     def rivals(self) -> list[Belief]:
-        return [each.belief for each in self.related if each.relation in (RIVAL, NEGATION)]
+        return [match.belief for match in self.related if match.relation in (RIVAL, NEGATION)]
 
     @property
     def has_look_alike(self) -> bool:
-        return any(each.relation != EXACT and each.cosine >= LOOKS_ALIKE for each in self.related)
+        return any(match.relation != EXACT and match.cosine >= LOOKS_ALIKE for match in self.related)
 
 
 def exactly(among: QuerySet[Belief], claim: str) -> QuerySet[Belief]:
@@ -52,19 +52,19 @@ def exactly(among: QuerySet[Belief], claim: str) -> QuerySet[Belief]:
 
 def neighbours(among: QuerySet[Belief], claim: str) -> Neighbours:
     found = Neighbours(vector := index.vector_of(claim), judged=vector is not None)
-    found.related += [Related(each, EXACT) for each in exactly(among, claim)[:JUDGED]]
+    found.related += [Related(belief, EXACT) for belief in exactly(among, claim)[:JUDGED]]
     others = among.filter(is_summary=False).exclude(digest=reads.digest_of_claim(claim))
-    near = [each for each in index.nearest(others, claim, vector, NOMINATED) if reads.is_intact(each.belief)]
+    near = [hit for hit in index.nearest(others, claim, vector, NOMINATED) if reads.is_intact(hit.belief)]
     # Models put a claim and its denial close together, but not always closest.
-    near.sort(key=lambda each: not denies(claim, each.belief.claim))
-    near = [each for each in near[:JUDGED] if each.similarity >= RELATED]
+    near.sort(key=lambda hit: not denies(claim, hit.belief.claim))
+    near = [hit for hit in near[:JUDGED] if hit.similarity >= RELATED]
     judgements: list[Judgement | None]
     try:
-        judgements = [compare(claim, each.belief.claim) for each in near]
+        judgements = [compare(claim, hit.belief.claim) for hit in near]
     except ModelUnavailable:
         judgements, found.judged = [None] * len(near), False
-    for each, judgement in zip(near, judgements, strict=True):
-        found.related.append(Related(each.belief, _relation(claim, each.belief.claim, judgement), each.cosine))
+    for hit, judgement in zip(near, judgements, strict=True):
+        found.related.append(Related(hit.belief, _relation(claim, hit.belief.claim, judgement), hit.cosine))
     return found
 
 

@@ -130,8 +130,8 @@ class Evidence(Attributed):
         return self.payload.metadata["source_ref"]
 
     def seal(self) -> str:
-        """For a version to hold. Null columns are left out, so that adding one breaks no chain."""
-        values = {each.attname: getattr(self, each.attname) for each in self._meta.fields}
+        """Return a digest for a version to hold. Null columns are left out, so that adding one breaks no chain."""
+        values = {field.attname: getattr(self, field.attname) for field in self._meta.fields}
         times = {name: value.timestamp() for name, value in values.items() if hasattr(value, "timestamp")}
         return digest_of([{name: v for name, v in (values | times).items() if v is not None}, self.payload.digest()])
 

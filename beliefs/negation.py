@@ -43,7 +43,7 @@ def opposed(a: str, b: str) -> tuple[str, str] | None:
 
 
 def same_words(a: str, b: str) -> bool:
-    """But for endings, as "likes" has and "does not like" lacks. Signs count, so that -5 is not 5."""
+    """Whether the words match but for endings, as in "likes" and "does not like". Signs count: -5 is not 5."""
 
     def words(text: str) -> list[str]:
         stems = [SAME_VERB.get(word, word) for word in word_sequence(UNCOUNTED.sub("", text))]

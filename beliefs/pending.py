@@ -40,7 +40,7 @@ def hold_of(what: Belief | Evidence) -> str:
 
 
 def link(actor: Actor, belief: Belief, rivals: Iterable[Belief]) -> None:
-    pairs = (sorted((belief, other), key=lambda each: each.sequence) for other in rivals)
+    pairs = (sorted((belief, other), key=lambda side: side.sequence) for other in rivals)
     links = [Rivalry(**actor.attribution, older=older, newer=newer) for older, newer in pairs]
     Rivalry.objects.bulk_create(links, ignore_conflicts=True)
 
@@ -54,29 +54,28 @@ def concerned(review: Review) -> list[Belief]:
 
 
 def are_disputed(ids: Sequence[UUID], ledger: Ledger) -> bool:
-    """One belief that is `both`, or two rivals that each have support."""
-    return all(ledger.standing(each).state in ((BOTH,) if len(ids) == 1 else (TRUE, BOTH)) for each in ids)
+    """Whether these are one belief that is `both`, or two rivals that each have support."""
+    return all(ledger.standing(pk).state in ((BOTH,) if len(ids) == 1 else (TRUE, BOTH)) for pk in ids)
 
 
 def is_disputed(beliefs: Sequence[Belief], ledger: Ledger | None = None) -> bool:
-    ids = [each.id for each in beliefs]
-    return all(each.status == Status.ACTIVE for each in beliefs) and are_disputed(ids, ledger or Ledger(ids))
+    ids = [belief.id for belief in beliefs]
+    return all(belief.status == Status.ACTIVE for belief in beliefs) and are_disputed(ids, ledger or Ledger(ids))
 
 
 def open_or_close_reviews(actor: Actor, changed: Belief) -> list[Review]:
     """Bring the queue up to date for a belief and all that rests on it. Returns the reviews that it opened."""
     beliefs = [changed, *reads.derived_from(replace(actor, role=Role.VIEWER), [changed.id])]
-    links = list(reads.rivalries([each.id for each in beliefs]).select_related("older", "newer"))
+    links = list(reads.rivalries([belief.id for belief in beliefs]).select_related("older", "newer"))
     # A summary is contested only because a belief that it cites is, and that one is queued.
-    groups = [[each] for each in beliefs if each is changed or not each.is_summary]
-    groups += [[each.older, each.newer] for each in links]
+    groups = [[belief] for belief in beliefs if belief is changed or not belief.is_summary]
+    groups += [[pair.older, pair.newer] for pair in links]
     if len(groups) > 1:  # These may lie under other locks, whose holders must not settle them at the same time.
         hold_lock("belief disputes")
-    ledger, opened = Ledger(each.id for group in groups for each in group), []
+    ledger, opened = Ledger(belief.id for group in groups for belief in group), []
     for group in groups:
-        about = Review.objects.filter(
-            kind=DISPUTES[len(group) - 1], subject_id=group[-1].id, details=_details_of(group)
-        )
+        kind = DISPUTES[len(group) - 1]
+        about = Review.objects.filter(kind=kind, subject_id=group[-1].id, details=_details_of(group))
         if not is_disputed(group, ledger):
             for review in about.open().select_for_update(no_key=True):
                 reviews.close(review, actor, Review.Status.MOOT)
@@ -84,22 +83,22 @@ def open_or_close_reviews(actor: Actor, changed: Belief) -> list[Review]:
             Q(status=Review.Status.OPEN) | Q(status=Review.Status.APPROVED, fingerprint=grounds(group, ledger))
         ).exists():
             opened.append(_open_dispute(actor, group))
-    return [each for each in opened if each.actor == actor.principal]
+    return [review for review in opened if review.actor == actor.principal]
 
 
 def _details_of(group: Sequence[Belief]) -> dict[str, list[str]]:
-    return {"rivals": [str(each.id) for each in group[:-1]]}
+    return {"rivals": [str(belief.id) for belief in group[:-1]]}
 
 
 def grounds(group: Sequence[Belief], ledger: Ledger) -> str:
-    """What a person accepts. A contradiction comes back when a source joins or leaves it, and rivals never do."""
+    """Hash what a person accepts. A contradiction comes back when a source joins or leaves it; rivals never do."""
     sides = {(str(item.source), item.supports) for item in ledger.counting(group[0].id)} if len(group) == 1 else set()
-    return digest_of([[each.id for each in group], sorted(sides)])
+    return digest_of([[belief.id for belief in group], sorted(sides)])
 
 
 def _open_dispute(actor: Actor, group: Sequence[Belief]) -> Review:
     # An agent is told of its own reviews, so one that involves what it may not read is not its own.
-    readable = reads.live(actor).filter(pk__in=[each.id for each in group]).count() == len(group)
+    readable = reads.live(actor).filter(pk__in=[belief.id for belief in group]).count() == len(group)
     return reviews.open_review(
         actor if readable else Actor.maintenance(),
         kind=DISPUTES[len(group) - 1],
@@ -111,7 +110,7 @@ def _open_dispute(actor: Actor, group: Sequence[Belief]) -> Review:
 
 
 def close_if_over(review: Review) -> None:
-    """Decay ends a dispute without any write."""
+    """Close the review if its dispute has ended, as decay can end one without any write."""
     if review.is_open and not is_disputed(group := concerned(review)):
         with transaction.atomic():
             store.lock_beliefs(*group)

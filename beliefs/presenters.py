@@ -15,7 +15,7 @@ def present_standing(standing: Standing) -> dict[str, Any]:
 
 
 def present_belief(weighed: Weighed) -> dict[str, Any]:
-    """One shape serves every route, so it has each of the names that MnemeBrain's use."""
+    """Present a belief. One shape serves every route, so it has each of the names that MnemeBrain's use."""
     belief = weighed.belief
     plain = ("id", "claim", "belief_type", "status", "visibility", "labels", "source_agent", "version", "created_at")
     return {
@@ -60,12 +60,13 @@ def _present_item(item: Item, *, negated: bool = False) -> dict[str, Any]:
     }
 
 
-def present_explanation(found: Explanation, denial: str = "") -> dict[str, Any]:
+def present_explanation(explanation: Explanation, denial: str = "") -> dict[str, Any]:
     """With a `denial` of the belief's claim, everything is turned round so that it answers for that."""
-    sides = [found.supporting, found.attacking][:: -1 if denial else 1]
-    lists = dict(zip(("supporting", "attacking", "expired"), (*sides, found.ended), strict=True))
+    counted = explanation.supporting + explanation.attacking
+    sides = [explanation.supporting, explanation.attacking][:: -1 if denial else 1]
+    lists = dict(zip(("supporting", "attacking", "expired"), (*sides, explanation.ended), strict=True))
     return {
-        **present_answer(found.weighed, denial),
-        **{name: [_present_item(each, negated=bool(denial)) for each in items] for name, items in lists.items()},
-        "cites": [each.evidence.premise_id for each in found.supporting + found.attacking if each.evidence.premise_id],
+        **present_answer(explanation.weighed, denial),
+        **{name: [_present_item(item, negated=bool(denial)) for item in items] for name, items in lists.items()},
+        "cites": [item.evidence.premise_id for item in counted if item.evidence.premise_id],
     }

@@ -34,24 +34,24 @@ class Weighed:
 
 
 def digest_of_claim(claim: str) -> UUID:
-    """A capital at the start and a full stop at the end make no other claim. Case elsewhere may."""
+    """Hash a claim. A capital at the start and a full stop at the end make no other claim. Case elsewhere may."""
     text = normalised(claim).removesuffix(".")
     return text_digest(text[:1].lower() + text[1:])
 
 
 def live(actor: Actor, moment: datetime | None = None) -> QuerySet[Belief]:
-    """Even at a past moment, never what has since been deleted."""
+    """Return the active beliefs that the actor may read: even at a past moment, never what has since been deleted."""
     found = Belief.objects.filter(readable(actor), status=Status.ACTIVE)
     return found.filter(created_at__lte=moment) if moment else found
 
 
 def get_belief(actor: Actor, belief_id: UUID | str, field: str = "") -> Belief:
     visible = Belief.objects.all() if actor.is_person else live(actor)
-    found = visible.select_related("owner").filter(pk=belief_id).first()
-    if not (found and (actor.is_person or is_intact(found))):
+    belief = visible.select_related("owner").filter(pk=belief_id).first()
+    if not (belief and (actor.is_person or is_intact(belief))):
         problem = f"There is no belief {belief_id}."
         raise NotFound(problem, fields={field: [problem]} if field else None)
-    return found
+    return belief
 
 
 def get_evidence(actor: Actor, evidence_id: UUID) -> Evidence:
@@ -74,24 +74,24 @@ def rivalries(ids: Collection[UUID]) -> QuerySet[Rivalry]:
 
 def _rivals_of(actor: Actor, ids: Collection[UUID], moment: datetime | None = None) -> dict[UUID, list[UUID]]:
     pairs = list(rivalries(ids).values_list("older", "newer"))
-    named = {each for pair in pairs for each in pair}
+    named = {pk for pair in pairs for pk in pair}
     seen = set(live(actor, moment).filter(pk__in=named).values_list("pk", flat=True))
-    found: dict[UUID, list[UUID]] = defaultdict(list)
+    rivals: dict[UUID, list[UUID]] = defaultdict(list)
     for pair in pairs:
-        for one, other in (pair, pair[::-1]):
-            found[one] += [other] * (other in seen)
-    return found
+        for belief_id, rival_id in (pair, pair[::-1]):
+            rivals[belief_id] += [rival_id] if rival_id in seen else []  # Every id gets a key, which `weigh` reads.
+    return rivals
 
 
 def weigh(actor: Actor, beliefs: Iterable[Belief], moment: datetime | None = None, scope: str = "") -> list[Weighed]:
-    chosen = [each for each in beliefs if actor.is_person or is_intact(each)]
+    chosen = [belief for belief in beliefs if actor.is_person or is_intact(belief)]
     if not chosen:
         return []
-    ids, summaries = [each.id for each in chosen], [each for each in chosen if each.is_summary]
+    ids, summaries = [belief.id for belief in chosen], [belief for belief in chosen if belief.is_summary]
     cited = list(Evidence.objects.filter(belief__in=summaries, premise__isnull=False).values_list("belief", "premise"))
     rivals = _rivals_of(actor, [*ids, *(premise for _, premise in cited)], moment)
     for summary, premise in cited:
-        rivals[summary] += [each for each in rivals[premise] if each not in rivals[summary]]
+        rivals[summary] += [rival for rival in rivals[premise] if rival not in rivals[summary]]
     ledger = Ledger([*ids, *rivals], moment, scope=scope)
     return [
         Weighed(
@@ -105,19 +105,19 @@ def weigh(actor: Actor, beliefs: Iterable[Belief], moment: datetime | None = Non
 
 
 def weigh_each(actor: Actor, beliefs: QuerySet[Belief], moment: datetime | None = None) -> Iterator[Weighed]:
-    """Newest first. Truth is not stored, so a filter on it has to go through this."""
+    """Weigh the beliefs in batches, newest first. Truth is not stored, so a filter on it has to go through this."""
     rest, size = (ordered := beliefs.select_related("owner").order_by("-sequence")), 100
-    while some := list(rest[:size]):
-        yield from weigh(actor, some, moment)
-        rest, size = ordered.filter(sequence__lt=some[-1].sequence), min(size * 4, AT_ONCE)
+    while batch := list(rest[:size]):
+        yield from weigh(actor, batch, moment)
+        rest, size = ordered.filter(sequence__lt=batch[-1].sequence), min(size * 4, AT_ONCE)
 
 
 def derived_from(actor: Actor, ids: Collection[UUID]) -> list[Belief]:
-    """Directly or not, the nearest first."""
+    """Return the readable beliefs that rest on these, directly or not, the nearest first."""
     found: dict[UUID, Belief] = {}
     while ids:
         level = live(actor).select_related("owner").filter(evidence__premise__in=ids).exclude(pk__in=found)
-        found |= (new := {each.id: each for each in level})
+        found |= (new := {belief.id: belief for belief in level})
         ids = list(new)
     return list(found.values())
 

@@ -14,7 +14,7 @@ from governance.models import Review
 
 
 def retract(*, actor: Actor, evidence_id: UUID, reason: str = "") -> list[Belief]:
-    """Returns its belief, and those derived from that which the actor may read. Retracting twice changes nothing."""
+    """Retract evidence; twice changes nothing. Returns its belief, and the readable ones derived from that."""
     with audit.refusals(actor, "belief.retract", evidence_id):
         actor.require_writer()
         item = reads.get_evidence(actor, evidence_id)
@@ -52,12 +52,12 @@ def delete_belief(*, actor: Actor, belief_id: UUID, reason: str = "") -> Belief:
 
 
 def remove(actor: Actor, belief: Belief, change: str, reason: str) -> None:
-    """Under its lock. A summary repeats the claims that it cites, so it goes with them."""
+    """Delete a belief, and the summaries that cite it, since they repeat its claim. The caller holds its lock."""
     summaries = Belief.objects.filter(is_summary=True, status=Status.ACTIVE, evidence__premise=belief).distinct()
-    for each in [belief, *summaries] if belief.status != Status.DELETED else []:
-        store.change(actor, each, Status.DELETED, change, reason)
-        close_holds(actor, subject_id=each.id)
-        pending.open_or_close_reviews(actor, each)
+    for target in [belief, *summaries] if belief.status != Status.DELETED else []:
+        store.change(actor, target, Status.DELETED, change, reason)
+        close_holds(actor, subject_id=target.id)
+        pending.open_or_close_reviews(actor, target)
 
 
 def close_holds(actor: Actor, **which: object) -> None:

@@ -27,7 +27,7 @@ ACCEPT = Action("accept", "Accept the contradiction", "a")
 class AboutBeliefs(ReviewKind):
     def changes_since(self, seen: Mapping[str, int], now: ReviewDisplay) -> list[str]:
         return [
-            f"{(last := belief.versions.latest('number')).actor} {_described(last)} “{belief}”."
+            f"{(last := belief.versions.latest('number')).actor} {_describe_change(last)} “{belief}”."
             for belief in Belief.objects.filter(pk__in=seen)
             if belief.version != seen[str(belief.id)]
         ]
@@ -54,7 +54,7 @@ class DisputeReview(AboutBeliefs):
 
     def show(self, review: Review) -> ReviewDisplay:
         beliefs = pending.concerned(review)
-        sides = [explain(Actor(review.actor, Role.VIEWER), each) for each in beliefs]
+        sides = [explain(Actor(review.actor, Role.VIEWER), belief) for belief in beliefs]
         rivals = len(beliefs) > 1
         return ReviewDisplay(
             review=review,
@@ -89,9 +89,9 @@ class HoldReview(AboutBeliefs):
         texts = {"claim": belief.claim, "agent": review.actor.name, "session": review.session_id}
         if not item:
             texts |= {"tags": "\n".join([*belief.labels, *belief.tags]), "source agent": belief.source_agent}
-        for number, each in enumerate([item] if item else belief.evidence.filter(status=Status.ACTIVE), 1):
-            name = f"evidence {'for' if each.supports else 'against'}" + f" ({number})" * (not item)
-            texts |= {name: each.payload.content, f"source of {name}": each.source_ref, f"scope of {name}": each.scope}
+        for number, row in enumerate([item] if item else belief.evidence.filter(status=Status.ACTIVE), 1):
+            name = f"evidence {'for' if row.supports else 'against'}" + ("" if item else f" ({number})")
+            texts |= {name: row.payload.content, f"source of {name}": row.source_ref, f"scope of {name}": row.scope}
         flags = flags_in(texts := {name: text for name, text in texts.items() if text})
         fields = [
             {
@@ -102,20 +102,15 @@ class HoldReview(AboutBeliefs):
             for name, text in texts.items()
             if name in flags or name not in ("agent", "session")
         ]
-        why = (
-            "looks like a credential or like prompt injection"
-            if review.kind == pending.QUARANTINED
-            else "would reach other agents"
-        )
+        flagged = [{"field": name, **vars(flag)} for name in flags for flag in flags[name]]
+        quarantined = review.kind == pending.QUARANTINED
+        why = "looks like a credential or like prompt injection" if quarantined else "would reach other agents"
         return ReviewDisplay(
             review=review,
             sentence=f"{'Evidence' if item else 'A claim'} from {review.actor} {why}.",
             template="beliefs/hold.html",
             context={"belief": belief, "fields": fields},
-            entries={
-                "proposed": texts,
-                "flags": [{"field": name, **vars(f)} for name, each in flags.items() for f in each],
-            },
+            entries={"proposed": texts, "flags": flagged},
             actions=[RELEASE, REJECT] if review.is_open else [],
             versions=_versions_of([belief]),
         )
@@ -124,20 +119,19 @@ class HoldReview(AboutBeliefs):
         review, belief, releasing = display.review, display.context["belief"], decision.action == RELEASE.name
         status, change = (Status.ACTIVE, "released") if releasing else (Status.REJECTED, "rejected")
         with commit() as close:
-            store.change(
-                decision.actor, _held_evidence(review, belief) or belief, status, change, decision.note, review
-            )
+            held = _held_evidence(review, belief) or belief
+            store.change(decision.actor, held, status, change, decision.note, review)
             close()
             pending.open_or_close_reviews(decision.actor, belief)
         if releasing and "evidence" not in review.details:
             jobs.find_rivals(belief)
 
     def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None:
-        what = _held_evidence(review, beliefs[0]) or beliefs[0]
-        if what.status != (Status.ACTIVE if review.action == RELEASE.name else Status.REJECTED):
-            raise Conflict(f"It has been {what.status} since, so there is nothing to undo.")
+        held = _held_evidence(review, beliefs[0]) or beliefs[0]
+        if held.status != (Status.ACTIVE if review.action == RELEASE.name else Status.REJECTED):
+            raise Conflict(f"It has been {held.status} since, so there is nothing to undo.")
         waiting = Status.QUARANTINED if review.kind == pending.QUARANTINED else Status.HELD
-        store.change(actor, what, waiting, "undid", reason)
+        store.change(actor, held, waiting, "undid", reason)
         pending.open_or_close_reviews(actor, beliefs[0])
 
 
@@ -146,8 +140,8 @@ def _held_evidence(review: Review, belief: Belief) -> Evidence | None:
 
 
 def _versions_of(beliefs: Sequence[Belief]) -> dict[str, int]:
-    return {str(each.id): each.version for each in beliefs}
+    return {str(belief.id): belief.version for belief in beliefs}
 
 
-def _described(version: BeliefVersion) -> str:
+def _describe_change(version: BeliefVersion) -> str:
     return f"{version.change} evidence on" if version.evidence_id else version.change

@@ -37,10 +37,10 @@ def leave_out(actor: Actor, sandbox_id: UUID, evidence_id: UUID) -> None:
 
 
 def resolve(sandbox: Workspace, beliefs: Sequence[Belief], moment: datetime | None = None) -> list[Difference]:
-    actual = Ledger(ids := [each.id for each in beliefs], moment)
-    assumed = {UUID(each): state for each, state in sandbox.state["assumed"].items()}
+    actual = Ledger(ids := [belief.id for belief in beliefs], moment)
+    assumed = {UUID(pk): state for pk, state in sandbox.state["assumed"].items()}
     supposed = Ledger(ids, actual.moment, assumed=assumed, without=set(map(UUID, sandbox.state["without"])))
-    return [Difference(each, actual.standing(each.id), supposed.standing(each.id)) for each in beliefs]
+    return [Difference(belief, actual.standing(belief.id), supposed.standing(belief.id)) for belief in beliefs]
 
 
 def differences(actor: Actor, sandbox: Workspace, moment: datetime | None = None) -> list[Difference]:
@@ -50,9 +50,6 @@ def differences(actor: Actor, sandbox: Workspace, moment: datetime | None = None
         *Evidence.objects.filter(pk__in=sandbox.state["without"]).values_list("belief", flat=True),
     ]
     touched = list(reads.live(actor).filter(pk__in=ids).order_by("sequence"))
-    derived = [each for each in reads.derived_from(actor, [each.id for each in touched]) if each not in touched]
-    return [
-        each
-        for each in resolve(sandbox, touched + derived, moment)
-        if each.belief in touched or each.actual != each.supposed
-    ]
+    derived = reads.derived_from(actor, [belief.id for belief in touched])
+    results = resolve(sandbox, touched + [belief for belief in derived if belief not in touched], moment)
+    return [result for result in results if result.belief in touched or result.actual != result.supposed]

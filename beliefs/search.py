@@ -1,6 +1,6 @@
 """Finding beliefs: by a query, by a claim, and along what they have in common."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
@@ -45,27 +45,28 @@ def search(
     moment: datetime | None = None,
     least: float = RELEVANT,
 ) -> list[Hit]:
-    """`alpha` is the share of similarity in the score. Confidence has the rest."""
+    """Return the best hits for a query. `alpha` is the share of similarity in the score; confidence has the rest."""
     if not among.exists():
         return []
     near = index.nearest(among, query, index.vector_of(query), max(limit * 3, 30))
-    similarity = {each.belief.id: each.similarity for each in near if each.similarity >= least}
+    similarity = {candidate.belief.id: candidate.similarity for candidate in near if candidate.similarity >= least}
     hits = []
-    for each in reads.weigh(actor, (each.belief for each in near if each.belief.id in similarity), moment):
-        hopeful = each.conflict and conflict_policy == "optimistic"
-        confidence = (Standing(each.standing.support) if hopeful else each.standing).confidence
-        if not (each.conflict and conflict_policy == "conservative"):
-            alike = similarity[each.belief.id]
-            hits.append(Hit(each, alike, alpha * alike + (1 - alpha) * confidence))
+    relevant = (candidate.belief for candidate in near if candidate.belief.id in similarity)
+    for weighed in reads.weigh(actor, relevant, moment):
+        hopeful = weighed.conflict and conflict_policy == "optimistic"
+        confidence = (Standing(weighed.standing.support) if hopeful else weighed.standing).confidence
+        if not (weighed.conflict and conflict_policy == "conservative"):
+            alike = similarity[weighed.belief.id]
+            hits.append(Hit(weighed, alike, alpha * alike + (1 - alpha) * confidence))
     # Whoever asks for a claim in its own words gets it first, however low its confidence.
-    asked = reads.digest_of_claim(query)
-    return sorted(hits, key=lambda hit: (hit.weighed.belief.digest != asked, -hit.score))[:limit]
+    digest = reads.digest_of_claim(query)
+    return sorted(hits, key=lambda hit: (hit.weighed.belief.digest != digest, -hit.score))[:limit]
 
 
 def match(actor: Actor, among: QuerySet[Belief], claim: str) -> Related | None:
     """The belief that says this, or its opposite. One of the actor's own comes before another's."""
-    for some in (among.filter(owner=actor.principal), among):
-        if exact := next(filter(reads.is_intact, matching.exactly(some, claim)[:5]), None):
+    for beliefs in (among.filter(owner=actor.principal), among):
+        if exact := next(filter(reads.is_intact, matching.exactly(beliefs, claim)[:5]), None):
             return Related(exact, EXACT)
     return matching.neighbours(among, claim).first(SAME, NEGATION)
 
@@ -82,11 +83,9 @@ def multihop(
             for other, via in linked(among, hit.weighed.belief).items():
                 reached.setdefault(other, (hit, via))
         edge = []
-        for each in reads.weigh(actor, among.select_related("owner").filter(pk__in=reached.keys() - found), moment):
-            start, via = reached[each.belief.id]
-            edge.append(
-                replace(start, weighed=each, similarity=0, score=start.score * FADING, hops=start.hops + 1, via=via)
-            )
+        for weighed in reads.weigh(actor, among.select_related("owner").filter(pk__in=reached.keys() - found), moment):
+            start, via = reached[weighed.belief.id]
+            edge.append(Hit(weighed, similarity=0, score=start.score * FADING, hops=start.hops + 1, via=via))
         found |= {hit.weighed.belief.id: hit for hit in edge}
     return sorted(found.values(), key=lambda hit: -hit.score)[:limit]
 
@@ -101,5 +100,5 @@ def linked(among: QuerySet[Belief], belief: Belief) -> dict[UUID, str]:
         found |= dict.fromkeys(sharing.filter(source=source)[:PER_SOURCE], "same source")
     found |= dict.fromkeys(sharing.filter(premise=belief)[:PER_SOURCE], "derived")
     found |= dict.fromkeys(others.filter(pk__in=own.values("premise")).values_list("pk", flat=True), "premise")
-    pairs = {each for pair in reads.rivalries([belief.id]).values_list("older", "newer") for each in pair}
+    pairs = {pk for pair in reads.rivalries([belief.id]).values_list("older", "newer") for pk in pair}
     return found | dict.fromkeys(others.filter(pk__in=pairs).values_list("pk", flat=True), "rival")

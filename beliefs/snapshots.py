@@ -24,10 +24,9 @@ class State(NamedTuple):
 
     @classmethod
     def at(cls, belief: Belief, number: int) -> "State":
-        versions = sorted(
-            (each for each in belief.versions.all() if each.number <= number), key=lambda each: each.number
-        )
-        last_change = {each.evidence_id: each for each in versions}
+        versions = [version for version in belief.versions.all() if version.number <= number]
+        versions.sort(key=lambda version: version.number)
+        last_change = {version.evidence_id: version for version in versions}
         counting = [
             item
             for item in belief.evidence.all()
@@ -39,7 +38,7 @@ class State(NamedTuple):
         return cls(versions[-1].status if versions else None, {(e.fingerprint, e.observed_at): e for e in counting})
 
 
-def _loaded(moves: Moves) -> list[Belief]:
+def _load_beliefs(moves: Moves) -> list[Belief]:
     evidence = Prefetch("evidence", Evidence.objects.select_related("payload").order_by("created_at"))
     return list(Belief.objects.filter(pk__in=moves).prefetch_related("versions", evidence).order_by("sequence"))
 
@@ -61,27 +60,28 @@ def _change_of(belief: Belief, old: State, new: State) -> Change:
 
 
 def _compare(moves: Moves) -> Iterator[Change]:
-    changes = (_change_of(each, *(State.at(each, number) for number in moves[each.id])) for each in _loaded(moves))
-    return (each for each in changes if each.fields)
+    beliefs = _load_beliefs(moves)
+    changes = (_change_of(belief, *(State.at(belief, number) for number in moves[belief.id])) for belief in beliefs)
+    return (change for change in changes if change.fields)
 
 
-def _planned(moves: Moves) -> Iterator[tuple[Belief, State, State, Change]]:
-    for belief in _loaded(moves):
+def _restore_steps(moves: Moves) -> Iterator[tuple[Belief, State, State, Change]]:
+    for belief in _load_beliefs(moves):
         now, then = (State.at(belief, number) for number in moves[belief.id])
         if then.status != Status.ACTIVE:
             then = State(Status.DELETED if now.status == Status.ACTIVE else now.status, now.evidence)
         if (change := _change_of(belief, now, then)).fields:
-            yield belief, now, then, replace(change, skipped="It waits for a person." * (now.status in WAITING))
+            yield belief, now, then, replace(change, skipped="It waits for a person." if now.status in WAITING else "")
 
 
 def _plan(moves: Moves) -> list[Change]:
-    return [each[-1] for each in _planned(moves)]
+    return [step[-1] for step in _restore_steps(moves)]
 
 
 def _restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
-    steps = list(_planned(moves))
-    moving = [each for each in steps if not each[-1].skipped]
-    store.lock_beliefs(*(each[0] for each in moving))
+    steps = list(_restore_steps(moves))
+    moving = [step for step in steps if not step[-1].skipped]
+    store.lock_beliefs(*(step[0] for step in moving))
     for belief, now, then, _ in moving:
         require_version(belief.version, moves[belief.id].old)
         if then.status != now.status:
@@ -94,17 +94,15 @@ def _restore(actor: Actor, moves: Moves, reason: str) -> list[Change]:
             store.add(actor, _copy_of(then.evidence[key]))
     for belief, *_ in moving:
         pending.open_or_close_reviews(actor, belief)
-    return [each[-1] for each in steps]
+    return [step[-1] for step in steps]
 
 
 def _copy_of(item: Evidence) -> Evidence:
     """The original stays retracted, so that `as_of` still tells the time between."""
     columns = {field.attname: getattr(item, field.attname) for field in Evidence._meta.fields}
     copy = Evidence(**columns | {"id": uuid4(), "status": Status.ACTIVE.value, "until": None, "payload_id": None})
-    copy.belief, copy.payload = (
-        item.belief,
-        Payload(content=item.payload.content, metadata_json=item.payload.metadata_json),
-    )
+    copy.belief = item.belief
+    copy.payload = Payload(content=item.payload.content, metadata_json=item.payload.metadata_json)
     return copy
 
 

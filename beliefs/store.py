@@ -21,17 +21,17 @@ ACTIONS |= {"rejected": "reject", "deleted": "delete", "undid": "undo", "rolled 
 
 
 def lock(places: Iterable[tuple[UUID, str]]) -> None:
-    """By owner and visibility: one lock for each owner's private beliefs, and one for all the rest."""
+    """Lock by owner and visibility: one lock for each owner's private beliefs, and one for all the rest."""
     names = {f"beliefs {owner if visibility == Visibility.PRIVATE else 'shared'}" for owner, visibility in places}
     for name in sorted(names):
         hold_lock(name)
 
 
 def lock_beliefs(*beliefs: Belief) -> None:
-    """And read them again."""
-    lock((each.owner_id, each.visibility) for each in beliefs)
-    for each in beliefs:
-        each.refresh_from_db(fields=["status", "version", "version_hash", "updated_at"])
+    """Lock these beliefs, and read them again as they now are."""
+    lock((belief.owner_id, belief.visibility) for belief in beliefs)
+    for belief in beliefs:
+        belief.refresh_from_db(fields=["status", "version", "version_hash", "updated_at"])
 
 
 def payload_of(belief: Belief, reason: str = "") -> Payload:
@@ -53,17 +53,17 @@ def add(actor: Actor, evidence: Evidence) -> None:
 
 
 def change(
-    actor: Actor, what: Belief | Evidence, status: Status, name: str, reason: str = "", review: Review | None = None
+    actor: Actor, target: Belief | Evidence, status: Status, name: str, reason: str = "", review: Review | None = None
 ) -> None:
-    what.status = status.value
-    if isinstance(what, Belief):
-        return _record(actor, what, name, None, reason, review)
+    target.status = status.value
+    if isinstance(target, Belief):
+        return _record(actor, target, name, None, reason, review)
     if status == Status.ACTIVE:
-        what.since = _now_for(what.belief)
+        target.since = _now_for(target.belief)
     elif status == Status.RETRACTED:
-        what.until = _now_for(what.belief)
-    what.save(update_fields=["status", "since", "until"])
-    return _record(actor, what.belief, name, what, reason, review)
+        target.until = _now_for(target.belief)
+    target.save(update_fields=["status", "since", "until"])
+    return _record(actor, target.belief, name, target, reason, review)
 
 
 def _now_for(belief: Belief) -> datetime:
@@ -79,7 +79,7 @@ def _record(
     reason: str = "",
     review: Review | None = None,
 ) -> None:
-    """The caller holds the belief's lock."""
+    """Append a version and an audit row. The caller holds the belief's lock."""
     assert connection.in_atomic_block
     version = BeliefVersion(
         **belief.columns(),

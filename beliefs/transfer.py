@@ -68,15 +68,9 @@ class Beliefs:
 
     def records(self) -> Iterator[Json]:
         versions = Prefetch("versions", BeliefVersion.objects.select_related("payload", "actor").order_by("number"))
-        evidence = Prefetch(
-            "evidence", Evidence.objects.select_related("payload", "actor").order_by("created_at", "id")
-        )
-        for belief in (
-            Belief.objects.select_related("owner")
-            .prefetch_related(versions, evidence)
-            .order_by("sequence")
-            .iterator(500)
-        ):
+        evidence = Evidence.objects.select_related("payload", "actor").order_by("created_at", "id")
+        beliefs = Belief.objects.select_related("owner").prefetch_related(versions, Prefetch("evidence", evidence))
+        for belief in beliefs.order_by("sequence").iterator(500):
             yield {name: getattr(belief, name) for name in OF_BELIEF} | {
                 "owner": who(belief.owner),
                 "tags": tags.to_mapping(belief.tags),
@@ -86,9 +80,9 @@ class Beliefs:
                     for item in belief.evidence.all()
                 ],
                 "versions": [
-                    {"version": each.number, "change": each.change, "reason": each.payload.reason, **done(each)}
-                    | {"status": each.status, "evidence_id": each.evidence_id}
-                    for each in belief.versions.all()
+                    {"version": link.number, "change": link.change, "reason": link.payload.reason, **done(link)}
+                    | {"status": link.status, "evidence_id": link.evidence_id}
+                    for link in belief.versions.all()
                 ],
             }
 
@@ -99,7 +93,7 @@ class Beliefs:
     def examine(self, record: Json, importing: Importing) -> str:
         require_in_order(record["versions"])
         ids = [item["id"] for item in record["evidence"]]
-        if sorted(ids) != sorted({each["evidence_id"] for each in record["versions"]} - {None}):
+        if sorted(ids) != sorted({link["evidence_id"] for link in record["versions"]} - {None}):
             raise Invalid(evidence="Must be exactly the items that the versions name.")
         for item in record["evidence"]:
             counted = item["status"] in (Status.ACTIVE, Status.RETRACTED)
@@ -117,20 +111,20 @@ class Beliefs:
         belief.tags, belief.scope = list(record["tags"]), tags.scope_keys(record["tags"])
         belief.digest, belief.created_at = reads.digest_of_claim(belief.claim), record["versions"][0]["created_at"]
         items = {
-            each["id"]: Evidence(
-                **{name: each[name] for name in OF_EVIDENCE},
-                **importing.attribution(each),
+            item["id"]: Evidence(
+                **{name: item[name] for name in OF_EVIDENCE},
+                **importing.attribution(item),
                 belief=belief,
-                payload=Payload(content=each["content"], metadata_json=canonical_json(each["metadata"])),
+                payload=Payload(content=item["content"], metadata_json=canonical_json(item["metadata"])),
             )
-            for each in record["evidence"]
+            for item in record["evidence"]
         }
-        versions = [_version_of(belief, each, items.get(each["evidence_id"]), importing) for each in record["versions"]]
-        payloads = [*(each.payload for each in versions), *(each.payload for each in items.values())]
+        versions = [_version_of(belief, link, items.get(link["evidence_id"]), importing) for link in record["versions"]]
+        payloads = [*(version.payload for version in versions), *(item.payload for item in items.values())]
         event = audit.event(importing.actor, "belief.import", belief.id, version=belief.version)
         insert([belief], payloads, list(items.values()), versions, [event])
         index.row_for(belief, None, judged=False).save()  # The worker embeds it, and finds its rivals.
-        importing.last.append(partial(_hold_what_waits, belief, list(items.values())))
+        importing.last.append(partial(_open_holds, belief, list(items.values())))
 
 
 def _version_of(belief: Belief, given: Json, item: Evidence | None, importing: Importing) -> BeliefVersion:
@@ -150,8 +144,9 @@ def _version_of(belief: Belief, given: Json, item: Evidence | None, importing: I
     return version
 
 
-def _hold_what_waits(belief: Belief, items: list[Evidence]) -> None:
+def _open_holds(belief: Belief, items: list[Evidence]) -> None:
     if belief.status in WAITING:
         pending.hold(Actor(belief.owner), belief)
-    for item in (each for each in items if each.status in WAITING and belief.status == Status.ACTIVE):
-        pending.hold(Actor(item.actor), item)
+    for item in items:
+        if item.status in WAITING and belief.status == Status.ACTIVE:
+            pending.hold(Actor(item.actor), item)

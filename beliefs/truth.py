@@ -45,11 +45,13 @@ def decayed(strength: float, age: timedelta, half_life_days: float) -> float:
 
 
 def weigh(forces: Iterable[Force]) -> Standing:
-    """Each source counts once on each side, with its strongest item."""
+    """Sum the forces on each side. Each source counts once on a side, with its strongest item."""
     strongest: dict[tuple[object, bool], float] = {}
     for source, supports, strength in forces:
         strongest[source, supports] = max(strength, strongest.get((source, supports), 0))
-    return Standing(*(math.fsum(v for (_, side), v in strongest.items() if side == each) for each in (True, False)))
+    support = math.fsum(value for (_, side), value in strongest.items() if side)
+    attack = math.fsum(value for (_, side), value in strongest.items() if not side)
+    return Standing(support, attack)
 
 
 def conjunction(parts: Iterable[Standing]) -> Standing:

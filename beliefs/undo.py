@@ -18,15 +18,13 @@ def written_by(target: Target) -> Iterator[Other]:
     for belief in Belief.objects.filter(pk__in=created, status__in=standing).order_by("-sequence")[:AT_ONCE]:
         other = belief.evidence.filter(status=Status.ACTIVE).exclude(pk__in=theirs).first()
         url, remove = belief.get_absolute_url(), partial(_remove_belief, belief)
-        yield Other(
-            f"{belief.id}:{belief.version}", "Belief", belief.claim, url, other.actor if other else None, remove
-        )
+        contributor = other.actor if other else None
+        yield Other(f"{belief.id}:{belief.version}", "Belief", belief.claim, url, contributor, remove)
     items = theirs.filter(status__in=standing, belief__status__in=standing).select_related("belief", "payload")
     for item in items.order_by("-created_at")[:AT_ONCE]:
         text = f"{item} ({'for' if item.supports else 'against'} “{item.belief}”)"
-        yield Other(
-            str(item.id), "Evidence", text, item.belief.get_absolute_url(), None, partial(_remove_evidence, item)
-        )
+        url = item.belief.get_absolute_url()
+        yield Other(str(item.id), "Evidence", text, url, None, partial(_remove_evidence, item))
 
 
 @transaction.atomic

@@ -56,19 +56,20 @@ def write_all(
     project: str = "",
     also: Callable[[], None] | None = None,
 ) -> list[Written]:
-    """`project` is for claims that name none. `also` runs in the same transaction."""
-    attempt = Attempt.of(idempotency_key, "believe", [asdict(each) for each in (*claims, *revisions)])  # type: ignore[call-overload]
-    claims = [each.in_project(project) for each in claims]
+    """Write all or none. `project` is for claims that name none. `also` runs in the same transaction."""
+    attempt = Attempt.of(idempotency_key, "believe", [asdict(draft) for draft in (*claims, *revisions)])  # type: ignore[call-overload]
+    claims = [draft.in_project(project) for draft in claims]
 
     def perform() -> list[Written]:
         actor.require_writer()
         writer = Writer(actor, timing)
-        revised = [reads.get_belief(actor, each.belief_id, "belief_id") for each in revisions]
+        revised = [reads.get_belief(actor, revision.belief_id, "belief_id") for revision in revisions]
         writer.prepare(claims, revisions)
         with transaction.atomic():
             places = [(actor.principal.pk, draft.visibility_for(actor)) for draft in claims]
-            places += [(actor.principal.pk, Visibility.SHARED)] * writer.may_touch_shared(claims)
-            store.lock([*places, *((each.owner_id, each.visibility) for each in revised)])
+            if writer.may_touch_shared(claims):
+                places.append((actor.principal.pk, Visibility.SHARED))
+            store.lock([*places, *((belief.owner_id, belief.visibility) for belief in revised)])
             written = [*map(writer.believe, claims), *map(writer.revise, revisions)]
             if also:
                 also()
@@ -78,7 +79,7 @@ def write_all(
             return written
 
     with audit.refusals(actor, "belief.write"):
-        return idempotency.once(actor, attempt, perform, lambda first: [Written(**each) for each in first["written"]])
+        return idempotency.once(actor, attempt, perform, lambda first: [Written(**row) for row in first["written"]])
 
 
 class Writer:
@@ -88,12 +89,12 @@ class Writer:
         self.suspect: dict[int, bool] = {}
 
     def prepare(self, claims: Sequence[ClaimDraft], revisions: Sequence[Revision]) -> None:
-        """The models run here, before the locks. Under them, the judge's results come from its cache."""
+        """Check and screen the drafts. The models run here, before the locks; under them, the judge uses its cache."""
         for draft in claims:
             draft.check(self.actor)
-        drafts: list[Any] = [*claims, *(each for draft in claims for each in draft.evidence)]
-        for each in (*drafts, *(each for revision in revisions for each in revision.evidence)):
-            self.suspect[id(each)] = is_suspect(self.actor, each.texts())
+        parts: list[Any] = [*claims, *(item for draft in claims for item in draft.evidence)]
+        for part in (*parts, *(item for revision in revisions for item in revision.evidence)):
+            self.suspect[id(part)] = is_suspect(self.actor, part.texts())
         for draft in claims:
             if not (self.suspect[id(draft)] or matching.exactly(self.joinable(draft), draft.claim).exists()):
                 matching.neighbours(self.comparable(draft), draft.claim)
@@ -108,14 +109,12 @@ class Writer:
         )
 
     def comparable(self, draft: ClaimDraft) -> QuerySet[Belief]:
-        """A person reads agents' private beliefs, which only a shared claim meets."""
+        """The beliefs to compare a claim with. A person reads agents' private ones, which only a shared claim meets."""
         found = reads.live(self.actor).filter(not_ruled_out(draft.tags))
         private = draft.visibility_for(self.actor) == Visibility.PRIVATE
-        return (
-            found.filter(Q(owner=self.actor.principal) | Q(visibility=Visibility.SHARED))
-            if private and self.actor.is_person
-            else found
-        )
+        if private and self.actor.is_person:
+            return found.filter(Q(owner=self.actor.principal) | Q(visibility=Visibility.SHARED))
+        return found
 
     def joinable(self, draft: ClaimDraft, among: QuerySet[Belief] | None = None) -> QuerySet[Belief]:
         """Those that this evidence may join: it must reach the readers that its writer meant, and no others."""
@@ -172,7 +171,8 @@ class Writer:
                 f"The belief {other.belief.id} is on the same matter, but has other readers. Revise it to add to it."
             )
         written.was_separated = found.has_look_alike
-        written.warnings += [UNJUDGED] * (not found.judged and not review)
+        if not found.judged and not review:
+            written.warnings.append(UNJUDGED)
         return written
 
     def earlier_request(self, draft: ClaimDraft) -> Written | None:
@@ -190,10 +190,8 @@ class Writer:
 
     def join(self, belief: Belief, draft: ClaimDraft, name: str) -> Written:
         written = self.add(belief, draft.evidence, name, "" if self.suspect[id(draft)] else draft.claim.strip())
-        if draft.belief_type not in (None, belief.belief_type) or not {*draft.labels, *draft.tags} <= {
-            *belief.labels,
-            *belief.tags,
-        }:
+        new_tags = {*draft.labels, *draft.tags} - {*belief.labels, *belief.tags}
+        if draft.belief_type not in (None, belief.belief_type) or new_tags:
             written.warnings.append("This joined a stored belief, which keeps its own type and tags.")
         if belief.visibility != draft.visibility_for(self.actor):
             written.warnings.append(f"This joined a belief of yours that is {belief.visibility}, so others read it.")
@@ -217,18 +215,15 @@ class Writer:
             turned = draft.flipped if name == "negated" else draft
             item, is_new = evidence.add(self.actor, belief, turned, status, worded=worded, made_at=self.timing.made_at)
             items, any_new = [*items, item], any_new or is_new
-        written = Written(
-            name if any_new or name in ("created", "negated") else "duplicate",
-            str(belief.id),
-            [str(each.id) for each in items],
-        )
+        outcome = name if any_new or name in ("created", "negated") else "duplicate"
+        written = Written(outcome, str(belief.id), [str(item.id) for item in items])
         opened = pending.open_or_close_reviews(self.actor, belief)
-        if waiting := next((each for each in items if each.status in WAITING), None):
+        if waiting := next((item for item in items if item.status in WAITING), None):
             written.name, written.review_id = waiting.status, pending.hold_of(waiting)
         elif opened:
             written.review_id = str(opened[0].id)
-        if any(each.status in (Status.REJECTED, Status.RETRACTED, Status.DELETED) for each in items):
+        if any(item.status in (Status.REJECTED, Status.RETRACTED, Status.DELETED) for item in items):
             written.warnings.append("A person has retracted or rejected this evidence, so it does not count.")
-        if any(each.observed_at > timezone.now() + CLOCKS_DIFFER for each in items):
+        if any(item.observed_at > timezone.now() + CLOCKS_DIFFER for item in items):
             written.warnings.append("observed_at is in the future, so this evidence does not count until then.")
         return written

@@ -45,14 +45,14 @@ class Explain(Reading):
     @extend_schema(operation_id="explain", parameters=[inputs.Explain], responses=replies(outputs.Explanation))
     def get(self, request: Request) -> Response:
         """The evidence on a claim. If what is stored is its negation, the answer is turned round to fit the claim."""
-        asked, actor = self.read_query(inputs.Explain), self.viewpoint
-        among = search.in_project(actor, asked["project"], asked.get("as_of"))
-        if not (found := search.match(actor, among, asked["claim"])):
-            then = " that had been recorded by `as_of`" * ("as_of" in asked)
+        query, actor = self.read_query(inputs.Explain), self.viewpoint
+        among = search.in_project(actor, query["project"], query.get("as_of"))
+        if not (found := search.match(actor, among, query["claim"])):
+            then = " that had been recorded by `as_of`" if "as_of" in query else ""
             raise NotFound(f"No belief{then} says that, or its opposite. A search finds those that are only related.")
         self.gave([found.belief])
-        explanation = explain(actor, found.belief, asked.get("as_of"), asked["scope"])
-        denial = asked["claim"] if found.relation == NEGATION else ""
+        explanation = explain(actor, found.belief, query.get("as_of"), query["scope"])
+        denial = query["claim"] if found.relation == NEGATION else ""
         return self.reply(**present_explanation(explanation, denial), match=found.relation)
 
 
@@ -60,46 +60,45 @@ class Search(Reading):
     @extend_schema(operation_id="search_beliefs", parameters=[inputs.Search], responses=replies(outputs.BeliefHits))
     def get(self, request: Request) -> Response:
         """Rank beliefs by similarity and confidence, whatever their truth state."""
-        asked, actor = self.read_query(inputs.Search), self.viewpoint
-        among = search.in_project(actor, asked.pop("project"), moment := asked.pop("as_of", None))
-        return self.hits(search.search(actor, among, moment=moment, **asked))
+        query, actor = self.read_query(inputs.Search), self.viewpoint
+        among = search.in_project(actor, query.pop("project"), moment := query.pop("as_of", None))
+        return self.hits(search.search(actor, among, moment=moment, **query))
 
 
 class Multihop(Reading):
     @extend_schema(operation_id="query_multihop", request=inputs.Question, responses=replies(outputs.BeliefHits))
     def post(self, request: Request) -> Response:
         """Search, and then follow shared sources, premises and rivalries for two steps."""
-        asked, actor = self.read(inputs.Question), self.viewpoint
-        among = search.in_project(actor, asked.pop("project"), moment := asked.pop("as_of", None))
-        return self.hits(search.multihop(actor, among, moment=moment, **asked))
+        data, actor = self.read(inputs.Question), self.viewpoint
+        among = search.in_project(actor, data.pop("project"), moment := data.pop("as_of", None))
+        return self.hits(search.multihop(actor, among, moment=moment, **data))
 
 
 class Listing(Reading):
     @extend_schema(operation_id="list_beliefs", parameters=[inputs.Listing], responses=replies(outputs.BeliefList))
     def get(self, request: Request) -> Response:
         """List beliefs, newest first. A filter on truth or confidence has to weigh them all."""
-        asked, actor = self.read_query(inputs.Listing), self.viewpoint
-        among = search.in_project(actor, asked["project"], moment := asked.get("as_of"))
-        if "belief_type" in asked:
-            among = among.filter(belief_type=asked["belief_type"])
-        if tag := asked.get("tag"):
+        query, actor = self.read_query(inputs.Listing), self.viewpoint
+        among = search.in_project(actor, query["project"], moment := query.get("as_of"))
+        if "belief_type" in query:
+            among = among.filter(belief_type=query["belief_type"])
+        if tag := query.get("tag"):
             among = among.filter(Q(labels__contains=[tag]) | Q(tags__contains=[fold(tag)]))
-        wanted = slice(asked["offset"], asked["offset"] + asked["limit"])
-        states, least, most = asked.get("truth_state", set(STATES)), asked["min_confidence"], asked["max_confidence"]
+        wanted = slice(query["offset"], query["offset"] + query["limit"])
+        states, least, most = query.get("truth_state", set(STATES)), query["min_confidence"], query["max_confidence"]
         if (states, least, most) == (set(STATES), 0, 1):
-            total, shown = (
-                among.count(),
-                reads.weigh(actor, among.select_related("owner").order_by("-sequence")[wanted], moment),
-            )
+            total = among.count()
+            shown = reads.weigh(actor, among.select_related("owner").order_by("-sequence")[wanted], moment)
         else:
             total, shown = 0, []
-            for each in reads.weigh_each(actor, among, moment):
-                if each.standing.state in states and least <= each.standing.confidence <= most:
-                    shown += [each] * (wanted.start <= total < wanted.stop)
+            for weighed in reads.weigh_each(actor, among, moment):
+                if weighed.standing.state in states and least <= weighed.standing.confidence <= most:
+                    if wanted.start <= total < wanted.stop:
+                        shown.append(weighed)
                     total += 1
-        self.gave(each.belief for each in shown)
+        self.gave(weighed.belief for weighed in shown)
         return self.reply(
-            beliefs=list(map(present_belief, shown)), total=total, offset=asked["offset"], limit=asked["limit"]
+            beliefs=list(map(present_belief, shown)), total=total, offset=query["offset"], limit=query["limit"]
         )
 
 
@@ -107,9 +106,9 @@ class Detail(Reading):
     @extend_schema(operation_id="get_belief", parameters=[inputs.Scoped], responses=replies(outputs.Explanation))
     def get(self, request: Request, id: UUID) -> Response:
         """A belief, with its evidence."""
-        asked = self.read_query(inputs.Scoped)
+        query = self.read_query(inputs.Scoped)
         self.gave([belief := reads.get_belief(self.viewpoint, id)])
-        return self.reply(**present_explanation(explain(self.viewpoint, belief, asked.get("as_of"), asked["scope"])))
+        return self.reply(**present_explanation(explain(self.viewpoint, belief, query.get("as_of"), query["scope"])))
 
     @extend_schema(operation_id="delete_belief", parameters=[inputs.Reason], responses=replies(outputs.BeliefsChanged))
     def delete(self, request: Request, id: UUID) -> Response:
@@ -140,9 +139,9 @@ class Versions(Reading):
         if not actor.is_person:
             versions = versions.filter(Q(evidence=None) | Q(evidence__status__in=(Status.ACTIVE, Status.RETRACTED)))
 
-        def present(each: Any) -> dict[str, Any]:
-            reason = each.payload.reason if actor.is_person or each.change == "retracted" else ""
-            who = {"actor": each.actor.name, "reason": reason, "created_at": each.created_at}
-            return {"version": each.number, "change": each.change, "evidence_id": each.evidence_id} | who
+        def present(version: Any) -> dict[str, Any]:
+            reason = version.payload.reason if actor.is_person or version.change == "retracted" else ""
+            who = {"actor": version.actor.name, "reason": reason, "created_at": version.created_at}
+            return {"version": version.number, "change": version.change, "evidence_id": version.evidence_id} | who
 
         return page(request, query, versions, ("number",), present)

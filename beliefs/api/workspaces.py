@@ -22,7 +22,7 @@ NO_CONTENT = replies(None, 204)
 class FrameView(Reading):
     def loaded(self, frame: Workspace) -> list[dict[str, Any]]:
         found = frames.beliefs_in(self.actor, frame)
-        self.gave(each.belief for each in found)
+        self.gave(weighed.belief for weighed in found)
         return list(map(present_belief, found))
 
 
@@ -31,9 +31,9 @@ class OpenFrame(FrameView):
     def post(self, request: Request) -> Response:
         """Open working memory for one task, with the beliefs that bear on it."""
         given = self.read(inputs.OpenFrame)
-        found = self.loaded(frame := frames.open_frame(self.actor, **given))
-        counts = {"beliefs_loaded": len(found), "conflicts": sum(each["conflict"] for each in found)}
-        return Response({"frame_id": frame.id, "expires_at": frame.expires_at, "snapshots": found} | counts)
+        beliefs = self.loaded(frame := frames.open_frame(self.actor, **given))
+        counts = {"beliefs_loaded": len(beliefs), "conflicts": sum(belief["conflict"] for belief in beliefs)}
+        return Response({"frame_id": frame.id, "expires_at": frame.expires_at, "snapshots": beliefs} | counts)
 
 
 class AddToFrame(FrameView):
@@ -61,13 +61,13 @@ class FrameContext(FrameView):
         """The frame's beliefs as they stand now, and its notes."""
         self.read_query(SessionInput)
         frame = workspaces.get_workspace(self.actor, FRAME, id)
-        found, state = self.loaded(frame), frame.state
+        beliefs, state = self.loaded(frame), frame.state
         return Response(
             {
                 "active_query": state["query"],
                 "active_goal": state["goal"],
-                "beliefs": found,
-                "conflicts": [each for each in found if each["conflict"]],
+                "beliefs": beliefs,
+                "conflicts": [belief for belief in beliefs if belief["conflict"]],
                 "scratchpad": state["scratchpad"],
                 "step_count": state["steps"],
             }
@@ -79,23 +79,16 @@ class CommitFrame(FrameView):
     def post(self, request: Request, id: UUID) -> Response:
         """Save all of these or none, and close the frame."""
         given = self.read(inputs.Commit)
-        claims, revisions = (
-            list(map(inputs.claim_from, given["new_beliefs"])),
-            list(map(inputs.revision_from, given["revisions"])),
-        )
+        claims = list(map(inputs.claim_from, given["new_beliefs"]))
+        revisions = list(map(inputs.revision_from, given["revisions"]))
         written = frames.commit(actor=self.actor, frame_id=id, claims=claims, revisions=revisions)
-        names, asked = [each.name for each in written], [each.claim for each in claims] + [""] * len(revisions)
+        names = [result.name for result in written]
+        texts = [draft.claim for draft in claims] + [""] * len(revisions)
         counts = {
             "beliefs_created": names.count("created"),
             "beliefs_revised": sum(map(names.count, ("merged", "negated", "revised"))),
         }
-        return Response(
-            {
-                "frame_id": id,
-                "results": list(map(self.result, written, asked)),
-            }
-            | counts
-        )
+        return Response({"frame_id": id, "results": list(map(self.result, written, texts))} | counts)
 
 
 class CloseFrame(FrameView):
@@ -107,9 +100,9 @@ class CloseFrame(FrameView):
         return Response(status=204)
 
 
-def _present_difference(found: Difference) -> dict[str, Any]:
-    named = {"belief_id": found.belief.id, "claim": found.belief.claim}
-    return named | present_standing(found.supposed) | {"actual": present_standing(found.actual)}
+def _present_difference(difference: Difference) -> dict[str, Any]:
+    named = {"belief_id": difference.belief.id, "claim": difference.belief.claim}
+    return named | present_standing(difference.supposed) | {"actual": present_standing(difference.actual)}
 
 
 class SandboxView(Reading):

@@ -30,7 +30,7 @@ class BeliefView(KeyView):
         return list(map(present_belief, reads.weigh(self.actor, beliefs)))
 
     def result(self, written: writes.Written, claim: str = "") -> dict[str, Any]:
-        """A retry gets its first outcome, with the belief as it stands now."""
+        """Present a write's outcome. A retry gets its first one, with the belief as it stands now."""
         if not (found := reads.weigh(self.actor, [Belief.objects.select_related("owner").get(pk=written.id)])):
             raise NotFound("This belief was altered outside OpenMemo, and is withheld.")
         reply = present_answer(found[0], claim if written.denies else "")
@@ -85,6 +85,7 @@ class Consolidate(BeliefView):
     def post(self, request: Request) -> Response:
         """Give each group of three or more related, uncontested beliefs of yours a summary that cites them."""
         self.read(inputs.Nothing)
-        done = consolidation.consolidate(actor=self.actor)
-        counts = {"semantic_beliefs_created": len(done.created), "episodics_pruned": 0, "clusters_found": done.clusters}
-        return Response(counts | {"beliefs": self.present(done.created)})
+        result = consolidation.consolidate(actor=self.actor)
+        created = result.created
+        counts = {"semantic_beliefs_created": len(created), "episodics_pruned": 0, "clusters_found": result.clusters}
+        return Response(counts | {"beliefs": self.present(created)})

@@ -25,11 +25,11 @@ class Chart:
 
 
 def chart(belief: Belief) -> Chart | None:
-    """By when evidence was observed, and on from today as decay alone would take it."""
+    """Plot confidence by when evidence was observed, and on from today as decay alone would take it."""
     ledger = Ledger([belief.id])
     if not (items := ledger.items[belief.id][-MOST_EVENTS:]):
         return None
-    now, appeared = ledger.moment, [min(each.observed_at, each.since) for each in items]
+    now, appeared = ledger.moment, [min(item.observed_at, item.since) for item in items]
     span = max(now - min(appeared), timedelta(days=ledger.policy.half_life(belief.belief_type)) / 4)
     start, end = max(min(appeared) - span / 20, datetime(1000, 1, 1, tzinfo=now.tzinfo)), now + span / 3
 
@@ -38,16 +38,16 @@ def chart(belief: Belief) -> Chart | None:
         height = 1 - ledger.standing(belief.id).confidence
         return round(100 * ((moment - start) / (end - start)), 2), round(100 * height, 2)
 
-    events = {*appeared, *(moment for each in items for moment in (each.until, each.expires_at) if moment)}
+    events = {*appeared, *(moment for item in items for moment in (item.until, item.expires_at) if moment)}
     moments = {start + (end - start) * step / SAMPLES for step in range(SAMPLES + 1)} | events | {now}
-    moments = {each for each in moments | {each - INSTANT for each in events} if start <= each <= end}
+    moments = {at for at in moments | {event - INSTANT for event in events} if start <= at <= end}
     past, ahead = (
-        " ".join("{},{}".format(*point(each)) for each in sorted(moments) if (each <= now if before else each >= now))
+        " ".join("{},{}".format(*point(at)) for at in sorted(moments) if (at <= now if before else at >= now))
         for before in (True, False)
     )
     marks = [
-        dict(zip("xy", point(at), strict=True), at=at, supports=each.supports)
-        for at, each in zip(appeared, items, strict=True)
+        dict(zip("xy", point(at), strict=True), at=at, supports=item.supports)
+        for at, item in zip(appeared, items, strict=True)
     ]
     return Chart(past, ahead, marks, point(now)[0], start, end)
 
@@ -55,12 +55,10 @@ def chart(belief: Belief) -> Chart | None:
 def graph(actor: Actor, belief: Belief) -> list[dict[str, Any]]:
     """Linked beliefs, one below another."""
     links = search.linked(reads.live(actor), belief)
-    chosen = sorted(links, key=lambda each: BY_IMPORTANCE.index(links[each]))[:MOST_LINKED]
-    found = sorted(
-        reads.weigh(actor, Belief.objects.select_related("owner").filter(pk__in=chosen)),
-        key=lambda each: chosen.index(each.belief.id),
-    )
+    chosen = sorted(links, key=lambda pk: BY_IMPORTANCE.index(links[pk]))[:MOST_LINKED]
+    found = reads.weigh(actor, Belief.objects.select_related("owner").filter(pk__in=chosen))
+    found.sort(key=lambda weighed: chosen.index(weighed.belief.id))
     return [
-        {"weighed": each, "via": links[each.belief.id], "y": round(100 * (place + 0.5) / len(found), 2)}
-        for place, each in enumerate(found)
+        {"weighed": weighed, "via": links[weighed.belief.id], "y": round(100 * (place + 0.5) / len(found), 2)}
+        for place, weighed in enumerate(found)
     ]

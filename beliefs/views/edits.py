@@ -46,12 +46,12 @@ def _reason_in(request: HttpRequest) -> str:
     return form.cleaned_data["reason"]
 
 
-def _report(request: HttpRequest, actor: Actor, belief: Belief, done: str) -> None:
-    messages.success(request, f"{done} “{belief}” is now {reads.weigh(actor, [belief])[0].standing.state}.")
+def _report(request: HttpRequest, actor: Actor, belief: Belief, outcome: str) -> None:
+    messages.success(request, f"{outcome} “{belief}” is now {reads.weigh(actor, [belief])[0].standing.state}.")
 
 
 def back(request: HttpRequest, belief: Belief) -> HttpResponse:
-    """To the review that this came from, if any."""
+    """Redirect to the review that this came from, or else to the belief."""
     place = request.POST.get("next", "")
     return redirect(place if place.startswith("/") and url_has_allowed_host_and_scheme(place, None) else belief)
 

@@ -27,7 +27,7 @@ class BeliefFilters(Filters):
     q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Search", "data-key": "/"}))
     state = forms.ChoiceField(
         label="Truth",
-        choices={"": "Any truth state"} | {name: f"{name.capitalize()}: {said}" for name, said in MEANINGS.items()},
+        choices={"": "Any truth state"} | {name: f"{name.capitalize()}: {text}" for name, text in MEANINGS.items()},
     )
     type = forms.ChoiceField(choices=choices(BeliefType.values, blank="Any type"))
     agent = forms.CharField(label="Agent or person", widget=forms.TextInput({"placeholder": "Agent"}))
@@ -36,10 +36,7 @@ class BeliefFilters(Filters):
 
     def conditions(self) -> list[Q]:
         chosen = self.chosen
-        lookups = {
-            "belief_type": chosen.get("type"),
-            "sequence__lte": chosen.get("before"),
-        }
+        lookups = {"belief_type": chosen.get("type"), "sequence__lte": chosen.get("before")}
         return [
             Q(**{name: value for name, value in lookups.items() if value}),
             is_named("owner", chosen.get("agent")),
@@ -52,11 +49,11 @@ class BeliefFilters(Filters):
 def beliefs(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = BeliefFilters(request.GET)
     weighed, state = reads.weigh_each(actor, Belief.objects.filter(*filters.conditions())), filters.chosen.get("state")
-    found = list(islice((each for each in weighed if state in (None, each.standing.state)), PER_PAGE + 1))
+    found = list(islice((row for row in weighed if state in (None, row.standing.state)), PER_PAGE + 1))
     older = found.pop().belief.sequence if len(found) > PER_PAGE else None
     # The contested first: they are what a person can do something about.
     order = ("both", "true", "false", "neither")
-    groups = [(name, MEANINGS[name], [each for each in found if each.standing.state == name]) for name in order]
+    groups = [(name, MEANINGS[name], [row for row in found if row.standing.state == name]) for name in order]
     context = {
         "filters": filters,
         "groups": groups if found else [],

@@ -81,11 +81,11 @@ class TagsOrLabels(TagMap):
     def to_internal_value(self, data: Any) -> Any:
         if not isinstance(data, list):
             return super().to_internal_value(data), []
-        if len(data) > tags.MAX_VALUES or not all(isinstance(each, str) for each in data):
+        if len(data) > tags.MAX_VALUES or not all(isinstance(tag, str) for tag in data):
             raise s.ValidationError(f"Must be at most {tags.MAX_VALUES} strings.")
-        governed = [each for each in data if ":" in each and each.partition(":")[0] in tags.DIMENSIONS]
+        governed = [tag for tag in data if ":" in tag and tag.partition(":")[0] in tags.DIMENSIONS]
         try:
-            return tags.parse(governed), sorted({clean_name("tags", each) for each in data if each not in governed})
+            return tags.parse(governed), sorted({clean_name("tags", tag) for tag in data if tag not in governed})
         except Invalid as error:
             raise s.ValidationError(error.fields["tags"]) from error
 
@@ -100,7 +100,7 @@ class ClaimFields(Input):
 
 
 def claim_from(given: dict[str, Any]) -> ClaimDraft:
-    """Takes its fields out of `given`."""
+    """Build a draft, and take its fields out of `given`."""
     governed, labels = given.pop("tags", ((), ()))
     names = ("claim", "evidence", "belief_type", "visibility", "source_agent")
     return ClaimDraft(**{name: given.pop(name) for name in names if name in given}, tags=governed, labels=labels)
@@ -181,7 +181,7 @@ class Listing(InProject):
     offset = s.IntegerField(default=0, min_value=0, max_value=2**31)
 
     def validate_truth_state(self, value: str) -> set[str]:
-        if not (states := {each.strip() for each in value.split(",")}) <= set(STATES):
+        if not (states := {state.strip() for state in value.split(",")}) <= set(STATES):
             raise s.ValidationError(f"Must be one or more of: {', '.join(STATES)}.")
         return states
 
