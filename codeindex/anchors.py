@@ -37,15 +37,15 @@ class Anchoring:
     def pin(self, actor: Actor, written: Sequence[Written], given: Collection[str]) -> tuple[Anchor, ...]:
         if len(written) > MAX_ANCHORS:
             raise Invalid(anchors=f"May have at most {MAX_ANCHORS} items.")
-        projects, found = tags.values(given, "project"), []
-        for each in written:
-            where = Where.written(each, projects) if isinstance(each, str) else Where(**each, projects=projects)
+        projects, findings = tags.values(given, "project"), []
+        for spec in written:
+            where = Where.written(spec, projects) if isinstance(spec, str) else Where(**spec, projects=projects)
             try:
                 located = locate_one(actor, where)
             except (Invalid, NotFound) as error:
                 raise Invalid(anchors=next(iter(error.fields.values()), [error.message])) from error
-            found.append(Finding(located.place, located.code, None, located.file, located.symbol))
-        return anchors_for(found)
+            findings.append(Finding(located.place, located.code, None, located.file, located.symbol))
+        return anchors_for(findings)
 
     def mark(self, reader: Actor, cells: Sequence[Cell]) -> None:
         by_repository = defaultdict(list)
@@ -67,10 +67,10 @@ class Anchoring:
                     notes[id(cell)].append(_sentence(finding, may_read))
                     outdated |= {cell} if code.checkout.is_tracked else set()
         for cell in cells:
-            if said := notes[id(cell)]:
-                binds = " The rule still binds." * cell.mandatory
-                cell.stale_note = f"[Stale. Quoted from the code: {' '.join(said)}{binds}]"
-            elif any(each["has_errors"] for each in cell.staleness or ()):
+            if sentences := notes[id(cell)]:
+                binds = " The rule still binds." if cell.mandatory else ""
+                cell.stale_note = f"[Stale. Quoted from the code: {' '.join(sentences)}{binds}]"
+            elif any(entry["has_errors"] for entry in cell.staleness or ()):
                 cell.stale_note = "[Unchecked: the file that this is about does not parse.]"
         # A cell can come to be stale with no change of the code, as by a revert or a late approval.
         for cell in pending.without_review(outdated):
@@ -95,33 +95,34 @@ class Anchoring:
 
 
 def anchors_for(findings: Iterable[Finding]) -> tuple[Anchor, ...]:
-    """To the code as it was found. What has vanished gets none."""
+    """Return anchors to the code as it was found, and store its signatures. What has vanished gets none."""
     anchors, texts = {}, {}
-    for each in findings:
-        if each.symbol and (anchor := each.pinned):
+    for finding in findings:
+        if finding.symbol and (anchor := finding.pinned):
             anchors[place_of(anchor)] = anchor
-            texts[Signature.id_of(each.code.repository, each.symbol.signature_hash)] = each.symbol.signature
+            texts[Signature.id_of(finding.code.repository, finding.symbol.signature_hash)] = finding.symbol.signature
     insert([Signature(id, texts[id]) for id in sorted(texts)], unless_present=True)
     return tuple(anchors[place] for place in sorted(anchors))
 
 
 def _sentence(finding: Finding, may_read: bool) -> str:
-    said = f"{_quoted(_short(finding.anchor))} {what_changed(finding.anchor, finding.change or '')}"
+    sentence = f"{_quoted(_short_place(finding.anchor))} {what_changed(finding.anchor, finding.change or '')}"
     if not (may_read and finding.symbol and (now := finding.pinned)):
-        return f"{said}."
-    said += f" to {_quoted(_short(now))}" * (finding.change == staleness.MOVED)
-    return f"{said}; it is now {_quoted(finding.symbol.signature)}."
+        return f"{sentence}."
+    if finding.change == staleness.MOVED:
+        sentence += f" to {_quoted(_short_place(now))}"
+    return f"{sentence}; it is now {_quoted(finding.symbol.signature)}."
 
 
 def what_changed(place: Anchor, change: str) -> str:
     return "has a new outline" if change == "signature" and not place["symbol"] else CHANGES[change]
 
 
-def _short(anchor: Anchor) -> str:
+def _short_place(anchor: Anchor) -> str:
     return place_of(anchor).partition(":")[2]
 
 
 def _quoted(text: str) -> str:
     """Code is anybody's text, and this goes into a prompt."""
     line = " ".join(text.split())
-    return json.dumps(defused(line[:QUOTED] + "…" * (len(line) > QUOTED)), ensure_ascii=False)
+    return json.dumps(defused(line[:QUOTED] + "…" if len(line) > QUOTED else line), ensure_ascii=False)

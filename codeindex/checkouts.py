@@ -64,7 +64,7 @@ class View(Stored):
         return changed
 
     def look_further(self) -> bool:
-        """For a symbol that is not where it was expected."""
+        """Scan the folder, once, for a symbol that is not where it was expected. Returns whether it tried."""
         if not self.folder or self.has_scanned:
             return False
         self.has_scanned = True
@@ -89,7 +89,7 @@ def _folder_of(repository: Repository) -> Folder | None:
 
 
 def prune() -> int:
-    """Branches that nobody has synced for a month, and parses that no file has."""
+    """Delete branches that nobody has synced for a month, and parses that no file has. Returns how many rows."""
     dropped, now = 0, timezone.now()
     for repository in Repository.objects.all():
         with locked(repository):
@@ -97,8 +97,6 @@ def prune() -> int:
             dropped += old.exclude(pk=Checkout.id_of(repository)).delete()[0]
             files = File.objects.filter(checkout__repository=repository)
             unused = Parse.objects.filter(~Exists(files.filter(parse=OuterRef("pk"))), repository=repository)
-            unused = unused.filter(created_at__lt=now - timedelta(days=1)).exclude(
-                file_hash__in=files.values("file_hash")
-            )
-            dropped += unused.only("pk").delete()[0]
+            unused = unused.filter(created_at__lt=now - timedelta(days=1))
+            dropped += unused.exclude(file_hash__in=files.values("file_hash")).only("pk").delete()[0]
     return dropped

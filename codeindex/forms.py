@@ -15,7 +15,7 @@ SETTINGS = ("path", "branch", "project", "excludes", "observed", "is_active")
 
 class KeyChoice(forms.ModelMultipleChoiceField):
     def label_from_instance(self, obj: Any) -> str:
-        return f"{obj.holder}, {obj}" + f" ({obj.label})" * bool(obj.label)
+        return f"{obj.holder}, {obj}" + (f" ({obj.label})" if obj.label else "")
 
 
 class RepositoryForm(Form):

@@ -18,24 +18,24 @@ def _layout_of(code: Stored) -> Layout:
 def imports_of(code: Stored, file: File) -> list[dict[str, Any]]:
     layout = _layout_of(code)
     written = file.parse.imports if file.parse else []
-    return [each | {"paths": layout.targets(Import(**each), file.path)} for each in written]
+    return [statement | {"paths": layout.targets(Import(**statement), file.path)} for statement in written]
 
 
 def dependents_of(code: Stored, file: File, symbol: str = "") -> list[dict[str, Any]]:
-    """With a symbol, those that import it by name, or that import the whole file."""
+    """Return the statements that import a file. With a symbol, only those that name it or import the whole file."""
     code.look_further()
     layout, top = _layout_of(code), symbol.partition(".")[0]
     return [
-        {"path": path, **each}
-        for path, each in _imports_in(code)
-        if file.path in layout.targets(imported := Import(**each), path)
+        {"path": path, **statement}
+        for path, statement in _imports_in(code)
+        if file.path in layout.targets(imported := Import(**statement), path)
         and (not top or _may_use(imported, top, file.path))
     ]
 
 
 def _imports_in(code: Stored) -> Iterator[tuple[str, dict[str, Any]]]:
     rows = code.checkout.files.exclude(parse=None).order_by("path").values_list("path", "parse__imports")
-    return ((path, each) for path, written in rows.iterator() for each in written)
+    return ((path, statement) for path, written in rows.iterator() for statement in written)
 
 
 def _may_use(imported: Import, name: str, path: str) -> bool:

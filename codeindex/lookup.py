@@ -57,16 +57,16 @@ class Where:
         return printable("::".join(filter(None, [self.path, self.symbol])))
 
     def views(self, reader: Actor) -> list[View]:
-        return [View.of(reader, each) for each in repositories.among(reader, self.repository, self.projects)]
+        return [View.of(reader, repo) for repo in repositories.among(reader, self.repository, self.projects)]
 
 
 def spellings(path: str, root: str = "") -> list[str]:
-    """As a repository might name it, the longest first. An absolute path does not say where the root is."""
+    """Return the names that a repository might have for a path, longest first. An absolute one hides the root."""
     path = posixpath.normpath(path.strip().replace("\\", "/"))
     path = path.removeprefix(f"{root}/") if root else path
     parts = path.split("/")
     found = ["/".join(parts[i:]) for i in range(len(parts))] if ABSOLUTE.match(path) else [path]
-    return [each for each in found if is_relative(each)]
+    return [spelling for spelling in found if is_relative(spelling)]
 
 
 def _files_named(code: View, path: str) -> list[File]:
@@ -78,7 +78,7 @@ def _files_named(code: View, path: str) -> list[File]:
     return code.load(sorted(ending))
 
 
-def _in_view(code: View, where: Where) -> list[Located]:
+def _locate_in(code: View, where: Where) -> list[Located]:
     name = where.symbol.strip().removesuffix("()")
     if where.path:
         files = _files_named(code, where.path)
@@ -96,31 +96,31 @@ def _in_view(code: View, where: Where) -> list[Located]:
 
 
 def locate(reader: Actor, where: Where) -> list[Located]:
-    """Those of exactly that name first."""
+    """Return the symbols or files that match, those of exactly that name first. Raises Invalid if none is named."""
     if not (where.path.strip() or where.symbol.strip()):
         raise Invalid(symbol="Name a symbol, a path, or both.")
     views = where.views(reader)
-    found = [each for code in views for each in _in_view(code, where)]
-    found = found or [each for code in views if code.look_further() for each in _in_view(code, where)]
-    return sorted(found, key=lambda each: each.symbol.name != where.symbol.strip())[:MOST]
+    hits = [hit for code in views for hit in _locate_in(code, where)]
+    hits = hits or [hit for code in views if code.look_further() for hit in _locate_in(code, where)]
+    return sorted(hits, key=lambda hit: hit.symbol.name != where.symbol.strip())[:MOST]
 
 
 def locate_one(reader: Actor, where: Where) -> Located:
-    if not (found := locate(reader, where)):
+    if not (hits := locate(reader, where)):
         raise NotFound(why_not_found(reader, where), code="unknown_symbol" if where.symbol else "unknown_file")
-    found = [each for each in found if each.symbol.name == where.symbol.strip()] or found
-    if found[1:]:
-        raise Invalid(symbol=f"'{where}' could be {_listed(place_of(each.place) for each in found)}. Name one.")
-    return found[0]
+    hits = [hit for hit in hits if hit.symbol.name == where.symbol.strip()] or hits
+    if hits[1:]:
+        raise Invalid(symbol=f"'{where}' could be {_join_names(place_of(hit.place) for hit in hits)}. Name one.")
+    return hits[0]
 
 
 def why_not_found(reader: Actor, where: Where) -> str:
     if not (views := where.views(reader)):
-        project = " for this project" * any(where.projects)
+        project = " for this project" if any(where.projects) else ""
         return f"No repository is indexed{project}. Name one, or have an admin register one under Code."
     files = [file for code in views for file in _files_named(code, where.path)] if where.path else []
     if where.path and not files:
-        return f"There is no file '{printable(where.path)}' in {_listed(code.repository.name for code in views)}."
+        return f"There is no file '{printable(where.path)}' in {_join_names(code.repository.name for code in views)}."
     if files and not files[0].parse:
         return f"{files[0].path} is not indexed. {files[0].problem}"
     names = [name for file in files for name in file.symbols]
@@ -128,10 +128,10 @@ def why_not_found(reader: Actor, where: Where) -> str:
         starting = code.repository.symbols.filter(is_gone=False, name__icontains=last_part(where.symbol)[:3])
         names += starting.values_list("name", flat=True)[:500]
     near = get_close_matches(where.symbol, set(names), 3, 0.5)
-    said = f"There is no symbol '{where}' in {_listed(code.repository.name for code in views)}."
-    return said + f" The nearest: {', '.join(near)}." * bool(near)
+    message = f"There is no symbol '{where}' in {_join_names(code.repository.name for code in views)}."
+    return f"{message} The nearest: {', '.join(near)}." if near else message
 
 
-def _listed(names: Iterable[str]) -> str:
-    every = list(names)
-    return " or ".join(every[:5]) + f", or {len(every) - 5} more" * (len(every) > 5)
+def _join_names(names: Iterable[str]) -> str:
+    items = list(names)
+    return " or ".join(items[:5]) + (f", or {len(items) - 5} more" if len(items) > 5 else "")

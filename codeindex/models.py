@@ -1,4 +1,4 @@
-"""Apart from a repository's settings, only `parsing` and `recording` write these, and only from a parser's output."""
+"""Apart from a repository's settings, only `parses` and `store` write these, and only from a parser's output."""
 
 from functools import cached_property
 from uuid import UUID, uuid5
@@ -125,10 +125,10 @@ class File(models.Model):
 
     @property
     def problem(self) -> str:
-        said = REASONS[self.skipped] if self.skipped else ""
-        said = said or (f"It has a syntax error at line {self.error_line}." if self.error_line else "")
+        message = REASONS[self.skipped] if self.skipped else ""
+        message = message or (f"It has a syntax error at line {self.error_line}." if self.error_line else "")
         kept = self.parse and self.parse.file_hash != self.file_hash
-        return said + " Its last good symbols are kept." * bool(said and kept)
+        return f"{message} Its last good symbols are kept." if message and kept else message
 
 
 class SymbolColumns(models.Model):

@@ -36,7 +36,7 @@ def is_observation(cell: Cell) -> bool:
 
 
 def memories_about(reader: Actor, places: Iterable[dict[str, str]]) -> list[Cell]:
-    """The newest first, each marked. A place with no symbol stands for all that is in the file."""
+    """Return the cells anchored at these places, newest first and marked. No symbol stands for the whole file."""
     wanted = [{name: value for name, value in place.items() if value} for place in places]
     found = reads.visible_cells(reader).live().with_related().filter(anchored_at(wanted)).order_by("-sequence")[:MOST]
     anchors.mark(reader, cells := reads.as_seen_by(reader, found))
@@ -44,17 +44,17 @@ def memories_about(reader: Actor, places: Iterable[dict[str, str]]) -> list[Cell
 
 
 def entry(about: Located, cell: Cell | None = None) -> dict[str, Any]:
-    """The facts are today's, whatever the observation says. Without one, the semantic layer is empty."""
+    """Present a dual-track entry. The facts are today's, whatever `cell` says; without one, it has no semantics."""
     file, place = about.file, about.place
     anchored = [
-        each["symbol"]
-        for each in (cell.anchors or () if cell else [place])
-        if (each["repository"], each["path"]) == (place["repository"], file.path)
+        anchor["symbol"]
+        for anchor in (cell.anchors or () if cell else [place])
+        if (anchor["repository"], anchor["path"]) == (place["repository"], file.path)
     ]
-    symbols = [each for name, each in file.symbols.items() if name in anchored or "" in anchored]
-    modules = list(dict.fromkeys(each["module"] for each in file.parse.imports)) if file.parse else []
+    symbols = [symbol for name, symbol in file.symbols.items() if name in anchored or "" in anchored]
+    modules = list(dict.fromkeys(statement["module"] for statement in file.parse.imports)) if file.parse else []
     whole = symbol_in(file, anchored[0]) if anchored else None
-    made = DualTrackEntry(
+    dual_track = DualTrackEntry(
         str(cell.id) if cell else "",
         (cell.updated_at if cell else file.changed_at).isoformat(),
         symbolic_layer(file.path, symbols, modules),
@@ -64,5 +64,5 @@ def entry(about: Located, cell: Cell | None = None) -> dict[str, Any]:
             "original_snippet_ref": file.file_hash,
         },
     )
-    about_it = {"version": cell.version, "owner": cell.owner.name, **anchors.present_staleness(cell)} if cell else {}
-    return made.to_dict() | about_it
+    cell_fields = {"version": cell.version, "owner": cell.owner.name, **anchors.present_staleness(cell)} if cell else {}
+    return dual_track.to_dict() | cell_fields

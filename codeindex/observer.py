@@ -68,7 +68,7 @@ def _observe(file: File) -> bool:
         "source_is_cut": len(source) > CHARACTERS_SENT,
     }
     messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": json.dumps(shown)}]
-    observation = _understood(endpoint(OBSERVER).post("chat/completions", SECONDS, may_refuse=True, messages=messages))
+    observation = _parse_reply(endpoint(OBSERVER).post("chat/completions", SECONDS, may_refuse=True, messages=messages))
     code, whole = View(file.checkout), symbol_in(file, "")
     # If it changed while the model thought, this would be anchored to code that the model has not seen.
     if not (observation and whole and (now := code.file(file.path)) and now.changed_at == file.changed_at):
@@ -82,7 +82,7 @@ def _observe(file: File) -> bool:
     return False
 
 
-def _understood(reply: Any) -> SemanticObservation | None:
+def _parse_reply(reply: Any) -> SemanticObservation | None:
     """Models wrap their JSON in prose, in fences, or in thoughts that come first. Any other key is dropped."""
     with suppress(LookupError, TypeError, AttributeError, ValueError, RecursionError):
         text = reply["choices"][0]["message"]["content"].rpartition("</think>")[2]
@@ -94,4 +94,4 @@ def _understood(reply: Any) -> SemanticObservation | None:
 
 def _sentences(given: Any) -> list[str]:
     items = given if isinstance(given, list) else [given]
-    return [each[:LONGEST_ITEM] for each in items if isinstance(each, str)][:MOST_ITEMS]
+    return [item[:LONGEST_ITEM] for item in items if isinstance(item, str)][:MOST_ITEMS]

@@ -44,14 +44,14 @@ def store(repository: Repository, sources: Mapping[str, str]) -> dict[str, str]:
     """Parse those that have not been. Returns each one's hash, by path."""
     hashes = {path: file_hash(text) for path, text in sources.items()}
     paths = {parse_id(repository, path, hashed): path for path, hashed in hashes.items()}
-    new = [_parsed(repository, paths[id], sources[paths[id]]) for id in sorted(paths.keys() - known(repository, paths))]
+    new = [_parse(repository, paths[id], sources[paths[id]]) for id in sorted(paths.keys() - known(repository, paths))]
     insert(new, unless_present=True)
     for parse in new if repository.observed else ():
         Parse.objects.filter(pk=parse.pk).update(source=masked(sources[paths[parse.pk]]))
     return hashes
 
 
-def _parsed(repository: Repository, path: str, text: str) -> Parse:
+def _parse(repository: Repository, path: str, text: str) -> Parse:
     hashed = file_hash(text)
     parse = Parse(id=parse_id(repository, path, hashed), repository=repository, file_hash=hashed)
     if not (language := language_of(path)):
@@ -63,15 +63,15 @@ def _parsed(repository: Repository, path: str, text: str) -> Parse:
     except Unreadable as error:
         parse.refusal = error.reason if isinstance(error, Skipped) else "unparsed"
         return parse
-    symbols = [
-        each for each in symbols_in(found) if 0 < len(each.name) <= LONGEST_NAME and not _is_garbled(each, found)
-    ]
-    definitions = [each.to_dict() for each in found.definitions]
-    for each in (each for each in definitions if "methods" in each):
-        each["methods"] = [method["name"] for method in each["methods"]]
-    imports = [each.to_dict() for each in found.imports]
+    named = (symbol for symbol in symbols_in(found) if 0 < len(symbol.name) <= LONGEST_NAME)
+    symbols = [symbol for symbol in named if not _is_garbled(symbol, found)]
+    definitions = [definition.to_dict() for definition in found.definitions]
+    for fields in definitions:
+        if "methods" in fields:
+            fields["methods"] = [method["name"] for method in fields["methods"]]
+    imports = [statement.to_dict() for statement in found.imports]
     parse.outline, parse.definitions, parse.imports = _without_secrets([symbols, definitions, imports], found)
-    parse.names, parse.error_line = sorted({last_part(each.name) for each in symbols}), found.error_line
+    parse.names, parse.error_line = sorted({last_part(symbol.name) for symbol in symbols}), found.error_line
     return parse
 
 
@@ -81,7 +81,7 @@ def _is_garbled(symbol: Symbol, found: Extraction) -> bool:
 
 def _without_secrets(facts: Any, found: Extraction) -> Any:
     """A default value or a docstring may hold one. It is masked wherever it is repeated."""
-    texts = [f"{each.contract}\n{each.docstring or ''}" for each in found.definitions] + found.all_dependencies
+    texts = [f"{item.contract}\n{item.docstring or ''}" for item in found.definitions] + found.all_dependencies
     text = "\n".join(texts)
     if not (secrets := {text[slice(*span)] for span, _ in credentials_in(text)}):
         return facts

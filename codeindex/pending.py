@@ -32,17 +32,15 @@ def review_stale_cells(checkout: Checkout, paths: Collection[str]) -> None:
 
 
 def on_the_tracked_branch(cell: Cell) -> list[Finding]:
-    """What is stale there. Code that has so far been only on another branch is not yet."""
-    found = []
-    for repository in Repository.objects.filter(
-        name__in={each["repository"] for each in cell.anchors or ()}, is_active=True
-    ):
+    """Return the cell's stale anchors there. Code that has so far been only on another branch is not stale yet."""
+    findings, anchors = [], cell.anchors or ()
+    for repository in Repository.objects.filter(name__in={anchor["repository"] for anchor in anchors}, is_active=True):
         code = Stored(repository.checkouts.get(pk=Checkout.id_of(repository)))
-        found += examine(code, [each for each in cell.anchors or () if each["repository"] == repository.name])
-    return [each for each in found if each.change and _has_landed(each, cell)]
+        findings += examine(code, [anchor for anchor in anchors if anchor["repository"] == repository.name])
+    return [finding for finding in findings if finding.change and _is_merged(finding, cell)]
 
 
-def _has_landed(finding: Finding, cell: Cell) -> bool:
+def _is_merged(finding: Finding, cell: Cell) -> bool:
     anchor, repository = finding.anchor, finding.code.repository
     if "branch" not in anchor:
         return True

@@ -1,4 +1,4 @@
-"""Code as JSON. `api.shapes` describes the result."""
+"""Code as JSON. `api.serializers.outputs` describes the result."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -21,7 +21,7 @@ def _signature_id(finding: Finding) -> UUID:
 
 
 def present_finding(finding: Finding, texts: Mapping[UUID, str], may_read: bool = True) -> dict[str, Any]:
-    """A reader who may not read the repository learns only whether, and in which way, it changed."""
+    """Present a finding. Whoever may not read the repository learns only whether, and in which way, it changed."""
     file, symbol, now = (finding.file, finding.symbol, finding.pinned) if may_read else (None, None, None)
     return {
         **{name: finding.anchor[name] for name in PLACE},
@@ -49,9 +49,9 @@ def present_symbol(file: File, symbol: Symbol) -> dict[str, Any]:
 
 def definitions_of(file: File, name: str) -> list[dict[str, Any]]:
     return [
-        each | {"file": file.path, "active_pointer": file.path + each["active_pointer"]}
-        for each in (file.parse.definitions if file.parse else ())
-        if each["qualified_name"] == name
+        definition | {"file": file.path, "active_pointer": file.path + definition["active_pointer"]}
+        for definition in (file.parse.definitions if file.parse else ())
+        if definition["qualified_name"] == name
     ]
 
 

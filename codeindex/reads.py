@@ -23,10 +23,9 @@ RECEIVER = re.compile(r"func\s*\(\s*(?:\w+\s+)?\*?(\w+)")
 
 
 def troubled(checkout: Checkout) -> QuerySet[File]:
-    found = checkout.files.filter(~Q(skipped="") | Q(error_line__isnull=False)).select_related("parse")
-    return found.only("checkout", "path", "skipped", "error_line", "file_hash", "parse__file_hash").order_by("path")[
-        :200
-    ]
+    files = checkout.files.filter(~Q(skipped="") | Q(error_line__isnull=False)).select_related("parse")
+    files = files.only("checkout", "path", "skipped", "error_line", "file_hash", "parse__file_hash")
+    return files.order_by("path")[:200]
 
 
 def named_in(where: Where, signature: str) -> Where:
@@ -39,16 +38,15 @@ def named_in(where: Where, signature: str) -> Where:
 
 
 def check(reader: Actor, where: Where, signature: str) -> tuple[Located, checking.Verdict] | None:
-    """Against the nearest of the symbols that have that name."""
+    """Compare a signature with the symbols of that name. Returns the nearest and its verdict, or None if none."""
     verdicts, problem = [], None
-    for each in locate(reader, where):
-        if language := language_of(each.file.path):
+    for hit in locate(reader, where):
+        if language := language_of(hit.file.path):
             try:
-                verdicts.append(
-                    (each, checking.check(signature, language.name, definitions_of(each.file, each.symbol.name)))
-                )
+                definitions = definitions_of(hit.file, hit.symbol.name)
+                verdicts.append((hit, checking.check(signature, language.name, definitions)))
             except Unreadable as error:
-                problem = f"{error} The real one is: {each.symbol.signature}"
+                problem = f"{error} The real one is: {hit.symbol.signature}"
     if problem and not verdicts:
         raise Invalid(signature=problem)
-    return min(verdicts, key=lambda each: len(each[1].differences), default=None)
+    return min(verdicts, key=lambda pair: len(pair[1].differences), default=None)

@@ -36,11 +36,11 @@ def get_repository(actor: Actor, name: str) -> Repository:
 
 
 def among(actor: Actor, name: str = "", projects: Collection[str] = ()) -> list[Repository]:
-    """The named one; or those of these projects; or with neither, all."""
+    """Return the named repository; or those of these projects; or with neither, all that the actor may read."""
     if name:
         return [get_repository(actor, name)]
     found = list(readable(actor).filter(is_active=True))
-    return [each for each in found if not any(projects) or each.project in map(fold, projects)]
+    return [repository for repository in found if not any(projects) or repository.project in map(fold, projects)]
 
 
 def require_may_sync(actor: Actor, repository: Repository) -> None:
@@ -63,7 +63,7 @@ def register(*, actor: Actor, name: str, keys: Collection[Key] = (), **settings:
             raise Invalid(name="Use up to 100 letters, digits, dots, hyphens and underscores.")
         if Repository.objects.filter(name=name).exists():
             raise Conflict(f"{name} is already registered.", fields={"name": ["This name is taken."]})
-        repository = Repository(name=name, **_cleaned({"project": ""} | settings, name))
+        repository = Repository(name=name, **_clean_settings({"project": ""} | settings, name))
         if repository.path and not repository.branch:
             branch = branch_of(Path(repository.path))
             repository.branch = ANY_BRANCH if re.fullmatch("[0-9a-f]{12}", branch) else branch  # A detached head.
@@ -81,14 +81,14 @@ def configure(*, actor: Actor, repository: Repository, keys: Collection[Key] | N
         repository.refresh_from_db()
         was_observed = repository.observed
         changes = {name: value for name, value in settings.items() if value != getattr(repository, name)}
-        vars(repository).update(_cleaned(changes, repository.name))
+        vars(repository).update(_clean_settings(changes, repository.name))
         repository.save()
         if keys is not None:
             repository.keys.set(keys)
         if repository.observed != was_observed:
             Parse.objects.filter(repository=repository).exclude(source=None).update(source=None)
             files = File.objects.filter(checkout=Checkout.id_of(repository))
-            files.update(stamp="", unobserved=ATTEMPTS * repository.observed)  # So that each is read again.
+            files.update(stamp="", unobserved=ATTEMPTS if repository.observed else 0)  # So that each is read again.
         _record(actor, "repository.configure", repository)
 
 
@@ -100,14 +100,14 @@ def _record(actor: Actor, action: str, repository: Repository) -> None:
         transaction.on_commit(lambda: schedules.wake(jobs.SCAN))
 
 
-def _cleaned(settings: dict[str, Any], name: str) -> dict[str, Any]:
+def _clean_settings(settings: dict[str, Any], name: str) -> dict[str, Any]:
     settings = dict(settings)
     if "project" in settings:
         settings["project"] = tags.make("project", settings["project"] or name, "project").partition(":")[2]
     if settings.get("branch"):
         settings["branch"] = clean_name("branch", settings["branch"])
     if "excludes" in settings:
-        settings["excludes"] = [clean_name("excludes", each) for each in settings["excludes"]]
+        settings["excludes"] = [clean_name("excludes", pattern) for pattern in settings["excludes"]]
     if settings.get("path"):
         folder = Path(clean_name("path", settings["path"], 1000))
         try:

@@ -50,13 +50,12 @@ class StaleReview(AboutCells):
     def show(self, review: Review) -> ReviewDisplay:
         cell, findings = self.examined(review)
         texts = remembered(findings)
-        shown = (
-            [present_finding(each, texts) for each in findings] if review.is_open else review.details.get("shown", [])
-        )
+        current = [present_finding(finding, texts) for finding in findings]  # A closed review has none.
+        shown = current if review.is_open else review.details.get("shown", [])
         # Which branch or disk it was read from, and when, may vary without voiding a decision.
-        state = int(digest_of([[each.anchor, each.pinned] for each in findings])[:12], 16)
+        state = int(digest_of([[finding.anchor, finding.pinned] for finding in findings])[:12], 16)
         unanchored = replace(STILL_TRUE, label="Still true, without what is gone")
-        confirm = STILL_TRUE if all(each.symbol for each in findings) else unanchored
+        confirm = STILL_TRUE if all(finding.symbol for finding in findings) else unanchored
         return ReviewDisplay(
             review=review,
             sentence=_sentence(cell, shown),
@@ -87,20 +86,20 @@ class StaleReview(AboutCells):
         if decision.action == RETIRE.name:
             edit.delete(cell)
             return
-        kept = [each for each in cell.anchors if each not in [finding.anchor for finding in findings]]
-        anchors = {place_of(each): each for each in [*kept, *anchors_for(findings)]}
+        kept = [anchor for anchor in cell.anchors if anchor not in [finding.anchor for finding in findings]]
+        anchors = {place_of(anchor): anchor for anchor in [*kept, *anchors_for(findings)]}
         state = cell.state.changed({"content": content, "anchors": [anchors[place] for place in sorted(anchors)]})
         edit.apply(cell, state, "edited" if decision.action == EDIT.name else "confirmed", screened=cell.state)
 
     def changes_since(self, seen: Mapping[str, int], now: ReviewDisplay) -> list[str]:
-        before, after = ({id: each[id] for id in each if id != CODE} for each in (seen, now.versions))
-        again = ["The code has changed again."] * (seen.get(CODE) != now.versions[CODE])
+        before, after = ({id: versions[id] for id in versions if id != CODE} for versions in (seen, now.versions))
+        again = ["The code has changed again."] if seen.get(CODE) != now.versions[CODE] else []
         return changes_since(before, replace(now, versions=after)) or again
 
 
 def _sentence(cell: Cell, shown: list[dict[str, Any]]) -> str:
     noun = "a rule" if cell.mandatory else "a memory"
     if len(shown) != 1:
-        return f"The code that {noun} is about has changed" + f" in {len(shown)} places" * bool(shown) + "."
+        return f"The code that {noun} is about has changed" + (f" in {len(shown)} places." if shown else ".")
     [only] = shown
     return f"{only['symbol'] or only['path']}, which {noun} is about, {what_changed(only, only['change'])}."

@@ -39,12 +39,11 @@ class Folder:
         self.checkout = self.checkout_of("" if repository.tracks(self.branch) else self.branch)
 
     def checkout_of(self, branch: str) -> Checkout:
-        if found := self.repository.checkouts.filter(pk=Checkout.id_of(self.repository, None, branch)).first():
+        checkout_id = Checkout.id_of(self.repository, None, branch)
+        if found := self.repository.checkouts.filter(pk=checkout_id).first():
             return found
         with transaction.atomic():  # A branch starts as a copy, so that it answers before it has been scanned.
-            checkout, new = self.repository.checkouts.get_or_create(
-                pk=Checkout.id_of(self.repository, None, branch), branch=branch
-            )
+            checkout, new = self.repository.checkouts.get_or_create(pk=checkout_id, branch=branch)
             files = list(File.objects.filter(checkout=Checkout.id_of(self.repository))) if new else []
             for file in files:
                 file.id, file.checkout, file.unobserved = file_id(checkout, file.path), checkout, 0
@@ -52,7 +51,7 @@ class Folder:
         return checkout
 
     def scan(self, seconds: float, patience: float | None = None) -> None:
-        """For about so long. The checkout then says how many files are left."""
+        """Scan for about `seconds`. The checkout then says how many files are left. Raises Busy."""
         deadline, checkout = time.monotonic() + seconds, self.checkout
         stored = dict(checkout.files.values_list("path", "stamp"))
         found = {}
@@ -97,13 +96,13 @@ class Folder:
             return ""
 
     def record(self, files: dict[str, tuple[str, str] | None], patience: float | None) -> None:
-        """Files are read under the lock, or an older reading could be recorded over a newer one."""
+        """Read and store these files, under the lock, or an older reading could be recorded over a newer one."""
         with locked(self.repository, patience):
             readings: dict[str, Reading | None] = {
-                path: None for path, each in files.items() if not each and not self.tree.admits(path)
+                path: None for path, entry in files.items() if not entry and not self.tree.admits(path)
             }
             sources, stamps = {}, {}
-            for path, (on_disk, stamps[path]) in ((path, each) for path, each in files.items() if each):
+            for path, (on_disk, stamps[path]) in ((path, entry) for path, entry in files.items() if entry):
                 try:
                     sources[path] = self.tree.read(on_disk)
                 except Skipped as error:
@@ -149,7 +148,7 @@ def _scan(repository: Repository, seconds: float) -> None:
 
 
 def scan_now(*, actor: Actor, repository: Repository, seconds: float) -> bool:
-    """Returns whether some is left, which the worker goes on with."""
+    """Scan for about `seconds`. Returns whether some is left, which the worker goes on with."""
     actor.require_reviewer("start a scan")
     if not (repository.path and repository.is_active):
         raise Conflict(f"{repository} has no folder on the server, or is switched off.", code="not_scanned")
@@ -164,7 +163,7 @@ def _is_scanning(repository: Repository) -> bool:
 
 
 def scan_next() -> int:
-    """The repository that has waited longest, if one is due."""
+    """Scan the repository that has waited longest, if one is due."""
     unfinished = Checkout.objects.filter(holder=None, left__gt=0).values("repository")
     due = Q(visited_at=None) | Q(visited_at__lt=timezone.now() - BETWEEN_SCANS) | Q(pk__in=unfinished)
     scanned = Repository.objects.filter(due, is_active=True).exclude(path="")

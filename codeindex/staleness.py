@@ -41,7 +41,7 @@ def examine(code: Stored, anchors: Iterable[Anchor]) -> list[Finding]:
     paths = {anchor["path"] for anchor in anchors}
     changed = code.refresh(paths)
     code.load(paths)
-    if changed and not all(symbol_in(code.file(each["path"]), each["symbol"]) for each in anchors):
+    if changed and not all(symbol_in(code.file(anchor["path"]), anchor["symbol"]) for anchor in anchors):
         code.look_further()
     return [_finding(code, anchor) for anchor in anchors]
 
@@ -59,9 +59,9 @@ def _finding(code: Stored, anchor: Anchor) -> Finding:
 
 def _successor(code: Stored, anchor: Anchor) -> tuple[File, symbols.Symbol] | None:
     """The same code elsewhere, or under another name. A guess would be a made-up fact, so it has to be the only one."""
-    for likeness in (_same_code(code, anchor), _arrived_as_it_left(code, anchor)):
+    for likeness in (_same_code(code, anchor), _moved_or_renamed(code, anchor)):
         found = list(likeness)
-        named_alike = [each for each in found if posixpath.basename(each[0].path) == posixpath.basename(anchor["path"])]
+        named_alike = [pair for pair in found if posixpath.basename(pair[0].path) == posixpath.basename(anchor["path"])]
         if len(only := found if len(found) == 1 else named_alike) == 1:
             return only[0]
     return None
@@ -78,7 +78,7 @@ def _same_code(code: Stored, anchor: Anchor) -> Iterator[tuple[File, symbols.Sym
             yield file, found
 
 
-def _arrived_as_it_left(code: Stored, anchor: Anchor) -> Iterator[tuple[File, symbols.Symbol]]:
+def _moved_or_renamed(code: Stored, anchor: Anchor) -> Iterator[tuple[File, symbols.Symbol]]:
     """Moved and edited, or renamed. Without the times, every `main` would pass for every other."""
     name, repository = anchor["symbol"], code.repository
     if not (old := repository.symbols.filter(pk=Symbol.id_of(repository, anchor["path"], name)).first()):
@@ -90,15 +90,15 @@ def _arrived_as_it_left(code: Stored, anchor: Anchor) -> Iterator[tuple[File, sy
         and (found.signature_hash == anchor["signature_hash"] or found.body_hash == anchor["body_hash"] != NO_BODY)
     ]
     if (home := code.file(anchor["path"])) and anchor["body_hash"] != NO_BODY:
-        alike += [(home, each) for each in home.symbols.values() if each.body_hash == anchor["body_hash"]]
+        alike += [(home, symbol) for symbol in home.symbols.values() if symbol.body_hash == anchor["body_hash"]]
     rows = Symbol.objects.in_bulk([Symbol.id_of(repository, file.path, found.name) for file, found in alike])
     for file, found in alike:
         row = rows.get(Symbol.id_of(repository, file.path, found.name))
-        if not row or row.is_gone or (old.is_gone and _arrived_with(row, old)):
+        if not row or row.is_gone or (old.is_gone and _appeared_when_removed(row, old)):
             yield file, found
 
 
-def _arrived_with(new: Symbol, gone: Symbol) -> bool:
+def _appeared_when_removed(new: Symbol, gone: Symbol) -> bool:
     # While the first scan runs everything is new, so it must also be later than the last sight of the old one.
     last_seen = gone.versions.filter(number=gone.version - 1).values_list("created_at", flat=True).get()
     return last_seen < new.appeared_at and abs(new.appeared_at - gone.changed_at) < AT_ONE_TIME

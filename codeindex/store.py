@@ -33,24 +33,24 @@ def file_id(checkout: Checkout, path: str) -> UUID:
 
 
 def record(*, actor: Actor, checkout: Checkout, readings: Mapping[str, Reading | None]) -> int:
-    """None stands for a file that has gone. The caller holds the repository's lock. Returns how many changed."""
+    """Store readings, with None for a file that has gone. Returns how many changed. Needs the repository's lock."""
     assert connection.in_atomic_block
     repository, now = checkout.repository, timezone.now()
     old = File.objects.select_related("parse").defer(*(f"parse__{name}" for name in HEAVY))
     files = {file.path: file for file in old.filter(pk__in=[file_id(checkout, path) for path in readings])}
-    ids = {path: parse_id(repository, path, each.file_hash) for path, each in readings.items() if each}
+    ids = {path: parse_id(repository, path, reading.file_hash) for path, reading in readings.items() if reading}
     parses = Parse.objects.defer(*HEAVY).in_bulk(ids.values())
     kept, changed, count = [], {}, 0
     for path, reading in readings.items():
         file = files.get(path) or File(id=file_id(checkout, path), checkout=checkout, path=path)
         before, was = file.symbols, (file.file_hash, file.skipped)
         if reading:
-            _take(file, reading, parses.get(ids[path]))
+            _apply_reading(file, reading, parses.get(ids[path]))
             kept.append(file)
         count += was != ((file.file_hash, file.skipped) if reading else ("", ""))
         if _hashes_of(before) != _hashes_of(after := file.symbols if reading else {}) or not reading:
             changed[path] = after
-            file.changed_at, file.unobserved = now, ATTEMPTS * (repository.observed and checkout.is_tracked)
+            file.changed_at, file.unobserved = now, ATTEMPTS if repository.observed and checkout.is_tracked else 0
     File.objects.filter(pk__in=[file.pk for file in files.values()]).delete()
     insert(kept)
     if checkout.is_tracked and changed:
@@ -61,7 +61,7 @@ def record(*, actor: Actor, checkout: Checkout, readings: Mapping[str, Reading |
     return count
 
 
-def _take(file: File, reading: Reading, parse: Parse | None) -> None:
+def _apply_reading(file: File, reading: Reading, parse: Parse | None) -> None:
     file.file_hash, file.stamp = reading.file_hash, reading.stamp
     file.skipped, file.error_line = (parse.refusal, parse.error_line) if parse else (reading.skipped, None)
     if parse and not file.skipped and _is_usable(parse, file.parse):
@@ -74,7 +74,7 @@ def _is_usable(new: Parse, old: Parse | None) -> bool:
 
 
 def _hashes_of(found: Mapping[str, symbols.Symbol]) -> dict[str, tuple[str, str]]:
-    return {name: (each.signature_hash, each.body_hash) for name, each in found.items()}
+    return {name: (symbol.signature_hash, symbol.body_hash) for name, symbol in found.items()}
 
 
 def _change_to(row: Symbol, found: symbols.Symbol | None) -> str | None:
@@ -88,7 +88,7 @@ def _write_history(
 ) -> int:
     repository = checkout.repository
     stored = {(row.path, row.name): row for row in repository.symbols.filter(path__in=files)}
-    present = {(path, name): each for path, found in files.items() for name, each in found.items()}
+    present = {(path, name): symbol for path, found in files.items() for name, symbol in found.items()}
     new: list[Symbol] = []
     edited: list[Symbol] = []
     versions = []

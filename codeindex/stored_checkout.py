@@ -56,14 +56,14 @@ class Stored:
 
 
 def symbol_in(file: File | None, name: str) -> Symbol | None:
-    """No name stands for the file. That changes when its outline does, and not with every line."""
+    """Return the named symbol. No name stands for the file, which changes with its outline, not with every line."""
     if name or not (file and file.parse):
         return file.symbols.get(name) if file else None
     found = file.symbols.values()
-    exposed = [each for each in found if not _is_local(file, each)]
-    hashed = short_hash(*sorted(f"{each.name} {each.signature_hash}" for each in exposed))
-    outline = "\n".join(each.signature for each in exposed)[:LONGEST_OUTLINE]
-    return Symbol("", "file", outline, hashed, "", 1, max((each.line_end for each in found), default=1))
+    exposed = [symbol for symbol in found if not _is_local(file, symbol)]
+    hashed = short_hash(*sorted(f"{symbol.name} {symbol.signature_hash}" for symbol in exposed))
+    outline = "\n".join(symbol.signature for symbol in exposed)[:LONGEST_OUTLINE]
+    return Symbol("", "file", outline, hashed, "", 1, max((symbol.line_end for symbol in found), default=1))
 
 
 def _is_local(file: File, symbol: Symbol) -> bool:

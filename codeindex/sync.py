@@ -35,14 +35,14 @@ def receive(*, actor: Actor, repository: Repository, sources: Mapping[str, str])
 def sync(
     *, actor: Actor, repository: Repository, files: Mapping[str, Reading], under: str = "", force: bool = False
 ) -> Synced:
-    """`files` are all that the checkout has in the folder `under`. Repeat it until none are left."""
+    """Update a checkout to `files`, which are all that it has in the folder `under`. Repeat until none are left."""
     with audit.refusals(actor, "code.sync", repository.id):
         repositories.require_may_sync(actor, repository)
     checkout, excluded = _checkout_for(actor, repository), rules_in(repository.excludes)
-    files = {path: each for path, each in files.items() if not excluded.match_file(path)}
+    files = {path: reading for path, reading in files.items() if not excluded.match_file(path)}
     if checkout.is_tracked and not (force or checkout.left):
-        _require_familiar(checkout, files.keys(), under)
-    ids = {path: parses.parse_id(repository, path, each.file_hash) for path, each in files.items() if each.file_hash}
+        _refuse_mass_removal(checkout, files.keys(), under)
+    ids = {path: parses.parse_id(repository, path, file.file_hash) for path, file in files.items() if file.file_hash}
     known = parses.known(repository, ids.values())
     if wanted := [path for path, id in ids.items() if id not in known]:
         return Synced(checkout, wanted)
@@ -51,9 +51,10 @@ def sync(
         # A new checkout of one folder has the tracked branch's files elsewhere.
         if under and not checkout.checked_at and not checkout.is_tracked:
             tracked = Checkout.objects.get(pk=Checkout.id_of(repository))
-            files = {path: each for path, each in _readings_of(tracked).items() if not _is_under(path, under)} | files
+            inherited = _readings_of(tracked)
+            files = {path: reading for path, reading in inherited.items() if not _is_under(path, under)} | files
         stored = _readings_of(checkout)
-        paths = [path for path, each in files.items() if stored.get(path) != each]
+        paths = [path for path, reading in files.items() if stored.get(path) != reading]
         paths += sorted(path for path in stored.keys() - files.keys() if _is_under(path, under))
         done = checkout.done if checkout.left else 0
         while paths and time.monotonic() < deadline:
@@ -67,7 +68,7 @@ def sync(
     return Synced(checkout, [], changed, len(paths))
 
 
-def _require_familiar(checkout: Checkout, paths: Collection[str], under: str) -> None:
+def _refuse_mass_removal(checkout: Checkout, paths: Collection[str], under: str) -> None:
     """The wrong folder would write into history that everything was removed."""
     stored = {path for path in checkout.files.values_list("path", flat=True) if _is_under(path, under)}
     if (gone := len(stored.difference(paths))) > len(stored) / 2 and (gone > 1 or not paths):

@@ -18,7 +18,7 @@ from governance.api.pagination import PageQuery, page
 from governance.api.schema import page_of, replies
 from governance.errors import Invalid, NotFound
 from memory.api.cells import CellView
-from memory.api.serializers import outputs as cell_shapes
+from memory.api.serializers.outputs import Outcome as OutcomeSchema
 from memory.cells.outcomes import Outcome
 from memory.cells.writes import Draft, write_cell
 from memory.context import receipts
@@ -59,21 +59,19 @@ class Symbols(PlaceView):
         where = self.read_place()
         if not where.symbol.strip():
             raise Invalid(symbol="This field is required.")
-        if not (found := locate(reader := self.viewpoint, where)):
+        if not (hits := locate(reader := self.viewpoint, where)):
             return self.reply(results=[], next=None, message=why_not_found(reader, where))
-        cells = observations.memories_about(reader, [each.place for each in found])
+        cells = observations.memories_about(reader, [hit.place for hit in hits])
         receipts.record(self.actor, "code", cells)
         results = []
-        for each in found:
-            own = [cell for cell in cells if any(each.place.items() <= anchor.items() for anchor in cell.anchors or ())]
-            results.append(
-                _present(each)
-                | {
-                    "definitions": definitions_of(each.file, each.symbol.name),
-                    "observations": [observations.entry(each, c) for c in own if observations.is_observation(c)],
-                    "memories": [present_cell(cell) for cell in own if not observations.is_observation(cell)],
-                }
-            )
+        for hit in hits:
+            own = [cell for cell in cells if any(hit.place.items() <= anchor.items() for anchor in cell.anchors or ())]
+            details = {
+                "definitions": definitions_of(hit.file, hit.symbol.name),
+                "observations": [observations.entry(hit, cell) for cell in own if observations.is_observation(cell)],
+                "memories": [present_cell(cell) for cell in own if not observations.is_observation(cell)],
+            }
+            results.append(_present(hit) | details)
         return self.reply(results=results, next=None)
 
 
@@ -84,11 +82,10 @@ class Outline(PlaceView):
         where = self.read_place(inputs.FilePlace)
         found = locate_one(self.viewpoint, where)
         name, file = found.symbol.name, found.file
-        inside = [each for each in file.symbols.values() if not name or f"{each.name}.".startswith(f"{name}.")]
-        symbols = [present_symbol(file, each) for each in inside]
-        return self.reply(
-            **present_file(found.code, file), symbols=symbols, imports=import_graph.imports_of(found.code, file)
-        )
+        inside = [symbol for symbol in file.symbols.values() if not name or f"{symbol.name}.".startswith(f"{name}.")]
+        symbols = [present_symbol(file, symbol) for symbol in inside]
+        imports = import_graph.imports_of(found.code, file)
+        return self.reply(**present_file(found.code, file), symbols=symbols, imports=imports)
 
 
 class Dependents(PlaceView):
@@ -113,7 +110,7 @@ class History(KeyView):
         """List a symbol's versions on the tracked branch, oldest first. Give its path and its whole name."""
         where = _where_in(query := self.read_query(HistoryQuery))
         known = repositories.among(self.viewpoint, where.repository, where.projects)
-        ids = [Symbol.id_of(each, path, where.symbol) for each in known for path in spellings(where.path)]
+        ids = [Symbol.id_of(repository, path, where.symbol) for repository in known for path in spellings(where.path)]
         symbol = Symbol.objects.filter(pk__in=ids).order_by("repository__name").first()
         if not symbol:
             raise NotFound(f"The tracked branch has never had '{where}'.", code="unknown_symbol")
@@ -150,7 +147,7 @@ class Observations(CellView, PlaceView):
         receipts.record(self.actor, "code", cells)
         return self.reply(results=[observations.entry(found, cell) for cell in cells], next=None)
 
-    @extend_schema(operation_id="observe", request=inputs.Observation, responses=replies(cell_shapes.Outcome, 200, 201))
+    @extend_schema(operation_id="observe", request=inputs.Observation, responses=replies(OutcomeSchema, 200, 201))
     def post(self, request: Request) -> Response:
         """Say what a file or a symbol is for. It is stored as a cell, and screened and versioned as one."""
         given = self.read(inputs.Observation)

@@ -88,6 +88,7 @@ def place(request: HttpRequest, actor: Actor) -> HttpResponse:
     file, gone = view.file(path), repository.symbols.filter(path=path, is_gone=True).order_by("name")[:LISTED]
     if not (file or gone):
         raise NotFound(f"The tracked branch of {repository} has no such file.")
+    outline = list(file.symbols.values()) if file else []
     context = {
         "repository": repository,
         "path": path,
@@ -95,9 +96,7 @@ def place(request: HttpRequest, actor: Actor) -> HttpResponse:
         "gone": gone,
         "anchor": file and f"{repository}:{path}",
         "provenance": view.provenance,
-        "symbols": [(Symbol.id_of(repository, path, each.name), each) for each in file.symbols.values()]
-        if file
-        else [],
+        "symbols": [(Symbol.id_of(repository, path, entry.name), entry) for entry in outline],
         "imports": import_graph.imports_of(view, file) if file else [],
         "dependents": import_graph.dependents_of(view, file) if file else [],
         "memories": observations.memories_about(actor, [{"repository": repository.name, "path": path}]),
@@ -121,10 +120,10 @@ def symbol(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "file": file,
         "anchor": file and f"{shown.repository}:{shown}",
         "now": file and file.symbols.get(shown.name),
-        "docstring": file and next((each["docstring"] for each in definitions_of(file, shown.name)), None),
+        "docstring": file and next((definition["docstring"] for definition in definitions_of(file, shown.name)), None),
         "provenance": view.provenance,
         "moved_to": finding.pinned if finding.change == staleness.MOVED else None,
-        "moved_from": [old for old, each in origins if each.pinned and place.items() <= each.pinned.items()],
+        "moved_from": [old for old, origin in origins if origin.pinned and place.items() <= origin.pinned.items()],
         "history": [
             (new, word_diff(old.signature if old else new.signature, new.signature))
             for new, old in pairwise([*versions, None][: LISTED + 1])

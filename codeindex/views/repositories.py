@@ -22,12 +22,11 @@ def repository(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         messages.success(request, "The worker goes on with the scan." if left else "Scanned.")
         return redirect(shown)
     tracked = shown.checkouts.get(pk=Checkout.id_of(shown))
+    parsed = tracked.files.exclude(parse=None).only("checkout", "path", "changed_at")
     context = {
         "repository": shown,
         "tracked": tracked,
-        "files": tracked.files.exclude(parse=None)
-        .only("checkout", "path", "changed_at")
-        .order_by("-changed_at", "path")[:LISTED],
+        "files": parsed.order_by("-changed_at", "path")[:LISTED],
         "file_count": tracked.files.count(),
         "symbol_count": shown.symbols.filter(is_gone=False).count(),
         "troubled": troubled(tracked),

@@ -83,11 +83,11 @@ class Sync(SessionInput):
         files, under = attrs["files"], attrs["under"]
         if under and not (is_relative(under) and all(path.startswith(f"{under}/") for path in files)):
             raise serializers.ValidationError({"under": "Must be a folder that all the files are in."})
-        if bad := next(
-            (path for path, value in files.items() if not HASH.fullmatch(value) and value not in REASONS), ""
-        ):
-            raise serializers.ValidationError({"files": f"'{printable(bad)}' has neither a SHA-256 nor a reason."})
-        readings = {path: Reading(skipped=each) if each in REASONS else Reading(each) for path, each in files.items()}
+        readings = {}
+        for path, value in files.items():
+            if not HASH.fullmatch(value) and value not in REASONS:
+                raise serializers.ValidationError({"files": f"'{printable(path)}' has neither a SHA-256 nor a reason."})
+            readings[path] = Reading(skipped=value) if value in REASONS else Reading(value)
         return attrs | {"files": readings}
 
 
