@@ -32,7 +32,7 @@ FILES = {"secrets/secret-key": "secrets/secret-key", "config.toml": "config.toml
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[IO[bytes]]:
-    """Only its owner may read it, and it appears only once it is complete."""
+    """Open a file to write, which only its owner may read, and which appears only once it is complete."""
     try:
         with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as draft:
             yield draft
@@ -57,8 +57,8 @@ def run(program: str, postgres: ManagedPostgres | None, *arguments: str | Path) 
     }
     done = subprocess.run([path, *arguments], env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:
-        hint = "\nSet OPENMEMO_POSTGRES_BIN to programs of the database's version." * ("version" in done.stderr)
-        raise LaunchError(f"{program} failed: {done.stderr.strip()[:1000]}{hint}")
+        hint = "\nSet OPENMEMO_POSTGRES_BIN to programs of the database's version."
+        raise LaunchError(f"{program} failed: {done.stderr.strip()[:1000]}{hint if 'version' in done.stderr else ''}")
 
 
 def back_up(path: Path, postgres: ManagedPostgres | None, keys: list[str]) -> None:
@@ -77,8 +77,9 @@ def back_up(path: Path, postgres: ManagedPostgres | None, keys: list[str]) -> No
         entry.size = len(raw := json.dumps(manifest).encode())
         archive.addfile(entry, io.BytesIO(raw))
         archive.add(Path(folder, DUMP), DUMP)
-        for name in (each for each in FILES if (settings.HOME.path / each).exists()):
-            archive.add((settings.HOME.path / name).resolve(), name)
+        for name in FILES:
+            if (source := settings.HOME.path / name).exists():
+                archive.add(source.resolve(), name)
 
 
 def _member(archive: tarfile.TarFile, name: str) -> IO[bytes]:
@@ -92,7 +93,7 @@ def _require_restorable(manifest: dict[str, Any]) -> None:
     if (
         manifest["format"] != FORMAT
         or manifest["version"] != VERSION
-        or any(tuple(each) not in known for each in manifest["migrations"])
+        or any(tuple(migration) not in known for migration in manifest["migrations"])
     ):
         raise LaunchError("This backup is from a later version of OpenMemo. Upgrade first.")
     if connection.introspection.table_names():
@@ -103,7 +104,7 @@ def _require_restorable(manifest: dict[str, Any]) -> None:
 
 
 def restore(path: Path, postgres: ManagedPostgres | None) -> list[Path]:
-    """Returns the files that it wrote."""
+    """Restore a backup into an empty database. Returns the files that it wrote. Raises LaunchError."""
     try:
         with tarfile.open(path) as archive, tempfile.NamedTemporaryFile(dir=settings.HOME.path) as dump:
             _require_restorable(json.load(_member(archive, MANIFEST)))

@@ -116,7 +116,7 @@ def variable(name: str) -> str:
 
 
 def load_config() -> Config:
-    names = [each.name for each in fields(Config)]
+    names = [setting.name for setting in fields(Config)]
     values = _read_file(home_folder() / "config.toml", names)
     values |= {name: value for name in names if (value := os.environ.get(variable(name), "").strip())}
     return Config(**values)

@@ -18,10 +18,10 @@ PROBES = ("/health", "/ready")
 
 
 def limit_for(path: str) -> tuple[int, str]:
-    """In bytes, and in words."""
+    """Return a path's limit on the body in bytes, and the message for one that is over it."""
     usual = settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20
-    megabytes, said = UPLOADS.get(path, (usual, f"A request may have at most {usual} MB."))
-    return megabytes << 20, said
+    megabytes, message = UPLOADS.get(path, (usual, f"A request may have at most {usual} MB."))
+    return megabytes << 20, message
 
 
 def content_security_policy(handle: Handler) -> Handler:
@@ -47,12 +47,12 @@ def check_request(handle: Handler) -> Handler:
             message = "This host name is not allowed. Set OPENMEMO_PUBLIC_URL on the server to the address in use."
             return failure(request, 400, "host_not_allowed", message)
         length = request.META.get("CONTENT_LENGTH") or "0"
-        limit, said = limit_for(request.path)
+        limit, too_large = limit_for(request.path)
         if length.isdecimal() and int(length) > limit:
             # Most clients send everything before they read, and would see only a broken connection.
             while int(length) <= DRAINED_AT_MOST and request.read(1 << 20):
                 pass
-            return failure(request, 413, "too_large", said)
+            return failure(request, 413, "too_large", too_large)
         return handle(request)
 
     return middleware

@@ -83,27 +83,23 @@ class Store(Collector):
         now, tally, heartbeat = timezone.now(), stats.current(), schedules.heartbeat()
         waiting = dict(Review.objects.waiting().values_list("kind").annotate(Count("pk")))
         oldest = Review.objects.waiting().aggregate(since=Min("created_at"))["since"] or now
-        yield _labelled("reviews_waiting", "Reviews that wait.", "kind", dict.fromkeys(REVIEW_KINDS, 0) | waiting)
-        yield _labelled("cells", "Active cells.", "stage", stats.by_stage(tally))
-        yield _labelled(
-            "backlog", "Work left.", "of", {name: tally.figures[name] for name in ("unembedded", "unchecked")}
-        )
-        for name, said, value in [
+        yield _gauge("reviews_waiting", "Reviews that wait.", "kind", dict.fromkeys(REVIEW_KINDS, 0) | waiting)
+        yield _gauge("cells", "Active cells.", "stage", stats.by_stage(tally))
+        backlog = {name: tally.figures[name] for name in ("unembedded", "unchecked")}
+        yield _gauge("backlog", "Work left.", "of", backlog)
+        last_job = heartbeat.timestamp() if heartbeat else 0
+        for name, description, value in [
             ("rules", "Rules in force.", Cell.objects.in_force().count()),
             ("oldest_review_seconds", "How long the oldest review has waited.", (now - oldest).total_seconds()),
-            (
-                "worker_heartbeat_timestamp_seconds",
-                "When a worker last took a job.",
-                heartbeat.timestamp() if heartbeat else 0,
-            ),
+            ("worker_heartbeat_timestamp_seconds", "When a worker last took a job.", last_job),
         ]:
-            yield GaugeMetricFamily(f"openmemo_{name}", said, value)
+            yield GaugeMetricFamily(f"openmemo_{name}", description, value)
 
 
-def _labelled(name: str, said: str, label: str, values: dict[str, int]) -> GaugeMetricFamily:
-    family = GaugeMetricFamily(f"openmemo_{name}", said, labels=[label])
-    for each, value in values.items():
-        family.add_metric([each], value)
+def _gauge(name: str, description: str, label: str, values: dict[str, int]) -> GaugeMetricFamily:
+    family = GaugeMetricFamily(f"openmemo_{name}", description, labels=[label])
+    for label_value, value in values.items():
+        family.add_metric([label_value], value)
     return family
 
 

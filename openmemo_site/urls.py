@@ -3,8 +3,8 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from openmemo_site import monitoring, views
-from openmemo_site.connect import views as connecting
 from openmemo_site.connect.mcp import mcp
+from openmemo_site.connect.views import client_wheel, connect, current_wheel, installer
 from openmemo_site.overview.search import search
 from openmemo_site.overview.views import overview
 
@@ -15,10 +15,10 @@ urlpatterns = [
     path("ready", monitoring.ready),
     path("metrics", monitoring.Metrics.as_view()),
     path("mcp", mcp),
-    path("connect", connecting.connect, name="connect"),
-    path("connect/install.py", connecting.installer),
-    path("connect/client.whl", connecting.current_wheel),
-    path("connect/<str:name>", connecting.client_wheel, name="client_wheel"),
+    path("connect", connect, name="connect"),
+    path("connect/install.py", installer),
+    path("connect/client.whl", current_wheel),
+    path("connect/<str:name>", client_wheel, name="client_wheel"),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="docs"),
     path("api/v1/", include("governance.api.urls")),

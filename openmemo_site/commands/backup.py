@@ -24,8 +24,8 @@ def backup(path: Path, force: bool) -> None:
         from governance.ciphers import key_file
         from memory import encryption
 
-        now = encryption.status()
-        backups.back_up(path, postgres, keys := sorted({*now.needed, now.key} - {""}))
+        status = encryption.status()
+        backups.back_up(path, postgres, keys := sorted({*status.needed, status.key} - {""}))
         try:
             audit.record(Actor.operator(), "store.backup")
         except DatabaseError:  # Full or read-only, which is when a backup matters most.
@@ -53,5 +53,6 @@ def restore(path: Path) -> None:
             output.say(f"Restored {Cell.objects.count():,} cells, and all else. `openmemo verify` checks them.")
             if problem := encryption.status().problem:
                 output.warn(problem)
-    for each in (each for each in written if each.suffix == ".restored"):
-        output.say(f"The old settings are in {each}. Check them, and rename it to use them.")
+    for file in written:
+        if file.suffix == ".restored":
+            output.say(f"The old settings are in {file}. Check them, and rename it to use them.")

@@ -29,10 +29,10 @@ def disable(collections: tuple[str, ...]) -> None:
 
 def _switch(collections: tuple[str, ...], *, on: bool) -> None:
     with operator_session() as actor:
-        from memory import encryption as rekeying
+        from memory.encryption import switch
 
         for name in collections:
-            rekeying.switch(actor=actor, collection=name, on=on)
+            switch(actor=actor, collection=name, on=on)
         _finish()
 
 
@@ -45,14 +45,14 @@ def new_key() -> None:
         click.echo(ciphers.new_key().id)
 
 
-@encryption.command()
+@encryption.command("rotate")
 @click.option("--to", metavar="ID", default="", help="A key in the file. By default, a new one.")
-def rotate(to: str) -> None:
+def rotate_key(to: str) -> None:
     """Encrypt everything again under another key."""
     with operator_session() as actor:
-        from memory import encryption as rekeying
+        from memory.encryption import rotate
 
-        rekeying.rotate(actor=actor, to=to)
+        rotate(actor=actor, to=to)
         _finish()
 
 
@@ -63,40 +63,40 @@ def resume() -> None:
         _finish()
 
 
-@encryption.command()
+@encryption.command("status")
 @json_option
-def status() -> None:
+def show_status() -> None:
     """Say what is encrypted, and which keys are needed. Exits 1 if one is missing."""
     with operator_session():
         _say_status()
 
 
 def _finish() -> None:
-    from memory import encryption as rekeying
+    from memory.encryption import step, waiting
 
-    told = time.monotonic()
-    while rekeying.step():
-        if time.monotonic() > told + 5:
-            output.say(f"{rekeying.waiting():,} cells are left.", err=True)
-            told = time.monotonic()
+    reported_at = time.monotonic()
+    while step():
+        if time.monotonic() > reported_at + 5:
+            output.say(f"{waiting():,} cells are left.", err=True)
+            reported_at = time.monotonic()
     _say_status()
 
 
 def _say_status() -> None:
     from governance.ciphers import key_file
-    from memory import encryption as rekeying
+    from memory.encryption import status
 
-    now = rekeying.status()
+    now = status()
     if output.wants_json():
         say_json(asdict(now) | {"missing": now.missing, "unused": now.unused, "key_file": key_file()})
     else:
-        said = [f"Encrypted: {', '.join(now.collections) or 'nothing'}."]
-        said += [f"{now.waiting:,} cells have yet to change over."] * bool(now.waiting)
-        said += [f"The key is {now.key}. Keep a copy of {key_file()} elsewhere: without it, this data is lost."] * bool(
-            now.key
-        )
-        said += [f"The key {each} is still needed." for each in now.needed if each != now.key]
-        said += [f"The key {each} is no longer used here. Older backups may need it." for each in now.unused]
-        output.say("\n".join(said))
+        lines = [f"Encrypted: {', '.join(now.collections) or 'nothing'}."]
+        if now.waiting:
+            lines.append(f"{now.waiting:,} cells have yet to change over.")
+        if now.key:
+            lines.append(f"The key is {now.key}. Keep a copy of {key_file()} elsewhere: without it, this data is lost.")
+        lines += [f"The key {key} is still needed." for key in now.needed if key != now.key]
+        lines += [f"The key {key} is no longer used here. Older backups may need it." for key in now.unused]
+        output.say("\n".join(lines))
     if now.problem:
         raise click.ClickException(now.problem)

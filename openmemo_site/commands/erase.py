@@ -20,11 +20,10 @@ def erase(cell_id: UUID, reason: str, text_stdin: bool, yes: bool) -> None:
     with operator_session() as actor:
         from memory.safety import erasure
 
-        done = erasure.erase(actor=actor, cell_id=cell_id, reason=reason, text=text)
-    output.say(
-        f"Erased from {', '.join(str(cell.id) for cell in done.cells)}. Older backups and exports still have it."
-    )
-    if done.remains_in:
-        output.warn(f"Text remains in its {' and '.join(done.remains_in)}, which cannot be erased.")
-    for url in done.elsewhere:
+        result = erasure.erase(actor=actor, cell_id=cell_id, reason=reason, text=text)
+    cell_ids = ", ".join(str(cell.id) for cell in result.cells)
+    output.say(f"Erased from {cell_ids}. Older backups and exports still have it.")
+    if result.remains_in:
+        output.warn(f"Text remains in its {' and '.join(result.remains_in)}, which cannot be erased.")
+    for url in result.elsewhere:
         output.warn(f"{url} holds it too.")

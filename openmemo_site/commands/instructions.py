@@ -17,9 +17,9 @@ class Local:
         self.actor = actor
 
     def preview(self, **sources: Any) -> Any:
-        from memory.instructions import preview as checking
+        from memory.instructions.preview import preview
 
-        return checking.preview(self.actor, **sources).present()
+        return preview(self.actor, **sources).present()
 
     def start(self, **sources: Any) -> Any:
         from memory.instructions import imports

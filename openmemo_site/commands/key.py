@@ -54,8 +54,8 @@ def list_keys() -> None:
     with operator_session():
         from governance.models import Key
 
-        for each in Key.objects.select_related("principal").order_by("created_at"):
-            click.echo(f"{each.prefix}  {each.state:<8} {each.holder}  {each.label}".rstrip())
+        for row in Key.objects.select_related("principal").order_by("created_at"):
+            click.echo(f"{row.prefix}  {row.state:<8} {row.holder}  {row.label}".rstrip())
 
 
 @key.command()

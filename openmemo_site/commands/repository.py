@@ -17,7 +17,7 @@ def repository() -> None:
     """Manage the repositories that code memory reads."""
 
 
-def _settings(command: Command) -> Command:
+def _settings_options(command: Command) -> Command:
     folder = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
     options = [
         click.option("--path", type=folder, help="A folder on this machine, for the worker to scan."),
@@ -32,29 +32,29 @@ def _settings(command: Command) -> Command:
     return command
 
 
-def _given(options: dict[str, Any]) -> dict[str, Any]:
+def _settings(options: dict[str, Any]) -> dict[str, Any]:
     found = {name: value for name, value in options.items() if value not in (None, ())}
     return found | ({"path": str(found["path"])} if "path" in found else {})
 
 
 @repository.command()
 @click.argument("name")
-@_settings
+@_settings_options
 def add(name: str, allow: tuple[str, ...], **options: Any) -> None:
     """Register a repository, and scan it if it has a folder."""
     with operator_session() as actor:
         from codeindex import repositories
         from governance.keys import find_key
 
-        made = repositories.register(actor=actor, name=name, keys=list(map(find_key, allow)), **_given(options))
-        output.say(f"Registered {made}. It tracks {made.branch or 'main or master'}.", err=True)
-        if made.path:
-            _scan_to_the_end(actor, made)
+        repo = repositories.register(actor=actor, name=name, keys=list(map(find_key, allow)), **_settings(options))
+        output.say(f"Registered {repo}. It tracks {repo.branch or 'main or master'}.", err=True)
+        if repo.path:
+            _scan_to_the_end(actor, repo)
 
 
 @repository.command("set")
 @click.argument("name")
-@_settings
+@_settings_options
 @click.option("--deny", multiple=True, metavar="KEY", help="A key that may no longer sync it.")
 @click.option("--active/--inactive", "is_active", default=None)
 def configure(name: str, allow: tuple[str, ...], deny: tuple[str, ...], **options: Any) -> None:
@@ -65,7 +65,7 @@ def configure(name: str, allow: tuple[str, ...], deny: tuple[str, ...], **option
 
         found = repositories.get_repository(actor, name)
         keys = {*found.keys.all(), *map(find_key, allow)} - set(map(find_key, deny))
-        repositories.configure(actor=actor, repository=found, keys=keys, **_given(options))
+        repositories.configure(actor=actor, repository=found, keys=keys, **_settings(options))
 
 
 @repository.command()
@@ -88,15 +88,15 @@ def list_repositories() -> None:
     output.table(["NAME", "PROJECT", "BRANCH", "FOLDER"], rows)
 
 
-def _scan_to_the_end(actor: "Actor", scanned: "Repository") -> None:
+def _scan_to_the_end(actor: "Actor", repo: "Repository") -> None:
     from codeindex.reads import troubled
     from codeindex.scanner import scan_now
 
-    tracked = scanned.checkouts.filter(holder=None, branch="")
-    while scan_now(actor=actor, repository=scanned, seconds=2):
+    tracked = repo.checkouts.filter(holder=None, branch="")
+    while scan_now(actor=actor, repository=repo, seconds=2):
         output.say(f"Read {tracked.get().done:,} of {tracked.get().total:,} files.", err=True)
     for file in troubled(checkout := tracked.get()):
         output.warn(f"{file.path}: {file.problem}")
     if checkout.problem:
         raise click.ClickException(checkout.problem)
-    output.say(f"{scanned} has {checkout.files.count():,} files.", err=True)
+    output.say(f"{repo} has {checkout.files.count():,} files.", err=True)

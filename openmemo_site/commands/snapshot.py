@@ -88,23 +88,22 @@ def restore(name: str, yes: bool, dry_run: bool) -> None:
         output.say(f"Restored. To undo that: openmemo snapshot restore {before.id}", err=True)
 
 
-def _say_snapshots(found: list[dict[str, Any]], as_json: object) -> None:
+def _say_snapshots(snapshots: list[dict[str, Any]], as_json: object) -> None:
     if output.wants_json():
         return say_json(as_json)
     rows = [
         [
-            e["id"],
-            f"{e['created_at']:%Y-%m-%d %H:%M}",
-            e["actor"],
-            *map(e["counts"].get, ("cells", "beliefs")),
-            e["constitution"],
-            e["label"],
+            entry["id"],
+            f"{entry['created_at']:%Y-%m-%d %H:%M}",
+            entry["actor"],
+            *map(entry["counts"].get, ("cells", "beliefs")),
+            entry["constitution"],
+            entry["label"],
         ]
-        for e in found
+        for entry in snapshots
     ]
-    output.table(
-        ["ID", "TAKEN (UTC)", "BY", "CELLS", "BELIEFS", "CONSTITUTION", "LABEL"], rows, "There is no snapshot yet."
-    )
+    headings = ["ID", "TAKEN (UTC)", "BY", "CELLS", "BELIEFS", "CONSTITUTION", "LABEL"]
+    output.table(headings, rows, "There is no snapshot yet.")
 
 
 def _say_changes(changes: "Changes") -> None:
@@ -116,13 +115,10 @@ def _say_changes(changes: "Changes") -> None:
         title = " ".join(change.title.split())
         output.say(f"{'skipped' if change.skipped else change.what} {change.kind} {change.id or ''}  {title}")
         for name, pair in () if change.skipped else change.fields.items():
-            old, new = (masked(json.dumps(each, ensure_ascii=False, default=str)) for each in pair)
+            old, new = (masked(json.dumps(value, ensure_ascii=False, default=str)) for value in pair)
             output.say(f"    {name}: {old} -> {new}")
         if change.skipped:
             output.say(f"    {change.skipped}")
-    more = " --json lists them all." * (len(changes.found) > SHOWN)
-    output.say(
-        ", ".join(f"{n:,} {what}" for what, n in changes.counts.items()) + f".{more}"
-        if changes.found
-        else "Nothing differs."
-    )
+    more = " --json lists them all." if len(changes.found) > SHOWN else ""
+    counts = ", ".join(f"{count:,} {what}" for what, count in changes.counts.items())
+    output.say(f"{counts}.{more}" if changes.found else "Nothing differs.")

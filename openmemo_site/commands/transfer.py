@@ -45,12 +45,12 @@ def import_file(file: IO[bytes], dry_run: bool, allow_plaintext: bool) -> None:
         source = file if file.seekable() else copy
         report = imports.import_file(actor=actor, file=source, dry_run=dry_run, allow_plaintext=allow_plaintext)
     if output.wants_json():
-        problems = [{"line": number, "error": said} for number, said in report.problems]
+        problems = [{"line": number, "error": error} for number, error in report.problems]
         say_json({"counts": report.counts, "problems": problems, "notes": report.notes, "dry_run": dry_run})
     elif not report.problems:
-        rows = [[name, *(each[what] for what in ("added", "present", "kept"))] for name, each in report.counts.items()]
+        rows = [[name, count["added"], count["present"], count["kept"]] for name, count in report.counts.items()]
         output.table(["KIND", "TO ADD" if dry_run else "ADDED", "ALREADY HERE", "DIFFERENT HERE"], rows)
-    for said in [f"Line {number}: {said}" for number, said in report.problems] or report.notes:
-        output.say(said, err=True)
+    for line in [f"Line {number}: {error}" for number, error in report.problems] or report.notes:
+        output.say(line, err=True)
     if report.problems:
         raise click.ClickException("Nothing was imported.")

@@ -20,18 +20,11 @@ def verify(as_json: bool) -> None:
         of_beliefs = {str(belief.id): fault for belief, fault in verify_beliefs()}
     if as_json:
         found = [
-            {"cell_id": str(each.cell.id), "altered": each.row_is_altered, "broken_version": each.broken_version}
-            for each in faults
+            {"cell_id": str(fault.cell.id), "altered": fault.row_is_altered, "broken_version": fault.broken_version}
+            for fault in faults
         ]
         click.echo(json.dumps({"cells": count, "faults": found, "belief_faults": of_beliefs}, indent=2))
     else:
         lines = [*map(str, faults), *(f"Belief {name}: {fault}." for name, fault in of_beliefs.items())]
-        click.echo(
-            "\n".join(
-                [
-                    *lines,
-                    f"Cells checked: {count:,}. Faults, in cells and beliefs: {len(lines):,}.",
-                ]
-            )
-        )
+        click.echo("\n".join([*lines, f"Cells checked: {count:,}. Faults, in cells and beliefs: {len(lines):,}."]))
     sys.exit(1 if faults or of_beliefs else 0)

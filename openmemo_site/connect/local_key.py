@@ -7,7 +7,7 @@ from openmemo import credentials, files
 
 
 def leave_local_key(url: str) -> str | None:
-    """Returns a warning if the key was revoked: somebody meant that, so it is not replaced."""
+    """Save this machine's key. Returns a warning if it was revoked: somebody meant that, so it is not replaced."""
     path = files.client_folder() / credentials.LOCAL
     saved = credentials.load(path)
     if saved and (key := Key.objects.filter(digest=keys.digest(saved.key)).first()):

@@ -38,7 +38,7 @@ class ConnectForm(Form):
 
     def command(self, actor: Actor, url: str) -> str:
         agent, host, system = (self.cleaned_data[name] for name in ("agent", "host", "system"))
-        arguments = [url, enrolment.invite(actor=actor, agent_name=agent), *[host] * (host != "none")]
+        arguments = [url, enrolment.invite(actor=actor, agent_name=agent), *([] if host == "none" else [host])]
         return FETCH[system].format(script=shlex.quote(f"{url}/connect/install.py"), arguments=shlex.join(arguments))
 
 

@@ -41,7 +41,7 @@ def _metadata() -> dict[str, list[str]]:
             f"Summary: {project['description']}",
             f"License: {project['license']}",
             f"Requires-Python: {project['requires-python']}",
-            *(f"Requires-Dist: {each}" for each in project["dependencies"]),
+            *(f"Requires-Dist: {requirement}" for requirement in project["dependencies"]),
         ],
         "WHEEL": ["Wheel-Version: 1.0", "Generator: openmemo", "Root-Is-Purelib: true", "Tag: py3-none-any"],
         "entry_points.txt": [

@@ -12,7 +12,7 @@ from governance.actors import Actor
 from openmemo_site.demo.team import Team
 
 
-def _seen(source: str, content: str, days_ago: float, **fields: Any) -> EvidenceDraft:
+def _item(source: str, content: str, days_ago: float, **fields: Any) -> EvidenceDraft:
     return EvidenceDraft(source, content, observed_at=timezone.now() - timedelta(days=days_ago), **fields)
 
 
@@ -23,22 +23,22 @@ def _believe(actor: Actor, claim: str, *evidence: EvidenceDraft, kind: str = "fa
 def load(team: Team) -> None:
     claim = "The payment provider retries failed webhooks"
     _believe(
-        team.coder, claim, _seen("provider-docs", "Its guide says that it retries for three days.", 150, weight=0.9)
+        team.coder, claim, _item("provider-docs", "Its guide says that it retries for three days.", 150, weight=0.9)
     )
-    mistaken = _believe(team.support, claim, _seen("ticket-19802", "A refund arrived a day late.", 90, weight=0.4))
+    mistaken = _believe(team.support, claim, _item("ticket-19802", "A refund arrived a day late.", 90, weight=0.4))
     retraction.retract(actor=team.support, evidence_id=UUID(mistaken.evidence_ids[0]), reason="That was the bank.")
-    retries = _believe(team.analyst, claim, _seen("webhook-log", "14 events arrived twice in one week.", 60))
-    lost = _seen(
+    retries = _believe(team.analyst, claim, _item("webhook-log", "14 events arrived twice in one week.", 60))
+    lost = _item(
         "incident-418", "37 events that failed in the outage never came again.", 12, weight=0.9, reliability=0.9
     )
     _believe(team.deployer, "The payment provider does not retry failed webhooks", lost)
-    derived = _seen("design-review", "Whatever we miss is sent again.", 20, premise_id=UUID(retries.id), weight=0.9)
+    derived = _item("design-review", "Whatever we miss is sent again.", 20, premise_id=UUID(retries.id), weight=0.9)
     _believe(team.coder, "A short outage loses no payments", derived, kind="inference")
-    _believe(team.analyst, "Webhook traffic peaks at the start of the month", _seen("webhook-log", "It triples.", 30))
-    _believe(team.deployer, "The orders database runs PostgreSQL 16", _seen("runbook", "Stated in its header.", 200))
-    _believe(team.coder, "The orders database runs PostgreSQL 17", _seen("psql", "SELECT version()", 2, reliability=1))
-    slow = _seen("load-test", "p95 was the same with the cache off.", 5, polarity="attacks", weight=0.9)
+    _believe(team.analyst, "Webhook traffic peaks at the start of the month", _item("webhook-log", "It triples.", 30))
+    _believe(team.deployer, "The orders database runs PostgreSQL 16", _item("runbook", "Stated in its header.", 200))
+    _believe(team.coder, "The orders database runs PostgreSQL 17", _item("psql", "SELECT version()", 2, reliability=1))
+    slow = _item("load-test", "p95 was the same with the cache off.", 5, polarity="attacks", weight=0.9)
     _believe(team.coder, "The product cache speeds up checkout", slow, kind="inference")
     _believe(
-        team.analyst, "Orders will double this weekend", _seen("forecast", "A sale starts.", 20), kind="prediction"
+        team.analyst, "Orders will double this weekend", _item("forecast", "A sale starts.", 20), kind="prediction"
     )

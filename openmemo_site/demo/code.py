@@ -1,7 +1,6 @@
 """A small repository, what the team knows about it, and a refactoring that leaves some of that behind."""
 
-from codeindex import observations, repositories
-from codeindex import sync as syncing
+from codeindex import observations, repositories, sync
 from codeindex.lookup import Where, locate_one
 from codeindex.models import Repository
 from codeindex.store import Reading
@@ -45,8 +44,8 @@ def load(team: Team) -> None:
     keys = [team.coder.key] if team.coder.key else []
     repository = repositories.register(actor=Actor.operator(), name="billing", branch="main", keys=keys)
     _sync(team, repository, BEFORE)
-    said = "Pass amounts to charge() as whole cents. It retries three times by itself."
-    write(team.coder, said, "project:billing", anchors=["charge"], visibility="shared")
+    advice = "Pass amounts to charge() as whole cents. It retries three times by itself."
+    write(team.coder, advice, "project:billing", anchors=["charge"], visibility="shared")
     write(team.platform, "round_cents uses banker's rounding, as the ledger does.", anchors=["round_cents"])
     observation = SemanticObservation(
         "Returns a payment in full. Partial refunds go through the finance team.",
@@ -59,6 +58,6 @@ def load(team: Team) -> None:
 
 
 def _sync(team: Team, repository: Repository, sources: dict[str, str]) -> None:
-    syncing.receive(actor=team.coder, repository=repository, sources=sources)
+    sync.receive(actor=team.coder, repository=repository, sources=sources)
     files = {path: Reading(file_hash(text)) for path, text in sources.items()}
-    syncing.sync(actor=team.coder, repository=repository, files=files)
+    sync.sync(actor=team.coder, repository=repository, files=files)

@@ -64,8 +64,8 @@ def load(team: Team) -> None:
         write(team.platform, content, *tags, collection=collection)
     groups.set_members(actor=Actor.operator(), name="release-crew", members=["deploy-bot", "coding-agent"])
     tiers.set_block(actor=team.support, name="persona", draft=Draft({"content": "Warm, brief, and never pushy."}))
-    for role, said in [("user", "My kettle arrived dented."), ("assistant", "I am sorry. Could you send a photo?")]:
-        tiers.log_turn(actor=team.support, conversation="ticket-5120", role=role, draft=Draft({"content": said}))
+    for role, message in [("user", "My kettle arrived dented."), ("assistant", "I am sorry. Could you send a photo?")]:
+        tiers.log_turn(actor=team.support, conversation="ticket-5120", role=role, draft=Draft({"content": message}))
     first = imports.start(actor=team.platform, files={"AGENTS.md": IMPORTED}, project="storefront")
     schedules.run_to_the_end(jobs.IMPORT)
     imports.accept(actor=team.platform, import_id=first.id)

@@ -52,6 +52,6 @@ def cell_of(outcome: Outcome) -> Cell:
 def decide(reviewer: Actor, outcome: Outcome, *preferred: str, note: str = "") -> None:
     """Take the first of the `preferred` actions that is offered. Without a judge, more rules are held."""
     if outcome.review_id:
-        showing = reviews.close_if_moot_and_show(reviews.get_review(reviewer, outcome.review_id))
-        action = next(name for name in preferred if name in [each.name for each in showing.actions])
-        reviews.decide(review_id=outcome.review_id, decision=reviews.Decision(reviewer, action, showing.token, note))
+        display = reviews.close_if_moot_and_show(reviews.get_review(reviewer, outcome.review_id))
+        action = next(name for name in preferred if name in [offered.name for offered in display.actions])
+        reviews.decide(review_id=outcome.review_id, decision=reviews.Decision(reviewer, action, display.token, note))

@@ -33,12 +33,12 @@ def running_database() -> Iterator[ManagedPostgres | None]:
 
 @contextmanager
 def open_store() -> Iterator[ManagedPostgres | None]:
-    """Django set up, and its database running, checked and migrated."""
+    """Set Django up, with its database running, checked and migrated. Raises LaunchError."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "openmemo_site.settings"
     django.setup()
     with running_database() as postgres:
         try:
-            with _one_node_at_a_time():
+            with _migration_lock():
                 _check_pgvector()
                 migrate(postgres)
             yield postgres
@@ -47,7 +47,7 @@ def open_store() -> Iterator[ManagedPostgres | None]:
 
 
 @contextmanager
-def _one_node_at_a_time() -> Iterator[None]:
+def _migration_lock() -> Iterator[None]:
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])

@@ -34,10 +34,10 @@ def run_server(host: str, port: int, *, demo: bool) -> None:
             signal.signal(number, _interrupt)
     with (
         suppress(KeyboardInterrupt),
-        _only_server(home) as notice,
-        _after_the_last(home) as baton,
+        _server_lock(home) as notice,
+        _wait_for_old_children(home) as lock_fd,
         _listen(host, port) as listener,
-        running(_keepers(config, home, baton)) as keeping,  # First, since starting can take minutes.
+        running(_keepers(config, home, lock_fd)) as keeping,  # First, since starting can take minutes.
     ):
         url = _describe_address(config, listener)
         print(f"process {os.getpid()}, at {url}", end="", file=notice, flush=True)
@@ -48,19 +48,19 @@ def run_server(host: str, port: int, *, demo: bool) -> None:
             prepare(_local_url(listener), demo=demo)
             lines = greeting(url, home)
             connections.close_all()
-            with _shared_counters(), running(_children(config, home, listener, baton)) as working:
+            with _shared_counters(), running(_children(config, home, listener, lock_fd)) as working:
                 _supervise(working + keeping, postgres, listener, lines)
     click.echo("OpenMemo has stopped.", err=True)
 
 
 def _interrupt(number: int, frame: object) -> None:
-    for each in STOP_SIGNALS:
-        signal.signal(each, signal.SIG_IGN)  # A second Ctrl-C must not cut the shutdown short.
+    for stop_signal in STOP_SIGNALS:
+        signal.signal(stop_signal, signal.SIG_IGN)  # A second Ctrl-C must not cut the shutdown short.
     raise KeyboardInterrupt
 
 
 @contextmanager
-def _only_server(home: Home) -> Iterator[IO[str]]:
+def _server_lock(home: Home) -> Iterator[IO[str]]:
     """Yields a file for what a second `serve` should be told."""
     with home.lock("serve").open("a+") as lock:
         if not try_exclusive(lock):
@@ -74,7 +74,7 @@ def _only_server(home: Home) -> Iterator[IO[str]]:
 
 
 @contextmanager
-def _after_the_last(home: Home) -> Iterator[int]:
+def _wait_for_old_children(home: Home) -> Iterator[int]:
     """A killed launcher's children keep the port until they have stopped. They hold this lock for as long."""
     with home.lock("children").open("a") as lock:
         deadline = time.monotonic() + 2 * STOP_SECONDS
@@ -128,17 +128,17 @@ def _describe_address(config: Config, listener: socket.socket) -> str:
     return config.public_url.rstrip("/") or _local_url(listener)
 
 
-def _children(config: Config, home: Home, listener: socket.socket, baton: int) -> list[Child]:
+def _children(config: Config, home: Home, listener: socket.socket, lock_fd: int) -> list[Child]:
     web = ["gunicorn", "openmemo_site.wsgi", "--config", "python:openmemo_site.launcher.gunicorn_settings"]
     web += ["--bind", f"fd://{listener.fileno()}", "--workers", config.web_workers]
     return [
-        Child("web server", web, home.log("web"), pass_fds=[listener.fileno(), baton]),
-        Child("worker", ["django", "qcluster"], home.log("worker"), pass_fds=[baton]),
+        Child("web server", web, home.log("web"), pass_fds=[listener.fileno(), lock_fd]),
+        Child("worker", ["django", "qcluster"], home.log("worker"), pass_fds=[lock_fd]),
     ]
 
 
-def _keepers(config: Config, home: Home, baton: int) -> list[Child]:
-    keeper = Child("database's keeper", [KEEPER], home.log("postgres"), pass_fds=[baton])
+def _keepers(config: Config, home: Home, lock_fd: int) -> list[Child]:
+    keeper = Child("database's keeper", [KEEPER], home.log("postgres"), pass_fds=[lock_fd])
     return [] if config.database_url else [keeper]
 
 
@@ -146,7 +146,7 @@ def _supervise(
     processes: list[Child], postgres: ManagedPostgres | None, listener: socket.socket, greeting: list[str]
 ) -> None:
     while True:
-        if greeting and _answers(listener):
+        if greeting and _is_healthy(listener):
             click.echo("\n".join(greeting))
             greeting = []
         for child in processes:
@@ -160,7 +160,7 @@ def _supervise(
         time.sleep(0.5)
 
 
-def _answers(listener: socket.socket) -> bool:
+def _is_healthy(listener: socket.socket) -> bool:
     connection = http.client.HTTPConnection(*_local_address(listener), timeout=2)
     try:
         connection.request("GET", "/health")

@@ -44,7 +44,7 @@ class Child:
         self.started, self.due = time.monotonic(), None
 
     def revive(self, *, has_served: bool) -> None:
-        """Once the server has worked, what kills a child may pass, as a database outage does. So it keeps trying."""
+        """Restart it if it has died. Once the server has worked it keeps trying: the cause, as an outage, may pass."""
         if self.process.poll() is None:
             return
         if self.due is None:
@@ -54,7 +54,7 @@ class Child:
             if self.quick_deaths >= QUICK_DEATHS_ALLOWED and not has_served:
                 raise LaunchError(f"The {self.name} keeps failing. The reason is at the end of {self.log}.")
             click.echo(f"The {self.name} stopped; starting it again. See {self.log}.", err=True)
-            self.due = time.monotonic() + min(self.quick_deaths, LONGEST_PAUSE_SECONDS) * has_served
+            self.due = time.monotonic() + (min(self.quick_deaths, LONGEST_PAUSE_SECONDS) if has_served else 0)
         if time.monotonic() >= self.due:
             self.start()
 

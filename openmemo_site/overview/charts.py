@@ -65,23 +65,18 @@ def over_time(tally: Tally) -> list[dict[str, Any]]:
 def budgets(budget: int) -> list[dict[str, Any]]:
     """For the agents with most: the tokens of rules on every task, and if every rule that could apply did."""
     rules = [(rule, reach.cost(rule)) for rule in Cell.objects.in_force()]
-    found: list[dict[str, Any]] = []
+    rows: list[dict[str, Any]] = []
     for agent in reach.readers()[:200]:
         tokens: Counter[str] = Counter()
         for rule, cost in rules:
             tokens[reach.binds(rule, agent)] += cost
-        found.append(
-            {
-                "agent": agent.principal,
-                "always": tokens[reach.ALWAYS],
-                "most": tokens[reach.ALWAYS] + tokens[reach.SOMETIMES],
-            }
-        )
-    found = sorted(found, key=lambda each: (-each["most"], -each["always"]))[:LISTED]
-    longest = max([each["most"] for each in found], default=0) or 1
+        always = tokens[reach.ALWAYS]
+        rows.append({"agent": agent.principal, "always": always, "most": always + tokens[reach.SOMETIMES]})
+    rows = sorted(rows, key=lambda row: (-row["most"], -row["always"]))[:LISTED]
+    longest = max([row["most"] for row in rows], default=0) or 1
     return [
-        each
-        | {f"{name}_share": 100 * each[name] / longest for name in ("always", "most")}
-        | {"over": each["most"] > budget}
-        for each in found
+        row
+        | {f"{name}_share": 100 * row[name] / longest for name in ("always", "most")}
+        | {"over": row["most"] > budget}
+        for row in rows
     ]

@@ -25,7 +25,7 @@ class Query(Filters):
 def search(request: HttpRequest, actor: Actor) -> HttpResponse:
     if not (text := Query(request.GET).chosen.get("q", "")):
         return render(request, "search.html")
-    hits = [each.hit for each in recall(actor, text, top_k=5 * LISTED, dormant=True).results]
+    hits = [result.hit for result in recall(actor, text, top_k=5 * LISTED, dormant=True).results]
     in_documents = [hit for hit in hits if hit.cell.metadata.get(TIER) in (CHUNK, DOCUMENT)]
     claims = Belief.objects.filter(*(Q(claim__icontains=word) for word in text.split()), status=Status.ACTIVE)
     found = {

@@ -28,14 +28,14 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         Review.objects.waiting().values("kind").annotate(count=Count("pk"), since=Min("created_at"), first=Min("rank"))
     )
     waiting: list[dict[str, Any]] = [
-        each | {"label": REVIEW_KINDS[each["kind"]].label} for each in kinds.order_by("first", "since")
+        row | {"label": REVIEW_KINDS[row["kind"]].label} for row in kinds.order_by("first", "since")
     ]
     checks = _health(tally)
     context = {
         "steps": _first_steps(),
         "counts": triage.counts(actor),
         "waiting": waiting,
-        "oldest": min((each["since"] for each in waiting), default=None),
+        "oldest": min((row["since"] for row in waiting), default=None),
         "tally": tally,
         "charts": charts.over_time(tally),
         "collections": charts.collections(tally),
@@ -49,26 +49,17 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 def _first_steps() -> list[dict[str, Any]]:
     """Empty once all are done."""
+    rules = Cell.objects.filter(mandatory=True, status="active")
     steps = [
-        (
-            "Import your rules",
-            "From AGENTS.md and the like.",
-            "imports",
-            Cell.objects.filter(mandatory=True, status="active"),
-        ),
-        (
-            "Connect an agent",
-            "It takes one command.",
-            "connect",
-            KeyUsage.objects.exclude(key__kind="personal"),
-        ),
+        ("Import your rules", "From AGENTS.md and the like.", "imports", rules),
+        ("Connect an agent", "It takes one command.", "connect", KeyUsage.objects.exclude(key__kind="personal")),
         ("Decide a review", "Ask the agent to propose a rule.", "reviews", Review.objects.exclude(action="")),
     ]
     found = [
         {"title": title, "hint": hint, "url": reverse(route), "done": rows.exists()}
         for title, hint, route, rows in steps
     ]
-    return [] if all(each["done"] for each in found) else found
+    return [] if all(step["done"] for step in found) else found
 
 
 def _health(tally: Tally) -> list[dict[str, str]]:
@@ -80,27 +71,22 @@ def _health(tally: Tally) -> list[dict[str, str]]:
     backlogs = {"to embed": figures["unembedded"], "to check for contradictions": figures["unchecked"]}
     behind = ", ".join(f"{count:,} {what}" for what, count in backlogs.items() if count)
     checks = [
-        ("Worker", "Running", "It is down, so maintenance waits." * (not schedules.worker_is_up()), "maintenance"),
-        (
-            "Jobs",
-            behind or "Nothing waits",
-            f"{failed:,} failed." * bool(failed),
-            "maintenance",
-        ),
+        ("Worker", "Running", "" if schedules.worker_is_up() else "It is down, so maintenance waits.", "maintenance"),
+        ("Jobs", behind or "Nothing waits", f"{failed:,} failed." if failed else "", "maintenance"),
         ("Models", "Loaded", " ".join(models.values()), "maintenance"),
         (
             "Notifications",
             f"{retried} to try again" if retried else "None failed",
-            f"{lost} could not be sent." * bool(lost),
+            f"{lost} could not be sent." if lost else "",
             "notifications",
         ),
         (
             "Encryption",
             "Its key is here" if key else "Off",
-            f"The key {key} is missing." * (key not in ("", *keyring())),
+            "" if key in ("", *keyring()) else f"The key {key} is missing.",
             "maintenance",
         ),
     ]
     return [
-        {"name": name, "said": said, "problem": problem, "url": reverse(route)} for name, said, problem, route in checks
+        {"name": name, "said": text, "problem": problem, "url": reverse(route)} for name, text, problem, route in checks
     ]

@@ -97,10 +97,7 @@ class ManagedPostgres:
             self.initialise(programs)
         with self.unprivileged() as (folder, options):
             sockets = folder if self.home.sockets == self.home.postgres else self.home.sockets
-            settings = SERVER_SETTINGS | {
-                "unix_socket_directories": f'"{sockets}"',
-                "cluster_name": self.label,
-            }
+            settings = SERVER_SETTINGS | {"unix_socket_directories": f'"{sockets}"', "cluster_name": self.label}
             command = [str(programs.folder / "postgres"), "-D", f"{folder}/data"]
             command += [part for name, value in settings.items() for part in ("-c", f"{name}={value}")]
             # Its own session: Ctrl-C must not stop the database before the web server has finished.
@@ -168,12 +165,7 @@ class ManagedPostgres:
             folder = str(self.home.postgres)
             handle = os.open(folder, os.O_RDONLY)
             if user := self.user():
-                options |= {
-                    "user": user.pw_uid,
-                    "group": user.pw_gid,
-                    "extra_groups": [],
-                    "pass_fds": [handle],
-                }
+                options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": [], "pass_fds": [handle]}
                 if Path("/proc/self/fd").exists():
                     # An open handle lets that user into this one folder, while those above stay closed.
                     folder = f"/proc/self/fd/{handle}"

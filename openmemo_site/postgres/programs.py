@@ -134,7 +134,7 @@ def _candidates(config: Config, recorded: Path | None, major: int | None) -> Ite
 
 
 def find_programs(config: Config, recorded: Path | None = None, major: int | None = None) -> Programs:
-    """Existing data needs the `major` version that wrote it."""
+    """Return PostgreSQL's programs, or raise LaunchError. Existing data needs the `major` version that wrote it."""
     for programs in _candidates(config, recorded, major):
         if programs and major in (None, programs.major):
             return programs
@@ -149,7 +149,7 @@ def client_program(config: Config, name: str, major: int) -> Path:
     """pg_dump refuses a newer server, and pg_restore writes SQL that an older one refuses. Neither needs pgvector."""
     if config.postgres_bin:
         return Path(config.postgres_bin).expanduser() / name
-    paths = [shutil.which(name), *(path for each in USUAL_PLACES for path in Path("/").glob(f"{each}/{name}"))]
+    paths = [shutil.which(name), *(path for place in USUAL_PLACES for path in Path("/").glob(f"{place}/{name}"))]
     for path in filter(None, paths):
         if f") {major}." in subprocess.run([path, "--version"], capture_output=True, text=True).stdout:
             return Path(path)

@@ -48,10 +48,10 @@ def navigation(context: Any) -> list[tuple[str, list[dict[str, Any]]]]:
         return {"label": label, "name": name, "url": url, "current": current}
 
     hidden = [] if request.user.is_admin else ["notifications"]
-    return [(title, [link(*each) for each in links if each[1] not in hidden]) for title, links in SECTIONS.items()]
+    return [(title, [link(*entry) for entry in links if entry[1] not in hidden]) for title, links in SECTIONS.items()]
 
 
 @register.simple_tag(takes_context=True)
 def tabs(context: Any) -> list[tuple[str, str, bool]]:
     here = context["request"].resolver_match.url_name
-    return [(label, reverse(name), name == here) for each in TABS if here in each for name, label in each.items()]
+    return [(label, reverse(name), name == here) for group in TABS if here in group for name, label in group.items()]
