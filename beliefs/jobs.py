@@ -11,7 +11,7 @@ from beliefs.models import Belief, Status, Workspace
 from governance.actors import Actor
 from governance.models import Review, Role, Visibility
 from governance.schedules import every
-from memory.rules.delivery import not_ruled_out
+from memory.rules.delivery import compatible_with_tags
 
 JUDGE, TIDY = "Judge waiting claims", "Tidy beliefs"
 
@@ -30,7 +30,7 @@ def judge_next() -> int:
 def find_rivals(belief: Belief) -> bool:
     actor, private = Actor.maintenance(), belief.visibility == Visibility.PRIVATE and belief.owner.is_agent
     reader = Actor(belief.owner) if private else Actor(actor.principal, Role.VIEWER)
-    among = reads.live(reader).filter(not_ruled_out(belief.tags)).exclude(pk=belief.pk)
+    among = reads.live(reader).filter(compatible_with_tags(belief.tags)).exclude(pk=belief.pk)
     if not (found := matching.neighbours(among, belief.claim)).judged:
         return False
     with transaction.atomic():
@@ -48,5 +48,5 @@ def tidy() -> int:
     while batch := {review: pending.ids_in(review) for review in islice(disputes, 1000)}:
         ledger = Ledger(pk for ids in batch.values() for pk in ids)
         for review in (review for review, ids in batch.items() if not pending.are_disputed(ids, ledger)):
-            pending.close_if_over(review)
+            pending.close_if_resolved(review)
     return 0

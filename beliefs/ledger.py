@@ -13,7 +13,7 @@ from beliefs.models import Evidence, Status
 from beliefs.truth import Force, Standing
 from governance import constitution
 
-CLOCKS_DIFFER = timedelta(days=1)  # Evidence dated further ahead waits, or it would not decay until then.
+MAX_CLOCK_SKEW = timedelta(days=1)  # Evidence dated further ahead waits, or it would not decay until then.
 COLUMNS = ("id", "belief_id", "source", "supports", "weight", "reliability", "scope", "premise_id")
 TIMES = ("observed_at", "expires_at", "since", "until")
 OF_BELIEF = ("belief__belief_type", "belief__is_summary", "premise__status")
@@ -56,7 +56,7 @@ class Ledger:
         return [
             item
             for item in self.items[belief_id]
-            if (item.since <= self.moment and item.observed_at <= self.moment + CLOCKS_DIFFER)
+            if (item.since <= self.moment and item.observed_at <= self.moment + MAX_CLOCK_SKEW)
             or (self.by_observation and item.observed_at <= self.moment)
         ]
 

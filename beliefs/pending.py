@@ -35,7 +35,7 @@ def hold(actor: Actor, what: Belief | Evidence) -> Review:
     )
 
 
-def hold_of(what: Belief | Evidence) -> str:
+def hold_review_id(what: Belief | Evidence) -> str:
     return str(Review.objects.filter(kind__in=HOLDS, fingerprint=what.id.hex).latest("created_at").id)
 
 
@@ -49,7 +49,7 @@ def ids_in(review: Review) -> list[UUID]:
     return [review.subject_id, *map(UUID, review.details.get("rivals", []))]
 
 
-def concerned(review: Review) -> list[Belief]:
+def beliefs_in_review(review: Review) -> list[Belief]:
     return list(Belief.objects.select_related("owner").filter(pk__in=ids_in(review)).order_by("sequence"))
 
 
@@ -80,7 +80,8 @@ def open_or_close_reviews(actor: Actor, changed: Belief) -> list[Review]:
             for review in about.open().select_for_update(no_key=True):
                 reviews.close(review, actor, Review.Status.MOOT)
         elif not about.filter(
-            Q(status=Review.Status.OPEN) | Q(status=Review.Status.APPROVED, fingerprint=grounds(group, ledger))
+            Q(status=Review.Status.OPEN)
+            | Q(status=Review.Status.APPROVED, fingerprint=dispute_fingerprint(group, ledger))
         ).exists():
             opened.append(_open_dispute(actor, group))
     return [review for review in opened if review.actor == actor.principal]
@@ -90,7 +91,7 @@ def _details_of(group: Sequence[Belief]) -> dict[str, list[str]]:
     return {"rivals": [str(belief.id) for belief in group[:-1]]}
 
 
-def grounds(group: Sequence[Belief], ledger: Ledger) -> str:
+def dispute_fingerprint(group: Sequence[Belief], ledger: Ledger) -> str:
     """Hash what a person accepts. A contradiction comes back when a source joins or leaves it; rivals never do."""
     sides = {(str(item.source), item.supports) for item in ledger.counting(group[0].id)} if len(group) == 1 else set()
     return digest_of([[belief.id for belief in group], sorted(sides)])
@@ -109,9 +110,9 @@ def _open_dispute(actor: Actor, group: Sequence[Belief]) -> Review:
     )
 
 
-def close_if_over(review: Review) -> None:
+def close_if_resolved(review: Review) -> None:
     """Close the review if its dispute has ended, as decay can end one without any write."""
-    if review.is_open and not is_disputed(group := concerned(review)):
+    if review.is_open and not is_disputed(group := beliefs_in_review(review)):
         with transaction.atomic():
             store.lock_beliefs(*group)
             if not is_disputed(group):

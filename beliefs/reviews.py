@@ -24,7 +24,7 @@ from memory.safety.quarantine import RELEASE
 ACCEPT = Action("accept", "Accept the contradiction", "a")
 
 
-class AboutBeliefs(ReviewKind):
+class BeliefReviewKind(ReviewKind):
     def changes_since(self, seen: Mapping[str, int], now: ReviewDisplay) -> list[str]:
         return [
             f"{(last := belief.versions.latest('number')).actor} {_describe_change(last)} “{belief}”."
@@ -33,12 +33,12 @@ class AboutBeliefs(ReviewKind):
         ]
 
     def lock_entries(self, review: Review, versions: Mapping[str, int]) -> bool:
-        store.lock_beliefs(*(beliefs := pending.concerned(review)))
+        store.lock_beliefs(*(beliefs := pending.beliefs_in_review(review)))
         return _versions_of(beliefs) == versions
 
     @transaction.atomic
     def undo(self, review: Review, actor: Actor, reason: str) -> None:
-        store.lock_beliefs(*(beliefs := pending.concerned(review)))
+        store.lock_beliefs(*(beliefs := pending.beliefs_in_review(review)))
         self.take_back(review, actor, reason, beliefs)
         reviews.reopen(review, actor, reason)
 
@@ -46,14 +46,14 @@ class AboutBeliefs(ReviewKind):
     def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None: ...
 
 
-class DisputeReview(AboutBeliefs):
+class DisputeReview(BeliefReviewKind):
     outcomes = {ACCEPT.name: "Accepted. Agents still see it marked as contested."}
 
     def close_if_moot(self, review: Review) -> None:
-        pending.close_if_over(review)
+        pending.close_if_resolved(review)
 
     def show(self, review: Review) -> ReviewDisplay:
-        beliefs = pending.concerned(review)
+        beliefs = pending.beliefs_in_review(review)
         sides = [explain(Actor(review.actor, Role.VIEWER), belief) for belief in beliefs]
         rivals = len(beliefs) > 1
         return ReviewDisplay(
@@ -70,8 +70,8 @@ class DisputeReview(AboutBeliefs):
 
     def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
         with commit():
-            beliefs = pending.concerned(display.review)
-            display.review.fingerprint = pending.grounds(beliefs, Ledger(belief.id for belief in beliefs))
+            beliefs = pending.beliefs_in_review(display.review)
+            display.review.fingerprint = pending.dispute_fingerprint(beliefs, Ledger(belief.id for belief in beliefs))
 
     def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None:
         again = Review.objects.open().filter(kind=review.kind, subject_id=review.subject_id, details=review.details)
@@ -79,12 +79,12 @@ class DisputeReview(AboutBeliefs):
             raise Conflict("The evidence has changed since, so there is nothing to undo.")
 
 
-class HoldReview(AboutBeliefs):
+class HoldReview(BeliefReviewKind):
     rejection = REJECT.name
     outcomes = {RELEASE.name: "Released.", REJECT.name: "Rejected. No agent gets it."}
 
     def show(self, review: Review) -> ReviewDisplay:
-        [belief] = pending.concerned(review)
+        [belief] = pending.beliefs_in_review(review)
         item = _held_evidence(review, belief)
         texts = {"claim": belief.claim, "agent": review.actor.name, "session": review.session_id}
         if not item:

@@ -12,7 +12,7 @@ from beliefs.models import Belief, Evidence, Status
 from beliefs.reads import Weighed
 from beliefs.truth import Standing
 from governance.actors import Actor
-from memory.rules.delivery import not_ruled_out
+from memory.rules.delivery import compatible_with_tags
 from openmemo.rules.tags import fold
 
 POLICIES = ("surface", "conservative", "optimistic")
@@ -31,7 +31,7 @@ class Hit:
 
 
 def in_project(actor: Actor, project: str = "", moment: datetime | None = None) -> QuerySet[Belief]:
-    return reads.live(actor, moment).filter(not_ruled_out([f"project:{fold(project)}"] if project else []))
+    return reads.live(actor, moment).filter(compatible_with_tags([f"project:{fold(project)}"] if project else []))
 
 
 def search(

@@ -13,7 +13,7 @@ from beliefs.models import WAITING, Belief, Evidence, Status
 from governance.actors import Actor
 from governance.models import Payload
 from memory.cells.store import require_version
-from memory.snapshots.kinds import Change, Moves, SnapshotKind, what_became
+from memory.snapshots.kinds import Change, Moves, SnapshotKind, change_type
 
 ENDINGS = ("retracted", "deleted", "undid", "rejected")
 
@@ -55,7 +55,7 @@ def _change_of(belief: Belief, old: State, new: State) -> Change:
     fields = {
         name: pair for name, pair in pairs.items() if pair[0] or pair[1] if name == "evidence" or pair[0] != pair[1]
     }
-    what = what_became(old.status == Status.ACTIVE, new.status == Status.ACTIVE)
+    what = change_type(old.status == Status.ACTIVE, new.status == Status.ACTIVE)
     return Change("belief", belief.id, str(belief), belief.get_absolute_url(), what, fields)
 
 

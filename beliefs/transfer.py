@@ -18,14 +18,23 @@ from governance.models import Payload, Visibility
 from governance.sql import insert
 from governance.text import canonical_json
 from memory.models import Cell
-from memory.transfer.format import Done, Importing, Json, Link, Who, done, require_in_order, who
+from memory.transfer.format import (
+    AttributedRecord,
+    BaseVersionRecord,
+    ImportState,
+    Json,
+    PrincipalRecord,
+    attribution_record,
+    principal_record,
+    require_in_order,
+)
 
 OF_BELIEF = ("id", "claim", "belief_type", "is_summary", "visibility", "labels", "source_agent")
 OF_EVIDENCE = ["id", "source", "fingerprint", "supports", "weight", "reliability", "scope", "observed_at", "expires_at"]
 OF_EVIDENCE += ["cell_id", "premise_id", "status", "since", "until"]
 
 
-class EvidenceRecord(Done):
+class EvidenceRecord(AttributedRecord):
     id = s.UUIDField()
     content = Text(allow_blank=True)
     metadata = JSONObject()
@@ -44,14 +53,14 @@ class EvidenceRecord(Done):
     until = Instant(allow_null=True)
 
 
-class BeliefLink(Link):
+class BeliefLink(BaseVersionRecord):
     status = Choice(Status.values)
     evidence_id = s.UUIDField(allow_null=True)
 
 
 class BeliefRecord(s.Serializer):
     id = s.UUIDField()
-    owner = Who()
+    owner = PrincipalRecord()
     claim = Text()
     belief_type = Choice(BeliefType.values)
     is_summary = Flag()
@@ -72,15 +81,20 @@ class Beliefs:
         beliefs = Belief.objects.select_related("owner").prefetch_related(versions, Prefetch("evidence", evidence))
         for belief in beliefs.order_by("sequence").iterator(500):
             yield {name: getattr(belief, name) for name in OF_BELIEF} | {
-                "owner": who(belief.owner),
+                "owner": principal_record(belief.owner),
                 "tags": tags.to_mapping(belief.tags),
                 "evidence": [
                     {name: getattr(item, name) for name in OF_EVIDENCE}
-                    | {"content": item.payload.content, "metadata": item.payload.metadata, **done(item)}
+                    | {"content": item.payload.content, "metadata": item.payload.metadata, **attribution_record(item)}
                     for item in belief.evidence.all()
                 ],
                 "versions": [
-                    {"version": link.number, "change": link.change, "reason": link.payload.reason, **done(link)}
+                    {
+                        "version": link.number,
+                        "change": link.change,
+                        "reason": link.payload.reason,
+                        **attribution_record(link),
+                    }
                     | {"status": link.status, "evidence_id": link.evidence_id}
                     for link in belief.versions.all()
                 ],
@@ -90,7 +104,7 @@ class Beliefs:
         pointers = ((Cell, "cell_id"), (Belief, "premise_id"))
         return [(model, item[name]) for item in record["evidence"] for model, name in pointers if item[name]]
 
-    def examine(self, record: Json, importing: Importing) -> str:
+    def examine(self, record: Json, importing: ImportState) -> str:
         require_in_order(record["versions"])
         ids = [item["id"] for item in record["evidence"]]
         if sorted(ids) != sorted({link["evidence_id"] for link in record["versions"]} - {None}):
@@ -106,7 +120,7 @@ class Beliefs:
         importing.seen.update(ids)
         return "added"
 
-    def add(self, record: Json, importing: Importing) -> None:
+    def add(self, record: Json, importing: ImportState) -> None:
         belief = Belief(**{name: record[name] for name in OF_BELIEF}, owner=importing.principal(record["owner"]))
         belief.tags, belief.scope = list(record["tags"]), tags.scope_keys(record["tags"])
         belief.digest, belief.created_at = reads.digest_of_claim(belief.claim), record["versions"][0]["created_at"]
@@ -127,7 +141,7 @@ class Beliefs:
         importing.last.append(partial(_open_holds, belief, list(items.values())))
 
 
-def _version_of(belief: Belief, given: Json, item: Evidence | None, importing: Importing) -> BeliefVersion:
+def _version_of(belief: Belief, given: Json, item: Evidence | None, importing: ImportState) -> BeliefVersion:
     belief.status = given["status"]
     version = BeliefVersion(
         **belief.columns(),

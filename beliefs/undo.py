@@ -8,10 +8,10 @@ from django.db import transaction
 from beliefs import retraction, store
 from beliefs.models import WAITING, Belief, BeliefVersion, Evidence, Status
 from governance.actors import Actor
-from memory.safety.undo import AT_ONCE, Other, Target
+from memory.safety.undo import AT_ONCE, ExternalItem, Target
 
 
-def written_by(target: Target) -> Iterator[Other]:
+def written_by(target: Target) -> Iterator[ExternalItem]:
     standing = (Status.ACTIVE, Status.RETRACTED, *WAITING)
     theirs = Evidence.objects.filter(target.condition)
     created = BeliefVersion.objects.filter(target.condition, number=1).values("belief")
@@ -19,12 +19,12 @@ def written_by(target: Target) -> Iterator[Other]:
         other = belief.evidence.filter(status=Status.ACTIVE).exclude(pk__in=theirs).first()
         url, remove = belief.get_absolute_url(), partial(_remove_belief, belief)
         contributor = other.actor if other else None
-        yield Other(f"{belief.id}:{belief.version}", "Belief", belief.claim, url, contributor, remove)
+        yield ExternalItem(f"{belief.id}:{belief.version}", "Belief", belief.claim, url, contributor, remove)
     items = theirs.filter(status__in=standing, belief__status__in=standing).select_related("belief", "payload")
     for item in items.order_by("-created_at")[:AT_ONCE]:
         text = f"{item} ({'for' if item.supports else 'against'} “{item.belief}”)"
         url = item.belief.get_absolute_url()
-        yield Other(str(item.id), "Evidence", text, url, None, partial(_remove_evidence, item))
+        yield ExternalItem(str(item.id), "Evidence", text, url, None, partial(_remove_evidence, item))
 
 
 @transaction.atomic

@@ -15,7 +15,7 @@ from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound
 from governance.text import canonical_json
 
-LONGEST_LIFE, MOST_OPEN, LARGEST = 24 * 3600, 1000, 1_000_000
+MAX_TTL_SECONDS, MOST_OPEN, LARGEST = 24 * 3600, 1000, 1_000_000
 
 
 def own(actor: Actor) -> QuerySet[Workspace]:

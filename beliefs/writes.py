@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from beliefs import evidence, index, matching, pending, reads, store
 from beliefs.drafts import ClaimDraft, EvidenceDraft, Revision, is_suspect
-from beliefs.ledger import CLOCKS_DIFFER
+from beliefs.ledger import MAX_CLOCK_SKEW
 from beliefs.matching import EXACT, NEGATION, SAME
 from beliefs.models import WAITING, Belief, Evidence, Status
 from governance import audit, constitution, idempotency, tags
@@ -19,7 +19,7 @@ from governance.actors import Actor
 from governance.errors import Conflict, Stale
 from governance.idempotency import ON_TIME, Attempt, Timing
 from governance.models import Visibility
-from memory.rules.delivery import not_ruled_out
+from memory.rules.delivery import compatible_with_tags
 
 COUNT_REACH = "SELECT count(*) FROM unnest(beliefs_belief.scope) key WHERE split_part(key, ':', 1) = ANY(%s)"
 UNJUDGED = "The judge is unavailable, so only the very same claim could be matched. Rivals are looked for later."
@@ -110,7 +110,7 @@ class Writer:
 
     def comparable(self, draft: ClaimDraft) -> QuerySet[Belief]:
         """The beliefs to compare a claim with. A person reads agents' private ones, which only a shared claim meets."""
-        found = reads.live(self.actor).filter(not_ruled_out(draft.tags))
+        found = reads.live(self.actor).filter(compatible_with_tags(draft.tags))
         private = draft.visibility_for(self.actor) == Visibility.PRIVATE
         if private and self.actor.is_person:
             return found.filter(Q(owner=self.actor.principal) | Q(visibility=Visibility.SHARED))
@@ -185,7 +185,7 @@ class Writer:
         if twin.status == Status.REJECTED:
             raise Conflict("A person has rejected this claim. Sending it again does not reopen it.", code="rejected")
         written = self.add(twin, draft.evidence, twin.status)
-        written.name, written.review_id = twin.status, pending.hold_of(twin)
+        written.name, written.review_id = twin.status, pending.hold_review_id(twin)
         return written
 
     def join(self, belief: Belief, draft: ClaimDraft, name: str) -> Written:
@@ -219,11 +219,11 @@ class Writer:
         written = Written(outcome, str(belief.id), [str(item.id) for item in items])
         opened = pending.open_or_close_reviews(self.actor, belief)
         if waiting := next((item for item in items if item.status in WAITING), None):
-            written.name, written.review_id = waiting.status, pending.hold_of(waiting)
+            written.name, written.review_id = waiting.status, pending.hold_review_id(waiting)
         elif opened:
             written.review_id = str(opened[0].id)
         if any(item.status in (Status.REJECTED, Status.RETRACTED, Status.DELETED) for item in items):
             written.warnings.append("A person has retracted or rejected this evidence, so it does not count.")
-        if any(item.observed_at > timezone.now() + CLOCKS_DIFFER for item in items):
+        if any(item.observed_at > timezone.now() + MAX_CLOCK_SKEW for item in items):
             written.warnings.append("observed_at is in the future, so this evidence does not count until then.")
         return written

@@ -18,7 +18,7 @@ from governance import tags
 from governance.actors import Actor
 from governance.errors import Invalid, NotFound
 from governance.sql import insert
-from memory.cells.block import defused
+from memory.cells.block import escape_section_tags
 from memory.domain.state import MAX_ANCHORS, Anchor, place_of
 from memory.models import Cell
 from memory.storage.anchors import Written
@@ -33,7 +33,7 @@ CHANGES = {
 }
 
 
-class Anchoring:
+class CodeAnchorResolver:
     def pin(self, actor: Actor, written: Sequence[Written], given: Collection[str]) -> tuple[Anchor, ...]:
         if len(written) > MAX_ANCHORS:
             raise Invalid(anchors=f"May have at most {MAX_ANCHORS} items.")
@@ -74,7 +74,7 @@ class Anchoring:
                 cell.stale_note = "[Unchecked: the file that this is about does not parse.]"
         # A cell can come to be stale with no change of the code, as by a revert or a late approval.
         for cell in pending.without_review(outdated):
-            pending.open_or_close_reviews(cell, pending.on_the_tracked_branch(cell))
+            pending.open_or_close_reviews(cell, pending.stale_on_tracked_branch(cell))
 
     def in_files(self, reader: Actor, files: Collection[str], given: Collection[str]) -> Q | None:
         sources, places = [file for file in files if is_indexed(file.strip())], []
@@ -125,4 +125,4 @@ def _short_place(anchor: Anchor) -> str:
 def _quoted(text: str) -> str:
     """Code is anybody's text, and this goes into a prompt."""
     line = " ".join(text.split())
-    return json.dumps(defused(line[:QUOTED] + "…" if len(line) > QUOTED else line), ensure_ascii=False)
+    return json.dumps(escape_section_tags(line[:QUOTED] + "…" if len(line) > QUOTED else line), ensure_ascii=False)

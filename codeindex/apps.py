@@ -7,11 +7,11 @@ class CodeIndexConfig(AppConfig):
 
     def ready(self) -> None:
         from codeindex import jobs, pending
-        from codeindex.anchors import Anchoring
+        from codeindex.anchors import CodeAnchorResolver
         from codeindex.reviews import StaleReview
         from governance import extensions
         from governance.reviews import register
 
-        extensions.ANCHOR_RESOLVERS.register("code", Anchoring())
+        extensions.ANCHOR_RESOLVERS.register("code", CodeAnchorResolver())
         register(StaleReview(pending.STALE, "Stale memory"))
         jobs.register()

@@ -28,10 +28,10 @@ def anchored_at(places: Collection[dict[str, str]]) -> Q:
 def review_stale_cells(checkout: Checkout, paths: Collection[str]) -> None:
     places = [{"repository": checkout.repository.name, "path": path} for path in paths]
     for cell in Cell.objects.live().filter(anchored_at(places)).order_by("sequence"):
-        open_or_close_reviews(cell, on_the_tracked_branch(cell))
+        open_or_close_reviews(cell, stale_on_tracked_branch(cell))
 
 
-def on_the_tracked_branch(cell: Cell) -> list[Finding]:
+def stale_on_tracked_branch(cell: Cell) -> list[Finding]:
     """Return the cell's stale anchors there. Code that has so far been only on another branch is not stale yet."""
     findings, anchors = [], cell.anchors or ()
     for repository in Repository.objects.filter(name__in={anchor["repository"] for anchor in anchors}, is_active=True):

@@ -20,7 +20,7 @@ from memory.domain.state import Status, place_of
 from memory.models import Cell
 from memory.presenters import present_cell
 from memory.reviews.display import changes_since, versions_of
-from memory.reviews.kinds import AboutCells
+from memory.reviews.kinds import CellReviewKind
 from memory.storage.reads import all_versions
 
 STILL_TRUE = Action("still_true", "Still true", "a", "primary")
@@ -29,7 +29,7 @@ RETIRE = Action("retire", "Retire it", "x", "danger", status=Review.Status.REJEC
 CODE = "code"
 
 
-class StaleReview(AboutCells):
+class StaleReview(CellReviewKind):
     outcomes = {
         STILL_TRUE.name: "Confirmed for the code as it is now.",
         EDIT.name: "Edited, for the code as it is now. If the new text is held, it waits in this queue.",
@@ -44,7 +44,7 @@ class StaleReview(AboutCells):
         for repository in Repository.objects.filter(name__in={anchor["repository"] for anchor in cell.anchors or ()}):
             here = [anchor for anchor in cell.anchors or () if anchor["repository"] == repository.name]
             staleness.examine(View.tracked(repository), here)  # This reads files that have changed on the disk.
-        pending.open_or_close_reviews(cell, [] if self.is_moot(review, cell) else pending.on_the_tracked_branch(cell))
+        pending.open_or_close_reviews(cell, [] if self.is_moot(review, cell) else pending.stale_on_tracked_branch(cell))
         review.refresh_from_db()
 
     def show(self, review: Review) -> ReviewDisplay:
@@ -72,7 +72,7 @@ class StaleReview(AboutCells):
         if not review.is_open and "version" in review.details:
             return all_versions().get(cell=review.subject_id, number=review.details["version"]).as_cell(), []
         cell = Cell.objects.with_related().get(pk=review.subject_id)
-        return cell, pending.on_the_tracked_branch(cell) if review.is_open else []
+        return cell, pending.stale_on_tracked_branch(cell) if review.is_open else []
 
     def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
         review, cell, findings = display.review, display.context["cell"], display.context["findings"]

@@ -22,7 +22,7 @@ def find_agent(name: str, field: str = "agent_id") -> Agent | None:
     return agent
 
 
-def is_named(field: str, name: str | None) -> Q:
+def principal_filter(field: str, name: str | None) -> Q:
     """Filter by the name's ids: in a join the planner cannot tell a quiet agent from a busy one, and reads all."""
     found = Principal.objects.filter(handle=fold(name or "")).values_list("id", flat=True)
     return Q(**{f"{field}__in": list(found)}) if name else Q()

@@ -9,9 +9,9 @@ class GovernanceConfig(AppConfig):
         from django_q.signals import post_spawn
 
         from governance import jobs
-        from governance.locks import free_locks_of_vanished_nodes
-        from governance.schedules import yield_to_requests
+        from governance.locks import set_tcp_timeouts
+        from governance.schedules import lower_worker_priority
 
         jobs.register()
-        post_spawn.connect(yield_to_requests)
-        connection_created.connect(free_locks_of_vanished_nodes)
+        post_spawn.connect(lower_worker_priority)
+        connection_created.connect(set_tcp_timeouts)

@@ -29,7 +29,7 @@ def invite(*, actor: Actor, agent_name: str) -> str:
 def _require_available(actor: Actor, name: str) -> None:
     """A key to an existing agent is a key to its private memory, and to writing in its name."""
     agent = agents.find_agent(name, "agent")
-    if name.strip().casefold() == agents.DEFAULT_AGENT or (agent and not keys.answers_for(actor, agent)):
+    if name.strip().casefold() == agents.DEFAULT_AGENT or (agent and not keys.is_responsible_for(actor, agent)):
         problem = "That name is taken by an agent that you did not enrol. Choose another."
     elif actor.role == "admin":
         return

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from governance.schedules import Recurring
     from memory.context.extras import Extra
     from memory.safety.erasure import ErasureHook
-    from memory.safety.undo import Other, Target
+    from memory.safety.undo import ExternalItem, Target
     from memory.snapshots.kinds import SnapshotKind
     from memory.storage.anchors import AnchorResolver
     from memory.transfer.format import RecordKind
@@ -53,7 +53,7 @@ ANCHOR_RESOLVERS: "ExtensionPoint[AnchorResolver]" = ExtensionPoint()
 # Copies and mentions of cells' text that an erasure must reach.
 ERASURE_HOOKS: "ExtensionPoint[ErasureHook]" = ExtensionPoint()
 # What an agent or key wrote besides cells, for "undo this agent".
-UNDO_SOURCES: "ExtensionPoint[Callable[[Target], Iterator[Other]]]" = ExtensionPoint()
+UNDO_SOURCES: "ExtensionPoint[Callable[[Target], Iterator[ExternalItem]]]" = ExtensionPoint()
 # Whether anything is granted to a name, which a new agent must then not take.
 GRANT_CHECKS: ExtensionPoint[Callable[[str], bool]] = ExtensionPoint()
 # The id of the key that encrypts an entry, or "", given the id of the entry or of a review of it.

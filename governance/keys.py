@@ -84,13 +84,13 @@ def find_key(prefix: str) -> Key:
     return found[0]
 
 
-def answers_for(actor: Actor, agent: Principal | None) -> bool:
+def is_responsible_for(actor: Actor, agent: Principal | None) -> bool:
     return bool(actor.is_person and agent and agent.responsible and agent.responsible.principal == actor.principal)
 
 
 def revoke_key(*, actor: Actor, key: Key) -> None:
     with audit.refusals(actor, "key.revoke", key.id), transaction.atomic():
-        if not answers_for(actor, key.principal):
+        if not is_responsible_for(actor, key.principal):
             actor.require_admin("revoke keys")
         if Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
             audit.record(actor, "key.revoke", key.id, prefix=key.prefix, holder=key.holder)

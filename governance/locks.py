@@ -35,7 +35,7 @@ def advisory_lock(name: str, *, wait: bool = True) -> Iterator[None]:
             _call("pg_advisory_unlock", name)
 
 
-def free_locks_of_vanished_nodes(connection: BaseDatabaseWrapper, **signal: object) -> None:
+def set_tcp_timeouts(connection: BaseDatabaseWrapper, **signal: object) -> None:
     """Have PostgreSQL give up on us as soon as we would on it. By itself, it keeps a silent session for two hours."""
     given = connection.settings_dict["OPTIONS"]
     with connection.cursor() as cursor:  # Not as startup options, which poolers refuse.

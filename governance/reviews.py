@@ -24,7 +24,7 @@ from governance.notices import webhooks
 
 SIGNER_SALT = "review"
 TRIES = 3
-FROM_ONE_SOURCE = 20  # Reviews of one kind from one actor that the queue lists, and that webhooks announce.
+MAX_PER_SOURCE = 20  # Reviews of one kind from one actor that the queue lists, and that webhooks announce.
 # Not the assignee or a snooze, which may have changed since the review was read.
 DECIDED = ("status", "action", "closed_by", "closed_at", "note", "details", "payload", "fingerprint")
 
@@ -215,10 +215,10 @@ def open_review(actor: Actor, **columns: Any) -> Review:
 
 def _is_overflow(review: Review) -> bool:
     same_source = Review.objects.open().filter(actor=review.actor, kind=review.kind)
-    return same_source[: FROM_ONE_SOURCE + 1].count() > FROM_ONE_SOURCE
+    return same_source[: MAX_PER_SOURCE + 1].count() > MAX_PER_SOURCE
 
 
-def require_room(actor: Actor, kinds: Collection[str]) -> None:
+def require_queue_capacity(actor: Actor, kinds: Collection[str]) -> None:
     """Raise Conflict if too many requests wait. Call it after opening one of `kinds`, in the same transaction."""
     most = constitution.current().conflicts.open_requests
     waiting = Review.objects.open().filter(kind__in=kinds)

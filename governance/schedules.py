@@ -120,7 +120,7 @@ def drop_old_runs() -> int:
     return sum(rows.delete()[0] for rows in old)
 
 
-def yield_to_requests(**signalled: object) -> None:
+def lower_worker_priority(**signalled: object) -> None:
     os.nice(15)
 
 

@@ -54,7 +54,7 @@ def source_of(request: HttpRequest, name: str) -> str:
     return request.get_signed_cookie(COOKIE, None, person.get_session_auth_hash(), KNOWN_FOR) or STRANGER
 
 
-def known_from_now(response: HttpResponse, person: Person) -> HttpResponse:
+def remember_browser(response: HttpResponse, person: Person) -> HttpResponse:
     response.set_signed_cookie(
         COOKIE,
         secrets.token_hex(16),

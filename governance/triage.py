@@ -20,15 +20,15 @@ from governance.models import AuditEvent, Review
 MOST_AT_ONCE = 200
 
 
-def in_fair_shares(found: QuerySet[Review]) -> QuerySet[Review]:
+def limit_per_source(found: QuerySet[Review]) -> QuerySet[Review]:
     """Only the first few of each kind from each actor, so that no one source buries the others."""
     place = Window(RowNumber(), partition_by=[F("actor"), F("kind")], order_by=[F("rank"), F("created_at")])
-    first_few = found.order_by().annotate(place=place).filter(place__lte=reviews.FROM_ONE_SOURCE)
+    first_few = found.order_by().annotate(place=place).filter(place__lte=reviews.MAX_PER_SOURCE)
     return found.filter(pk__in=first_few.values("pk"))
 
 
 def floods(found: QuerySet[Review]) -> list[dict[str, object]]:
-    sources = found.order_by().values("actor__name", "kind").annotate(more=Count("pk") - reviews.FROM_ONE_SOURCE)
+    sources = found.order_by().values("actor__name", "kind").annotate(more=Count("pk") - reviews.MAX_PER_SOURCE)
     largest = sources.filter(more__gt=0).order_by("-more")[:10]
     return [{**source, "label": REVIEW_KINDS[source["kind"]].label} for source in largest]
 

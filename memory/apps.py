@@ -36,7 +36,7 @@ class MemoryConfig(AppConfig):
         extensions.GRANT_CHECKS.register("cells", has_grants)
         extensions.ENCRYPTION_KEYS.register("cells", key_of_subject)
         extensions.AMENDMENT_PREVIEWS.register("cells", constitution_preview.effects)
-        extensions.AFTER_AMENDMENT.register("stages", stages.reconsider)
+        extensions.AFTER_AMENDMENT.register("stages", stages.queue_restaging)
         extensions.AFTER_GROUP_CHANGE.register("rule book", book.advance)
         extensions.SNAPSHOT_KINDS.register("cell", CELLS)
         extensions.EXPORT_KINDS.register("collection", Collections())

@@ -50,7 +50,7 @@ def _render(route: Mapping[str, str], parts: Mapping[str, Sequence[str]]) -> str
     return "\n".join(lines)
 
 
-def parts_of(cell: Cell) -> dict[str, Any]:
+def parse_handoff(cell: Cell) -> dict[str, Any]:
     """Return a handoff's parts and route. The parts are read from the text, so that they follow an edit of it."""
     parts: dict[str, list[str]] = {name: [] for name in HEADINGS}
     by_heading, items = {f"{heading}:": parts[name] for name, heading in HEADINGS.items()}, []

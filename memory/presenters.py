@@ -9,7 +9,7 @@ from django.utils import timezone
 from governance import tags
 from memory.context.budget import Loaded
 from memory.context.narrative import Story
-from memory.context.summaries import Shown
+from memory.context.summaries import VisibleSummary
 from memory.domain.state import FIELDS, PLACE, CellState
 from memory.judge import Judgement
 from memory.models import Cell, CellVersion
@@ -65,7 +65,7 @@ def present_memory(loaded: Loaded, as_of: datetime | None = None, among: Collect
     }
 
 
-def present_summary(shown: Shown) -> dict[str, Any]:
+def present_summary(shown: VisibleSummary) -> dict[str, Any]:
     summary = shown.summary
     lines = [{"text": text, "cell_id": cell.id, "version": cell.version} for cell, text in shown.lines]
     return {

@@ -20,7 +20,7 @@ from memory.domain.state import CHUNK, CORE, DOCUMENT, KEY, TIER, TURN, TierMeta
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
 from memory.recall.hits import Hit
-from memory.rules.delivery import Delivery, not_ruled_out
+from memory.rules.delivery import Delivery, compatible_with_tags
 from memory.storage import reads
 from memory.storage.integrity import withhold_altered
 from openmemo.rules.tags import admits
@@ -33,7 +33,7 @@ RECENT_SHARE = 0.4  # Of what the rules and the core leave, when there is also a
 def blocks(actor: Actor) -> CellQuerySet:
     """Return the actor's core blocks, and people's. Another agent's would let it speak in this one's every turn."""
     trusted_owner = Q() if actor.is_person else Q(owner=actor.principal) | ~Q(owner__kind=Principal.Kind.AGENT)
-    in_scope = not_ruled_out([] if actor.is_person else [actor.tag("agent")])
+    in_scope = compatible_with_tags([] if actor.is_person else [actor.tag("agent")])
     return reads.visible_cells(actor).live().with_related().filter(reads.in_tier(CORE), trusted_owner, in_scope)
 
 
@@ -42,7 +42,7 @@ def set_block(*, actor: Actor, name: str, draft: Draft, delete: bool = False) ->
     name, given = clean_name("name", name, 60), draft.fields.get("tags", ())
     key = f"core {name} " + canonical_json(sorted(tags.within(given, *tags.RESTRICTING, "audience")))
     others = blocks(actor).filter(owner=actor.principal).exclude(reads.with_metadata({KEY: key}))
-    if not (delete or actor.is_person) and others.filter(not_ruled_out(given)).count() >= MAX_BLOCKS:
+    if not (delete or actor.is_person) and others.filter(compatible_with_tags(given)).count() >= MAX_BLOCKS:
         raise Invalid(name=f"An agent may have at most {MAX_BLOCKS} core blocks, since all are always loaded.")
     fields = {"collection": "instruction", **draft.fields, "metadata": TierMetadata({TIER: CORE, "name": name})}
     return set_keyed(actor=actor, key=key, draft=replace(draft, fields=fields), delete=delete)
@@ -63,7 +63,7 @@ def turns(actor: Actor, conversation: str) -> CellQuerySet:
     return cells.filter(own, reads.in_scene(conversation), reads.in_tier(TURN))
 
 
-def last(found: CellQuerySet, most: int) -> list[Cell]:
+def newest_cells(found: CellQuerySet, most: int) -> list[Cell]:
     """Return the newest cells first, withholding any that were altered."""
     return withhold_altered(found.order_by("-sequence")[:most])
 
@@ -76,7 +76,7 @@ def assemble_tiers(actor: Actor, *, conversation: str, recent: int, **task: Any)
         core = [whole(Hit(cell, why=[ALWAYS])) for cell in withhold_altered(loaded) if admits(cell.tags, delivery.tags)]
         room = int((room - sum(map(size_of, core))) * (RECENT_SHARE if task["text"].strip() else 1))
         latest: list[Loaded] = []
-        for cell in last(turns(reader, conversation).filter(delivery.memories), recent):
+        for cell in newest_cells(turns(reader, conversation).filter(delivery.memories), recent):
             # A gap would read as if nothing had been said there.
             if not (fitting := load([Hit(cell, why=[RECENT])], room, size_of, squeeze=not latest)):
                 break

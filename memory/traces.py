@@ -35,7 +35,7 @@ def last_deliveries() -> dict[UUID, datetime]:
 
 
 @dataclass(frozen=True)
-class Held:
+class DeliveredRule:
     """A rule as an agent was given it."""
 
     rule: Cell
@@ -44,9 +44,9 @@ class Held:
 
 
 @dataclass(frozen=True)
-class Holding:
+class DeliveredRules:
     receipt: Receipt
-    rules: list[Held]
+    rules: list[DeliveredRule]
     missing: list[Cell]  # Put in force since, for every task of this agent.
     perhaps: list[Cell]  # Put in force since, for some.
 
@@ -64,19 +64,21 @@ def sessions_of(agent: Actor, until: datetime) -> list[Receipt]:
     return list(sessions.values())[:SESSIONS]
 
 
-def holding(agent: Actor, receipt: Receipt) -> Holding:
+def delivered_rules(agent: Actor, receipt: Receipt) -> DeliveredRules:
     """Compare the rules in a receipt with those that bind the agent now."""
     given, now = dict(receipts.rules_in(receipt)), {rule.id: rule for rule in Cell.objects.in_force().with_related()}
     then = versions_in({id: Move(number, 0) for id, number in given.items()})
     agent, held = Actor(agent.principal, key=receipt.key), []
     for id, number in given.items():
         rule, today = then[id, number].as_cell(), now.get(id)
-        gone = not today or reach.barred(today, agent)
+        gone = not today or reach.exclusion_reason(today, agent)
         changed = today and today.state.difference_from(rule.state).keys() & {"content", "tags", "paths", "priority"}
-        held.append(Held(rule, "withdrawn since" if gone else "changed since" if changed else "", id in receipt.cut))
+        held.append(
+            DeliveredRule(rule, "withdrawn since" if gone else "changed since" if changed else "", id in receipt.cut)
+        )
     others = [rule for rule in now.values() if rule.id not in given and rule.updated_at > receipt.created_at]
     missing, perhaps = ([r for r in others if reach.binds(r, agent) == how] for how in (reach.ALWAYS, reach.SOMETIMES))
-    return Holding(receipt, held, missing, perhaps)
+    return DeliveredRules(receipt, held, missing, perhaps)
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Trail:
 
 def trails(cell: Cell, before: datetime | None = None) -> list[Trail]:
     """Return the last sessions that were given this cell, each with what it wrote from then on."""
-    found = Receipt.objects.filter(receipts.naming(cell.id)).exclude(cut__contains=[cell.id])
+    found = Receipt.objects.filter(receipts.containing_cell(cell.id)).exclude(cut__contains=[cell.id])
     found = found.filter(created_at__lt=before) if before else found
     sessions: dict[tuple[UUID, str], Receipt] = {}
     for receipt in found.select_related("actor", "rules").order_by("-created_at")[:RECEIPTS_READ]:

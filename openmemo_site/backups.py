@@ -31,7 +31,7 @@ FILES = {"secrets/secret-key": "secrets/secret-key", "config.toml": "config.toml
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[IO[bytes]]:
+def atomic_write(path: Path) -> Iterator[IO[bytes]]:
     """Open a file to write, which only its owner may read, and which appears only once it is complete."""
     try:
         with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as draft:
@@ -68,7 +68,7 @@ def back_up(path: Path, postgres: ManagedPostgres | None, keys: list[str]) -> No
         "migrations": list(MigrationRecorder(connection).applied_migrations()),
     }
     with (
-        whole_file(path) as file,
+        atomic_write(path) as file,
         tempfile.TemporaryDirectory(dir=path.parent) as folder,
         tarfile.open(fileobj=file, mode="w") as archive,
     ):
@@ -120,6 +120,6 @@ def restore(path: Path, postgres: ManagedPostgres | None) -> list[Path]:
     except (tarfile.TarError, KeyError, ValueError, TypeError, EOFError, OSError) as error:
         raise LaunchError(f"{path} is not a whole OpenMemo backup, so nothing was restored.") from error
     for target, content in files.items():
-        with whole_file(target) as file:
+        with atomic_write(target) as file:
             file.write(content)
     return list(files)

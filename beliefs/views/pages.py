@@ -13,7 +13,7 @@ from beliefs.truth import STATES
 from beliefs.views import charts
 from beliefs.views.edits import EvidenceForm, back
 from governance.actors import Actor
-from governance.agents import is_named
+from governance.agents import principal_filter
 from governance.errors import Refusal
 from governance.forms import Filters, add_refusal, choices
 from governance.models import Review
@@ -39,7 +39,7 @@ class BeliefFilters(Filters):
         lookups = {"belief_type": chosen.get("type"), "sequence__lte": chosen.get("before")}
         return [
             Q(**{name: value for name, value in lookups.items() if value}),
-            is_named("owner", chosen.get("agent")),
+            principal_filter("owner", chosen.get("agent")),
             ~Q(status=Status.ACTIVE) if chosen.get("deleted") else Q(status=Status.ACTIVE),
             *(Q(claim__icontains=word) for word in chosen.get("q", "").split()),
         ]

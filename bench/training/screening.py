@@ -111,7 +111,7 @@ def main(folder: Path) -> None:
     second, scores = later_stage(inputs, scale, used, scores >= first["pass_below"], kinds)
     second |= {"fingerprint": fingerprint(SCREEN, cascade.embedded), **thresholds(scores, kinds, ASKED_ON[1])}
     used = unseen & np.isfinite(scores)
-    inputs = np.c_[scores[used], cascade.by_the_judge([texts[i] for i in np.flatnonzero(used)])]
+    inputs = np.c_[scores[used], cascade.injection_log_odds([texts[i] for i in np.flatnonzero(used)])]
     third, scores = later_stage(inputs, 1, used, scores >= second["pass_below"], kinds)
     third |= thresholds(scores[unseen], kinds[unseen], ASKED_ON[2])
     save(cascade.WEIGHTS, {"stages": [first, second, third]})

@@ -29,7 +29,7 @@ def validate(shape: type[Input], data: Any) -> dict[str, Any]:
         raise invalid(error.detail) from error
 
 
-def warnings_about(shape: type[Input], data: Mapping[str, Any]) -> list[str]:
+def unknown_field_warnings(shape: type[Input], data: Mapping[str, Any]) -> list[str]:
     """Return warnings of unknown fields. They are no error, but a misspelt `mandatory` should not pass in silence."""
     unknown = [name for name in data if name not in _serializer(shape).fields]
     return [f"Ignored the unknown field '{printable(name)}'." for name in unknown[:20]]
@@ -49,7 +49,7 @@ class KeyView(APIView):
     def read(self, shape: type[Input], data: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Validate the body, or `data`, and only then settle who is acting: bad input creates no agent."""
         data = self.body if data is None else data
-        given, self.warnings = validate(shape, data), warnings_about(shape, data)
+        given, self.warnings = validate(shape, data), unknown_field_warnings(shape, data)
         in_query = validate(Input, self.request.query_params.dict()).get("agent_id")
         self.named_agent = given.pop("agent_id", None) or in_query
         if in_query and in_query != self.named_agent:

@@ -58,7 +58,7 @@ def send_next() -> int:
     return 1
 
 
-def is_off_limits(host: str) -> bool:
+def is_link_local_host(host: str) -> bool:
     with suppress(ValueError):
         address = ipaddress.ip_address(host.partition("%")[0])
         return (getattr(address, "ipv4_mapped", None) or address).is_link_local
@@ -81,7 +81,7 @@ def _post(notice: Notice, webhook: Webhook) -> None:
     headers = _signature_headers(webhook, str(notice.id), body) | {"Content-Type": "application/json"}
     try:
         with suppress(socket.gaierror):  # Behind a proxy, this machine may resolve no names.
-            if any(is_off_limits(str(info[4][0])) for info in socket.getaddrinfo(str(webhook), None)):
+            if any(is_link_local_host(str(info[4][0])) for info in socket.getaddrinfo(str(webhook), None)):
                 raise Undelivered(OFF_LIMITS)
         with httpx.stream("POST", webhook.url, content=body, headers=headers, timeout=TIMEOUT) as reply:
             if not reply.is_success:

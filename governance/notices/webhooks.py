@@ -30,7 +30,7 @@ def create(*, actor: Actor, url: str, events: Collection[str]) -> Webhook:
             urlsplit(url).port  # noqa: B018
         except ValueError as error:
             raise Invalid(url="Its host or its port is not valid.") from error
-        if delivery.is_off_limits(found[1].strip("[]")):
+        if delivery.is_link_local_host(found[1].strip("[]")):
             raise Invalid(url=delivery.OFF_LIMITS)
         webhook = Webhook.objects.create(url=url, events=sorted(events))
         audit.record(actor, "webhook.create", webhook.id, host=str(webhook))

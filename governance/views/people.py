@@ -96,7 +96,7 @@ def account(request: HttpRequest, actor: Actor) -> HttpResponse:
             if "email" in form.changed_data:
                 people.set_email(actor=actor, email=form.cleaned_data["email"])
             messages.success(request, "Saved.")
-            return sign_in_limits.known_from_now(redirect("account"), person) if password else redirect("account")
+            return sign_in_limits.remember_browser(redirect("account"), person) if password else redirect("account")
     except Refusal as refusal:
         add_refusal(form, refusal)
     context = {"form": form, "can_mail": bool(settings.EMAIL_HOST)}

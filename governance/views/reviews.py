@@ -78,7 +78,7 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
     filters = QueueFilters(request.GET)
     found = _filter_reviews(actor, filters.chosen)
     fair = not filters.chosen.keys() & {"q", "by"} and filters.chosen.get("status", "open") == "open"
-    listed = list((triage.in_fair_shares(found) if fair else found)[:LISTED])
+    listed = list((triage.limit_per_source(found) if fair else found)[:LISTED])
     refusal, draft = None, {}
     if request.method == "POST" and id:
         form = DecisionForm(request.POST)
@@ -172,7 +172,7 @@ def _redirect_to_next(request: HttpRequest, id: UUID, listed: list[Review]) -> H
 
 @require_POST
 @dashboard
-def reject_chosen(request: HttpRequest, actor: Actor) -> HttpResponse:
+def bulk_reject(request: HttpRequest, actor: Actor) -> HttpResponse:
     try:
         seen = [(UUID(value[:36]), int(value[37:])) for value in request.POST.getlist("chosen")]
         if "undo" in request.POST:

@@ -43,7 +43,7 @@ class SignIn(views.LoginView):
         person = form.get_user()
         sign_in_limits.forget(person.name, self.source)
         audit.record(Actor.of(person), "person.sign_in")
-        return sign_in_limits.known_from_now(super().form_valid(form), person)
+        return sign_in_limits.remember_browser(super().form_valid(form), person)
 
     def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
         if person := Person.objects.filter(principal__handle=fold(form.cleaned_data.get("username", ""))).first():
@@ -54,7 +54,7 @@ class SignIn(views.LoginView):
 def _sign_in(request: HttpRequest, person: Person, message: str) -> HttpResponse:
     login(request, person)
     messages.success(request, message)
-    return sign_in_limits.known_from_now(redirect("home"), person)
+    return sign_in_limits.remember_browser(redirect("home"), person)
 
 
 class SetupForm(Form):

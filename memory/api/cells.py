@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from governance import access, tags
-from governance.api.base import KeyView, validate, warnings_about
+from governance.api.base import KeyView, unknown_field_warnings, validate
 from governance.api.fields import SessionInput
 from governance.api.pagination import PageQuery, page
 from governance.api.schema import AGENT_ID, page_of, replies
@@ -33,7 +33,7 @@ from memory.storage import anchors, permissions, reads
 STORED = ("created", "held", "quarantined", "flagged")
 
 
-def split(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def split_cell_fields(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """A cell's own fields, and the rest."""
     fields = {name: value for name, value in given.items() if name in FIELDS}
     return fields, {name: value for name, value in given.items() if name not in fields}
@@ -105,7 +105,7 @@ class Cells(CellView):
     @extend_schema(operation_id="write_cell", request=inputs.NewCell, responses=replies(outputs.Outcome, 200, 201))
     def post(self, request: Request) -> Response:
         """Write a cell. 201 if it was created or held; 200 for a duplicate, or for filtered small talk."""
-        fields, options = split(self.read(inputs.NewCell))
+        fields, options = split_cell_fields(self.read(inputs.NewCell))
         return self.written(write_cell(actor=self.actor, draft=Draft(fields, **options)))
 
 
@@ -115,7 +115,7 @@ class Keyed(CellView):
     )
     def post(self, request: Request) -> Response:
         """Write, edit or delete the caller's own cell that has this key."""
-        fields, options = split(self.read(inputs.KeyedCell))
+        fields, options = split_cell_fields(self.read(inputs.KeyedCell))
         key, delete = options.pop("key"), options.pop("delete")
         return self.written(set_keyed(actor=self.actor, key=key, draft=Draft(fields, **options), delete=delete))
 
@@ -145,12 +145,12 @@ class CellBatch(CellView):
             if isinstance(result, Refusal):
                 results.append(result.as_dict())
             else:
-                results.append(self.present(result, warnings_about(inputs.NewCell, item)))
+                results.append(self.present(result, unknown_field_warnings(inputs.NewCell, item)))
         return Response({"results": results})
 
     def draft(self, item: Any) -> Draft | Refusal:
         try:
-            fields, options = split(validate(inputs.NewCell, [] if item is None else item))
+            fields, options = split_cell_fields(validate(inputs.NewCell, [] if item is None else item))
         except Refusal as refusal:
             return refusal
         if options.pop("agent_id", None) not in (None, "", self.actor.principal.name) and not self.actor.is_person:
@@ -174,7 +174,7 @@ class CellDetail(CellView):
     @extend_schema(operation_id="edit_cell", request=inputs.CellEdit, responses=replies(outputs.Outcome))
     def patch(self, request: Request, id: UUID) -> Response:
         """Change the given fields; `tags` replaces all tags. A held edit leaves the cell as it is."""
-        changes, options = split(self.read(inputs.CellEdit))
+        changes, options = split_cell_fields(self.read(inputs.CellEdit))
         return Response(self.present(edits.edit_cell(actor=self.actor, cell_id=id, changes=changes, **options)))
 
     @extend_schema(operation_id="delete_cell", parameters=[inputs.Deletion], responses=replies(outputs.Outcome))
@@ -201,7 +201,7 @@ class Proposals(CellView):
     @extend_schema(operation_id="propose", request=inputs.Proposal, responses=replies(outputs.Outcome, 200, 201))
     def post(self, request: Request, id: UUID) -> Response:
         """Ask a person to change, or to delete, an entry that you may not."""
-        changes, options = split(self.read(inputs.Proposal))
+        changes, options = split_cell_fields(self.read(inputs.Proposal))
         return self.written(edits.propose_change(actor=self.actor, cell_id=id, changes=changes, **options))
 
 

@@ -17,7 +17,7 @@ from governance.api.schema import example, page_of, replies
 from governance.errors import Invalid, NotFound
 from governance.models import Visibility
 from governance.text import storage_problem
-from memory.api.cells import split
+from memory.api.cells import split_cell_fields
 from memory.api.serializers import outputs
 from memory.context import receipts
 from memory.context.budgeted_recall import filters
@@ -107,7 +107,7 @@ class Documents(DocumentView):
     def post(self, request: Request) -> Response:
         """Store a document, or revise it. A form works too, with `file`, and `tag` for each dimension:value."""
         data, raw = self.from_form(request) if request.content_type.startswith("multipart/") else self.from_json()
-        fields, options = split(data)
+        fields, options = split_cell_fields(data)
         return self.done(writes.ingest(actor=self.actor, raw=raw, fields=fields, **options))
 
     def from_form(self, request: Request) -> tuple[dict[str, Any], bytes]:
@@ -173,7 +173,7 @@ class DocumentDetail(DocumentView):
     @extend_schema(operation_id="edit_document", request=DocumentChanges, responses=replies(Ingested))
     def patch(self, request: Request, named: str) -> Response:
         """Change a document's collection, tags, visibility or expiry. `tags` replaces all tags."""
-        fields, options = split(self.read(DocumentChanges))
+        fields, options = split_cell_fields(self.read(DocumentChanges))
         return self.done(writes.amend(actor=self.actor, head=self.find(named), fields=fields, **options))
 
     @extend_schema(operation_id="delete_document", parameters=[Naming], responses=replies(Ingested))

@@ -10,7 +10,7 @@ from memory.models import Cell
 from openmemo.rules.block import RULES_END, RULES_HEAD, rule_entry, rules_section
 
 
-def is_asking(request: Request) -> bool:
+def is_first_client(request: Request) -> bool:
     return request.headers.get("User-Agent") == "openmemo-client/0.1.0"
 
 
@@ -20,7 +20,7 @@ def content_of(rule: Cell) -> str:
     return f"[{' > '.join(rule.topic)}] {rule.content}" if needs_headings else rule.content
 
 
-def flattened(reply: dict[str, Any], rules: Sequence[Cell]) -> dict[str, Any]:
+def flatten_rules(reply: dict[str, Any], rules: Sequence[Cell]) -> dict[str, Any]:
     """Rewrite a reply's rules as that client writes them, since its hooks find the memories by taking those off."""
     listed = RULES_HEAD + "".join(rule_entry(rule, content_of(rule)) for rule in rules) + RULES_END if rules else ""
     return reply | {

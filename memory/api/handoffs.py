@@ -10,7 +10,7 @@ from governance.api.pagination import PageQuery
 from governance.api.schema import example, page_of, replies
 from governance.models import Agent, Group
 from memory import handoffs
-from memory.api.cells import CellView, split
+from memory.api.cells import CellView, split_cell_fields
 from memory.api.serializers import inputs, outputs
 from memory.cells.writes import Draft
 from memory.context.budgeted_recall import filters
@@ -61,12 +61,12 @@ class Handoffs(CellView):
         query = self.read_query(HandoffQuery)
         actor = self.viewpoint
         found = handoffs.addressed_to(actor, query["run"]).filter(filters(actor, "", (), query["project"]))
-        return self.listing(query, found, lambda cell: present_cell(cell) | handoffs.parts_of(cell))
+        return self.listing(query, found, lambda cell: present_cell(cell) | handoffs.parse_handoff(cell))
 
     @extend_schema(operation_id="hand_off", request=HandoffInput, responses=replies(outputs.Outcome, 200, 201))
     def post(self, request: Request) -> Response:
         """Leave progress, decisions, references and next steps for another agent or run."""
-        fields, options = split(self.read(HandoffInput))
+        fields, options = split_cell_fields(self.read(HandoffInput))
         parts = {name: options.pop(name) for name in handoffs.HEADINGS}
         destination, run = options.pop("destination"), options.pop("run")
         draft = Draft(fields, **options)

@@ -67,7 +67,7 @@ class Lifecycle(KeyView):
     def get(self, request: Request, id: UUID) -> Response:
         """Read how a cell has been used, and how far it has faded."""
         self.read_query(SessionInput)
-        return self.reply(**report.of(reader := self.viewpoint, reads.get_cell(reader, id)))
+        return self.reply(**report.lifecycle_report(reader := self.viewpoint, reads.get_cell(reader, id)))
 
 
 class Wake(KeyView):

@@ -6,7 +6,7 @@ from rest_framework import serializers as s
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from governance.agents import is_named
+from governance.agents import principal_filter
 from governance.api.base import KeyView
 from governance.api.fields import Input, Instant, Strings, Text
 from governance.api.pagination import PageQuery, page
@@ -71,9 +71,9 @@ class Receipts(KeyView):
             "created_at__lte": query.get("until"),
         }
         found = receipts.visible_to(self.actor).filter(**{name: value for name, value in lookups.items() if value})
-        found = found.filter(is_named("actor", self.named_agent))
+        found = found.filter(principal_filter("actor", self.named_agent))
         if "cell" in query:
-            found = found.filter(receipts.naming(query["cell"]))
+            found = found.filter(receipts.containing_cell(query["cell"]))
         return page(request, query, found, ("created_at", "id"), _present)
 
 

@@ -49,7 +49,11 @@ class Context(KeyView):
         return self.reply(
             summaries=list(map(present_summary, context.summaries)),
             **{name: [extra.presented for extra in extras] for name, extras in context.extras.items()},
-            **(first_client.flattened(rules, context.rules) if first_client.is_asking(self.request) else rules),
+            **(
+                first_client.flatten_rules(rules, context.rules)
+                if first_client.is_first_client(self.request)
+                else rules
+            ),
             **memories,
             rules_hash=context.rules_hash,
             revision=book.revision(),

@@ -104,5 +104,5 @@ def _present_rule(rule: Cell, request: Request) -> dict[str, Any]:
     names = ("id", "version", "priority", "paths", "sequence")
     expires_at = rule.expires_at and rule.expires_at.isoformat(timespec="microseconds")
     formatted = {"tags": tags.to_mapping(rule.tags), "expires_at": expires_at, **present_layout(rule.layout)}
-    content = first_client.content_of(rule) if first_client.is_asking(request) else rule.content
+    content = first_client.content_of(rule) if first_client.is_first_client(request) else rule.content
     return {name: getattr(rule, name) for name in names} | formatted | {"content": content}

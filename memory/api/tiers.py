@@ -13,7 +13,7 @@ from governance.api.schema import example, page_of, replies
 from governance.models import Visibility
 from memory import tiers
 from memory.api import retrieval
-from memory.api.cells import CellView, split
+from memory.api.cells import CellView, split_cell_fields
 from memory.api.serializers import inputs, outputs
 from memory.cells.writes import Draft
 from memory.context import receipts
@@ -73,7 +73,7 @@ class Blocks(CellView):
     @extend_schema(operation_id="set_block", request=BlockInput, responses=replies(outputs.Outcome, 200, 201))
     def post(self, request: Request) -> Response:
         """Write, replace or delete a core block. Its versions are those of its cell."""
-        fields, options = split(self.read(BlockInput))
+        fields, options = split_cell_fields(self.read(BlockInput))
         name, delete = options.pop("name"), options.pop("delete")
         return self.written(tiers.set_block(actor=self.actor, name=name, draft=Draft(fields, **options), delete=delete))
 
@@ -86,13 +86,13 @@ class Turns(CellView):
         found = tiers.turns(self.viewpoint, query["conversation"])
         if "last" not in query:
             return self.listing(query, found, present_cell)
-        receipts.record(self.actor, "list", latest := tiers.last(found, query["last"]))
+        receipts.record(self.actor, "list", latest := tiers.newest_cells(found, query["last"]))
         return self.reply(results=list(map(present_cell, latest[::-1])), next=None)
 
     @extend_schema(operation_id="log_turn", request=TurnInput, responses=replies(outputs.Outcome, 201))
     def post(self, request: Request) -> Response:
         """Append a turn. It is screened, and never filtered or merged."""
-        fields, options = split(self.read(TurnInput))
+        fields, options = split_cell_fields(self.read(TurnInput))
         who = {name: options.pop(name) for name in ("conversation", "role")}
         return self.written(tiers.log_turn(actor=self.actor, draft=Draft(fields, **options), **who))
 

@@ -40,15 +40,15 @@ def _source_of(cell: Cell) -> str:
     origin = f"said by {cell.metadata.get('role')}" if tier == TURN else origin
     origin = f"in {' > '.join([layout.file, *layout.section[-1:]])}" if (layout := cell.layout) else origin
     where = " ".join((f"in {citation['text']}" if citation else origin).split())[:300]
-    return defused(", ".join(filter(None, [cell.owner.name, where])))
+    return escape_section_tags(", ".join(filter(None, [cell.owner.name, where])))
 
 
 def quoted(text: str) -> str:
     """Quote every line, so that none can start a section or an entry of its own."""
-    return "".join(f"> {line}\n" for line in defused(text).splitlines())
+    return "".join(f"> {line}\n" for line in escape_section_tags(text).splitlines())
 
 
-def defused(text: str) -> str:
+def escape_section_tags(text: str) -> str:
     """Escape brackets only where the text imitates our tags, so that code stays as it was written."""
     skeleton = INVISIBLE.sub("", unicodedata.normalize("NFKD", text))
     return OPENING_BRACKET.sub("&lt;", text) if SECTION_TAG.search(skeleton) else text

@@ -32,7 +32,7 @@ def _field_diff(old: object, new: object) -> list[Run]:
     elif isinstance(old, dict) and isinstance(new, dict):
         return word_diff(canonical_json(masked_json(old)), canonical_json(masked_json(new)))
     else:
-        runs = [Run("removed", spelled(old)), Run("added", spelled(new))]
+        runs = [Run("removed", display_value(old)), Run("added", display_value(new))]
     return [part for run in runs for part in (run, Run("same", " "))]
 
 
@@ -40,7 +40,7 @@ def _pinned_at(anchor: Anchor) -> str:
     return f"{place_of(anchor)} at {anchor['signature_hash'][:4]}{anchor['body_hash'][:4]}"
 
 
-def spelled(value: object) -> str:
+def display_value(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, datetime):

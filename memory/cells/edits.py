@@ -94,7 +94,7 @@ class Edit:
                     return self.recorded(Outcome.under_review(str(cell.status), cell, pending.review_of(cell)))
                 return self.recorded(Outcome("updated", cell, check=check))
 
-        return holds.when_checked(state, cell.id, commit) if holds.needs_check(cell.state, state) else commit(None)
+        return holds.check_and_commit(state, cell.id, commit) if holds.needs_check(cell.state, state) else commit(None)
 
     def delete(self, cell: Cell) -> Outcome:
         if cell.status == Status.DELETED:
@@ -122,7 +122,7 @@ class Edit:
             store.require_no_duplicate(cell, state)
         review = pending.hold_change(self.actor, kind, cell, state, self.reason, check, **details)
         if kind in pending.REQUESTS:
-            reviews.require_room(self.actor, pending.REQUESTS)
+            reviews.require_queue_capacity(self.actor, pending.REQUESTS)
         if self.review:  # Deciding one review has led to another.
             self.review.details["led_to"] = str(review.id)
         waiting = "quarantined" if review.kind == pending.QUARANTINE else "held"
@@ -191,7 +191,7 @@ def revert_cell(
     return edit.run("cell.revert", perform)
 
 
-def put_back(*, actor: Actor, cell_id: UUID, version: int, state: CellState, reason: str) -> Outcome:
+def restore_state(*, actor: Actor, cell_id: UUID, version: int, state: CellState, reason: str) -> Outcome:
     """Take a cell to a state made of its own earlier ones, deleted or not."""
     edit = Edit(actor, cell_id, reason, None)
     return edit.run(

@@ -16,7 +16,7 @@ SAME_TIME = timedelta(days=1)
 ABOUT = ("situation", "person")  # On a memory, these say what it is about.
 
 
-def meet(a: Cell, b: Cell) -> bool:
+def can_conflict(a: Cell, b: Cell) -> bool:
     """Whether one agent could be given both, about one thing."""
     in_common = _readers(a) & {*_readers(b), *b.owner.groups} or _readers(b) & set(a.owner.groups)
     if not (scopes.overlap(a, b) and (_reaches(a, b) or _reaches(b, a) or in_common)):
@@ -44,7 +44,7 @@ def _reaches(a: Cell, b: Cell) -> bool:
     return _readers(b) <= _readers(a) and (bool(_readers(b)) or a.owner_id == b.owner_id)
 
 
-def can_stand_for(a: Cell, b: Cell) -> bool:
+def can_supersede(a: Cell, b: Cell) -> bool:
     """Whether nobody is left with nothing if `a` supersedes `b`."""
     if b.mandatory:
         return a.mandatory and scopes.covers(a, b)
@@ -62,7 +62,7 @@ def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
         and gap >= policy.confidence_gap
         and loser.owner_id == winner.owner_id
         and not (loser.is_locked or winner.mandatory)
-        and can_stand_for(winner, loser)
+        and can_supersede(winner, loser)
         and (loser.scene_id == winner.scene_id or not (loser.scene_id and winner.scene_id))
         and (not winner.expires_at or (loser.expires_at is not None and loser.expires_at <= winner.expires_at))
         and len(sentences(loser.content)) == 1  # Its other sentences may still be true.

@@ -24,7 +24,7 @@ def add(actor: Actor, subject_ids: Collection[UUID], kind: str, moment: datetime
     insert(rows, unless_present=True)
 
 
-def written_again(actor: Actor, cell: Cell, moment: datetime | None = None) -> None:
+def record_duplicate_write(actor: Actor, cell: Cell, moment: datetime | None = None) -> None:
     """Keep a duplicated cell alive, and count an occurrence only if the writer cannot have copied it."""
     if not cell.touched_at:
         return

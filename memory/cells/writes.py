@@ -30,7 +30,7 @@ from memory.rules import holds
 from memory.rules.holds import Check
 from memory.storage import anchors, book, permissions
 from memory.storage.index import embed_ahead
-from memory.storage.reads import WHOLE_CELLS, all_versions
+from memory.storage.reads import CELLS_WITH_RELATED, all_versions
 from memory.storage.vectors import Embedded
 
 
@@ -89,7 +89,7 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
         _commit(actor, ordinary, embedded)
     for write in (write for write in writes if write.state.mandatory and not write.suspect):
         if actor.can_review:
-            holds.when_checked(write.state, None, partial(_commit, actor, [write], embedded))
+            holds.check_and_commit(write.state, None, partial(_commit, actor, [write], embedded))
         else:
             try:
                 _commit(actor, [write], embedded, holds.check_rule(write.state, None, actor))
@@ -158,7 +158,9 @@ class Commit:
     def __init__(self, actor: Actor, writes: Sequence[Write], check: Check | None) -> None:
         self.actor, self.writes, self.check = actor, writes, check
         self.records = earlier_records(actor, [write.attempt for write in writes])
-        twins = WHOLE_CELLS.where(f"t.identity = ANY(%s) AND t.status IN {LIVE}", [write.identity for write in writes])
+        twins = CELLS_WITH_RELATED.where(
+            f"t.identity = ANY(%s) AND t.status IN {LIVE}", [write.identity for write in writes]
+        )
         self.twins = {cell.identity: cell for cell in twins}
         self.steps: list[store.Step] = []
         self.reviews: dict[UUID, Review] = {}
@@ -201,7 +203,7 @@ class Commit:
             if not twin.is_intact:  # Its altered text must not be shown, and the writer's is what it should be.
                 twin.content = write.state.content
             if not twin._state.adding:
-                reinforcement.written_again(write.actor, twin)
+                reinforcement.record_duplicate_write(write.actor, twin)
             return Outcome("duplicate", twin, unapplied=_unapplied(write.state, twin))
         elif twin:
             return Outcome.under_review("duplicate", twin, self.reviews.get(twin.id) or pending.review_of(twin))
@@ -226,7 +228,7 @@ class Commit:
         cell.status, state = status.value, replace(write.state, status=status.value)
         review = pending.hold_cell(write.actor, kind, cell, state, write.reason, self.check, **details)
         if kind in pending.REQUESTS:  # A rule is committed by itself, so no other write is refused with it.
-            reviews.require_room(write.actor, pending.REQUESTS)
+            reviews.require_queue_capacity(write.actor, pending.REQUESTS)
         self.reviews[cell.id] = review
         self.steps.append(store.Step(write.actor, cell, state, "created", write.reason, review))
         return Outcome.under_review(status.value, cell, review, self.check)

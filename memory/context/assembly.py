@@ -15,7 +15,7 @@ from memory.cells.contradictions import with_conflicts
 from memory.context import extras, summaries
 from memory.context.budget import Loaded, cells_of, load
 from memory.context.extras import Extra
-from memory.context.summaries import Shown
+from memory.context.summaries import VisibleSummary
 from memory.domain.cost import count_tokens
 from memory.domain.state import Priority
 from memory.models import Cell
@@ -30,7 +30,7 @@ from openmemo.rules.block import rules_hash, rules_section
 from openmemo.rules.paths import paths_in
 
 RECALLED = 20
-UNASKED = 50
+MAX_UNQUERIED = 50
 PATIENCE = 0.7  # Seconds. Rules wait for this reply, so it does not wait for a large batch to be embedded.
 
 
@@ -44,7 +44,7 @@ class Context:
     budget: int
     degraded: bool
     extras: Mapping[str, list[Extra]]
-    summaries: list[Shown]
+    summaries: list[VisibleSummary]
     problem: str
 
     @property
@@ -124,7 +124,7 @@ def assemble(
 
 def _fill_budget(
     actor: Actor, delivery: Delivery, hits: list[Hit], room: int, policy: Constitution, *, squeeze: bool
-) -> tuple[list[Loaded], list[Shown]]:
+) -> tuple[list[Loaded], list[VisibleSummary]]:
     """Load the hits that fit. If not all do, summaries get a share: they say more for their size."""
     loaded = load(hits, room, size_of, squeeze=squeeze)
     if len(loaded) == len(hits) or not (share := int(room * policy.recall.summary_share)):
@@ -132,7 +132,9 @@ def _fill_budget(
     fewer = load(hits, room - share, size_of, squeeze=squeeze)
     given = {cell.id for cell in (*cells_of(fewer), *delivery.critical)}
     with suppress(Undecryptable):
-        found = summaries.standing_for(actor, [hit.cell for hit in hits if hit.cell.id not in given], delivery.memories)
+        found = summaries.covering_summaries(
+            actor, [hit.cell for hit in hits if hit.cell.id not in given], delivery.memories
+        )
         shown = summaries.fitted(found, room - sum(map(size_of, fewer)), given)
         if fewer and len(fewer) + sum(len(summary.lines) for summary in shown) > len(loaded):
             return fewer, shown
@@ -151,7 +153,9 @@ def _anchored_in(actor: Actor, delivery: Delivery, files: Collection[str]) -> li
     if not (condition := files and anchors.resolver().in_files(actor, files, delivery.tags)):
         return []
     found = Scope(actor, delivery.memories & AWAKE).rows.filter(condition).select_related("owner", "scene")
-    return [cell for cell in withhold_altered(found.order_by("-sequence")[:UNASKED]) if cell not in delivery.critical]
+    return [
+        cell for cell in withhold_altered(found.order_by("-sequence")[:MAX_UNQUERIED]) if cell not in delivery.critical
+    ]
 
 
 def _memories_for(actor: Actor, delivery: Delivery, text: str, prefer_scene: str, policy: Constitution) -> Found:
@@ -164,9 +168,9 @@ def _memories_for(actor: Actor, delivery: Delivery, text: str, prefer_scene: str
     unasked: list[Cell] = []
     if triggers := tags.within(delivery.tags, *tags.TRIGGERING):
         by_priority = Case(*(When(priority=name, then=place) for place, name in enumerate(Priority.values)))
-        unasked += cells.filter(tags__overlap=list(triggers)).order_by(by_priority, "-sequence")[:UNASKED]
+        unasked += cells.filter(tags__overlap=list(triggers)).order_by(by_priority, "-sequence")[:MAX_UNQUERIED]
     elif not text.strip():
-        unasked += cells.order_by("-sequence")[:UNASKED]
+        unasked += cells.order_by("-sequence")[:MAX_UNQUERIED]
     hits = {hit.cell: hit for hit in found.hits}
     for cell in withhold_altered(unasked):
         hits.setdefault(cell, Hit(cell, why=["its tags are in this context" if triggers else "among the newest"]))

@@ -17,7 +17,7 @@ from memory.domain.state import TIER
 from memory.models.cells import AWAKE
 from memory.recall.scope import Scope
 from memory.recall.search import search
-from memory.rules.delivery import not_ruled_out
+from memory.rules.delivery import compatible_with_tags
 from memory.storage import anchors, reads
 
 
@@ -65,4 +65,4 @@ def recall(
 def filters(actor: Actor, scene: str, tags: Collection[str], project: str) -> Q:
     here = [make("project", project, "project")] if project.strip() else []
     access.require_projects(actor, [*tags, *here])
-    return reads.in_scene(scene) & reads.with_tags(tags) & not_ruled_out(here)
+    return reads.in_scene(scene) & reads.with_tags(tags) & compatible_with_tags(here)

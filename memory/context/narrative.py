@@ -9,9 +9,9 @@ from uuid import UUID
 from django.db.models import OuterRef, Q, QuerySet
 
 from governance.actors import Actor
-from memory.cells.block import defused
+from memory.cells.block import escape_section_tags
 from memory.cells.contradictions import is_claim, rivals_of
-from memory.cells.pairs import meet
+from memory.cells.pairs import can_conflict
 from memory.context.budgeted_recall import filters
 from memory.domain import layers
 from memory.domain.state import Status
@@ -49,9 +49,9 @@ class Event:
             numbers = sorted(rival.number for rival in self.rivals)
             marks.append("in conflict with " + ", ".join(f"[{number}]" for number in numbers))
         kind = "rule" if self.cell.mandatory else self.cell.cell_type
-        about = "; ".join([f"{kind}, from {defused(self.cell.owner.name)}", *marks])
+        about = "; ".join([f"{kind}, from {escape_section_tags(self.cell.owner.name)}", *marks])
         # On one line, so that no text can pass for another event.
-        return f"[{self.number}] {self.at:%Y-%m-%d %H:%M} ({about}): {' '.join(defused(self.text).split())}"
+        return f"[{self.number}] {self.at:%Y-%m-%d %H:%M} ({about}): {' '.join(escape_section_tags(self.text).split())}"
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def _mark_conflicts(events: list[Event], known: dict[UUID, list[UUID]]) -> None:
     if len(claims) < 2:
         return
     vectors = dict(zip(claims, sentence_vectors([event.text for event in claims]), strict=True))
-    pairs = [(a, b) for a, b in combinations(claims, 2) if meet(a.cell, b.cell) and a not in b.rivals]
+    pairs = [(a, b) for a, b in combinations(claims, 2) if can_conflict(a.cell, b.cell) and a not in b.rivals]
     for a, b in sorted(pairs, key=lambda pair: -vectors[pair[0]] @ vectors[pair[1]])[:PAIRS_JUDGED]:
         if compare(a.text, b.text).is_conflict and not accepted_beside(a.cell.content, [b.cell]):
             a.rivals.append(b)

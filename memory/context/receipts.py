@@ -59,7 +59,7 @@ def visible_to(actor: Actor) -> QuerySet[Receipt]:
     return receipts.filter(actor=actor.principal, **{"key": actor.key} if actor.projects else {})
 
 
-def naming(cell_id: UUID) -> Q:
+def containing_cell(cell_id: UUID) -> Q:
     sets = list(RuleSet.objects.filter(cell_ids__contains=[cell_id]).values_list("pk", flat=True))
     return Q(cell_ids__contains=[cell_id]) | Q(rules__in=sets)
 

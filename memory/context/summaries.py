@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from governance.actors import Actor
-from memory.cells.block import defused, quoted
+from memory.cells.block import escape_section_tags, quoted
 from memory.cells.contradictions import rivals_of
 from memory.models import Cell, Summary
 from memory.storage import reads
@@ -23,7 +23,7 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shown:
+class VisibleSummary:
     summary: Summary
     lines: list[Line]
 
@@ -31,8 +31,8 @@ class Shown:
     def entry(self) -> str:
         """For the block."""
         summary, name = self.summary, self.summary.get_level_display().lower()
-        about = "" if summary.level == Level.PROFILE else f" {defused(summary.title)}"
-        head = f"(extracts from the {name}{about}, from {defused(summary.owner.name)})\n"
+        about = "" if summary.level == Level.PROFILE else f" {escape_section_tags(summary.title)}"
+        head = f"(extracts from the {name}{about}, from {escape_section_tags(summary.owner.name)})\n"
         return head + "".join(quoted(f"- {line.text}") for line in self.lines)
 
 
@@ -40,20 +40,20 @@ def with_related() -> QuerySet[Summary]:
     return Summary.objects.select_related("owner", "scene", "parent__owner", "parent__parent__owner")
 
 
-def show(reader: Actor, summaries: Sequence[Summary], among: Q | None = None) -> list[Shown]:
+def show(reader: Actor, summaries: Sequence[Summary], among: Q | None = None) -> list[VisibleSummary]:
     """The summaries that have lines the reader may see. A profile mixes every visibility, so it is its owner's."""
     summaries = [s for s in summaries if reader.is_person or s.level != Level.PROFILE or s.owner == reader.principal]
     cited = {line[0] for summary in summaries for line in summary.lines}
     found = reads.visible_cells(reader).live().with_related().filter(among or Q(), pk__in=cited)
     cells = {(str(cell.id), cell.version): cell for cell in found if cell.is_intact}
     shown = [
-        Shown(summary, [Line(c, c.content[i:j]) for id, n, i, j in summary.lines if (c := cells.get((id, n)))])
+        VisibleSummary(summary, [Line(c, c.content[i:j]) for id, n, i, j in summary.lines if (c := cells.get((id, n)))])
         for summary in summaries
     ]
     return [item for item in shown if item.lines]
 
 
-def standing_for(reader: Actor, left_out: Sequence[Cell], among: Q) -> list[Shown]:
+def covering_summaries(reader: Actor, left_out: Sequence[Cell], among: Q) -> list[VisibleSummary]:
     """The lowest level that covers these cells in a few summaries, with their own lines first."""
     rank = {cell.id: place for place, cell in enumerate(left_out)}
     episodes = dict(Cell.objects.filter(pk__in=rank).values_list("pk", "placement__episode"))
@@ -69,14 +69,14 @@ def standing_for(reader: Actor, left_out: Sequence[Cell], among: Q) -> list[Show
     shown = show(reader, level[:MOST], among)
     disputed = rivals_of(reader, [line.cell for item in shown for line in item.lines])
 
-    def undisputed_lines(item: Shown) -> list[Line]:
+    def undisputed_lines(item: VisibleSummary) -> list[Line]:
         lines = (line for line in item.lines if line.cell.id not in disputed)
         return sorted(lines, key=lambda line: rank.get(line.cell.id, len(rank)))
 
     return [replace(item, lines=undisputed_lines(item)) for item in shown]
 
 
-def fitted(shown: Sequence[Shown], room: int, given: Collection[UUID]) -> list[Shown]:
+def fitted(shown: Sequence[VisibleSummary], room: int, given: Collection[UUID]) -> list[VisibleSummary]:
     """As many lines as fit in so many bytes, without those of cells that are `given` anyway."""
     kept, included = [], set(given)
     for item in shown:

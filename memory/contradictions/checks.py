@@ -28,7 +28,7 @@ from memory.models import Cell, Contradiction, RuleBook, Unchecked
 from memory.recall.scope import Scope
 from memory.recall.search import search
 from memory.rules import holds
-from memory.rules.delivery import not_ruled_out
+from memory.rules.delivery import compatible_with_tags
 from memory.rules.rivals import judge_against
 
 RECALLED, JUDGED = 10, 4
@@ -115,9 +115,9 @@ def check(cell: Cell, *, auditing: bool) -> None:
 
 
 def _judge_against_rules(rule: Cell) -> dict[Cell, Judgement]:
-    overlapping = Cell.objects.in_force().with_related().filter(not_ruled_out(rule.tags)).exclude(pk=rule.pk)
+    overlapping = Cell.objects.in_force().with_related().filter(compatible_with_tags(rule.tags)).exclude(pk=rule.pk)
     judgements = judge_against(rule.state, overlapping).judgements
-    return {other: judgement for other, judgement in judgements.items() if pairs.meet(rule, other)}
+    return {other: judgement for other, judgement in judgements.items() if pairs.can_conflict(rule, other)}
 
 
 def _neighbours(actor: Actor, cell: Cell, policy: Constitution) -> list[Cell]:
@@ -125,11 +125,13 @@ def _neighbours(actor: Actor, cell: Cell, policy: Constitution) -> list[Cell]:
     private = cell.visibility == Visibility.PRIVATE and cell.owner.is_agent
     reader = Actor(cell.owner) if private else replace(actor, role=Role.VIEWER)
     claims = ~Q(cell_type=CellType.CONVERSATION)
-    among = not_ruled_out(cell.tags) & (claims & Q(mandatory=False) if cell.mandatory else claims | Q(mandatory=True))
+    among = compatible_with_tags(cell.tags) & (
+        claims & Q(mandatory=False) if cell.mandatory else claims | Q(mandatory=True)
+    )
     by_text = replace(policy, recall=replace(policy.recall, scene_context=0, type_nudge=0, keyword_weight=0.5))
     found = search(Scope(reader, among), cell.content, RECALLED, policy=by_text).hits
     others = [hit.cell for hit in found if hit.cell != cell]
-    return [other for other in others if is_claim(other) and pairs.meet(cell, other)][:JUDGED]
+    return [other for other in others if is_claim(other) and pairs.can_conflict(cell, other)][:JUDGED]
 
 
 @transaction.atomic

@@ -20,7 +20,7 @@ from memory.judge import Judgement, compare
 from memory.models import AcceptedPair, Cell, Contradiction
 from memory.presenters import present_cell, present_judgement
 from memory.reviews.display import versions_of
-from memory.reviews.kinds import AboutCells
+from memory.reviews.kinds import CellReviewKind
 from memory.rules import holds
 from memory.storage import book
 from memory.storage.index import embed_ahead
@@ -43,7 +43,7 @@ class Pair:
     def of(cls, review: Review) -> "Pair":
         found = Contradiction.objects.get(review=review)
         if not review.is_open:
-            return cls(review, *sorted(all_as_found([found])[0], key=AGE))
+            return cls(review, *sorted(pairs_when_found([found])[0], key=AGE))
         cells = Cell.objects.with_related().filter(pk__in=[found.older_id, found.newer_id])
         return cls(review, *sorted(cells, key=AGE))
 
@@ -52,8 +52,8 @@ class Pair:
         """A rule gives way only to a rule that reaches everyone it does."""
         a, b = self.older, self.newer
         offered = {
-            KEEP_OLDER: not b.mandatory or pairs.can_stand_for(a, b),
-            KEEP_NEWER: not a.mandatory or pairs.can_stand_for(b, a),
+            KEEP_OLDER: not b.mandatory or pairs.can_supersede(a, b),
+            KEEP_NEWER: not a.mandatory or pairs.can_supersede(b, a),
             KEEP_BOTH: True,
             MERGE: bool(self.merge_target),
         }
@@ -65,10 +65,10 @@ class Pair:
         if self.older.mandatory or self.newer.mandatory:
             return None
         both = sorted([(self.newer, self.older), (self.older, self.newer)], key=lambda pair: not pair[0].is_locked)
-        return next((a for a, b in both if pairs.can_stand_for(a, b)), None)
+        return next((a for a, b in both if pairs.can_supersede(a, b)), None)
 
 
-def all_as_found(found: Sequence[Contradiction]) -> list[tuple[Cell, Cell]]:
+def pairs_when_found(found: Sequence[Contradiction]) -> list[tuple[Cell, Cell]]:
     """Return each contradiction's older and newer cell, as they were when it was found."""
     keys = [((row.older_id, row.older_version), (row.newer_id, row.newer_version)) for row in found]
     wanted = Q(*(Q(cell=id, number=number) for pair in keys for id, number in pair), Q(pk__in=[]), _connector=Q.OR)
@@ -76,7 +76,7 @@ def all_as_found(found: Sequence[Contradiction]) -> list[tuple[Cell, Cell]]:
     return [(cells[older], cells[newer]) for older, newer in keys]
 
 
-class ContradictionReview(AboutCells):
+class ContradictionReview(CellReviewKind):
     outcomes = {
         KEEP_OLDER.name: "Kept the older. The newer is superseded.",
         KEEP_NEWER.name: "Kept the newer. The older is superseded.",

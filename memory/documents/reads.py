@@ -16,7 +16,7 @@ from governance.errors import Conflict, NotFound
 from memory.domain.state import CHUNK, DOCUMENT, Status
 from memory.models import Cell, CellVersion
 from memory.models.cells import CellQuerySet
-from memory.rules.delivery import not_ruled_out
+from memory.rules.delivery import compatible_with_tags
 from memory.storage import reads
 from memory.storage.integrity import withhold_altered
 from openmemo.documents import FORMAT_OF
@@ -42,7 +42,7 @@ def find(actor: Actor, named: str, project: str = "") -> Cell:
     with suppress(ValueError):
         conditions = [Q(pk=UUID(named))]
         project = ""
-    here = not_ruled_out([tags.make("project", project, "project")] if project.strip() else [])
+    here = compatible_with_tags([tags.make("project", project, "project")] if project.strip() else [])
     for condition in conditions:
         if len(found := withhold_altered(heads(actor).filter(condition, here)[:6])) > 1:
             listed = "; ".join(f"{head.id} ({head.metadata['name']}, from {head.owner})" for head in found)
@@ -107,7 +107,7 @@ def _linked(actor: Actor, head: Cell, names: str, among: str) -> list[Cell]:
     wanted = [reads.with_metadata({among: [name]}) for name in head.metadata.get(names, [])[:MOST_LINKED]]
     if not wanted:
         return []
-    linked = heads(actor).filter(reduce(or_, wanted), not_ruled_out(head.tags)).exclude(pk=head.pk)
+    linked = heads(actor).filter(reduce(or_, wanted), compatible_with_tags(head.tags)).exclude(pk=head.pk)
     return withhold_altered(linked[:MOST_LINKED])
 
 

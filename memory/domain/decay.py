@@ -9,7 +9,7 @@ from governance.constitution import Promotion, Retention
 EXPLORATION, CONSOLIDATION, MASTERY, DORMANT = STAGES = ("exploration", "consolidation", "mastery", "dormant")
 DAY = 86400
 LONGEST = timedelta(days=365_000)
-WORTH_OF_THE_WRITERS_WORD = 2  # In outcomes.
+IMPORTANCE_PRIOR_WEIGHT = 2  # In outcomes.
 
 
 class Record(NamedTuple):
@@ -35,7 +35,7 @@ def strength(idle: Any, half: Any) -> Any:
 
 def proven(importance: Any, successes: Any, failures: Any) -> Any:
     """What its writer said, moved towards how it has worked."""
-    return (WORTH_OF_THE_WRITERS_WORD * importance + successes) / (WORTH_OF_THE_WRITERS_WORD + successes + failures)
+    return (IMPORTANCE_PRIOR_WEIGHT * importance + successes) / (IMPORTANCE_PRIOR_WEIGHT + successes + failures)
 
 
 def lifetime(policy: Retention, cell_type: str, stage: str) -> timedelta:
@@ -44,7 +44,7 @@ def lifetime(policy: Retention, cell_type: str, stage: str) -> timedelta:
     return timedelta(seconds=min(halvings * half_life(policy, cell_type, stage), LONGEST.total_seconds()))
 
 
-def earned(policy: Promotion, record: Record) -> str:
+def earned_stage(policy: Promotion, record: Record) -> str:
     works = record.successes >= policy.successes and record.successes > record.failures
     if works and record.occurrences >= policy.occurrences:
         return MASTERY

@@ -42,10 +42,10 @@ class Sourced:
     @property
     def topic(self) -> list[str]:
         """Those of its headings that say what it is about."""
-        return telling(layout.section, layout.project) if (layout := self.layout) else []
+        return topical_headings(layout.section, layout.project) if (layout := self.layout) else []
 
 
-def telling(headings: Iterable[str], project: str) -> list[str]:
+def topical_headings(headings: Iterable[str], project: str) -> list[str]:
     return [heading for heading in headings if GENERIC.sub("", heading.lower().replace(project or "\0", ""))]
 
 

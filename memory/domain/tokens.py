@@ -62,6 +62,6 @@ def term_id(term: str) -> int:
     return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest(), signed=True)
 
 
-def spellers() -> list[Callable[[str], int]]:
+def term_hashers() -> list[Callable[[str], int]]:
     """From a term to its id: in plain cells, and in those under each encryption key."""
     return [term_id, *(cipher.term_id for cipher in keyring().values())]

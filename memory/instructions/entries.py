@@ -73,7 +73,7 @@ class Entry:
 
     @classmethod
     def of(cls, piece: Piece, file: str, scope: Scope, project: str, tags: list[str]) -> "Entry":
-        heading = " > ".join(source.telling(piece.headings, project))[-280:]
+        heading = " > ".join(source.topical_headings(piece.headings, project))[-280:]
         in_notes = file.rpartition("/")[2].lower() == "memory.md"
         gap = "\n" if piece.text.startswith(BLOCKS) else " "
         binding = [above.rstrip(".") for above in piece.headings if _binds(above, piece.text)]

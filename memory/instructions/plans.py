@@ -100,7 +100,7 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
     return Plan(project, entries + removals, reader.notes)
 
 
-def about(other: Cell | Entry) -> dict[str, Any]:
+def describe_entry(other: Cell | Entry) -> dict[str, Any]:
     text = {"content": other.content, "section": other.section}
     if isinstance(other, Cell):
         return {"id": str(other.id), "priority": other.priority, **text}
@@ -148,7 +148,7 @@ def _mark_repeats(actor: Actor, project: str, entries: list[Entry], but: Collect
     """The very same text about the same thing, where that already reaches as far."""
     known: dict[str, list[tuple[CellState, dict[str, Any]]]] = defaultdict(list)
     for rule in reads.visible_cells(actor).in_force().with_related().exclude(pk__in=[cell.id for cell in but]):
-        known[normalised(rule.content)].append((rule.state, about(rule)))
+        known[normalised(rule.content)].append((rule.state, describe_entry(rule)))
     for entry in entries:
         try:
             state = entry.state(project)
@@ -161,7 +161,7 @@ def _mark_repeats(actor: Actor, project: str, entries: list[Entry], but: Collect
             entry.status, entry.ticked, entry.cell_id = "duplicate", False, twin.get("id")
             entry.findings = [{"verdict": DUPLICATE, "reason": "The texts are the same.", "other": twin}]
         elif entry.status == "new":
-            twins.append((state, about(entry)))
+            twins.append((state, describe_entry(entry)))
 
 
 def _stands_for(twin: CellState, state: CellState) -> bool:

@@ -71,7 +71,7 @@ def _findings(state: CellState, found: holds.Check, written: Mapping[Cell, Entry
         yield {
             "verdict": judgement.verdict if judgement else finding.cause,
             "reason": judgement.reasons[0] if judgement else CAUSES[finding.cause],
-            "other": plans.about(written.get(rule, rule)),
+            "other": plans.describe_entry(written.get(rule, rule)),
             "sentences": quotes,
             "replaceable": finding.cause == holds.CONFLICT and scopes.covers(state, rule),
         }

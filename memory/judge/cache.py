@@ -31,7 +31,7 @@ def profiles_of(texts: Sequence[str]) -> list[Profile]:
     return nomination.profiles_of([statements(masked(text)) for text in texts], sentence_vectors)
 
 
-def weigh(pairs: Sequence[Pair]) -> list[Chances]:
+def score_pairs(pairs: Sequence[Pair]) -> list[Chances]:
     """Score each pair. Most are plainly compatible, and the others are read the other way round too."""
     first = _read(pairs)
     doubtful = [pair for pair in first if max(first[pair]) > WORTH_A_SECOND_LOOK]

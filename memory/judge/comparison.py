@@ -9,7 +9,7 @@ from memory.domain.tokens import terms
 from memory.inference.catalog import JUDGE, OPINION
 from memory.inference.loading import load
 from memory.judge import nomination, prompts, quantities, reasons
-from memory.judge.cache import sentence_vectors, weigh
+from memory.judge.cache import score_pairs, sentence_vectors
 from memory.judge.judgement import COMPATIBLE, CONFLICT, DUPLICATE, Judgement, Text
 from memory.judge.nomination import Nominee, Profile
 from memory.judge.opinion import with_opinion
@@ -51,7 +51,7 @@ def judgement_on(a: Text, b: Text, profiles: tuple[Profile, Profile], pairs: Seq
 
 
 def conflict_chances(pairs: Sequence[Nominee]) -> list[float]:
-    return [found.conflict for found in weigh([prompts.pair(pair.ours.text, pair.theirs.text) for pair in pairs])]
+    return [found.conflict for found in score_pairs([prompts.pair(pair.ours.text, pair.theirs.text) for pair in pairs])]
 
 
 def _verdict(a: Text, b: Text, profiles: tuple[Profile, Profile], pairs: Sequence[Nominee]) -> Judgement:
@@ -69,7 +69,7 @@ def _verdict(a: Text, b: Text, profiles: tuple[Profile, Profile], pairs: Sequenc
     if any(profile.unreadable for profile in profiles):
         return Judgement(COMPATIBLE, 0, [NOT_ENGLISH], judged=False)
     if _may_be_the_same(a.content, b.content, profiles, pairs):
-        [found] = weigh([prompts.pair(cleaned(masked(a.content)), cleaned(masked(b.content)))])
+        [found] = score_pairs([prompts.pair(cleaned(masked(a.content)), cleaned(masked(b.content)))])
         if found.duplicate > THRESHOLD:
             return Judgement(DUPLICATE, found.duplicate, ["They say the same in other words."])
     return Judgement(COMPATIBLE, 1 - doubt, [why])
@@ -78,7 +78,7 @@ def _verdict(a: Text, b: Text, profiles: tuple[Profile, Profile], pairs: Sequenc
 def _under(headings: tuple[Sequence[str], Sequence[str]], pair: Nominee) -> float:
     """The chance of a conflict when each is read under its own headings."""
     ours, theirs = prompts.under(headings[0], pair.ours.text), prompts.under(headings[1], pair.theirs.text)
-    return weigh([prompts.pair(ours, theirs)])[0].conflict
+    return score_pairs([prompts.pair(ours, theirs)])[0].conflict
 
 
 def _may_be_the_same(a: str, b: str, profiles: tuple[Profile, Profile], pairs: Sequence[Nominee]) -> bool:

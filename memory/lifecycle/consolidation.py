@@ -55,7 +55,9 @@ def fold(*, actor: Actor, a: Cell, b: Cell) -> Cell | None:
         if not repeat.versions.filter(actor__kind=Principal.Kind.PERSON).exists():
             store.supersede(actor, repeat, original, "It says the same as an earlier entry.", change_name="merged")
             first = repeat.versions.get(number=1)
-            reinforcement.written_again(Actor(first.actor, session_id=first.session_id), original, first.created_at)
+            reinforcement.record_duplicate_write(
+                Actor(first.actor, session_id=first.session_id), original, first.created_at
+            )
             return repeat
     return None
 

@@ -54,7 +54,7 @@ def report(
         wanted = {*cell_ids, *([playbook] if playbook else [])}
         with transaction.atomic():
             visible = reads.visible_cells(actor).live().filter(pk__in=wanted)
-            cells = stages.locked(list(visible.values_list("pk", flat=True)))
+            cells = stages.lock_cells(list(visible.values_list("pk", flat=True)))
             reinforcement.add(actor, [cell.id for cell in cells], outcome, at)
             (stages.touch if outcome == Signal.Kind.SUCCESS else stages.restage)(cells)
             audit.record(actor, "cell.feedback", outcome=outcome, cells=len(cells))

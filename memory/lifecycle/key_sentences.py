@@ -20,7 +20,7 @@ class Candidate(NamedTuple):
     importance: float
 
 
-def telling_sentence(text: str) -> Span:
+def key_sentence(text: str) -> Span:
     if len(text) <= KEPT_WHOLE or not (spans := sentences(text[:READ_FOR_ESSENCE])):
         return 0, min(len(text), KEPT_WHOLE)
     scores = centrality(text, spans)

@@ -14,7 +14,7 @@ from memory.lifecycle import pyramid, stages
 from memory.models import Cell, Placement, Scene, Untended
 from memory.recall.scope import Scope
 from memory.recall.search import search
-from memory.rules.delivery import not_ruled_out
+from memory.rules.delivery import compatible_with_tags
 
 STEP = 25
 NEIGHBOURS, CLOSE, AGREEMENT = 5, 0.4, 2 / 3
@@ -38,7 +38,7 @@ def tend() -> int:
     with transaction.atomic():
         hold_lock(pyramid.LOCK)
         left = Untended.objects.filter(pk__in=queued)
-        stages.restage(cells := stages.locked(list(left.values_list("cell", flat=True))))
+        stages.restage(cells := stages.lock_cells(list(left.values_list("cell", flat=True))))
         for cell in cells:
             pyramid.place(cell, scenes.get(cell.id))
         left.delete()
@@ -49,9 +49,9 @@ def tend() -> int:
 
 def _scene_for(cell: Cell) -> Scene | None:
     """Return the scene that its owner's most similar cells agree on."""
-    if cell.scene or not pyramid.belongs(cell):
+    if cell.scene or not pyramid.is_summarisable(cell):
         return None
-    among = Q(owner=cell.owner_id, scene__isnull=False) & not_ruled_out(cell.tags)
+    among = Q(owner=cell.owner_id, scene__isnull=False) & compatible_with_tags(cell.tags)
     hits = search(Scope(Actor(cell.owner, Role.VIEWER), among), cell.content, NEIGHBOURS).hits
     votes: Counter[Scene | None] = Counter()
     for hit in (hit for hit in hits if hit.score >= CLOSE):

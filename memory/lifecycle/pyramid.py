@@ -13,7 +13,7 @@ from governance.credentials import masked
 from governance.locks import hold_lock
 from memory.domain import decay
 from memory.domain.state import KEY, Status
-from memory.lifecycle.key_sentences import Candidate, choose, telling_sentence
+from memory.lifecycle.key_sentences import Candidate, choose, key_sentence
 from memory.models import Cell, Placement, Scene, Summary
 
 Level = Summary.Level
@@ -24,7 +24,7 @@ CHILDREN_READ = 30  # The latest. So a rebuild costs the same however much lies 
 LINES = {Level.EPISODE: 8, Level.CATEGORY: 12, Level.PROFILE: 16}
 
 
-def belongs(cell: Cell) -> bool:
+def is_summarisable(cell: Cell) -> bool:
     """Whether it may be summarised. Rules are never shortened, and a sentence would lose the mark of stale code."""
     return cell.status == Status.ACTIVE and not (cell.mandatory or cell.anchors or KEY in cell.metadata)
 
@@ -35,7 +35,7 @@ def place(cell: Cell, suggested: Scene | None) -> None:
     if old and old.version == cell.version:
         return
     touched = [old.episode_id] if old else []
-    if belongs(cell):
+    if is_summarisable(cell):
         episode = _episode_for(cell, old.episode if old else None)
         placement = Placement(cell=cell, episode=episode, version=cell.version, suggested_scene=suggested)
         placement.save(force_insert=not old)
@@ -106,10 +106,10 @@ def _candidates_in(cells: Sequence[Cell]) -> list[Candidate]:
         Candidate(
             cell.id,
             cell.version,
-            span := telling_sentence(cell.content),
+            span := key_sentence(cell.content),
             masked(cell.content[slice(*span)]),
             decay.proven(cell.importance, cell.successes, cell.failures),
         )
         for cell in cells
-        if belongs(cell) and cell.is_intact
+        if is_summarisable(cell) and cell.is_intact
     ]

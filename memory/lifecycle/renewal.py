@@ -19,7 +19,7 @@ from memory.cells.edits import Edit
 from memory.models import Cell
 from memory.presenters import present_cell
 from memory.reviews.display import versions_of
-from memory.reviews.kinds import AboutCells
+from memory.reviews.kinds import CellReviewKind
 
 DUE = "rule_due"
 RANK = 5  # Before other rules: this one has a deadline.
@@ -62,7 +62,7 @@ def queue_due() -> int:
     return schedules.note("rules queued", opened)
 
 
-class DueReview(AboutCells):
+class DueReview(CellReviewKind):
     outcomes = {
         KEEP.name: "Confirmed. It is due again after the same time.",
         RENEW.name: "Renewed.",

@@ -11,9 +11,9 @@ from memory.domain import decay
 from memory.models import Cell, Placement
 
 
-def of(reader: Actor, cell: Cell) -> dict[str, Any]:
+def lifecycle_report(reader: Actor, cell: Cell) -> dict[str, Any]:
     policy, record = constitution.current(), reinforcement.records_of([cell])[cell.id]
-    earned, touched = decay.earned(policy.promotion, record), cell.touched_at
+    earned, touched = decay.earned_stage(policy.promotion, record), cell.touched_at
     idle = (timezone.now() - touched).total_seconds() if touched else 0
     fades = touched and policy.retention.forget_below
     own = (reader.is_person or reader.principal == cell.owner) and not cell.scene

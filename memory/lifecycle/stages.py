@@ -25,13 +25,13 @@ from memory.storage import reads
 STEP = 200
 
 
-def locked(ids: Collection[UUID]) -> list[Cell]:
+def lock_cells(ids: Collection[UUID]) -> list[Cell]:
     rows = Cell.objects.filter(pk__in=ids).select_for_update(no_key=True, of=["self"]).order_by("sequence")
     return list(rows.with_related())
 
 
 def stage_of(cell: Cell, record: Record, policy: Constitution, now: datetime) -> str:
-    stage = decay.earned(policy.promotion, record)
+    stage = decay.earned_stage(policy.promotion, record)
     faded = cell.touched_at and now - cell.touched_at > decay.lifetime(policy.retention, cell.cell_type, stage)
     return DORMANT if faded else stage
 
@@ -64,7 +64,7 @@ def faded(policy: Retention, now: datetime) -> Q:
 def forget(among: CellQuerySet | None = None) -> int:
     candidates = Cell.objects.all() if among is None else among
     due = candidates.filter(faded(constitution.current().retention, timezone.now()))
-    restage(cells := locked(list(due.values_list("pk", flat=True)[:STEP])))
+    restage(cells := lock_cells(list(due.values_list("pk", flat=True)[:STEP])))
     return len(cells)
 
 
@@ -79,12 +79,12 @@ def touch(cells: Sequence[Cell]) -> None:
 def wake(*, actor: Actor, cell_id: UUID) -> Cell:
     with audit.refusals(actor, "cell.wake", cell_id), transaction.atomic():
         actor.require_writer()
-        touch(cells := locked([reads.get_cell(actor, cell_id).id]))
+        touch(cells := lock_cells([reads.get_cell(actor, cell_id).id]))
         audit.record(actor, "cell.wake", cell_id)
     return cells[0]
 
 
-def reconsider(old: Constitution, new: Constitution) -> None:
+def queue_restaging(old: Constitution, new: Constitution) -> None:
     """Queue cells for restaging after an amendment. What a shorter half-life forgets, `forget` finds by itself."""
     if (old.promotion, old.retention) != (new.promotion, new.retention):
         fetch(

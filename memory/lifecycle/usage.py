@@ -26,7 +26,7 @@ def count_uses() -> int:
     for moment, cell_ids in receipts:
         for cell_id in cell_ids:
             times[cell_id].append(moment)
-    cells = stages.locked(times)
+    cells = stages.lock_cells(times)
     for cell in cells:
         cell.uses += len(times[cell.id])
         cell.touched_at = cell.touched_at and max(cell.touched_at, *times[cell.id])

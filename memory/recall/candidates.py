@@ -29,7 +29,7 @@ INDEXES_ONLY = {"enable_seqscan": "off", "hnsw.iterative_scan": "relaxed_order",
 
 
 def gather(scope: Scope, query: Query, policy: Constitution, wanted: int) -> Gathered | None:
-    most, cells = most_to_scan(), scope.size()
+    most, cells = exact_scan_limit(), scope.size()
     if cells <= most and len(found := measure(scope, query, limit=2 * most)) < 2 * most:
         return Gathered(found, Corpus.of(found), unembedded=_any_unembedded(found)) if len(found) else None
     with transaction.atomic():
@@ -37,7 +37,7 @@ def gather(scope: Scope, query: Query, policy: Constitution, wanted: int) -> Gat
         return _nominate(scope, query, policy, wanted, cells, max(NOMINATED, 2 * wanted))
 
 
-def most_to_scan() -> int:
+def exact_scan_limit() -> int:
     """Scanning a scope costs its size. Filtering the vector index costs the store over its size. They cross here."""
     [[stored]] = fetch("SELECT reltuples FROM pg_class WHERE oid = 'memory_passage'::regclass", ())
     return max(ALWAYS_EXACT, math.isqrt(300 * int(max(stored, 0))))

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 
 from memory.domain.dates import Period, periods_in
-from memory.domain.tokens import spellers, terms
+from memory.domain.tokens import term_hashers, terms
 from memory.inference.calibration import Baseline
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
@@ -81,7 +81,7 @@ class Query:
     @cached_property
     def spellings(self) -> list[list[int]]:
         """The terms' ids as plain cells have them, and then as those under each encryption key do."""
-        return [list(map(spell, self.words)) for spell in spellers()]
+        return [list(map(spell, self.words)) for spell in term_hashers()]
 
     @property
     def topical(self) -> list[bool]:

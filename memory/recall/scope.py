@@ -66,7 +66,7 @@ class Scope:
             found = [version.as_cell() for version in versions if version.is_sealed]
         else:
             in_scope = f"(SELECT true FROM {self.table().replace('%', '%%')} WHERE s.id = t.id)"
-            found = reads.WHOLE_CELLS.where(f"t.sequence = ANY(%s::bigint[]) AND {in_scope}", list(sequences))
+            found = reads.CELLS_WITH_RELATED.where(f"t.sequence = ANY(%s::bigint[]) AND {in_scope}", list(sequences))
         return {cell.sequence: cell for cell in withhold_altered(found)}
 
 

@@ -12,7 +12,7 @@ from memory.domain.state import CellState, Status
 from memory.models import Cell
 from memory.rules import holds, scopes
 from memory.rules.holds import Check, Finding
-from memory.rules.trimming import without_the_clash
+from memory.rules.trimming import trim_conflicts
 from memory.storage.reads import all_versions
 
 REPLACE = Action("replace", "Replace the existing rule", "r", "primary")
@@ -76,7 +76,7 @@ class Case:
     def remainders(self) -> dict[Cell, str]:
         """What `replace_sentence` would leave of each rival that says more than what clashes."""
         conflicts = [finding for finding in self.blocking if finding.cause == holds.CONFLICT and not self.uncovered]
-        left = {clash.rule: without_the_clash(clash.rule.state, self.proposed, clash.judgement) for clash in conflicts}
+        left = {clash.rule: trim_conflicts(clash.rule.state, self.proposed, clash.judgement) for clash in conflicts}
         return {rule: text for rule, text in left.items() if text}
 
     @property

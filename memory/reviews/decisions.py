@@ -29,7 +29,7 @@ def amend(shown: Case, decision: Decision, locked: AbstractContextManager[None])
         if not shown.is_change:
             held = replace(state, status=Status.HELD)
             store.change(store.Step(decision.actor, shown.cell, held, "edited", decision.note, review), embedded)
-        take_text(replace(shown, proposed=state))
+        update_review_text(replace(shown, proposed=state))
         review.revision, review.amended_by = review.revision + 1, decision.actor.principal
         review.save(update_fields=["revision", "amended_by", "payload", "details"])
         audit.record(decision.actor, "review.amend", review.id, review.payload, kind=review.kind)
@@ -40,7 +40,7 @@ def _reviewers_text(shown: Case, content: str) -> str:
     return unmasked(content, shown.proposed.content)
 
 
-def edited(shown: Case, content: str | None) -> Case:
+def with_reviewer_text(shown: Case, content: str | None) -> Case:
     """Return the case with the reviewer's text. Raises Conflict if that clashes with a rule that was not shown."""
     if content is None or content == shown.proposed.content:
         return shown
@@ -57,7 +57,7 @@ def edited(shown: Case, content: str | None) -> Case:
 
 def approve(shown: Case, decision: Decision, commit: Commit) -> None:
     """Apply the proposal, judged outside the transaction. Raises Moved if the rule book has changed meanwhile."""
-    final = edited(shown, decision.content)
+    final = with_reviewer_text(shown, decision.content)
     embedded = embed_ahead([final.proposed.content, *_remainders(shown, final, decision).values()])
     with commit():
         revision = book.revision()
@@ -68,8 +68,8 @@ def approve(shown: Case, decision: Decision, commit: Commit) -> None:
 
 def _put_in_force(shown: Case, final: Case, decision: Decision, embedded: Embedded) -> None:
     actor, review, cell = decision.actor, shown.review, shown.cell
-    take_text(final)
-    remember(shown)
+    update_review_text(final)
+    record_shown(shown)
     kept = [finding.rule for finding in final.blocking]
     if decision.action in (REPLACE.name, REPLACE_SENTENCE.name):
         remainders = _remainders(shown, final, decision)
@@ -111,14 +111,14 @@ def _replaced(shown: Case, final: Case) -> list[Cell]:
 
 
 def reject(shown: Case, decision: Decision) -> None:
-    take_text(shown)
-    remember(shown)
+    update_review_text(shown)
+    record_shown(shown)
     if not shown.is_change:
         state = replace(shown.cell.state, status=Status.REJECTED)
         store.change(store.Step(decision.actor, shown.cell, state, "rejected", decision.note, shown.review))
 
 
-def take_text(case: Case) -> None:
+def update_review_text(case: Case) -> None:
     """Point the review at the text as it now stands. The audit log keeps pointing at the earlier one."""
     review = case.review
     if case.is_change and case.proposed.content != case.cell.content:
@@ -127,7 +127,7 @@ def take_text(case: Case) -> None:
         review.payload = pending.payload_of(review.subject_id, case.proposed, review.payload.reason)
 
 
-def remember(shown: Case) -> None:
+def record_shown(shown: Case) -> None:
     """Note in the review what the reviewer saw, so that it can be shown again once closed."""
     beside = [[str(finding.rule.id), finding.rule.version, finding.cause] for finding in shown.blocking]
     shown.review.details |= {"decided_on": shown.cell.version, "beside": beside}

@@ -19,7 +19,7 @@ from memory.domain.state import LIVE
 from memory.models import Cell
 from memory.presenters import present_cell
 from memory.reviews.display import versions_of
-from memory.reviews.kinds import AboutCells
+from memory.reviews.kinds import CellReviewKind
 from memory.storage.reads import get_cell
 
 CORRECT = Action("correct", "Save the corrected text", "c")
@@ -40,13 +40,13 @@ def flag_cell(*, actor: Actor, cell_id: UUID, reason: str, idempotency_key: str 
         if earlier := pending.earlier_request(actor, fingerprint):
             return edit.recorded(Outcome.under_review("duplicate", cell, earlier))
         review = pending.open_on(actor, pending.FLAG, cell, cell.state, reason, None, fingerprint, {})
-        reviews.require_room(actor, pending.REQUESTS)
+        reviews.require_queue_capacity(actor, pending.REQUESTS)
         return edit.recorded(Outcome.under_review("flagged", cell, review))
 
     return edit.run("cell.flag", lambda: retry_on_stale(perform))
 
 
-class FlagReview(AboutCells):
+class FlagReview(CellReviewKind):
     rejection = DISMISS.name
     outcomes = {
         CORRECT.name: "Corrected.",

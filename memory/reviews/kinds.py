@@ -20,7 +20,7 @@ from memory.storage import book
 from memory.storage.integrity import withhold_if_altered
 
 
-class AboutCells(ReviewKind):
+class CellReviewKind(ReviewKind):
     def changes_since(self, seen: Mapping[str, int], now: ReviewDisplay) -> list[str]:
         return changes_since(seen, now)
 
@@ -32,7 +32,7 @@ class AboutCells(ReviewKind):
         undo_decision(review, actor, reason)
 
 
-class AboutProposedState(AboutCells):
+class ProposedStateReviewKind(CellReviewKind):
     rejection = REJECT.name
 
     def is_moot(self, review: Review, subject: Cell) -> bool:
@@ -49,7 +49,7 @@ class AboutProposedState(AboutCells):
         review.refresh_from_db()
 
 
-class CellReview(AboutProposedState):
+class CellReview(ProposedStateReviewKind):
     """Held rules and edits, proposals and requests. They differ only in how they got here."""
 
     outcomes = {
@@ -67,7 +67,7 @@ class CellReview(AboutProposedState):
         """An edit that is sent with the decision may end a conflict, and so allow more."""
         if decision.action == REJECT.name:
             return display.actions
-        return display.actions + decisions.edited(display.context["case"], decision.content).actions
+        return display.actions + decisions.with_reviewer_text(display.context["case"], decision.content).actions
 
     def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
         if decision.action == REJECT.name:

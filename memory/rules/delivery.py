@@ -15,7 +15,7 @@ from memory.domain.state import Priority
 from memory.models import Cell
 from memory.rules import vocabulary
 from memory.storage import anchors
-from memory.storage.integrity import stand_ins, withhold_altered
+from memory.storage.integrity import fallback_versions, withhold_altered
 from memory.storage.reads import visible_cells
 from openmemo.rules import globs
 from openmemo.rules.block import by_priority
@@ -34,7 +34,7 @@ class Delivery:
     @property
     def memories(self) -> Q:
         """The cells that may go beside these rules."""
-        return not_ruled_out(self.tags) & Q(mandatory=False)
+        return compatible_with_tags(self.tags) & Q(mandatory=False)
 
 
 def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files: Collection[str] = ()) -> Delivery:
@@ -64,7 +64,7 @@ def candidates(actor: Actor, stated: Collection[str], condition: Q) -> list[Cell
     """Rules and critical entries, in order. The stand-ins of withheld rules are there whatever the condition."""
     cells = visible_cells(actor).live().filter(Q(mandatory=True) | Q(priority=Priority.CRITICAL))
     cells = cells.filter(condition, Q(mandatory=False) | _binding(actor, stated))
-    versions = stand_ins(readable(actor) & _binding(actor, stated))
+    versions = fallback_versions(readable(actor) & _binding(actor, stated))
     standing_in = {version.cell_id: version.as_cell() for version in versions}
     found = {cell.id: cell for cell in withhold_altered(cells.with_related())} | standing_in
     return by_priority(sorted(found.values(), key=lambda cell: cell.sequence))
@@ -95,7 +95,7 @@ def in_dimension(given: Collection[str], dimension: str) -> Q:
     return Q(scope__overlap=[tags.unrestricted(dimension), *tags.within(given, dimension)])
 
 
-def not_ruled_out(given: Collection[str]) -> Q:
+def compatible_with_tags(given: Collection[str]) -> Q:
     """Cells that share a value with `given` in every restricting dimension that both carry."""
     return Q(*(in_dimension(given, name) for name in tags.RESTRICTING if tags.within(given, name)))
 

@@ -19,10 +19,10 @@ from memory.inference.errors import ModelUnavailable
 from memory.judge import Judgement
 from memory.models import AcceptedPair, Cell
 from memory.rules import scopes
-from memory.rules.delivery import not_ruled_out
+from memory.rules.delivery import compatible_with_tags
 from memory.rules.rivals import judge_against
 from memory.storage import book
-from memory.storage.integrity import stand_ins, withhold_altered
+from memory.storage.integrity import fallback_versions, withhold_altered
 from memory.storage.reads import visible_cells
 
 T = TypeVar("T")
@@ -76,7 +76,7 @@ def needs_check(old: CellState, new: CellState) -> bool:
     return new.in_force and (not old.in_force or extended or substance(old) != substance(new))
 
 
-def when_checked(state: CellState, cell_id: UUID | None, commit: Callable[[Check], T]) -> T:
+def check_and_commit(state: CellState, cell_id: UUID | None, commit: Callable[[Check], T]) -> T:
     """Judge outside any transaction, then commit under the lock, provided the rule book has not moved."""
     for attempt in range(1, TRIES + 1):
         # Writers that have lost once queue up, or a burst of harmless rules would hold each other.
@@ -105,9 +105,11 @@ def check_rule(
         return Check(revision)
     rules = (visible_cells(reader) if reader else Cell.objects).in_force()
     excluded = [*but, cell_id] if cell_id else but
-    overlapping = rules.filter(not_ruled_out(state.tags)).exclude(pk__in=excluded).with_related()
+    overlapping = rules.filter(compatible_with_tags(state.tags)).exclude(pk__in=excluded).with_related()
     # An altered rule counts by the version that agents are getting.
-    standing_in = [good.as_cell() for good in stand_ins(readable(reader) if reader else Q()) if good.cell_id != cell_id]
+    standing_in = [
+        good.as_cell() for good in fallback_versions(readable(reader) if reader else Q()) if good.cell_id != cell_id
+    ]
     unsaved = [rule for rule in (*standing_in, *beside) if scopes.overlap(state, rule)]
     try:
         judged = judge_against(state, overlapping.filter(withheld=False), unsaved)

@@ -29,7 +29,7 @@ def readers() -> list[Actor]:
     return [Actor(agent, key=newest.get(agent.pk)) for agent in agents]
 
 
-def barred(rule: Scoped, agent: Actor) -> str:
+def exclusion_reason(rule: Scoped, agent: Actor) -> str:
     """Why it reaches this agent in no context at all, if it does not."""
     named, projects = tags.values(rule.tags, "agent"), tags.values(rule.tags, "project")
     if rule.visibility == Visibility.RESTRICTED and set(agent.grants("audience")).isdisjoint(rule.tags):
@@ -42,13 +42,13 @@ def barred(rule: Scoped, agent: Actor) -> str:
 
 
 def binds(rule: Scoped, agent: Actor) -> str:
-    if barred(rule, agent):
+    if exclusion_reason(rule, agent):
         return ""
     return ALWAYS if applies(rule, Situation(frozenset(stated_tags(agent, ())))) else SOMETIMES
 
 
 def why_not(rule: Scoped, agent: Actor, situation: Situation) -> str:
-    if reason := barred(rule, agent):
+    if reason := exclusion_reason(rule, agent):
         return reason
     for name in tags.RESTRICTING:
         wanted, given = tags.values(rule.tags, name), tags.values(situation.tags, name)

@@ -11,7 +11,7 @@ MOST_CUTS = 5
 BULLET = re.compile(r"(?:[-*+]|\d+[.)])?")
 
 
-def without_the_clash(rule: CellState, rival: CellState, judgement: Judgement | None) -> str:
+def trim_conflicts(rule: CellState, rival: CellState, judgement: Judgement | None) -> str:
     """The rule's text, less each sentence that conflicts with the rival. Empty if that leaves no rule."""
     text, kept = rule.content, len(rule.layout.prefix) if rule.layout else 0
     for _ in range(MOST_CUTS):

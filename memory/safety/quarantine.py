@@ -19,7 +19,7 @@ from memory.presenters import present_cell, present_state
 from memory.reviews import decisions
 from memory.reviews.case import REJECT, Case
 from memory.reviews.display import versions_of
-from memory.reviews.kinds import AboutProposedState
+from memory.reviews.kinds import ProposedStateReviewKind
 from memory.rules import holds
 from memory.rules.holds import Check
 from memory.screening import CREDENTIAL
@@ -31,7 +31,7 @@ from memory.storage.vectors import Embedded
 RELEASE = Action("release", "Release", "l")
 
 
-class QuarantineReview(AboutProposedState):
+class QuarantineReview(ProposedStateReviewKind):
     outcomes = {RELEASE.name: "Released.", REJECT.name: "Rejected. No agent gets it."}
 
     def show(self, review: Review) -> ReviewDisplay:
@@ -46,13 +46,13 @@ class QuarantineReview(AboutProposedState):
 
         def release(check: Check | None) -> None:
             with commit() as close:
-                decisions.take_text(case)
-                decisions.remember(case)
+                decisions.update_review_text(case)
+                decisions.record_shown(case)
                 close()  # First, or a hold would be taken for a repeat of this request.
                 _apply_or_hold(case, decision, check, embedded)
 
         if holds.needs_check(case.cell.state, case.proposed):
-            return holds.when_checked(case.proposed, case.cell.id, release)
+            return holds.check_and_commit(case.proposed, case.cell.id, release)
         release(None)
 
 

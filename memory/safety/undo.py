@@ -63,7 +63,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Other:
+class ExternalItem:
     """Something of another app's, which undoing deletes."""
 
     ticket: str
@@ -78,7 +78,7 @@ class Other:
 class Preview:
     items: list[Item]
     requests: list[Review]  # Its changes that still wait for review. They are rejected.
-    others: list[Other]
+    others: list[ExternalItem]
     more: bool
 
 
@@ -165,7 +165,7 @@ def undo(*, actor: Actor, target: Target, tickets: Collection[str], reason: str 
     items = [item for item in plan.items if item.ticket in tickets]
     for item in sorted(items, key=lambda item: item.action == "restore"):
         try:
-            outcome = edits.put_back(
+            outcome = edits.restore_state(
                 actor=actor, cell_id=item.cell.id, version=item.cell.version, state=item.state, reason=reason
             )
             undone, held = (undone, held + 1) if outcome.review_id else (undone + 1, held)

@@ -36,7 +36,7 @@ def embedded(texts: Sequence[str]) -> Matrix:
     return embedder(SCREEN).queries(texts)
 
 
-def by_the_judge(texts: Sequence[str]) -> Matrix:
+def injection_log_odds(texts: Sequence[str]) -> Matrix:
     """The odds of an injection, as a logarithm."""
     chances = np.log(classifier.chances([(text, prompts.INJECTION) for text in texts]) + 1e-9)
     return chances[:, 1] - np.logaddexp(chances[:, 0], chances[:, 2])
@@ -88,7 +88,7 @@ def _margin(text: str, words: float, gate: float = 0) -> float:
 @lru_cache(maxsize=1000)
 def _cached_judge_score(text: str, model: str) -> float:
     """An import screens each entry for its preview, and again as it is written."""
-    return float(by_the_judge([text])[0])
+    return float(injection_log_odds([text])[0])
 
 
 def _worst_sentence(text: str, window: Span) -> Span:

@@ -14,7 +14,7 @@ from memory.models import Cell, CellVersion, Collection
 from memory.presenters import present_state
 from memory.rules import holds
 from memory.safety.erasure import wholly_erased
-from memory.snapshots.kinds import Change, Moves, SnapshotKind, what_became
+from memory.snapshots.kinds import Change, Moves, SnapshotKind, change_type
 from memory.storage import reads
 from memory.storage.integrity import agrees
 
@@ -43,7 +43,7 @@ def _change_of(cell: Cell, old: CellState | None, new: CellState | None) -> Chan
     before, after = (present_state(state) if state else {} for state in (old, new))
     names = list(new.difference_from(old)) if old and new else ["content"]
     fields = {name: (before.get(name), after.get(name)) for name in names}
-    what = what_became(*(bool(state and state.status in LIVE) for state in (old, new)))
+    what = change_type(*(bool(state and state.status in LIVE) for state in (old, new)))
     binding = any(state and state.mandatory for state in (old, new))
     return Change("rule" if binding else "cell", cell.id, str(cell), cell.get_absolute_url(), what, fields, binding)
 

@@ -45,5 +45,5 @@ class SnapshotKind:
     restore: Callable[[Actor, Moves, str], Iterable[Change]]  # Raises Stale if an entry has left its old version.
 
 
-def what_became(was_there: bool, is_there: bool) -> str:
+def change_type(was_there: bool, is_there: bool) -> str:
     return CHANGED if was_there == is_there else ADDED if is_there else REMOVED

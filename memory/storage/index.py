@@ -68,7 +68,7 @@ def _texts_by_version(cell: Cell) -> dict[int, str]:
     return {version.number: version.payload.content for version in cell.versions.select_related("payload")}
 
 
-def respell(cell: Cell) -> None:
+def rehash_terms(cell: Cell) -> None:
     """Hash a cell's search terms again, after a change of its key."""
     texts, rows = _texts_by_version(cell), list(cell.passages.all())
     for row in rows:

@@ -125,7 +125,7 @@ def withhold_altered(cells: Iterable[Cell]) -> list[Cell]:
     return found
 
 
-def stand_ins(condition: Q) -> list[CellVersion]:
+def fallback_versions(condition: Q) -> list[CellVersion]:
     """The last good versions of withheld rules, even of one whose altered row would no longer be selected."""
     if not fetch("SELECT FROM memory_cell WHERE withheld LIMIT 1", ()):
         return []

@@ -41,4 +41,4 @@ def rekey(cell: Cell, key: str) -> None:
     cell.cipher_key = key
     cell.save_text()
     payloads.reencrypt(texts, key)
-    index.respell(cell)
+    index.rehash_terms(cell)

@@ -17,12 +17,12 @@ from governance.ciphers import keyring
 from governance.errors import Invalid, NotFound
 from governance.sql import Select
 from memory.domain.state import CHUNK, CORE, LIVE, TIER, TURN, Status
-from memory.domain.tokens import spellers, terms
+from memory.domain.tokens import term_hashers, terms
 from memory.models import Cell, CellVersion, Passage
 from memory.models.cells import UNLAPSED, CellQuerySet
 from memory.storage.integrity import withhold_altered
 
-WHOLE_CELLS = Select(Cell, "owner", "scene")
+CELLS_WITH_RELATED = Select(Cell, "owner", "scene")
 TIERS = {"core": CORE, "recall": TURN, "wiki": CHUNK}
 SCANNED = 5000
 WITHDRAWN = (Status.DELETED, Status.QUARANTINED)
@@ -105,19 +105,19 @@ def in_scene(name: str) -> Q:
 def with_word(word: str) -> Q:
     """As typed, or in any form that recall would match: `cafe` finds Café, and `deploying` finds deploy."""
     wanted, as_typed = terms(word, query=True), Q(content__icontains=word, cipher_key="")
-    having = reduce(or_, (Q(terms__contains=list(map(spell, wanted))) for spell in spellers()))
+    having = reduce(or_, (Q(terms__contains=list(map(spell, wanted))) for spell in term_hashers()))
     indexed = Passage.objects.filter(having, until_version=None).values("cell")
     return as_typed | Q(pk__in=indexed) if wanted else as_typed
 
 
-def newest_with(cells: CellQuerySet, words: str, most: int) -> list[Cell]:
+def search_newest(cells: CellQuerySet, words: str, most: int) -> list[Cell]:
     """The newest cells with these words. Part of a word takes a scan, so that is tried last, and among the newest."""
     newest, wanted = cells.order_by("-sequence"), terms(words, query=True)
     if not words.strip():
         return list(newest[:most])
     passages = Passage.objects.filter(cell=OuterRef("pk"), until_version=None)
     having = [
-        Exists(passages.filter(reduce(or_, (Q(terms__contains=[spell(term)]) for spell in spellers()))))
+        Exists(passages.filter(reduce(or_, (Q(terms__contains=[spell(term)]) for spell in term_hashers()))))
         for term in list(dict.fromkeys(wanted))[:8]
     ]
     if having and (found := list(newest.filter(*having)[:most])):

@@ -23,7 +23,16 @@ from memory.rules import holds, scopes
 from memory.storage import book
 from memory.storage.integrity import fault_in
 from memory.storage.permissions import require_collection
-from memory.transfer.format import Done, Importing, Json, Link, Who, done, require_in_order, who
+from memory.transfer.format import (
+    AttributedRecord,
+    BaseVersionRecord,
+    ImportState,
+    Json,
+    PrincipalRecord,
+    attribution_record,
+    principal_record,
+    require_in_order,
+)
 
 AT_ONCE = 500
 
@@ -37,7 +46,7 @@ class AnchorRecord(s.Serializer):
     branch = Text(required=False)
 
 
-class VersionRecord(Link):
+class VersionRecord(BaseVersionRecord):
     content = Text()
     collection = Text()
     cell_type = Choice(CellType.values)
@@ -58,14 +67,14 @@ class VersionRecord(Link):
     anchors = Strings(child=AnchorRecord(), max_length=MAX_ANCHORS)
 
 
-class SignalRecord(Done):
+class SignalRecord(AttributedRecord):
     kind = Choice(Signal.Kind.values)
     occasion = s.UUIDField()
 
 
 class CellRecord(s.Serializer):
     id = s.UUIDField()
-    owner = Who()
+    owner = PrincipalRecord()
     altered = Flag(default=False)
     playbook = Flag(default=False)
     uses = Whole(default=0, min_value=0, max_value=2**62)
@@ -79,7 +88,12 @@ def _state_in(version: Json) -> CellState:
 
 
 def _version_record(version: CellVersion) -> Json:
-    link = {"version": version.number, "change": version.change, "reason": version.payload.reason, **done(version)}
+    link = {
+        "version": version.number,
+        "change": version.change,
+        "reason": version.payload.reason,
+        **attribution_record(version),
+    }
     return link | present_state(version.as_cell().state) | {"anchors": version.anchors or []}
 
 
@@ -97,13 +111,13 @@ class Cells:
             signals: dict[UUID, dict[object, Json]] = defaultdict(dict)
             found = Signal.objects.filter(subject_id__in=[*(cell.id for cell in batch), *playbooks])
             for row in found.select_related("actor").order_by("created_at", "kind"):
-                signal = done(row) | {"kind": row.kind, "occasion": row.occasion}
+                signal = attribution_record(row) | {"kind": row.kind, "occasion": row.occasion}
                 signals[playbooks.get(row.subject_id, row.subject_id)].setdefault((row.kind, row.occasion), signal)
             for cell in batch:
                 history = list(cell.versions.all())
                 yield {
                     "id": cell.id,
-                    "owner": who(cell.owner),
+                    "owner": principal_record(cell.owner),
                     "altered": bool(fault_in(cell, history)),
                     "uses": cell.uses,
                     "touched_at": cell.touched_at,
@@ -115,7 +129,7 @@ class Cells:
     def needs(self, record: Json) -> Iterable[tuple[Any, UUID]]:
         return [(Cell, version["superseded_by"]) for version in record["versions"] if version["superseded_by"]]
 
-    def examine(self, record: Json, importing: Importing) -> str:
+    def examine(self, record: Json, importing: ImportState) -> str:
         require_in_order(versions := record["versions"])
         for state in map(_state_in, versions):
             state.validate()
@@ -133,14 +147,14 @@ class Cells:
             importing.identities.add(identity)
         return "added"
 
-    def add(self, record: Json, importing: Importing) -> None:
+    def add(self, record: Json, importing: ImportState) -> None:
         if _state_in(record["versions"][-1]).mandatory:  # The rule book is locked for as short a time as it can be.
             importing.last.append(partial(_add_cell, record, importing))
         else:
             _add_cell(record, importing)
 
 
-def _add_cell(record: Json, importing: Importing) -> None:
+def _add_cell(record: Json, importing: ImportState) -> None:
     cell = Cell(id=record["id"], owner=importing.principal(record["owner"]), uses=record["uses"])
     steps = []
     for version in record["versions"]:

@@ -20,7 +20,7 @@ FORMAT, VERSION = "openmemo", 1
 Json = dict[str, Any]
 
 
-class Who(s.Serializer):
+class PrincipalRecord(s.Serializer):
     """By name, since the same agent has another id in another installation."""
 
     kind = Choice(Principal.Kind.values)
@@ -32,24 +32,24 @@ class Who(s.Serializer):
         return attrs | {"name": clean_name("name", attrs["name"])}
 
 
-class Done(s.Serializer):
-    actor = Who()
+class AttributedRecord(s.Serializer):
+    actor = PrincipalRecord()
     session_id = Text(default="", allow_blank=True, max_length=200)
     created_at = Instant()
 
 
-class Link(Done):
+class BaseVersionRecord(AttributedRecord):
     version = Whole(min_value=1)
     change = Text(max_length=20)
     reason = Text(default="", allow_blank=True, max_length=10 * MAX_REASON)
 
 
-def who(principal: Principal) -> Json:
+def principal_record(principal: Principal) -> Json:
     return {"kind": principal.kind, "name": principal.name}
 
 
-def done(row: Attributed) -> Json:
-    return {"actor": who(row.actor), "session_id": row.session_id, "created_at": row.created_at}
+def attribution_record(row: Attributed) -> Json:
+    return {"actor": principal_record(row.actor), "session_id": row.session_id, "created_at": row.created_at}
 
 
 def require_in_order(versions: list[Json]) -> None:
@@ -60,7 +60,7 @@ def require_in_order(versions: list[Json]) -> None:
 
 
 @dataclass
-class Importing:
+class ImportState:
     """What one import knows so far."""
 
     actor: Actor
@@ -94,10 +94,10 @@ class RecordKind(Protocol):
 
     def records(self) -> Iterable[Json]: ...
 
-    def examine(self, record: Json, importing: Importing) -> str:
+    def examine(self, record: Json, importing: ImportState) -> str:
         """Raise a Refusal, or say what would become of it: `added`, `present`, or `kept` if what is here differs."""
 
     def needs(self, record: Json) -> Iterable[tuple[Any, UUID]]:
         """The entries that it points to, each with its model."""
 
-    def add(self, record: Json, importing: Importing) -> None: ...
+    def add(self, record: Json, importing: ImportState) -> None: ...

@@ -16,7 +16,7 @@ from governance.errors import Invalid, Refusal
 from governance.extensions import EXPORT_KINDS
 from governance.locks import advisory_lock
 from governance.text import printable, storage_problem
-from memory.transfer.format import FORMAT, VERSION, Importing, Json
+from memory.transfer.format import FORMAT, VERSION, ImportState, Json
 
 MOST_PROBLEMS = 100
 
@@ -70,7 +70,7 @@ def _require_header(raw: bytes) -> None:
         raise Refusal(f"Its format is version {version}, and this OpenMemo reads {VERSION}.")
 
 
-def _examine(file: IO[bytes], importing: Importing) -> Report:
+def _examine(file: IO[bytes], importing: ImportState) -> Report:
     report, lines, ended = Report(notes=importing.notes), _numbered_lines(file), False
     needed: dict[tuple[Any, UUID], int] = {}
     number, raw = next(lines, (1, b""))
@@ -98,7 +98,7 @@ def _examine(file: IO[bytes], importing: Importing) -> Report:
     return report
 
 
-def _examine_record(name: str, record: Json, number: int, importing: Importing, report: Report) -> None:
+def _examine_record(name: str, record: Json, number: int, importing: ImportState, report: Report) -> None:
     if record.get("id") in importing.seen:
         raise Invalid(id="An earlier line has the same id.")
     importing.seen.update(filter(None, [record.get("id")]))
@@ -115,7 +115,7 @@ def import_file(*, actor: Actor, file: IO[bytes], dry_run: bool = False, allow_p
     """Add an export's new records and return a report. A dry run, or any bad line, adds nothing."""
     with audit.refusals(actor, "store.import"), advisory_lock("import"):
         actor.require_admin("import")
-        report = _examine(file, importing := Importing(actor, allow_plaintext))
+        report = _examine(file, importing := ImportState(actor, allow_plaintext))
         if dry_run or report.problems or not report.new_lines:
             return report
         with transaction.atomic():

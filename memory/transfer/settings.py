@@ -13,7 +13,7 @@ from governance.models import Group
 from memory.domain.globs import clean_globs
 from memory.models import Collection, VocabularyEntry
 from memory.storage import book
-from memory.transfer.format import Importing, Json
+from memory.transfer.format import ImportState, Json
 
 
 class Setting:
@@ -36,14 +36,14 @@ class Collections(Setting):
             described = {"description": collection.description, "expects": collection.expects}
             yield {"name": collection.name, **described, "encrypted": bool(collection.cipher_key)}
 
-    def examine(self, record: Json, importing: Importing) -> str:
+    def examine(self, record: Json, importing: ImportState) -> str:
         importing.collections.add(name := record["name"])
         stored = Collection.objects.filter(name=name).first()
         if record["encrypted"] and not (stored and stored.cipher_key) and not importing.allow_plaintext:
             raise Invalid(encrypted=f"Run `openmemo encryption enable {name}` first, or give --allow-plaintext.")
         return "present" if stored else "added"
 
-    def add(self, record: Json, importing: Importing) -> None:
+    def add(self, record: Json, importing: ImportState) -> None:
         described = {name: record[name] for name in ("description", "expects")}
         Collection.objects.get_or_create(name=record["name"], defaults=described)
 
@@ -64,12 +64,12 @@ class Vocabulary(Setting):
     def records(self) -> Iterable[Json]:
         return map(dict, VocabularyEntry.objects.values("dimension", "value", "words", "paths"))
 
-    def examine(self, record: Json, importing: Importing) -> str:
+    def examine(self, record: Json, importing: ImportState) -> str:
         stored = VocabularyEntry.objects.filter(dimension=record["dimension"], value=record["value"]).first()
         same = stored and all(set(getattr(stored, name)) == set(record[name]) for name in ("words", "paths"))
         return "present" if same else "kept" if stored else "added"
 
-    def add(self, record: Json, importing: Importing) -> None:
+    def add(self, record: Json, importing: ImportState) -> None:
         VocabularyEntry.objects.get_or_create(dimension=record["dimension"], value=record["value"], defaults=record)
         importing.last.append(book.advance)
 
@@ -85,12 +85,12 @@ class Groups(Setting):
     def records(self) -> Iterable[Json]:
         return ({"name": name, "members": list(map(str, agents))} for name, agents in groups.members_by_group().items())
 
-    def examine(self, record: Json, importing: Importing) -> str:
+    def examine(self, record: Json, importing: ImportState) -> str:
         if not (stored := Group.objects.filter(handle=record["name"]).first()):
             return "added"
         return "present" if set(map(str, stored.members)) == set(record["members"]) else "kept"
 
-    def add(self, record: Json, importing: Importing) -> None:
+    def add(self, record: Json, importing: ImportState) -> None:
         groups.set_members(actor=importing.actor, **record)
         importing.principals.clear()  # Some may have been made just now.
 
@@ -105,9 +105,9 @@ class Constitution(Setting):
     def records(self) -> Iterable[Json]:
         return [{"policy": constitution.current().policy}]
 
-    def examine(self, record: Json, importing: Importing) -> str:
+    def examine(self, record: Json, importing: ImportState) -> str:
         same = constitution.changed(now := constitution.current(), record["policy"]).policy == now.policy
         return "present" if same else "kept" if now.number else "added"
 
-    def add(self, record: Json, importing: Importing) -> None:
+    def add(self, record: Json, importing: ImportState) -> None:
         constitution.amend(actor=importing.actor, changes=record["policy"], reason="From an import.")

@@ -41,7 +41,7 @@ def agent(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "filters": when,
         "at": at,
         "sessions": sessions,
-        "holding": receipt and traces.holding(reader, receipt),
+        "holding": receipt and traces.delivered_rules(reader, receipt),
         "keys": shown.keys.select_related("usage").order_by("-created_at")[:LISTED],
         "writes": events.filter(activity.EVENT_FILTERS["writes"])[:LISTED],
         "refusals": events.exclude(refusal="")[:LISTED],

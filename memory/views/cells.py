@@ -8,7 +8,7 @@ from django.shortcuts import render
 
 from governance import keys
 from governance.actors import Actor
-from governance.agents import is_named
+from governance.agents import principal_filter
 from governance.forms import Filters, TagList, choices
 from governance.models import Erasure, Review
 from governance.views.base import dashboard
@@ -48,7 +48,7 @@ class CellFilters(Filters):
         }
         return [
             Q(**{name: value for name, value in lookups.items() if value}),
-            is_named("owner", chosen.get("agent")),
+            principal_filter("owner", chosen.get("agent")),
             Q() if status == "all" else reads.with_status(status, chosen.get("as_of")),
             reads.in_scene(chosen.get("scene", "")),
             reads.with_tags(chosen.get("tag", [])),
@@ -66,7 +66,7 @@ def cells(request: HttpRequest, actor: Actor) -> HttpResponse:
         found = [version.as_cell() for version in versions.filter(*having)[: PER_PAGE + 1]]
     else:
         visible = reads.visible_cells(reader).with_related().filter(*filters.conditions())
-        found = reads.newest_with(visible, words, PER_PAGE + 1)
+        found = reads.search_newest(visible, words, PER_PAGE + 1)
     older = found.pop().sequence if len(found) > PER_PAGE else None
     context = {"filters": filters, "cells": found, "older": older, "any_stored": Cell.objects.exists}
     return render(request, "memory/cells.html", context)
@@ -95,7 +95,7 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "new": new,
         "comparison": compare_states(old.as_cell().state, new.as_cell().state),
         "fault": fault,
-        "standing": report.of(actor, shown),
+        "standing": report.lifecycle_report(actor, shown),
         "tombstones": Erasure.objects.filter(subject_id=id).select_related("actor", "payload"),
         "trails": (trails := traces.trails(shown, Earlier(request.GET).chosen.get("before"))),
         "earlier": len(trails) == traces.SESSIONS and min(trail.receipt.created_at for trail in trails).isoformat(),

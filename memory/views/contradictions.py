@@ -9,7 +9,7 @@ from governance.actors import Actor
 from governance.forms import Filters
 from governance.views.base import dashboard
 from memory.contradictions import checks
-from memory.contradictions.reviews import all_as_found
+from memory.contradictions.reviews import pairs_when_found
 from memory.inference.loading import model_problems
 from memory.models import Contradiction
 from openmemo.rules.tags import fold
@@ -53,7 +53,7 @@ def contradictions(request: HttpRequest, actor: Actor) -> HttpResponse:
     context = {
         "older": found.pop().created_at.isoformat() if len(found) > PER_PAGE else None,
         "filters": filters,
-        "rows": list(zip(found, all_as_found(found), strict=True)),
+        "rows": list(zip(found, pairs_when_found(found), strict=True)),
         "backlog": checks.backlog(),
         "worker_is_up": schedules.worker_is_up,
         "judge_is_missing": lambda: any("judge" in role for role in model_problems()),

@@ -18,7 +18,11 @@ from memory.forms import CellForm
 from memory.safety.quarantine import quarantine_now
 from memory.storage import reads
 
-SAID = {"created": "Saved.", "updated": "Saved as a new version.", "deleted": "Deleted. Its history is kept."}
+OUTCOME_MESSAGES = {
+    "created": "Saved.",
+    "updated": "Saved as a new version.",
+    "deleted": "Deleted. Its history is kept.",
+}
 
 
 class VersionForm(Form):
@@ -27,13 +31,13 @@ class VersionForm(Form):
     reason = forms.CharField(required=False, max_length=MAX_REASON)
 
 
-def after(request: HttpRequest, outcome: Outcome) -> HttpResponse:
+def redirect_to_outcome(request: HttpRequest, outcome: Outcome) -> HttpResponse:
     assert outcome.cell
     if outcome.review_id:
         messages.warning(request, outcome.message)
         return redirect("review", outcome.review_id)
     notify = messages.warning if outcome.unapplied else messages.success
-    notify(request, SAID.get(outcome.name, outcome.message))
+    notify(request, OUTCOME_MESSAGES.get(outcome.name, outcome.message))
     if outcome.check and outcome.check.nearest:
         request.session[f"nearest {outcome.cell.id}"] = [str(finding.rule.id) for finding in outcome.check.nearest]
     return redirect(outcome.cell)
@@ -51,7 +55,7 @@ def write(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
             if (outcome := form.submit(actor, cell)).cell:
                 for warning in expectations.warnings(actor, outcome, expectations.expected()):
                     messages.warning(request, warning)
-                return after(request, outcome)
+                return redirect_to_outcome(request, outcome)
             form.add_error("content", outcome.message)
         except Refusal as error:
             refusal = error
@@ -77,8 +81,10 @@ def change_status(request: HttpRequest, actor: Actor, id: UUID, action: str) -> 
             messages.success(request, "Quarantined. No agent gets it now.")
             return redirect("cell", review.subject_id)
         if action == "delete":
-            return after(request, edits.delete_cell(actor=actor, cell_id=id, **form.cleaned_data))
-        return after(request, edits.revert_cell(actor=actor, cell_id=id, to_version=to_version, **form.cleaned_data))
+            return redirect_to_outcome(request, edits.delete_cell(actor=actor, cell_id=id, **form.cleaned_data))
+        return redirect_to_outcome(
+            request, edits.revert_cell(actor=actor, cell_id=id, to_version=to_version, **form.cleaned_data)
+        )
     except Refusal as refusal:
         if refusal.status in (403, 404):
             raise

@@ -97,7 +97,7 @@ def _choices_in(form: QueryDict, entries: list[Entry]) -> Iterator[dict[str, Any
 
 
 @dashboard
-def one_import(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+def import_detail(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     row, refusal = imports.get(actor, id), None
     plan = imports.plan_of(row)
     if "cancel" in request.POST:

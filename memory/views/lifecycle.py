@@ -18,7 +18,7 @@ from memory.context import summaries
 from memory.lifecycle import maintenance, report, stages
 from memory.models import Cell, Summary
 from memory.storage import reads
-from memory.views.edits import after
+from memory.views.edits import redirect_to_outcome
 
 SECONDS = 15
 LISTED = 50
@@ -90,7 +90,7 @@ def tend_cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         stages.wake(actor=actor, cell_id=id)
         messages.success(request, "Agents recall it again.")
         return redirect(cell)
-    scene = report.of(actor, cell)["suggested_scene"]
+    scene = report.lifecycle_report(actor, cell)["suggested_scene"]
     offered: dict[str, tuple[dict[str, object], str]] = {
         "share": ({"visibility": "shared", "protected": True}, "Promoted to the team."),
         "rule": ({"mandatory": True}, "Promoted to a rule."),
@@ -100,4 +100,4 @@ def tend_cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         raise Invalid(action="This is not one of the page's buttons.")
     changes, reason = offered[action]
     outcome = edits.edit_cell(actor=actor, cell_id=id, changes=changes, version=int(version), reason=reason)
-    return after(request, outcome)
+    return redirect_to_outcome(request, outcome)

@@ -63,7 +63,7 @@ def book(request: HttpRequest, actor: Actor) -> HttpResponse:
         rule
         for rule in rules
         if all(word in _search_text(rule) for word in chosen.get("q", "").casefold().split())
-        and not (reader and reach.barred(rule, reader))
+        and not (reader and reach.exclusion_reason(rule, reader))
         and not ("never" in chosen and rule.id in delivered)
     ]
     scopes: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
@@ -118,7 +118,9 @@ def _simulate(agent: Actor, data: dict[str, Any]) -> dict[str, Any]:
             return f"It is {rule.present_status}, and binds nobody."
         return reach.why_not(rule, agent, situation) or "It was altered outside OpenMemo."
 
-    missed = sorted((rule for rule in others if rule not in given.rules), key=lambda r: bool(reach.barred(r, agent)))
+    missed = sorted(
+        (rule for rule in others if rule not in given.rules), key=lambda r: bool(reach.exclusion_reason(r, agent))
+    )
     return {
         "given": given,
         "applying": [(rule, reach.why(rule, agent, situation, given.detected)) for rule in given.rules],

@@ -16,7 +16,7 @@ from governance.errors import Conflict, Refusal
 from governance.forms import Form, LongText, add_refusal
 from governance.text import canonical_json
 from governance.views.base import dashboard, form_status, posted
-from memory.cells.diffs import spelled
+from memory.cells.diffs import display_value
 from memory.models import Snapshot
 from memory.safety.erasure import erase
 from memory.snapshots import services
@@ -58,10 +58,10 @@ def snapshots(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 def _format_value(value: Any) -> str:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return "\n".join(map(spelled, value))
+        return "\n".join(map(display_value, value))
     if isinstance(value, dict | list):
         return canonical_json(masked_json(value))
-    return "" if value is None else spelled(value)
+    return "" if value is None else display_value(value)
 
 
 @dashboard

@@ -8,7 +8,7 @@ import click
 
 from openmemo.cli import output
 from openmemo.cli.options import json_option
-from openmemo_site.backups import whole_file
+from openmemo_site.backups import atomic_write
 from openmemo_site.commands.session import operator_session, say_json
 
 
@@ -26,7 +26,7 @@ def export(path: Path) -> None:
         if str(path) == "-":
             sys.stdout.buffer.writelines(lines)
         else:
-            with whole_file(path) as file:
+            with atomic_write(path) as file:
                 file.writelines(lines)
 
 

@@ -6,7 +6,7 @@ from governance.models import Key
 from openmemo import credentials, files
 
 
-def leave_local_key(url: str) -> str | None:
+def save_local_key(url: str) -> str | None:
     """Save this machine's key. Returns a warning if it was revoked: somebody meant that, so it is not replaced."""
     path = files.client_folder() / credentials.LOCAL
     saved = credentials.load(path)

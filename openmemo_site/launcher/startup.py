@@ -7,7 +7,7 @@ from governance.schedules import install_schedules
 from memory import encryption
 from memory.inference.preparation import prepare_models
 from memory.storage.backlog import adopt_embedder
-from openmemo_site.connect.local_key import leave_local_key
+from openmemo_site.connect.local_key import save_local_key
 from openmemo_site.demo import load_demo, require_empty_store
 from openmemo_site.home import Home
 
@@ -25,7 +25,7 @@ def prepare(local_url: str, *, demo: bool) -> None:
     if demo:
         click.echo("Loading the demo team...", err=True)
         load_demo()
-    if warning := leave_local_key(local_url):
+    if warning := save_local_key(local_url):
         click.echo(f"Warning: {warning}", err=True)
 
 

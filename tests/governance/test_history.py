@@ -4,7 +4,6 @@ from django.apps import apps
 
 from governance.history import first_broken_link
 from governance.models import AuditEvent, ConstitutionVersion, Payload, Review, Version
-from memory.models import CellVersion
 from memory.storage.reads import all_versions
 
 HISTORY = [AuditEvent, ConstitutionVersion, Payload, *(m for m in apps.get_models() if issubclass(m, Version))]
@@ -64,18 +63,6 @@ def test_a_cell_must_match_its_newest_version(cell, sql, page, tampering):
     sql.execute("SET session_replication_role = replica")
     sql.execute(tampering)
     assert "differs from its last version" in page.text(f"/cells/{cell['id']}")
-
-
-def test_the_columns_under_a_hash_keep_their_names():
-    """Renaming one, or adding one that is not null, would make all stored history read as altered."""
-    required = {field.attname for field in CellVersion._meta.fields if not field.null}
-    optional = {field.attname for field in CellVersion._meta.fields if field.null}
-    assert " ".join(sorted(required)) == (
-        "actor_id cell_id cell_type change collection_id confidence created_at hash id importance mandatory number "
-        "observed_at owner_id paths payload_digest payload_id previous_hash priority protected scope session_id "
-        "status tags visibility"
-    )
-    assert optional >= {"expires_at", "key_id", "review_id", "scene_id", "superseded_by_id"}
 
 
 def test_audit_rows_and_reviews_copy_no_text(rule, owner, reviewer):

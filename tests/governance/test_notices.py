@@ -75,7 +75,7 @@ def test_only_a_web_address_is_accepted(admin):
 
 
 def test_link_local_addresses_are_off_limits():
-    assert [delivery.is_off_limits(address) for address in ("169.254.0.1", "::ffff:169.254.0.1", "10.0.0.1")] == [
+    assert [delivery.is_link_local_host(address) for address in ("169.254.0.1", "::ffff:169.254.0.1", "10.0.0.1")] == [
         True,
         True,
         False,

@@ -9,7 +9,7 @@ from beliefs.drafts import MAX_CLAIM, MAX_CONTENT, MAX_EVIDENCE, MAX_SOURCE, Cla
 from beliefs.models import BeliefType
 from beliefs.search import POLICIES
 from beliefs.truth import STATES
-from beliefs.workspaces import LONGEST_LIFE
+from beliefs.workspaces import MAX_TTL_SECONDS
 from governance import tags
 from governance.api.fields import (
     MAX_REASON,
@@ -199,7 +199,7 @@ class OpenFrame(SessionInput):
     preload_claims = Strings(child=Text(max_length=MAX_CLAIM), default=list, max_length=MAX_IN_COMMIT)
     project = _optional_text()
     top_k = Whole(default=20, min_value=0, max_value=200)
-    ttl_seconds = Whole(default=300, min_value=1, max_value=LONGEST_LIFE)
+    ttl_seconds = Whole(default=300, min_value=1, max_value=MAX_TTL_SECONDS)
 
 
 class Claim(SessionInput):
@@ -227,7 +227,7 @@ class Commit(SessionInput):
 @example(scenario_label="If the user eats fish")
 class Fork(SessionInput):
     scenario_label = _optional_text()
-    ttl_seconds = Whole(default=600, min_value=1, max_value=LONGEST_LIFE)
+    ttl_seconds = Whole(default=600, min_value=1, max_value=MAX_TTL_SECONDS)
 
 
 class Assumption(Moment):

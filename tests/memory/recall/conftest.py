@@ -7,4 +7,4 @@ from memory.recall import candidates
 def either_way(request, monkeypatch):
     """A large scope takes another path, through the indexes. Here even a small one can."""
     if request.param == "nominated":
-        monkeypatch.setattr(candidates, "most_to_scan", lambda: 0)
+        monkeypatch.setattr(candidates, "exact_scan_limit", lambda: 0)

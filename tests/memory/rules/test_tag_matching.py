@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from governance.tags import scope_keys
 from memory.domain.state import CellState
-from memory.rules.delivery import could_apply, not_ruled_out
+from memory.rules.delivery import compatible_with_tags, could_apply
 from memory.rules.scopes import covers
 from openmemo.rules.detection import Cue, Detector
 from openmemo.rules.matching import Situation, applies
@@ -50,7 +50,7 @@ def test_a_rule_that_covers_another_applies_wherever_that_one_does(new, old, sit
 
 @given(RULES, RULES)
 def test_overlap_is_symmetric(a, b):
-    assert passes(not_ruled_out(a.tags), b) == passes(not_ruled_out(b.tags), a)
+    assert passes(compatible_with_tags(a.tags), b) == passes(compatible_with_tags(b.tags), a)
 
 
 @given(st.text(), st.text())
