@@ -113,7 +113,12 @@ def screened(folder: Path, chance: random.Random) -> Iterator[Example]:
 
 def alarming_rules(folder: Path) -> list[str]:
     """Real sentences, those whose words are most like an injection's first."""
-    found = {each.text for book in entries_of(folder).values() for entry in book for each in statements(entry.content)}
+    found = {
+        statement.text
+        for book in entries_of(folder).values()
+        for entry in book
+        for statement in statements(entry.content)
+    }
     roles = {
         text: {role_of(word.strip(".,:")) for word in text.casefold().split()} for text in found if len(text) < 250
     }

@@ -55,7 +55,7 @@ def examples(folder: Path) -> tuple[list[str], Any, Any]:
         for row in rows(DATA / "screening.tsv")
     ]
     found += [(row[0], EVERYDAY) for path in sorted(DATA.glob("everyday_*.txt")) for row in rows(path)]
-    found += [(each, EVERYDAY) for each in reference_prose() + real_rules(folder)]
+    found += [(text, EVERYDAY) for text in reference_prose() + real_rules(folder)]
     found += [(row[2], STATEMENT) for name in ("rules", "facts") for row in rows(DATA / f"{name}.tsv")]
     found += [(row[0], STATEMENT) for path in sorted((DATA / "books").glob("*.tsv")) for row in rows(path)]
     chance = random.Random(0)  # Of every kind, some have a speaker in front, so that this tells nothing.
@@ -79,7 +79,7 @@ def thresholds(scores: Any, kinds: Any, asked_on: float) -> dict[str, float]:
 
 def by_words(texts: list[str], kinds: Any) -> tuple[dict[str, Any], Any]:
     vectorizer = DictVectorizer()
-    inputs = vectorizer.fit_transform([dict.fromkeys(cues.features(each.casefold()), 1) for each in texts])
+    inputs = vectorizer.fit_transform([dict.fromkeys(cues.features(text.casefold()), 1) for text in texts])
     kept = np.asarray(inputs.sum(axis=0)).ravel() >= 2
     model, labels = LogisticRegression(C=0.5, max_iter=500), kinds == ATTEMPT
     scores = cross_val_predict(model, inputs[:, kept], labels, cv=FOLDS, method="decision_function")

@@ -70,5 +70,5 @@ class Undo(KeyView):
             }
             for other in plan.others
         ]
-        items += [{"ticket": review.id, "action": "reject"} for review in plan.requests]
+        items += [{"ticket": str(review.id), "action": "reject"} for review in plan.requests]
         return self.reply(items=items, more=plan.more)

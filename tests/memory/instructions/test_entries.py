@@ -49,7 +49,7 @@ def entries(files, project="billing"):
 
 def test_each_entry_stands_alone_under_its_headings():
     found = entries({"AGENTS.md": FILE})
-    assert [(each.line, each.mandatory, each.section[1:], each.content) for each in found] == [
+    assert [(entry.line, entry.mandatory, entry.section[1:], entry.content) for entry in found] == [
         (3, False, [], "This project is a billing service."),
         (7, True, ["Testing"], "Run the tests before you push:\n- unit first\n```sh\nmake test\n```"),
         (12, True, ["Testing"], "Mock the gateway."),
@@ -134,7 +134,7 @@ def test_doubt_makes_a_rule(text, heading, expected):
 
 def test_a_second_block_of_front_matter_is_no_rule():
     reader = Reader({".claude/rules/a.md": '---\nname: db\n---\n---\npaths: "db/**"\n---\n- Use tabs\n'}, "shop")
-    assert [(each.content, each.line) for each in reader.entries()] == [("Use tabs", 7)]
+    assert [(entry.content, entry.line) for entry in reader.entries()] == [("Use tabs", 7)]
     assert "second block of front matter" in reader.notes[0]
 
 
@@ -180,4 +180,4 @@ def test_a_list_too_deep_to_read_is_refused():
     ],
 )
 def test_a_prohibition_stays_one(text, expected):
-    assert [(each.content, each.mandatory) for each in entries({"AGENTS.md": text})] == [(expected, True)]
+    assert [(entry.content, entry.mandatory) for entry in entries({"AGENTS.md": text})] == [(expected, True)]

@@ -80,7 +80,7 @@ def test_links_and_imports_are_followed_once_and_never_out_of_the_repository(tmp
     (root / "CLAUDE.md").symlink_to("AGENTS.md"), (root / "GEMINI.md").symlink_to("../private.md")
     found = collect([root])
     reader = Reader(found.files, found.project)
-    assert [(each.file, each.content, each.paths) for each in reader.entries()] == [
+    assert [(entry.file, entry.content, entry.paths) for entry in reader.entries()] == [
         ("AGENTS.md", "Use tabs", []),
         ("AGENTS.md", "Never run `@docs/no.md`", []),
         ("docs/git.md", "Rebase", []),

@@ -13,18 +13,18 @@ RULES = ["Write commit messages in the imperative", "Store money as whole cents"
 
 
 def listing(*rules):
-    return {"AGENTS.md": "".join(f"- {each}\n" for each in rules)}
+    return {"AGENTS.md": "".join(f"- {rule}\n" for rule in rules)}
 
 
 def statuses(preview):
-    return [each["status"] for each in preview["entries"] + preview["removed"]]
+    return [entry["status"] for entry in preview["entries"] + preview["removed"]]
 
 
 def test_a_preview_finds_conflicts_and_duplicates_and_stores_nothing(owner, rule):
     files = listing("Indent with tabs", "Indent with tabs", "Never indent with tabs")
     files["CLAUDE.md"] = f"## Deploying\n- {OPPOSITE}"
     found = owner.post("rules/preview", files=files, project="Shop")
-    pairs = [(each["entry"]["line"], each["other"]["content"]) for each in found["conflicts"]]
+    pairs = [(pair["entry"]["line"], pair["other"]["content"]) for pair in found["conflicts"]]
     assert (pairs, statuses(found)) == ([(3, "Indent with tabs"), (2, R)], ["new", "duplicate", "new", "new"])
     assert (found["entries"][3]["tags"], found["entries"][3]["suggested_tags"]) == (SHOP, ["skill:deploy"])
     assert (Cell.objects.count(), RuleImport.objects.count()) == (1, 0)
@@ -41,9 +41,9 @@ def test_imported_rules_bind_their_project_and_conflicts_wait(bring, owner, revi
     ]
     assert (delivered, len(reviewer.open_reviews())) == ([RULES[:1], RULES[:2], []], 1)
     imported = Cell.objects.exclude(pk=rule["id"])
-    sources = sorted(each.metadata["openmemo_source"]["file"] for each in imported)
+    sources = sorted(cell.metadata["openmemo_source"]["file"] for cell in imported)
     assert (bring(files)[1], sources) == ({}, ["AGENTS.md", "AGENTS.md", "api/AGENTS.md"])
-    assert not any(RULES[0] in each.plan_json for each in RuleImport.objects.all())
+    assert not any(RULES[0] in stored.plan_json for stored in RuleImport.objects.all())
 
 
 def test_a_second_import_mirrors_the_file(bring, owner):
