@@ -4,7 +4,7 @@ from django.contrib import admin
 
 from beliefs.models import Belief, BeliefVersion, ClaimIndex, Evidence, Rivalry, Workspace
 from governance.admin.base import ReadOnlyAdmin
-from governance.credentials import masked
+from governance.secret_detection import masked
 
 admin.site.register(Rivalry, ReadOnlyAdmin)
 

@@ -6,7 +6,7 @@ from beliefs import reads, search
 from beliefs.presenters import present_hit
 from beliefs.truth import BOTH, FALSE, NEITHER
 from governance.actors import Actor
-from memory.cells.block import escape_section_tags, quoted
+from memory.cells.memories_section import escape_section_tags, quoted
 from memory.context.extras import Extra
 from memory.rules.delivery import compatible_with_tags
 

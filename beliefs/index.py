@@ -11,9 +11,9 @@ from pgvector import HalfVector
 from pgvector.django import MaxInnerProduct
 
 from beliefs.models import DIMENSIONS, Belief, ClaimIndex
-from governance.credentials import masked
+from governance.secret_detection import masked
 from governance.sql import fetch
-from memory.domain.tokens import term_id, terms
+from memory.domain.search_terms import term_id, terms
 from memory.inference.catalog import JUDGE_EMBEDDER
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable

@@ -7,10 +7,10 @@ from django.utils import timezone
 from django.utils.text import Truncator
 from pgvector.django import HalfVectorField, HnswIndex
 
-from governance.credentials import masked
 from governance.models import Payload, Shareable, Version
 from governance.models.base import Attributed, Record
 from governance.models.history import digest_of
+from governance.secret_detection import masked
 from memory.models import Cell
 
 DIMENSIONS = 384  # Of the judge's embedding model, whose thresholds beliefs use too.

@@ -12,11 +12,11 @@ from beliefs.models import Belief, BeliefVersion, Evidence, Status
 from beliefs.presenters import present_explanation
 from governance import reviews
 from governance.actors import Actor
-from governance.credentials import masked
 from governance.diffs import marked
 from governance.errors import Conflict
 from governance.models import Review, Role
 from governance.reviews import Action, Commit, Decision, ReviewDisplay, ReviewKind
+from governance.secret_detection import masked
 from memory.cells.screening import flags_in
 from memory.reviews.case import REJECT
 from memory.safety.quarantine import RELEASE

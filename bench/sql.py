@@ -17,7 +17,7 @@ from governance.actors import Actor  # noqa: E402
 from governance.models import AuditEvent, Key, Payload  # noqa: E402
 from governance.sql import Select, insert  # noqa: E402
 from memory.models import Cell, RuleBook  # noqa: E402
-from memory.storage import book  # noqa: E402
+from memory.storage import rulebook  # noqa: E402
 from openmemo_site.launcher.database import migrate, running_database  # noqa: E402
 
 ROUNDS = 500
@@ -36,7 +36,10 @@ def statements(actor: Actor) -> dict[str, Ways]:
         AuditEvent.objects.bulk_create([audit.event(actor, "cell.create", ids[0])])
 
     return {
-        "One value: the rule book's revision": (book.revision, lambda: RuleBook.objects.values_list("revision").get()),
+        "One value: the rule book's revision": (
+            rulebook.revision,
+            lambda: RuleBook.objects.values_list("revision").get(),
+        ),
         "One row with a join: a key": (
             lambda: key_rows.where("t.digest = %s", digest),
             lambda: Key.objects.select_related("principal").get(digest=digest),

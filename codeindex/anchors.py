@@ -18,7 +18,7 @@ from governance import tags
 from governance.actors import Actor
 from governance.errors import Invalid, NotFound
 from governance.sql import insert
-from memory.cells.block import escape_section_tags
+from memory.cells.memories_section import escape_section_tags
 from memory.domain.state import MAX_ANCHORS, Anchor, place_of
 from memory.models import Cell
 from memory.storage.anchors import Written

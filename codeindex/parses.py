@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID, uuid5
 
 from codeindex.models import Parse, Repository
-from governance.credentials import MASK, credentials_in, masked
+from governance.secret_detection import MASK, credentials_in, masked
 from governance.sql import insert
 from governance.text import storage_problem
 from openmemo.code.extraction import extract_from_source

@@ -10,8 +10,8 @@ from django.utils import timezone
 from django.utils.timesince import timesince
 
 from governance import schedules
+from governance.absolute_urls import public_url
 from governance.extensions import REVIEW_KINDS
-from governance.links import public_url
 from governance.models import Notice, Person, Review
 from governance.notices import delivery
 

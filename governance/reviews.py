@@ -15,12 +15,12 @@ from django.utils import timezone
 
 from governance import audit, constitution, payloads
 from governance.actors import Actor
-from governance.credentials import refuse_credentials
 from governance.errors import Conflict, Forbidden, Invalid, NotFound, Stale
 from governance.extensions import REVIEW_KINDS
 from governance.models import Review
 from governance.models.history import digest_of
 from governance.notices import webhooks
+from governance.secret_detection import refuse_credentials
 
 SIGNER_SALT = "review"
 TRIES = 3

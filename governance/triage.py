@@ -12,10 +12,10 @@ from django.utils import timezone
 
 from governance import audit, payloads, people, reviews
 from governance.actors import Actor
-from governance.credentials import refuse_credentials
 from governance.errors import Conflict, Invalid, Refusal
 from governance.extensions import REVIEW_KINDS
 from governance.models import AuditEvent, Review
+from governance.secret_detection import refuse_credentials
 
 MOST_AT_ONCE = 200
 

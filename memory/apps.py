@@ -16,8 +16,8 @@ class MemoryConfig(AppConfig):
         from memory.safety.altered import AlteredReview
         from memory.safety.quarantine import QuarantineReview
         from memory.snapshots.cells import CELLS
-        from memory.storage import book, integrity
-        from memory.storage.keys import key_of_subject
+        from memory.storage import integrity, rulebook
+        from memory.storage.encryption_keys import key_of_subject
         from memory.storage.reads import has_grants
         from memory.transfer.cells import Cells
         from memory.transfer.settings import Collections, Constitution, Groups, Vocabulary
@@ -37,7 +37,7 @@ class MemoryConfig(AppConfig):
         extensions.ENCRYPTION_KEYS.register("cells", key_of_subject)
         extensions.AMENDMENT_PREVIEWS.register("cells", constitution_preview.effects)
         extensions.AFTER_AMENDMENT.register("stages", stages.queue_restaging)
-        extensions.AFTER_GROUP_CHANGE.register("rule book", book.advance)
+        extensions.AFTER_GROUP_CHANGE.register("rule book", rulebook.advance)
         extensions.SNAPSHOT_KINDS.register("cell", CELLS)
         extensions.EXPORT_KINDS.register("collection", Collections())
         extensions.EXPORT_KINDS.register("vocabulary", Vocabulary())

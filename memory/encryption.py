@@ -14,7 +14,7 @@ from governance.models import Payload
 from governance.sql import fetch
 from memory import jobs
 from memory.models import Cell, Collection, PairScore, RuleImport
-from memory.storage import keys
+from memory.storage import encryption_keys
 from memory.storage.permissions import require_collection
 
 STEP = 50
@@ -104,7 +104,7 @@ def step() -> int:
     for cell_id in ids:
         with transaction.atomic():
             cell = Cell.objects.select_for_update(no_key=True).get(pk=cell_id)
-            keys.rekey(cell, keys.keys_of([cell.collection_id])[cell.collection_id])
+            encryption_keys.rekey(cell, encryption_keys.keys_of([cell.collection_id])[cell.collection_id])
     if ids:
         return schedules.note("cells rekeyed", ids)
     if Collection.objects.filter(rekeying=True).count() == 1 and (count := _rekey_strays()):

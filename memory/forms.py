@@ -8,9 +8,9 @@ from django import forms
 
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
-from governance.credentials import masked, masked_json, unmasked_json
 from governance.errors import Stale
 from governance.forms import Form, Lines, LongText, TagList, choices
+from governance.secret_detection import masked, masked_json, unmasked_json
 from memory.cells import edits
 from memory.cells.outcomes import Outcome
 from memory.cells.writes import Draft, write_cell

@@ -20,7 +20,13 @@ RECEIPTS = "Drop old receipts"
 
 def register() -> None:
     every(1, EXPIRE, "memory.cells.expiry.record_expiries", "cells expired")
-    every(1, EMBED, "memory.storage.backlog.embed_backlog", "passages embedded", "memory.storage.backlog.waiting")
+    every(
+        1,
+        EMBED,
+        "memory.storage.embedding_backlog.embed_backlog",
+        "passages embedded",
+        "memory.storage.embedding_backlog.waiting",
+    )
     every(1, CHECK, "memory.contradictions.checks.check_next", "cells checked", "memory.contradictions.checks.waiting")
     every(24 * 60, AUDIT, "memory.contradictions.checks.queue_audit", "rules queued")
     every(60, VERIFY, "memory.storage.integrity.verify_rules")

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from governance import tags
 from memory.context.budget import Loaded
-from memory.context.narrative import Story
+from memory.context.reconstruct import Story
 from memory.context.summaries import VisibleSummary
 from memory.domain.state import FIELDS, PLACE, CellState
 from memory.judge import Judgement

@@ -7,11 +7,11 @@ from django.db.models import Count, Max
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
-from governance import activity
+from governance import audit_filters
 from governance.models import AuditEvent, Tally
 from memory.contradictions import checks
 from memory.models import Cell
-from memory.storage import backlog
+from memory.storage import embedding_backlog
 
 NAME = "memory"
 DAYS = 14
@@ -22,12 +22,12 @@ FRESH = timedelta(minutes=4)
 def _count() -> dict[str, Any]:
     cells = list(Cell.objects.live().values_list("collection", "stage").annotate(Count("pk")))
     recent = AuditEvent.objects.filter(created_at__gte=timezone.now() - timedelta(days=DAYS)).order_by()
-    kinds = {name: Count("pk", condition) for name, condition in activity.EVENT_FILTERS.items()}
+    kinds = {name: Count("pk", condition) for name, condition in audit_filters.EVENT_FILTERS.items()}
     days: Any = recent.values(day=TruncDate("created_at")).annotate(**kinds)
     return {
         "cells": cells,
         "days": {str(row["day"]): {name: row[name] for name in kinds} for row in days},
-        "unembedded": backlog.waiting(),
+        "unembedded": embedding_backlog.waiting(),
         "unchecked": checks.backlog().waiting,
         "check_failures": checks.backlog().failed,
     }

@@ -14,7 +14,7 @@ from memory.contradictions.checks import backlog
 from memory.inference.catalog import OPINION, ROLES
 from memory.inference.loading import model_problems
 from memory.models import Cell
-from memory.storage.backlog import progress
+from memory.storage.embedding_backlog import progress
 from openmemo.version import __version__
 
 

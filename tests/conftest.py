@@ -33,7 +33,7 @@ def models():
 @pytest.fixture(scope="session")
 def cluster(django_db_blocker, models):
     """A connection to the managed PostgreSQL, whose migrated database is the template for each test's."""
-    from memory.storage.backlog import adopt_embedder
+    from memory.storage.embedding_backlog import adopt_embedder
     from openmemo_site.launcher.database import migrate, running_database
 
     with django_db_blocker.unblock(), running_database() as postgres:

@@ -10,10 +10,10 @@ from beliefs import consolidation, reads, retraction, writes
 from beliefs.api.serializers import inputs, outputs
 from beliefs.models import Belief
 from beliefs.presenters import present_answer, present_belief
+from governance.absolute_urls import absolute_url
 from governance.api.base import KeyView
 from governance.api.schema import replies
 from governance.errors import NotFound
-from governance.links import absolute_url
 from memory.cells.outcomes import Outcome
 
 MESSAGES = {

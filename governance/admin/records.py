@@ -2,7 +2,6 @@ from django.contrib import admin
 from django.utils.html import format_html
 
 from governance.admin.base import ReadOnlyAdmin
-from governance.credentials import masked
 from governance.models import (
     AuditEvent,
     ConstitutionVersion,
@@ -17,6 +16,7 @@ from governance.models import (
     Webhook,
     WriteRecord,
 )
+from governance.secret_detection import masked
 
 
 @admin.register(Review)

@@ -9,9 +9,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from governance.absolute_urls import absolute_url
 from governance.api.fields import Input, Text
 from governance.errors import Invalid
-from governance.links import absolute_url
 
 
 class PageQuery(Input):

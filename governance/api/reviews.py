@@ -7,14 +7,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from governance import audit, reviews
+from governance.absolute_urls import absolute_url
 from governance.api.base import KeyView
 from governance.api.fields import MAX_REASON, Choice, Input, Text
 from governance.api.pagination import PageQuery, page
 from governance.api.schema import AGENT_ID, example, page_of, replies
-from governance.credentials import masked
 from governance.extensions import REVIEW_KINDS
-from governance.links import absolute_url
 from governance.models import Review
+from governance.secret_detection import masked
 
 
 class ReviewQuery(PageQuery):

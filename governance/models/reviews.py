@@ -5,10 +5,10 @@ from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 
-from governance.credentials import masked
 from governance.models.actors import Principal
 from governance.models.base import Attributed
 from governance.models.history import Payload
+from governance.secret_detection import masked
 
 
 class ReviewQuerySet(models.QuerySet["Review"]):

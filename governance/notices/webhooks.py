@@ -10,9 +10,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from governance import audit, schedules
+from governance.absolute_urls import public_url
 from governance.actors import Actor
 from governance.errors import Invalid, NotFound
-from governance.links import public_url
 from governance.models import Notice, Review, Webhook
 from governance.notices import delivery
 

@@ -8,10 +8,10 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
-from governance.credentials import masked, masked_json
 from governance.diffs import Run, word_diff
 from governance.extensions import REVIEW_KINDS
 from governance.models import Review
+from governance.secret_detection import masked, masked_json
 
 register = template.Library()
 ELEMENTS = {"same": "span", "removed": "del", "added": "ins", "marked": "mark"}

@@ -15,10 +15,10 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from governance import keys
+from governance.absolute_urls import absolute_url
 from governance.actors import Actor
 from governance.errors import Invalid, Refusal
 from governance.forms import Form, Lines, TagList, add_refusal
-from governance.links import absolute_url
 from governance.models import Agent, Key
 from governance.views.base import dashboard, form_status, posted
 

@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 
-from governance import activity, audit
+from governance import audit, audit_filters
 from governance.actors import Actor
 from governance.forms import Filters
 from governance.models import AuditEvent, Principal
@@ -19,7 +19,7 @@ SUBJECTS = ("cell", "review", "belief", "key", "agent", "group", "person", "webh
 class AuditFilters(Filters):
     who = forms.CharField(widget=forms.SearchInput({"placeholder": "Person or agent", "data-key": "/"}))
     about = forms.ChoiceField(
-        choices=[("", "Everything"), *((name, name.capitalize()) for name in (*activity.EVENT_FILTERS, *SUBJECTS))]
+        choices=[("", "Everything"), *((name, name.capitalize()) for name in (*audit_filters.EVENT_FILTERS, *SUBJECTS))]
     )
     since = forms.DateField(label="From", widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", widget=forms.DateInput({"type": "date"}))
@@ -31,8 +31,8 @@ class AuditFilters(Filters):
         if "who" in chosen:
             found &= Q(actor__in=list(Principal.objects.filter(handle=fold(chosen["who"]))))
         if about := chosen.get("about"):
-            found &= activity.EVENT_FILTERS.get(about) or Q(action__startswith=f"{about}.") & (
-                activity.NOT_CELLS if about != "cell" else Q()
+            found &= audit_filters.EVENT_FILTERS.get(about) or Q(action__startswith=f"{about}.") & (
+                audit_filters.NOT_CELLS if about != "cell" else Q()
             )
         if "since" in chosen:
             found &= Q(created_at__gte=datetime.combine(chosen["since"], time.min, UTC))
@@ -48,7 +48,9 @@ def audit_log(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     if "csv" in request.GET and filters.is_valid():
         audit.record(actor, "audit.export")
         headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
-        return StreamingHttpResponse(activity.as_csv(events), content_type="text/csv; charset=utf-8", headers=headers)
+        return StreamingHttpResponse(
+            audit_filters.as_csv(events), content_type="text/csv; charset=utf-8", headers=headers
+        )
     if "before" in filters.chosen:
         events = events.filter(created_at__lte=filters.chosen["before"])
     found = list(events.select_related("actor", "key", "payload")[: PER_PAGE + 1])

@@ -12,10 +12,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 
 from governance import people, sign_in_limits
+from governance.absolute_urls import absolute_url
 from governance.actors import Actor
 from governance.errors import Invalid, Refusal
 from governance.forms import Form, add_refusal, choices
-from governance.links import absolute_url
 from governance.models import Person, Role
 from governance.views.base import dashboard, form_status, posted
 

@@ -8,9 +8,9 @@ from django.utils.html import format_html_join
 
 from governance.actors import Actor
 from governance.admin.base import ServiceAdmin, actor_of
-from governance.credentials import masked
 from governance.errors import Invalid, Stale
 from governance.models import Review
+from governance.secret_detection import masked
 from memory.cells import collections_and_scenes, edits
 from memory.forms import MASKED, CellForm
 from memory.models import Cell, Collection, Scene

@@ -1,7 +1,7 @@
 from django.contrib import admin
 
 from governance.admin.base import ReadOnlyAdmin
-from governance.credentials import masked
+from governance.secret_detection import masked
 from memory.models import (
     AcceptedPair,
     CellVersion,

@@ -10,13 +10,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from governance import access, tags
+from governance.absolute_urls import absolute_url
 from governance.api.base import KeyView, unknown_field_warnings, validate
 from governance.api.fields import SessionInput
 from governance.api.pagination import PageQuery, page
 from governance.api.schema import AGENT_ID, page_of, replies
 from governance.errors import Forbidden, NotFound, Refusal
 from governance.idempotency import first_outcome
-from governance.links import absolute_url
 from governance.text import storage_problem
 from memory.api.serializers import inputs, outputs
 from memory.cells import contradictions, edits, expectations

@@ -23,7 +23,7 @@ from memory.context import receipts
 from memory.context.budgeted_recall import filters
 from memory.documents import loaders, reads, writes
 from memory.documents.presenters import present_document, present_ingested
-from memory.domain.cost import count_tokens
+from memory.domain.token_count import count_tokens
 from memory.models import Cell
 
 

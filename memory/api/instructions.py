@@ -7,10 +7,10 @@ from rest_framework import serializers as s
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from governance.absolute_urls import absolute_url
 from governance.api.base import KeyView
 from governance.api.fields import Choice, Flag, Input, Strings, TagMap, Text, Whole
 from governance.api.schema import example, replies
-from governance.links import absolute_url
 from memory.api.serializers import outputs
 from memory.context import receipts
 from memory.instructions import exports, imports, preview, writes

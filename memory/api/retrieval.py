@@ -12,18 +12,18 @@ from governance.api.base import KeyView
 from governance.api.fields import SessionInput
 from governance.api.schema import AGENT_ID, replies
 from governance.extensions import CONTEXT_SOURCES
-from memory.api import first_client
+from memory.api.compat import first_release
 from memory.api.serializers import inputs, outputs
 from memory.context import assembly, receipts
 from memory.context.assembly import assemble
 from memory.context.budget import cells_of
 from memory.context.budgeted_recall import recall
-from memory.context.narrative import reconstruct
-from memory.domain import layers
+from memory.context.reconstruct import reconstruct
+from memory.domain import short_forms
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
 from memory.judge import compare
 from memory.presenters import present_cell, present_judgement, present_memory, present_story, present_summary
-from memory.storage import book, reads
+from memory.storage import reads, rulebook
 from openmemo.rules.tags import fold
 
 
@@ -50,13 +50,13 @@ class Context(KeyView):
             summaries=list(map(present_summary, context.summaries)),
             **{name: [extra.presented for extra in extras] for name, extras in context.extras.items()},
             **(
-                first_client.flatten_rules(rules, context.rules)
-                if first_client.is_first_client(self.request)
+                first_release.flatten_rules(rules, context.rules)
+                if first_release.is_first_client(self.request)
                 else rules
             ),
             **memories,
             rules_hash=context.rules_hash,
-            revision=book.revision(),
+            revision=rulebook.revision(),
             receipt_id=receipts.record(self.actor, "context", given, context.rules),
             tokens=context.tokens,
             over_budget=context.over_budget,
@@ -97,7 +97,7 @@ class Layers(KeyView):
         self.read_query(SessionInput)
         cell = reads.get_cell(self.viewpoint, id)
         receipts.record(self.actor, "read", [cell])
-        essence, structure = layers.essence(cell.content), layers.structure(cell.content)
+        essence, structure = short_forms.essence(cell.content), short_forms.structure(cell.content)
         return self.reply(id=cell.id, version=cell.version, essence=essence, structure=structure, source=cell.content)
 
 

@@ -11,14 +11,14 @@ from governance import tags
 from governance.api.base import KeyView
 from governance.api.fields import Input, TagMap, Text
 from governance.api.schema import example, replies
-from memory.api import first_client
+from memory.api.compat import first_release
 from memory.api.serializers import inputs, outputs
 from memory.context import receipts
 from memory.models import Cell
 from memory.presenters import present_cell, present_layout
 from memory.rules.delivery import deliver
 from memory.rules.offline_rulebook import copy_for
-from memory.storage import book
+from memory.storage import rulebook
 from openmemo.rules.block import rules_hash, rules_section
 
 
@@ -72,7 +72,7 @@ class Guardrail(KeyView):
             rules_hash=rules_hash(rules),
             block=rules_section(rules),
             rules=[present_cell(rule) for rule in rules],
-            revision=book.revision(),
+            revision=rulebook.revision(),
         )
 
 
@@ -104,5 +104,5 @@ def _present_rule(rule: Cell, request: Request) -> dict[str, Any]:
     names = ("id", "version", "priority", "paths", "sequence")
     expires_at = rule.expires_at and rule.expires_at.isoformat(timespec="microseconds")
     formatted = {"tags": tags.to_mapping(rule.tags), "expires_at": expires_at, **present_layout(rule.layout)}
-    content = first_client.content_of(rule) if first_client.is_first_client(request) else rule.content
+    content = first_release.content_of(rule) if first_release.is_first_client(request) else rule.content
     return {name: getattr(rule, name) for name in names} | formatted | {"content": content}

@@ -9,11 +9,11 @@ from rest_framework import serializers as s
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from governance.absolute_urls import absolute_url
 from governance.api.base import KeyView
 from governance.api.fields import MAX_REASON, Flag, Input, Text
 from governance.api.pagination import PageQuery, page
 from governance.api.schema import Error, example, page_of, replies
-from governance.links import absolute_url
 from memory import models
 from memory.api.serializers import outputs
 from memory.safety.erasure import erase

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from governance.credentials import masked, masked_json
 from governance.diffs import Run, word_diff
+from governance.secret_detection import masked, masked_json
 from governance.text import canonical_json
 from memory.domain.state import Anchor, CellState, place_of
 

@@ -3,7 +3,7 @@
 import re
 
 from governance.actors import Actor
-from memory.cells import block
+from memory.cells import memories_section
 from memory.domain.passages import text_digest
 from memory.domain.state import CellState
 from memory.models import Passage
@@ -11,7 +11,9 @@ from memory.storage.reads import visible_cells
 from openmemo.rules.block import RULES_END, RULES_HEAD
 
 FRAME = {
-    line for part in (RULES_HEAD, RULES_END, block.MEMORIES_HEAD, block.MEMORIES_END) for line in part.splitlines()
+    line
+    for part in (RULES_HEAD, RULES_END, memories_section.MEMORIES_HEAD, memories_section.MEMORIES_END)
+    for line in part.splitlines()
 }
 ENTRY_HEAD = re.compile(r"\(\w+, from .*, \d{4}-\d\d-\d\d[\w ,.]*\)")
 MARKER = re.compile(r"^(?:> |- (?:\[critical\] )?|\* )")

@@ -5,7 +5,7 @@ from datetime import timedelta
 from governance import tags
 from governance.constitution import Conflicts
 from governance.models import Visibility
-from memory.cells import wording
+from memory.cells import compatible_wording
 from memory.domain.passages import sentences
 from memory.domain.state import CellType
 from memory.models import Cell
@@ -27,7 +27,7 @@ def can_conflict(a: Cell, b: Cell) -> bool:
         return False
     subjects = [[tags.within(cell.tags, name) for cell in (a, b)] for name in ABOUT]
     subjects.append([set(cell.places) for cell in (a, b)])
-    subjects.append([wording.environments(cell.scene.name if cell.scene else "") for cell in (a, b)])
+    subjects.append([compatible_wording.environments(cell.scene.name if cell.scene else "") for cell in (a, b)])
     return all(in_a & in_b for in_a, in_b in subjects if in_a and in_b)
 
 
@@ -66,7 +66,7 @@ def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
         and (loser.scene_id == winner.scene_id or not (loser.scene_id and winner.scene_id))
         and (not winner.expires_at or (loser.expires_at is not None and loser.expires_at <= winner.expires_at))
         and len(sentences(loser.content)) == 1  # Its other sentences may still be true.
-        and not wording.may_be_a_list(a.content, b.content)
+        and not compatible_wording.may_be_a_list(a.content, b.content)
         and not _time_may_explain(loser, winner)
     )
     return loser if settled else None
@@ -75,5 +75,5 @@ def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
 def _time_may_explain(loser: Cell, winner: Cell) -> bool:
     """The weaker may be the later news; and what happened on two days can differ and be true."""
     later_by = loser.observed_at - winner.observed_at
-    dated = loser.cell_type == CellType.OBSERVATION or wording.is_event(loser.content)
+    dated = loser.cell_type == CellType.OBSERVATION or compatible_wording.is_event(loser.content)
     return (abs(later_by) if dated else later_by) > SAME_TIME

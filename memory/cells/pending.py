@@ -16,7 +16,7 @@ from governance.text import canonical_json
 from memory.domain.state import LIVE, CellState, Status
 from memory.models import Cell
 from memory.rules.holds import Check
-from memory.storage.keys import keys_of
+from memory.storage.encryption_keys import keys_of
 
 HELD_RULE = "held_rule"
 HELD_EDIT = "held_edit"

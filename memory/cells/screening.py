@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from governance.actors import Actor
-from memory.domain.source import SOURCE
+from memory.domain.imported_source import SOURCE
 from memory.domain.state import CellState
 from memory.screening import Flag, screen
 

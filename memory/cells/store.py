@@ -18,7 +18,7 @@ from memory.cells import contradictions, pending
 from memory.domain.state import FIELDS, KEY, LIVE, CellState, Status
 from memory.models import Cell, CellVersion, Scene, Untended
 from memory.models.cells import USAGE
-from memory.storage import book, index, integrity, keys
+from memory.storage import encryption_keys, index, integrity, rulebook
 from memory.storage.vectors import Embedded
 
 # A version's change, and the audit log's name for it.
@@ -46,7 +46,7 @@ class Step:
 def lock(cell: Cell, *, touches_rules: bool = False) -> None:
     """Lock a cell, which must still be as it was read. The order is always: rule book, cell, review."""
     if cell.mandatory or touches_rules:
-        book.lock()
+        rulebook.lock()
     require_version(locked_version(cell), cell.version)
 
 
@@ -70,7 +70,7 @@ def require_version(current: int, seen: int) -> None:
 
 def create(steps: Sequence[Step], embedded: Embedded) -> None:
     assert connection.in_atomic_block
-    cipher_keys = keys.keys_of({step.state.collection for step in steps})
+    cipher_keys = encryption_keys.keys_of({step.state.collection for step in steps})
     for step in steps:
         _set_state(step.cell, step.state)
         step.cell.cipher_key = cipher_keys[step.state.collection]
@@ -82,7 +82,7 @@ def create(steps: Sequence[Step], embedded: Embedded) -> None:
     index.add(cells, embedded)
     contradictions.queue(cells)
     if any(step.state.in_force for step in steps):
-        book.advance()
+        rulebook.advance()
 
 
 def replay(actor: Actor, steps: Sequence[tuple[Step, datetime]], touched_at: datetime | None) -> None:
@@ -91,7 +91,7 @@ def replay(actor: Actor, steps: Sequence[tuple[Step, datetime]], touched_at: dat
     last, versions = steps[-1][0], []
     cell = last.cell
     cell.created_at = steps[0][1]
-    cell.cipher_key = keys.keys_of([last.state.collection])[last.state.collection]
+    cell.cipher_key = encryption_keys.keys_of([last.state.collection])[last.state.collection]
     for step, moment in steps:
         _set_state(cell, step.state)
         cell.updated_at = timezone.now() if step.actor is actor else min(moment, timezone.now())
@@ -103,7 +103,7 @@ def replay(actor: Actor, steps: Sequence[tuple[Step, datetime]], touched_at: dat
     index.add_history(cell, {version.number: version.payload.content for version in versions})
     contradictions.queue([cell], audit=cell.mandatory)
     if last.state.in_force:
-        book.advance()
+        rulebook.advance()
 
 
 def change(step: Step, embedded: Embedded | None = None) -> None:
@@ -123,9 +123,9 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
         require_no_duplicate(cell, step.state)
     # These change without a new version, so they may have since the cell was read.
     vars(cell).update(Cell.objects.values("cipher_key", *USAGE).get(pk=cell.pk))
-    key = keys.keys_of([step.state.collection])[step.state.collection]
+    key = encryption_keys.keys_of([step.state.collection])[step.state.collection]
     if key != cell.cipher_key and step.change != "erased":  # Erasing is the way out for what cannot be rekeyed.
-        keys.rekey(cell, key)
+        encryption_keys.rekey(cell, key)
     _set_state(cell, step.state)
     version = _next_version(step)
     _save_scenes([cell])
@@ -137,7 +137,7 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
     if old.content != cell.content:
         index.replace(cell, embedded)
     if old.mandatory or cell.mandatory:
-        book.advance()
+        rulebook.advance()
     pending.close_moot(step.actor, cell, but=step.review)
     if step.state.difference_from(old).keys() & JUDGED_ON:
         closed = contradictions.close_open(step.actor, cell, but=step.review)

@@ -28,7 +28,7 @@ from memory.inference.runtime import Network
 from memory.models import Cell
 from memory.rules import holds
 from memory.rules.holds import Check
-from memory.storage import anchors, book, permissions
+from memory.storage import anchors, permissions, rulebook
 from memory.storage.index import embed_ahead
 from memory.storage.reads import CELLS_WITH_RELATED, all_versions
 from memory.storage.vectors import Embedded
@@ -144,7 +144,7 @@ def _commit(actor: Actor, writes: Sequence[Write], embedded: Embedded, check: Ch
         try:
             with transaction.atomic():
                 if any(write.state.mandatory for write in writes):
-                    book.lock()
+                    rulebook.lock()
                 hold_lock(f"owner {actor.principal.id}")
                 return Commit(actor, writes, check).run(embedded)
         except (IntegrityError, Stale):

@@ -10,14 +10,14 @@ from governance import constitution, keys, tags
 from governance.actors import Actor
 from governance.ciphers import Undecryptable
 from governance.constitution import Constitution
-from memory.cells import block
+from memory.cells import memories_section
 from memory.cells.contradictions import with_conflicts
 from memory.context import extras, summaries
 from memory.context.budget import Loaded, cells_of, load
 from memory.context.extras import Extra
 from memory.context.summaries import VisibleSummary
-from memory.domain.cost import count_tokens
 from memory.domain.state import Priority
+from memory.domain.token_count import count_tokens
 from memory.models import Cell
 from memory.models.cells import AWAKE
 from memory.recall.hits import Found, Hit
@@ -38,7 +38,7 @@ PATIENCE = 0.7  # Seconds. Rules wait for this reply, so it does not wait for a 
 class Context:
     rules: list[Cell]
     memories: list[Loaded]
-    block: str
+    memories_section: str
     tags: Collection[str]
     detected: Collection[str]
     budget: int
@@ -80,7 +80,7 @@ def assemble(
     query = text if query is None else query
     delivery = deliver(actor, given=given, text=text, files=files)
     rules = rules_section(delivery.rules)
-    room = budget * 4 - len((rules + block.memories_section([""])).encode())
+    room = budget * 4 - len((rules + memories_section.memories_section([""])).encode())
     memories, problem = [], delivery.problem
     try:
         memories = leading(actor, delivery, room) if leading else []
@@ -106,7 +106,9 @@ def assemble(
     anchors.mark(actor, [hit.cell for hit in hits])
     loaded, summarised = _fill_budget(actor, delivery, with_conflicts(actor, hits), room, policy, squeeze=not memories)
     memories += loaded
-    section = block.memories_section([*map(_entry_of, memories), *(shown.entry for shown in summarised), *entries])
+    section = memories_section.memories_section(
+        [*map(_entry_of, memories), *(shown.entry for shown in summarised), *entries]
+    )
     degraded = found.degraded or bool(problem)
     return Context(
         delivery.rules,
@@ -142,7 +144,9 @@ def _fill_budget(
 
 
 def _entry_of(loaded: Loaded) -> str:
-    return block.memory_entry(loaded.hit.cell, loaded.text, loaded.layer, disputed=bool(loaded.hit.conflicts))
+    return memories_section.memory_entry(
+        loaded.hit.cell, loaded.text, loaded.layer, disputed=bool(loaded.hit.conflicts)
+    )
 
 
 def size_of(loaded: Loaded) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from memory.domain import layers
+from memory.domain import short_forms
 from memory.domain.state import Priority
 from memory.models import Cell
 from memory.recall.hits import Hit
@@ -15,7 +15,7 @@ SHARE_OF_THE_FIRST = 2 / 3  # When even its essence is too long, and smaller hit
 class Loaded:
     hit: Hit
     text: str
-    layer: str = layers.SOURCE
+    layer: str = short_forms.SOURCE
 
 
 Cost = Callable[[Loaded], int]
@@ -51,29 +51,29 @@ def load(hits: Sequence[Hit], room: int, cost: Cost, *, squeeze: bool = True) ->
     return loaded
 
 
-def _essence_of(hit: Hit, cost: Cost, limit: int = layers.LONGEST_ESSENCE) -> Loaded:
+def _essence_of(hit: Hit, cost: Cost, limit: int = short_forms.LONGEST_ESSENCE) -> Loaded:
     if hit.cell.mandatory:
         return whole(hit)
-    short = Loaded(hit, layers.essence(hit.cell.content, limit, hit.span, hit.terms), layers.ESSENCE)
+    short = Loaded(hit, short_forms.essence(hit.cell.content, limit, hit.span, hit.terms), short_forms.ESSENCE)
     return min(whole(hit), short, key=cost)
 
 
 def _shrunk(hit: Hit, room: int, cost: Cost) -> Loaded | None:
-    limit = layers.LONGEST_ESSENCE
+    limit = short_forms.LONGEST_ESSENCE
     while (limit := limit * 7 // 8) > 3:
         if cost(short := _essence_of(hit, cost, limit)) <= room:
             return short
     # No room even for the marks of a cut.
-    prefixes = (Loaded(hit, hit.cell.content.lstrip()[:size], layers.ESSENCE) for size in (3, 1))
+    prefixes = (Loaded(hit, hit.cell.content.lstrip()[:size], short_forms.ESSENCE) for size in (3, 1))
     return next((prefix for prefix in prefixes if cost(prefix) <= room and not hit.cell.mandatory), None)
 
 
 def _upgraded(loaded: Loaded, room: int, cost: Cost) -> Loaded:
     hit = loaded.hit
-    if loaded.layer == layers.SOURCE or cost(whole(hit)) <= room:
+    if loaded.layer == short_forms.SOURCE or cost(whole(hit)) <= room:
         return whole(hit)
     # An outline takes a read of the whole text, so first see whether one of about its size would fit.
-    if cost(Loaded(hit, "x" * (layers.structure_limit(hit.cell.content) * 3 // 4))) > room:
+    if cost(Loaded(hit, "x" * (short_forms.structure_limit(hit.cell.content) * 3 // 4))) > room:
         return loaded
-    outline = Loaded(hit, layers.structure(hit.cell.content, hit.span), layers.STRUCTURE)
+    outline = Loaded(hit, short_forms.structure(hit.cell.content, hit.span), short_forms.STRUCTURE)
     return outline if len(outline.text) > len(loaded.text) and cost(outline) <= room else loaded

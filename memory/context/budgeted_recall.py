@@ -12,8 +12,8 @@ from governance.actors import Actor
 from governance.tags import make, parse, values
 from memory.cells.contradictions import with_conflicts
 from memory.context.budget import Loaded, load, whole
-from memory.domain.cost import count_tokens
 from memory.domain.state import TIER
+from memory.domain.token_count import count_tokens
 from memory.models.cells import AWAKE
 from memory.recall.scope import Scope
 from memory.recall.search import search

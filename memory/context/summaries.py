@@ -8,8 +8,8 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from governance.actors import Actor
-from memory.cells.block import escape_section_tags, quoted
 from memory.cells.contradictions import rivals_of
+from memory.cells.memories_section import escape_section_tags, quoted
 from memory.models import Cell, Summary
 from memory.storage import reads
 

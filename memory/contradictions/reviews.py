@@ -8,11 +8,11 @@ from operator import attrgetter
 from django.db.models import Q
 
 from governance import reviews
-from governance.credentials import masked, refuse_credentials
 from governance.diffs import marked
 from governance.errors import Invalid
 from governance.models import Review
 from governance.reviews import Action, Commit, Decision, ReviewDisplay
+from governance.secret_detection import masked, refuse_credentials
 from memory.cells import pairs, store
 from memory.domain.state import Status
 from memory.inference.errors import ModelUnavailable
@@ -22,7 +22,7 @@ from memory.presenters import present_cell, present_judgement
 from memory.reviews.display import versions_of
 from memory.reviews.kinds import CellReviewKind
 from memory.rules import holds
-from memory.storage import book
+from memory.storage import rulebook
 from memory.storage.index import embed_ahead
 from memory.storage.reads import all_versions
 
@@ -93,7 +93,7 @@ class ContradictionReview(CellReviewKind):
             reviews.close_as_moot(review)
 
     def lock_entries(self, review: Review, versions: Mapping[str, int]) -> bool:
-        book.lock()
+        rulebook.lock()
         cells = Cell.objects.filter(pk__in=versions).order_by("sequence").select_for_update(no_key=True)
         return {str(pk): version for pk, version in cells.values_list("pk", "version")} == versions
 

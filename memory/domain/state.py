@@ -15,7 +15,7 @@ from governance import tags
 from governance.errors import Invalid
 from governance.models import Visibility
 from governance.text import canonical_json, clean_name, normalised, storage_problem
-from memory.domain import source
+from memory.domain import imported_source
 from memory.domain.globs import clean_globs
 
 MAX_CONTENT = 100_000
@@ -80,7 +80,7 @@ def place_of(anchor: Anchor) -> str:
 
 
 @dataclass(frozen=True)
-class CellState(source.Sourced):
+class CellState(imported_source.Sourced):
     content: str
     collection: str = "fact"
     cell_type: str = "fact"
@@ -160,7 +160,7 @@ class CellState(source.Sourced):
         parts += [self.metadata[KEY]] if KEY in self.metadata else []
         parts += [[list(map(place_of, self.anchors))]] if self.anchors else []
         # The same words under "Go" and under "Python" are two rules. A label in the content tells them apart already.
-        parts += [{"topic": self.topic}] if self.topic and not source.LABEL.match(self.content) else []
+        parts += [{"topic": self.topic}] if self.topic and not imported_source.LABEL.match(self.content) else []
         return UUID(self.hash_of(canonical_json(parts))[:32])
 
     @staticmethod

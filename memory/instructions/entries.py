@@ -6,7 +6,7 @@ from typing import Any
 
 from governance.models.history import digest_of
 from governance.text import normalised
-from memory.domain import source
+from memory.domain import imported_source
 from memory.domain.state import CellState
 from memory.instructions.classifier import is_rule
 from memory.instructions.scopes import Scope
@@ -73,7 +73,7 @@ class Entry:
 
     @classmethod
     def of(cls, piece: Piece, file: str, scope: Scope, project: str, tags: list[str]) -> "Entry":
-        heading = " > ".join(source.topical_headings(piece.headings, project))[-280:]
+        heading = " > ".join(imported_source.topical_headings(piece.headings, project))[-280:]
         in_notes = file.rpartition("/")[2].lower() == "memory.md"
         gap = "\n" if piece.text.startswith(BLOCKS) else " "
         binding = [above.rstrip(".") for above in piece.headings if _binds(above, piece.text)]
@@ -117,7 +117,7 @@ class Entry:
     def fields(self, project: str) -> dict[str, Any]:
         collection = "rule" if self.mandatory else "fact" if self.loaded else "instruction"
         own = {name: getattr(self, name) for name in ("content", "mandatory", "tags", "paths")}
-        return own | {"collection": collection, "metadata": {source.SOURCE: self.source(project)}}
+        return own | {"collection": collection, "metadata": {imported_source.SOURCE: self.source(project)}}
 
     def state(self, project: str) -> CellState:
         """Raises Invalid if it cannot be stored."""

@@ -14,7 +14,7 @@ from governance import access, tags
 from governance.actors import Actor
 from governance.models import Principal, Visibility
 from governance.models.history import digest_of
-from memory.domain.source import SOURCE
+from memory.domain.imported_source import SOURCE
 from memory.models import Cell
 from memory.rules.delivery import candidates, in_dimension, precedence
 from memory.storage import reads

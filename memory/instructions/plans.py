@@ -10,7 +10,7 @@ from governance.actors import Actor
 from governance.errors import Refusal
 from governance.models import Principal, Visibility
 from governance.text import clean_name, normalised
-from memory.domain.source import LABEL, SOURCE
+from memory.domain.imported_source import LABEL, SOURCE
 from memory.domain.state import LIVE, CellState, Status
 from memory.instructions.entries import Entry
 from memory.instructions.files import Reader

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from governance.actors import Actor
-from governance.credentials import masked
+from governance.secret_detection import masked
 from memory.cells import screening
 from memory.domain.state import CellState
 from memory.instructions import plans

@@ -11,7 +11,7 @@ from governance.models import Review
 from memory.cells import edits, pending
 from memory.cells.outcomes import Outcome
 from memory.cells.writes import Draft, write_cell
-from memory.domain.source import SOURCE
+from memory.domain.imported_source import SOURCE
 from memory.instructions.entries import Entry
 from memory.instructions.plans import REMOVED, Plan
 from memory.models import RuleImport

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from governance.credentials import masked
+from governance.secret_detection import masked
 from memory.domain.passages import text_digest
 from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
 from memory.inference.loading import embedder, load

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from governance.credentials import masked
+from governance.secret_detection import masked
 from governance.text import normalised
-from memory.domain.tokens import terms
+from memory.domain.search_terms import terms
 from memory.inference.catalog import JUDGE, OPINION
 from memory.inference.loading import load
 from memory.judge import nomination, prompts, quantities, reasons

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import regex
 
-from memory.domain.tokens import STOP_WORDS
+from memory.domain.search_terms import STOP_WORDS
 from memory.inference.catalog import JUDGE_EMBEDDER
 from memory.inference.loading import load
 from openmemo.rules.words import UNSPACED

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memory.domain.tokens import terms
+from memory.domain.search_terms import terms
 from memory.inference.runtime import Matrix
 from memory.judge.language import is_foreign
 from memory.judge.statements import Statement

@@ -3,7 +3,7 @@
 from django.utils.text import Truncator
 
 from memory.domain.passages import Span
-from memory.domain.tokens import terms, word_spans
+from memory.domain.search_terms import terms, word_spans
 from memory.judge import quantities, stance
 from memory.judge.statements import Statement
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from memory.domain.imported_source import LABEL
 from memory.domain.passages import Span, within_limit
-from memory.domain.source import LABEL
 
 FORBIDDING = re.compile(r"\b(?:no|not|never|avoid|forbidden|banned|prohibited)\b|n['’]ts?\b", re.IGNORECASE)
 

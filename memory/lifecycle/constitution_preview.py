@@ -11,8 +11,8 @@ from governance.actors import Actor
 from governance.constitution import Constitution
 from governance.models import Principal, Visibility
 from memory.cells import reinforcement
-from memory.domain.cost import count_tokens
 from memory.domain.noise import is_noise
+from memory.domain.token_count import count_tokens
 from memory.lifecycle import renewal, stages
 from memory.models import Cell, Contradiction
 from memory.models.cells import AWAKE

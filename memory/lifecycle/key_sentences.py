@@ -5,9 +5,9 @@ from itertools import accumulate
 from typing import NamedTuple
 from uuid import UUID
 
-from memory.domain.layers import READ_FOR_ESSENCE, centrality
 from memory.domain.passages import Span, sentences
-from memory.domain.tokens import terms
+from memory.domain.search_terms import terms
+from memory.domain.short_forms import READ_FOR_ESSENCE, centrality
 
 KEPT_WHOLE = 200  # Characters. Below this, a second sentence is more likely a caveat than padding.
 

@@ -9,8 +9,8 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from governance import tags
-from governance.credentials import masked
 from governance.locks import hold_lock
+from governance.secret_detection import masked
 from memory.domain import decay
 from memory.domain.state import KEY, Status
 from memory.lifecycle.key_sentences import Candidate, choose, key_sentence

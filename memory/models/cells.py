@@ -9,10 +9,10 @@ from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 
-from governance.credentials import masked
 from governance.models import Shareable, Version, Visibility
 from governance.models.encryption import ConcealedJSON, ConcealedText, Encryptable
-from memory.domain.source import Sourced
+from governance.secret_detection import masked
+from memory.domain.imported_source import Sourced
 from memory.domain.state import FIELDS, LIVE, CellState, CellType, Priority, Status, place_of
 from memory.models.places import Collection, Scene
 

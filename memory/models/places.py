@@ -3,9 +3,9 @@ import uuid
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from governance.credentials import masked
 from governance.models import Principal
 from governance.models.base import Record
+from governance.secret_detection import masked
 
 
 class Collection(models.Model):

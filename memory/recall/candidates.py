@@ -17,7 +17,7 @@ from memory.recall.query import Meaning, Query
 from memory.recall.ranking import rank
 from memory.recall.relevance import centring, relevance
 from memory.recall.scope import OF_CELL, Scope
-from memory.storage.backlog import WIDEST_INDEXED
+from memory.storage.embedding_backlog import WIDEST_INDEXED
 from memory.storage.vectors import literal
 
 ALWAYS_EXACT = 1500

@@ -9,8 +9,8 @@ from governance.sql import fetch
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.recall.scope import OF_CELL, Scope
-from memory.storage.backlog import embed_waiting
-from memory.storage.deferral import STEP
+from memory.storage.background_embedding import STEP
+from memory.storage.embedding_backlog import embed_waiting
 
 
 def catch_up(scope: Scope, model: Embedder, seconds: float) -> None:

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 
 from memory.domain.dates import Period, periods_in
-from memory.domain.tokens import term_hashers, terms
+from memory.domain.search_terms import term_hashers, terms
 from memory.inference.calibration import Baseline
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable

@@ -4,15 +4,15 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from governance import audit
-from governance.credentials import refuse_credentials, unmasked
 from governance.errors import Conflict
 from governance.reviews import Commit, Decision, Moved
+from governance.secret_detection import refuse_credentials, unmasked
 from memory.cells import pending, store
 from memory.domain.state import Status
 from memory.models import AcceptedPair, Cell
 from memory.reviews.case import KEEP_BOTH, REPLACE, REPLACE_SENTENCE, Case
 from memory.rules import holds
-from memory.storage import book
+from memory.storage import rulebook
 from memory.storage.index import embed_ahead
 from memory.storage.vectors import Embedded
 
@@ -60,7 +60,7 @@ def approve(shown: Case, decision: Decision, commit: Commit) -> None:
     final = with_reviewer_text(shown, decision.content)
     embedded = embed_ahead([final.proposed.content, *_remainders(shown, final, decision).values()])
     with commit():
-        revision = book.revision()
+        revision = rulebook.revision()
         if any(case.check and case.check.revision != revision for case in (shown, final)):
             raise Moved
         _put_in_force(shown, final, decision, embedded)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from governance.credentials import masked
 from governance.diffs import marked
 from governance.reviews import ReviewDisplay
+from governance.secret_detection import masked
 from memory.cells.diffs import compare_states
 from memory.domain.state import Status
 from memory.judge.statements import statements

@@ -6,12 +6,12 @@ from django.db import transaction
 
 from governance import reviews
 from governance.actors import Actor
-from governance.credentials import unmasked
 from governance.errors import Invalid
 from governance.idempotency import Attempt
 from governance.models import Review
 from governance.models.history import digest_of
 from governance.reviews import Action, Commit, Decision, ReviewDisplay
+from governance.secret_detection import unmasked
 from memory.cells import pending, store
 from memory.cells.edits import Edit, retry_on_stale
 from memory.cells.outcomes import Outcome

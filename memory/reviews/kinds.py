@@ -16,7 +16,7 @@ from memory.reviews import decisions
 from memory.reviews.case import REJECT, Case
 from memory.reviews.display import changes_since, show, versions_of
 from memory.reviews.undo import undo_decision
-from memory.storage import book
+from memory.storage import rulebook
 from memory.storage.integrity import withhold_if_altered
 
 
@@ -25,7 +25,7 @@ class CellReviewKind(ReviewKind):
         return changes_since(seen, now)
 
     def lock_entries(self, review: Review, versions: Mapping[str, int]) -> bool:
-        book.lock()
+        rulebook.lock()
         return store.locked_version(Cell(pk=review.subject_id)) == versions[str(review.subject_id)]
 
     def undo(self, review: Review, actor: Actor, reason: str) -> None:

@@ -13,15 +13,15 @@ from memory.cells import store
 from memory.domain.state import LIVE, CellState
 from memory.models import AcceptedPair, Cell, Contradiction
 from memory.rules import holds
-from memory.storage import book
+from memory.storage import rulebook
 from memory.storage.reads import all_versions
 
 
 def undo_decision(review: Review, actor: Actor, reason: str) -> None:
-    revision, states = book.revision(), _previous_states(review)
+    revision, states = rulebook.revision(), _previous_states(review)
     _require_allowed(review, states)
     with transaction.atomic():
-        if book.lock() != revision:
+        if rulebook.lock() != revision:
             raise Stale("The rules changed while this was checked, so nothing was undone. Try again.")
         for cell in sorted(states, key=lambda cell: cell.sequence):
             store.lock(cell)

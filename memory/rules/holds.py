@@ -21,7 +21,7 @@ from memory.models import AcceptedPair, Cell
 from memory.rules import scopes
 from memory.rules.delivery import compatible_with_tags
 from memory.rules.rivals import judge_against
-from memory.storage import book
+from memory.storage import rulebook
 from memory.storage.integrity import fallback_versions, withhold_altered
 from memory.storage.reads import visible_cells
 
@@ -83,7 +83,7 @@ def check_and_commit(state: CellState, cell_id: UUID | None, commit: Callable[[C
         with advisory_lock("rule check", wait=attempt > 1):
             check = check_rule(state, cell_id)
             with transaction.atomic():
-                moved = book.lock() != check.revision
+                moved = rulebook.lock() != check.revision
                 if not moved or attempt == TRIES:
                     return commit(replace(check, contended=moved))
     raise AssertionError("The last try always commits.")
@@ -100,7 +100,7 @@ def check_rule(
 
     With a `reader`, the check is only advice for them, and looks at no rule that they cannot see.
     """
-    revision = book.revision()  # First: a change after this point must show as a moved revision.
+    revision = rulebook.revision()  # First: a change after this point must show as a moved revision.
     if state.lapsed:
         return Check(revision)
     rules = (visible_cells(reader) if reader else Cell.objects).in_force()

@@ -11,7 +11,7 @@ from governance.models import Visibility
 from memory.models import Cell
 from memory.rules import vocabulary
 from memory.rules.delivery import candidates, in_dimension
-from memory.storage import book
+from memory.storage import rulebook
 from openmemo.rules.detection import Cue
 
 
@@ -26,7 +26,7 @@ class Copy:
 
 
 def copy_for(actor: Actor, known: UUID | None) -> Copy:
-    revision = book.revision()  # First: a change that comes meanwhile then makes the copy look old, not new.
+    revision = rulebook.revision()  # First: a change that comes meanwhile then makes the copy look old, not new.
     stated = {*(actor.key.fixed_tags if actor.key else ()), *([] if actor.is_person else [actor.tag("agent")])}
     wanted = Q(mandatory=True) & in_dimension(stated, "agent")
     if known == revision:

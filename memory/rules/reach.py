@@ -8,8 +8,8 @@ from typing import NamedTuple
 from governance import tags
 from governance.actors import Actor
 from governance.models import Agent, Key, Visibility
-from memory.domain.cost import count_tokens
 from memory.domain.state import CellState
+from memory.domain.token_count import count_tokens
 from memory.models import Cell
 from memory.rules.delivery import stated_tags
 from memory.rules.scopes import Scoped, triggers_of

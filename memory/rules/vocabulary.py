@@ -13,7 +13,7 @@ from governance.errors import Invalid
 from governance.text import clean_name
 from memory.domain.globs import clean_globs
 from memory.models import Cell, VocabularyEntry
-from memory.storage import book
+from memory.storage import rulebook
 from openmemo.rules.detection import Cue, Detector
 
 
@@ -33,7 +33,7 @@ def detect(text: str, files: Collection[str]) -> tuple[set[str], set[str]]:
     """The tags found, and those of them that only some rule knows, which may be hidden from the caller."""
     if not text and not files:
         return set(), set()
-    finder, listed = _detector(book.revision())
+    finder, listed = _detector(rulebook.revision())
     found = finder.detect(text, files)
     return found, found - listed
 
@@ -44,7 +44,7 @@ def save_entry(
     """Create or change a vocabulary entry, as an admin. Raises Invalid if its tag already has one."""
     with audit.refusals(actor, "vocabulary.save", entry.id), transaction.atomic():
         actor.require_admin("edit the vocabulary")
-        book.advance()
+        rulebook.advance()
         entry.dimension, _, entry.value = tags.make(dimension, value, "value").partition(":")
         entry.words = sorted({clean_name("words", word) for word in words})
         entry.paths = list(clean_globs(paths))
@@ -57,6 +57,6 @@ def save_entry(
 def delete_entry(*, actor: Actor, entry: VocabularyEntry) -> None:
     with audit.refusals(actor, "vocabulary.delete", entry.id), transaction.atomic():
         actor.require_admin("edit the vocabulary")
-        book.advance()
+        rulebook.advance()
         audit.record(actor, "vocabulary.delete", entry.id, tag=str(entry), words=entry.words, paths=entry.paths)
         entry.delete()

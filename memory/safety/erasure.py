@@ -9,11 +9,11 @@ from django.db.models import Q
 
 from governance import audit, payloads
 from governance.actors import Actor
-from governance.credentials import masked
 from governance.errors import Conflict, Invalid
 from governance.extensions import ERASURE_HOOKS
 from governance.models import Erasure, Payload, Review
 from governance.payloads import ERASED, redacted
+from governance.secret_detection import masked
 from memory.cells import store
 from memory.documents.reads import of_document
 from memory.domain.passages import sentences, text_digest
@@ -21,8 +21,8 @@ from memory.domain.state import DOCUMENT, LIVE, PLACE, TIER, CellState, Status
 from memory.judge.statements import statements
 from memory.models import Cell, CellVersion, Contradiction, PairScore, RuleImport
 from memory.rules.scopes import covers
-from memory.storage import book, index, reads
-from memory.storage.keys import payloads_of
+from memory.storage import index, reads, rulebook
+from memory.storage.encryption_keys import payloads_of
 from openmemo.rules.tags import fold
 
 SHORTEST = 3
@@ -52,7 +52,7 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased
     with audit.refusals(actor, "cell.erase", cell_id), transaction.atomic():
         actor.require_admin("erase text")
         _validate(reason, text)
-        book.lock()
+        rulebook.lock()
         locked = Cell.objects.with_related().select_for_update(no_key=True, of=["self"]).order_by("sequence")
         cells = list(locked.filter(pk__in=_with_copies(reads.get_cell(actor, cell_id))))
         spared = [cell for cell in cells if not text and cell.id != cell_id and _has_diverged(cell)]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from governance.credentials import credentials_in
+from governance.secret_detection import credentials_in
 from memory.screening import cascade, patterns
 
 CREDENTIAL, INJECTION = "credential", "injection"

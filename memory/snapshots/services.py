@@ -20,7 +20,7 @@ from governance.sql import fetch
 from governance.text import clean_name, printable
 from memory.models import Snapshot
 from memory.snapshots.kinds import CHANGED, Change, Move, Moves
-from memory.storage import book
+from memory.storage import rulebook
 
 TRIES = 3
 
@@ -145,7 +145,7 @@ def restore(*, actor: Actor, snapshot: Snapshot, token: str | None = None) -> tu
 
 
 def _restore(actor: Actor, snapshot: Snapshot, token: str | None) -> tuple[Snapshot, Changes]:
-    book.lock()
+    rulebook.lock()
     hold_lock("constitution")
     before = commit(actor=actor, label=f"Before restoring {snapshot.label}"[:200])
     now, then, reason = State.of(before), State.of(snapshot), f"Back to the snapshot {snapshot.id}."

@@ -9,12 +9,12 @@ from django.db.models import Exists, OuterRef
 from governance.ciphers import cipher
 from governance.sql import insert
 from memory.domain.passages import passages, text_digest
-from memory.domain.tokens import term_id, terms
+from memory.domain.search_terms import term_id, terms
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
 from memory.models import Cell, Passage, Vector, WaitingPassage
 from memory.storage import vectors
-from memory.storage.deferral import BACKGROUND
+from memory.storage.background_embedding import BACKGROUND
 from memory.storage.vectors import Embedded
 
 # What the next recall finds by meaning. The worker does the rest, which keywords find meanwhile.

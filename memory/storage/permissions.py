@@ -4,7 +4,7 @@ from governance import access, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid
 from governance.text import printable
-from memory.domain.source import SOURCE
+from memory.domain.imported_source import SOURCE
 from memory.domain.state import COLLECTION_OF_TYPE, DOCUMENT, TIER, TURN, CellState, Priority, TierMetadata
 from memory.models import Cell, Collection
 

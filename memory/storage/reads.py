@@ -16,8 +16,8 @@ from governance.actors import Actor
 from governance.ciphers import keyring
 from governance.errors import Invalid, NotFound
 from governance.sql import Select
+from memory.domain.search_terms import term_hashers, terms
 from memory.domain.state import CHUNK, CORE, LIVE, TIER, TURN, Status
-from memory.domain.tokens import term_hashers, terms
 from memory.models import Cell, CellVersion, Passage
 from memory.models.cells import UNLAPSED, CellQuerySet
 from memory.storage.integrity import withhold_altered

@@ -6,7 +6,7 @@ from uuid import UUID
 
 import numpy as np
 
-from governance.credentials import masked
+from governance.secret_detection import masked
 from governance.sql import fetch
 from memory.domain.passages import Span, text_digest
 from memory.inference.embedder import Embedder

@@ -2,7 +2,7 @@ import re
 
 from django import template
 
-from governance.credentials import masked
+from governance.secret_detection import masked
 from memory.documents.formats.front_matter import FrontMatter
 from memory.models import Cell
 from memory.storage.citations import citation_of

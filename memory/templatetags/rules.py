@@ -4,7 +4,7 @@ from django import template
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
-from governance.credentials import masked
+from governance.secret_detection import masked
 from memory.models import Cell
 from memory.rules import reach
 from openmemo.rules.outline import own_text

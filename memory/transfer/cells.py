@@ -20,7 +20,7 @@ from memory.domain.state import FIELDS, LIVE, MAX_ANCHORS, CellState, CellType, 
 from memory.models import Cell, CellVersion, Playbook, Signal
 from memory.presenters import present_state
 from memory.rules import holds, scopes
-from memory.storage import book
+from memory.storage import rulebook
 from memory.storage.integrity import fault_in
 from memory.storage.permissions import require_collection
 from memory.transfer.format import (
@@ -163,7 +163,7 @@ def _add_cell(record: Json, importing: ImportState) -> None:
         steps.append((step, version["created_at"]))
     state, check = steps[-1][0].state, None
     if state.mandatory:
-        book.lock()
+        rulebook.lock()
     twin = Cell.objects.filter(identity=state.identity(cell.owner_id), status__in=LIVE).first()
     if twin and twin.lapsed:
         store.expire(twin)

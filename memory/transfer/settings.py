@@ -12,7 +12,7 @@ from governance.errors import Invalid
 from governance.models import Group
 from memory.domain.globs import clean_globs
 from memory.models import Collection, VocabularyEntry
-from memory.storage import book
+from memory.storage import rulebook
 from memory.transfer.format import ImportState, Json
 
 
@@ -71,7 +71,7 @@ class Vocabulary(Setting):
 
     def add(self, record: Json, importing: ImportState) -> None:
         VocabularyEntry.objects.get_or_create(dimension=record["dimension"], value=record["value"], defaults=record)
-        importing.last.append(book.advance)
+        importing.last.append(rulebook.advance)
 
 
 class GroupRecord(s.Serializer):

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 
-from governance import activity, keys
+from governance import audit_filters, keys
 from governance.actors import Actor
 from governance.forms import Filters
 from governance.models import Agent, AuditEvent, Review
@@ -43,7 +43,7 @@ def agent(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "sessions": sessions,
         "holding": receipt and traces.delivered_rules(reader, receipt),
         "keys": shown.keys.select_related("usage").order_by("-created_at")[:LISTED],
-        "writes": events.filter(activity.EVENT_FILTERS["writes"])[:LISTED],
+        "writes": events.filter(audit_filters.EVENT_FILTERS["writes"])[:LISTED],
         "refusals": events.exclude(refusal="")[:LISTED],
         "rejected": rejected.order_by("-closed_at")[:LISTED],
         "waiting": Review.objects.open().filter(actor=shown).count(),

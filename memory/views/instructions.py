@@ -10,9 +10,9 @@ from django.shortcuts import redirect, render
 
 from governance import schedules, tags
 from governance.actors import Actor
-from governance.credentials import unmasked
 from governance.errors import Invalid, Refusal
 from governance.forms import Files, Form, LongText, add_refusal, unix_lines
+from governance.secret_detection import unmasked
 from governance.views.base import dashboard, form_status, posted
 from memory.documents.content import Unreadable, decoded
 from memory.instructions import exports, imports

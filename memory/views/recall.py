@@ -9,20 +9,20 @@ from django.shortcuts import render
 from governance import keys
 from governance.actors import Actor
 from governance.constitution import MAX_BUDGET
-from governance.credentials import masked
 from governance.diffs import marked
 from governance.errors import Refusal
 from governance.forms import Filters, TagList, add_refusal
 from governance.models import Agent
+from governance.secret_detection import masked
 from governance.views.base import dashboard
 from memory.api.serializers.inputs import MAX_RESULTS
 from memory.context.budget import Loaded
 from memory.context.budgeted_recall import recall
-from memory.context.narrative import reconstruct
-from memory.domain import layers
-from memory.domain.tokens import matches
+from memory.context.reconstruct import reconstruct
+from memory.domain import short_forms
+from memory.domain.search_terms import matches
 from memory.rules.delivery import deliver
-from memory.storage.backlog import progress
+from memory.storage.embedding_backlog import progress
 
 OPTIONS = ("scene", "prefer_scene", "tags", "as_of", "top_k", "budget", "rerank")
 
@@ -73,7 +73,7 @@ def _search(reader: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
         story = reconstruct(reader, query, **filters)
         for event in story.events:
             if (safe := masked(event.cell.content)) != event.cell.content:
-                event.text = layers.essence(safe)
+                event.text = short_forms.essence(safe)
         return {"story": story, "degradations": story.degradations}
     recalled = recall(reader, query, **options)
     return {
@@ -87,6 +87,6 @@ def _search(reader: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
 def _result_row(loaded: Loaded) -> dict[str, Any]:
     hit = loaded.hit
     safe = masked(hit.cell.content)  # Before any cut, or half of a secret would be missed.
-    is_whole = loaded.layer == layers.SOURCE or safe != hit.cell.content
-    text = layers.essence(safe if is_whole else loaded.text, 600, hit.span if is_whole else None, hit.terms)
+    is_whole = loaded.layer == short_forms.SOURCE or safe != hit.cell.content
+    text = short_forms.essence(safe if is_whole else loaded.text, 600, hit.span if is_whole else None, hit.terms)
     return {"hit": hit, "layer": loaded.layer, "size": len(loaded.text), "runs": marked(text, matches(text, hit.terms))}

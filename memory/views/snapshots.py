@@ -10,10 +10,10 @@ from django.shortcuts import redirect, render
 
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
-from governance.credentials import masked_json
 from governance.diffs import word_diff
 from governance.errors import Conflict, Refusal
 from governance.forms import Form, LongText, add_refusal
+from governance.secret_detection import masked_json
 from governance.text import canonical_json
 from governance.views.base import dashboard, form_status, posted
 from memory.cells.diffs import display_value

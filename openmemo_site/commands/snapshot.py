@@ -107,7 +107,7 @@ def _say_snapshots(snapshots: list[dict[str, Any]], as_json: object) -> None:
 
 
 def _say_changes(changes: "Changes") -> None:
-    from governance.credentials import masked
+    from governance.secret_detection import masked
 
     if output.wants_json():
         return say_json(changes.present())

@@ -17,7 +17,7 @@ from openmemo_site.commands.session import operator_session, say_json
 def export(path: Path) -> None:
     """Write all cells and beliefs, with their history, as JSON Lines. Without FILE, to stdout."""
     with operator_session() as actor:
-        from memory.storage.keys import is_in_use
+        from memory.storage.encryption_keys import is_in_use
         from memory.transfer import exports
 
         lines = map(str.encode, exports.export(actor=actor))

@@ -56,9 +56,9 @@ def password(name: str, password_stdin: bool) -> None:
 def reset(name: str) -> None:
     """End a person's password, and print a link at which they choose another. It works while their name is locked."""
     with operator_session() as actor:
-        from governance import links, people
+        from governance import absolute_urls, people
 
-        link = links.public_url(people.reset_password(actor=actor, person=people.find_person(name)))
+        link = absolute_urls.public_url(people.reset_password(actor=actor, person=people.find_person(name)))
     click.echo(link)
     where = "Open it at the server's address. " if link.startswith("/") else ""
     click.echo(f"{where}It works once, for three days.", err=True)

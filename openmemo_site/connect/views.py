@@ -9,10 +9,10 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from governance import enrolment
+from governance.absolute_urls import absolute_url
 from governance.actors import Actor
 from governance.errors import Refusal
 from governance.forms import Form, add_refusal
-from governance.links import absolute_url
 from governance.models import Key
 from governance.views.base import dashboard, form_status, posted
 from openmemo.credentials import is_loopback

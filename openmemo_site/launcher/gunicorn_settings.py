@@ -16,7 +16,7 @@ logconfig_dict = {
 
 def post_worker_init(worker: object) -> None:
     from memory.inference.loading import warm_up
-    from memory.storage.deferral import BACKGROUND
+    from memory.storage.background_embedding import BACKGROUND
 
     warm_up()
     BACKGROUND.start()

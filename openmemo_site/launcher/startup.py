@@ -6,7 +6,7 @@ from governance import people
 from governance.schedules import install_schedules
 from memory import encryption
 from memory.inference.preparation import prepare_models
-from memory.storage.backlog import adopt_embedder
+from memory.storage.embedding_backlog import adopt_embedder
 from openmemo_site.connect.local_key import save_local_key
 from openmemo_site.demo import load_demo, require_empty_store
 from openmemo_site.home import Home

@@ -9,7 +9,7 @@ from typing import Any
 from django.urls import reverse
 from django.utils import timezone
 
-from governance import activity
+from governance import audit_filters
 from governance.models import Tally
 from memory import stats
 from memory.models import Cell
@@ -49,7 +49,7 @@ def over_time(tally: Tally) -> list[dict[str, Any]]:
     """A chart for each kind, on a scale of its own: writes would dwarf the others."""
     days = [timezone.now().date() - timedelta(days=back) for back in range(stats.DAYS)][::-1]
     charts = []
-    for kind in activity.EVENT_FILTERS:
+    for kind in audit_filters.EVENT_FILTERS:
         counts = [tally.figures["days"].get(str(day), {}).get(kind, 0) for day in days]
         heights = [math.ceil(HEIGHT * count / (max(counts) or 1)) for count in counts]
         columns = [

@@ -24,8 +24,8 @@ from memory.cells.writes import Draft, write_cell
 from memory.context import receipts
 from memory.context.budget import Loaded, cells_of
 from memory.context.budgeted_recall import recall
-from memory.context.narrative import Story, reconstruct
-from memory.domain.cost import count_tokens
+from memory.context.reconstruct import Story, reconstruct
+from memory.domain.token_count import count_tokens
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
 from memory.lifecycle import stages
 from memory.lifecycle.consolidation import consolidate

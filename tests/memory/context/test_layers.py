@@ -3,10 +3,10 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.domain import layers
-from memory.domain.cost import count_tokens
+from memory.domain import short_forms
 from memory.domain.passages import passages
-from memory.domain.tokens import terms
+from memory.domain.search_terms import terms
+from memory.domain.token_count import count_tokens
 from tests.cast import DEPLOY, R, contents
 
 TOPICS = ["backups", "paging", "rollbacks", "certificates", "quotas", "firewalls"]
@@ -23,8 +23,8 @@ TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=40).map("".join).
 def test_layers_keep_their_limits_and_only_quote(text, limit, data):
     focus = data.draw(st.sampled_from([None, *passages(text)]))
     for layer, most in [
-        (layers.essence(text, limit, focus, terms("gap 端口")), limit),
-        (layers.structure(text, focus), 8000),
+        (short_forms.essence(text, limit, focus, terms("gap 端口")), limit),
+        (short_forms.structure(text, focus), 8000),
     ]:
         assert 0 < len(layer) <= most
         assert all(part in text for part in re.split(r"[…\s]+", layer))

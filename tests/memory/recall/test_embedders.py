@@ -6,7 +6,7 @@ from memory import jobs
 from memory.inference import endpoint, loading
 from memory.inference.catalog import JUDGE_EMBEDDER
 from memory.models import Vector, VectorSpace, WaitingPassage
-from memory.storage import backlog, deferral, index
+from memory.storage import background_embedding, embedding_backlog, index
 from openmemo_site.diagnosis import diagnose
 from tests.fake_api import FakeApi
 
@@ -28,7 +28,7 @@ def remote(settings, monkeypatch):
         def switch():
             settings.ENDPOINTS = {"embedder": (api.url, "sk-secret")}
             settings.MODELS = settings.MODELS | {"embedder": "wide"}
-            return backlog.adopt_embedder()
+            return embedding_backlog.adopt_embedder()
 
         api.switch = switch
         yield api
@@ -59,7 +59,7 @@ def test_a_node_with_the_old_model_leaves_the_queue_alone(owner, remote, setting
     old = settings.ENDPOINTS, settings.MODELS
     remote.switch()
     settings.ENDPOINTS, settings.MODELS = old
-    assert backlog.embed_backlog() == 0
+    assert embedding_backlog.embed_backlog() == 0
     assert WaitingPassage.objects.count() == 1
 
 
@@ -83,7 +83,7 @@ def test_a_failing_endpoint_loses_no_write_and_is_caught_up_with(owner, remote, 
     assert len(reply["results"]) == 1
     assert reply["degraded"] is True
     remote.answer = wider_model
-    assert backlog.embed_backlog() == 1
+    assert embedding_backlog.embed_backlog() == 1
     assert VectorSpace.objects.latest("adopted_at").model == "wide"
     assert owner.recalled("food intolerances") == [PEANUTS]
 
@@ -100,7 +100,7 @@ def test_an_endpoint_that_fails_is_left_alone_for_a_while(owner, remote, monkeyp
 @pytest.fixture
 def background(monkeypatch):
     """As in a web process, but it does nothing until a test calls `step`."""
-    paused = deferral.Background()
+    paused = background_embedding.Background()
     paused.running = True
     monkeypatch.setattr(index, "BACKGROUND", paused)
     return paused
@@ -121,7 +121,7 @@ def test_a_recall_embeds_what_was_just_written_in_its_own_scope(owner, teammate,
 
 
 def test_a_write_embeds_before_it_answers_once_the_background_is_full(owner, background, monkeypatch):
-    monkeypatch.setattr(deferral, "ROOM", 40)
+    monkeypatch.setattr(background_embedding, "ROOM", 40)
     owner.write(PEANUTS)
     owner.write("Our van needs new tyres")
     assert Vector.objects.count() == 1

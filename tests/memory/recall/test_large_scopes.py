@@ -3,7 +3,7 @@ import random
 import pytest
 
 from memory.recall import candidates, keywords
-from memory.storage.backlog import embed_backlog
+from memory.storage.embedding_backlog import embed_backlog
 
 WORDS = [f"{a}{b}{c}" for a in ("ba", "ke", "mi", "so", "tu") for b in ("dor", "lan", "rik", "pem") for c in "aeiou"]
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from memory.cells.expiry import record_expiries
 from memory.rules import holds, rivals
-from memory.storage import book
+from memory.storage import rulebook
 from tests.cast import DEPLOY, OPPOSITE, Caller, R, amend, at_once, contents
 
 ANNOUNCE = "Announce deploys in #ops"
@@ -66,7 +66,7 @@ def test_a_rule_that_lands_while_another_is_being_judged_is_judged_too(reviewer,
 
 def test_a_rule_is_held_if_the_book_moves_three_times(reviewer, monkeypatch):
     check_rule = holds.check_rule
-    monkeypatch.setattr(holds, "check_rule", lambda *arguments: (check_rule(*arguments), book.advance())[0])
+    monkeypatch.setattr(holds, "check_rule", lambda *arguments: (check_rule(*arguments), rulebook.advance())[0])
     held = reviewer.rule()
     monkeypatch.undo()
     review = reviewer.review(held)

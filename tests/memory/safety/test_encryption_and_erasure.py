@@ -6,7 +6,7 @@ import pytest
 from governance.actors import Actor
 from memory import encryption, jobs
 from memory.domain.passages import text_digest
-from memory.domain.tokens import term_id
+from memory.domain.search_terms import term_id
 from memory.models import Cell, Passage, Vector
 from tests.cast import DEPLOY, R, Visitor, at_once
 

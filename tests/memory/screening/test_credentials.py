@@ -2,7 +2,7 @@ import pytest
 from django.contrib import admin
 from django.urls import reverse
 
-from governance.credentials import MASK, credentials_in, masked, masked_json, unmasked, unmasked_json
+from governance.secret_detection import MASK, credentials_in, masked, masked_json, unmasked, unmasked_json
 from tests.cast import OPPOSITE, Visitor
 from tests.memory.views.test_cell_pages import filled
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rest_framework.request import Request
 
-from memory.domain.source import LABEL
+from memory.domain.imported_source import LABEL
 from memory.models import Cell
 from openmemo.rules.block import RULES_END, RULES_HEAD, rule_entry, rules_section
 

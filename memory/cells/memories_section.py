@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import regex
 
-from memory.domain.layers import SOURCE
+from memory.domain.short_forms import SOURCE
 from memory.domain.state import CORE, TIER, TURN
 from memory.models import Cell
 from memory.storage.citations import citation_of

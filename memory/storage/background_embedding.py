@@ -20,7 +20,7 @@ from memory import jobs
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
 from memory.models import Passage
-from memory.storage.backlog import embed_waiting
+from memory.storage.embedding_backlog import embed_waiting
 
 log = logging.getLogger(__name__)
 ROOM = 100_000  # Characters.

@@ -9,11 +9,11 @@ from uuid import UUID
 from django.db.models import OuterRef, Q, QuerySet
 
 from governance.actors import Actor
-from memory.cells.block import escape_section_tags
 from memory.cells.contradictions import is_claim, rivals_of
+from memory.cells.memories_section import escape_section_tags
 from memory.cells.pairs import can_conflict
 from memory.context.budgeted_recall import filters
-from memory.domain import layers
+from memory.domain import short_forms
 from memory.domain.state import Status
 from memory.inference.errors import ModelUnavailable
 from memory.judge import compare
@@ -104,7 +104,7 @@ def reconstruct(
 
 def _excerpt(hit: Hit) -> str:
     cell = hit.cell
-    return cell.content if cell.mandatory else layers.essence(cell.content, focus=hit.span, wanted=hit.terms)
+    return cell.content if cell.mandatory else short_forms.essence(cell.content, focus=hit.span, wanted=hit.terms)
 
 
 def _mark_conflicts(events: list[Event], known: dict[UUID, list[UUID]]) -> None:
@@ -139,7 +139,7 @@ def _earlier_texts(actor: Actor, present: list[Event]) -> list[Event]:
         for old, new in list(pairwise(firsts))[::-1][:EARLIER_TEXTS]:
             if new.observed_at == old.observed_at:
                 later.at = max(new.created_at, new.observed_at)
-            later = Event(old.as_cell(), old.observed_at, layers.essence(old.payload.content), 0, True, later)
+            later = Event(old.as_cell(), old.observed_at, short_forms.essence(old.payload.content), 0, True, later)
             events.append(later)
     return events
 
@@ -168,7 +168,7 @@ def _predecessors(
         successors = []
         for last in replaced.order_by("cell", "-number").distinct("cell"):
             if last.is_sealed and last.cell.superseded_by_id:
-                text, successor = layers.essence(last.payload.content), known[last.cell.superseded_by_id]
+                text, successor = short_forms.essence(last.payload.content), known[last.cell.superseded_by_id]
                 known[last.cell_id] = Event(last.as_cell(), last.observed_at, text, 0, True, successor)
                 events.append(known[last.cell_id])
                 successors.append(last.cell_id)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from django.db.models import Q, QuerySet
 
-from governance.credentials import masked
 from governance.models import AuditEvent
+from governance.secret_detection import masked
 
 DONE, NOT_CELLS = Q(refusal=""), ~Q(action__startswith="cell.")  # The second lets an index serve it.
 NOT_DECISIONS = [

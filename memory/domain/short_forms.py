@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from memory.domain.passages import Span, sentences
-from memory.domain.tokens import STOP_WORDS, matches, terms
+from memory.domain.search_terms import STOP_WORDS, matches, terms
 
 ESSENCE, STRUCTURE, SOURCE = "essence", "structure", "source"
 LONGEST_ESSENCE = 400
