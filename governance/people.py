@@ -2,7 +2,6 @@ from uuid import UUID
 
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.tokens import default_token_generator
-from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.urls import reverse
@@ -14,8 +13,6 @@ from governance.locks import hold_lock
 from governance.models import Key, Person, Principal, Review, Role
 from governance.text import clean_name, storage_problem
 from openmemo.rules.tags import fold
-
-SETUP_LINK_SECONDS = 7 * 24 * 3600
 
 
 def find_person(name: str) -> Person:
@@ -118,28 +115,3 @@ def invited(person_id: UUID, token: str) -> Person:
     if not (person and default_token_generator.check_token(person, token)):
         raise Forbidden("This link has been used, or is more than three days old. Ask an admin for another.")
     return person
-
-
-def admin_exists() -> bool:
-    return Person.objects.filter(role=Role.ADMIN).exists()
-
-
-def setup_path() -> str:
-    return reverse("setup", args=[signing.dumps("first admin", salt="setup").replace(":", ".")])
-
-
-def check_setup_token(token: str) -> None:
-    """Raise Forbidden for a bad link. Links are signed, not stored, and all end when the first admin exists."""
-    if admin_exists():
-        raise Forbidden("This link has been used: the first admin exists. Sign in instead.")
-    try:
-        signing.loads(token.replace(".", ":"), salt="setup", max_age=SETUP_LINK_SECONDS)
-    except signing.BadSignature:
-        raise Forbidden("This link is incomplete or too old. Restart `openmemo serve` for a new one.") from None
-
-
-def create_first_admin(*, token: str, name: str, password: str) -> Person:
-    with transaction.atomic():
-        hold_lock("people")
-        check_setup_token(token)
-        return create_person(actor=Actor.operator(), name=name, role=Role.ADMIN, password=password)

@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.db import connection
 
-from governance import people, schedules
+from governance import first_admin, schedules
 from governance.models import Agent, Person, Review
 from memory import encryption
 from memory.contradictions.checks import backlog
@@ -39,7 +39,7 @@ def diagnose() -> dict[str, Any]:
         degradations.append(f"{withheld:,} cells were altered outside OpenMemo, and wait for review.")
     if problem := encryption.status().problem:
         degradations.append(problem)
-    if not people.admin_exists():
+    if not first_admin.admin_exists():
         degradations.append("There is no admin yet. `openmemo serve` prints a link that creates one.")
     return {
         "usable": True,

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from governance import audit, people, sign_in_limits
+from governance import audit, first_admin, people, sign_in_limits
 from governance.actors import Actor
 from governance.errors import Forbidden, Invalid, Unauthenticated
 from governance.forms import Form, add_refusal
@@ -25,7 +25,7 @@ class SignInForm(Form, AuthenticationForm):
 class SignIn(views.LoginView):
     template_name = "governance/sign_in.html"
     form_class = SignInForm
-    extra_context = {"admin_exists": people.admin_exists}
+    extra_context = {"admin_exists": first_admin.admin_exists}
 
     def post(self, request: HttpRequest, *arguments: object, **options: object) -> HttpResponse:
         name = request.POST.get("username", "")
@@ -71,9 +71,9 @@ class SetupForm(Form):
 def setup(request: HttpRequest, token: str) -> HttpResponse:
     form = SetupForm(posted(request))
     try:
-        people.check_setup_token(token)
+        first_admin.check_setup_token(token)
         if form.is_valid():
-            person = people.create_first_admin(token=token, **form.cleaned_data)
+            person = first_admin.create_first_admin(token=token, **form.cleaned_data)
             return _sign_in(request, person, "Welcome. You are the first admin.")
     except Invalid as refusal:
         add_refusal(form, refusal)

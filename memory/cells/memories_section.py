@@ -20,7 +20,7 @@ SECTION_TAG = regex.compile(
 )
 
 
-def memories_section(entries: Sequence[str]) -> str:
+def wrap(entries: Sequence[str]) -> str:
     return MEMORIES_HEAD + "".join(entries) + MEMORIES_END if entries else ""
 
 

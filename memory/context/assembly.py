@@ -80,7 +80,7 @@ def assemble(
     query = text if query is None else query
     delivery = deliver(actor, given=given, text=text, files=files)
     rules = rules_section(delivery.rules)
-    room = budget * 4 - len((rules + memories_section.memories_section([""])).encode())
+    room = budget * 4 - len((rules + memories_section.wrap([""])).encode())
     memories, problem = [], delivery.problem
     try:
         memories = leading(actor, delivery, room) if leading else []
@@ -106,9 +106,7 @@ def assemble(
     anchors.mark(actor, [hit.cell for hit in hits])
     loaded, summarised = _fill_budget(actor, delivery, with_conflicts(actor, hits), room, policy, squeeze=not memories)
     memories += loaded
-    section = memories_section.memories_section(
-        [*map(_entry_of, memories), *(shown.entry for shown in summarised), *entries]
-    )
+    section = memories_section.wrap([*map(_entry_of, memories), *(shown.entry for shown in summarised), *entries])
     degraded = found.degraded or bool(problem)
     return Context(
         delivery.rules,

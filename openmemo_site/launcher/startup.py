@@ -2,7 +2,7 @@
 
 import click
 
-from governance import people
+from governance import first_admin
 from governance.schedules import install_schedules
 from memory import encryption
 from memory.inference.preparation import prepare_models
@@ -31,6 +31,6 @@ def prepare(local_url: str, *, demo: bool) -> None:
 
 def greeting(url: str, home: Home) -> list[str]:
     lines = ["", f"OpenMemo is running at {url}", f"Its data and logs are in {home.path}. Ctrl-C stops it."]
-    if not people.admin_exists():
-        lines += ["", "Create the first admin with this one-time link:", f"  {url}{people.setup_path()}"]
+    if not first_admin.admin_exists():
+        lines += ["", "Create the first admin with this one-time link:", f"  {url}{first_admin.setup_path()}"]
     return [*lines, ""]

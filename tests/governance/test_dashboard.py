@@ -6,7 +6,7 @@ import re
 import pytest
 from django.test import Client
 
-from governance import people
+from governance import first_admin
 from governance.models import Person
 from tests.cast import OPPOSITE, PASSWORD, Caller, R, Visitor, refusals
 from tests.memory.views.test_cell_pages import filled
@@ -19,7 +19,7 @@ def decision(page, held, action, **fields):
 
 
 def test_the_setup_link_creates_one_admin_once(store):
-    path, browser = people.setup_path(), Client()
+    path, browser = first_admin.setup_path(), Client()
     assert browser.get(path + "x").status_code == 403
     assert "too short" in browser.post(path, {"name": "first", "password": "short"}).text
     assert browser.post(path, {"name": "first", "password": PASSWORD}, follow=True).context["user"].is_admin
