@@ -47,7 +47,7 @@ class CodeAnchorResolver:
             findings.append(Finding(located.place, located.code, None, located.file, located.symbol))
         return anchors_for(findings)
 
-    def mark(self, reader: Actor, cells: Sequence[Cell]) -> None:
+    def mark_and_queue_stale(self, reader: Actor, cells: Sequence[Cell]) -> None:
         by_repository = defaultdict(list)
         for cell in cells:
             cell.staleness = None

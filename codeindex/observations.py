@@ -39,7 +39,7 @@ def memories_about(reader: Actor, places: Iterable[dict[str, str]]) -> list[Cell
     """Return the cells anchored at these places, newest first and marked. No symbol stands for the whole file."""
     wanted = [{name: value for name, value in place.items() if value} for place in places]
     found = reads.visible_cells(reader).live().with_related().filter(anchored_at(wanted)).order_by("-sequence")[:MOST]
-    anchors.mark(reader, cells := reads.as_seen_by(reader, found))
+    anchors.mark_and_queue_stale(reader, cells := reads.as_seen_by(reader, found))
     return cells
 
 

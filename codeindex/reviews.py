@@ -72,7 +72,8 @@ class StaleReview(CellReviewKind):
         if not review.is_open and "version" in review.details:
             return all_versions().get(cell=review.subject_id, number=review.details["version"]).as_cell(), []
         cell = Cell.objects.with_related().get(pk=review.subject_id)
-        return cell, pending.stale_on_tracked_branch(cell) if review.is_open else []
+        undecided = review.is_open and not self.is_moot(review, cell)
+        return cell, pending.stale_on_tracked_branch(cell) if undecided else []
 
     def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
         review, cell, findings = display.review, display.context["cell"], display.context["findings"]

@@ -161,7 +161,7 @@ class ReviewKind(ABC):
                 return attempt(display)
             except Moved:
                 review.refresh_from_db()
-        raise Stale("The rules kept changing while this was checked, so nothing was decided. Try again.")
+        raise Stale("This kept changing while it was checked, so nothing was decided. Try again.")
 
     @final
     @contextmanager

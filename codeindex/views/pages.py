@@ -66,7 +66,7 @@ def stale(request: HttpRequest, actor: Actor) -> HttpResponse:
     waiting = Review.objects.open().filter(kind=STALE).order_by("rank", "created_at")
     listed = list(waiting[:LISTED])
     cells = Cell.objects.with_related().in_bulk([review.subject_id for review in listed])
-    anchors.mark(actor, cells.values())
+    anchors.mark_and_queue_stale(actor, cells.values())
     context = {
         "items": [(review, cells[review.subject_id]) for review in listed],
         "more": waiting.count() - len(listed),

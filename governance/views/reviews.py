@@ -106,7 +106,7 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
         "snoozes": SNOOZES,
         "decided": request.session.pop("decided", None),
         "rejected": request.session.pop("rejected", None),
-        "showing": display,
+        "display": display,
         "opened": bool(id),
         "previous": listed[place - 1] if place > 0 else None,
         "following": listed[place + 1] if place + 1 < len(listed) else None,

@@ -71,7 +71,7 @@ class CellView(KeyView):
                 cells = reads.as_seen_by(actor, [row])
             else:
                 cells = [row.as_cell()] if actor.is_person or row.is_sealed else []
-            anchors.mark(actor, cells if isinstance(row, Cell) else [])
+            anchors.mark_and_queue_stale(actor, cells if isinstance(row, Cell) else [])
             given.extend(cells)
             return next(map(present, cells), None)
 
@@ -166,7 +166,7 @@ class CellDetail(CellView):
         self.read_query(SessionInput)
         actor = self.viewpoint
         cell = reads.get_cell(actor, id)
-        anchors.mark(actor, [cell])
+        anchors.mark_and_queue_stale(actor, [cell])
         receipts.record(self.actor, "read", [cell])
         conflicts = contradictions.rivals_of(actor, [cell]).get(cell.id, [])
         return Response(present_cell(cell) | {"conflicts": conflicts, "supersedes": reads.superseded_ids(actor, cell)})

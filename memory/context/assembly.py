@@ -103,7 +103,7 @@ def assemble(
     recalled = {hit.cell: hit for hit in found.hits}
     hits = [replace(recalled.pop(cell, Hit(cell)), why=["it is anchored in these files"]) for cell in about_files]
     hits = [hit for hit in (*hits, *recalled.values()) if hit.cell not in first]
-    anchors.mark(actor, [hit.cell for hit in hits])
+    anchors.mark_and_queue_stale(actor, [hit.cell for hit in hits])
     loaded, summarised = _fill_budget(actor, delivery, with_conflicts(actor, hits), room, policy, squeeze=not memories)
     memories += loaded
     section = memories_section.wrap([*map(_entry_of, memories), *(shown.entry for shown in summarised), *entries])

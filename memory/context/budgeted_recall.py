@@ -56,7 +56,7 @@ def recall(
     scope = Scope(actor, conditions if dormant or as_of else conditions & AWAKE, as_of)
     found = search(scope, query, top_k, prefer_scene=prefer_scene, rerank=rerank)
     hits = found.hits if as_of else with_conflicts(actor, found.hits)
-    anchors.mark(actor, [] if as_of else [hit.cell for hit in hits])
+    anchors.mark_and_queue_stale(actor, [] if as_of else [hit.cell for hit in hits])
     if budget is None:
         return Recalled(list(map(whole, hits)), found.degradations, denied)
     return Recalled(load(hits, budget, lambda loaded: count_tokens(loaded.text)), found.degradations, denied)

@@ -22,7 +22,6 @@ from memory.presenters import present_cell, present_judgement
 from memory.reviews.display import versions_of
 from memory.reviews.kinds import CellReviewKind
 from memory.rules import holds
-from memory.storage import rulebook
 from memory.storage.index import embed_ahead
 from memory.storage.reads import all_versions
 
@@ -92,10 +91,8 @@ class ContradictionReview(CellReviewKind):
         if not pair.older.present_status == pair.newer.present_status == Status.ACTIVE:
             reviews.close_as_moot(review)
 
-    def lock_entries(self, review: Review, versions: Mapping[str, int]) -> bool:
-        rulebook.lock()
-        cells = Cell.objects.filter(pk__in=versions).order_by("sequence").select_for_update(no_key=True)
-        return {str(pk): version for pk, version in cells.values_list("pk", "version")} == versions
+    def changeable_ids(self, review: Review, versions: Mapping[str, int]) -> list[str]:
+        return list(versions)
 
     def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
         review, pair = display.review, display.context["pair"]

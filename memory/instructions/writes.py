@@ -78,12 +78,12 @@ def _action(entry: Entry, review: Review) -> tuple[str, str] | None:
         return (RELEASE.name, reviews.close_if_moot_and_show(review).token) if entry.release and entry.flags else None
     if not (entry.resolution and review.kind in (pending.HELD_RULE, pending.HELD_EDIT)):
         return None
-    showing = reviews.close_if_moot_and_show(review)
+    display = reviews.close_if_moot_and_show(review)
     previewed = {finding["other"]["content"] for finding in entry.conflicts}
-    in_the_way = {rule["content"] for rule in showing.entries["conflicts"]}
+    in_the_way = {rule["content"] for rule in display.entries["conflicts"]}
     if not in_the_way <= previewed:
         entry.note = "It also conflicts with a rule that the preview did not show, so it waits for review."
         return None
-    if entry.resolution == REPLACE.name and REPLACE_SENTENCE in showing.actions:
-        return REPLACE_SENTENCE.name, showing.token  # The preview showed no more of the other rule than that.
-    return entry.resolution if in_the_way else APPROVE.name, showing.token
+    if entry.resolution == REPLACE.name and REPLACE_SENTENCE in display.actions:
+        return REPLACE_SENTENCE.name, display.token  # The preview showed no more of the other rule than that.
+    return entry.resolution if in_the_way else APPROVE.name, display.token

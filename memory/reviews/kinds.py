@@ -21,12 +21,21 @@ from memory.storage.integrity import withhold_if_altered
 
 
 class CellReviewKind(ReviewKind):
+    may_make_a_rule = False  # Whether a decision can turn a memory into a rule.
+
     def changes_since(self, seen: Mapping[str, int], now: ReviewDisplay) -> list[str]:
         return changes_since(seen, now)
 
     def lock_entries(self, review: Review, versions: Mapping[str, int]) -> bool:
-        rulebook.lock()
-        return store.locked_version(Cell(pk=review.subject_id)) == versions[str(review.subject_id)]
+        cells = Cell.objects.filter(pk__in=self.changeable_ids(review, versions))
+        if self.may_make_a_rule or cells.filter(mandatory=True).exists():
+            rulebook.lock()
+        locked = cells.order_by("sequence").select_for_update(no_key=True).values_list("pk", "version")
+        return all(versions[str(pk)] == version for pk, version in locked)
+
+    def changeable_ids(self, review: Review, versions: Mapping[str, int]) -> list[str]:
+        """The cells to lock. Rules that are only shown beside them are held still by the rule book's lock."""
+        return [str(review.subject_id)]
 
     def undo(self, review: Review, actor: Actor, reason: str) -> None:
         undo_decision(review, actor, reason)
@@ -34,6 +43,7 @@ class CellReviewKind(ReviewKind):
 
 class ProposedStateReviewKind(CellReviewKind):
     rejection = REJECT.name
+    may_make_a_rule = True
 
     def is_moot(self, review: Review, subject: Cell) -> bool:
         return pending.is_moot(review, subject)
@@ -47,6 +57,8 @@ class ProposedStateReviewKind(CellReviewKind):
                 store.expire(cell)
             reviews.close_as_moot(review)
         review.refresh_from_db()
+        if review.is_open:  # It, or its cell, changed meanwhile.
+            self.close_if_moot(review)
 
 
 class CellReview(ProposedStateReviewKind):
@@ -65,7 +77,7 @@ class CellReview(ProposedStateReviewKind):
 
     def offered(self, display: ReviewDisplay, decision: Decision) -> list[Action]:
         """An edit that is sent with the decision may end a conflict, and so allow more."""
-        if decision.action == REJECT.name:
+        if any(action.name == decision.action for action in display.actions):
             return display.actions
         return display.actions + decisions.with_reviewer_text(display.context["case"], decision.content).actions
 

@@ -49,7 +49,7 @@ def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files:
         found = candidates(actor, stated, could_apply(situation) & Q(mandatory=True))
         problem = f"Memories are left out. {error.message}"
     found = [cell for cell in found if applies(cell, situation)]
-    anchors.mark(actor, found)
+    anchors.mark_and_queue_stale(actor, found)
     hidden = unlisted.difference(stated, *(cell.tags for cell in found))
     return Delivery(
         rules=[cell for cell in found if cell.mandatory],

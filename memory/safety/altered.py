@@ -20,6 +20,7 @@ DELETE = Action("delete", "Delete the entry", "d", "danger")
 class AlteredReview(CellReviewKind):
     outcomes = {RESTORE.name: "Restored.", DELETE.name: "Deleted. Its history is kept."}
 
+    may_make_a_rule = True
     undo = ReviewKind.undo
 
     def is_moot(self, review: Review, subject: Cell) -> bool:

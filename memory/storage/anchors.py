@@ -19,8 +19,8 @@ class AnchorResolver(Protocol):
     def pin(self, actor: Actor, written: Sequence[Written], tags: Collection[str]) -> tuple[Anchor, ...]:
         """Anchors to what these name, as it is now."""
 
-    def mark(self, reader: Actor, cells: Sequence[Cell]) -> None:
-        """Set each cell's `staleness` and `stale_note`."""
+    def mark_and_queue_stale(self, reader: Actor, cells: Sequence[Cell]) -> None:
+        """Set each cell's `staleness` and `stale_note`, and open a review of any that is stale and has none."""
 
     def in_files(self, reader: Actor, files: Collection[str], tags: Collection[str]) -> Q | None:
         """The cells that are anchored in these files."""
@@ -36,11 +36,11 @@ def pinned(actor: Actor, changes: Changes, tags: Collection[str] = ()) -> Change
     return {**changes, "anchors": resolver().pin(actor, changes["anchors"], changes.get("tags", tags))}
 
 
-def mark(reader: Actor, cells: Iterable[Cell]) -> None:
+def mark_and_queue_stale(reader: Actor, cells: Iterable[Cell]) -> None:
     anchored = [cell for cell in cells if cell.anchors]
     try:
         if anchored:
-            resolver().mark(reader, anchored)
+            resolver().mark_and_queue_stale(reader, anchored)
     except Exception:  # No trouble with the code may cost an agent its rules.
         log.exception("Anchors could not be checked.")
         for cell in anchored:

@@ -79,7 +79,7 @@ class Earlier(Filters):
 @dashboard
 def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     shown = reads.get_cell(actor, id)
-    anchors.mark(actor, [shown])
+    anchors.mark_and_queue_stale(actor, [shown])
     versions = list(reads.visible_versions(actor).filter(cell=shown).order_by("number"))
     by_number = {str(version.number): version for version in versions}
     new = by_number.get(request.GET.get("to", ""), versions[-1])

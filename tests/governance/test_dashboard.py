@@ -13,7 +13,7 @@ from tests.memory.views.test_cell_pages import filled
 
 
 def decision(page, held, action, **fields):
-    shown = page.get(f"/reviews/{held['review_id']}").context["showing"]
+    shown = page.get(f"/reviews/{held['review_id']}").context["display"]
     text = shown.editable_text.replace("\n", "\r\n")
     return {"token": shown.token, "action": action, "content": text, "shown": text} | fields
 

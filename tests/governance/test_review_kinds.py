@@ -4,9 +4,11 @@ import pytest
 from django.db import transaction
 from django.db.models import F
 
+from beliefs.models import BeliefVersion
 from governance import reviews
 from governance.extensions import REVIEW_KINDS, ExtensionPoint
-from governance.models import Review
+from governance.models import AuditEvent, Review
+from memory.models import CellVersion
 from tests.every_review import open_every_kind
 
 
@@ -26,6 +28,20 @@ def test_every_kind_refuses_an_agent_an_unknown_action_and_a_stale_decision(demo
         review.refresh_from_db()
         answers[kind] = (by_an_agent, unknown, locks_what_has_changed, stale, review.status)
     assert answers == dict.fromkeys(REVIEW_KINDS, ({403}, 400, False, {"stale"}, "open"))
+
+
+def test_no_kind_changes_anything_before_it_has_its_locks(demo, owner, reviewer, rule, sql, monkeypatch):
+    def history():
+        return CellVersion.objects.count(), BeliefVersion.objects.count(), AuditEvent.objects.filter(refusal="").count()
+
+    for kind, review in open_every_kind(owner, reviewer, sql).items():
+        monkeypatch.setattr(REVIEW_KINDS[kind], "lock_entries", lambda review, versions: False)
+        shown, before = reviewer.get(f"reviews/{review.id}"), history()
+        for action in shown["actions"]:
+            text = {"content": "A text of the reviewer's own"} if action in ("correct", "edit", "merge") else {}
+            refusal = reviewer.post(f"reviews/{review.id}/decide", 409, action=action, token=shown["token"], **text)
+            assert "kept changing" in refusal["error"], (kind, action)
+            assert history() == before, (kind, action)
 
 
 @pytest.mark.parametrize("kind", REVIEW_KINDS)

@@ -65,7 +65,7 @@ def test_the_editor_says_whether_a_rule_would_be_held(rule, owner, page):
 def test_a_review_shows_whose_block_changes(rule, owner, page):
     Caller.agent("deployer", fixed_tags=["skill:deploy"])
     owner.rule(OPPOSITE)
-    impacts = page.get("/reviews").context["showing"].context["impact"]()
+    impacts = page.get("/reviews").context["display"].context["impact"]()
     assert {
         impact.agents[0].principal.name: [(line.sign, line.when) for line in impact.lines] for impact in impacts
     } == {

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -69,13 +70,15 @@ def mcp_command(
     serve_stdio(connect)
 
 
+# Each of these modules has `answer`. They are imported late, since a hook starts anew for every event.
+HOOKS = {"claude-code": "openmemo.hooks.claude_code", "json": "openmemo.hooks.bridge"}
+
+
 @click.command("hook")
-@click.argument("host", type=click.Choice(["claude-code", "json"]))
+@click.argument("host", type=click.Choice(list(HOOKS)))
 @as_agent
 def hook_command(key: Callable[[], credentials.Credentials], agent: str | None, host: str) -> None:
     """Read one event of an agent's host on standard input, and answer on standard output."""
-    from openmemo.hooks import bridge, claude_code
-
     try:
         event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError) as error:
@@ -83,7 +86,7 @@ def hook_command(key: Callable[[], credentials.Credentials], agent: str | None, 
     if not isinstance(event, dict):
         raise invalid("event", "Standard input must be a JSON object.")
     try:
-        reply = (bridge if host == "json" else claude_code).answer(event, lambda: connection(key(), agent))
+        reply = import_module(HOOKS[host]).answer(event, lambda: connection(key(), agent))
     except OpenMemoError:
         raise
     except Exception as error:  # The host shows the first line to the person, and a traceback's says nothing.
