@@ -10,7 +10,7 @@ class MemoryConfig(AppConfig):
         from memory import jobs
         from memory.cells import contradictions, pending
         from memory.contradictions.reviews import ContradictionReview
-        from memory.lifecycle import constitution_preview, renewal, stages
+        from memory.lifecycle import constitution_preview, forgetting, renewal
         from memory.reviews.flags import FlagReview
         from memory.reviews.kinds import CellReview
         from memory.safety.altered import AlteredReview
@@ -36,7 +36,7 @@ class MemoryConfig(AppConfig):
         extensions.GRANT_CHECKS.register("cells", has_grants)
         extensions.ENCRYPTION_KEYS.register("cells", key_of_subject)
         extensions.AMENDMENT_PREVIEWS.register("cells", constitution_preview.effects)
-        extensions.AFTER_AMENDMENT.register("stages", stages.queue_restaging)
+        extensions.AFTER_AMENDMENT.register("stages", forgetting.queue_restaging)
         extensions.AFTER_GROUP_CHANGE.register("rule book", rulebook.advance)
         extensions.SNAPSHOT_KINDS.register("cell", CELLS)
         extensions.EXPORT_KINDS.register("collection", Collections())

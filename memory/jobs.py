@@ -32,7 +32,7 @@ def register() -> None:
     every(60, VERIFY, "memory.storage.integrity.verify_rules")
     every(1, USE, "memory.lifecycle.usage.count_uses", "receipts counted", "memory.lifecycle.usage.uncounted")
     every(1, TEND, "memory.lifecycle.postprocessing.tend", "cells tended", "memory.lifecycle.postprocessing.waiting")
-    every(60, FORGET, "memory.lifecycle.stages.forget")
+    every(60, FORGET, "memory.lifecycle.forgetting.forget")
     every(1, SUMMARISE, "memory.lifecycle.pyramid.rebuild", "summaries rebuilt", "memory.lifecycle.pyramid.waiting")
     every(60, DUE, "memory.lifecycle.renewal.queue_due")
     every(10, REKEY, "memory.encryption.step", backlog="memory.encryption.waiting")

@@ -14,8 +14,8 @@ from governance.text import canonical_json, clean_name
 from memory.cells.keyed import set_keyed
 from memory.cells.outcomes import Outcome
 from memory.cells.writes import Draft, write_cell
-from memory.context.assembly import Context, assemble, size_of
 from memory.context.budget import Loaded, load, whole
+from memory.context.prompt_block import Context, assemble, size_of
 from memory.domain.state import CHUNK, CORE, DOCUMENT, KEY, TIER, TURN, TierMetadata
 from memory.models import Cell
 from memory.models.cells import CellQuerySet

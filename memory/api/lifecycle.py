@@ -12,7 +12,7 @@ from governance.api.schema import AGENT_ID, example, page_of, replies
 from memory.api.serializers import outputs
 from memory.api.serializers.inputs import LateInput
 from memory.context import receipts, summaries
-from memory.lifecycle import feedback, maintenance, report, stages
+from memory.lifecycle import feedback, forgetting, maintenance, report
 from memory.models import Summary
 from memory.presenters import present_cell, present_summary
 from memory.storage import reads
@@ -75,7 +75,7 @@ class Wake(KeyView):
     def post(self, request: Request, id: UUID) -> Response:
         """Bring back a cell that has been forgotten."""
         self.read(SessionInput)
-        return self.reply(**present_cell(stages.wake(actor=self.actor, cell_id=id)))
+        return self.reply(**present_cell(forgetting.wake(actor=self.actor, cell_id=id)))
 
 
 class SummaryQuery(PageQuery, SessionInput):

@@ -14,10 +14,10 @@ from governance.api.schema import AGENT_ID, replies
 from governance.extensions import CONTEXT_SOURCES
 from memory.api.compat import first_release
 from memory.api.serializers import inputs, outputs
-from memory.context import assembly, receipts
-from memory.context.assembly import assemble
+from memory.context import prompt_block, receipts
 from memory.context.budget import cells_of
 from memory.context.budgeted_recall import recall
+from memory.context.prompt_block import assemble
 from memory.context.reconstruct import reconstruct
 from memory.domain import short_forms
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
@@ -35,13 +35,13 @@ class Context(KeyView):
         return self.answer(context, memories=[present_memory(loaded) for loaded in context.memories])
 
     def assembled(
-        self, assembling: Callable[..., assembly.Context], shape: type[inputs.ContextInput]
-    ) -> assembly.Context:
+        self, assembling: Callable[..., prompt_block.Context], shape: type[inputs.ContextInput]
+    ) -> prompt_block.Context:
         data = self.read(shape)
         without = [name for name in CONTEXT_SOURCES if not data.pop(name)]
         return assembling(self.viewpoint, given=data.pop("tags"), without=without, **data)
 
-    def answer(self, context: assembly.Context, **memories: Any) -> Response:
+    def answer(self, context: prompt_block.Context, **memories: Any) -> Response:
         given: list[Any] = [*cells_of(context.memories), *chain.from_iterable(context.extras.values())]
         given += [line.cell for summary in context.summaries for line in summary.lines]
         self.warnings += filter(None, [context.problem])

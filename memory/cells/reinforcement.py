@@ -10,7 +10,7 @@ from django.utils import timezone
 from governance.actors import Actor
 from governance.models.base import Attributed
 from governance.sql import insert
-from memory.domain.decay import Record
+from memory.domain.strength_formulas import Record
 from memory.models import Cell, Playbook, Receipt, Signal, Untended
 
 

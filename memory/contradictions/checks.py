@@ -22,7 +22,7 @@ from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import load
 from memory.judge import Judgement, Text
-from memory.judge.comparison import compare_texts
+from memory.judge.verdicts import compare_texts
 from memory.lifecycle import consolidation
 from memory.models import Cell, Contradiction, RuleBook, Unchecked
 from memory.recall.scope import Scope

@@ -10,7 +10,7 @@ from memory.domain.passages import text_digest
 from memory.inference.catalog import OPINION
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import endpoint
-from memory.judge.judgement import CONFLICT, Judgement
+from memory.judge.types import CONFLICT, Judgement
 from memory.models import PairScore
 from memory.storage.encryption_keys import is_in_use
 

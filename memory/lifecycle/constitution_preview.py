@@ -13,7 +13,7 @@ from governance.models import Principal, Visibility
 from memory.cells import reinforcement
 from memory.domain.noise import is_noise
 from memory.domain.token_count import count_tokens
-from memory.lifecycle import renewal, stages
+from memory.lifecycle import forgetting, renewal
 from memory.models import Cell, Contradiction
 from memory.models.cells import AWAKE
 from memory.recall.scope import Scope
@@ -52,11 +52,13 @@ def effects(old: Constitution, new: Constitution, query: str) -> Iterator[str]:
 
 def _stage_effects(new: Constitution) -> Iterator[str]:
     now = timezone.now()
-    may_move = ~Q(stage=Cell.Stage.EXPLORATION) | Q(uses__gt=0) | Q(successes__gt=0) | stages.faded(new.retention, now)
+    may_move = (
+        ~Q(stage=Cell.Stage.EXPLORATION) | Q(uses__gt=0) | Q(successes__gt=0) | forgetting.faded(new.retention, now)
+    )
     candidates = Cell.objects.live().filter(may_move)
     cells = list(candidates.order_by("pk")[:SAMPLE])  # Ids are random, so this is a fair sample.
     records, scale = reinforcement.records_of(cells), candidates.count() / max(len(cells), 1)
-    moves = Counter((cell.stage, stages.stage_of(cell, records[cell.id], new, now)) for cell in cells)
+    moves = Counter((cell.stage, forgetting.stage_of(cell, records[cell.id], new, now)) for cell in cells)
     about = "about " if scale > 1 else ""
     lines = [f"From {a} to {b}: {about}{n * scale:,.0f}." for (a, b), n in moves.items() if a != b]
     heading = "Memories would change their stage." if lines else "No memory would change its stage today."

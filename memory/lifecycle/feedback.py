@@ -16,7 +16,7 @@ from governance.text import canonical_json, normalised
 from memory.cells import reinforcement
 from memory.cells.writes import Draft, write_cell
 from memory.domain.state import PLAYBOOK, Status
-from memory.lifecycle import stages
+from memory.lifecycle import forgetting
 from memory.models import Cell, Playbook, Signal
 from memory.storage import reads
 
@@ -54,9 +54,9 @@ def report(
         wanted = {*cell_ids, *([playbook] if playbook else [])}
         with transaction.atomic():
             visible = reads.visible_cells(actor).live().filter(pk__in=wanted)
-            cells = stages.lock_cells(list(visible.values_list("pk", flat=True)))
+            cells = forgetting.lock_cells(list(visible.values_list("pk", flat=True)))
             reinforcement.add(actor, [cell.id for cell in cells], outcome, at)
-            (stages.touch if outcome == Signal.Kind.SUCCESS else stages.restage)(cells)
+            (forgetting.touch if outcome == Signal.Kind.SUCCESS else forgetting.restage)(cells)
             audit.record(actor, "cell.feedback", outcome=outcome, cells=len(cells))
     found = {cell.id: cell for cell in reads.as_seen_by(actor, cells)}
     named = list(dict.fromkeys(cell_ids))

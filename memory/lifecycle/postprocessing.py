@@ -10,7 +10,7 @@ from governance.actors import Actor
 from governance.locks import hold_lock
 from governance.models import Role
 from memory import jobs
-from memory.lifecycle import pyramid, stages
+from memory.lifecycle import forgetting, pyramid
 from memory.models import Cell, Placement, Scene, Untended
 from memory.recall.scope import Scope
 from memory.recall.search import search
@@ -38,7 +38,7 @@ def tend() -> int:
     with transaction.atomic():
         hold_lock(pyramid.LOCK)
         left = Untended.objects.filter(pk__in=queued)
-        stages.restage(cells := stages.lock_cells(list(left.values_list("cell", flat=True))))
+        forgetting.restage(cells := forgetting.lock_cells(list(left.values_list("cell", flat=True))))
         for cell in cells:
             pyramid.place(cell, scenes.get(cell.id))
         left.delete()

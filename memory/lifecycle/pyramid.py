@@ -11,7 +11,7 @@ from django.utils import timezone
 from governance import tags
 from governance.locks import hold_lock
 from governance.secret_detection import masked
-from memory.domain import decay
+from memory.domain import strength_formulas
 from memory.domain.state import KEY, Status
 from memory.lifecycle.key_sentences import Candidate, choose, key_sentence
 from memory.models import Cell, Placement, Scene, Summary
@@ -108,7 +108,7 @@ def _candidates_in(cells: Sequence[Cell]) -> list[Candidate]:
             cell.version,
             span := key_sentence(cell.content),
             masked(cell.content[slice(*span)]),
-            decay.proven(cell.importance, cell.successes, cell.failures),
+            strength_formulas.proven(cell.importance, cell.successes, cell.failures),
         )
         for cell in cells
         if is_summarisable(cell) and cell.is_intact

@@ -5,7 +5,7 @@ from collections import defaultdict
 from django.db import transaction
 
 from governance.sql import fetch
-from memory.lifecycle import stages
+from memory.lifecycle import forgetting
 from memory.models import Cell, Receipt
 
 STEP = 100
@@ -26,10 +26,10 @@ def count_uses() -> int:
     for moment, cell_ids in receipts:
         for cell_id in cell_ids:
             times[cell_id].append(moment)
-    cells = stages.lock_cells(times)
+    cells = forgetting.lock_cells(times)
     for cell in cells:
         cell.uses += len(times[cell.id])
         cell.touched_at = cell.touched_at and max(cell.touched_at, *times[cell.id])
     Cell.objects.bulk_update(cells, ["uses", "touched_at"], 200)
-    stages.restage(cells)
+    forgetting.restage(cells)
     return len(receipts)

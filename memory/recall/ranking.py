@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from governance.constitution import Constitution
-from memory.domain import decay
+from memory.domain import strength_formulas
 from memory.domain.state import CellType
 from memory.recall.measures import Column, Gathered, Rows
 from memory.recall.relevance import Relevance
@@ -86,16 +86,21 @@ def _context(own: Column, scene: Column, near: dict[int, Rows]) -> Column:
 def _nudges(gathered: Gathered, rows: Rows, policy: Constitution) -> dict[str, Column]:
     found, order = gathered.measures, policy.priority.order
     standing = np.array([1 - order.index(name) / (len(order) - 1) for name in CellType.values])
-    half_lives = np.array([[decay.half_life(policy.retention, t, s) for s in decay.STAGES] for t in CellType.values])
+    half_lives = np.array(
+        [
+            [strength_formulas.half_life(policy.retention, t, s) for s in strength_formulas.STAGES]
+            for t in CellType.values
+        ]
+    )
     age = found.observed[rows].max() - found.observed[rows]
     types, stages = found.cell_type[rows].astype(int), found.stage[rows].astype(int)
-    proven = decay.proven(found.importance[rows], found.successes[rows], found.failures[rows])
+    proven = strength_formulas.proven(found.importance[rows], found.successes[rows], found.failures[rows])
     return {
         "type": standing[types],
         "scene": found.preferred[rows],
         "recency": 0.5 ** np.minimum(age / RECENCY_HALF_LIFE, 60),
         "confidence": found.confidence[rows],
-        "importance": proven * decay.strength(found.idle[rows], half_lives[types, stages]),
+        "importance": proven * strength_formulas.strength(found.idle[rows], half_lives[types, stages]),
     }
 
 

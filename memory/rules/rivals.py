@@ -8,8 +8,8 @@ from uuid import UUID
 from memory.domain.state import CellState
 from memory.judge import Judgement, Text, nomination
 from memory.judge.cache import profiles_of
-from memory.judge.comparison import RELATED, conflict_chances, judgement_on
 from memory.judge.nomination import Nominee, Profile
+from memory.judge.verdicts import RELATED, conflict_chances, judgement_on
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
 from memory.rules import path_overlap

@@ -4,8 +4,8 @@ import re
 
 from memory.domain.state import CellState
 from memory.judge import Judgement, Text
-from memory.judge.comparison import compare_texts
 from memory.judge.statements import FORBIDDING, statements
+from memory.judge.verdicts import compare_texts
 
 MOST_CUTS = 5
 BULLET = re.compile(r"(?:[-*+]|\d+[.)])?")

@@ -15,7 +15,7 @@ from governance.views.base import dashboard
 from memory import encryption, stats
 from memory.cells import edits
 from memory.context import summaries
-from memory.lifecycle import maintenance, report, stages
+from memory.lifecycle import forgetting, maintenance, report
 from memory.models import Cell, Summary
 from memory.storage import reads
 from memory.views.edits import redirect_to_outcome
@@ -87,7 +87,7 @@ def tend_cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     actor.require_reviewer("change an entry")
     cell, action, version = reads.get_cell(actor, id), request.POST.get("action", ""), request.POST.get("version", "")
     if action == "wake":
-        stages.wake(actor=actor, cell_id=id)
+        forgetting.wake(actor=actor, cell_id=id)
         messages.success(request, "Agents recall it again.")
         return redirect(cell)
     scene = report.lifecycle_report(actor, cell)["suggested_scene"]

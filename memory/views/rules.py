@@ -19,7 +19,7 @@ from governance.forms import Filters, Lines, LongText, TagList, add_refusal
 from governance.models import Agent
 from governance.views.base import dashboard
 from memory import traces
-from memory.context.assembly import assemble
+from memory.context.prompt_block import assemble
 from memory.domain.state import CellState, Status
 from memory.forms import CellForm
 from memory.models import Cell

@@ -5,8 +5,8 @@ from governance.models import Review
 from memory import handoffs
 from memory.cells.writes import Draft
 from memory.context import receipts
-from memory.context.assembly import assemble
 from memory.context.budget import cells_of
+from memory.context.prompt_block import assemble
 from memory.reviews.flags import flag_cell
 from openmemo_site.demo.team import Team, cell_of, write
 

@@ -27,7 +27,7 @@ from memory.context.budgeted_recall import recall
 from memory.context.reconstruct import Story, reconstruct
 from memory.domain.token_count import count_tokens
 from memory.inference.errors import JudgeUnavailable, ModelUnavailable
-from memory.lifecycle import stages
+from memory.lifecycle import forgetting
 from memory.lifecycle.consolidation import consolidate
 from memory.models import Cell
 from memory.presenters import present_story
@@ -157,7 +157,7 @@ class Maintain(CompatView):
         if operation == "cleanup":
             counts = {"expired": expiry.record_expiries(own)}
         elif operation == "decay":
-            counts = {"decayed": stages.forget(own)}
+            counts = {"decayed": forgetting.forget(own)}
         else:
             try:
                 counts = {"merged": consolidate(actor=self.actor, cells=own)}

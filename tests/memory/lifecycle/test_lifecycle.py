@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from governance import schedules
 from governance.models import Run
 from memory import jobs
-from memory.domain import decay
+from memory.domain import strength_formulas
 from memory.models import Cell, Summary
 from tests.cast import DEPLOY, R, Visitor, amend, at_once
 
@@ -26,7 +26,9 @@ def report(caller, outcome, session, *cells, **more):
 
 @given(st.floats(0, 1e8), st.floats(0, 1e8), st.floats(1e3, 1e9))
 def test_decay_in_two_steps_is_decay_in_one(a, b, half):
-    assert decay.strength(a, half) * decay.strength(b, half) == pytest.approx(decay.strength(a + b, half))
+    assert strength_formulas.strength(a, half) * strength_formulas.strength(b, half) == pytest.approx(
+        strength_formulas.strength(a + b, half)
+    )
 
 
 def test_talk_fades_first_what_is_used_slowly_and_what_is_locked_never(owner, reviewer, rule, maintain, days_pass):

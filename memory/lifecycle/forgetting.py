@@ -15,9 +15,9 @@ from governance.actors import Actor
 from governance.constitution import Constitution, Retention
 from governance.sql import fetch
 from memory.cells import reinforcement
-from memory.domain import decay
-from memory.domain.decay import DORMANT, Record
+from memory.domain import strength_formulas
 from memory.domain.state import CellType, Status
+from memory.domain.strength_formulas import DORMANT, Record
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
 from memory.storage import reads
@@ -31,8 +31,10 @@ def lock_cells(ids: Collection[UUID]) -> list[Cell]:
 
 
 def stage_of(cell: Cell, record: Record, policy: Constitution, now: datetime) -> str:
-    stage = decay.earned_stage(policy.promotion, record)
-    faded = cell.touched_at and now - cell.touched_at > decay.lifetime(policy.retention, cell.cell_type, stage)
+    stage = strength_formulas.earned_stage(policy.promotion, record)
+    faded = cell.touched_at and now - cell.touched_at > strength_formulas.lifetime(
+        policy.retention, cell.cell_type, stage
+    )
     return DORMANT if faded else stage
 
 
@@ -52,9 +54,9 @@ def restage(cells: Sequence[Cell]) -> None:
 def faded(policy: Retention, now: datetime) -> Q:
     """Match faded cells: one index range for each type and stage, so finding none costs the same in any store."""
     ranges = (
-        Q(cell_type=kind, stage=stage, touched_at__lt=now - decay.lifetime(policy, kind, stage))
+        Q(cell_type=kind, stage=stage, touched_at__lt=now - strength_formulas.lifetime(policy, kind, stage))
         for kind in CellType.values
-        for stage in decay.STAGES
+        for stage in strength_formulas.STAGES
         if stage != DORMANT
     )
     return Q(status=Status.ACTIVE) & reduce(or_, ranges)

@@ -10,10 +10,10 @@ from memory.inference.catalog import JUDGE, OPINION
 from memory.inference.loading import load
 from memory.judge import nomination, prompts, quantities, reasons
 from memory.judge.cache import score_pairs, sentence_vectors
-from memory.judge.judgement import COMPATIBLE, CONFLICT, DUPLICATE, Judgement, Text
 from memory.judge.nomination import Nominee, Profile
 from memory.judge.opinion import with_opinion
 from memory.judge.statements import Statement, cleaned, statements
+from memory.judge.types import COMPATIBLE, CONFLICT, DUPLICATE, Judgement, Text
 
 MOST_STATEMENTS = 60
 PAIRS_READ = 3
