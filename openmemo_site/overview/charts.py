@@ -12,11 +12,8 @@ from django.utils import timezone
 from governance import audit_filters
 from governance.models import Tally
 from memory import stats
-from memory.models import Cell
-from memory.rules import reach
 
 HEIGHT, STEP = 70, 20
-LISTED = 8
 
 
 @dataclass(frozen=True)
@@ -60,23 +57,3 @@ def over_time(tally: Tally) -> list[dict[str, Any]]:
         url = reverse("audit", query={"about": kind, "since": str(days[0])})
         charts.append({"kind": kind, "total": sum(counts), "most": max(counts), "url": url, "columns": columns})
     return charts
-
-
-def budgets(budget: int) -> list[dict[str, Any]]:
-    """For the agents with most: the tokens of rules on every task, and if every rule that could apply did."""
-    rules = [(rule, reach.cost(rule)) for rule in Cell.objects.in_force()]
-    rows: list[dict[str, Any]] = []
-    for agent in reach.readers()[:200]:
-        tokens: Counter[str] = Counter()
-        for rule, cost in rules:
-            tokens[reach.binds(rule, agent)] += cost
-        always = tokens[reach.ALWAYS]
-        rows.append({"agent": agent.principal, "always": always, "most": always + tokens[reach.SOMETIMES]})
-    rows = sorted(rows, key=lambda row: (-row["most"], -row["always"]))[:LISTED]
-    longest = max([row["most"] for row in rows], default=0) or 1
-    return [
-        row
-        | {f"{name}_share": 100 * row[name] / longest for name in ("always", "most")}
-        | {"over": row["most"] > budget}
-        for row in rows
-    ]

@@ -18,7 +18,7 @@ from memory.encryption import current_key
 from memory.inference.catalog import EMBEDDER, JUDGE
 from memory.inference.loading import model_problems
 from memory.models import Cell
-from openmemo_site.overview import charts
+from openmemo_site.overview import charts, rule_costs
 
 
 @dashboard
@@ -40,7 +40,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         "charts": charts.over_time(tally),
         "collections": charts.collections(tally),
         "stages": charts.stages(tally),
-        "budgets": charts.budgets(budget) if not checks[-1]["problem"] else [],
+        "budgets": rule_costs.by_agent(budget) if not checks[-1]["problem"] else [],
         "budget": budget,
         "health": checks,
     }
