@@ -37,5 +37,5 @@ def register() -> None:
     every(60, DUE, "memory.lifecycle.renewal.queue_due")
     every(10, REKEY, "memory.encryption.step", backlog="memory.encryption.waiting")
     every(1, IMPORT, "memory.instructions.imports.step", "entries handled", "memory.instructions.imports.waiting")
-    every(5, TALLY, "memory.stats.recount")
+    every(5, TALLY, "memory.overview_counts.recount")
     every(24 * 60, RECEIPTS, "memory.context.receipts.drop_old", "receipts dropped")

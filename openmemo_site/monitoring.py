@@ -25,7 +25,7 @@ from governance.api.base import KeyView
 from governance.errors import Forbidden
 from governance.extensions import REVIEW_KINDS
 from governance.models import Review
-from memory import stats
+from memory import overview_counts
 from memory.models import Cell, Receipt
 from openmemo_site.logs import REQUEST_ID, route_of
 from openmemo_site.middleware import Handler
@@ -80,11 +80,11 @@ class Store(Collector):
     """The same from every node."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        now, tally, heartbeat = timezone.now(), stats.current(), schedules.heartbeat()
+        now, tally, heartbeat = timezone.now(), overview_counts.current(), schedules.heartbeat()
         waiting = dict(Review.objects.waiting().values_list("kind").annotate(Count("pk")))
         oldest = Review.objects.waiting().aggregate(since=Min("created_at"))["since"] or now
         yield _gauge("reviews_waiting", "Reviews that wait.", "kind", dict.fromkeys(REVIEW_KINDS, 0) | waiting)
-        yield _gauge("cells", "Active cells.", "stage", stats.by_stage(tally))
+        yield _gauge("cells", "Active cells.", "stage", overview_counts.by_stage(tally))
         backlog = {name: tally.figures[name] for name in ("unembedded", "unchecked")}
         yield _gauge("backlog", "Work left.", "of", backlog)
         last_job = heartbeat.timestamp() if heartbeat else 0

@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 
-from governance import audit, audit_filters
+from governance import audit, audit_csv, audit_filters
 from governance.actors import Actor
 from governance.forms import Filters
 from governance.models import AuditEvent, Principal
@@ -48,9 +48,7 @@ def audit_log(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     if "csv" in request.GET and filters.is_valid():
         audit.record(actor, "audit.export")
         headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
-        return StreamingHttpResponse(
-            audit_filters.as_csv(events), content_type="text/csv; charset=utf-8", headers=headers
-        )
+        return StreamingHttpResponse(audit_csv.as_csv(events), content_type="text/csv; charset=utf-8", headers=headers)
     if "before" in filters.chosen:
         events = events.filter(created_at__lte=filters.chosen["before"])
     found = list(events.select_related("actor", "key", "payload")[: PER_PAGE + 1])

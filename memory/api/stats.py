@@ -4,8 +4,8 @@ from rest_framework.response import Response
 
 from governance.api.base import KeyView
 from governance.api.schema import AGENT_ID, replies
+from memory.api.readable_counts import count_readable
 from memory.api.serializers import outputs
-from memory.cells.counts import count_readable
 from memory.storage import reads
 
 

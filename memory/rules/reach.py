@@ -1,7 +1,7 @@
-"""Whom a rule binds, and why. It restates in Python what `delivery` asks of the database, to explain it."""
+"""Which agents a rule binds, and what a change to it would do to their blocks."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ from memory.domain.token_count import count_tokens
 from memory.models import Cell
 from memory.rules.delivery import stated_tags
 from memory.rules.scopes import Scoped, triggers_of
-from openmemo.rules import globs
 from openmemo.rules.matching import Situation, applies
 from openmemo.rules.outline import own_text
 
@@ -45,31 +44,6 @@ def binds(rule: Scoped, agent: Actor) -> str:
     if exclusion_reason(rule, agent):
         return ""
     return ALWAYS if applies(rule, Situation(frozenset(stated_tags(agent, ())))) else SOMETIMES
-
-
-def why_not(rule: Scoped, agent: Actor, situation: Situation) -> str:
-    if reason := exclusion_reason(rule, agent):
-        return reason
-    for name in tags.RESTRICTING:
-        wanted, given = tags.values(rule.tags, name), tags.values(situation.tags, name)
-        if wanted and set(wanted).isdisjoint(given):
-            return f"It is for the {name} {' or '.join(wanted)}, and this task names {' and '.join(given) or 'none'}."
-    return "" if applies(rule, situation) else f"It waits for {' or '.join(sorted(triggers_of(rule)))}."
-
-
-def why(rule: Scoped, agent: Actor, situation: Situation, detected: Collection[str]) -> str:
-    def source(tag: str) -> str:
-        from_key = agent.key and tag in agent.key.fixed_tags
-        return " (on its key)" if from_key else " (detected in the task)" if tag in detected else ""
-
-    met = [tag + source(tag) for tag in sorted(situation.tags.intersection(rule.tags))]
-    met += [f"a file that matches {glob}" for glob in rule.paths if globs.matches([glob], situation.files)]
-    reasons = [f"The task has {', and '.join(met)}."] if met else []
-    if not triggers_of(rule):
-        reasons.append("It has no triggers, so any task will do.")
-    if rule.visibility == Visibility.RESTRICTED:
-        reasons.append("The agent is in its audience.")
-    return " ".join(reasons)
 
 
 def cost(rule: Cell | CellState) -> int:

@@ -12,7 +12,7 @@ from governance.errors import Invalid
 from governance.extensions import JOBS
 from governance.models import Job, Run
 from governance.views.base import dashboard
-from memory import encryption, stats
+from memory import encryption, overview_counts
 from memory.cells import edits
 from memory.context import summaries
 from memory.lifecycle import forgetting, maintenance, report
@@ -62,7 +62,7 @@ def pyramid(request: HttpRequest, actor: Actor) -> HttpResponse:
     profiles = summaries.with_related().filter(level=Summary.Level.PROFILE).order_by("owner__handle")[:200]
     context = {
         "below": summaries.show(actor, list(profiles)),
-        "stages": stats.by_stage(stats.current()).items(),
+        "stages": overview_counts.by_stage(overview_counts.current()).items(),
         "playbooks": Cell.objects.live().with_related().filter(playbook__isnull=False).order_by("-successes")[:LISTED],
     }
     return render(request, "memory/pyramid.html", context)

@@ -23,7 +23,7 @@ from memory.context.prompt_block import assemble
 from memory.domain.state import CellState, Status
 from memory.forms import CellForm
 from memory.models import Cell
-from memory.rules import holds, reach
+from memory.rules import explanations, holds, reach
 from memory.rules.delivery import precedence
 from memory.rules.scopes import audience_of
 from memory.storage import reads
@@ -116,14 +116,14 @@ def _simulate(agent: Actor, data: dict[str, Any]) -> dict[str, Any]:
     def why_not(rule: Cell) -> str:
         if rule.present_status != Status.ACTIVE:
             return f"It is {rule.present_status}, and binds nobody."
-        return reach.why_not(rule, agent, situation) or "It was altered outside OpenMemo."
+        return explanations.why_not(rule, agent, situation) or "It was altered outside OpenMemo."
 
     missed = sorted(
         (rule for rule in others if rule not in given.rules), key=lambda r: bool(reach.exclusion_reason(r, agent))
     )
     return {
         "given": given,
-        "applying": [(rule, reach.why(rule, agent, situation, given.detected)) for rule in given.rules],
+        "applying": [(rule, explanations.why(rule, agent, situation, given.detected)) for rule in given.rules],
         "others": [(rule, why_not(rule)) for rule in missed[:LISTED]],
         "more": len(missed[LISTED:]),
     }

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from governance import audit_filters
 from governance.models import Tally
-from memory import stats
+from memory import overview_counts
 
 HEIGHT, STEP = 70, 20
 
@@ -39,12 +39,12 @@ def collections(tally: Tally) -> list[Bar]:
 
 
 def stages(tally: Tally) -> list[Bar]:
-    return _bars(stats.by_stage(tally), "cells", "stage")
+    return _bars(overview_counts.by_stage(tally), "cells", "stage")
 
 
 def over_time(tally: Tally) -> list[dict[str, Any]]:
     """A chart for each kind, on a scale of its own: writes would dwarf the others."""
-    days = [timezone.now().date() - timedelta(days=back) for back in range(stats.DAYS)][::-1]
+    days = [timezone.now().date() - timedelta(days=back) for back in range(overview_counts.DAYS)][::-1]
     charts = []
     for kind in audit_filters.EVENT_FILTERS:
         counts = [tally.figures["days"].get(str(day), {}).get(kind, 0) for day in days]

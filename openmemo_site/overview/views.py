@@ -13,7 +13,7 @@ from governance.ciphers import keyring
 from governance.extensions import REVIEW_KINDS
 from governance.models import KeyUsage, Notice, Review, Run, Tally
 from governance.views.base import dashboard
-from memory import stats
+from memory import overview_counts
 from memory.encryption import current_key
 from memory.inference.catalog import EMBEDDER, JUDGE
 from memory.inference.loading import model_problems
@@ -23,7 +23,7 @@ from openmemo_site.overview import charts, rule_costs
 
 @dashboard
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
-    tally, budget = stats.current(), constitution.current().recall.budget
+    tally, budget = overview_counts.current(), constitution.current().recall.budget
     kinds = (
         Review.objects.waiting().values("kind").annotate(count=Count("pk"), since=Min("created_at"), first=Min("rank"))
     )

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.html import escape
 
 from governance.keys import seen_as
-from memory import jobs, stats
+from memory import jobs, overview_counts
 from memory.models import Cell, Receipt
 from memory.rules import reach
 from tests.cast import DEPLOY, OPPOSITE, Caller, R, Visitor
@@ -141,7 +141,7 @@ def test_each_figure_on_the_overview_is_the_length_of_its_list(owner, reviewer, 
     assert [len(page.get(chart["columns"][-1]["url"]).context["events"]) for chart in shown["charts"]] == [4, 2, 1]
     bars = shown["collections"] + shown["stages"]
     assert [len(page.get(bar.url).context["cells"]) for bar in bars] == [bar.count for bar in bars]
-    monkeypatch.setattr(stats, "COUNTED_LIVE", 0)
+    monkeypatch.setattr(overview_counts, "COUNTED_LIVE", 0)
     work(jobs.TALLY)
     owner.write("Three notes")
     assert "as counted" in page.text("/")

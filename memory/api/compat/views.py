@@ -17,9 +17,9 @@ from governance.errors import Forbidden, NotFound
 from governance.models import Agent, Key
 from memory.api import stats
 from memory.api.compat import serializers
+from memory.api.readable_counts import count_readable
 from memory.api.serializers.inputs import MAX_SOURCES
 from memory.cells import edits, expiry
-from memory.cells.counts import count_readable
 from memory.cells.writes import Draft, write_cell
 from memory.context import receipts
 from memory.context.budget import Loaded, cells_of

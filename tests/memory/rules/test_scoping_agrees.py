@@ -6,7 +6,7 @@ from bench.rule_loader import put_in_force
 from governance import groups
 from governance.actors import Actor
 from memory.models import Cell
-from memory.rules import reach
+from memory.rules import explanations, reach
 from memory.rules.delivery import deliver, stated_tags
 from openmemo.rulebook import Book, Rule
 from openmemo.rules import globs
@@ -54,7 +54,7 @@ def test_all_three_choose_the_same_rules(store):
             delivered = {rule.content for rule in deliver(agent, given=given, files=files).rules}
             situation = Situation(frozenset(stated_tags(agent, given)), frozenset(globs.spellings(files)))
             assert {rule.content for rule in book.match("", files, given)[0]} == delivered
-            assert {rule.content for rule in rules if not reach.why_not(rule, agent, situation)} == delivered
+            assert {rule.content for rule in rules if not explanations.why_not(rule, agent, situation)} == delivered
             binding = {rule.content: reach.binds(rule, agent) for rule in rules}
             assert all(binding[content] for content in delivered)
             assert delivered >= {content for content, when in binding.items() if when == reach.ALWAYS}
