@@ -12,7 +12,7 @@ from bench.server import Server
 from bench.texts import texts
 
 PASSWORD = "a long bench password"
-RECOUNT = "from memory import tallies; tallies.recount()"
+RECOUNT = "from memory import overview_counts; overview_counts.recount()"
 AGENTS, REVIEWS, RUNS = 50, 1000, 15
 PAGES = """
 / /reviews /reviews?status=closed /reviews?q=database /rules /imports /simulator?agent=agent-1&text=Deploy+the+gateway

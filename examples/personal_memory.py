@@ -14,4 +14,4 @@ for version in memory.history(appointment):
     print(f"Version {version['version']}: {version['content']}")
 
 print(f"Forgotten: {memory.delete(appointment)}")
-print(f"Left after tidying: {memory.maintain()['total_cells']}, in {memory.overview_counts()['scenes']} scene")
+print(f"Left after tidying: {memory.maintain()['total_cells']}, in {memory.stats()['scenes']} scene")

@@ -38,7 +38,7 @@ PATIENCE = 0.7  # Seconds. Rules wait for this reply, so it does not wait for a 
 class Context:
     rules: list[Cell]
     memories: list[Loaded]
-    memories_section: str
+    block: str
     tags: Collection[str]
     detected: Collection[str]
     budget: int

@@ -22,7 +22,7 @@ def test_a_cell_from_writing_to_deleting(memory):
         memory.update(cell, "The shop uses SQLite", version=1)
     assert contents(memory.history(cell)) == ["The shop uses PostgreSQL", "The shop uses MySQL"]
     assert memory.scenes() == ["stack"]
-    assert memory.overview_counts()["cells"] == 1
+    assert memory.stats()["cells"] == 1
     assert memory.delete(cell) is True
     assert memory.delete(cell) is False
     assert memory.delete("no/such id") is False

@@ -39,7 +39,7 @@ def history_command(memory: Memory, cell_id: str) -> None:
 @with_memory
 def stats_command(memory: Memory) -> None:
     """Count what you can read, and what waits for review."""
-    counts = memory.overview_counts()
+    counts = memory.stats()
     if output.wants_json():
         return output.as_json(counts)
     totals = ("cells", "rules", "scenes", "unresolved_conflicts", "open_reviews")
