@@ -17,7 +17,6 @@ Matrix = NDArray[np.float32]
 INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 LONGEST = 512
 TOKENS_PER_RUN = 256
-LARGE_BYTES = 200_000_000
 
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 onnxruntime.disable_telemetry_events()
@@ -36,9 +35,6 @@ class Network:
         options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False  # An arena would keep the peak of the largest request.
         options.log_severity_level = 3
-        if (folder / "weights").stat().st_size > LARGE_BYTES:
-            # Packed weights are quicker for short inputs, but each process would hold a copy of its own.
-            options.add_session_config_entry("session.disable_prepacking", "1")
         self.session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
         self.inputs = [node.name for node in self.session.get_inputs()]
         _release_freed_memory()
