@@ -1,4 +1,4 @@
-"""Fine-tune the judge's model, and save the changes as an adapter. It takes about 45 minutes on two cores."""
+"""Fine-tune the judge's model, and save the changes as an adapter. It takes about an hour on two cores."""
 
 import random
 from collections import Counter
@@ -23,7 +23,7 @@ from memory.inference import adapter  # noqa: E402
 from memory.judge import prompts  # noqa: E402
 
 RANK, FROZEN_LAYERS, BATCH = 16, 3, 16
-FROM_COLLECTIONS, SEARCHED, REPLAYED = 1300, 4000, 2600
+FROM_COLLECTIONS, SEARCHED, REPLAYED, REPLAYED_LAST = 1300, 4000, 2600, 3800
 HARD = 0.1
 RIGHT = {
     CONFLICT: ["contradiction"],
@@ -156,8 +156,12 @@ def main(folder: Path) -> None:
     hard = [as_a_lesson(*found) for found in learner.errors(unseen[:SEARCHED]).items() if found[1] > HARD]
     print(f"{len(hard)} hard pairs", flush=True)
     learner.train(hard + chance.sample(training, REPLAYED), 2e-4)
+    # A third, on conflicts that share few words with the rule, and that give reasons.
+    proposals = list(pairs.replies(folder, "proposals"))
+    natural = [example for example in proposals if not example.is_kept_apart]
+    learner.train(natural * 2 + chance.sample(training, REPLAYED_LAST), 4e-4)
     learner.save()
-    learner.report([example for example in examples if example.is_kept_apart])
+    learner.report([example for example in examples + proposals if example.is_kept_apart])
 
 
 if __name__ == "__main__":

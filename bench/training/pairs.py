@@ -52,21 +52,21 @@ def written() -> Iterator[Example]:
         yield from (pair._replace(source="books") for pair in list(met_in_turn(path.stem, entries))[::2])
 
 
-def replies(folder: Path) -> Iterator[Example]:
+def replies(folder: Path, name: str = "replies") -> Iterator[Example]:
     """Each line answers one real sentence, which it names by its place."""
     files = corpus.repositories(folder) | corpus.repositories(folder, "collections")
     books = corpus.fitted_books(folder)
-    for repository, path, start, end, *answers in rows(DATA / "replies.tsv"):
+    for repository, path, start, end, *answers in rows(DATA / f"{name}.tsv"):
         text, book = files[repository][path], repository if repository in books else f"{repository}/{path}"
         real, (conflict, compatible, *reworded) = cleaned(text[int(start) : int(end)]), map(cleaned, answers)
         line = text.count("\n", 0, int(start)) + 1
         above = [entry.section for entry in entries_of(folder)[book] if entry.file == path and entry.line <= line]
-        yield Example("replies", CONFLICT, real, conflict, book, (tuple(above[-1]) if above else (), ()))
-        yield Example("replies", COMPATIBLE, real, compatible, book)
+        yield Example(name, CONFLICT, real, conflict, book, (tuple(above[-1]) if above else (), ()))
+        yield Example(name, COMPATIBLE, real, compatible, book)
         for same in filter(None, reworded):
             yield from [
-                Example("replies", DUPLICATE, real, same, book),
-                Example("replies", CONFLICT, same, conflict, book),
+                Example(name, DUPLICATE, real, same, book),
+                Example(name, CONFLICT, same, conflict, book),
             ]
 
 
