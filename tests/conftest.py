@@ -16,8 +16,21 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
-def pytest_collection_modifyitems(items):
-    """Those that need the demo come first, so that one of xdist's workers gets them all and only it loads that."""
+SLOW_FIXTURES = {"demo", "live", "browser"}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick", action="store_true", help="Leave out servers, browsers, the demo and what is marked slow."
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        slow = [item for item in items if item.get_closest_marker("slow") or SLOW_FIXTURES & set(item.fixturenames)]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]
+    # Those that need the demo come first, so that one of xdist's workers gets them all and only it loads that.
     items.sort(key=lambda item: "demo" not in item.fixturenames)
 
 
