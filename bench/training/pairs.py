@@ -96,7 +96,7 @@ def met_in_turn(book: str, entries: list[Entry]) -> Iterator[Example]:
     groups = [statements(entry.content) for entry in entries]
     profiles = nomination.profiles_of(groups, embedder(JUDGE_EMBEDDER).embed)
     for i, entry in enumerate(entries):
-        for closeness, other, ours, theirs in nomination.nominees(profiles[i], profiles[:i])[:NEIGHBOURS]:
+        for closeness, other, ours, theirs, _ in nomination.nominees(profiles[i], profiles[:i])[:NEIGHBOURS]:
             if closeness >= CLOSE:
                 sections = tuple(entry.section), tuple(entries[other].section)
                 yield Example("files", NO_CONFLICT, ours.text, theirs.text, book, sections)

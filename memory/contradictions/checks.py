@@ -102,7 +102,7 @@ def check(cell: Cell, *, auditing: bool) -> None:
     judgements = _judge_against_rules(cell) if auditing and cell.mandatory else {}
     for other in _neighbours(actor, cell, policy):
         if other.is_intact:
-            judgements[other] = compare_texts(Text(cell.content, cell.topic), Text(other.content, other.topic))
+            judgements[other] = compare_texts(Text.of(cell), Text.of(other))
     accepted = holds.accepted_beside(cell.content, judgements)
     for other, judgement in judgements.items():
         if cell.status != Status.ACTIVE or other in accepted:

@@ -16,7 +16,8 @@ from governance.secret_detection import masked, refuse_credentials
 from memory.cells import pairs, store
 from memory.domain.state import Status
 from memory.inference.errors import ModelUnavailable
-from memory.judge import Judgement, compare
+from memory.judge import Judgement, Text
+from memory.judge.verdicts import compare_texts
 from memory.models import AcceptedPair, Cell, Contradiction
 from memory.presenters import present_cell, present_judgement
 from memory.reviews.display import versions_of
@@ -125,7 +126,7 @@ def _show(pair: Pair) -> ReviewDisplay:
     older, newer = pair.older, pair.newer
     judgement = Judgement("conflict", 0, ["It cannot run now, so it gives no reasons."])
     with suppress(ModelUnavailable):
-        judgement = compare(older.content, newer.content)
+        judgement = compare_texts(Text.of(older), Text.of(newer))
     sides = [
         {"title": "Older", "cell": older, "runs": marked(masked(older.content), judgement.marks_a)},
         {"title": "Newer", "cell": newer, "runs": marked(masked(newer.content), judgement.marks_b)},

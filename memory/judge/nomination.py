@@ -56,6 +56,7 @@ class Nominee(NamedTuple):
     other: int  # Its place among the others.
     ours: Statement
     theirs: Statement
+    rank: int = 0  # How many pairs are closer.
 
 
 def profiles_of(groups: Sequence[list[Statement]], embed: Callable[[Sequence[str]], Matrix]) -> list[Profile]:
@@ -82,7 +83,8 @@ def nominees(new: Profile, others: Sequence[Profile]) -> list[Nominee]:
         for row, column in zip(*np.unravel_index(best, scores.shape), strict=True)
     ]
     # What both texts say is no matter between them. It still counts against what only one of them says.
-    return [pair for pair in found if not (pair.theirs.text in new.said and pair.ours.text in others[pair.other].said)]
+    found = [pair for pair in found if not (pair.theirs.text in new.said and pair.ours.text in others[pair.other].said)]
+    return [pair._replace(rank=rank) for rank, pair in enumerate(found)]
 
 
 def _shared_words(ours: list[frozenset[str]], theirs: list[frozenset[str]]) -> Matrix:

@@ -3,7 +3,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from memory.domain.passages import Span
+from memory.domain.state import CellState
 from memory.judge.statements import Statement
+from memory.models import Cell
 
 CONFLICT, DUPLICATE, COMPATIBLE = "conflict", "duplicate", "compatible"
 
@@ -13,6 +15,13 @@ class Text(NamedTuple):
 
     content: str
     section: Sequence[str] = ()
+    is_rule: bool = False
+    origin: str = ""  # The project, or else the file, that it was imported from.
+
+    @classmethod
+    def of(cls, entry: Cell | CellState) -> "Text":
+        origin = (layout.project or layout.file) if (layout := entry.layout) else ""
+        return cls(entry.content, entry.topic, entry.mandatory, origin)
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,13 @@ from memory.judge.statements import Statement, cleaned, statements
 from memory.judge.types import COMPATIBLE, CONFLICT, DUPLICATE, Judgement, Text
 
 MOST_STATEMENTS = 60
-PAIRS_READ = 3
+PAIRS_READ, RANKS_WEIGHED = 3, 10
 RELATED, ALIKE = 0.25, 1.1  # Closeness.
 LONGEST_DUPLICATE = 400
 THRESHOLD = 0.5
+# The odds of a conflict that the closest pair needs. A rule that is missed costs more than a memory, and the rules of
+# one project's files were written to stand together.
+ODDS_FOR_MEMORIES, ODDS_FOR_RULES, ODDS_WITHIN_FILES = 1, 0.5, 3
 RESOLVED_BY_HEADINGS = 0.25
 NOT_ENGLISH = "The judge reads only English, so it cannot tell whether these conflict."
 
@@ -58,10 +61,11 @@ def _verdict(a: Text, b: Text, profiles: tuple[Profile, Profile], pairs: Sequenc
     chances = conflict_chances(pairs)
     headings = prompts.diverging(a.section, b.section)
     why = "They are related, and both can hold." if pairs else "Where they differ, they are about different things."
-    doubt = max((chance for chance in chances if chance <= THRESHOLD), default=0)
-    for chance, pair in sorted(zip(chances, pairs, strict=True), key=lambda found: -found[0]):
-        if chance <= THRESHOLD:
-            break
+    scored = sorted(zip(chances, pairs, strict=True), key=lambda found: -found[0])
+    doubt = max((chance for chance, pair in scored if chance <= _chance_needed(a, b, pair)), default=0)
+    for chance, pair in scored:
+        if chance <= _chance_needed(a, b, pair):
+            continue
         if not (any(headings) and _under(headings, pair) < RESOLVED_BY_HEADINGS):
             reason, in_a, in_b = reasons.clash(masked(a.content), pair.ours, masked(b.content), pair.theirs)
             return Judgement(CONFLICT, chance, [reason], in_a, in_b, clash=(pair.ours, pair.theirs))
@@ -73,6 +77,14 @@ def _verdict(a: Text, b: Text, profiles: tuple[Profile, Profile], pairs: Sequenc
         if found.duplicate > THRESHOLD:
             return Judgement(DUPLICATE, found.duplicate, ["They say the same in other words."])
     return Judgement(COMPATIBLE, 1 - doubt, [why])
+
+
+def _chance_needed(a: Text, b: Text, pair: Nominee) -> float:
+    """Most real conflicts are in the closest pair, so the second needs twice the odds, and the third three times."""
+    odds = ODDS_FOR_RULES if a.is_rule and b.is_rule else ODDS_FOR_MEMORIES
+    if a.origin and a.origin == b.origin:
+        odds = ODDS_WITHIN_FILES
+    return 1 - 1 / (1 + odds * min(pair.rank + 1, RANKS_WEIGHED))
 
 
 def _under(headings: tuple[Sequence[str], Sequence[str]], pair: Nominee) -> float:

@@ -16,7 +16,7 @@ from memory.rules import path_overlap
 from memory.storage.integrity import withhold_altered
 
 PAIRS_AT_ONCE, MOST_AT_ONCE, PAIRS_AT_MOST = 3, 10, 40
-CLOSE = 0.5
+CLOSE, CLOSE_IN_AN_IMPORT = 0.35, 0.5
 NEAREST = 3
 MOST_REMEMBERED = 50_000
 
@@ -60,12 +60,12 @@ def judge_against(state: CellState, rules: CellQuerySet, unsaved: Sequence[Cell]
         conflicts = sum(judgement.is_conflict for judgement in judgements.values())
         for place in places:
             if (rule := cells.get(pool[place][0].id)) and rule.content_hash == pool[place][0].content_hash:
-                texts = Text(state.content, state.topic), Text(rule.content, rule.topic)
+                texts = Text.of(state), Text.of(rule)
                 judgements[rule] = judgement_on(*texts, (new, pool[place][1]), pairs_with[place])
         return sum(judgement.is_conflict for judgement in judgements.values()) > conflicts
 
     judge(twins + list(dict.fromkeys(pair.other for pair in nominees))[:NEAREST])
-    for batch in _batches(new, nominees):  # For as long as conflicts keep turning up.
+    for batch in _batches(new, nominees, imported=bool(state.layout)):  # For as long as conflicts keep turning up.
         conflict_chances(batch)  # Together they are read in parallel, and then come from the cache.
         for pair in batch:
             pairs_with[pair.other].append(pair)
@@ -74,10 +74,11 @@ def judge_against(state: CellState, rules: CellQuerySet, unsaved: Sequence[Cell]
     return Judged(judgements, [rule.id for rule, profile in pool if new.unreadable or profile.unreadable])
 
 
-def _batches(new: Profile, nominees: list[Nominee]) -> Iterator[list[Nominee]]:
-    """The closest pair of all is read even if it is only related. A longer rule has more pairs read."""
-    close = [pair for i, pair in enumerate(nominees[:PAIRS_AT_MOST]) if pair.closeness >= (CLOSE if i else RELATED)]
-    size = min(PAIRS_AT_ONCE + len(new.statements) - 1, MOST_AT_ONCE)
+def _batches(new: Profile, nominees: list[Nominee], *, imported: bool) -> Iterator[list[Nominee]]:
+    """The closest pair is read even if it is only related. Imported rules come by the hundred, so have fewer read."""
+    least = CLOSE_IN_AN_IMPORT if imported else CLOSE
+    close = [pair for pair in nominees[:PAIRS_AT_MOST] if pair.closeness >= (least if pair.rank else RELATED)]
+    size = min(PAIRS_AT_ONCE + len(new.statements) - 1, MOST_AT_ONCE) if imported else MOST_AT_ONCE
     return (close[start : start + size] for start in range(0, len(close), size))
 
 

@@ -122,6 +122,4 @@ def memory_scenes(memory: Memory) -> dict[str, Any]:
 def memory_stats(memory: Memory) -> dict[str, Any]:
     """Count the entries and rules that you can read and your requests that wait, and see why any were rejected."""
     rejected = sorted(memory.reviews("rejected"), key=lambda review: review["closed_at"])[-10:]
-    return memory.stats() | {
-        "rejected": [{"id": review["subject_id"], "why": review["note"]} for review in rejected]
-    }
+    return memory.stats() | {"rejected": [{"id": review["subject_id"], "why": review["note"]} for review in rejected]}
