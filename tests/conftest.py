@@ -25,9 +25,13 @@ def pytest_addoption(parser):
     )
 
 
+def _is_slow(item):
+    return item.get_closest_marker("slow") or SLOW_FIXTURES & set(item.fixturenames) or "releases" in item.path.parts
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--quick"):
-        slow = [item for item in items if item.get_closest_marker("slow") or SLOW_FIXTURES & set(item.fixturenames)]
+        slow = [item for item in items if _is_slow(item)]
         config.hook.pytest_deselected(items=slow)
         items[:] = [item for item in items if item not in slow]
     # Those that need the demo come first, so that one of xdist's workers gets them all and only it loads that.

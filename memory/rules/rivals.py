@@ -6,6 +6,8 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memory.domain.state import CellState
+from memory.inference.catalog import JUDGE
+from memory.inference.loading import load
 from memory.judge import Judgement, Text, nomination
 from memory.judge.cache import profiles_of
 from memory.judge.nomination import Nominee, Profile
@@ -43,6 +45,7 @@ def judge_against(state: CellState, rules: CellQuerySet, unsaved: Sequence[Cell]
     listed += [Listed(rule.id, rule.content_hash, rule.tags, rule.paths) for rule in unsaved]
     if not listed:
         return Judged({}, [])
+    load(JUDGE)  # Without it, even rules that look unrelated are held.
     known = _profiles(listed, rules, unsaved)
     [new] = profiles_of([state.content])
     # A rule that was edited between two reads has moved the revision, so the check will be redone.

@@ -24,6 +24,8 @@ from openmemo import Memory
 from tests.cast import OPPOSITE, PASSWORD, R
 from tests.live import command
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = {
     "coding_assistant": ["(held)", "Recalled: We chose Alembic", "Next run: Run it on staging."],
     "customer_support": ["stored: ''", "1041: The customer prefers email", "2207: The customer wants", "prompt: Order"],

@@ -39,7 +39,7 @@ def all_pages():
         memory,
         symbol,
         Belief.objects.earliest("sequence"),
-        RuleImport.objects.get(),
+        *RuleImport.objects.order_by("state"),
         Repository.objects.first(),
     ]
     rows += [

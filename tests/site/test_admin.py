@@ -7,6 +7,8 @@ from governance.models import Agent, AuditEvent, Person, Version
 from memory.models import Collection, Scene, VocabularyEntry
 from tests.cast import PASSWORD, R, Visitor, amend
 
+pytestmark = pytest.mark.slow
+
 OURS = [
     model for app in ("governance", "memory", "beliefs", "codeindex") for model in apps.get_app_config(app).get_models()
 ]

@@ -29,6 +29,9 @@ PRELUDE = """
 import ast, asyncio, inspect, sys
 from langchain_core.language_models import FakeListChatModel
 from openmemo import Memory
+import pytest
+
+pytestmark = pytest.mark.slow
 given = {"memory": Memory(), "model": FakeListChatModel(responses=["Done"])}
 done = eval(compile(sys.argv[1], "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), given)
 inspect.iscoroutine(done) and asyncio.run(done)

@@ -11,6 +11,8 @@ from governance.models import AuditEvent
 from memory.models import Cell
 from tests.cast import Caller, Visitor
 
+pytestmark = pytest.mark.slow
+
 SECRET = "quokka"
 METHODS = ("GET", "POST", "PATCH", "DELETE")
 PUBLIC = {"/health", "/ready", "/login", "/docs", "/api/schema", "/connect/install.py", "/connect/client.whl"}

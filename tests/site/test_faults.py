@@ -10,6 +10,8 @@ from bench.cluster import cluster
 from bench.crowd import Client
 from bench.server import Server
 
+pytestmark = pytest.mark.slow
+
 
 def test_killing_each_part_loses_and_doubles_nothing(tmp_path, models):
     with Server(tmp_path / "home", OPENMEMO_RATE_LIMIT="off").start() as server:

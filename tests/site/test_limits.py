@@ -12,6 +12,8 @@ import pytest
 from bench.faults import choose
 from bench.server import Server
 
+pytestmark = pytest.mark.slow
+
 MEGABYTE, JSON = 1 << 20, {"Content-Type": "application/json"}
 NO_MODELS = {f"OPENMEMO_{role}_MODEL": "none" for role in ("EMBEDDING", "SCREENING")}
 

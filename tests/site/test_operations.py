@@ -5,6 +5,7 @@ import subprocess
 import sys
 from datetime import timedelta
 
+import pytest
 from django.db import connection
 from django.db.models import F
 from django.test import Client
@@ -14,6 +15,8 @@ from memory import jobs
 from memory.models import Receipt
 from openmemo_site.logs import JSONFormatter
 from tests.cast import DEPLOY, amend
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_database_outage_is_503_everywhere_and_the_process_stays_alive(owner, page, cluster, store):

@@ -4,6 +4,7 @@ import os
 import uuid
 from dataclasses import dataclass, replace
 
+import pytest
 from django.db import connection
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
@@ -12,6 +13,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from memory.models import Cell, CellVersion
 from memory.storage.integrity import verify
 from tests.cast import Caller, amend, contents
+
+pytestmark = pytest.mark.slow
 
 AGENTS = ("ann", "bob")
 # Each pair contradicts, and no two pairs do.

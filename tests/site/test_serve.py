@@ -19,6 +19,8 @@ from openmemo_site.home import Home
 from openmemo_site.launcher import keeper
 from openmemo_site.postgres.cluster import ManagedPostgres
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def server(tmp_path, models):

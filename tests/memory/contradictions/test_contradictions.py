@@ -145,7 +145,9 @@ def test_an_edit_closes_the_review_and_is_checked_again(queued, owner, reviewer,
     reviewer.decide(queued, "keep_older", 409, token)
     work()
     [review] = reviewer.open_reviews()
-    assert review["conflicts"][0]["reasons"] == ["Same setting, 7070 against 9090."]
+    assert review["conflicts"][0]["reasons"] == [
+        "“The API listens on port 7070” clashes with “The API listens on port 9090”"
+    ]
 
 
 def test_a_memory_never_displaces_a_rule(rule, owner, reviewer, work):

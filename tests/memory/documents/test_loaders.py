@@ -97,10 +97,10 @@ def bomb():
         ("a.docx", lambda: b"\xd0\xcf\x11\xe0" + bytes(100), "encrypted"),
         ("a.docx", bomb, "once unzipped"),
         ("a.txt", lambda: b"a" * (50 * 2**20 + 1), "50 MB"),
-        ("a.txt", lambda: b"\x89PNG\0\0", "not text"),
+        ("a.txt", lambda: b"\x89PNG\0\0", "not UTF-8 text"),
         ("a.txt", lambda: b" \n\xe2\x80\x8b", "no text"),
         ("a.csv", lambda: b'a,b\n1,"open\n2,3\n', "row 2"),
-        ("a.txt", lambda: ("本番環境では削除しないこと" * 3).encode("shift_jis"), "encoding"),
+        ("a.txt", lambda: ("本番環境では削除しないこと" * 3).encode("shift_jis"), "Save it as UTF-8"),
         ("a.xlsx", lambda: b"PK", "must end in"),
     ],
 )

@@ -156,7 +156,8 @@ def test_what_the_first_release_imported_is_unchanged(from_the_first_release, br
 
 def test_what_the_first_release_imported_is_exported_as_it_was(from_the_first_release, owner):
     """Or else `export-rules --check` would fail after an upgrade."""
-    listed = "".join(f"- {content}\n" for content, _, _ in AS_RELEASE_0_1_0_STORED_IT)
+    listed = "- [Testing] Mock the gateway.\n- [Testing] Never do these: Skip CI\n"
+    listed += "- [Release steps]\n  1. Tag it\n  2. Push the tag\n"
     assert owner.post("rules/export", tags=SHOP)["files"]["AGENTS.md"].endswith(f"-->\n\n# Rules\n\n{listed}")
 
 

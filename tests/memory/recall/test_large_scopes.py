@@ -5,6 +5,8 @@ import pytest
 from memory.recall import candidates, keywords
 from memory.storage.embedding_backlog import embed_backlog
 
+pytestmark = pytest.mark.slow
+
 WORDS = [f"{a}{b}{c}" for a in ("ba", "ke", "mi", "so", "tu") for b in ("dor", "lan", "rik", "pem") for c in "aeiou"]
 
 
