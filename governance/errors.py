@@ -1,7 +1,12 @@
 """The ways in which a service says no. Callers turn them into a status, a form error or an exit code."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
+
+UNCHANGED = "Nothing differs from what is stored."
+LABELS = {"content": "text", "expires_at": "expiry", "until": "end", "to_version": "version", "why": "reason"}
+NO_SUBJECT = re.compile(r"(May|Must|Is|Cannot|Contains|Differs|Names) ")
 
 
 class Refusal(Exception):
@@ -15,6 +20,11 @@ class Refusal(Exception):
         self.fields = dict(fields or {})
         self.audited = False
 
+    @property
+    def in_words(self) -> str:
+        """The message for a person, who knows no field by its name in the API."""
+        return self.message
+
     def as_dict(self) -> dict[str, Any]:
         return {"error": self.message, "code": self.code} | ({"fields": self.fields} if self.fields else {})
 
@@ -25,6 +35,17 @@ class Invalid(Refusal):
     def __init__(self, **problems: str | list[str]) -> None:
         fields = {name: [found] if isinstance(found, str) else found for name, found in problems.items()}
         super().__init__(" ".join(f"{name}: {found[0]}" for name, found in fields.items()), fields=fields)
+
+    @property
+    def in_words(self) -> str:
+        return " ".join(_sentence(name, found[0]) for name, found in self.fields.items())
+
+
+def _sentence(field: str, problem: str) -> str:
+    subject = LABELS.get(field, field.replace("_", " "))
+    if NO_SUBJECT.match(problem):
+        return f"The {subject} {problem[0].lower()}{problem[1:]}"
+    return problem.replace("This field", f"The {subject}").replace("this value", f"the {subject}")
 
 
 class Unauthenticated(Refusal):

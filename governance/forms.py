@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
@@ -20,7 +21,7 @@ def add_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
     for name in shown:
         form.add_error(name, forms.ValidationError(refusal.fields[name]))
     if not shown:
-        form.add_error(None, refusal.message)
+        form.add_error(None, refusal.in_words)
 
 
 class LongText(forms.CharField):
@@ -73,6 +74,16 @@ class TagList(Lines):
             raise forms.ValidationError(error.fields["tags"]) from error
 
 
+class EndOfMinute(forms.DateTimeField):
+    """The end of a period. A browser's field has no seconds, and "until 05:13" includes all of that minute."""
+
+    widget = forms.DateTimeInput({"type": "datetime-local"})
+
+    def to_python(self, value: Any) -> datetime | None:
+        moment = super().to_python(value)
+        return moment + timedelta(seconds=59, microseconds=999_999) if moment and value.count(":") == 1 else moment
+
+
 class SeveralFiles(forms.FileInput):
     allow_multiple_selected = True
 
@@ -90,6 +101,12 @@ class Form(forms.Form):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         options["label_suffix"] = ""
         super().__init__(*arguments, **options)
+
+    def valid_data(self) -> dict[str, Any]:
+        """For a form that is not shown again. Raises Invalid."""
+        if not self.is_valid():
+            raise Invalid(**{name: list(map(str, errors)) for name, errors in self.errors.items()})
+        return self.cleaned_data
 
 
 class Filters(Form):

@@ -15,7 +15,7 @@ from governance.extensions import ENCRYPTION_KEYS
 from governance.models import AuditEvent, Erasure, Payload, Review
 from governance.models.history import new_salt
 from governance.sql import fetch
-from governance.text import canonical_json
+from governance.text import canonical_json, nfc
 
 ERASED = "[erased]"
 
@@ -53,13 +53,14 @@ def reencrypt(payloads: Iterable[Payload], key: str) -> None:
 
 
 def redacted(value: Any, text: str) -> Any:
-    """A string or any JSON, without `text` in any case."""
+    """A string or any JSON, without `text` in any case or Unicode form."""
     if isinstance(value, dict):
         return {redacted(name, text): redacted(inner, text) for name, inner in value.items()}
     if isinstance(value, list):
         return [redacted(inner, text) for inner in value]
     if isinstance(value, str):
-        return re.sub(re.escape(text), ERASED, value, flags=re.IGNORECASE)
+        without, count = re.subn(re.escape(nfc(text)), ERASED, nfc(value), flags=re.IGNORECASE)
+        return without if count else value
     return ERASED if type(value) in (int, float) and text in json.dumps(value) else value
 
 

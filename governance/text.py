@@ -27,8 +27,13 @@ def storage_problem(value: Any, depth: int = 0) -> str | None:
     return next(filter(None, (storage_problem(item, depth + 1) for item in inner)), None)
 
 
+def nfc(text: str) -> str:
+    """The one Unicode form in which texts are matched."""
+    return unicodedata.normalize("NFC", text)
+
+
 def clean_name(field: str, value: str, limit: int = 200) -> str:
-    name = unicodedata.normalize("NFC", value.strip())
+    name = nfc(value.strip())
     if not name:
         raise Invalid(**{field: "May not be blank."})
     if len(name) > limit:
@@ -40,7 +45,7 @@ def clean_name(field: str, value: str, limit: int = 200) -> str:
 
 def normalised(text: str) -> str:
     """The form in which two texts count as the same. Case stays, since it matters in code."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(nfc(text).split())
 
 
 def canonical_json(value: Any) -> str:

@@ -1,11 +1,14 @@
 """The people and agents of the tests, who act through HTTP as real ones do."""
 
+import html
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from django.db import connection
 from django.test import Client
+from django.utils.html import strip_tags
 
 R = "Never run rm -rf in production"
 OPPOSITE = "Always run rm -rf in production"
@@ -117,6 +120,35 @@ class Visitor(Client):
         response = self.get(path, query_params=query)
         assert response.status_code == 200
         return response.text
+
+    def told(self, path, form=None, /, **fields):
+        """Submit a form, which must redirect, and return the next page's messages as (level, text)."""
+        response = self.post(path, (form or {}) | fields, follow=True)
+        assert response.redirect_chain, notices(response.text)
+        return [(message.level_tag, str(message)) for message in response.context["messages"]]
+
+    def refused(self, path, form=None, /, **fields):
+        """Submit a form, which must be refused, and return its page."""
+        response = self.post(path, (form or {}) | fields)
+        assert response.status_code in (409, 422), response.status_code
+        return response.text
+
+    def value(self, path, name, /, **query):
+        """The value of a page's first field of this name."""
+        return values(self.text(path, **query), name)[0]
+
+
+def values(page, name):
+    return [html.unescape(value) for value in re.findall(rf'name="{name}"\s+value="([^"]*)"', page)]
+
+
+def notices(page):
+    found = re.findall(r'<p class="(?:notice|problem)[^>]*>(.*?)</p>', page, re.DOTALL)
+    return [words(notice) for notice in found]
+
+
+def words(page):
+    return " ".join(html.unescape(strip_tags(page)).split())
 
 
 def contents(cells):

@@ -2,6 +2,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
@@ -9,8 +10,9 @@ from django.utils.cache import add_never_cache_headers
 
 from governance import audit
 from governance.actors import Actor
-from governance.errors import Refusal
+from governance.errors import UNCHANGED, Refusal
 from governance.models import Person
+from governance.views import shown_once
 
 View = Callable[..., HttpResponseBase]
 
@@ -28,9 +30,10 @@ def dashboard(view: View) -> View:
         except Refusal as refusal:
             if refusal.status == 403:
                 audit.record_refusal(actor, "page.open", refusal)
-            context = {"message": refusal.message, "status": refusal.status}
+            context = {"message": refusal.in_words, "status": refusal.status}
             response = render(request, "error.html", context, status=refusal.status)
         add_never_cache_headers(response)
+        shown_once.forget(request, response)
         return response
 
     return guarded
@@ -53,3 +56,8 @@ def form_status(request: HttpRequest, refusal: Refusal | None = None) -> int:
 
 def posted(request: HttpRequest) -> Any:
     return request.POST if request.method == "POST" else None
+
+
+def report(request: HttpRequest, changed: object, done: str, otherwise: str = UNCHANGED) -> None:
+    """Tell the person what a service did. Only a change is shown as a success."""
+    messages.add_message(request, *((messages.SUCCESS, done) if changed else (messages.INFO, otherwise)))

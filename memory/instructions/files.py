@@ -88,7 +88,7 @@ class Reader:
                     entry.written["imported"] = depth > 0
                     yield entry
         except Unreadable as error:
-            raise Invalid(files=f"{path}: {error.message}") from error
+            raise Invalid(files=f"{path}: {error.in_words}") from error
         for mention, target in imports.items():
             if target:
                 yield from self._entries_in(target, scope, depth + 1)

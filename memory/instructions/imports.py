@@ -15,7 +15,7 @@ from governance import audit, schedules, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound
 from governance.locks import advisory_lock
-from governance.models import Person, Principal
+from governance.models import Person, Principal, Role
 from governance.text import canonical_json, clean_name
 from memory import jobs
 from memory.encryption import current_key
@@ -106,7 +106,7 @@ def _adjust(planned: Plan, choice: Mapping[str, Any]) -> None:
         if entry.ticked:
             entry.state(planned.project)
     except Invalid as error:
-        raise Invalid(choices=f"{entry.place}: {error.message}") from error
+        raise Invalid(choices=f"{entry.place}: {error.in_words}") from error
 
 
 def cancel(*, actor: Actor, import_id: UUID) -> None:
@@ -153,7 +153,8 @@ def advance(import_id: UUID) -> int:
 
 
 def _actor_of(principal: Principal) -> Actor:
-    """With the role that they have now."""
-    if not (person := Person.objects.filter(principal=principal).first()):
-        return Actor.operator()
-    return Actor.of(person) if person.is_active else Actor(principal, "viewer")
+    """With the role that they have now. Whoever has none is a viewer, whose every write is refused."""
+    if principal == (operator := Actor.operator()).principal:
+        return operator
+    person = Person.objects.filter(principal=principal, is_active=True).first()
+    return Actor.of(person) if person else Actor(principal, Role.VIEWER)

@@ -153,7 +153,7 @@ def _mark_repeats(actor: Actor, project: str, entries: list[Entry], but: Collect
         try:
             state = entry.state(project)
         except Refusal as refusal:
-            entry.status, entry.ticked, entry.note = "invalid", False, refusal.message
+            entry.status, entry.ticked, entry.note = "invalid", False, refusal.in_words
             continue
         twins = known[normalised(entry.content)]
         twin = next((found for other, found in twins if _stands_for(other, state)), None)

@@ -35,7 +35,7 @@ def write_entries(actor: Actor, row: RuleImport, planned: Plan) -> Iterator[int]
                 if outcome.review_id and outcome.name in ("held", "quarantined") and entry.ticked:
                     _settle(actor, entry, Review.objects.get(pk=outcome.review_id))
         except Refusal as refusal:
-            entry.outcome, entry.note = "failed", refusal.message
+            entry.outcome, entry.note = "failed", refusal.in_words
         yield done
 
 
@@ -64,7 +64,7 @@ def _settle(actor: Actor, entry: Entry, review: Review) -> None:
             decision = reviews.Decision(actor, action[0], action[1], SETTLED)
             review = reviews.decide(review_id=review.id, decision=decision)
     except Refusal as refusal:
-        entry.note = f"It could not be settled as you chose, and waits for review. {refusal.message}"
+        entry.note = f"It could not be settled as you chose, and waits for review. {refusal.in_words}"
     if following := review.details.get("led_to"):
         entry.outcome, entry.note = "held", "This waits for a person to review it, and has no effect until then."
         _settle(actor, entry, Review.objects.get(pk=following))

@@ -8,6 +8,7 @@ from django.db import transaction
 from governance.actors import Actor
 from governance.errors import Stale
 from governance.models import Principal
+from governance.text import canonical_json
 from memory.cells import reinforcement, store
 from memory.domain.passages import PASSAGE_BYTES
 from memory.domain.state import CellType, Status
@@ -32,13 +33,15 @@ PLACE = (
     "expires_at",
     "priority",
     "anchors",
+    "metadata",
 )
 
 
 def _may_fold(a: Cell, b: Cell) -> bool:
     plain = all(cell.is_intact and not cell.is_locked and cell.cell_type != CellType.CONVERSATION for cell in (a, b))
     short = max(len(a.content), len(b.content)) <= PASSAGE_BYTES
-    return plain and short and a.metadata == b.metadata and all(getattr(a, name) == getattr(b, name) for name in PLACE)
+    same_place = all(canonical_json(getattr(a, name)) == canonical_json(getattr(b, name)) for name in PLACE)
+    return plain and short and same_place
 
 
 def is_repeat(a: Cell, b: Cell, judgement: Judgement) -> bool:

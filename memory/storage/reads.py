@@ -7,8 +7,8 @@ from operator import or_
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models import Exists, JSONField, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Cast, Now
 
 from governance import tags
 from governance.access import readable
@@ -16,6 +16,8 @@ from governance.actors import Actor
 from governance.ciphers import keyring
 from governance.errors import Invalid, NotFound
 from governance.sql import Select
+from governance.text import canonical_json, nfc
+from governance.text_search import containing
 from memory.domain.search_terms import term_hashers, terms
 from memory.domain.state import CHUNK, CORE, LIVE, TIER, TURN, Status
 from memory.models import Cell, CellVersion, Passage
@@ -91,7 +93,9 @@ def with_metadata(part: Mapping[str, Any] | None, moment: datetime | None = None
         raise Invalid(metadata="Cannot be used together with as_of.")
     # The second half lets the index serve it.
     spellings = [part, *(cipher.blinded(dict(part)) for cipher in keyring().values())] if part else []
-    return reduce(or_, (Q(metadata__contains=spelling) for spelling in spellings)) & ~Q(metadata={}) if part else Q()
+    # As text, since conditions are cached by equality, and to Python, true equals 1.
+    exact = (Cast(Value(canonical_json(spelling)), JSONField()) for spelling in spellings)
+    return reduce(or_, (Q(metadata__contains=value) for value in exact)) & ~Q(metadata={}) if part else Q()
 
 
 def in_tier(kind: str, **more: Any) -> Q:
@@ -99,12 +103,12 @@ def in_tier(kind: str, **more: Any) -> Q:
 
 
 def in_scene(name: str) -> Q:
-    return Q(scene__name=name.strip()) if name.strip() else Q()
+    return Q(scene__name=nfc(name.strip())) if name.strip() else Q()
 
 
 def with_word(word: str) -> Q:
     """As typed, or in any form that recall would match: `cafe` finds Café, and `deploying` finds deploy."""
-    wanted, as_typed = terms(word, query=True), Q(content__icontains=word, cipher_key="")
+    wanted, as_typed = terms(word, query=True), containing(word, "content") & Q(cipher_key="")
     having = reduce(or_, (Q(terms__contains=list(map(spell, wanted))) for spell in term_hashers()))
     indexed = Passage.objects.filter(having, until_version=None).values("cell")
     return as_typed | Q(pk__in=indexed) if wanted else as_typed
@@ -123,8 +127,8 @@ def search_newest(cells: CellQuerySet, words: str, most: int) -> list[Cell]:
     if having and (found := list(newest.filter(*having)[:most])):
         return found
     recent = Cell.objects.order_by("-sequence").values("pk")[:SCANNED]
-    containing = [Q(content__icontains=word) for word in words.split()]
-    return list(newest.filter(*containing, pk__in=recent, cipher_key="")[:most])
+    as_typed = [containing(word, "content") for word in words.split()]
+    return list(newest.filter(*as_typed, pk__in=recent, cipher_key="")[:most])
 
 
 def has_grants(handle: str) -> bool:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from governance import audit_filters, keys
 from governance.actors import Actor
-from governance.forms import Filters
+from governance.forms import EndOfMinute, Filters
 from governance.models import Agent, AuditEvent, Review
 from governance.views.base import dashboard
 from memory import traces
@@ -19,7 +19,7 @@ LISTED = 8
 
 
 class When(Filters):
-    at = forms.DateTimeField(label="At (UTC)", widget=forms.DateTimeInput({"type": "datetime-local"}))
+    at = EndOfMinute(label="At (UTC)")
 
     def clean_at(self) -> datetime | None:
         if (at := self.cleaned_data["at"]) and at > timezone.now():

@@ -9,8 +9,9 @@ from django.shortcuts import render
 from governance import keys
 from governance.actors import Actor
 from governance.agents import principal_filter
-from governance.forms import Filters, TagList, choices
+from governance.forms import EndOfMinute, Filters, TagList, choices
 from governance.models import Erasure, Review
+from governance.text_search import containing
 from governance.views.base import dashboard
 from memory import traces
 from memory.cells.diffs import compare_states
@@ -33,7 +34,7 @@ class CellFilters(Filters):
     tag = TagList(example="skill:deploy")
     stage = forms.ChoiceField(choices=choices(Cell.Stage.values, blank="Any stage"))
     rules = forms.BooleanField(label="Rules only")
-    as_of = forms.DateTimeField(label="As of (UTC)", widget=forms.DateTimeInput({"type": "datetime-local"}))
+    as_of = EndOfMinute(label="As of (UTC)")
     reader = forms.CharField(widget=forms.HiddenInput, max_length=200)
     before = forms.IntegerField(min_value=0, max_value=2**62)
 
@@ -62,7 +63,7 @@ def cells(request: HttpRequest, actor: Actor) -> HttpResponse:
     moment, words = filters.chosen.get("as_of"), filters.chosen.get("q", "")
     if moment:
         versions = reads.versions_at(reader, moment).filter(*filters.conditions()).order_by("-cell__sequence")
-        having = (Q(payload__content__icontains=word) for word in words.split())
+        having = (containing(word, "payload__content") for word in words.split())
         found = [version.as_cell() for version in versions.filter(*having)[: PER_PAGE + 1]]
     else:
         visible = reads.visible_cells(reader).with_related().filter(*filters.conditions())

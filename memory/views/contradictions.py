@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 from governance import schedules
 from governance.actors import Actor
 from governance.forms import Filters
+from governance.text import nfc
 from governance.views.base import dashboard
 from memory.contradictions import checks
 from memory.contradictions.reviews import pairs_when_found
@@ -34,7 +35,7 @@ class ContradictionFilters(Filters):
 
     def conditions(self) -> list[Q]:
         chosen = self.chosen
-        either = {"owner__handle": fold(chosen.get("agent", "")), "scene__name": chosen.get("scene")}
+        either = {"owner__handle": fold(chosen.get("agent", "")), "scene__name": nfc(chosen.get("scene", ""))}
         return [
             *(Q((f"older__{name}", value)) | Q((f"newer__{name}", value)) for name, value in either.items() if value),
             STATES.get(chosen.get("state", ""), Q()),

@@ -11,7 +11,7 @@ from governance.actors import Actor
 from governance.constitution import MAX_BUDGET
 from governance.diffs import marked
 from governance.errors import Refusal
-from governance.forms import Filters, TagList, add_refusal
+from governance.forms import EndOfMinute, Filters, TagList, add_refusal
 from governance.models import Agent
 from governance.secret_detection import masked
 from governance.views.base import dashboard
@@ -40,7 +40,7 @@ class RecallForm(Filters):
     scene = forms.CharField(label="Only this scene")
     prefer_scene = forms.CharField(label="Prefer this scene")
     tags = TagList(example="project:billing", label="Only these tags")
-    as_of = forms.DateTimeField(label="As of (UTC)", widget=forms.DateTimeInput({"type": "datetime-local"}))
+    as_of = EndOfMinute(label="As of (UTC)")
     top_k = forms.IntegerField(
         label="Results", min_value=1, max_value=MAX_RESULTS, widget=forms.NumberInput({"placeholder": 10})
     )

@@ -30,6 +30,7 @@ from memory.storage import reads
 from openmemo.rules import globs, outline
 from openmemo.rules.matching import Situation
 from openmemo.rules.paths import paths_in
+from openmemo.rules.tags import fold
 
 LISTED = 300
 
@@ -49,7 +50,7 @@ def _scope_of(rule: Cell) -> tuple[str, ...]:
 
 
 def _search_text(rule: Cell) -> str:
-    return " ".join([rule.content, *rule.tags, *rule.section, rule.layout.file if rule.layout else ""]).casefold()
+    return fold(" ".join([rule.content, *rule.tags, *rule.section, rule.layout.file if rule.layout else ""]))
 
 
 @dashboard
@@ -62,7 +63,7 @@ def book(request: HttpRequest, actor: Actor) -> HttpResponse:
     shown = [
         rule
         for rule in rules
-        if all(word in _search_text(rule) for word in chosen.get("q", "").casefold().split())
+        if all(word in _search_text(rule) for word in fold(chosen.get("q", "")).split())
         and not (reader and reach.exclusion_reason(rule, reader))
         and not ("never" in chosen and rule.id in delivered)
     ]

@@ -3,6 +3,7 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from governance.models import Principal
 from memory import jobs
 from memory.models import Cell, RuleImport
 from openmemo.instructions import PASTED
@@ -176,3 +177,12 @@ def test_an_entry_that_fails_is_shown_as_a_failure(bring, reviewer, page, work):
 def test_an_export_past_what_codex_reads_comes_with_a_warning(reviewer, owner):
     reviewer.rule("Keep this table:\n" + "| a | b |\n" * 3000, SHOP)
     assert "Codex drops" in owner.post("rules/export", tags=SHOP)["warnings"][0]
+
+
+def test_an_import_whose_author_is_no_person_writes_nothing(reviewer, owner, work):
+    path = "rules/imports/" + reviewer.post("rules/imports", files={"AGENTS.md": "- Sign commits"}, project="a")["id"]
+    work(jobs.IMPORT)
+    reviewer.post(f"{path}/accept")
+    RuleImport.objects.update(actor=Principal.objects.create(kind="person", name="ghost", handle="ghost"))
+    work(jobs.IMPORT)
+    assert (reviewer.get(path)["outcomes"], owner.listed()) == ({"failed": 1}, [])

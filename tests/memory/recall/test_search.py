@@ -129,3 +129,16 @@ def test_odd_queries_are_answered(owner):
     owner.write_all(NOTES)
     for query in ("the", "?!", "'; DROP TABLE x; -- %s %(a)s \\", "word " * 20_000, "in 1900 or 999 years ago", "👩‍💻"):
         assert len(contents(owner.post("recall", query=query)["results"])) <= 10
+
+
+@pytest.mark.parametrize("pair", [(1, True), (0, False), ({"a": 1}, [["a", 1]])])
+def test_filters_that_are_equal_only_to_python_give_their_own_results(owner, pair):
+    for number, value in enumerate(pair):
+        owner.write(f"The kettle, version {number}", metadata={"v": value})
+    found = [owner.recalled("kettle", metadata={"v": value}) for value in pair]
+    assert found == [["The kettle, version 0"], ["The kettle, version 1"]]
+
+
+def test_a_scene_is_found_in_any_unicode_form(owner):
+    owner.write("The kettle", scene="café")
+    assert owner.recalled("kettle", scene="cafe\u0301") == ["The kettle"]
