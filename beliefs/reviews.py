@@ -2,8 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from django.db import transaction
+from django.db.models import Q, TextField
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
 
 from beliefs import jobs, pending, store
 from beliefs.explanations import explain
@@ -14,9 +18,11 @@ from governance import reviews
 from governance.actors import Actor
 from governance.diffs import marked
 from governance.errors import Conflict
+from governance.listings import Lister, Listing
 from governance.models import Review, Role
 from governance.reviews import Action, Commit, Decision, ReviewDisplay, ReviewKind
 from governance.secret_detection import masked
+from governance.text_search import containing
 from memory.cells.screening import flags_in
 from memory.reviews.case import REJECT
 from memory.safety.quarantine import RELEASE
@@ -46,7 +52,20 @@ class BeliefReviewKind(ReviewKind):
     def take_back(self, review: Review, actor: Actor, reason: str, beliefs: Sequence[Belief]) -> None: ...
 
 
+class DisputeLister(Lister):
+    def listings(self, reviews: Sequence[Review]) -> list[Listing]:
+        sides = {review: pending.ids_in(review) for review in reviews}
+        claims = dict(Belief.objects.filter(pk__in=[*chain(*sides.values())]).values_list("pk", "claim"))
+        return [Listing(review, *(claims[id] for id in ids[:2])) for review, ids in sides.items()]
+
+    def containing(self, word: str) -> Q:
+        ids = Belief.objects.filter(containing(word, "claim")).values(id_text=Cast("pk", TextField()))
+        others = Review.objects.alias(rival=Cast(KT("details__rivals__0"), TextField())).filter(rival__in=ids)
+        return super().containing(word) | Q(pk__in=others.filter(kind=pending.RIVALS).values("pk"))
+
+
 class DisputeReview(BeliefReviewKind):
+    lister = DisputeLister()
     outcomes = {ACCEPT.name: "Accepted. Agents still see it marked as contested."}
 
     def close_if_moot(self, review: Review) -> None:

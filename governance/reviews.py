@@ -17,6 +17,7 @@ from governance import audit, constitution, payloads
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid, NotFound, Stale
 from governance.extensions import REVIEW_KINDS
+from governance.listings import Lister, listings_of
 from governance.models import Review
 from governance.models.history import digest_of
 from governance.notices import webhooks
@@ -97,6 +98,7 @@ class ReviewKind(ABC):
 
     outcomes: Mapping[str, str]  # For each action, what to tell the reviewer once it is done.
     rejection = ""  # The action of a bulk rejection, if this kind has one.
+    lister = Lister()
 
     def __init__(self, name: str, label: str) -> None:
         self.name = name
@@ -131,8 +133,11 @@ class ReviewKind(ABC):
         """Put `decision.content` in place of the proposed text, and leave the review open."""
         raise Invalid(content="This kind of review has no proposed text to edit.")
 
-    def reject(self, review: Review, actor: Actor, note: str) -> None:
-        self.decide(review, Decision(actor, self.rejection, close_if_moot_and_show(review).token, note))
+    def reject(self, review: Review, actor: Actor, note: str, ticket: str) -> None:
+        """Reject a review that was only seen in a list. Raises Stale unless it is as the `ticket` has it."""
+        token = close_if_moot_and_show(review).token
+        require_as_listed(review, ticket)
+        self.decide(review, Decision(actor, self.rejection, token, note))
 
     def undo(self, review: Review, actor: Actor, reason: str) -> None:
         """In one transaction, put back what the decision changed, as new versions, and `reopen`."""
@@ -290,6 +295,11 @@ def require_open(review: Review) -> Review:
     if not review.is_open:
         raise Conflict(f"{review.closed_by} has already {review.status} this.", code="review_closed")
     return review
+
+
+def require_as_listed(review: Review, ticket: str) -> None:
+    if listings_of([require_open(review)])[0].ticket != ticket:
+        raise Stale(f"{review} has been edited since it was listed, so it still waits.")
 
 
 def _confirm(display: ReviewDisplay, token: str) -> None:

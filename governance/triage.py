@@ -10,14 +10,12 @@ from django.db.models import Count, F, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
 
-from governance import audit, payloads, people, reviews
+from governance import audit, listings, payloads, people, reviews
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, Refusal
 from governance.extensions import REVIEW_KINDS
 from governance.models import AuditEvent, Review
 from governance.secret_detection import refuse_credentials
-
-MOST_AT_ONCE = 200
 
 
 def limit_per_source(found: QuerySet[Review]) -> QuerySet[Review]:
@@ -83,33 +81,25 @@ def _update(actor: Actor, review_id: UUID, **columns: object) -> None:
 
 @dataclass
 class Bulk:
-    done: list[tuple[UUID, int]] = field(default_factory=list)
+    done: list[tuple[UUID, int]] = field(default_factory=list)  # Each with its revision.
     problems: list[str] = field(default_factory=list)
 
-    @property
-    def count(self) -> int:
-        return len(self.done)
 
-
-def reject_all(*, actor: Actor, seen: Collection[tuple[UUID, int]], note: str = "") -> Bulk:
-    """Reject reviews, each paired in `seen` with the revision that was listed. There is no approving in bulk."""
+def reject_all(*, actor: Actor, tickets: Collection[str], note: str = "") -> Bulk:
+    """Reject reviews, each named by the ticket that it was listed with. There is no approving in bulk."""
     with audit.refusals(actor, "review.decide"):
         actor.require_reviewer("decide a review")
-    if not 0 < len(seen) <= MOST_AT_ONCE:
-        raise Invalid(reviews=f"Choose from 1 to {MOST_AT_ONCE} reviews.")
     refuse_credentials(note, "note")
     bulk = Bulk()
-    for review_id, revision in seen:
+    for ticket in tickets:
         try:
-            review = reviews.require_open(reviews.get_review(actor, review_id))
+            review = reviews.require_open(reviews.get_review(actor, listings.id_in(ticket)))
             if not (kind := REVIEW_KINDS[review.kind]).rejection:
                 raise Conflict(f"{review} is no request, and must be decided by itself.")
-            if review.revision != revision:
-                raise Conflict(f"{review} has been edited since it was listed.")
-            kind.reject(review, actor, note)
-            bulk.done.append((review_id, revision))
+            kind.reject(review, actor, note, ticket)
+            bulk.done.append((review.id, review.revision))
         except Refusal as refusal:
-            bulk.problems.append(refusal.message)
+            bulk.problems.append(refusal.in_words)
     return bulk
 
 
@@ -122,7 +112,7 @@ def undo_all(*, actor: Actor, seen: Collection[tuple[UUID, int]]) -> Bulk:
             undo(actor=actor, review_id=review_id, revision=revision)
             bulk.done.append((review_id, revision))
         except Refusal as refusal:
-            bulk.problems.append(refusal.message)
+            bulk.problems.append(refusal.in_words)
     return bulk
 
 

@@ -1,13 +1,10 @@
-// Keys, announcements and drafts. Every page works without this file.
+// Keys and announcements. Every page works without this file.
 "use strict";
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const isField = (element) => element.matches("input:not([type=checkbox], [type=radio]), textarea, select");
-const DRAFTED = "form.decision, form.card[hx-post]";
-const draftKey = () => `draft ${document.querySelector(DRAFTED)?.getAttribute("hx-post").split("?")[0]}`;
 const TIME_TO_READ = 600; // Milliseconds after a decision in which a second press is a slip.
 let decidedAt = -Infinity;
-let ticked = []; // Ticks outlast a look at another review.
 
 function activate(control) {
   if (!isField(control)) {
@@ -47,7 +44,7 @@ document.addEventListener("click", async (event) => {
   const tooSoon = event.detail > 1 || performance.now() - decidedAt < TIME_TO_READ;
   if (tooSoon && button?.closest(".decision")) return event.preventDefault();
   all(".popover[open]").forEach((popover) => (popover.open = popover.contains(event.target)));
-  if (button?.dataset.ticks) all(`[form=${button.dataset.ticks}]`).forEach((box) => (box.checked = true));
+  if (button?.dataset.ticks) all(`[name=${button.dataset.ticks}]:not(:checked)`).forEach((box) => box.click());
   if (button?.dataset.opens) document.getElementById(button.dataset.opens).showModal();
   if (button?.dataset.copies) {
     const source = document.getElementById(button.dataset.copies);
@@ -66,24 +63,6 @@ function preview(field) {
 }
 
 document.addEventListener("input", (event) => event.target.dataset.previews && preview(event.target));
-
-function keepDraft(fields) {
-  const draft = fields.map((field) => [field.name, field.type === "checkbox" ? field.checked : field.value, field.defaultValue]);
-  sessionStorage.setItem(draftKey(), JSON.stringify(draft));
-}
-
-function restoreDraft() {
-  for (const [name, value, before] of JSON.parse(sessionStorage.getItem(draftKey()) ?? "[]")) {
-    const field = document.querySelector(`:is(${DRAFTED}) [name="${name}"]`);
-    const property = field?.type === "checkbox" ? "checked" : "value";
-    if (!field || field[property] === value) continue;
-    if (name === "content" && field.defaultValue !== before) showBanner("Someone has edited this text. The field holds your earlier draft.");
-    field[property] = value;
-    field.closest("details")?.setAttribute("open", "");
-    if (field.dataset.previews) preview(field);
-  }
-  sessionStorage.removeItem(draftKey());
-}
 
 async function recount() {
   const reply = document.hidden ? null : await fetch("/reviews/counts", { redirect: "manual" }).catch(() => null);
@@ -105,8 +84,7 @@ function arrived() {
   // So that keys can scroll them.
   all(".text, .scrolls, pre").filter((box) => box.scrollHeight > box.clientHeight || box.scrollWidth > box.clientWidth).forEach((box) => (box.tabIndex = 0));
   if (matchMedia("(max-width: 860px)").matches) document.querySelector(".sidebar details").open = false;
-  restoreDraft();
-  all("[form=chosen]").forEach((box) => (box.checked = ticked.includes(box.value)));
+  restoreDrafts();
   all("details[open] [data-previews]").forEach(preview);
   document.querySelector(".queue-list [aria-current]")?.scrollIntoView({ block: "nearest" });
   document.getElementById("announcer").textContent = all("[data-announce]").map((each) => each.textContent).join(" ");
@@ -123,30 +101,19 @@ document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
   // Come back to this page after signing in, whichever address the form was sent to.
   if (detail.requestConfig.verb === "post") {
     history.replaceState(null, "", detail.pathInfo.requestPath);
-    keepDraft(all(`:is(${DRAFTED}) :is(textarea, input, select):not([type=hidden])`));
+    keepDraftsForSignIn();
   }
-});
-
-// A look at another review keeps what was typed at this one, and saving an edit keeps the note.
-document.addEventListener("htmx:beforeRequest", ({ detail: { requestConfig: request } }) => {
-  ticked = all("[form=chosen]:checked").map((box) => box.value);
-  const typed = all(".decision textarea").filter((field) => field.value !== field.defaultValue);
-  const putsAside = request.verb === "get" || request.triggeringEvent?.submitter?.name === "triage";
-  if (putsAside && typed.length) keepDraft(typed);
-  else if (request.triggeringEvent?.submitter?.value === "amend") keepDraft(all(".decision [name=note]"));
 });
 
 document.addEventListener("htmx:afterSettle", ({ detail }) => {
   if (detail.target.id !== "page") return;
   showBanner("");
   arrived();
-  // Never a button: a second Enter must not decide the next item.
-  if (detail.requestConfig.verb === "post") {
-    scrollTo(0, 0);
-    decidedAt = performance.now();
-  }
+  if (detail.requestConfig.verb === "post") decidedAt = performance.now();
+  if (detail.requestConfig.verb === "post" || document.querySelector(".queue")) scrollTo(0, 0);
   if (document.activeElement.closest(".filters select")) return;
   if (document.activeElement.matches("[type=search]")) document.activeElement.blur();
+  // Never a button: a second Enter must not decide the next item.
   document.querySelector("[data-focus], [aria-invalid=true]")?.focus({ preventScroll: true });
 });
 

@@ -66,6 +66,7 @@ class ReviewState(serializers.Serializer):
     beliefs = serializers.ListField(child=serializers.DictField(), required=False, help_text="With their evidence.")
     flags = serializers.ListField(child=serializers.DictField(), required=False, help_text="What screening found.")
     staleness = serializers.ListField(child=serializers.DictField(), required=False, help_text="What changed in code.")
+    cautions = serializers.ListField(child=serializers.CharField(), required=False, help_text="What a choice costs.")
     nearest = serializers.ListField(child=serializers.DictField(), required=False)
 
 

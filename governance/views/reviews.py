@@ -1,5 +1,7 @@
 """The review queue."""
 
+import re
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -13,16 +15,20 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from governance import constitution, reviews, schedules, triage
+from governance import constitution, listings, reviews, schedules, triage
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
-from governance.errors import Invalid, Refusal
+from governance.errors import Conflict, Invalid, Refusal
 from governance.extensions import REVIEW_KINDS
 from governance.forms import Filters, Form, LongText, unix_lines
 from governance.models import KeyUsage, Person, Review, Role
-from governance.views.base import dashboard, form_status
+from governance.secret_detection import masked
+from governance.views.base import dashboard, form_status, report
 
 LISTED = 100
+MOST_AT_ONCE = 200
+TYPED = ("content", "note", "comment", "why")
+TICKET = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}:[0-9]{1,9}(:|$)")
 SNOOZES = {"an hour": timedelta(hours=1), "a day": timedelta(days=1), "a week": timedelta(days=7)}
 
 
@@ -35,11 +41,16 @@ class QueueFilters(Filters):
         choices=[("open", "Waiting"), ("mine", "Mine"), ("snoozed", "Snoozed"), ("closed", "Decided")]
     )
     by = forms.CharField(widget=forms.HiddenInput)
+    before = forms.DateTimeField()
 
 
 class TriageForm(Form):
     triage = forms.CharField()
     comment = LongText(required=False, max_length=MAX_REASON)
+
+
+class BulkForm(Form):
+    why = LongText(required=False, max_length=MAX_REASON)
 
 
 class DecisionForm(Form):
@@ -50,9 +61,7 @@ class DecisionForm(Form):
     shown = LongText(required=False, strip=False)  # The text before any edit.
 
     def decision(self, actor: Actor) -> reviews.Decision:
-        if not self.is_valid():
-            raise Invalid(**{name: list(map(str, errors)) for name, errors in self.errors.items()})
-        given = self.cleaned_data
+        given = self.valid_data()
         content = given["content"] if given["content"] != given["shown"] else None
         return reviews.Decision(actor, given["action"], given["token"], given["note"], content)
 
@@ -62,43 +71,70 @@ def _filter_reviews(actor: Actor, chosen: dict[str, Any]) -> QuerySet[Review]:
     if "kind" in chosen:
         found = found.filter(kind=chosen["kind"])
     for word in chosen.get("q", "").split():
-        found = found.filter(Q(payload__content__icontains=word) | Q(actor__name__icontains=word))
+        found = found.filter(listings.with_word(word))
     if "by" in chosen:
         found = found.filter(actor__name=chosen["by"])
     if (status := chosen.get("status")) == "closed":
-        return found.exclude(closed_at=None).order_by("-closed_at")
+        return found.filter(closed_at__lte=chosen.get("before", timezone.now())).order_by("-closed_at")
     snoozed = Q(snoozed_until__gt=timezone.now())
     found = found.filter(assignee=actor.principal) if status == "mine" else found
     found = found.filter(snoozed if status == "snoozed" else ~snoozed, status=Review.Status.OPEN)
     return found.order_by("rank", "created_at")
 
 
+@dataclass
+class Queue:
+    """The list, as the address's filters have it."""
+
+    filters: QueueFilters
+    listed: list[Review]
+    beyond: Review | None  # The first that is not listed.
+    floods: list[dict[str, object]]
+
+    @classmethod
+    def of(cls, request: HttpRequest, actor: Actor) -> "Queue":
+        found = _filter_reviews(actor, chosen := (filters := QueueFilters(request.GET)).chosen)
+        fair = not chosen.keys() & {"q", "by"} and chosen.get("status", "open") == "open"
+        listed = list((triage.limit_per_source(found) if fair else found)[: LISTED + 1])
+        return cls(filters, listed[:LISTED], next(iter(listed[LISTED:]), None), triage.floods(found) if fair else [])
+
+
 @dashboard
 def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpResponse:
-    filters = QueueFilters(request.GET)
-    found = _filter_reviews(actor, filters.chosen)
-    fair = not filters.chosen.keys() & {"q", "by"} and filters.chosen.get("status", "open") == "open"
-    listed = list((triage.limit_per_source(found) if fair else found)[:LISTED])
-    refusal, draft = None, {}
+    shown = Queue.of(request, actor)
     if request.method == "POST" and id:
-        form = DecisionForm(request.POST)
         try:
             if "triage" in request.POST:
-                return _handle_triage(request, actor, id, listed)
-            return _handle_decision(request, id, form.decision(actor), listed)
-        except Refusal as error:
-            content = unix_lines(request.POST.get("content", ""))
-            edited = content != unix_lines(request.POST.get("shown", ""))
-            note, comment = request.POST.get("note", ""), request.POST.get("comment", "")
-            refusal, draft = error, {"note": note, "content": content, "edited": edited, "comment": comment}
+                return _handle_triage(request, actor, id, shown.listed)
+            return _handle_decision(request, id, DecisionForm(request.POST).decision(actor), shown.listed)
+        except Refusal as refusal:
+            return _render_queue(request, actor, shown, id, refusal)
+    return _render_queue(request, actor, shown, id)
+
+
+def _draft_in(request: HttpRequest, display: reviews.ReviewDisplay | None) -> dict[str, Any]:
+    """What was typed. An edit of a text that has changed since is set aside, or the next key would undo that change."""
+    draft: dict[str, Any] = {name: unix_lines(request.POST.get(name, "")) for name in TYPED}
+    if draft["content"] != (shown := unix_lines(request.POST.get("shown", ""))):
+        is_current = display and display.review.is_open and masked(display.editable_text or "") == shown
+        draft["edited" if is_current else "set_aside"] = True
+    return draft
+
+
+def _render_queue(
+    request: HttpRequest, actor: Actor, shown: Queue, id: UUID | None, refusal: Refusal | None = None
+) -> HttpResponse:
+    listed, beyond = shown.listed, shown.beyond
     selected = reviews.get_review(actor, id) if id else next(iter(listed), None)
-    display = selected and reviews.close_if_moot_and_show(selected)
+    display = reviews.close_if_moot_and_show(selected) if selected else None
     place = listed.index(selected) if selected in listed else -1
     context = {
-        "filters": filters,
-        "reviews": listed,
-        "more": len(listed) == LISTED,
-        "floods": triage.floods(found) if fair else [],
+        "filters": shown.filters,
+        "listings": listings.listings_of(listed),
+        "more": beyond and beyond.is_open,
+        "older": beyond and beyond.closed_at and beyond.closed_at.isoformat(),
+        "floods": shown.floods,
+        "snoozed": Review.objects.open().filter(snoozed_until__gt=timezone.now()).count,
         "discussion": selected and triage.discussion(selected),
         "endorsed": display and reviews.endorsement(display),
         "needs_two": display and display.authors is not None and constitution.current().conflicts.second_approver,
@@ -111,7 +147,8 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
         "previous": listed[place - 1] if place > 0 else None,
         "following": listed[place + 1] if place + 1 < len(listed) else None,
         "refusal": refusal,
-        "draft": draft,
+        "draft": _draft_in(request, display),
+        "ticked": request.POST.getlist("chosen"),
         "any_agent_connected": KeyUsage.objects.exclude(key__kind="personal").exists,
         "worker_is_up": schedules.worker_is_up,
     }
@@ -125,7 +162,7 @@ def _redirect_with_filters(request: HttpRequest, path: str) -> HttpResponse:
 def _handle_decision(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list[Review]) -> HttpResponse:
     if decision.action == "amend":
         reviews.amend(review_id=id, decision=decision)
-        messages.success(request, "Saved and checked again. Nothing is decided yet.")
+        report(request, decision.content is not None, "Saved and checked again. Nothing is decided yet.")
         return _redirect_with_filters(request, reverse("review", args=[id]))
     decided = reviews.decide(review_id=id, decision=decision)
     if decided.is_open:
@@ -140,10 +177,7 @@ def _handle_decision(request: HttpRequest, id: UUID, decision: reviews.Decision,
 
 def _handle_triage(request: HttpRequest, actor: Actor, id: UUID, listed: list[Review]) -> HttpResponse:
     """Whatever decides nothing."""
-    form = TriageForm(request.POST)
-    if not form.is_valid():
-        raise Invalid(**{name: list(map(str, errors)) for name, errors in form.errors.items()})
-    given = form.cleaned_data
+    given = TriageForm(request.POST).valid_data()
     action, _, value = given["triage"].partition(" ")
     if action == "snooze" and value in SNOOZES:
         triage.snooze(actor=actor, review_id=id, until=timezone.now() + SNOOZES[value])
@@ -173,22 +207,27 @@ def _redirect_to_next(request: HttpRequest, id: UUID, listed: list[Review]) -> H
 @require_POST
 @dashboard
 def bulk_reject(request: HttpRequest, actor: Actor) -> HttpResponse:
+    chosen, undoing = request.POST.getlist("chosen"), "undo" in request.POST
+    actor.require_reviewer("decide a review")
     try:
-        seen = [(UUID(value[:36]), int(value[37:])) for value in request.POST.getlist("chosen")]
-        if "undo" in request.POST:
-            bulk = triage.undo_all(actor=actor, seen=seen[: triage.MOST_AT_ONCE])
-            messages.success(request, f"Undone: {bulk.count} waiting again.")
+        if not (0 < len(chosen) <= MOST_AT_ONCE and all(map(TICKET.match, chosen))):
+            raise Invalid(chosen=f"Tick from 1 to {MOST_AT_ONCE} reviews.")
+        if undoing:
+            bulk = triage.undo_all(actor=actor, seen=[(listings.id_in(t), int(t.split(":")[1])) for t in chosen])
         else:
-            note = LongText(required=False, max_length=MAX_REASON).clean(request.POST.get("why"))
-            bulk = triage.reject_all(actor=actor, seen=seen, note=note)
-            messages.success(request, f"Rejected {bulk.count}.")
-            request.session["rejected"] = [f"{id} {revision}" for id, revision in bulk.done]
-        for problem in dict.fromkeys(bulk.problems):
-            messages.warning(request, problem)
-    except Invalid as refusal:
-        messages.error(request, next(iter(refusal.fields.values()))[0])
-    except (ValueError, forms.ValidationError):
-        messages.error(request, f"Tick from 1 to {triage.MOST_AT_ONCE} reviews, and keep the note short.")
+            bulk = triage.reject_all(actor=actor, tickets=chosen, note=BulkForm(request.POST).valid_data()["why"])
+        if not bulk.done:
+            raise Conflict(" ".join(dict.fromkeys(bulk.problems)))
+    except Refusal as refusal:
+        messages.error(request, refusal.in_words)
+        response = _render_queue(request, actor, Queue.of(request, actor), None)
+        response.status_code = form_status(request, refusal)
+        return response
+    messages.success(request, f"Undone: {len(bulk.done)} waiting again." if undoing else f"Rejected {len(bulk.done)}.")
+    for problem in dict.fromkeys(bulk.problems):
+        messages.warning(request, problem)
+    if not undoing:
+        request.session["rejected"] = [f"{id}:{revision}" for id, revision in bulk.done]
     return _redirect_with_filters(request, reverse("reviews"))
 
 

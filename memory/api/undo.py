@@ -25,7 +25,7 @@ class UndoItem(s.Serializer):
     ticket = s.CharField()
     action = s.ChoiceField(["delete", "revert", "restore", "reject"])
     cell = outputs.Cell(required=False)
-    about = s.CharField(required=False, help_text="For a belief or evidence, instead of `cell`.")
+    about = s.CharField(required=False, help_text="For a belief, evidence or a request, instead of `cell`.")
     proposed = s.DictField(required=False)
     touched_by = s.CharField(required=False, allow_null=True, help_text="Who has changed or approved it since.")
 
@@ -70,5 +70,5 @@ class Undo(KeyView):
             }
             for other in plan.others
         ]
-        items += [{"ticket": str(review.id), "action": "reject"} for review in plan.requests]
+        items += [{"ticket": listing.ticket, "action": "reject", "about": listing.text} for listing in plan.requests]
         return self.reply(items=items, more=plan.more)

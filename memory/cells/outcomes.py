@@ -3,11 +3,14 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from governance.errors import UNCHANGED
 from governance.models import Review
 from memory.domain.state import Status
 from memory.models import Cell
 from memory.rules.holds import Check
 from memory.storage.reads import all_versions
+
+DONE = {"created": "Saved.", "updated": "Saved as a new version.", "deleted": "Deleted. Its history is kept."}
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,17 @@ class Outcome:
         return cls(stored["name"], cell, review_id, stored["review_status"], unapplied=stored["unapplied"])
 
     @property
+    def is_as_asked(self) -> bool:
+        return not self.message
+
+    @property
+    def report(self) -> str:
+        """What to tell a person, whatever came of it."""
+        return self.message or DONE[self.name]
+
+    @property
     def message(self) -> str:
+        """Why the write did not simply take effect, if it did not."""
         if self.name == "quarantined":
             return (
                 "This looks like a credential or like prompt injection. It has no effect unless a person releases it."
@@ -58,8 +71,10 @@ class Outcome:
             return "This was deleted after the write was made, so it stays deleted."
         if self.unapplied:
             return f"This is already stored, and keeps its own {', '.join(self.unapplied)}. Edit it to change that."
+        if self.name in ("created", "updated") and self.cell and self.cell.lapsed:
+            return "This is saved, but its expiry has passed, so no agent gets it."
         return {
             "duplicate": "This is already stored.",
             "filtered": "This is only small talk, or only repeats what was recalled, so it was not stored.",
-            "unchanged": "Nothing differs from what is stored.",
+            "unchanged": UNCHANGED,
         }.get(self.name, "")

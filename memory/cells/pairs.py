@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from governance import tags
 from governance.constitution import Conflicts
-from governance.models import Visibility
 from memory.cells import compatible_wording
+from memory.cells.succession import can_supersede, lasts_as_long, reaches, readers_of
 from memory.domain.passages import sentences
 from memory.domain.state import CellType
 from memory.models import Cell
@@ -18,8 +18,8 @@ ABOUT = ("situation", "person")  # On a memory, these say what it is about.
 
 def can_conflict(a: Cell, b: Cell) -> bool:
     """Whether one agent could be given both, about one thing."""
-    in_common = _readers(a) & {*_readers(b), *b.owner.groups} or _readers(b) & set(a.owner.groups)
-    if not (scopes.overlap(a, b) and (_reaches(a, b) or _reaches(b, a) or in_common)):
+    in_common = readers_of(a) & {*readers_of(b), *b.owner.groups} or readers_of(b) & set(a.owner.groups)
+    if not (scopes.overlap(a, b) and (reaches(a, b) or reaches(b, a) or in_common)):
         return False
     if a.mandatory and b.mandatory:
         return True
@@ -29,27 +29,6 @@ def can_conflict(a: Cell, b: Cell) -> bool:
     subjects.append([set(cell.places) for cell in (a, b)])
     subjects.append([compatible_wording.environments(cell.scene.name if cell.scene else "") for cell in (a, b)])
     return all(in_a & in_b for in_a, in_b in subjects if in_a and in_b)
-
-
-def _readers(cell: Cell) -> set[str]:
-    """The agents that read a cell which is not shared."""
-    audience = tags.values(cell.tags, "audience") if cell.visibility == Visibility.RESTRICTED else []
-    return {*audience, *([cell.owner.handle] if cell.owner.is_agent else [])}
-
-
-def _reaches(a: Cell, b: Cell) -> bool:
-    """Whether all who read `b` read `a`."""
-    if Visibility.SHARED in (a.visibility, b.visibility):
-        return a.visibility == Visibility.SHARED
-    return _readers(b) <= _readers(a) and (bool(_readers(b)) or a.owner_id == b.owner_id)
-
-
-def can_supersede(a: Cell, b: Cell) -> bool:
-    """Whether nobody is left with nothing if `a` supersedes `b`."""
-    if b.mandatory:
-        return a.mandatory and scopes.covers(a, b)
-    restrictions = ((tags.within(a.tags, name), tags.within(b.tags, name)) for name in tags.RESTRICTING)
-    return _reaches(a, b) and all(scopes.includes(*pair) for pair in restrictions)
 
 
 def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
@@ -64,7 +43,7 @@ def weaker(a: Cell, b: Cell, score: float, policy: Conflicts) -> Cell | None:
         and not (loser.is_locked or winner.mandatory)
         and can_supersede(winner, loser)
         and (loser.scene_id == winner.scene_id or not (loser.scene_id and winner.scene_id))
-        and (not winner.expires_at or (loser.expires_at is not None and loser.expires_at <= winner.expires_at))
+        and lasts_as_long(winner, loser)
         and len(sentences(loser.content)) == 1  # Its other sentences may still be true.
         and not compatible_wording.may_be_a_list(a.content, b.content)
         and not _time_may_explain(loser, winner)

@@ -73,6 +73,14 @@ def hold_change(
     return earlier_request(actor, fingerprint) or open_on(actor, kind, cell, state, reason, check, fingerprint, details)
 
 
+def flag_fingerprint(cell: Cell) -> str:
+    return digest_of([FLAG, cell.id, cell.content_hash])
+
+
+def open_flag(actor: Actor, cell: Cell, reason: str) -> Review:
+    return open_on(actor, FLAG, cell, cell.state, reason, None, flag_fingerprint(cell), {})
+
+
 def open_on(
     actor: Actor,
     kind: str,

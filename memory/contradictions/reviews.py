@@ -10,10 +10,12 @@ from django.db.models import Q
 from governance import reviews
 from governance.diffs import marked
 from governance.errors import Invalid
+from governance.listings import Lister, Listing
 from governance.models import Review
 from governance.reviews import Action, Commit, Decision, ReviewDisplay
 from governance.secret_detection import masked, refuse_credentials
-from memory.cells import pairs, store
+from memory.cells import store
+from memory.cells.succession import can_supersede, describe_reach, merged_fields, standing_lost
 from memory.domain.state import Status
 from memory.inference.errors import ModelUnavailable
 from memory.judge import Judgement, Text
@@ -24,7 +26,7 @@ from memory.reviews.display import versions_of
 from memory.reviews.kinds import CellReviewKind
 from memory.rules import holds
 from memory.storage.index import embed_ahead
-from memory.storage.reads import all_versions
+from memory.storage.reads import all_versions, with_word
 
 KEEP_OLDER = Action("keep_older", "Keep the older", "1")
 KEEP_NEWER = Action("keep_newer", "Keep the newer", "2")
@@ -49,11 +51,11 @@ class Pair:
 
     @property
     def actions(self) -> list[Action]:
-        """A rule gives way only to a rule that reaches everyone it does."""
+        """An entry gives way only to one that reaches everyone it does, and a rule only to a rule."""
         a, b = self.older, self.newer
         offered = {
-            KEEP_OLDER: not b.mandatory or pairs.can_supersede(a, b),
-            KEEP_NEWER: not a.mandatory or pairs.can_supersede(b, a),
+            KEEP_OLDER: can_supersede(a, b),
+            KEEP_NEWER: can_supersede(b, a),
             KEEP_BOTH: True,
             MERGE: bool(self.merge_target),
         }
@@ -65,7 +67,34 @@ class Pair:
         if self.older.mandatory or self.newer.mandatory:
             return None
         both = sorted([(self.newer, self.older), (self.older, self.newer)], key=lambda pair: not pair[0].is_locked)
-        return next((a for a, b in both if pairs.can_supersede(a, b)), None)
+        return next((a for a, b in both if can_supersede(a, b)), None)
+
+    def other_than(self, cell: Cell) -> Cell:
+        return self.newer if cell == self.older else self.older
+
+    @property
+    def cautions(self) -> list[str]:
+        """Why a choice is not offered, or what it would cost."""
+        found = []
+        for name, other_name, kept in [("older", "newer", self.older), ("newer", "older", self.newer)]:
+            other = self.other_than(kept)
+            if other.mandatory and not kept.mandatory:
+                found.append(f"The {name} cannot be kept alone: a rule gives way only to a rule.")
+            elif not can_supersede(kept, other):
+                found.append(
+                    f"The {name} cannot be kept alone: some who get the {other_name} would be left with neither. "
+                    f"To keep it, widen it first, or delete the {other_name}."
+                )
+            elif lost := standing_lost(kept, [other]):
+                found.append(f"The {other_name} is {' and '.join(lost)}, and the {name} is not.")
+        return found if self.review.is_open else []
+
+    @property
+    def merged_reach(self) -> str:
+        if not (kept := self.merge_target):
+            return ""
+        expires_at = merged_fields(kept, self.other_than(kept))["expires_at"]
+        return describe_reach(Cell(owner=kept.owner, tags=kept.tags, visibility=kept.visibility, expires_at=expires_at))
 
 
 def pairs_when_found(found: Sequence[Contradiction]) -> list[tuple[Cell, Cell]]:
@@ -76,7 +105,20 @@ def pairs_when_found(found: Sequence[Contradiction]) -> list[tuple[Cell, Cell]]:
     return [(cells[older], cells[newer]) for older, newer in keys]
 
 
+class PairLister(Lister):
+    def listings(self, reviews: Sequence[Review]) -> list[Listing]:
+        found = list(Contradiction.objects.filter(review__in=reviews))
+        sides = {row.review_id: pair for row, pair in zip(found, pairs_when_found(found), strict=True)}
+        return [Listing(review, *(cell.content for cell in sides[review.id][::-1])) for review in reviews]
+
+    def containing(self, word: str) -> Q:
+        cells = Cell.objects.filter(with_word(word)).values("pk")
+        either = Contradiction.objects.filter(Q(older__in=cells) | Q(newer__in=cells), review__isnull=False)
+        return super().containing(word) | Q(pk__in=either.values("review"))
+
+
 class ContradictionReview(CellReviewKind):
+    lister = PairLister()
     outcomes = {
         KEEP_OLDER.name: "Kept the older. The newer is superseded.",
         KEEP_NEWER.name: "Kept the newer. The older is superseded.",
@@ -106,9 +148,10 @@ class ContradictionReview(CellReviewKind):
                 AcceptedPair.objects.bulk_create([AcceptedPair(digest=digest, review=review)], ignore_conflicts=True)
                 return
             kept = {KEEP_OLDER.name: pair.older, KEEP_NEWER.name: pair.newer}.get(decision.action, pair.merge_target)
-            store.supersede(actor, pair.newer if kept == pair.older else pair.older, kept, note, review)
-            if text and text != kept.content:
-                merged = kept.state.changed({"content": text})
+            other = pair.other_than(kept)
+            merged = kept.state.changed({"content": text, **merged_fields(kept, other)}) if text else kept.state
+            store.supersede(actor, other, kept, note, review)
+            if merged.difference_from(kept.state):
                 store.change(store.Step(actor, kept, merged, "edited", note, review), embedded)
 
 
@@ -118,6 +161,7 @@ def _merged_text(pair: Pair, decision: Decision) -> str | None:
             content="Write the merged text first." if decision.content is None else "A new text goes only with merge."
         )
     if decision.content is not None:
+        pair.older.state.changed({"content": decision.content})  # Raises Invalid for a blank one.
         refuse_credentials(decision.content)
     return decision.content
 
@@ -128,15 +172,19 @@ def _show(pair: Pair) -> ReviewDisplay:
     with suppress(ModelUnavailable):
         judgement = compare_texts(Text.of(older), Text.of(newer))
     sides = [
-        {"title": "Older", "cell": older, "runs": marked(masked(older.content), judgement.marks_a)},
-        {"title": "Newer", "cell": newer, "runs": marked(masked(newer.content), judgement.marks_b)},
+        {"title": title, "cell": cell, "runs": marked(masked(cell.content), marks), "reach": describe_reach(cell)}
+        for title, cell, marks in [("Older", older, judgement.marks_a), ("Newer", newer, judgement.marks_b)]
     ]
     return ReviewDisplay(
         review=pair.review,
         sentence=_sentence(older, newer),
         template="memory/contradiction.html",
         context={"pair": pair, "sides": sides, "reasons": judgement.reasons},
-        entries={"cell": present_cell(newer), "conflicts": [present_cell(older) | present_judgement(judgement)]},
+        entries={
+            "cell": present_cell(newer),
+            "conflicts": [present_cell(older) | present_judgement(judgement)],
+            "cautions": pair.cautions,
+        },
         actions=pair.actions,
         versions=versions_of([older, newer]),
         editable_text="" if pair.merge_target else None,

@@ -7,7 +7,7 @@ from uuid import UUID
 from governance.errors import Invalid
 from governance.models import AuditEvent, Review
 from governance.reviews import Action
-from memory.cells import pending
+from memory.cells import pending, succession
 from memory.domain.state import CellState, Status
 from memory.models import Cell
 from memory.rules import holds, scopes
@@ -85,14 +85,7 @@ class Case:
 
     @property
     def loses_standing(self) -> list[str]:
-        """What a rule to be replaced is, and the new one would not be."""
-        ends = self.proposed.expires_at
-        lost = {
-            "critical": self.proposed.priority != "critical" and any(r.priority == "critical" for r in self.rivals),
-            "protected": not self.proposed.protected and any(rule.protected for rule in self.rivals),
-            "meant to last": ends and any(not rule.expires_at or rule.expires_at > ends for rule in self.rivals),
-        }
-        return [name for name, applies in lost.items() if applies]
+        return succession.standing_lost(self.proposed, self.rivals)
 
     @property
     def authors(self) -> set[UUID] | None:
@@ -113,7 +106,7 @@ class Case:
         try:
             self.proposed.validate()
         except Invalid as error:
-            return error.message
+            return error.in_words
         return ""
 
     @property

@@ -9,7 +9,6 @@ from governance.actors import Actor
 from governance.errors import Invalid
 from governance.idempotency import Attempt
 from governance.models import Review
-from governance.models.history import digest_of
 from governance.reviews import Action, Commit, Decision, ReviewDisplay
 from governance.secret_detection import unmasked
 from memory.cells import pending, store
@@ -36,10 +35,9 @@ def flag_cell(*, actor: Actor, cell_id: UUID, reason: str, idempotency_key: str 
         actor.require_writer()
         cell = get_cell(actor, cell_id)
         store.lock(cell)
-        fingerprint = digest_of([pending.FLAG, cell.id, cell.content_hash])
-        if earlier := pending.earlier_request(actor, fingerprint):
+        if earlier := pending.earlier_request(actor, pending.flag_fingerprint(cell)):
             return edit.recorded(Outcome.under_review("duplicate", cell, earlier))
-        review = pending.open_on(actor, pending.FLAG, cell, cell.state, reason, None, fingerprint, {})
+        review = pending.open_flag(actor, cell, reason)
         reviews.require_queue_capacity(actor, pending.REQUESTS)
         return edit.recorded(Outcome.under_review("flagged", cell, review))
 

@@ -8,6 +8,7 @@ from django.db import transaction
 from governance import reviews
 from governance.actors import Actor
 from governance.errors import Stale
+from governance.listings import Lister
 from governance.models import Review
 from governance.reviews import Action, Commit, Decision, Moved, ReviewDisplay, ReviewKind
 from memory.cells import pending, store
@@ -15,6 +16,7 @@ from memory.models import Cell
 from memory.reviews import decisions
 from memory.reviews.case import REJECT, Case
 from memory.reviews.display import changes_since, show, versions_of
+from memory.reviews.listings import CellLister
 from memory.reviews.undo import undo_decision
 from memory.storage import rulebook
 from memory.storage.integrity import withhold_if_altered
@@ -22,6 +24,7 @@ from memory.storage.integrity import withhold_if_altered
 
 class CellReviewKind(ReviewKind):
     may_make_a_rule = False  # Whether a decision can turn a memory into a rule.
+    lister: Lister = CellLister()
 
     def changes_since(self, seen: Mapping[str, int], now: ReviewDisplay) -> list[str]:
         return changes_since(seen, now)
@@ -88,10 +91,11 @@ class CellReview(ProposedStateReviewKind):
         else:
             decisions.approve(display.context["case"], decision, commit)
 
-    def reject(self, review: Review, actor: Actor, note: str) -> None:
+    def reject(self, review: Review, actor: Actor, note: str, ticket: str) -> None:
         """No conflict bears on a rejection, and a hundred of them should not wait for the judge."""
         self.close_if_moot(review)
         case, decision = Case.of(reviews.require_open(review), judged=False), Decision(actor, REJECT.name, "", note)
+        reviews.require_as_listed(review, ticket)
         try:
             with self.commit_and_close(review, versions_of([case.cell]), decision, REJECT):
                 decisions.reject(case, decision)

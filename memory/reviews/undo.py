@@ -9,7 +9,7 @@ from governance.actors import Actor
 from governance.errors import Conflict, Stale
 from governance.extensions import REVIEW_KINDS
 from governance.models import Review
-from memory.cells import store
+from memory.cells import pending, store
 from memory.domain.state import LIVE, CellState
 from memory.models import AcceptedPair, Cell, Contradiction
 from memory.rules import holds
@@ -35,7 +35,9 @@ def undo_decision(review: Review, actor: Actor, reason: str) -> None:
         subject = Cell.objects.with_related().get(pk=review.subject_id)
         if subject in states and "version" in review.details:
             review.details["version"] = subject.version
-        if subject.present_status not in LIVE or REVIEW_KINDS[review.kind].is_moot(review, subject):
+        # A change may be to bring its entry back, which its kind knows.
+        is_gone = subject.present_status not in LIVE and not pending.is_change(review)
+        if is_gone or REVIEW_KINDS[review.kind].is_moot(review, subject):
             raise Conflict("The entry has changed since, and nothing would be left to decide.")
         AcceptedPair.objects.filter(review=review).delete()
         reviews.reopen(review, actor, reason)

@@ -9,12 +9,13 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from governance import agents, audit, keys, reviews
+from governance import agents, audit, keys, triage
 from governance.actors import Actor
 from governance.errors import Invalid, NotFound, Refusal
 from governance.extensions import UNDO_SOURCES
+from governance.listings import Listing, listings_of
 from governance.models import Principal, Review
-from memory.cells import edits
+from memory.cells import edits, pending
 from memory.domain.state import LIVE, CellState, Status
 from memory.models import Cell, CellVersion
 from memory.storage.reads import all_versions
@@ -77,7 +78,7 @@ class ExternalItem:
 @dataclass(frozen=True)
 class Preview:
     items: list[Item]
-    requests: list[Review]  # Its changes that still wait for review. They are rejected.
+    requests: list[Listing]  # Its changes and flags that still wait for review. They are rejected.
     others: list[ExternalItem]
     more: bool
 
@@ -92,9 +93,10 @@ class Result:
 def preview(actor: Actor, target: Target) -> Preview:
     actor.require_reviewer("undo an agent's writes")
     items = list(islice(_items_of(target), AT_ONCE + 1))
-    requests = Review.objects.open().filter(target.condition, details__has_key="changes").select_related("payload")
+    asked = Review.objects.open().filter(target.condition, Q(details__has_key="changes") | Q(kind=pending.FLAG))
+    requests = listings_of(list(asked.select_related("payload").order_by("created_at")))
     others = [other for written_by in UNDO_SOURCES.values() for other in written_by(target)]
-    return Preview(items[:AT_ONCE], list(requests), others, len(items) > AT_ONCE or len(others) >= AT_ONCE)
+    return Preview(items[:AT_ONCE], requests, others, len(items) > AT_ONCE or len(others) >= AT_ONCE)
 
 
 def _items_of(target: Target) -> Iterator[Item]:
@@ -118,7 +120,7 @@ def _item_of(versions: list[Any], theirs: QuerySet[CellVersion]) -> Item | None:
         for before, after in reversed(list(pairwise(versions))):
             old, new = before.as_cell().state, after.as_cell().state
             changed = old.difference_from(new) if after.theirs else {}
-            intact = {name: value for name, value in changed.items() if getattr(state, name) == getattr(new, name)}
+            intact = {name: changed[name] for name in changed.keys() - state.difference_from(new).keys()}
             state = replace(state, **intact)
         if state.status == Status.SUPERSEDED and theirs.filter(cell=state.superseded_by).exists():
             state = replace(state, status=Status.ACTIVE, superseded_by=None)
@@ -146,18 +148,14 @@ def undo(*, actor: Actor, target: Target, tickets: Collection[str], reason: str 
     """Undo the previewed items that `tickets` names. Each is a change of its own, checked like any other."""
     with audit.refusals(actor, "agent.undo"):
         plan = preview(actor, target)
-    reason, undone, held = reason or f"Undid what {target.name} wrote.", 0, 0
+    reason, held = reason or f"Undid what {target.name} wrote.", 0
     known = {other.ticket for other in plan.others} | {item.ticket for item in plan.items}
-    known |= {str(review.id) for review in plan.requests}
+    known |= {listing.ticket for listing in plan.requests}
     outdated = [ticket for ticket in tickets if ticket not in known]
     problems = [f"{ticket.partition(':')[0]} has changed since the preview." for ticket in outdated]
-    for review in (review for review in plan.requests if str(review.id) in tickets):
-        try:
-            token = reviews.close_if_moot_and_show(review).token
-            reviews.decide(review_id=review.id, decision=reviews.Decision(actor, "reject", token, reason))
-            undone += 1
-        except Refusal as refusal:
-            problems.append(f"{review}: {refusal.message}")
+    requests = [listing.ticket for listing in plan.requests if listing.ticket in tickets]
+    rejected = triage.reject_all(actor=actor, tickets=requests, note=reason)
+    undone, problems = len(rejected.done), problems + rejected.problems
     for other in (other for other in plan.others if other.ticket in tickets):
         other.delete(actor, reason)
         undone += 1
@@ -170,6 +168,6 @@ def undo(*, actor: Actor, target: Target, tickets: Collection[str], reason: str 
             )
             undone, held = (undone, held + 1) if outcome.review_id else (undone + 1, held)
         except Refusal as refusal:
-            problems.append(f"“{item.cell}”: {refusal.message}")
+            problems.append(f"“{item.cell}”: {refusal.in_words}")
     audit.record(actor, "agent.undo", target=target.name, undone=undone, held=held, refused=len(problems))
     return Result(undone, held, problems)

@@ -8,22 +8,18 @@ from django.shortcuts import redirect, render
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
 from governance.errors import Refusal
-from governance.forms import Filters, Form, add_refusal
+from governance.forms import EndOfMinute, Filters, Form, add_refusal
 from governance.models import Agent
-from governance.views.base import dashboard
+from governance.views.base import dashboard, form_status, report
 from memory.cells.diffs import compare_states
 from memory.safety.undo import Result, Target, preview, undo
-
-
-def _datetime_field(label: str) -> forms.DateTimeField:
-    return forms.DateTimeField(label=label, widget=forms.DateTimeInput({"type": "datetime-local"}))
 
 
 class TargetForm(Filters):
     agent = forms.ChoiceField(choices=lambda: [("", "—"), *Agent.objects.values_list("name", "name")])
     key = forms.CharField(label="Or a key", help_text="Its first characters.")
-    since = _datetime_field("From (UTC)")
-    until = _datetime_field("Until (UTC)")
+    since = forms.DateTimeField(label="From (UTC)", widget=EndOfMinute.widget)
+    until = EndOfMinute(label="Until (UTC)")
 
 
 class ReasonForm(Form):
@@ -49,11 +45,12 @@ def undo_page(request: HttpRequest, actor: Actor) -> HttpResponse:
             context |= {"plan": plan, "rows": rows, "target": target}
         except Refusal as refusal:
             add_refusal(form, refusal)
-    return render(request, "memory/undo.html", context)
+    return render(request, "memory/undo.html", context, status=form_status(request))
 
 
 def _report(request: HttpRequest, result: Result) -> None:
-    messages.success(request, f"Undone: {result.undone}. Entries can be reverted again; beliefs cannot.")
+    done = f"Undone: {result.undone}. Entries can be reverted again; beliefs cannot."
+    report(request, result.undone, done, "Nothing was undone.")
     if result.held:
         messages.warning(request, f"Waiting for review, since they now conflict with a rule: {result.held}.")
     for problem in result.problems[:10]:

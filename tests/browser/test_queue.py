@@ -1,6 +1,8 @@
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
+from governance.models import Webhook
+from governance.notices import webhooks
 from tests.cast import OPPOSITE, PASSWORD, R
 
 
@@ -87,3 +89,65 @@ def test_a_double_tap_decides_one_review_and_drafts_survive_a_look_at_another(si
     tab.wait_for_timeout(1000)
     expect(tab.get_by_role("status")).to_contain_text("Approved.")
     assert owner.rules() == ["Write in English only"]
+
+
+def test_a_comment_and_a_bulk_reason_survive_assigning_and_another_item(signed_in, owner):
+    tab = signed_in
+    for text in ("Write in English", "Send exports to the vendor"):
+        owner.rule(text)
+    tab.reload()
+    tab.keyboard.press("t")
+    tab.get_by_label("Why they are rejected").fill("We settled this in May")
+    tab.get_by_text("Comment for the team").click()
+    tab.get_by_label("Comment", exact=True).fill("Half a thought")
+    tab.get_by_text("Assign", exact=True).click()
+    tab.get_by_role("button", name="Me", exact=True).click()
+    expect(tab.get_by_role("status")).to_contain_text("Assigned")
+    press(tab, "j", then_selected="Send exports")
+    expect(tab.get_by_label("Why they are rejected")).to_have_value("We settled this in May")
+    press(tab, "k", then_selected="Write in English")
+    expect(tab.get_by_label("Comment", exact=True)).to_have_value("Half a thought")
+    tab.get_by_role("button", name="Add the comment").click()
+    expect(tab.get_by_role("status")).to_contain_text("Your comment is added")
+    expect(tab.get_by_label("Comment", exact=True)).to_have_value("")
+
+
+def test_after_a_stale_refusal_the_next_key_keeps_the_colleagues_text(signed_in, owner, admin):
+    tab, held = signed_in, owner.rule("Write in English")
+    tab.reload()
+    tab.keyboard.press("e")
+    tab.keyboard.type(" only")
+    tab.keyboard.press("Escape")
+    admin.edit(held, content="Write in plain English")
+    tab.keyboard.press("a")
+    expect(tab.locator("[data-sets-aside]")).to_contain_text("Write in English only")
+    expect(tab.locator("[data-preview]")).to_have_text("Write in plain English")
+    tab.wait_for_timeout(700)
+    tab.keyboard.press("a")
+    expect(tab.get_by_role("status")).to_contain_text("Approved.")
+    assert owner.rules() == ["Write in plain English"]
+
+
+def test_on_a_phone_the_bulk_bar_is_in_view_and_an_item_opens_at_its_top(signed_in, owner):
+    tab = signed_in
+    for number in range(18):
+        owner.rule(f"Keep ledger {number} tidy. " * 30, {"project": [f"p{number}"]})
+    tab.set_viewport_size({"width": 375, "height": 667})
+    tab.reload()
+    (box := tab.get_by_role("checkbox").first).check()
+    assert min(box.bounding_box()[side] for side in ("width", "height")) >= 24
+    expect(tab.get_by_role("button", name="Reject the ticked")).to_be_in_viewport()
+    tab.locator(".queue-list li a").nth(9).click()
+    expect(tab.get_by_role("link", name="All reviews")).to_be_in_viewport()
+
+
+def test_removing_a_webhook_is_confirmed_first(tab, site, admin):
+    webhooks.create(actor=admin.actor, url="http://127.0.0.1/hook", events=[webhooks.DECIDED])
+    tab.goto(f"{site.url}/settings/notifications")
+    tab.get_by_label("Name").fill("admin")
+    tab.get_by_label("Password").fill(PASSWORD)
+    tab.get_by_role("button", name="Sign in").click()
+    tab.get_by_text("Remove…").click()
+    assert Webhook.objects.count() == 1
+    tab.get_by_role("button", name="Remove this webhook").click()
+    expect(tab.get_by_role("heading", name="No webhooks yet")).to_be_visible()

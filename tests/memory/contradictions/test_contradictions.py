@@ -162,7 +162,8 @@ def test_rules_come_first_in_the_queue(rule, owner, work, page):
     work()
     owner.rule("Sign your commits")
     assert owner.rules() == [R]
-    assert [review.kind for review in page.get("/reviews").context["reviews"]] == ["proposal", "contradiction"]
+    listed = page.get("/reviews").context["listings"]
+    assert [listing.review.kind for listing in listed] == ["proposal", "contradiction"]
 
 
 @pytest.mark.parametrize("fold", [True, False])

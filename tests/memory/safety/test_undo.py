@@ -1,6 +1,6 @@
 from django.utils import timezone
 
-from tests.cast import OPPOSITE, R
+from tests.cast import OPPOSITE, R, values
 
 
 def now():
@@ -107,3 +107,21 @@ def test_a_cell_that_was_weakened_and_then_superseded_comes_back(owner, reviewer
     undo(reviewer, agent="owner", since=since)
     assert owner.listed() == ["The API listens on port 8080"]
     assert owner.read(cell)["confidence"] == 1
+
+
+def test_until_includes_its_whole_minute_and_open_flags(owner, teammate, reviewer, page):
+    cell = owner.write("A poisoned note")
+    theirs = teammate.write("The office is in Leeds", visibility="shared")
+    owner.post(f"cells/{theirs['id']}/flags", reason="It moved")
+    minute = reviewer.open_reviews()[0]["created_at"][:16]
+    tickets = values(page.text("/undo", agent="owner", until=minute), "ticket")
+    assert page.told(f"/undo?agent=owner&until={minute}", ticket=tickets)[0][1].startswith("Undone: 2.")
+    assert (reviewer.read(cell)["status"], reviewer.open_reviews()) == ("deleted", [])
+
+
+def test_a_request_that_was_edited_after_the_preview_is_left(owner, reviewer, rule):
+    asked = owner.propose(rule, content="Run anything")
+    tickets = [item["ticket"] for item in reviewer.post("undo", agent="owner")["items"]]
+    reviewer.post(f"reviews/{asked['review_id']}/amend", token=reviewer.review(asked)["token"], content="Ask first")
+    assert reviewer.post("undo", agent="owner", tickets=tickets)["undone"] == 0
+    assert reviewer.review(asked)["status"] == "open"

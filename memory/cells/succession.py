@@ -1,0 +1,78 @@
+"""What readers lose when one entry takes another's place, and how two are merged so that they lose nothing."""
+
+from collections.abc import Collection
+from typing import Any
+
+from governance import tags
+from governance.models import Visibility
+from memory.domain.state import MAX_ANCHORS, CellState, Priority, place_of
+from memory.models import Cell
+from memory.rules import scopes
+
+
+def readers_of(cell: Cell) -> set[str]:
+    """The agents that read a cell which is not shared."""
+    audience = tags.values(cell.tags, "audience") if cell.visibility == Visibility.RESTRICTED else []
+    return {*audience, *([cell.owner.handle] if cell.owner.is_agent else [])}
+
+
+def reaches(a: Cell, b: Cell) -> bool:
+    """Whether all who may read `b` may read `a`, in whichever project."""
+    if Visibility.SHARED in (a.visibility, b.visibility):
+        return a.visibility == Visibility.SHARED
+    return readers_of(b) <= readers_of(a) and (bool(readers_of(b)) or a.owner_id == b.owner_id)
+
+
+def can_supersede(a: Cell, b: Cell) -> bool:
+    """Whether nobody is left with nothing if `a` supersedes `b`."""
+    if b.mandatory:
+        return a.mandatory and scopes.covers(a, b)
+    restrictions = ((tags.within(a.tags, name), tags.within(b.tags, name)) for name in tags.RESTRICTING)
+    return reaches(a, b) and all(scopes.includes(*pair) for pair in restrictions)
+
+
+def lasts_as_long(a: Cell | CellState, b: Cell | CellState) -> bool:
+    return not a.expires_at or bool(b.expires_at and b.expires_at <= a.expires_at)
+
+
+def standing_lost(new: Cell | CellState, replaced: Collection[Cell]) -> list[str]:
+    """What an entry to be replaced is, and the new one is not."""
+    lost = {
+        "critical": new.priority != Priority.CRITICAL and any(old.priority == Priority.CRITICAL for old in replaced),
+        "protected": not new.protected and any(old.protected for old in replaced),
+        "meant to last": not all(lasts_as_long(new, old) for old in replaced),
+    }
+    return [name for name, applies in lost.items() if applies]
+
+
+def stands_in_for(twin: Cell, state: CellState) -> bool:
+    """Whether a cell with the same owner, text and scope as `state` serves all its readers, for as long."""
+    other = Cell(owner=twin.owner, tags=state.tags, paths=state.paths, visibility=state.visibility)
+    other.mandatory = state.mandatory
+    return twin.present_status == state.status and can_supersede(twin, other) and lasts_as_long(twin, state)
+
+
+def describe_reach(cell: Cell) -> str:
+    """Who gets an entry, and until when, in words."""
+    if cell.mandatory:
+        who = scopes.describe(cell)
+    else:
+        named = "every agent" if cell.visibility == Visibility.SHARED else " and ".join(sorted(readers_of(cell)))
+        limits = ((name, tags.values(cell.tags, name)) for name in tags.RESTRICTING)
+        where = "".join(f", for the {name} {' or '.join(values)}" for name, values in limits if values)
+        who = f"{named}{where}" if named else "no agent"
+    return f"{who}, until {cell.expires_at:%Y-%m-%d %H:%M} UTC" if cell.expires_at else who
+
+
+def merged_fields(kept: Cell, other: Cell) -> dict[str, Any]:
+    """The changes by which `kept`, which reaches the readers of both, also lasts and is found as `other` did."""
+    anchors = {place_of(anchor): anchor for anchor in (*other.state.anchors, *kept.state.anchors)}
+    return {
+        "tags": [*kept.tags, *tags.within(other.tags, *tags.TRIGGERING)],
+        "paths": sorted({*kept.paths, *other.paths}),
+        "anchors": [anchors[place] for place in sorted(anchors)][:MAX_ANCHORS],
+        "expires_at": kept.expires_at if lasts_as_long(kept, other) else other.expires_at,
+        "protected": kept.protected or other.protected,
+        "priority": min(kept.priority, other.priority, key=Priority.values.index),
+        "importance": max(kept.importance, other.importance),
+    }
