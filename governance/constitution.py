@@ -22,6 +22,17 @@ from openmemo.rules.tags import fold
 DEFAULTS = json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))
 SCHEMA = json.loads(Path(__file__).with_suffix(".schema.json").read_text(encoding="utf-8"))
 MAX_BUDGET = SCHEMA["properties"]["recall"]["properties"]["budget"]["maximum"]
+# jsonschema words these for programmers.
+LIMITS = {
+    "minimum": "Must be at least {}.",
+    "exclusiveMinimum": "Must be more than {}.",
+    "maximum": "Must be at most {}.",
+    "exclusiveMaximum": "Must be less than {}.",
+    "minItems": "Must list at least {}.",
+    "maxItems": "May list at most {}.",
+    "uniqueItems": "May list each only once.",
+    "maxLength": "May have at most {} characters.",
+}
 
 Policy = Mapping[str, Mapping[str, Any]]
 
@@ -135,7 +146,10 @@ def check(policy: Policy) -> None:
     problems = {}
     for error in Draft202012Validator(SCHEMA).iter_errors(policy):
         name = str([*error.absolute_path][:2][-1]) if error.absolute_path else "changes"
-        problems[name] = f"{printable(error.message[:200])}."
+        limit = LIMITS.get(str(error.validator), "").format(error.validator_value)
+        if error.validator == "enum":
+            limit = f"Must be among: {', '.join(error.validator_value)}."
+        problems[name] = limit or f"{printable(error.message[:200])}."
     if problems:
         raise Invalid(**problems)
     if any(not word.isalnum() or word != fold(word) for word in policy["noise"]["words"]):
@@ -186,7 +200,8 @@ def amend(*, actor: Actor, changes: Policy, reason: str = "", version: int | Non
         row = ConstitutionVersion.objects.create(
             **actor.attribution, number=new.number, policy=new.policy, payload=payload
         )
-        audit.record(actor, "constitution.amend", row.id, payload, version=new.number)
+        changes = {name: {"old": before, "new": after} for name, (before, after) in differences(old, new).items()}
+        audit.record(actor, "constitution.amend", row.id, payload, version=new.number, changes=changes)
         for follow_up in AFTER_AMENDMENT.values():
             follow_up(old, new)
     return new

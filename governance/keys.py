@@ -11,13 +11,17 @@ from django.utils import timezone
 from governance import agents, audit, tags
 from governance.actors import Actor, system_principal
 from governance.errors import Forbidden, Invalid, NotFound, Unauthenticated
-from governance.models import Agent, Key, Person, Principal, Visibility
+from governance.models import Agent, Key, Person, Principal, ReservedName, Visibility
 from governance.sql import Select, fetch
 from governance.text import clean_name
 from openmemo.credentials import PERSONAL_PREFIX
 
 PREFIX_LENGTH = 11
 KEYS = Select(Key, "principal")
+NEEDS_OWN_KEY = (
+    "SELECT FROM governance_key k JOIN governance_principal p ON p.id = k.principal_id "
+    "WHERE p.kind = 'agent' AND p.handle = %s UNION ALL SELECT FROM governance_reservedname WHERE handle = %s LIMIT 1"
+)
 
 
 def digest(secret: str) -> str:
@@ -88,12 +92,30 @@ def is_responsible_for(actor: Actor, agent: Principal | None) -> bool:
     return bool(actor.is_person and agent and agent.responsible and agent.responsible.principal == actor.principal)
 
 
-def revoke_key(*, actor: Actor, key: Key) -> None:
+def revoke_key(*, actor: Actor, key: Key) -> bool:
+    """Revoke a key, and return False if it was revoked already."""
     with audit.refusals(actor, "key.revoke", key.id), transaction.atomic():
         if not is_responsible_for(actor, key.principal):
             actor.require_admin("revoke keys")
-        if Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        if revoked := Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
             audit.record(actor, "key.revoke", key.id, prefix=key.prefix, holder=key.holder)
+    return bool(revoked)
+
+
+def needs_own_key(handle: str) -> bool:
+    """Whether no any-agent key may act as this agent. Revoked keys count, or revoking one would open its memory."""
+    return bool(fetch(NEEDS_OWN_KEY, [handle, handle]))
+
+
+def release_names(*, actor: Actor, handles: Iterable[str]) -> list[str]:
+    """Let any-agent keys act as these imported agents. Returns those that were reserved until now."""
+    with audit.refusals(actor, "agent.release"), transaction.atomic():
+        actor.require_admin("let any-agent keys act as an agent")
+        reserved = ReservedName.objects.filter(handle__in=[clean_name("name", handle) for handle in handles])
+        if released := list(reserved.values_list("handle", flat=True)):
+            reserved.delete()
+            audit.record(actor, "agent.release", names=released)
+    return released
 
 
 def authenticate(secret: str) -> Key:
@@ -122,9 +144,9 @@ def acting_as(key: Key, agent_name: str | None) -> Actor:
     agent: Principal
     if key.principal is None:
         agent = agents.ensure_agent(agent_name or agents.DEFAULT_AGENT, key=key)
-        # Revoked keys count: revoking one must not hand the agent's private memory to others.
-        if fetch("SELECT FROM governance_key WHERE principal_id = %s LIMIT 1", [agent.pk]):
-            raise Forbidden(f"The agent {agent} has a key of its own, which it must use.", code="wrong_agent")
+        if needs_own_key(agent.handle):
+            problem = f"The agent {agent} must use a key of its own. An admin can see why under Agents."
+            raise Forbidden(problem, code="wrong_agent")
     elif key.kind == Key.Kind.PERSONAL:
         if not key.principal.person.is_active:
             raise Forbidden("This key's owner has been deactivated.", code="deactivated")

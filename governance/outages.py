@@ -13,9 +13,12 @@ def is_outage(error: BaseException) -> bool:
     return isinstance(error, OperationalError | InterfaceError) or isinstance(error.__cause__, tuple(STATES))
 
 
+def state_in(error: BaseException) -> str:
+    return next((label for kind, label in STATES.items() if isinstance(error.__cause__ or error, kind)), "unavailable")
+
+
 def report(error: BaseException) -> str:
     """Logs an outage, and returns what to tell the caller."""
-    cause = error.__cause__ or error
-    state = next((label for kind, label in STATES.items() if isinstance(cause, kind)), "unavailable")
-    log.error("The database is %s", state, extra={"fields": {"cause": type(cause).__name__}})
+    state, cause = state_in(error), type(error.__cause__ or error).__name__
+    log.error("The database is %s", state, extra={"fields": {"cause": cause}})
     return f"The database is {state}. Try again shortly."

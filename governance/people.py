@@ -1,10 +1,16 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
 from uuid import UUID
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.tokens import default_token_generator
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.urls import reverse
+from django.utils import timezone
 
 from governance import audit, keys, sign_in_limits
 from governance.actors import Actor
@@ -51,24 +57,63 @@ def create_person(*, actor: Actor, name: str, role: str, password: str | None) -
     return person
 
 
-def update_person(*, actor: Actor, person: Person, role: str | None = None, is_active: bool | None = None) -> None:
+@dataclass(frozen=True)
+class Updated:
+    person: Person
+    changed: bool
+    revoked: int  # Keys.
+
+    @property
+    def message(self) -> str:
+        name = self.person.name
+        if self.person.is_active:
+            return f"{name} is active, with the role of {self.person.role}."
+        left = keys_left_by([self.person]).count()
+        still = f" Keys that they made for others still work: {left}. They are listed under People." if left else ""
+        return f"{name} is deactivated and signed out. Keys of theirs that were revoked: {self.revoked}.{still}"
+
+
+def update_person(*, actor: Actor, person: Person, role: str | None = None, is_active: bool | None = None) -> Updated:
+    """Change a person's role, or whether they are active. Deactivating ends their sessions and keys for good."""
     with audit.refusals(actor, "person.update", person.principal_id), transaction.atomic():
         actor.require_admin("change people")
         hold_lock("people")
         admins = Person.objects.filter(role=Role.ADMIN, is_active=True)
         had_admin = admins.exists()
         person.refresh_from_db(fields=["role", "is_active"])  # What is not given stays as it is now.
-        role, is_active = role or person.role, person.is_active if is_active is None else is_active
-        person.role, person.is_active = Role(role), is_active
+        was_active, old_role = person.is_active, person.role
+        person.role, person.is_active = Role(role or old_role), was_active if is_active is None else is_active
+        if (person.is_active, person.role) == (was_active, old_role):
+            return Updated(person, False, 0)
         person.save(update_fields=["role", "is_active"])
         if had_admin and not admins.exists():
             raise Conflict("This is the last admin. Make someone else an admin first.")
-        if not is_active:
-            for key in Key.objects.filter(principal__responsible=person, revoked_at=None):
-                keys.revoke_key(actor=actor, key=key)
-        if not (is_active and person.can_review):
+        # On activating too: release 0.1.0 only suspended them.
+        revoked = _end_access(actor, person) if person.is_active != was_active else 0
+        if not (person.is_active and person.can_review):
             Review.objects.open().filter(assignee=person.principal).update(assignee=None)
-        audit.record(actor, "person.update", person.principal_id, name=person.name, role=role, active=is_active)
+        audit.record(
+            actor, "person.update", person.principal_id, name=person.name, role=person.role, active=person.is_active
+        )
+    return Updated(person, True, revoked)
+
+
+def _end_access(actor: Actor, person: Person) -> int:
+    """End a person's sessions, unused links and keys. Returns how many keys."""
+    sessions = Session.objects.filter(expire_date__gt=timezone.now())
+    theirs = [session.pk for session in sessions if session.get_decoded().get(SESSION_KEY) == str(person.pk)]
+    Session.objects.filter(pk__in=theirs).delete()
+    if not person.has_usable_password():
+        person.set_unusable_password()
+        person.save(update_fields=["password"])
+    held = Q(principal=person.principal) | (Q() if person.is_active else Q(principal__responsible=person))
+    return sum(keys.revoke_key(actor=actor, key=key) for key in Key.objects.filter(held, revoked_at=None))
+
+
+def keys_left_by(people: Iterable[Person]) -> QuerySet[Key]:
+    """The working keys that these people made, and so have seen. Teams depend on them, so an admin decides."""
+    made = Key.objects.filter(created_by__person__in=people, revoked_at=None).exclude(expires_at__lte=timezone.now())
+    return made.select_related("principal", "created_by").order_by("created_at")
 
 
 def set_password(*, actor: Actor, person: Person, password: str) -> None:

@@ -18,6 +18,7 @@ urlpatterns = [
     path("settings/notifications", webhooks.notifications, name="notifications"),
     path("settings/notifications/<uuid:id>", webhooks.change, name="webhook"),
     path("agents", agents.agents, name="agents"),
+    path("agents/release", agents.release, name="release_agents"),
     path("groups", groups.edit, name="groups"),
     path("keys/<uuid:id>/revoke", agents.revoke, name="revoke_key"),
     path("audit", audit.audit_log, name="audit"),

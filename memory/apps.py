@@ -19,7 +19,9 @@ class MemoryConfig(AppConfig):
         from memory.storage import integrity, rulebook
         from memory.storage.encryption_keys import key_of_subject
         from memory.storage.reads import has_grants
+        from memory.transfer.agents import Agents
         from memory.transfer.cells import Cells
+        from memory.transfer.requests import Requests
         from memory.transfer.settings import Collections, Constitution, Groups, Vocabulary
 
         register(CellReview(pending.HELD_RULE, "Held rule"))
@@ -42,6 +44,8 @@ class MemoryConfig(AppConfig):
         extensions.EXPORT_KINDS.register("collection", Collections())
         extensions.EXPORT_KINDS.register("vocabulary", Vocabulary())
         extensions.EXPORT_KINDS.register("constitution", Constitution())
+        extensions.EXPORT_KINDS.register("agent", Agents())
         extensions.EXPORT_KINDS.register("group", Groups())
         extensions.EXPORT_KINDS.register("cell", Cells())
+        extensions.EXPORT_KINDS.register("request", Requests())
         jobs.register()

@@ -65,7 +65,8 @@ class PersonAdmin(ServiceAdmin):
             return
         if password:
             people.check_password(password)
-        people.update_person(actor=actor, person=obj, role=obj.role, is_active=obj.is_active)
+        if (updated := people.update_person(actor=actor, person=obj, role=obj.role, is_active=obj.is_active)).changed:
+            self.report(request, updated.message)
         if password:
             people.set_password(actor=actor, person=obj, password=password)
             update_session_auth_hash(request, obj)

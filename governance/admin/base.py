@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from governance.actors import Actor
-from governance.errors import Refusal
+from governance.errors import UNCHANGED, Refusal
 from governance.forms import add_refusal
 from governance.models import Person
 
@@ -79,8 +79,20 @@ class ServiceAdmin(ReadOnlyAdmin):
         try:
             return self._delete_view(request, object_id, extra_context)  # type: ignore[attr-defined]
         except Refusal as refusal:
-            messages.error(request, refusal.message)
+            messages.error(request, refusal.in_words)
             return redirect(request.path.removesuffix("delete/") + "change/")
+
+    def save_form(self, request: HttpRequest, form: Any, change: bool) -> Any:
+        if change and not form.has_changed():
+            self.report(request, UNCHANGED, messages.INFO)
+        return super().save_form(request, form, change)
+
+    def report(self, request: HttpRequest, message: str, level: int = messages.SUCCESS) -> None:
+        """Say this in place of Django's word that the change was made as asked."""
+        request.META["openmemo.report"] = message, level
+
+    def message_user(self, request: HttpRequest, message: Any, level: Any = messages.INFO, *_: Any, **__: Any) -> None:
+        super().message_user(request, *request.META.get("openmemo.report", (message, level)))
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         raise NotImplementedError

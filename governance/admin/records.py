@@ -9,6 +9,7 @@ from governance.models import (
     Job,
     Notice,
     Payload,
+    ReservedName,
     Review,
     Run,
     SignInAttempt,
@@ -74,7 +75,7 @@ class WriteRecordAdmin(ReadOnlyAdmin):
     list_display = ("idempotency_key", "owner", "created_at")
 
 
-admin.site.register([Notice, SignInAttempt, Tally], ReadOnlyAdmin)
+admin.site.register([Notice, ReservedName, SignInAttempt, Tally], ReadOnlyAdmin)
 
 
 @admin.register(Webhook)

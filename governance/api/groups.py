@@ -39,7 +39,7 @@ class Groups(KeyView):
         """Create a group, or set its members. For admins."""
         data = self.read(Group)
         began = timezone.now()
-        group = groups.set_members(actor=self.actor, **data)
+        group = groups.set_members(actor=self.actor, **data).group
         self.warnings += [
             f"The agent {agent} is new. Check its spelling."
             for agent in group.members.filter(keys=None, created_at__gte=began)

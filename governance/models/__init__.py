@@ -3,7 +3,7 @@ from governance.models.audit import AuditEvent
 from governance.models.constitution import ConstitutionVersion
 from governance.models.history import Erasure, Payload, Version
 from governance.models.jobs import Job, Run, Tally
-from governance.models.keys import Key, KeyUsage, SignInAttempt
+from governance.models.keys import Key, KeyUsage, ReservedName, SignInAttempt
 from governance.models.notices import Notice, Webhook
 from governance.models.reviews import Review
 from governance.models.sharing import Shareable, Visibility
@@ -22,6 +22,7 @@ __all__ = [
     "Payload",
     "Person",
     "Principal",
+    "ReservedName",
     "Review",
     "Role",
     "Run",

@@ -53,6 +53,18 @@ class KeyUsage(models.Model):
         return f"Usage of {self.key}"
 
 
+class ReservedName(Record):
+    """An agent that had a key of its own where its memory was exported, or may have had. Keys do not travel."""
+
+    handle = models.TextField(unique=True)
+
+    class Meta:
+        ordering = ["handle"]
+
+    def __str__(self) -> str:
+        return self.handle
+
+
 class SignInAttempt(Record):
     """One that failed, or is under way. The name is hashed, since people type passwords there by mistake."""
 

@@ -87,6 +87,8 @@ def in_words(value: object) -> str:
     """Any JSON, for a person to read."""
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, dict) and value.keys() == {"old", "new"}:
+        return f"{in_words(value['old'])} → {in_words(value['new'])}"
     if isinstance(value, dict):
         value = [f"{name}: {in_words(inner)}" for name, inner in value.items()]
     if isinstance(value, list):

@@ -6,7 +6,6 @@ from datetime import timedelta
 from uuid import UUID
 
 from django import forms
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
@@ -19,8 +18,9 @@ from governance.absolute_urls import absolute_url
 from governance.actors import Actor
 from governance.errors import Invalid, Refusal
 from governance.forms import Form, Lines, TagList, add_refusal
-from governance.models import Agent, Key
-from governance.views.base import dashboard, form_status, posted
+from governance.models import Agent, Key, ReservedName
+from governance.views import shown_once
+from governance.views.base import dashboard, form_status, posted, report
 
 
 class KeyForm(Form):
@@ -71,31 +71,41 @@ def _curl_example(request: HttpRequest, key: Key, secret: str) -> str:
 
 @dashboard
 def agents(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form, refusal, created = KeyForm(posted(request)), None, None
+    form, refusal = KeyForm(posted(request)), None
     if form.is_valid():
         try:
             key, secret = form.create(actor)
-            # Shown in this response alone: a redirect would have to keep the secret in the session.
-            created = {"key": key, "secret": secret, "request": _curl_example(request, key, secret)}
-            form = KeyForm()
+            example = _curl_example(request, key, secret)
+            return shown_once.redirect_with(request, "agents", holder=key.holder, secret=secret, example=example)
         except Refusal as error:
             add_refusal(form, refusal := error)
     all_keys = Key.objects.select_related("principal__responsible", "usage").order_by("-revoked_at", "-created_at")
     hosted = Agent.objects.filter(~Exists(Key.objects.filter(principal=OuterRef("pk"))))
+    reserved = ReservedName.objects.exclude(handle__in=Agent.objects.exclude(keys=None).values("handle"))
+    hosted = hosted.exclude(handle__in=reserved.values("handle"))
     context = {
         "form": form,
-        "created": created,
+        "created": shown_once.received(request),
         "keys": Paginator(all_keys, 50).get_page(request.GET.get("page")),
         "hosted": hosted[:100],
         "hosted_count": hosted.count(),
+        "reserved": reserved[:1000],
     }
-    return render(request, "governance/agents.html", context, status=200 if created else form_status(request, refusal))
+    return render(request, "governance/agents.html", context, status=form_status(request, refusal))
 
 
 @require_POST
 @dashboard
 def revoke(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     key = get_object_or_404(Key, pk=id)
-    keys.revoke_key(actor=actor, key=key)
-    messages.success(request, f"Revoked {key}. Its next request will be refused.")
+    revoked = keys.revoke_key(actor=actor, key=key)
+    report(request, revoked, f"Revoked {key}. Its next request will be refused.", f"{key} was revoked already.")
+    return redirect("people" if "from_people" in request.POST else "agents")
+
+
+@require_POST
+@dashboard
+def release(request: HttpRequest, actor: Actor) -> HttpResponse:
+    released = keys.release_names(actor=actor, handles=request.POST.getlist("handle"))
+    report(request, released, f"Any-agent keys can now act as {', '.join(released)}.", "Tick the agents first.")
     return redirect("agents")

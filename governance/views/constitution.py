@@ -1,7 +1,6 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -11,7 +10,7 @@ from governance.api.fields import MAX_REASON
 from governance.errors import Refusal
 from governance.forms import Form, Lines, add_refusal, choices
 from governance.models import ConstitutionVersion
-from governance.views.base import dashboard, form_status, posted
+from governance.views.base import dashboard, form_status, posted, report
 
 PARTS = constitution.SCHEMA["properties"]
 
@@ -66,10 +65,11 @@ def edit(request: HttpRequest, actor: Actor) -> HttpResponse:
             if "preview" in request.POST:
                 preview = constitution.preview(actor, form.changes(), given["query"])
             else:
-                constitution.amend(
+                amended = constitution.amend(
                     actor=actor, changes=form.changes(), reason=given["reason"], version=given["version"]
                 )
-                messages.success(request, "Saved. It applies from the next request.")
+                changed = amended.number != given["version"]
+                report(request, changed, "Saved. It applies from the next request.")
                 return redirect("constitution")
         except Refusal as error:
             add_refusal(form, refusal := error)

@@ -17,7 +17,8 @@ from governance.actors import Actor
 from governance.errors import Invalid, Refusal
 from governance.forms import Form, add_refusal, choices
 from governance.models import Person, Role
-from governance.views.base import dashboard, form_status, posted
+from governance.views import shown_once
+from governance.views.base import dashboard, form_status, posted, report
 
 
 class InviteForm(Form):
@@ -27,41 +28,39 @@ class InviteForm(Form):
 
 @dashboard
 def team(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpResponse:
-    """A link is shown in one response alone: a redirect would have to keep it in the session."""
-    form, refusal, link, name = InviteForm(None if id else posted(request)), None, "", ""
+    form, refusal = InviteForm(None if id else posted(request)), None
     try:
         if id and request.method == "POST":
-            name = (person := get_object_or_404(Person, pk=id)).name
-            if not (link := _change(request, actor, person)):
-                return redirect("people")
-        elif form.is_valid():
-            link, name, form = people.invite(actor=actor, **form.cleaned_data), form.cleaned_data["name"], InviteForm()
+            return _change(request, actor, get_object_or_404(Person, pk=id))
+        if form.is_valid():
+            return _show_link(request, form.cleaned_data["name"], people.invite(actor=actor, **form.cleaned_data))
     except Refusal as error:
         refusal = error
-        messages.error(request, error.message) if id else add_refusal(form, error)
+        messages.error(request, error.in_words) if id else add_refusal(form, error)
     context = {
+        **shown_once.received(request),
         "form": form,
-        "link": link and absolute_url(request, link),
-        "name": name,
         "people": Person.objects.annotate(agent_count=Count("agents")).order_by("-is_active", "name"),
+        "keys_left": people.keys_left_by(Person.objects.filter(is_active=False)),
         "roles": Role.values,
     }
-    return render(request, "governance/people.html", context, status=200 if link else form_status(request, refusal))
+    return render(request, "governance/people.html", context, status=form_status(request, refusal))
 
 
-def _change(request: HttpRequest, actor: Actor, person: Person) -> str:
+def _show_link(request: HttpRequest, name: str, path: str) -> HttpResponse:
+    return shown_once.redirect_with(request, "people", name=name, link=absolute_url(request, path))
+
+
+def _change(request: HttpRequest, actor: Actor, person: Person) -> HttpResponse:
     action, role = request.POST.get("action"), request.POST.get("role", person.role)
     if action == "reset":
-        return people.reset_password(actor=actor, person=person)
+        return _show_link(request, person.name, people.reset_password(actor=actor, person=person))
     if role not in Role.values:
         raise Invalid(role="There is no such role.")
     active = {"deactivate": False, "activate": True}.get(action or "")
-    people.update_person(actor=actor, person=person, role=role if active is None else None, is_active=active)
-    if person.is_active:
-        messages.success(request, f"{person.name} has the role of {person.role}.")
-    else:
-        messages.success(request, f"{person.name} is deactivated, and their agents' keys are revoked.")
-    return ""
+    updated = people.update_person(actor=actor, person=person, role=role if active is None else None, is_active=active)
+    report(request, updated.changed, updated.message)
+    return redirect("people")
 
 
 class AccountForm(Form):
@@ -95,7 +94,7 @@ def account(request: HttpRequest, actor: Actor) -> HttpResponse:
                 update_session_auth_hash(request, person)
             if "email" in form.changed_data:
                 people.set_email(actor=actor, email=form.cleaned_data["email"])
-            messages.success(request, "Saved.")
+            report(request, password or "email" in form.changed_data, "Saved.")
             return sign_in_limits.remember_browser(redirect("account"), person) if password else redirect("account")
     except Refusal as refusal:
         add_refusal(form, refusal)

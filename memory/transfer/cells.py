@@ -16,6 +16,7 @@ from governance.api.fields import Choice, Flag, Fraction, Instant, JSONObject, S
 from governance.errors import Conflict, Invalid
 from governance.models import Visibility
 from memory.cells import pending, store
+from memory.cells.succession import stands_in_for
 from memory.domain.state import FIELDS, LIVE, MAX_ANCHORS, CellState, CellType, Priority, Status, cleaned
 from memory.models import Cell, CellVersion, Playbook, Signal
 from memory.presenters import present_state
@@ -46,7 +47,7 @@ class AnchorRecord(s.Serializer):
     branch = Text(required=False)
 
 
-class VersionRecord(BaseVersionRecord):
+class StateRecord(s.Serializer):
     content = Text()
     collection = Text()
     cell_type = Choice(CellType.values)
@@ -67,6 +68,10 @@ class VersionRecord(BaseVersionRecord):
     anchors = Strings(child=AnchorRecord(), max_length=MAX_ANCHORS)
 
 
+class VersionRecord(BaseVersionRecord, StateRecord):
+    pass
+
+
 class SignalRecord(AttributedRecord):
     kind = Choice(Signal.Kind.values)
     occasion = s.UUIDField()
@@ -83,7 +88,7 @@ class CellRecord(s.Serializer):
     versions = VersionRecord(many=True, allow_empty=False)
 
 
-def _state_in(version: Json) -> CellState:
+def state_in(version: Json) -> CellState:
     return CellState(**cleaned({name: version[name] for name in FIELDS}))
 
 
@@ -131,10 +136,11 @@ class Cells:
 
     def examine(self, record: Json, importing: ImportState) -> str:
         require_in_order(versions := record["versions"])
-        for state in map(_state_in, versions):
+        for state in map(state_in, versions):
             state.validate()
             if state.collection not in importing.collections:
                 require_collection(state.collection)
+        importing.note_access(record["owner"], state.tags)
         if stored := Cell.objects.filter(pk=record["id"]).values_list("version", flat=True).first():
             same_version = CellVersion.objects.filter(
                 cell=record["id"], number=len(versions), created_at=versions[-1]["created_at"]
@@ -148,7 +154,7 @@ class Cells:
         return "added"
 
     def add(self, record: Json, importing: ImportState) -> None:
-        if _state_in(record["versions"][-1]).mandatory:  # The rule book is locked for as short a time as it can be.
+        if state_in(record["versions"][-1]).mandatory:  # The rule book is locked for as short a time as it can be.
             importing.last.append(partial(_add_cell, record, importing))
         else:
             _add_cell(record, importing)
@@ -159,7 +165,7 @@ def _add_cell(record: Json, importing: ImportState) -> None:
     steps = []
     for version in record["versions"]:
         actor = Actor(importing.principal(version["actor"]), session_id=version["session_id"])
-        step = store.Step(actor, cell, _state_in(version), version["change"], version["reason"])
+        step = store.Step(actor, cell, state_in(version), version["change"], version["reason"])
         steps.append((step, version["created_at"]))
     state, check = steps[-1][0].state, None
     if state.mandatory:
@@ -170,6 +176,10 @@ def _add_cell(record: Json, importing: ImportState) -> None:
         twin = None
     if twin and state.in_force and not (twin.state.in_force and scopes.covers(twin, state)):
         raise Conflict(f"The rule {cell.id} has the text of {twin.id}, which binds fewer agents. Delete that first.")
+    if twin and state.status == Status.ACTIVE and not (state.lapsed or stands_in_for(twin, state)):
+        importing.notes.append(
+            f"Cell {cell.id} gives way to {twin.id}, which has its text and reaches less far or long."
+        )
     if twin and state.status in LIVE:
         state = replace(state, status=Status.SUPERSEDED, superseded_by=twin.id)
     elif record["altered"] and state.status in LIVE:

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from rest_framework import serializers as s
 
-from governance import agents
+from governance import agents, tags
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON, Choice, Instant, Text, Whole
 from governance.errors import Invalid
@@ -70,6 +70,9 @@ class ImportState:
     collections: set[str] = field(default_factory=set)
     identities: set[UUID] = field(default_factory=set)
     principals: dict[tuple[str, str], Principal] = field(default_factory=dict)
+    groups: set[str] = field(default_factory=set)
+    granted: set[str] = field(default_factory=set)  # The handles that audiences, editors and groups name.
+    described: set[str] = field(default_factory=set)  # Those of the agents that have a record.
     last: list[Callable[[], None]] = field(default_factory=list)  # To do once every record is in.
     notes: list[str] = field(default_factory=list)
 
@@ -84,6 +87,11 @@ class ImportState:
         if create and self.principals[key]._state.adding:
             self.principals[key].save(force_insert=True)
         return self.principals[key]
+
+    def note_access(self, owner: Mapping[str, str], its_tags: Iterable[str]) -> None:
+        """Note who can read an entry that is not shared."""
+        self.principal(owner, create=False)
+        self.granted.update(tag.partition(":")[2] for tag in tags.within(its_tags, *tags.ACCESS))
 
     def attribution(self, given: Json) -> Json:
         return {"actor": self.principal(given["actor"]), **{name: given[name] for name in ("session_id", "created_at")}}

@@ -16,6 +16,7 @@ from governance.errors import Invalid, Refusal
 from governance.extensions import EXPORT_KINDS
 from governance.locks import advisory_lock
 from governance.text import printable, storage_problem
+from memory.transfer import agents
 from memory.transfer.format import FORMAT, VERSION, ImportState, Json
 
 MOST_PROBLEMS = 100
@@ -116,9 +117,15 @@ def import_file(*, actor: Actor, file: IO[bytes], dry_run: bool = False, allow_p
     with audit.refusals(actor, "store.import"), advisory_lock("import"):
         actor.require_admin("import")
         report = _examine(file, importing := ImportState(actor, allow_plaintext))
+        if unknown := agents.undescribed(importing) if report.new_lines else []:
+            report.notes.append(
+                f"The export does not say which agents had a key of their own, so no any-agent key can act as these: "
+                f"{', '.join(unknown[:20])}{' and more' if unknown[20:] else ''}. An admin can allow it under Agents."
+            )
         if dry_run or report.problems or not report.new_lines:
             return report
         with transaction.atomic():
+            agents.reserve(unknown)
             for name, record in (_parse(raw) for number, raw in _numbered_lines(file) if number in report.new_lines):
                 EXPORT_KINDS[name].add(record, importing)
             for finish in importing.last:

@@ -14,6 +14,7 @@ from memory.domain.globs import clean_globs
 from memory.models import Collection, VocabularyEntry
 from memory.storage import rulebook
 from memory.transfer.format import ImportState, Json
+from openmemo.rules.tags import fold
 
 
 class Setting:
@@ -86,6 +87,8 @@ class Groups(Setting):
         return ({"name": name, "members": list(map(str, agents))} for name, agents in groups.members_by_group().items())
 
     def examine(self, record: Json, importing: ImportState) -> str:
+        importing.groups.add(fold(record["name"]))
+        importing.granted.update(map(fold, record["members"]))
         if not (stored := Group.objects.filter(handle=record["name"]).first()):
             return "added"
         return "present" if set(map(str, stored.members)) == set(record["members"]) else "kept"

@@ -14,6 +14,7 @@ from governance.actors import Actor
 from governance.errors import Refusal
 from governance.forms import Form, add_refusal
 from governance.models import Key
+from governance.views import shown_once
 from governance.views.base import dashboard, form_status, posted
 from openmemo.credentials import is_loopback
 from openmemo_site.connect import wheel
@@ -46,21 +47,22 @@ class ConnectForm(Form):
 def connect(request: HttpRequest, actor: Actor) -> HttpResponse:
     url, windows = absolute_url(request, "/").rstrip("/"), "Windows" in request.headers.get("User-Agent", "")
     initial = {"agent": f"{actor.principal.name}-laptop", "system": "windows" if windows else "posix"}
-    form, refusal, command = ConnectForm(posted(request), initial=initial), None, ""
+    made = shown_once.received(request)
+    form, refusal = ConnectForm(posted(request), initial=initial | made), None
     if form.is_valid():
         try:
-            command = form.command(actor, url)
+            return shown_once.redirect_with(request, "connect", command=form.command(actor, url), **form.cleaned_data)
         except Refusal as error:
             add_refusal(form, refusal := error)
     own = Key.objects.filter(principal__responsible=actor.principal.person, revoked_at=None)
     context = {
         "form": form,
-        "command": command,
+        "command": made.get("command"),
         "url": url,
         "only_here": is_loopback(url),
         "keys": own.select_related("principal", "usage").order_by("-created_at"),
     }
-    return render(request, "connect.html", context, status=200 if command else form_status(request, refusal))
+    return render(request, "connect.html", context, status=form_status(request, refusal))
 
 
 @require_safe

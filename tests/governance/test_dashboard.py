@@ -86,11 +86,11 @@ def test_a_stale_decision_says_who_changed_what_and_keeps_the_draft(page, rule, 
 
 def test_a_new_key_is_shown_once_with_a_first_request_and_can_be_revoked(admin, reviewer):
     page = Visitor(admin)
-    created = page.post("/agents", {"kind": "agent", "agent": "bot", "fixed_tags": "skill:deploy"})
+    created = page.post("/agents", {"kind": "agent", "agent": "bot", "fixed_tags": "skill:deploy"}, follow=True)
     secret = re.search(r"-H 'Authorization: Bearer (\w+)'", html.unescape(created.text))[1]
     assert Caller(secret).post("context")["tags"] == {"agent": ["bot"], "skill": ["deploy"]}
     assert secret not in page.text("/agents")
-    revoke = f"/keys/{created.context['created']['key'].id}/revoke"
+    revoke = f"/keys/{created.context['keys'][0].id}/revoke"
     assert Visitor(reviewer).post(revoke).status_code == 403
     page.post(revoke)
     Caller(secret).post("context", 401)

@@ -73,7 +73,7 @@ def test_a_change_of_role_counts_from_the_next_request(admin, reviewer):
 def test_a_deactivated_person_is_refused_from_the_next_request(admin, reviewer):
     person = reviewer.key.principal.person
     people.update_person(actor=admin.actor, person=person, role="viewer", is_active=False)
-    reviewer.get("cells", 403)
+    assert reviewer.get("cells", 401)["code"] == "revoked_key"
 
 
 def test_a_deactivated_agent_is_refused_from_the_next_request(admin, owner):

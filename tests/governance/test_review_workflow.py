@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from governance.models import Review
-from tests.cast import DEPLOY, OPPOSITE, PASSWORD, R, Visitor, amend, at_once
+from tests.cast import DEPLOY, OPPOSITE, PASSWORD, R, Visitor, amend, at_once, values
 
 
 def triage(caller, held, expect=None, **body):
@@ -55,12 +55,11 @@ def test_an_agent_reads_why_it_was_rejected_and_no_other_note(owner, reviewer):
 
 def test_bulk_rejection_leaves_what_was_edited_meanwhile(owner, reviewer, page):
     held = [owner.rule(text) for text in ("Write in French", "Sign commits", "Answer in a day")]
+    ticked = values(page.text("/reviews"), "chosen")
     reviewer.post(
         f"reviews/{held[2]['review_id']}/amend", token=reviewer.review(held[2])["token"], content="Answer soon"
     )
-    shown = page.post(
-        "/reviews/reject", {"chosen": [f"{proposal['review_id']} 1" for proposal in held], "why": "No"}, follow=True
-    ).text
+    shown = page.post("/reviews/reject", {"chosen": ticked, "why": "No"}, follow=True).text
     assert "Rejected 2" in shown
     assert "has been edited" in shown
     assert [owner.review(proposal)["status"] for proposal in held] == ["rejected", "rejected", "open"]
@@ -189,7 +188,7 @@ def test_only_admins_invite(page):
 
 def test_a_person_is_invited_then_reset_then_deactivated(admin, client):
     desk = Visitor(admin)
-    link = desk.post("/people", {"name": "newcomer", "role": "viewer"}).context["link"]
+    link = desk.post("/people", {"name": "newcomer", "role": "viewer"}, follow=True).context["link"]
     statuses = [
         client.post(link, {"password": password}).status_code
         for password in ("short", "a long new password", "again and again")
@@ -197,7 +196,7 @@ def test_a_person_is_invited_then_reset_then_deactivated(admin, client):
     assert statuses == [422, 302, 403]
     assert client.get("/").status_code == 200
     path = f"/people/{link.split('/')[-2]}"
-    again = desk.post(path, {"action": "reset"}).context["link"]
+    again = desk.post(path, {"action": "reset"}, follow=True).context["link"]
     assert client.get("/").status_code == 302
     assert client.get(again).status_code == 200
     desk.post(path, {"action": "deactivate", "role": "viewer"})

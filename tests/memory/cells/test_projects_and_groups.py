@@ -1,4 +1,4 @@
-from tests.cast import Caller, R, Visitor
+from tests.cast import Caller, R
 
 
 def test_recall_over_projects_names_each_and_lists_the_denied(owner, teammate):
@@ -28,7 +28,7 @@ def test_a_groups_rule_binds_a_member_until_it_leaves(admin, teammate, outsider)
     assert outsider.rules() == []
     assert admin.rules(tags={"agent": ["teammate"]}) == [R]
     revision = teammate.post("context")["revision"]
-    Visitor(admin).post("/groups", {"name": "crew", "members": "outsider"})
+    admin.post("groups", name="crew", members=["outsider"])
     assert teammate.rules() == []
     assert outsider.rules() == [R]
     assert teammate.post("context")["revision"] != revision

@@ -1,10 +1,5 @@
 import io
 import json
-import uuid
-
-import pytest
-from django.conf import settings
-from django.db import connection
 
 from governance.actors import Actor
 from memory.models import Cell
@@ -21,22 +16,6 @@ def imported(raw, **options):
     return import_file(actor=Actor.operator(), file=io.BytesIO(raw), **options)
 
 
-@pytest.fixture
-def move(store, cluster):
-    """Call it to go on in another installation, whose admin it returns."""
-    name = f"test_{uuid.uuid4().hex}"
-
-    def run():
-        connection.close()
-        cluster.execute(f"CREATE DATABASE {name} TEMPLATE openmemo STRATEGY FILE_COPY")
-        settings.DATABASES["default"]["NAME"] = name
-        return Caller.person("admin", "admin")
-
-    yield run
-    connection.close()
-    cluster.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
-
-
 def test_everything_arrives_as_it_was_and_a_second_import_adds_nothing(demo, admin, move, faults):
     amend(recall={"budget": 100})
     raw, waiting = exported(admin), Cell.objects.filter(status__in=["held", "quarantined"]).count()
@@ -50,7 +29,8 @@ def test_everything_arrives_as_it_was_and_a_second_import_adds_nothing(demo, adm
     assert imported(raw).new_lines == set()
     assert faults() == []
     reviews = [there.review({"review_id": review["id"]}) for review in there.open_reviews()]
-    assert len([review for review in reviews if "belief" not in review["kind"]]) == waiting > 0
+    asked = raw.count(b'{"type": "request"')
+    assert len([review for review in reviews if "belief" not in review["kind"]]) == waiting + asked > waiting > 0
     assert "warm up" in Caller.agent("deploy-bot").recalled("search cache")[0]
     assert Caller.person("platform-lead", "reviewer").listed()
 
