@@ -13,6 +13,7 @@ from django.db.models import Q
 from governance import tags
 from governance.actors import Actor
 from governance.errors import Conflict, NotFound
+from governance.text import nfc
 from memory.domain.state import CHUNK, DOCUMENT, Status
 from memory.models import Cell, CellVersion
 from memory.models.cells import CellQuerySet
@@ -30,6 +31,12 @@ def heads(actor: Actor, **metadata: Any) -> CellQuerySet:
     return reads.visible_cells(actor).live().with_related().filter(reads.in_tier(DOCUMENT, **metadata))
 
 
+def gone(actor: Actor) -> CellQuerySet:
+    """The heads of deleted and expired documents, which only people can read."""
+    every = reads.visible_cells(actor).with_related().filter(reads.in_tier(DOCUMENT))
+    return every.filter(reads.with_status(Status.DELETED) | reads.with_status(Status.EXPIRED))
+
+
 def link_name(target: str) -> str:
     """As wikilinks go: by a file's name, without its folder, its ending or its case."""
     path = PurePosixPath(fold(target.replace("\\", "/").rstrip("/")))
@@ -38,7 +45,7 @@ def link_name(target: str) -> str:
 
 def find(actor: Actor, named: str, project: str = "") -> Cell:
     """Find a document by its id, its name, or what a wikilink would call it. Raises NotFound, or Conflict."""
-    conditions = [reads.with_metadata({"name": named.strip()}), reads.with_metadata({"names": [link_name(named)]})]
+    conditions = [reads.with_metadata({"name": nfc(named.strip())}), reads.with_metadata({"names": [link_name(named)]})]
     with suppress(ValueError):
         conditions = [Q(pk=UUID(named))]
         project = ""
@@ -63,16 +70,16 @@ def in_order(cells: Iterable[Cell]) -> list[Cell]:
 
 
 def revisions(actor: Actor, head: Cell) -> list[CellVersion]:
-    versions = reads.visible_versions(actor).filter(cell=head).order_by("number")
+    versions = reads.visible_versions(actor).filter(cell=head, status=Status.ACTIVE).order_by("number")
     return [version for version in versions if version.is_sealed]
 
 
 def chunks(actor: Actor, head: Cell, revision: int | None = None) -> tuple[Cell, list[Cell]]:
-    """The head and its chunks in order, both as they were at that revision. Raises NotFound."""
-    if revision in (None, head.version):
+    """The head and its chunks in order, both as they were at that revision, or at its last. Raises NotFound."""
+    if head.present_status == Status.ACTIVE and revision in (None, head.version):
         live = reads.visible_cells(actor).live().with_related().filter(of_document(head))
         return head, in_order(withhold_altered(live))
-    if not (version := next((past for past in revisions(actor, head) if past.number == revision), None)):
+    if not (version := next((past for past in revisions(actor, head)[::-1] if revision in (None, past.number)), None)):
         raise NotFound("There is no such revision.")
     ever = Cell.objects.filter(of_document(head)).values("pk")
     then = reads.versions_at(actor, version.created_at).filter(cell__in=ever, status=Status.ACTIVE)

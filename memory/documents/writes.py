@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -15,14 +15,16 @@ from governance import access, audit, constitution, schedules, tags
 from governance.actors import Actor
 from governance.errors import Forbidden, Invalid
 from governance.locks import advisory_lock
-from governance.models import Principal
+from governance.models import Principal, Visibility
 from governance.text import clean_name
 from memory import jobs
 from memory.cells import pending, store
 from memory.cells.screening import is_suspect
+from memory.cells.succession import describe_reach
 from memory.documents import loaders, reads
 from memory.documents.chunking import Chunk
 from memory.documents.formats.front_matter import listed
+from memory.documents.likeness import is_newer_copy
 from memory.documents.positions import places
 from memory.domain.state import CHUNK, DOCUMENT, KEY, LIVE, TIER, CellState, Changes, Status
 from memory.inference.runtime import Network
@@ -47,29 +49,66 @@ class Ingested:
     warnings: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class File:
+    name: str
+    read: loaders.Read
+
+    @classmethod
+    def of(cls, actor: Actor, name: str, raw: bytes, fields: Changes) -> "File":
+        """Read a file that the actor may store with these fields. Raises Unreadable."""
+        with audit.refusals(actor, "document.ingest"):
+            actor.require_writer()
+            access.require_projects(actor, fields.get("tags", ()))
+        name = clean_name("name", re.sub(r"^(\./)+", "", name.replace("\\", "/")))
+        return cls(name, loaders.read(name, raw))
+
+    def is_newer_copy_of(self, head: Cell) -> bool:
+        old = (cell.content for cell in _chunks_with_status(head, *LIVE))
+        return is_newer_copy(old, (chunk.content for chunk in self.read.chunks))
+
+
 def ingest(*, actor: Actor, name: str, raw: bytes, fields: Changes, reason: str = "") -> Ingested:
     """Store a file as a document, or as the next revision of the one with its name and project. Raises Unreadable.
 
     Of `fields`, what is not given stays as it is.
     """
-    with audit.refusals(actor, "document.ingest"):
-        actor.require_writer()
-        access.require_projects(actor, fields.get("tags", ()))
-    name = clean_name("name", re.sub(r"^(\./)+", "", name.replace("\\", "/")))
-    read = loaders.read(name, raw)
-    with audit.refusals(actor, "document.ingest"), advisory_lock(f"document {name}"):
-        head = _existing_head(actor, name, fields.get("tags", ())) or Cell(owner=actor.principal)
-        given = {**fields, **_head_fields(head, name, read)}
-        if head.version:
-            # Naming only the project finds the document, and must not drop its audience.
-            named = tags.to_mapping(fields.get("tags", ()))
-            kept = [tag for tag in head.tags if tag.partition(":")[0] not in named]
-            state = head.state.changed(given | {"tags": [*kept, *fields.get("tags", ())]})
-        else:
-            default = "shared" if actor.is_person else (actor.key and actor.key.default_visibility) or "private"
-            state = CellState.new({"collection": "docs", "scene": name, **given}, default)
-        done = Revision(actor, head, state, reason).write(read.chunks)
-    return replace(done, warnings=read.warnings + done.warnings)
+    file, projects = File.of(actor, name, raw, fields), tags.within(fields.get("tags", ()), "project")
+    with audit.refusals(actor, "document.ingest"), advisory_lock(f"document {file.name}"):
+        same_name = namesakes(actor, file.name)
+        head = next((head for head in same_name if tags.within(head.tags, "project") == projects), None)
+        doubts = []
+        if head and not file.is_newer_copy_of(head):
+            doubts = [
+                f"It has little in common with revision {head.version}, which it replaced. That can still be read."
+            ]
+        elif not head:
+            doubts = [
+                f"A document of this name reaches only {describe_reach(other)}. This is another, with its own access."
+                for other in same_name[:3]
+                if other.visibility != Visibility.SHARED and file.is_newer_copy_of(other)
+            ]
+        done = store_file(actor, file, head, fields, reason)
+    return replace(done, warnings=done.warnings + doubts)
+
+
+def store_file(actor: Actor, file: File, head: Cell | None, fields: Changes, reason: str = "") -> Ingested:
+    """Store a file as the next revision of `head`, or as a new document. The caller holds the lock on its name."""
+    head = head or Cell(owner=actor.principal)
+    given = {**fields, **_head_fields(head, file.name, file.read)}
+    if head.version:
+        # Naming only the project finds the document, and must not drop its audience.
+        named = tags.to_mapping(fields.get("tags", ()))
+        kept = [tag for tag in head.tags if tag.partition(":")[0] not in named]
+        state = head.state.changed(given | {"tags": [*kept, *fields.get("tags", ())]})
+    else:
+        default = "shared" if actor.is_person else (actor.key and actor.key.default_visibility) or "private"
+        state = CellState.new({"collection": "docs", "scene": file.name, **given}, default)
+    before = describe_reach(head) if head.version else ""
+    done = Revision(actor, head, state, reason).write(file.read.chunks)
+    if before not in ("", after := describe_reach(head)):
+        done.warnings.append(f"It reached {before}. Now it reaches {after}.")
+    return replace(done, warnings=file.read.warnings + done.warnings)
 
 
 def amend(*, actor: Actor, head: Cell, fields: Changes, reason: str = "") -> Ingested:
@@ -89,16 +128,14 @@ def delete(*, actor: Actor, head: Cell, reason: str = "") -> None:
                 store.change(store.Step(actor, cell, replace(cell.state, status=Status.DELETED), "deleted", reason))
 
 
-def _existing_head(actor: Actor, name: str, given: Collection[str]) -> Cell | None:
-    """People share their documents. An agent has its own, and those that name it as an editor."""
+def namesakes(actor: Actor, name: str) -> list[Cell]:
+    """The documents of this name that the actor could revise. People share theirs; an agent's may name it as editor."""
 
     def is_theirs(head: Cell) -> bool:
         by_person = head.owner.kind != Principal.Kind.AGENT
         return by_person if actor.is_person else access.may_write(actor, head)
 
-    projects = tags.within(given, "project")
-    found = reads.heads(actor, name=name).order_by("sequence")
-    return next((head for head in found if tags.within(head.tags, "project") == projects and is_theirs(head)), None)
+    return list(filter(is_theirs, reads.heads(actor, name=name).order_by("sequence")))
 
 
 def _head_fields(head: Cell, name: str, read: loaders.Read) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
 from memory.recall.candidates import gather
 from memory.recall.catch_up import catch_up
+from memory.recall.document_heads import as_passages
 from memory.recall.explanations import why
 from memory.recall.hits import Found, Hit
 from memory.recall.query import Query
@@ -41,7 +42,11 @@ def search(
     query = replace(query, patience=max(patience, LEAST_WAIT))
     if query.model and not (EMBEDDER.is_remote and patience < LEAST_WAIT):  # An endpoint cannot be hurried.
         catch_up(scope, query.model, patience)
-    found = _first_ranking(scope, query, max(top_k, RERANKED) if rerank else top_k, policy or constitution.current())
+    wanted, policy = max(top_k, RERANKED) if rerank else top_k, policy or constitution.current()
+    found = _first_ranking(scope, query, wanted, policy)
+    if len(hits := as_passages(scope, found.hits)) < len(found.hits) == wanted:  # Others take the heads' places.
+        hits = as_passages(scope, _first_ranking(scope, query, 2 * wanted, policy).hits)[:wanted]
+    found = replace(found, hits=hits)
     if not rerank:
         return found
     try:

@@ -141,9 +141,9 @@ def test_a_long_table_reads_back_whole_and_in_pages(owner):
 
 def test_uploads_go_on_past_a_bad_file(page):
     files = [SimpleUploadedFile("scan.pdf", papers.pdf([None])), SimpleUploadedFile("guide.md", GUIDE.encode())]
-    shown = page.post("/documents", {"uploads": files}).text
+    shown = page.post("/documents", {"uploads": files}, follow=True).text
     assert "It is scanned" in shown
-    assert "created, with 2 new parts" in shown
+    assert "guide.md</a>: stored as a new document" in shown
     assert "guide.md, Guide &gt; Alerts" in page.text("/documents", q="pager")
 
 
