@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable
 from uuid import UUID
 
-from django.db.models import Q
-
 from beliefs.models import Belief, Evidence
 from governance.models import Payload
-from memory.safety.erasure import LISTED, ErasureHook
+from governance.text_search import containing
+from memory.safety.erasure import ErasureHook
+from memory.safety.mentions import LISTED
 
 
 def _citing(cell_ids: Collection[UUID]) -> Iterable[Payload]:
@@ -15,7 +15,7 @@ def _citing(cell_ids: Collection[UUID]) -> Iterable[Payload]:
 
 
 def _mentions(text: str) -> list[str]:
-    found = Belief.objects.filter(Q(claim__icontains=text) | Q(evidence__payload__content__icontains=text))
+    found = Belief.objects.filter(containing(text, "claim", "evidence__payload__content", "evidence__session_id"))
     return [belief.get_absolute_url() for belief in found.distinct()[:LISTED]]
 
 

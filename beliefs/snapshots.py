@@ -55,14 +55,14 @@ def _change_of(belief: Belief, old: State, new: State) -> Change:
     fields = {
         name: pair for name, pair in pairs.items() if pair[0] or pair[1] if name == "evidence" or pair[0] != pair[1]
     }
-    what = change_type(old.status == Status.ACTIVE, new.status == Status.ACTIVE)
+    what = change_type(old.status, new.status)
     return Change("belief", belief.id, str(belief), belief.get_absolute_url(), what, fields)
 
 
 def _compare(moves: Moves) -> Iterator[Change]:
     beliefs = _load_beliefs(moves)
     changes = (_change_of(belief, *(State.at(belief, number) for number in moves[belief.id])) for belief in beliefs)
-    return (change for change in changes if change.fields)
+    return (change for change in changes if change.what and change.fields)
 
 
 def _restore_steps(moves: Moves) -> Iterator[tuple[Belief, State, State, Change]]:

@@ -16,7 +16,8 @@ from governance.api.pagination import PageQuery, page
 from governance.api.schema import Error, example, page_of, replies
 from memory import models
 from memory.api.serializers import outputs
-from memory.safety.erasure import erase
+from memory.presenters import present_cell
+from memory.safety import erasure
 from memory.snapshots import services
 from memory.transfer.exports import export
 
@@ -48,7 +49,7 @@ class Comparing(Window):
 class Restoring(Window):
     strict = True
     confirm = Flag(default=False, help_text="Without it, this only previews.")
-    token = Text(required=False, help_text="From the preview. 409 if rules or the constitution have changed since.")
+    token = Text(required=False, help_text="From the preview. 409 if the restore would now do anything else.")
 
 
 class Differences(s.Serializer):
@@ -118,6 +119,7 @@ class Erasing(Input):
     reason = Text(max_length=MAX_REASON)
     text = Text(required=False, help_text="Erase only this, in any case.")
     everything = Flag(default=False, help_text="Instead of `text`: erase it all, and delete the cell.")
+    token = Text(required=False, help_text="From a GET of this address. 409 if those cells have changed since.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if attrs.pop("everything") == ("text" in attrs):
@@ -130,16 +132,28 @@ class Erased(s.Serializer):
     cells = s.ListField(child=s.UUIDField())
     elsewhere = outputs.texts(help_text="Pages of other entries that hold the text.")
     remains_in = outputs.texts(
-        help_text="Which of `tags`, `paths`, `scene` and `anchors` hold it. They cannot be erased."
+        help_text="Which of `tags`, `paths`, `scene`, `anchors` and `session_id` hold it. They cannot be erased."
     )
 
 
+class Erasable(s.Serializer):
+    cells = outputs.Cell(many=True)
+    token = s.CharField()
+
+
 class Erase(KeyView):
+    @extend_schema(operation_id="preview_erasure", responses=replies(Erasable))
+    def get(self, request: Request, id: UUID) -> Response:
+        """List the cell and the copies that erasing it may rewrite. For admins."""
+        self.read_query()
+        cells, token = erasure.preview(actor=self.actor, cell_id=id)
+        return self.reply(cells=list(map(present_cell, cells)), token=token)
+
     @extend_schema(operation_id="erase_cell", request=Erasing, responses=replies(Erased))
     def post(self, request: Request, id: UUID) -> Response:
         """Remove text from a cell, its history and its copies, for good. For admins."""
         data = self.read(Erasing)
-        erased = erase(actor=self.actor, cell_id=id, **data)
+        erased = erasure.erase(actor=self.actor, cell_id=id, **data)
         elsewhere = [absolute_url(request, path) for path in erased.elsewhere]
         cells = [cell.id for cell in erased.cells]
         return self.reply(tombstone=erased.tombstone.id, cells=cells, elsewhere=elsewhere, remains_in=erased.remains_in)

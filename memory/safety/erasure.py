@@ -9,25 +9,27 @@ from django.db.models import Q
 
 from governance import audit, payloads
 from governance.actors import Actor
-from governance.errors import Conflict, Invalid
+from governance.errors import Conflict, Invalid, Stale
 from governance.extensions import ERASURE_HOOKS
 from governance.models import Erasure, Payload, Review
+from governance.models.history import digest_of
 from governance.payloads import ERASED, redacted
 from governance.secret_detection import masked
 from memory.cells import store
+from memory.cells.succession import stands_in_for
 from memory.documents.reads import of_document
 from memory.domain.passages import sentences, text_digest
 from memory.domain.state import DOCUMENT, LIVE, PLACE, TIER, CellState, Status
 from memory.judge.statements import statements
 from memory.models import Cell, CellVersion, Contradiction, PairScore, RuleImport
-from memory.rules.scopes import covers
+from memory.safety.mentions import mentions
 from memory.storage import index, reads, rulebook
 from memory.storage.encryption_keys import payloads_of
 from openmemo.rules.tags import fold
 
 SHORTEST = 3
-LISTED = 50
-LABELS = ("tags", "paths", "scene", "anchors")
+MOST_TEXTS = 5
+LABELS = ("tags", "paths", "scene", "anchors", "session_id")
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,30 @@ class Erased:
     remains_in: list[str]  # Of the parts that cannot be erased, those that hold the text.
 
 
-def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased:
-    """Erase `text` from a cell and its copies, which stay in use; without it, erase all and delete the cell."""
+def preview(*, actor: Actor, cell_id: UUID) -> tuple[list[Cell], str]:
+    """Return the cells that an erasure may rewrite, and a token for them as they are."""
+    actor.require_admin("erase text")
+    reached = Cell.objects.with_related().filter(pk__in=_with_copies(reads.get_cell(actor, cell_id)))
+    return (cells := list(reached.order_by("sequence"))), _token_for(cells)
+
+
+def _token_for(cells: Iterable[Cell]) -> str:
+    return digest_of([[cell.id, cell.version] for cell in cells])[:32]
+
+
+def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "", token: str | None = None) -> Erased:
+    """Erase `text` from a cell and its copies, which stay in use; without it, erase all and delete the cell.
+
+    Raises Stale if they are no longer those of the preview that gave `token`.
+    """
     with audit.refusals(actor, "cell.erase", cell_id), transaction.atomic():
         actor.require_admin("erase text")
         _validate(reason, text)
         rulebook.lock()
         locked = Cell.objects.with_related().select_for_update(no_key=True, of=["self"]).order_by("sequence")
         cells = list(locked.filter(pk__in=_with_copies(reads.get_cell(actor, cell_id))))
+        if token not in (None, _token_for(cells)):
+            raise Stale("The entry or its copies have changed since you saw them, so nothing was erased. Look again.")
         spared = [cell for cell in cells if not text and cell.id != cell_id and _has_diverged(cell)]
         cells = [cell for cell in cells if cell not in spared]
         ids = [cell.id for cell in cells]
@@ -65,6 +83,7 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased
             labels = " and ".join(remains_in)
             only = labels and f"That text is only in this entry's {labels}, which cannot be erased."
             raise Conflict(only or "No version of this entry has that text.", code="nothing_to_erase")
+        sought = {text} if text else _texts_of(next(cell for cell in cells if cell.id == cell_id))
         digests = {digest for payload in texts for digest in _vector_digests(payload.content)}
         for cell in cells:  # First, while the cell still agrees with its last version.
             store.change(store.Step(actor, cell, _erased_state(cell, text), "erased", reason))
@@ -77,8 +96,16 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "") -> Erased
             kept={name for hook in ERASURE_HOOKS.values() for name in hook.needed},
         )
         _drop_derived_data(cells, digests)
-    elsewhere = _mentions(text) if text else [cell.get_absolute_url() for cell in spared]
-    return Erased(tombstone, cells, elsewhere, remains_in)
+        _drop_imports_with({*sought, *map(str, ids)})
+    elsewhere = [cell.get_absolute_url() for cell in spared] + [url for part in sought for url in mentions(part)]
+    own = {cell.get_absolute_url() for cell in cells}
+    return Erased(tombstone, cells, [url for url in dict.fromkeys(elsewhere) if url not in own], remains_in)
+
+
+def _texts_of(cell: Cell) -> set[str]:
+    """What to look for elsewhere when all of it is erased."""
+    newest = cell.versions.select_related("payload").order_by("-number")[:MOST_TEXTS]
+    return {text for version in newest if len(text := version.payload.content.strip()) >= SHORTEST} - {ERASED}
 
 
 def _validate(reason: str, text: str) -> None:
@@ -126,7 +153,7 @@ def _contains(payload: Payload, text: str) -> bool:
 def _labels_containing(text: str, ids: Collection[UUID]) -> list[str]:
     """They are sealed into each version, and kept with each proposed edit. With no text, any label counts."""
     versions = CellVersion.objects.filter(cell__in=ids)
-    held: list[Mapping[str, object]] = list(versions.values("tags", "paths", "anchors").distinct())
+    held: list[Mapping[str, object]] = list(versions.values("tags", "paths", "anchors", "session_id").distinct())
     held += [{"scene": scene} for scene in versions.values_list("scene__name", "scene__description").distinct()]
     held += filter(None, Review.objects.filter(subject_id__in=ids).values_list("details__changes", flat=True))
     words = {name: [word for row in held for word in _words_in(row.get(name))] for name in LABELS}
@@ -148,8 +175,8 @@ def _erased_state(cell: Cell, text: str) -> CellState:
     twins = Cell.objects.filter(identity=state.identity(cell.owner_id), status__in=LIVE).exclude(pk=cell.pk)
     if not (twin := state.status in LIVE and twins.first()):
         return state
-    if state.in_force and not (twin.state.in_force and covers(twin, state)):
-        raise Conflict(f"That would give this rule the text of {twin.id}. Edit or delete one of them first.")
+    if state.status == Status.ACTIVE and not (state.lapsed or stands_in_for(twin, state)):
+        raise Conflict(f"That would give this entry the text of {twin.id}. Edit or delete one of them first.")
     return replace(state, status=Status.DELETED)
 
 
@@ -160,18 +187,12 @@ def _drop_derived_data(cells: list[Cell], digests: Collection[UUID]) -> None:
     index.drop_unused_vectors(digests)
     Review.objects.filter(subject_id__in=[cell.id for cell in cells]).update(fingerprint="")
     PairScore.objects.exclude(note="").update(note="")
-    RuleImport.objects.unaccepted().delete()
 
 
-def _mentions(text: str) -> list[str]:
-    """Return the URLs of entries that hold the text. Encrypted cells are matched by their present words alone."""
-    plain = Q(content__icontains=text) | Q(metadata_json__icontains=text) | Q(reason__icontains=text)
-    versions = CellVersion.objects.filter(payload__in=Payload.objects.filter(plain, cipher_key=""))
-    found = list(Cell.objects.filter(pk__in=versions.values("cell"))[:LISTED])
-    encrypted = Cell.objects.exclude(cipher_key="").filter(reads.with_word(text))[:LISTED]
-    found += [cell for cell in encrypted if text.lower() in cell.content.lower()]
-    urls = [cell.get_absolute_url() for cell in found]
-    return urls + [url for hook in ERASURE_HOOKS.values() for url in hook.mentions(text)]
+def _drop_imports_with(texts: Collection[str]) -> None:
+    for row in RuleImport.objects.unaccepted():
+        if row.is_unreadable or any(redacted(plan := row.plan, text) != plan for text in texts):
+            row.delete()
 
 
 def wholly_erased(ids: Collection[UUID]) -> set[UUID]:

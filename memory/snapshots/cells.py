@@ -43,7 +43,7 @@ def _change_of(cell: Cell, old: CellState | None, new: CellState | None) -> Chan
     before, after = (present_state(state) if state else {} for state in (old, new))
     names = list(new.difference_from(old)) if old and new else ["content"]
     fields = {name: (before.get(name), after.get(name)) for name in names}
-    what = change_type(*(bool(state and state.status in LIVE) for state in (old, new)))
+    what = change_type(old.status if old else None, new.status if new else None)
     binding = any(state and state.mandatory for state in (old, new))
     return Change("rule" if binding else "cell", cell.id, str(cell), cell.get_absolute_url(), what, fields, binding)
 
@@ -54,7 +54,7 @@ def _compare(moves: Moves) -> Iterator[Change]:
         old, new = (versions[id, number].as_cell() if (id, number) in versions else None for number in move)
         if cell := new or old:
             change = _change_of(cell, old.state if old else None, new.state if new else None)
-            if change.fields:
+            if change.what and change.fields:
                 yield change
 
 

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from governance.actors import Actor
 
-ADDED, CHANGED, REMOVED = "added", "changed", "removed"
+ADDED, CHANGED, REMOVED, WAITING = "added", "changed", "removed", "waiting"
 
 
 class Move(NamedTuple):
@@ -45,5 +45,8 @@ class SnapshotKind:
     restore: Callable[[Actor, Moves, str], Iterable[Change]]  # Raises Stale if an entry has left its old version.
 
 
-def change_type(was_there: bool, is_there: bool) -> str:
-    return CHANGED if was_there == is_there else ADDED if is_there else REMOVED
+def change_type(old: str | None, new: str | None) -> str:
+    """What a move between two statuses means for agents, or "" if nothing: they had it neither before nor after."""
+    if "active" in (old, new):
+        return CHANGED if old == new else ADDED if new == "active" else REMOVED
+    return WAITING if new in ("held", "quarantined") else ""

@@ -17,7 +17,7 @@ from governance.extensions import SNAPSHOT_KINDS
 from governance.locks import hold_lock
 from governance.models.history import digest_of
 from governance.sql import fetch
-from governance.text import clean_name, printable
+from governance.text import clean_name, nfc, printable
 from memory.models import Snapshot
 from memory.snapshots.kinds import CHANGED, Change, Move, Moves
 from memory.storage import rulebook
@@ -62,8 +62,7 @@ class Changes:
 
     @property
     def token(self) -> str:
-        """A digest of the changes that bind agents. They go on writing memories, which may not void every preview."""
-        return digest_of([[change.id, change.fields] for change in self.found if change.binding])[:32]
+        return digest_of([[change.id, change.fields, change.skipped] for change in self.found])[:32]
 
     def present(self, offset: int = 0, limit: int | None = None) -> dict[str, Any]:
         return {"counts": self.counts, "changes": [change.present() for change in self.found[offset:][:limit]]}
@@ -79,7 +78,7 @@ def find(actor: Actor, name: str) -> Snapshot:
     require_person(actor)
     is_id = re.fullmatch(r"(?i)[0-9a-f-]{6,}", name)
     found = list(Snapshot.objects.filter(id__startswith=name.lower())[:2]) if is_id else []
-    found = found or list(Snapshot.objects.filter(label=name)[:2] if name.isprintable() else ())
+    found = found or list(Snapshot.objects.filter(label=nfc(name))[:2] if name.isprintable() else ())
     if len(found) != 1:
         problem = "Several snapshots match" if found else "No snapshot matches"
         raise NotFound(f"{problem} '{printable(name)}'. Give its id.")
@@ -150,7 +149,9 @@ def _restore(actor: Actor, snapshot: Snapshot, token: str | None) -> tuple[Snaps
     before = commit(actor=actor, label=f"Before restoring {snapshot.label}"[:200])
     now, then, reason = State.of(before), State.of(snapshot), f"Back to the snapshot {snapshot.id}."
     if token is not None and token != _plan_restore(now, then).token:
-        raise Conflict("Rules or the constitution have changed since the preview. Look at it again.", code="stale")
+        raise Conflict(
+            "Something has changed since the preview, so nothing was restored. Look at it again.", code="stale"
+        )
     restored: list[Change] = []
     for name, kind in SNAPSHOT_KINDS.items():
         restored += kind.restore(actor, now.moves_to(then, name), reason)

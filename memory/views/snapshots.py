@@ -1,5 +1,3 @@
-"""Snapshots and erasure."""
-
 from typing import Any
 from uuid import UUID
 
@@ -9,37 +7,21 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from governance.actors import Actor
-from governance.api.fields import MAX_REASON
 from governance.diffs import word_diff
 from governance.errors import Conflict, Refusal
-from governance.forms import Form, LongText, add_refusal
+from governance.forms import Form, add_refusal
 from governance.secret_detection import masked_json
 from governance.text import canonical_json
 from governance.views.base import dashboard, form_status, posted
 from memory.cells.diffs import display_value
 from memory.models import Snapshot
-from memory.safety.erasure import erase
 from memory.snapshots import services
-from memory.storage import reads
 
 LISTED = 200
 
 
 class SnapshotForm(Form):
     label = forms.CharField(max_length=200, widget=forms.TextInput({"placeholder": "Before the import"}))
-
-
-class ErasureForm(Form):
-    extent = forms.ChoiceField(
-        label="Erase",
-        choices=[("text", "Only the text below; the entry stays"), ("all", "Everything; the entry is deleted")],
-    )
-    text = LongText(required=False, rows=2, help_text="As any version has it. Case does not matter.")
-    reason = forms.CharField(max_length=MAX_REASON, help_text="Kept on the tombstone, with your name.")
-
-    def clean(self) -> None:
-        if (self.cleaned_data.get("extent") == "text") != bool(self.cleaned_data.get("text")):
-            self.add_error("text", "Give the text to erase, or leave it empty and choose everything.")
 
 
 @dashboard
@@ -75,6 +57,7 @@ def snapshot(request: HttpRequest, actor: Actor, id: UUID, restoring: bool = Fal
             return redirect(before)
         except Conflict as refusal:
             messages.error(request, refusal.message)
+            return redirect("restore_snapshot", id)
     other = services.find(actor, to) if (to := request.GET.get("to")) and not restoring else None
     changes = services.preview(shown) if restoring else services.diff(shown, other)
     rows = [
@@ -91,16 +74,3 @@ def snapshot(request: HttpRequest, actor: Actor, id: UUID, restoring: bool = Fal
         "restoring": restoring,
     }
     return render(request, "memory/snapshot.html", context)
-
-
-@dashboard
-def erase_cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
-    actor.require_admin("erase text")
-    form, refusal, erased = ErasureForm(posted(request)), None, None
-    if form.is_valid():
-        try:
-            erased = erase(actor=actor, cell_id=id, text=form.cleaned_data["text"], reason=form.cleaned_data["reason"])
-        except Refusal as error:
-            add_refusal(form, refusal := error)
-    context = {"form": form, "cell": reads.get_cell(actor, id), "done": erased}
-    return render(request, "memory/erase.html", context, status=200 if erased else form_status(request, refusal))

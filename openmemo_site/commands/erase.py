@@ -24,6 +24,6 @@ def erase(cell_id: UUID, reason: str, text_stdin: bool, yes: bool) -> None:
     cell_ids = ", ".join(str(cell.id) for cell in result.cells)
     output.say(f"Erased from {cell_ids}. Older backups and exports still have it.")
     if result.remains_in:
-        output.warn(f"Text remains in its {' and '.join(result.remains_in)}, which cannot be erased.")
+        output.warn(f"Text remains in its {' and '.join(result.remains_in).replace('_', ' ')}, which cannot be erased.")
     for url in result.elsewhere:
         output.warn(f"{url} holds it too.")

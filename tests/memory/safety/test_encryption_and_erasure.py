@@ -207,7 +207,8 @@ def test_an_erasure_says_what_it_had_to_leave(admin, owner):
     assert admin.post(path, reason="Personal data", text="Elm Street")["remains_in"] == []
     assert admin.post(path, reason="Personal data", text="Quokka")["remains_in"] == ["tags", "scene"]
     assert "only in this entry's tags," in admin.post(path, 409, reason="Personal data", text="wombat")["error"]
-    assert "remains in its tags and scene" in Visitor(admin).post(f"/{path}", {"extent": "all", "reason": "Asked"}).text
+    shown = Visitor(admin).post(f"/{path}", {"extent": "all", "reason": "Asked"}, follow=True)
+    assert "remains in its tags and scene" in shown.text
 
 
 def test_an_erasure_finds_what_it_left_in_a_folded_tag_and_in_a_proposed_edit(admin, owner, reviewer):

@@ -130,3 +130,35 @@ def test_a_snapshot_is_taken_and_restored_from_the_pages(admin, owner):
     assert "&lt;b&gt;then" in page.text("/snapshots")
     page.post(f"{url}/restore", {"token": page.get(f"{url}/restore").context["changes"].token})
     assert owner.listed() == ["The port is 80"]
+
+
+def changes_since(admin, snapshot):
+    return [(change["change"], change["title"]) for change in admin.get(f"snapshots/{snapshot['id']}/diff")["changes"]]
+
+
+def test_a_proposal_is_marked_as_waiting_and_is_no_change_once_rejected(admin, owner):
+    snapshot = admin.post("snapshots", label="before")
+    held = owner.rule("Write in English")
+    assert changes_since(admin, snapshot) == [("waiting", "Write in English")]
+    admin.decide(held, "reject")
+    assert changes_since(admin, snapshot) == []
+
+
+def test_what_was_added_and_restored_away_is_no_change(admin, owner):
+    snapshot = admin.post("snapshots", label="before")
+    owner.write("A note")
+    owner.post("beliefs/believe", claim="It rains", evidence=[{"source_ref": "a", "polarity": "supports"}])
+    admin.post(f"snapshots/{snapshot['id']}/restore", confirm=True)
+    assert changes_since(admin, snapshot) == []
+
+
+def test_a_write_after_the_preview_brings_a_new_preview(admin, owner):
+    desk, path = Visitor(admin), f"/snapshots/{admin.post('snapshots', label='before')['id']}/restore"
+    owner.write("Seen in the preview")
+    token = desk.value(path, "token")
+    owner.write("Not seen")
+    assert desk.told(path, token=token)[0][0] == "error"
+    assert len(owner.listed()) == 2
+    assert "Not seen" in desk.text(path)
+    desk.told(path, token=desk.value(path, "token"))
+    assert owner.listed() == []
