@@ -1,5 +1,6 @@
 """Taking back evidence, and deleting a belief. History keeps both."""
 
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
@@ -13,8 +14,13 @@ from governance.errors import Forbidden, Invalid
 from governance.models import Review
 
 
-def retract(*, actor: Actor, evidence_id: UUID, reason: str = "") -> list[Belief]:
-    """Retract evidence; twice changes nothing. Returns its belief, and the readable ones derived from that."""
+class Retracted(NamedTuple):
+    beliefs: list[Belief]  # Its own, and the readable ones derived from that.
+    changed: bool
+
+
+def retract(*, actor: Actor, evidence_id: UUID, reason: str = "") -> Retracted:
+    """Retract evidence. Twice changes nothing."""
     with audit.refusals(actor, "belief.retract", evidence_id):
         actor.require_writer()
         item = reads.get_evidence(actor, evidence_id)
@@ -22,12 +28,13 @@ def retract(*, actor: Actor, evidence_id: UUID, reason: str = "") -> list[Belief
             raise Forbidden("Only its author or a reviewer can retract evidence. You can add evidence against it.")
         if reason and is_suspect(actor, [reason]):
             raise Invalid(reason="Agents will read this, and it looks like a credential or like prompt injection.")
-        withdraw(actor, item, Status.RETRACTED, "retracted", reason)
-    return [item.belief, *reads.derived_from(actor, [item.belief_id])]
+        changed = withdraw(actor, item, Status.RETRACTED, "retracted", reason)
+    return Retracted([item.belief, *reads.derived_from(actor, [item.belief_id])], changed)
 
 
 @transaction.atomic
-def withdraw(actor: Actor, item: Evidence, status: Status, change: str, reason: str) -> None:
+def withdraw(actor: Actor, item: Evidence, status: Status, change: str, reason: str) -> bool:
+    """Take evidence back, and return whether that changed anything."""
     store.lock_beliefs(item.belief)
     item.refresh_from_db(fields=["status", "since", "until"])
     if item.status in WAITING:  # It never counted, and no agent may come to read it.
@@ -36,6 +43,9 @@ def withdraw(actor: Actor, item: Evidence, status: Status, change: str, reason: 
     elif item.status == Status.ACTIVE or (item.status, status) == (Status.RETRACTED, Status.DELETED):
         store.change(actor, item, status, change, reason)
         pending.open_or_close_reviews(actor, item.belief)
+    else:
+        return False
+    return True
 
 
 def delete_belief(*, actor: Actor, belief_id: UUID, reason: str = "") -> Belief:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from beliefs import index, matching, reads
 from beliefs.matching import EXACT, NEGATION, SAME, Related
@@ -12,6 +12,7 @@ from beliefs.models import Belief, Evidence, Status
 from beliefs.reads import Weighed
 from beliefs.truth import Standing
 from governance.actors import Actor
+from governance.text_search import containing
 from memory.rules.delivery import compatible_with_tags
 from openmemo.rules.tags import fold
 
@@ -61,6 +62,13 @@ def search(
     # Whoever asks for a claim in its own words gets it first, however low its confidence.
     digest = reads.digest_of_claim(query)
     return sorted(hits, key=lambda hit: (hit.weighed.belief.digest != digest, -hit.score))[:limit]
+
+
+def matching_text(actor: Actor, text: str, most: int) -> tuple[Q, list[Belief]]:
+    """For a person's search: a condition for the beliefs with these words or this meaning, and the nearest of them."""
+    nearest = [hit.weighed.belief for hit in search(actor, reads.live(actor), text, most, alpha=1)]
+    with_words = Q(*(containing(word, "claim") for word in text.split()))
+    return with_words | Q(pk__in=[belief.id for belief in nearest]), nearest
 
 
 def match(actor: Actor, among: QuerySet[Belief], claim: str) -> Related | None:

@@ -18,8 +18,15 @@ ANY_BRANCH = "HEAD"  # To track whatever is checked out.
 USUALLY_TRACKED = ("main", "master")
 
 
+class RepositoryManager(models.Manager["Repository"]):
+    def get_queryset(self) -> models.QuerySet["Repository"]:
+        return super().get_queryset().filter(removed_at=None)
+
+
 class Repository(Record):
-    name = models.CharField(max_length=100, unique=True)
+    """A removed one keeps its row, for its symbols' history, and gives up its name."""
+
+    name = models.CharField(max_length=100)
     project = models.CharField(max_length=200, help_text="Keys that are limited to other projects cannot read it.")
     path = models.TextField(blank=True, help_text="A folder on the server. Without one, agents sync it.")
     branch = models.CharField(max_length=200, blank=True, help_text="The tracked branch. If empty, main or master.")
@@ -28,9 +35,15 @@ class Repository(Record):
     observed = models.BooleanField(default=False)
     is_active = models.BooleanField("active", default=True)
     visited_at = models.DateTimeField(null=True, editable=False, help_text="By the worker.")
+    removed_at = models.DateTimeField(null=True, editable=False)
+
+    objects = RepositoryManager()
 
     class Meta:
         ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(fields=["name"], condition=models.Q(removed_at=None), name="repository_name_unique")
+        ]
         verbose_name_plural = "repositories"
 
     def __str__(self) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
-from codeindex import jobs
+from codeindex import jobs, pending
 from codeindex.models import ANY_BRANCH, Checkout, File, Parse, Repository
 from governance import audit, schedules, tags
 from governance.actors import Actor
@@ -17,6 +18,7 @@ from governance.locks import hold_lock
 from governance.models import Key, Role
 from governance.text import clean_name, printable
 from memory.inference.catalog import OBSERVER
+from memory.models import Cell
 from openmemo.project import branch_of
 from openmemo.rules.tags import fold
 
@@ -90,6 +92,20 @@ def configure(*, actor: Actor, repository: Repository, keys: Collection[Key] | N
             files = File.objects.filter(checkout=Checkout.id_of(repository))
             files.update(stamp="", unobserved=ATTEMPTS if repository.observed else 0)  # So that each is read again.
         _record(actor, "repository.configure", repository)
+
+
+def remove(*, actor: Actor, repository: Repository) -> None:
+    """Remove a repository and its files' facts. Anchored memories stay, and are no longer checked against it."""
+    with audit.refusals(actor, "repository.remove", repository.id), transaction.atomic():
+        actor.require_admin("remove a repository")
+        hold_lock(f"repository {repository.id}")
+        Repository.objects.filter(pk=repository.pk).update(removed_at=timezone.now(), is_active=False)
+        repository.keys.clear()
+        repository.checkouts.all().delete()
+        Parse.objects.filter(repository=repository).only("pk").delete()
+        for cell in Cell.objects.live().filter(pending.anchored_at([{"repository": repository.name}])):
+            pending.open_or_close_reviews(cell, pending.stale_on_tracked_branch(cell))
+        audit.record(actor, "repository.remove", repository.id, name=repository.name)
 
 
 def _record(actor: Actor, action: str, repository: Repository) -> None:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F, Q
@@ -130,32 +131,43 @@ def locked(repository: Repository, patience: float | None = None) -> Iterator[No
         yield
 
 
-def _scan(repository: Repository, seconds: float) -> None:
+def _scan(repository: Repository, seconds: float) -> str:
+    """Returns why the tracked branch was not read, if it was not."""
     tracked = Checkout.objects.filter(pk=Checkout.id_of(repository))
     try:
         folder = Folder(repository)
         folder.scan(seconds)
     except Busy:
         repository.checkouts.filter(holder=None).update(left=0)  # Until its next turn.
-        return
+        return "The folder was changing branches. Scan it again."
     except (Unreadable, OSError) as error:
         repository.checkouts.filter(holder=None).update(left=0)
-        tracked.update(problem=_storable(str(error)))
-        return
-    if not folder.checkout.is_tracked:
-        tracked.update(left=0, problem=f"The folder is on the branch {folder.branch}, so history is not updated.")
+        tracked.update(problem=(problem := _storable(str(error))))
+        return problem
     repository.checkouts.filter(holder=None).exclude(pk=folder.checkout.pk).update(left=0)
+    if folder.checkout.is_tracked:
+        return ""
+    wanted = repository.branch or "main or master"
+    tracked.update(
+        problem=(problem := f"The folder is on the branch {folder.branch}, not {wanted}, so history is not updated.")
+    )
+    return problem
 
 
-def scan_now(*, actor: Actor, repository: Repository, seconds: float) -> bool:
-    """Scan for about `seconds`. Returns whether some is left, which the worker goes on with."""
+class Scanned(NamedTuple):
+    goes_on: bool  # In the worker.
+    problem: str
+
+
+def scan_now(*, actor: Actor, repository: Repository, seconds: float) -> Scanned:
+    """Scan for about `seconds`, and leave the rest to the worker."""
     actor.require_reviewer("start a scan")
     if not (repository.path and repository.is_active):
         raise Conflict(f"{repository} has no folder on the server, or is switched off.", code="not_scanned")
-    _scan(repository, seconds)
-    if left := _is_scanning(repository):
+    problem = _scan(repository, seconds)
+    if goes_on := _is_scanning(repository):
         schedules.wake(jobs.SCAN)
-    return left
+    return Scanned(goes_on, problem)
 
 
 def _is_scanning(repository: Repository) -> bool:

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import tarfile
@@ -20,7 +21,7 @@ from django.utils import timezone
 from psycopg.pq import Conninfo
 
 from openmemo.version import __version__
-from openmemo_site.errors import LaunchError
+from openmemo_site.errors import LaunchError, database_lost
 from openmemo_site.postgres.cluster import ManagedPostgres
 from openmemo_site.postgres.programs import client_program
 
@@ -28,6 +29,10 @@ FORMAT, VERSION = "openmemo-backup", 1
 MANIFEST, DUMP = "manifest.json", "database.dump"
 # Where each is in the home folder, and where a restore puts it. The settings may name the old database.
 FILES = {"secrets/secret-key": "secrets/secret-key", "config.toml": "config.toml.restored"}
+CONNECTION_LOST = re.compile(
+    "server closed the connection|terminating connection|no connection to the server|connection to server .* failed"
+)
+OTHER_VERSION = re.compile("server version mismatch|unsupported version|unrecognized configuration parameter")
 
 
 @contextmanager
@@ -55,10 +60,18 @@ def run(program: str, postgres: ManagedPostgres | None, *arguments: str | Path) 
         for option in Conninfo.get_defaults()
         if given.get(name := option.keyword.decode()) and (variable := (option.envvar or b"").decode())
     }
-    done = subprocess.run([path, *arguments], env=os.environ | environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [path, *arguments], env=os.environ | environment | {"LC_MESSAGES": "C"}, capture_output=True, text=True
+    )
+    if done.returncode and CONNECTION_LOST.search(done.stderr):
+        raise database_lost()
     if done.returncode:
-        hint = "\nSet OPENMEMO_POSTGRES_BIN to programs of the database's version."
-        raise LaunchError(f"{program} failed: {done.stderr.strip()[:1000]}{hint if 'version' in done.stderr else ''}")
+        hint = (
+            "\nSet OPENMEMO_POSTGRES_BIN to programs of the database's version."
+            if OTHER_VERSION.search(done.stderr)
+            else ""
+        )
+        raise LaunchError(f"{program} failed: {done.stderr.strip()[:1000]}{hint}")
 
 
 def back_up(path: Path, postgres: ManagedPostgres | None, keys: list[str]) -> None:

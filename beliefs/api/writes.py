@@ -68,7 +68,7 @@ class Retract(BeliefView):
         """Retract evidence. The answer is a list: its belief, and then those derived from that."""
         given = self.read(inputs.Retract)
         changed = retraction.retract(actor=self.actor, evidence_id=given["evidence_id"], reason=given["reason"])
-        return Response(self.present(changed))
+        return Response(self.present(changed.beliefs))
 
 
 class RetractOne(BeliefView):
@@ -76,8 +76,9 @@ class RetractOne(BeliefView):
     def post(self, request: Request, id: UUID) -> Response:
         """As `/retract`, answering with an object."""
         reason = self.read(inputs.Reason)["reason"]
-        changed = retraction.retract(actor=self.actor, evidence_id=id, reason=reason)
-        return Response({"outcome": "retracted", "results": self.present(changed)})
+        done = retraction.retract(actor=self.actor, evidence_id=id, reason=reason)
+        self.warnings += [] if done.changed else ["It was retracted already."]
+        return self.reply(outcome="retracted", results=self.present(done.beliefs))
 
 
 class Consolidate(BeliefView):

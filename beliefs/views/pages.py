@@ -9,6 +9,7 @@ from django.shortcuts import render
 from beliefs import reads
 from beliefs.explanations import explain
 from beliefs.models import Belief, BeliefType, Status
+from beliefs.search import matching_text
 from beliefs.truth import STATES
 from beliefs.views import charts
 from beliefs.views.edits import EvidenceForm, back
@@ -19,7 +20,7 @@ from governance.forms import Filters, add_refusal, choices
 from governance.models import Review
 from governance.views.base import dashboard, form_status, posted
 
-PER_PAGE = 50
+PER_PAGE, BY_MEANING = 50, 10
 MEANINGS = dict(zip(STATES, ("supported", "attacked", "supported and attacked", "too little evidence"), strict=True))
 
 
@@ -34,21 +35,22 @@ class BeliefFilters(Filters):
     deleted = forms.BooleanField(label="Deleted or waiting")
     before = forms.IntegerField(min_value=0, max_value=2**62)
 
-    def conditions(self) -> list[Q]:
+    def conditions(self, actor: Actor) -> list[Q]:
         chosen = self.chosen
         lookups = {"belief_type": chosen.get("type"), "sequence__lte": chosen.get("before")}
         return [
             Q(**{name: value for name, value in lookups.items() if value}),
             principal_filter("owner", chosen.get("agent")),
             ~Q(status=Status.ACTIVE) if chosen.get("deleted") else Q(status=Status.ACTIVE),
-            *(Q(claim__icontains=word) for word in chosen.get("q", "").split()),
+            matching_text(actor, chosen["q"], BY_MEANING)[0] if "q" in chosen else Q(),
         ]
 
 
 @dashboard
 def beliefs(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = BeliefFilters(request.GET)
-    weighed, state = reads.weigh_each(actor, Belief.objects.filter(*filters.conditions())), filters.chosen.get("state")
+    weighed = reads.weigh_each(actor, Belief.objects.filter(*filters.conditions(actor)))
+    state = filters.chosen.get("state")
     found = list(islice((row for row in weighed if state in (None, row.standing.state)), PER_PAGE + 1))
     older = found.pop().belief.sequence if len(found) > PER_PAGE else None
     # The contested first: they are what a person can do something about.

@@ -107,6 +107,11 @@ class Spool:
     def damaged(self) -> list[Path]:
         return sorted(self.failed_folder.glob("*.damaged"))
 
+    def passed_over(self) -> list[Path]:
+        """The files that `pending` leaves where they are: of a later format, or not ours to open."""
+        paths, waiting = listing(self.folder), {entry.id for entry in self.pending()}
+        return [path for path in paths if path.stem not in waiting and path.exists()]
+
 
 def listing(folder: Path) -> list[Path]:
     try:

@@ -64,6 +64,14 @@ class RepositoryDetail(RepositoryView):
         repositories.configure(actor=self.actor, repository=repository, **settings)
         return Response(self.present(repository))
 
+    @extend_schema(operation_id="remove_repository", responses=replies(outputs.Repository))
+    def delete(self, request: Request, name: str) -> Response:
+        """Remove a repository, and answer with it as it was. Memories about its code stay. For admins."""
+        self.read_query()
+        described = self.present(repository := repositories.get_repository(self.actor, name))
+        repositories.remove(actor=self.actor, repository=repository)
+        return Response(described)
+
 
 class Scan(RepositoryView):
     @extend_schema(operation_id="scan_repository", request=None, responses=replies(outputs.Repository))

@@ -40,7 +40,7 @@ def search(text: str, *conditions: Q) -> list[Symbol]:
         When(name__icontains=text, then=1),
         default=2,
     )
-    found = Symbol.objects.filter(*words, *conditions).select_related("repository")
+    found = Symbol.objects.filter(*words, *conditions, repository__removed_at=None).select_related("repository")
     return list(found.order_by(nearness, Length("name"), "path")[:LISTED])
 
 
@@ -106,7 +106,7 @@ def place(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @dashboard
 def symbol(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
-    if not (shown := Symbol.objects.select_related("repository").filter(pk=id).first()):
+    if not (shown := Symbol.objects.select_related("repository").filter(pk=id, repository__removed_at=None).first()):
         raise NotFound("There is no such symbol.")
     view, place = View.tracked(shown.repository), _place_of(shown)
     [finding] = staleness.examine(view, [_anchor_of(shown)])

@@ -17,9 +17,15 @@ LISTED = 200
 @dashboard
 def repository(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     shown = repositories.get_repository(actor, name)
+    if "remove" in request.POST:
+        repositories.remove(actor=actor, repository=shown)
+        messages.success(request, f"Removed {shown}. Memories about its code stay.")
+        return redirect("code")
     if request.method == "POST":
-        left = scanner.scan_now(actor=actor, repository=shown, seconds=1)
-        messages.success(request, "The worker goes on with the scan." if left else "Scanned.")
+        if (scanned := scanner.scan_now(actor=actor, repository=shown, seconds=1)).problem:
+            messages.error(request, scanned.problem)
+        else:
+            messages.success(request, "The worker goes on with the scan." if scanned.goes_on else "Scanned.")
         return redirect(shown)
     tracked = shown.checkouts.get(pk=Checkout.id_of(shown))
     parsed = tracked.files.exclude(parse=None).only("checkout", "path", "changed_at")

@@ -4,7 +4,8 @@ from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils.html import format_html_join
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
 
 from governance.actors import Actor
 from governance.admin.base import ServiceAdmin, actor_of
@@ -12,6 +13,7 @@ from governance.errors import Invalid, Stale
 from governance.models import Review
 from governance.secret_detection import masked
 from memory.cells import collections_and_scenes, edits
+from memory.cells.outcomes import Outcome
 from memory.forms import MASKED, CellForm
 from memory.models import Cell, Collection, Scene
 
@@ -75,23 +77,23 @@ class CellAdmin(ServiceAdmin):
         if not outcome.cell:
             raise Invalid(content=outcome.message)
         obj.pk, obj.content = outcome.cell.pk, outcome.cell.content
-        request.META["openmemo.outcome"] = outcome
+        self._report_outcome(request, outcome)
 
-    def changeform_view(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
-        response = super().changeform_view(request, *arguments, **options)
-        if (outcome := request.META.get("openmemo.outcome")) and outcome.message:
-            list(messages.get_messages(request))  # Drop Django's word that it was changed.
-            messages.warning(request, outcome.message)
-            return redirect("review", outcome.review_id) if outcome.review_id else response
-        return response
+    def _report_outcome(self, request: HttpRequest, outcome: Outcome) -> None:
+        message = outcome.report
+        if outcome.review_id:
+            message = format_html(
+                '{} <a href="{}">See the review</a>.', message, reverse("review", args=[outcome.review_id])
+            )
+        self.report(request, message, messages.SUCCESS if outcome.is_as_asked else messages.WARNING)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         return [f"{cell} (its history is kept)" for cell in objs], {"cells": len(objs)}, set(), []
 
     def delete_model(self, request: HttpRequest, obj: Cell) -> None:
         if obj.protected:
-            raise Invalid(reason="A protected entry needs one. Use “View on site” to delete it with a reason.")
-        edits.delete_cell(actor=actor_of(request), cell_id=obj.pk, version=obj.version)
+            raise Invalid(reason="A protected entry needs a reason. Use “View on site” to delete it with one.")
+        self._report_outcome(request, edits.delete_cell(actor=actor_of(request), cell_id=obj.pk, version=obj.version))
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         return redirect(self.get_object(request, object_id) or "cells")

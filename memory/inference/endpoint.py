@@ -12,6 +12,7 @@ from memory.inference.errors import ModelUnavailable
 from memory.inference.runtime import Matrix
 
 REST_SECONDS = 15  # After a failure, so that a dead endpoint does not slow every request.
+LEAST_SECONDS = 4  # To wait for embeddings. Each text adds half a second.
 TEXTS_PER_REQUEST = 32
 SHORTEST_CUT = 50
 WIDEST = 16_000  # pgvector's limit.
@@ -61,7 +62,8 @@ class Endpoint:
 
     def some_embeddings(self, texts: list[str]) -> Matrix:
         can_cut = len(texts) > 1 or len(texts[0]) > SHORTEST_CUT
-        reply = self.post("embeddings", 4 + len(texts) / 2, may_refuse=can_cut, input=texts, encoding_format="float")
+        seconds = LEAST_SECONDS + len(texts) / 2
+        reply = self.post("embeddings", seconds, may_refuse=can_cut, input=texts, encoding_format="float")
         if reply is None and can_cut:  # Probably too long for its model. One such text must not stop the others.
             middle = len(texts) // 2
             halves = [texts[:middle], texts[middle:]] if texts[1:] else [[texts[0][: len(texts[0]) // 2]]]

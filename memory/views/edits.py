@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
-from governance.errors import Invalid, Refusal, Stale
+from governance.errors import Refusal, Stale
 from governance.forms import Form, add_refusal
 from governance.views.base import dashboard, form_status, posted
 from memory.cells import edits, expectations
@@ -18,12 +18,6 @@ from memory.forms import CellForm
 from memory.safety.quarantine import quarantine_now
 from memory.storage import reads
 
-OUTCOME_MESSAGES = {
-    "created": "Saved.",
-    "updated": "Saved as a new version.",
-    "deleted": "Deleted. Its history is kept.",
-}
-
 
 class VersionForm(Form):
     version = forms.IntegerField(min_value=1)
@@ -31,13 +25,15 @@ class VersionForm(Form):
     reason = forms.CharField(required=False, max_length=MAX_REASON)
 
 
+def report_outcome(request: HttpRequest, outcome: Outcome) -> None:
+    messages.add_message(request, messages.SUCCESS if outcome.is_as_asked else messages.WARNING, outcome.report)
+
+
 def redirect_to_outcome(request: HttpRequest, outcome: Outcome) -> HttpResponse:
     assert outcome.cell
+    report_outcome(request, outcome)
     if outcome.review_id:
-        messages.warning(request, outcome.message)
         return redirect("review", outcome.review_id)
-    notify = messages.warning if outcome.unapplied else messages.success
-    notify(request, OUTCOME_MESSAGES.get(outcome.name, outcome.message))
     if outcome.check and outcome.check.nearest:
         request.session[f"nearest {outcome.cell.id}"] = [str(finding.rule.id) for finding in outcome.check.nearest]
     return redirect(outcome.cell)
@@ -73,9 +69,7 @@ def write(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
 def change_status(request: HttpRequest, actor: Actor, id: UUID, action: str) -> HttpResponse:
     form = VersionForm(request.POST)
     try:
-        if not form.is_valid():
-            raise Invalid(**{name: list(map(str, errors)) for name, errors in form.errors.items()})
-        to_version = form.cleaned_data.pop("to_version")
+        to_version = form.valid_data().pop("to_version")
         if action == "quarantine":
             review = quarantine_now(actor=actor, cell_id=id, **form.cleaned_data)
             messages.success(request, "Quarantined. No agent gets it now.")
@@ -88,5 +82,5 @@ def change_status(request: HttpRequest, actor: Actor, id: UUID, action: str) -> 
     except Refusal as refusal:
         if refusal.status in (403, 404):
             raise
-        messages.error(request, " ".join(next(iter(refusal.fields.values()), [refusal.message])))
+        messages.error(request, refusal.in_words)
         return redirect("cell", id)

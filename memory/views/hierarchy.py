@@ -1,5 +1,4 @@
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -9,7 +8,9 @@ from governance.errors import Invalid, Refusal
 from governance.forms import Form, LongText, add_refusal
 from governance.views.base import dashboard, form_status, posted
 from memory.cells import hierarchy
+from memory.cells.outcomes import Outcome
 from memory.cells.writes import Draft, write_cell
+from memory.views.edits import report_outcome
 
 BELOW = {"": "product", "prod": "project", "proj": "initiative"}
 
@@ -19,13 +20,13 @@ class NodeForm(Form):
     name = forms.CharField(help_text="Short: it becomes a tag.")
     content = LongText(label="Description", rows=2)
 
-    def submit(self, actor: Actor, taken: list[str]) -> str:
+    def submit(self, actor: Actor, taken: list[str]) -> Outcome:
         parent, name, content = (self.cleaned_data[field] for field in self.fields)
         collection = BELOW[parent.partition(":")[0]]
         if (tag := tags.make(hierarchy.LEVELS[collection].dimension, name, "name")) in taken:
             raise Invalid(name=f"There is already a {collection} of that name.")
         fields = {"content": content, "collection": collection, "tags": [tag, *filter(None, [parent])]}
-        return write_cell(actor=actor, draft=Draft(fields)).message or f"Added {tag}."
+        return write_cell(actor=actor, draft=Draft(fields))
 
 
 @dashboard
@@ -36,7 +37,7 @@ def browse(request: HttpRequest, actor: Actor) -> HttpResponse:
     form.fields["parent"].choices = [("", "Product"), *below]  # type: ignore[attr-defined]
     if form.is_valid():
         try:
-            messages.success(request, form.submit(actor, named))
+            report_outcome(request, form.submit(actor, named))
             return redirect("hierarchy")
         except Refusal as error:
             add_refusal(form, refusal := error)

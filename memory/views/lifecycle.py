@@ -22,17 +22,20 @@ from memory.views.edits import redirect_to_outcome
 
 SECONDS = 15
 LISTED = 50
+SHOWN = ("job", "changes", "error", "seconds")
 
 
 @dashboard
 def maintenance_page(request: HttpRequest, actor: Actor) -> HttpResponse:
-    done = None
     if job := request.POST.get("job"):
         maintenance.run_now(actor=actor, job=job)
         messages.success(request, f"Queued: {job}.")
         return redirect("maintenance")
     if request.method == "POST":
         done = maintenance.maintain(actor=actor, dry_run="dry_run" in request.POST, seconds=SECONDS)
+        noted = [{name: getattr(run, name) for name in SHOWN} for run in done.runs if run.changes or run.error]
+        request.session["maintained"] = {"runs": noted, "unfinished": done.unfinished, "dry_run": done.dry_run}
+        return redirect("maintenance")
     rows, due = Job.objects.in_bulk(), dict(Schedule.objects.values_list("name", "next_run"))
     runs = Run.objects.select_related("asked_by")
     context = {
@@ -46,8 +49,7 @@ def maintenance_page(request: HttpRequest, actor: Actor) -> HttpResponse:
             }
             for name, job in JOBS.items()
         ],
-        "done": done,
-        "done_runs": done and [run for run in done.runs if run.changes or run.error],
+        "done": request.session.pop("maintained", None),
         "failures": runs.exclude(error="")[:10],
         "runs": runs.filter(error="")[:LISTED],
         "heartbeat": schedules.heartbeat(),

@@ -78,6 +78,18 @@ def scan(name: str) -> None:
         _scan_to_the_end(actor, repositories.get_repository(actor, name))
 
 
+@repository.command()
+@click.argument("name")
+@click.confirmation_option(prompt="Remove it, and all that was read from it?")
+def remove(name: str) -> None:
+    """Remove a repository. Memories about its code stay."""
+    with operator_session() as actor:
+        from codeindex import repositories
+
+        repositories.remove(actor=actor, repository=repositories.get_repository(actor, name))
+    output.say(f"Removed {name}.", err=True)
+
+
 @repository.command("list")
 def list_repositories() -> None:
     """List the repositories."""
@@ -93,10 +105,10 @@ def _scan_to_the_end(actor: "Actor", repo: "Repository") -> None:
     from codeindex.scanner import scan_now
 
     tracked = repo.checkouts.filter(holder=None, branch="")
-    while scan_now(actor=actor, repository=repo, seconds=2):
+    while (scanned := scan_now(actor=actor, repository=repo, seconds=2)).goes_on:
         output.say(f"Read {tracked.get().done:,} of {tracked.get().total:,} files.", err=True)
     for file in troubled(checkout := tracked.get()):
         output.warn(f"{file.path}: {file.problem}")
-    if checkout.problem:
-        raise click.ClickException(checkout.problem)
+    if scanned.problem:
+        raise click.ClickException(scanned.problem)
     output.say(f"{repo} has {checkout.files.count():,} files.", err=True)

@@ -4,7 +4,7 @@ from governance import groups, schedules
 from governance.actors import Actor
 from memory import jobs, tiers
 from memory.cells.writes import Draft
-from memory.documents.writes import ingest
+from memory.documents.writes import delete, ingest
 from memory.instructions import imports
 from openmemo_site.demo.team import Team, write
 
@@ -60,6 +60,8 @@ HIERARCHY = [
 def load(team: Team) -> None:
     for name, text in DOCUMENTS.items():
         ingest(actor=team.platform, name=name, raw=text.encode(), fields={"tags": ["project:storefront"]})
+    old = ingest(actor=team.platform, name="handbook/gift-cards.md", raw=b"Gift cards last for a year.", fields={})
+    delete(actor=team.platform, head=old.head, reason="We no longer sell them.")
     for collection, content, *tags in HIERARCHY:
         write(team.platform, content, *tags, collection=collection)
     groups.set_members(actor=Actor.operator(), name="release-crew", members=["deploy-bot", "coding-agent"])

@@ -11,7 +11,9 @@ def load(team: Team) -> None:
     write(team.coder, "The billing API listens on port 8080.", confidence=0.6)
     write(team.support, "The returns window is 30 days.", visibility="shared")
     write(team.analyst, "The sales report is sent every Monday.")
+    write(team.platform, "The warehouse closes at 17:00 on Fridays.")
     later = [
+        write(team.support, "The warehouse closes at 15:00 on Fridays."),  # Private: it cannot be kept alone.
         write(team.coder, "The billing API listens on port 9090.", confidence=0.95),
         write(team.analyst, "The returns window is 14 days.", visibility="shared"),
         write(team.analyst, "The sales report goes out each Monday."),

@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import click
 import django
 from django.core.management import call_command
 from django.db import DatabaseError, connection, connections
+from django.db import Error as DatabaseFailure
 from django.db.migrations.executor import MigrationExecutor
 
+from governance import outages
 from openmemo_site.config import load_config
-from openmemo_site.errors import LaunchError
+from openmemo_site.errors import LaunchError, database_lost
 from openmemo_site.home import Home
 from openmemo_site.postgres.cluster import ManagedPostgres
 from openmemo_site.postgres.programs import OLDEST_PGVECTOR
@@ -22,13 +24,16 @@ PGVECTOR_VERSION = "SELECT extversion FROM pg_extension WHERE extname = 'vector'
 
 @contextmanager
 def running_database() -> Iterator[ManagedPostgres | None]:
+    """Raises LaunchError if the database goes away meanwhile."""
     config = load_config()
-    if config.database_url:
-        yield None
-        return
-    postgres = ManagedPostgres(Home.open(), config)
-    with postgres.running():
-        yield postgres
+    postgres = None if config.database_url else ManagedPostgres(Home.open(), config)
+    with postgres.running() if postgres else nullcontext():
+        try:
+            yield postgres
+        except DatabaseFailure as error:
+            if not outages.is_outage(error):
+                raise
+            raise database_lost(outages.state_in(error)) from error
 
 
 @contextmanager

@@ -6,10 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from beliefs.models import Belief, Status
+from beliefs.search import matching_text
 from codeindex.views.pages import search as search_symbols
 from governance.actors import Actor
 from governance.forms import Filters
 from governance.models import Agent
+from governance.text_search import containing
 from governance.views.base import dashboard
 from memory.context.budgeted_recall import recall
 from memory.domain.state import CHUNK, DOCUMENT, TIER
@@ -27,12 +29,13 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
         return render(request, "search.html")
     hits = [result.hit for result in recall(actor, text, top_k=5 * LISTED, dormant=True).results]
     in_documents = [hit for hit in hits if hit.cell.metadata.get(TIER) in (CHUNK, DOCUMENT)]
-    claims = Belief.objects.filter(*(Q(claim__icontains=word) for word in text.split()), status=Status.ACTIVE)
+    matching, nearest = matching_text(actor, text, LISTED)
+    claims = Belief.objects.filter(matching, status=Status.ACTIVE).select_related("owner").order_by("-sequence")
     found = {
         "cells": [hit for hit in hits if hit not in in_documents][:LISTED],
         "documents": in_documents[:LISTED],
-        "beliefs": list(claims.select_related("owner").order_by("-sequence")[:LISTED]),
+        "beliefs": list(dict.fromkeys([*nearest, *claims[:LISTED]]))[:LISTED],
         "symbols": search_symbols(text, Q(is_gone=False))[:LISTED],
-        "agents": list(Agent.objects.filter(name__icontains=text)[:LISTED]),
+        "agents": list(Agent.objects.filter(containing(text, "name"))[:LISTED]),
     }
     return render(request, "search.html", found | {"everything_for": text, "any_found": any(found.values())})

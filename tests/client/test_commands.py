@@ -5,6 +5,7 @@ import pytest
 
 from openmemo import NotConfigured
 from openmemo.project import find_project
+from openmemo.spool import Spool
 from tests.cast import OPPOSITE, R, contents
 from tests.live import command, json_from
 
@@ -84,3 +85,10 @@ def test_the_project_is_the_files_or_else_the_remotes(laptop, remote):
             find_project(inner)
     (laptop / ".openmemo.toml").unlink()
     assert find_project(inner) == ("billing", laptop)
+
+
+@pytest.mark.parametrize("content", ["{not json", '{"format": 99}'])
+def test_drain_says_which_files_it_cannot_read(live, content):
+    (folder := Spool().folder).mkdir(parents=True)
+    (folder / "0001-a.json").write_text(content)
+    assert "0001-a" in command("drain", "--once", status=1).stderr

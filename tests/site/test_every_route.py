@@ -27,6 +27,8 @@ EVIDENCE = {"source_ref": "log", "content": f"The {SECRET} ate", "polarity": "su
 BODY = {"content": "Changed", "version": 1, "to_version": 1, "reason": "Why", "action": "approve", "query": "private"}
 BODY |= {"name": "new", "role": "admin", "label": "new", "members": ["owner"], "text": "private", "triage": "comment"}
 BODY |= {"comment": "Hello", "kind": "agent", "agent": "fresh", "extent": "text", "delete": "", "visibility": "shared"}
+BODY |= {"claim": "It rains", "source_ref": "window", "weight": 1, "reliability": 1, "polarity": "supports"}
+BODY |= {"belief_type": "fact", "host": "none", "system": "posix", "project": "a"}
 BODY |= {"url": "http://127.0.0.1/", "events": "review.opened"}
 
 
@@ -112,6 +114,21 @@ def test_a_person_stays_within_their_role(walk, role, as_json):
 def test_the_same_walk_does_reach_what_is_for_admins(walk, admin):
     list(walk(Visitor(admin), False))
     assert {"person.create", "key.create", "key.revoke", "group.save", "webhook.create", "cell.erase"} <= walk.actions
+
+
+def test_every_post_redirects_unless_it_is_refused_or_the_page_has_no_form(walk, admin):
+    """Otherwise a reload would send it again."""
+    replies = {(route, method): reply for route, method, reply in walk(Visitor(admin), False)}
+    answered = [route for (route, method), reply in replies.items() if (method, reply.status_code) == ("POST", 200)]
+    with_forms = [route for route in answered if posts_to_itself(replies[route, "GET"])]
+    assert with_forms == []
+    redirected = {route for (route, method), reply in replies.items() if (method, reply.status_code) == ("POST", 302)}
+    assert {"/agents", "/people", "/connect", "/maintenance", "/cells/<uuid:id>/erase", "/beliefs/new"} <= redirected
+
+
+def posts_to_itself(page):
+    forms = re.findall(r'<form[^>]*method="post"[^>]*>', page.getvalue().decode(errors="replace"))
+    return any(" action=" not in form or f'action="{page.request["PATH_INFO"]}"' in form for form in forms)
 
 
 def test_no_form_is_accepted_from_another_site(walk, admin):

@@ -10,9 +10,13 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from memory.models import Cell, CellVersion
+from governance import constitution
+from governance.actors import Actor
+from memory.contradictions import checks
+from memory.judge import Judgement
+from memory.models import Cell, CellVersion, Contradiction
 from memory.storage.integrity import verify
-from tests.cast import Caller, amend, contents
+from tests.cast import Caller, Visitor, amend, contents, values
 
 pytestmark = pytest.mark.slow
 
@@ -46,6 +50,7 @@ class Machine(RuleBasedStateMachine):
         super().__init__()
         self.callers = {name: Caller.agent(name) for name in AGENTS}
         self.admin = Caller.person("admin", "admin")
+        self.desk = Visitor(self.admin)
         amend(conflicts={"supersede_weaker": False, "fold_duplicates": False})
         self.model, self.waiting, self.history, self.snapshots, self.sent = {}, {}, {}, [], []
         self.versions = set()
@@ -147,6 +152,51 @@ class Machine(RuleBasedStateMachine):
         self.admin.decide(held, action := wanted if accepting else "reject")
         if action != "reject":
             self.model |= {rival: replace(self.model[rival], active=False) for rival in rivals} | {id: entry}
+
+    @precondition(lambda self: self.waiting)
+    @rule(number=picks, text=texts)
+    def a_ticked_review_is_rewritten_before_the_bulk_rejection(self, number, text):
+        id, entry = self.waiting[review := self.pick(number, self.waiting)]
+        tickets = [ticket for ticket in values(self.desk.text("/reviews"), "chosen") if ticket.startswith(review)]
+        cell = self.admin.read({"id": id})
+        if tickets and cell["status"] == "held" and text != entry.content:
+            self.admin.edit(cell, content=text)
+            self.waiting[review] = id, replace(entry, content=text)
+            self.desk.refused("/reviews/reject", chosen=tickets)
+            assert self.admin.review({"review_id": review})["status"] == "open"
+
+    @precondition(lambda self: self.snapshots)
+    @rule(number=picks, name=agents)
+    def a_write_lands_between_a_restores_preview_and_its_button(self, number, name):
+        path = f"snapshots/{self.pick(number, self.snapshots)[0]}/restore"
+        token = self.admin.post(path)["token"]
+        self.an_agent_writes(name, shared=False)
+        self.admin.post(path, 409, confirm=True, token=token)
+
+    @rule(older=st.booleans(), newer=st.booleans(), number=picks)
+    def a_contradiction_is_decided_and_nobody_is_left_with_neither(self, older, newer, number):
+        service, cells = uuid.uuid4().hex[:6], {}
+        for port, shared in [(80, older), (90, newer)]:
+            text = f"Service {service} listens on port {port}"
+            reply = self.callers["ann"].write(text, visibility="shared" if shared else "private")
+            self.settle(reply, Entry(text, "ann", shared=shared))
+            cells[reply["id"]] = Cell.objects.get(pk=reply["id"])
+        checks.record(Actor.maintenance(), *cells.values(), Judgement("conflict", 1, []), constitution.current())
+        held = {"review_id": Contradiction.objects.get(newer=reply["id"]).review_id}
+        action = self.pick(number, [name for name in self.admin.review(held)["actions"] if name != "merge"])
+        self.admin.decide(held, action)
+        if gone := dict(zip(("keep_newer", "keep_older"), cells, strict=True)).get(action):
+            self.model[gone] = replace(self.model[gone], active=False)
+        assert any(service in text for text in self.callers["bob"].listed()) == (older or newer)
+
+    @precondition(active)
+    @rule(number=picks)
+    def a_name_is_erased_in_another_unicode_form(self, number):
+        entry = self.model[id := self.pick(number, self.active())]
+        if not entry.mandatory:
+            self.admin.edit(self.admin.read({"id": id}), metadata={"for": "Jose\u0301"})
+            self.admin.post(f"cells/{id}/erase", text="JOSÉ", reason="They asked")
+            assert "Jose" not in str(self.admin.versions({"id": id}))
 
     @rule()
     def a_snapshot_is_taken(self):

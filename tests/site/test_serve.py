@@ -186,7 +186,7 @@ def test_a_backup_restores_the_whole_installation_elsewhere(server, tmp_path):
         return done.stdout
 
     server.start()
-    key, backup = server.key("--agent", "bot"), tmp_path / "backup.tar"
+    key, backend, backup = server.key("--agent", "bot"), server.key("--any-agent"), tmp_path / "backup.tar"
     run(server, "encryption", "enable", "fact")
     snapshot = run(server, "snapshot", "commit", "--label", "empty").strip()
     server.api(key).post("cells", json={"content": "The quokka lives here"})
@@ -201,6 +201,9 @@ def test_a_backup_restores_the_whole_installation_elsewhere(server, tmp_path):
         (tmp_path / "other" / keys).write_text((tmp_path / "home" / keys).read_text())
         other.start()
         assert other.api(key).get("cells").json()["results"][0]["content"] == "The quokka lives here"
+        for where in (server, other):
+            assert where.api(backend).get("cells", params={"agent_id": "bot"}).status_code == 403
+            assert where.api(backend).get("cells", params={"agent_id": "other"}).json()["results"] == []
         assert json.loads(run(other, "import", tmp_path / "export.jsonl", "--json"))["counts"]["cell"] == {"present": 1}
         assert "1 removed" in run(other, "snapshot", "restore", snapshot, "--yes")
         assert other.api(key).get("cells").json()["results"] == []

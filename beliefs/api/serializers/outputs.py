@@ -106,6 +106,7 @@ class BeliefList(s.Serializer):
 class BeliefsChanged(s.Serializer):
     outcome = s.CharField()
     results = Belief(many=True)
+    warnings = s.ListField(child=s.CharField(), required=False)
 
 
 class BeliefChange(s.Serializer):

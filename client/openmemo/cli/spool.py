@@ -28,7 +28,7 @@ SHORTEST, LONGEST = 1.0, 60.0
 def drain_command(mode: str | None, retry: bool, adopt: bool) -> None:
     """Send the writes that are saved on this machine.
 
-    Exits 0 if all were sent, 1 if any was refused, and 3 if some still wait.
+    Exits 0 if all were sent, 1 if any was refused or cannot be read, and 3 if some still wait.
     """
     spool = Spool()
     if mode == "status":
@@ -43,14 +43,17 @@ def drain_command(mode: str | None, retry: bool, adopt: bool) -> None:
         return
     outcomes, _ = drain(spool)
     left = list(spool.pending())
+    unreadable = spool.damaged() + spool.passed_over()
     if output.wants_json():
-        output.as_json({"outcomes": outcomes, "waiting": len(left)})
+        output.as_json({"outcomes": outcomes, "waiting": len(left), "unreadable": list(map(str, unreadable))})
     else:
         output.say(f"{summary(outcomes)} {len(left)} waiting.")
+    for path in unreadable:
+        output.warn(f"{path} is damaged, or from a later client, so its write was not sent. Mend it, or delete it.")
     known = known_keys()
     if lost := sum(entry.sender not in known for entry in left):
         output.warn(f"{lost} of them had a key that is not here. Put it in OPENMEMO_API_KEY, or use --adopt.")
-    raise click.exceptions.Exit(1 if outcomes["failed"] else UNREACHABLE if left else 0)
+    raise click.exceptions.Exit(1 if outcomes["failed"] or unreadable else UNREACHABLE if left else 0)
 
 
 def known_keys() -> dict[str, Credentials]:

@@ -249,4 +249,4 @@ def test_the_page_starts_a_job_or_a_dry_run(owner, reviewer):
     owner.write(FACT)
     page = Visitor(reviewer)
     assert page.post("/maintenance", {"job": jobs.TEND}).status_code == 302
-    assert "What a run would do" in page.post("/maintenance", {"dry_run": "1"}).text
+    assert "What a run would do" in page.post("/maintenance", {"dry_run": "1"}, follow=True).text

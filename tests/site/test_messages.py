@@ -1,0 +1,72 @@
+"""A message says what happened, in the dashboard and the admin alike."""
+
+import pytest
+
+from governance import constitution
+from tests.cast import R, Visitor, amend, notices, words
+
+UNCHANGED = [("info", "Nothing differs from what is stored.")]
+FORM = {"content": R, "mandatory": "on", "collection": "rule", "priority": "medium", "visibility": "shared"}
+
+
+@pytest.fixture
+def desk(admin):
+    return Visitor(admin)
+
+
+def policy(**changes):
+    now = constitution.current()
+    settings = {name: value for part in now.policy.values() for name, value in part.items()} | changes
+    form = {name: " ".join(value) if isinstance(value, list) else value for name, value in settings.items()}
+    return form | {"version": now.number}
+
+
+def test_deleting_a_critical_rule_in_the_admin_waits_for_a_person(desk, admin, owner):
+    rule = admin.rule(priority="critical")
+    amend(conflicts={"second_approver": True})
+    [(level, said)] = desk.told(f"/admin/memory/cell/{rule['id']}/delete/", post="yes")
+    assert (level, said.startswith("This waits for a person")) == ("warning", True)
+    assert owner.rules() == [R]
+
+
+def test_deleting_a_rule_in_the_admin_says_that_its_history_is_kept(desk, rule):
+    assert desk.told(f"/admin/memory/cell/{rule['id']}/delete/", post="yes") == [
+        ("success", "Deleted. Its history is kept.")
+    ]
+
+
+def test_an_unchanged_form_in_the_admin(desk, owner):
+    path = f"/admin/governance/agent/{owner.key.principal_id}/change/"
+    assert desk.told(path, description="", is_active="on") == UNCHANGED
+
+
+@pytest.mark.parametrize("path", ["/cells/new", "/admin/memory/cell/add/"])
+def test_a_rule_whose_expiry_has_passed(desk, path):
+    said = desk.told(path, FORM, expires_at="2020-01-01T00:00")
+    assert said == [("warning", "This is saved, but its expiry has passed, so no agent gets it.")]
+
+
+def test_an_unchanged_constitution(desk):
+    assert desk.told("/settings/constitution", policy()) == UNCHANGED
+
+
+def test_the_audit_log_names_each_setting_of_an_amendment(desk):
+    old = constitution.current().recall.budget
+    assert desk.told("/settings/constitution", policy(budget=123, second_approver=True))[0][0] == "success"
+    shown = words(desk.text("/audit"))
+    assert f"recall.budget: {old} → 123" in shown
+    assert "conflicts.second_approver: no → yes" in shown
+    assert f'""recall.budget"": {{""new"": 123, ""old"": {old}}}' in desk.get("/audit?csv=1").getvalue().decode()
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [({"order": ["fact", "decision"]}, "Must list at least 6."), ({"confidence_gap": 7}, "Must be at most 1.")],
+)
+def test_the_constitutions_limits_are_in_words(desk, change, said):
+    assert notices(desk.refused("/settings/constitution", policy(**change))) == [said]
+
+
+def test_no_error_begins_with_a_fields_name(desk):
+    [said] = notices(desk.refused("/imports", project="shop"))
+    assert said[0].isupper()
