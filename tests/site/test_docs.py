@@ -7,6 +7,8 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 
+import pytest
+
 from bench import papers
 from bench.server import OPENMEMO, Server
 from openmemo import Memory
@@ -29,9 +31,6 @@ PRELUDE = """
 import ast, asyncio, inspect, sys
 from langchain_core.language_models import FakeListChatModel
 from openmemo import Memory
-import pytest
-
-pytestmark = pytest.mark.slow
 given = {"memory": Memory(), "model": FakeListChatModel(responses=["Done"])}
 done = eval(compile(sys.argv[1], "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), given)
 inspect.iscoroutine(done) and asyncio.run(done)
@@ -62,6 +61,7 @@ def test_every_setting_is_documented():
     assert [field.name for field in fields(Config) if f"`{variable(field.name)}`" not in listed] == []
 
 
+@pytest.mark.slow
 def test_every_example_runs(tmp_path, models):
     project, user = tmp_path / "src/shop", {"HOME": str(tmp_path), "no_proxy": "127.0.0.1"}
     for name, text in PROJECT.items():

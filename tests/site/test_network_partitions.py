@@ -15,7 +15,7 @@ from openmemo_site.config import Config
 from openmemo_site.home import Home
 from openmemo_site.postgres.cluster import SERVER_SETTINGS, ManagedPostgres
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It needs Linux's socket filters.")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="It needs Linux's socket filters.")]
 
 SO_ATTACH_FILTER = 26
 KEEP_NOTHING = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0))  # The BPF program `ret #0`.
