@@ -21,7 +21,7 @@ from tests.fake_api import FakeApi
 from tests.memory.recall.test_embedders import PEANUTS, wider_model
 
 TROUBLES = ["refuses", "fails", "hangs"]
-pytestmark = pytest.mark.parametrize("trouble", TROUBLES)
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("trouble", TROUBLES)]
 
 
 class StandIn(FakeApi):

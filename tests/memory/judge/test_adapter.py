@@ -6,6 +6,7 @@ def test_the_default_model_is_compiled_with_its_adapter(models):
     assert classifier.is_fine_tuned()
 
 
+@pytest.mark.slow
 def test_another_model_is_left_as_it_is():
     from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
 
