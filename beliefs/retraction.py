@@ -48,7 +48,7 @@ def withdraw(actor: Actor, item: Evidence, status: Status, change: str, reason: 
     return True
 
 
-def delete_belief(*, actor: Actor, belief_id: UUID, reason: str = "") -> Belief:
+def delete_belief(*, actor: Actor, belief_id: UUID, reason: str = "") -> Retracted:
     with audit.refusals(actor, "belief.delete", belief_id), transaction.atomic():
         belief = reads.get_belief(actor, belief_id)
         if not access.controls(actor, belief):
@@ -57,8 +57,9 @@ def delete_belief(*, actor: Actor, belief_id: UUID, reason: str = "") -> Belief:
         others = belief.evidence.filter(status=Status.ACTIVE).exclude(actor=actor.principal)
         if not actor.can_review and others.exists():
             raise Forbidden("Others have given evidence on this belief, so only a reviewer can delete it.")
+        changed = belief.status != Status.DELETED
         remove(actor, belief, "deleted", reason)
-    return belief
+    return Retracted([belief], changed)
 
 
 def remove(actor: Actor, belief: Belief, change: str, reason: str) -> None:

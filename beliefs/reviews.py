@@ -56,7 +56,7 @@ class DisputeLister(Lister):
     def listings(self, reviews: Sequence[Review]) -> list[Listing]:
         sides = {review: pending.ids_in(review) for review in reviews}
         claims = dict(Belief.objects.filter(pk__in=[*chain(*sides.values())]).values_list("pk", "claim"))
-        return [Listing(review, *(claims[id] for id in ids[:2])) for review, ids in sides.items()]
+        return [Listing(review, claims[ids[0]], claims[ids[1]] if ids[1:] else "") for review, ids in sides.items()]
 
     def containing(self, word: str) -> Q:
         ids = Belief.objects.filter(containing(word, "claim")).values(id_text=Cast("pk", TextField()))

@@ -113,9 +113,9 @@ class Beliefs:
             counted = item["status"] in (Status.ACTIVE, Status.RETRACTED)
             if not isinstance(item["metadata"].get("source_ref"), str) or (counted and not item["since"]):
                 raise Invalid(evidence="Each needs a source_ref in its metadata, and `since` once it has counted.")
-        importing.note_access(record["owner"], record["tags"])
         if here := Belief.objects.filter(pk=record["id"]).values_list("version", flat=True).first():
             return "present" if here >= len(record["versions"]) else "kept"
+        importing.note_access(record["owner"], record["tags"])
         if importing.seen.intersection(ids) or Evidence.objects.filter(pk__in=ids).exists():
             raise Invalid(evidence="Another belief has evidence of the same id.")
         importing.seen.update(ids)

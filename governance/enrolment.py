@@ -16,14 +16,21 @@ from governance.text import clean_name, printable
 from openmemo.rules.tags import fold
 
 LIFETIME = timedelta(hours=1)
-SALT = "enrolment"
+SALT = "enrolment token"
 ANOTHER = "Get a new command from the Connect page."
 
 
 def invite(*, actor: Actor, agent_name: str) -> str:
     with audit.refusals(actor, "agent.enrol"):
         _require_available(actor, agent_name)
-    return signing.dumps([uuid4().hex, actor.principal.person.pk.hex, clean_name("agent", agent_name)], salt=SALT)
+    person, name = actor.principal.person, clean_name("agent", agent_name)
+    return signing.dumps([uuid4().hex, person.pk.hex, _times_deactivated(person), name], salt=SALT)
+
+
+def _times_deactivated(person: Person) -> int:
+    return AuditEvent.objects.filter(
+        action="person.update", subject_id=person.principal_id, details__active=False
+    ).count()
 
 
 def _require_available(actor: Actor, name: str) -> None:
@@ -49,12 +56,13 @@ def _revoked_by_another(actor: Actor, agent: Agent) -> bool:
 
 def enrol(token: str, machine: str = "") -> tuple[Key, str]:
     try:
-        key_id, person_id, name = signing.loads(token, salt=SALT, max_age=LIFETIME)
+        key_id, person_id, deactivations, name = signing.loads(token, salt=SALT, max_age=LIFETIME)
     except signing.SignatureExpired:
         raise Unauthenticated(f"This token has expired. {ANOTHER}", code="expired_token") from None
     except signing.BadSignature:
         raise Unauthenticated(f"This token is not one of this server's. {ANOTHER}", code="unknown_token") from None
-    if not (person := Person.objects.filter(pk=person_id, is_active=True).first()):
+    person = Person.objects.filter(pk=person_id, is_active=True).first()
+    if not person or _times_deactivated(person) != deactivations:
         raise Unauthenticated("The person who made this token has been deactivated.", code="deactivated")
     actor = Actor.of(person)
     with audit.refusals(actor, "agent.enrol"), transaction.atomic():

@@ -5,7 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 UNCHANGED = "Nothing differs from what is stored."
-LABELS = {"content": "text", "expires_at": "expiry", "until": "end", "to_version": "version", "why": "reason"}
+LABELS = {
+    "content": "text",
+    "cell_type": "type",
+    "expires_at": "expiry",
+    "until": "end",
+    "to_version": "version",
+    "why": "reason",
+}
 NO_SUBJECT = re.compile(r"(May|Must|Is|Cannot|Contains|Differs|Names) ")
 
 
@@ -41,8 +48,12 @@ class Invalid(Refusal):
         return " ".join(_sentence(name, found[0]) for name, found in self.fields.items())
 
 
+def label_of(field: str) -> str:
+    return LABELS.get(field, field.replace("_", " "))
+
+
 def _sentence(field: str, problem: str) -> str:
-    subject = LABELS.get(field, field.replace("_", " "))
+    subject = label_of(field)
     if NO_SUBJECT.match(problem):
         return f"The {subject} {problem[0].lower()}{problem[1:]}"
     return problem.replace("This field", f"The {subject}").replace("this value", f"the {subject}")

@@ -1,5 +1,6 @@
 """Reviews as lists show them, and finding them by those texts. Nothing here runs the judge."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,10 +8,13 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from governance.errors import Invalid
 from governance.extensions import REVIEW_KINDS
 from governance.models import Review
 from governance.models.history import digest_of
 from governance.text_search import containing
+
+TICKET = re.compile(r"(?P<id>[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}):(?P<revision>[0-9]{1,9})(:|$)")
 
 
 class Listing(NamedTuple):
@@ -18,11 +22,12 @@ class Listing(NamedTuple):
     text: str
     against: str = ""  # The other side, if it is between two.
     request: str = ""  # What is asked, where the kind alone does not say.
+    version: int = 0  # Of the entry, if the review shows that as it is now.
 
     @property
     def ticket(self) -> str:
-        """Names the review as it was listed. It changes with anything that the list shows of its subject."""
-        return f"{self.review.id}:{self.review.revision}:{digest_of([self.text, self.against, self.request])[:16]}"
+        """Names the review as it was listed."""
+        return f"{self.review.id}:{self.review.revision}:{digest_of(list(self[1:]))[:16]}"
 
 
 class Lister:
@@ -44,9 +49,11 @@ def listings_of(reviews: Sequence[Review]) -> list[Listing]:
     return [found[review] for review in reviews]
 
 
-def id_in(ticket: str) -> UUID:
-    """Raises ValueError for what is no ticket."""
-    return UUID(ticket.partition(":")[0])
+def review_in(ticket: str) -> tuple[UUID, int]:
+    """The review's id and revision. Raises Invalid for what is no ticket."""
+    if not (found := TICKET.match(ticket)):
+        raise Invalid(chosen="That is not one of the listed reviews.")
+    return UUID(found["id"]), int(found["revision"])
 
 
 def with_word(word: str) -> Q:

@@ -82,6 +82,7 @@ class Decision:
     token: str
     note: str = ""
     content: str | None = None
+    keep: Collection[UUID] = ()  # Entries that the action would replace, and that are to stay.
 
 
 class Moved(Exception):
@@ -261,12 +262,14 @@ def _endorse_if_first(review: Review, decision: Decision) -> bool:
     if decision.content not in (None, display.editable_text):
         raise Invalid(content="Save the edit first. Someone else then approves it.")
     endorsed = endorsement(display)
-    if display.authors or (endorsed and endorsed["action"] == decision.action and endorsed["id"] != str(reviewer.pk)):
+    keep = sorted(map(str, decision.keep))
+    agrees = endorsed and (endorsed["action"], endorsed.get("keep", [])) == (decision.action, keep)
+    if display.authors or (endorsed and agrees and endorsed["id"] != str(reviewer.pk)):
         return False
     with transaction.atomic():
         if not _lock(review):
             raise Stale("Someone else has just decided this.")
-        by = {"id": str(reviewer.pk), "name": reviewer.name, "action": decision.action}
+        by = {"id": str(reviewer.pk), "name": reviewer.name, "action": decision.action, "keep": keep}
         review.details["endorsed"] = by | {"basis": digest_of(display.basis)}
         review.save(update_fields=["details"])
         note = payloads.about(review.subject_id, reason=decision.note) if decision.note else None
@@ -274,7 +277,7 @@ def _endorse_if_first(review: Review, decision: Decision) -> bool:
     return True
 
 
-def endorsement(display: ReviewDisplay) -> dict[str, str] | None:
+def endorsement(display: ReviewDisplay) -> dict[str, Any] | None:
     """Return the first reviewer's endorsement, if any. It lapses when anything that was shown changes."""
     endorsed = display.review.details.get("endorsed")
     return endorsed if endorsed and endorsed["basis"] == digest_of(display.basis) else None

@@ -81,7 +81,7 @@ def _update(actor: Actor, review_id: UUID, **columns: object) -> None:
 
 @dataclass
 class Bulk:
-    done: list[tuple[UUID, int]] = field(default_factory=list)  # Each with its revision.
+    done: list[str] = field(default_factory=list)  # Their tickets.
     problems: list[str] = field(default_factory=list)
 
 
@@ -93,24 +93,25 @@ def reject_all(*, actor: Actor, tickets: Collection[str], note: str = "") -> Bul
     bulk = Bulk()
     for ticket in tickets:
         try:
-            review = reviews.require_open(reviews.get_review(actor, listings.id_in(ticket)))
+            review = reviews.require_open(reviews.get_review(actor, listings.review_in(ticket)[0]))
             if not (kind := REVIEW_KINDS[review.kind]).rejection:
                 raise Conflict(f"{review} is no request, and must be decided by itself.")
             kind.reject(review, actor, note, ticket)
-            bulk.done.append((review.id, review.revision))
+            bulk.done.append(ticket)
         except Refusal as refusal:
             bulk.problems.append(refusal.in_words)
     return bulk
 
 
-def undo_all(*, actor: Actor, seen: Collection[tuple[UUID, int]]) -> Bulk:
+def undo_all(*, actor: Actor, tickets: Collection[str]) -> Bulk:
     with audit.refusals(actor, "review.undo"):
         actor.require_reviewer("undo a decision")
     bulk = Bulk()
-    for review_id, revision in seen:
+    for ticket in tickets:
         try:
+            review_id, revision = listings.review_in(ticket)
             undo(actor=actor, review_id=review_id, revision=revision)
-            bulk.done.append((review_id, revision))
+            bulk.done.append(ticket)
         except Refusal as refusal:
             bulk.problems.append(refusal.in_words)
     return bulk

@@ -114,7 +114,7 @@ class Detail(Reading):
     def delete(self, request: Request, id: UUID) -> Response:
         """Delete a belief. Its history stays."""
         reason = self.read(inputs.Reason, {**request.query_params.dict(), **self.body})["reason"]
-        belief = retraction.delete_belief(actor=self.actor, belief_id=id, reason=reason)
+        [belief], _ = retraction.delete_belief(actor=self.actor, belief_id=id, reason=reason)
         return Response({"outcome": "deleted", "results": self.present([belief])})
 
 

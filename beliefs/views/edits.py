@@ -108,7 +108,6 @@ def retract(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
 @require_POST
 @dashboard
 def delete(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
-    was_there = reads.get_belief(actor, id).status != Status.DELETED
-    belief = retraction.delete_belief(actor=actor, belief_id=id, reason=_reason_in(request))
-    report(request, was_there, "Deleted. Its history is kept.", "This belief was deleted already.")
+    [belief], changed = retraction.delete_belief(actor=actor, belief_id=id, reason=_reason_in(request))
+    report(request, changed, "Deleted. Its history is kept.", "This belief was deleted already.")
     return redirect(belief)

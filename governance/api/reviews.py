@@ -31,6 +31,9 @@ class DecisionInput(Input):
     token = Text(help_text="From the review as you saw it.")
     note = Text(default="", allow_blank=True, max_length=MAX_REASON)
     content = Text(required=False, help_text="To edit the text first.")
+    keep = serializers.ListField(
+        child=serializers.UUIDField(), required=False, help_text="With a `replace`: the `conflicts` that stay in force."
+    )
 
 
 @example(token="The review's token", content="Never deploy on Fridays after 14:00 UTC.")
@@ -107,7 +110,8 @@ class ReviewView(KeyView):
         self.read(Input)
         with audit.refusals(self.actor, "review.decide", id):
             self.actor.require_reviewer("decide a review")
-        return reviews.Decision(self.actor, **{"action": "amend"} | self.read(shape))
+        given: dict[str, Any] = {"action": "amend"} | self.read(shape)
+        return reviews.Decision(self.actor, **given)
 
 
 class ReviewList(ReviewView):

@@ -28,8 +28,7 @@ class GroupForm(Form):
         name, members, basis, confirmed = (self.cleaned_data[field] for field in self.fields)
         unknown = ", ".join(member for member in members if not agents.find_agent(member, "members"))
         if unknown not in ("", confirmed):
-            self.data = self.data.copy()
-            self.data["confirmed"] = unknown  # type: ignore[index]
+            self.data = {**self.cleaned_data, "confirmed": unknown}
             raise Invalid(members=f"No agent is known as: {unknown}. Check the spelling, or save again to create them.")
         return groups.set_members(actor=actor, name=name, members=members, basis=basis)
 

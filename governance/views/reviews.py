@@ -1,6 +1,5 @@
 """The review queue."""
 
-import re
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -28,7 +27,6 @@ from governance.views.base import dashboard, form_status, report
 LISTED = 100
 MOST_AT_ONCE = 200
 TYPED = ("content", "note", "comment", "why")
-TICKET = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}:[0-9]{1,9}(:|$)")
 SNOOZES = {"an hour": timedelta(hours=1), "a day": timedelta(days=1), "a week": timedelta(days=7)}
 
 
@@ -59,11 +57,15 @@ class DecisionForm(Form):
     note = LongText(required=False, max_length=MAX_REASON)
     content = LongText(required=False, strip=False)
     shown = LongText(required=False, strip=False)  # The text before any edit.
+    keep = forms.Field(required=False, widget=forms.MultipleHiddenInput)
+
+    def clean_keep(self) -> list[UUID]:
+        return [forms.UUIDField().clean(value) for value in self.cleaned_data["keep"] or ()]
 
     def decision(self, actor: Actor) -> reviews.Decision:
         given = self.valid_data()
         content = given["content"] if given["content"] != given["shown"] else None
-        return reviews.Decision(actor, given["action"], given["token"], given["note"], content)
+        return reviews.Decision(actor, given["action"], given["token"], given["note"], content, given["keep"])
 
 
 def _filter_reviews(actor: Actor, chosen: dict[str, Any]) -> QuerySet[Review]:
@@ -115,6 +117,7 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
 def _draft_in(request: HttpRequest, display: reviews.ReviewDisplay | None) -> dict[str, Any]:
     """What was typed. An edit of a text that has changed since is set aside, or the next key would undo that change."""
     draft: dict[str, Any] = {name: unix_lines(request.POST.get(name, "")) for name in TYPED}
+    draft["keep"] = request.POST.getlist("keep")
     if draft["content"] != (shown := unix_lines(request.POST.get("shown", ""))):
         is_current = display and display.review.is_open and masked(display.editable_text or "") == shown
         draft["edited" if is_current else "set_aside"] = True
@@ -210,10 +213,10 @@ def bulk_reject(request: HttpRequest, actor: Actor) -> HttpResponse:
     chosen, undoing = request.POST.getlist("chosen"), "undo" in request.POST
     actor.require_reviewer("decide a review")
     try:
-        if not (0 < len(chosen) <= MOST_AT_ONCE and all(map(TICKET.match, chosen))):
+        if not 0 < len(chosen) <= MOST_AT_ONCE:
             raise Invalid(chosen=f"Tick from 1 to {MOST_AT_ONCE} reviews.")
         if undoing:
-            bulk = triage.undo_all(actor=actor, seen=[(listings.id_in(t), int(t.split(":")[1])) for t in chosen])
+            bulk = triage.undo_all(actor=actor, tickets=chosen)
         else:
             bulk = triage.reject_all(actor=actor, tickets=chosen, note=BulkForm(request.POST).valid_data()["why"])
         if not bulk.done:
@@ -227,7 +230,7 @@ def bulk_reject(request: HttpRequest, actor: Actor) -> HttpResponse:
     for problem in dict.fromkeys(bulk.problems):
         messages.warning(request, problem)
     if not undoing:
-        request.session["rejected"] = [f"{id}:{revision}" for id, revision in bulk.done]
+        request.session["rejected"] = bulk.done
     return _redirect_with_filters(request, reverse("reviews"))
 
 

@@ -90,9 +90,18 @@ class CellAdmin(ServiceAdmin):
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         return [f"{cell} (its history is kept)" for cell in objs], {"cells": len(objs)}, set(), []
 
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        """Django's confirmation posts to its own address, so that carries the version which it shows."""
+        cell = self.get_object(request, object_id)
+        if cell and request.method == "GET" and request.GET.get("version") != str(cell.version):
+            return redirect(f"{request.path}?version={cell.version}")
+        return super().delete_view(request, object_id, extra_context)
+
     def delete_model(self, request: HttpRequest, obj: Cell) -> None:
         if obj.protected:
             raise Invalid(reason="A protected entry needs a reason. Use “View on site” to delete it with one.")
+        if request.GET.get("version") not in (None, str(obj.version)):
+            raise Stale("Someone has changed this entry since you saw it, so it was not deleted.")
         self._report_outcome(request, edits.delete_cell(actor=actor_of(request), cell_id=obj.pk, version=obj.version))
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:

@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Q
+
 from governance import payloads, reviews
 from governance.actors import Actor
 from governance.constitution import Constitution
@@ -27,6 +29,7 @@ FLAG = "flag"
 QUARANTINE = "quarantine"
 PROPOSING_KINDS = (HELD_RULE, HELD_EDIT, PROPOSAL, CHANGE_REQUEST, SHARED_WRITE, QUARANTINE)
 REQUESTS = (PROPOSAL, CHANGE_REQUEST, FLAG)  # An agent may have only so many open.
+CHANGES_AND_FLAGS = Q(details__has_key="changes") | Q(kind=FLAG)  # What is asked of a cell that is already there.
 RANK_OF_RULES, RANK_OF_OTHERS, RANK_OF_MEMORIES = 10, 50, 70
 IN_PAYLOAD = ("content", "metadata")
 

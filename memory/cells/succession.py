@@ -37,10 +37,13 @@ def lasts_as_long(a: Cell | CellState, b: Cell | CellState) -> bool:
 
 def standing_lost(new: Cell | CellState, replaced: Collection[Cell]) -> list[str]:
     """What an entry to be replaced is, and the new one is not."""
+    editors = {name for old in replaced for name in tags.values(old.tags, "editors")}
+    editors -= {*tags.values(new.tags, "editors")}
     lost = {
         "critical": new.priority != Priority.CRITICAL and any(old.priority == Priority.CRITICAL for old in replaced),
         "protected": not new.protected and any(old.protected for old in replaced),
         "meant to last": not all(lasts_as_long(new, old) for old in replaced),
+        f"open to edits by {', '.join(sorted(editors))}": bool(editors),
     }
     return [name for name, applies in lost.items() if applies]
 

@@ -108,8 +108,8 @@ def pairs_when_found(found: Sequence[Contradiction]) -> list[tuple[Cell, Cell]]:
 class PairLister(Lister):
     def listings(self, reviews: Sequence[Review]) -> list[Listing]:
         found = list(Contradiction.objects.filter(review__in=reviews))
-        sides = {row.review_id: pair for row, pair in zip(found, pairs_when_found(found), strict=True)}
-        return [Listing(review, *(cell.content for cell in sides[review.id][::-1])) for review in reviews]
+        sides = dict(zip((row.review_id for row in found), pairs_when_found(found), strict=True))
+        return [Listing(review, sides[review.id][1].content, sides[review.id][0].content) for review in reviews]
 
     def containing(self, word: str) -> Q:
         cells = Cell.objects.filter(with_word(word)).values("pk")

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 from memory.domain.search_terms import terms
 
-SHARE_IN_COMMON = 0.5
+MUCH = 0.5
 
 
-def is_newer_copy(old: Iterable[str], new: Iterable[str]) -> bool:
-    """Whether the texts of two files' chunks share half of the shorter one's pairs of words."""
+def shares_in_common(old: Iterable[str], new: Iterable[str]) -> list[float]:
+    """For each of two files' chunks, the share of its pairs of words that the other has too."""
     before, after = ({pair for text in texts for pair in pairwise(["", *terms(text)])} for texts in (old, new))
-    return len(before & after) >= SHARE_IN_COMMON * min(len(before), len(after))
+    return [len(before & after) / len(own) if own else 1 for own in (before, after)]

@@ -8,33 +8,40 @@ from uuid import UUID
 
 from governance import audit, tags
 from governance.actors import Actor
-from governance.errors import Conflict, Invalid, Stale
+from governance.errors import Conflict, Invalid
 from governance.locks import advisory_lock
+from memory.cells.succession import describe_reach
 from memory.documents import reads
-from memory.documents.writes import File, Ingested, namesakes, store_file
+from memory.documents.writes import File, Ingested, namesakes, require_revision, store_file
 from memory.domain.state import Changes
+
+NAME_TAKEN = (
+    "Another document has that name. "
+    "Upload it again with “Keep both” ticked, or open the one that it should replace, and use Replace."
+)
 
 
 def upload(
-    *, actor: Actor, name: str, raw: bytes, fields: Changes, keep_both: bool = False, but: Collection[UUID] = ()
+    *, actor: Actor, name: str, raw: bytes, fields: Changes, keep_both: bool = False, just_stored: Collection[UUID] = ()
 ) -> Ingested:
-    """Store a new document, or revise the one that this is a newer copy of, unless that is among `but`.
+    """Store a new document, or revise the one that this is a newer copy of, unless that came in the same upload.
 
     Raises Conflict if the name is another document's. With `keep_both`, it is stored under a numbered name instead.
     """
     file, projects = File.of(actor, name, raw, fields), tags.within(fields.get("tags", ()), "project")
     with audit.refusals(actor, "document.ingest"), advisory_lock(f"document {file.name}"):
         taken = [head for head in namesakes(actor, file.name) if _may_be_meant(projects, head.tags)]
-        if taken and keep_both:
-            return store_file(actor, replace(file, name=_free_name(actor, file.name)), None, fields)
-        copies = [head for head in taken if head.id not in but and file.is_newer_copy_of(head)]
-        if taken and len(copies) != 1:
+        if taken and not keep_both:
+            copies = [head for head in taken if head.id not in just_stored and file.is_newer_copy_of(head)]
+            if len(copies) != 1:
+                raise Conflict(NAME_TAKEN, code="name_taken")
+            return store_file(actor, file, copies[0], fields)
+        if "visibility" not in fields and (other := file.narrower_copy(actor)):
             raise Conflict(
-                f"{'Several documents have' if taken[1:] else 'A different document has'} that name. "
-                "Upload it again with “Keep both” ticked, or open the one that it should replace, and use Replace.",
-                code="name_taken",
+                f"A copy of it reaches only {describe_reach(other)}. "
+                "Choose a visibility for this one, or open that document and use Replace."
             )
-        return store_file(actor, file, copies[0] if copies else None, fields)
+        return store_file(actor, replace(file, name=_free_name(actor, file.name)) if taken else file, None, fields)
 
 
 def _may_be_meant(projects: set[str], its_tags: Collection[str]) -> bool:
@@ -51,8 +58,7 @@ def replace_file(*, actor: Actor, document_id: UUID, revision: int, name: str, r
     """Make a file the next revision of a document, which keeps its name and its access."""
     file, own_name = File.of(actor, name, raw, {}), reads.find(actor, str(document_id)).metadata["name"]
     with audit.refusals(actor, "document.ingest", document_id), advisory_lock(f"document {own_name}"):
-        if (head := reads.find(actor, str(document_id))).version != revision:
-            raise Stale(f"The document is now at revision {head.version}. Look at that, and upload yours again.")
+        require_revision(head := reads.find(actor, str(document_id)), revision)
         if file.read.format != head.metadata["format"]:
             raise Invalid(file=f"Must be of the same kind as {own_name}. Add it as another document instead.")
         return store_file(actor, replace(file, name=own_name), head, {})

@@ -13,7 +13,7 @@ from django.db import transaction
 
 from governance import access, audit, constitution, schedules, tags
 from governance.actors import Actor
-from governance.errors import Forbidden, Invalid
+from governance.errors import Forbidden, Invalid, Stale
 from governance.locks import advisory_lock
 from governance.models import Principal, Visibility
 from governance.text import clean_name
@@ -24,7 +24,7 @@ from memory.cells.succession import describe_reach
 from memory.documents import loaders, reads
 from memory.documents.chunking import Chunk
 from memory.documents.formats.front_matter import listed
-from memory.documents.likeness import is_newer_copy
+from memory.documents.likeness import MUCH, shares_in_common
 from memory.documents.positions import places
 from memory.domain.state import CHUNK, DOCUMENT, KEY, LIVE, TIER, CellState, Changes, Status
 from memory.inference.runtime import Network
@@ -63,9 +63,25 @@ class File:
         name = clean_name("name", re.sub(r"^(\./)+", "", name.replace("\\", "/")))
         return cls(name, loaders.read(name, raw))
 
+    @property
+    def title(self) -> str:
+        return " ".join(self.read.title.split())[:200] or PurePosixPath(self.name).stem
+
     def is_newer_copy_of(self, head: Cell) -> bool:
+        """Two projects' READMEs may share most of their text, so the title counts too."""
+        return self.title == head.metadata["title"] and min(self._shares_with(head)) >= MUCH
+
+    def overlaps(self, head: Cell) -> bool:
+        return max(self._shares_with(head)) >= MUCH
+
+    def narrower_copy(self, actor: Actor) -> Cell | None:
+        """A document of this name, with much of this text, that not every agent gets."""
+        others = reads.heads(actor, name=self.name).exclude(visibility=Visibility.SHARED).order_by("sequence")
+        return next(filter(self.overlaps, others), None)
+
+    def _shares_with(self, head: Cell) -> list[float]:
         old = (cell.content for cell in _chunks_with_status(head, *LIVE))
-        return is_newer_copy(old, (chunk.content for chunk in self.read.chunks))
+        return shares_in_common(old, (chunk.content for chunk in self.read.chunks))
 
 
 def ingest(*, actor: Actor, name: str, raw: bytes, fields: Changes, reason: str = "") -> Ingested:
@@ -75,19 +91,14 @@ def ingest(*, actor: Actor, name: str, raw: bytes, fields: Changes, reason: str 
     """
     file, projects = File.of(actor, name, raw, fields), tags.within(fields.get("tags", ()), "project")
     with audit.refusals(actor, "document.ingest"), advisory_lock(f"document {file.name}"):
-        same_name = namesakes(actor, file.name)
-        head = next((head for head in same_name if tags.within(head.tags, "project") == projects), None)
+        head = next(
+            (head for head in namesakes(actor, file.name) if tags.within(head.tags, "project") == projects), None
+        )
         doubts = []
-        if head and not file.is_newer_copy_of(head):
-            doubts = [
-                f"It has little in common with revision {head.version}, which it replaced. That can still be read."
-            ]
-        elif not head:
-            doubts = [
-                f"A document of this name reaches only {describe_reach(other)}. This is another, with its own access."
-                for other in same_name[:3]
-                if other.visibility != Visibility.SHARED and file.is_newer_copy_of(other)
-            ]
+        if head and not file.overlaps(head):
+            doubts.append(f"It has little in common with revision {head.version}, which can still be read.")
+        elif not head and (other := file.narrower_copy(actor)):
+            doubts.append(f"A copy of it reaches only {describe_reach(other)}. This one has its own access.")
         done = store_file(actor, file, head, fields, reason)
     return replace(done, warnings=done.warnings + doubts)
 
@@ -95,7 +106,7 @@ def ingest(*, actor: Actor, name: str, raw: bytes, fields: Changes, reason: str 
 def store_file(actor: Actor, file: File, head: Cell | None, fields: Changes, reason: str = "") -> Ingested:
     """Store a file as the next revision of `head`, or as a new document. The caller holds the lock on its name."""
     head = head or Cell(owner=actor.principal)
-    given = {**fields, **_head_fields(head, file.name, file.read)}
+    given = {**fields, **_head_fields(head, file)}
     if head.version:
         # Naming only the project finds the document, and must not drop its audience.
         named = tags.to_mapping(fields.get("tags", ()))
@@ -111,21 +122,28 @@ def store_file(actor: Actor, file: File, head: Cell | None, fields: Changes, rea
     return replace(done, warnings=file.read.warnings + done.warnings)
 
 
-def amend(*, actor: Actor, head: Cell, fields: Changes, reason: str = "") -> Ingested:
+def amend(*, actor: Actor, head: Cell, fields: Changes, reason: str = "", revision: int | None = None) -> Ingested:
     """Change its collection, tags, visibility or expiry, without the file."""
     with audit.refusals(actor, "document.edit", head.id), advisory_lock(f"document {head.metadata['name']}"):
+        require_revision(head, revision)
         return Revision(actor, head, head.state.changed(fields), reason).write(None)
 
 
-def delete(*, actor: Actor, head: Cell, reason: str = "") -> None:
+def delete(*, actor: Actor, head: Cell, reason: str = "", revision: int | None = None) -> None:
     """Delete a document, with the chunks of earlier revisions, which agents could otherwise still read `as_of` then."""
     with audit.refusals(actor, "document.delete", head.id), advisory_lock(f"document {head.metadata['name']}"):
         permissions.require_changeable(actor, head)
+        require_revision(head, revision)
         with transaction.atomic():
             for cell in [*_chunks_with_status(head, Status.SUPERSEDED, *LIVE), head]:
                 permissions.require_changeable(actor, cell)
                 store.lock(cell)
                 store.change(store.Step(actor, cell, replace(cell.state, status=Status.DELETED), "deleted", reason))
+
+
+def require_revision(head: Cell, seen: int | None) -> None:
+    if seen not in (None, now := Cell.objects.values_list("version", flat=True).get(pk=head.pk)):
+        raise Stale(f"The document is now at revision {now}, so nothing was changed. Look at it again.")
 
 
 def namesakes(actor: Actor, name: str) -> list[Cell]:
@@ -138,8 +156,8 @@ def namesakes(actor: Actor, name: str) -> list[Cell]:
     return list(filter(is_theirs, reads.heads(actor, name=name).order_by("sequence")))
 
 
-def _head_fields(head: Cell, name: str, read: loaders.Read) -> dict[str, Any]:
-    title = " ".join(read.title.split())[:200] or PurePosixPath(name).stem
+def _head_fields(head: Cell, file: File) -> dict[str, Any]:
+    name, title, read = file.name, file.title, file.read
     lines = [
         f"{key}: {value if isinstance(value, str) else ', '.join(value)}" for key, value in read.front_matter.items()
     ]

@@ -121,10 +121,11 @@ class Case:
         keep = replace(KEEP_BOTH, label="Keep them all") if several else KEEP_BOTH
         if not self.rivals or self.uncovered:
             return [keep, REJECT]
-        label = f"Replace the {len(self.rivals)} existing rules" if len(self.rivals) > 1 else REPLACE.label
-        if self.remainders:
-            return [REPLACE_SENTENCE, replace(REPLACE, label=label, style=""), keep, REJECT]
-        return [replace(REPLACE, label=label), keep, REJECT]
+        whole, sentence = REPLACE, REPLACE_SENTENCE
+        if len(self.rivals) > 1:
+            whole = replace(whole, label="Replace the existing rules")
+            sentence = replace(sentence, label="Replace only those sentences")
+        return [sentence, replace(whole, style=""), keep, REJECT] if self.remainders else [whole, keep, REJECT]
 
     @property
     def approval_label(self) -> str:

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from governance import audit
-from governance.errors import Conflict
+from governance.errors import Conflict, Invalid
 from governance.reviews import Commit, Decision, Moved
 from governance.secret_detection import refuse_credentials, unmasked
 from memory.cells import pending, store
@@ -70,19 +70,19 @@ def _put_in_force(shown: Case, final: Case, decision: Decision, embedded: Embedd
     actor, review, cell = decision.actor, shown.review, shown.cell
     update_review_text(final)
     record_shown(shown)
-    kept = [finding.rule for finding in final.blocking]
+    kept = [finding.rule for finding in final.blocking if decision.action == KEEP_BOTH.name]
     if decision.action in (REPLACE.name, REPLACE_SENTENCE.name):
+        kept, replaced = _kept_and_replaced(shown, final, decision)
         remainders = _remainders(shown, final, decision)
-        for rule in _replaced(shown, final):  # Unchanged since they were shown: the rule book is locked.
+        for rule in replaced:  # Unchanged since they were shown: the rule book is locked.
             if rule in remainders:
                 state, reason = replace(rule.state, content=remainders[rule]), "A sentence was replaced in review."
                 store.change(store.Step(actor, rule, state, "edited", decision.note or reason, review), embedded)
             else:
                 store.supersede(actor, rule, cell, decision.note or "Replaced in review.", review)
-    elif decision.action == KEEP_BOTH.name:
-        digests = {holds.pair_digest(final.proposed.content, rule.content) for rule in kept}
-        pairs = [AcceptedPair(digest=digest, review=review) for digest in digests]
-        AcceptedPair.objects.bulk_create(pairs, ignore_conflicts=True)
+    digests = {holds.pair_digest(final.proposed.content, rule.content) for rule in kept}
+    pairs = [AcceptedPair(digest=digest, review=review) for digest in digests]
+    AcceptedPair.objects.bulk_create(pairs, ignore_conflicts=True)
     if final.proposed.difference_from(cell.state):
         change = "deleted" if final.proposed.status == Status.DELETED else "approved"
         reason = decision.note or review.payload.reason or "Approved in review."
@@ -100,14 +100,20 @@ def _remainders(shown: Case, final: Case, decision: Decision) -> dict[Cell, str]
     return shown.remainders
 
 
-def _replaced(shown: Case, final: Case) -> list[Cell]:
+def _kept_and_replaced(shown: Case, final: Case, decision: Decision) -> tuple[list[Cell], list[Cell]]:
     """An edit can change which rules are rivals. None is superseded that the new rule does not cover."""
     if final.uncovered:
         raise Conflict(
             "The edited text contradicts a rule that reaches further than it does, so it cannot replace that rule.",
             code="new_conflict",
         )
-    return list(dict.fromkeys([*final.rivals, *(rule for rule in shown.rivals if rule not in shown.uncovered)]))
+    rivals = dict.fromkeys([*final.rivals, *(rule for rule in shown.rivals if rule not in shown.uncovered)])
+    if not {*decision.keep} <= {rule.id for rule in rivals}:
+        raise Invalid(keep="Only a rule that this would replace can be kept.")
+    if not (replaced := [rule for rule in rivals if rule.id not in decision.keep]):
+        raise Invalid(keep="That leaves nothing to replace. Choose to keep them all instead.")
+    shown.review.details["kept"] = sorted(map(str, decision.keep))
+    return [rule for rule in rivals if rule not in replaced], replaced
 
 
 def reject(shown: Case, decision: Decision) -> None:
@@ -130,4 +136,4 @@ def update_review_text(case: Case) -> None:
 def record_shown(shown: Case) -> None:
     """Note in the review what the reviewer saw, so that it can be shown again once closed."""
     beside = [[str(finding.rule.id), finding.rule.version, finding.cause] for finding in shown.blocking]
-    shown.review.details |= {"decided_on": shown.cell.version, "beside": beside}
+    shown.review.details |= {"decided_on": shown.cell.version, "beside": beside, "kept": []}

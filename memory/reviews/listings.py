@@ -1,9 +1,11 @@
 """Reviews of cells in a list. Each has the text that its page shows, which may be the cell's as it is now."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from uuid import UUID
 
 from django.db.models import Q
 
+from governance.errors import label_of
 from governance.listings import Lister, Listing
 from governance.models import Review
 from governance.text_search import containing
@@ -16,24 +18,23 @@ from memory.storage.reads import with_word
 HOLDING_THEIR_TEXT = Q(kind__in=pending.PROPOSING_KINDS) & (
     ~Q(status=Review.Status.OPEN) | Q(details__contains={"changes": {"content": None}})
 )
-NAMES = {"content": "text", "expires_at": "expiry", "cell_type": "type"}
 
 
 class CellLister(Lister):
     def listings(self, reviews: Sequence[Review]) -> list[Listing]:
         cells = Cell.objects.in_bulk([review.subject_id for review in reviews if not _holds_its_text(review)])
-        return [
-            Listing(
-                review,
-                review.payload.content if _holds_its_text(review) else cells[review.subject_id].content,
-                request=_request_of(review),
-            )
-            for review in reviews
-        ]
+        return [_listing_of(review, cells) for review in reviews]
 
     def containing(self, word: str) -> Q:
         in_cell = Q(subject_id__in=Cell.objects.filter(with_word(word)).values("pk"))
         return HOLDING_THEIR_TEXT & containing(word, "payload__content") | ~HOLDING_THEIR_TEXT & in_cell
+
+
+def _listing_of(review: Review, cells: Mapping[UUID, Cell]) -> Listing:
+    if _holds_its_text(review):
+        return Listing(review, review.payload.content, request=_request_of(review))
+    cell = cells[review.subject_id]
+    return Listing(review, cell.content, request=_request_of(review), version=cell.version)
 
 
 def _holds_its_text(review: Review) -> bool:
@@ -47,4 +48,4 @@ def _request_of(review: Review) -> str:
         return "delete it" if changes["status"] == Status.DELETED else "bring it back"
     if "mandatory" in changes:
         return "make it a rule" if changes["mandatory"] else "make it no rule"
-    return f"change its {', '.join(sorted(NAMES.get(name, name) for name in changes))}" if changes else ""
+    return f"change its {', '.join(sorted(label_of(name) for name in changes))}" if changes else ""

@@ -2,7 +2,8 @@
 
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
 from django.urls import reverse
 
 from governance.extensions import ERASURE_HOOKS
@@ -19,7 +20,8 @@ def mentions(text: str) -> list[str]:
     """Return the URLs of the pages that hold the text. Encrypted cells are matched by their present words alone."""
     payloads = Payload.objects.filter(containing(text, "content", "metadata_json", "reason"), cipher_key="")
     in_payloads = CellVersion.objects.filter(payload__in=payloads)
-    in_labels = CellVersion.objects.filter(containing(text, "session_id", "scene__name"))
+    as_text = {f"{name}_text": Cast(name, TextField()) for name in ("tags", "paths", "anchors")}
+    in_labels = CellVersion.objects.alias(**as_text).filter(containing(text, "session_id", "scene__name", *as_text))
     cells = [
         cell for found in (in_payloads, in_labels) for cell in Cell.objects.filter(pk__in=found.values("cell"))[:LISTED]
     ]

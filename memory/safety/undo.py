@@ -93,7 +93,7 @@ class Result:
 def preview(actor: Actor, target: Target) -> Preview:
     actor.require_reviewer("undo an agent's writes")
     items = list(islice(_items_of(target), AT_ONCE + 1))
-    asked = Review.objects.open().filter(target.condition, Q(details__has_key="changes") | Q(kind=pending.FLAG))
+    asked = Review.objects.open().filter(target.condition, pending.CHANGES_AND_FLAGS)
     requests = listings_of(list(asked.select_related("payload").order_by("created_at")))
     others = [other for written_by in UNDO_SOURCES.values() for other in written_by(target)]
     return Preview(items[:AT_ONCE], requests, others, len(items) > AT_ONCE or len(others) >= AT_ONCE)

@@ -39,6 +39,8 @@ class Agents(Setting):
     def examine(self, record: Json, importing: ImportState) -> str:
         importing.described.add(handle := fold(record["name"]))
         if record["own_key"] and not keys.needs_own_key(handle):
+            if agents.find_agent(record["name"], "name"):
+                importing.notes.append(f"{record['name']} had its own key, so no any-agent key can act as it.")
             return "added"
         if not record["known"]:
             return "present"
@@ -55,12 +57,12 @@ class Agents(Setting):
 
 
 def undescribed(importing: ImportState) -> list[str]:
-    """The new agents of an export that does not say who had a key, as those of release 0.1.0 do not."""
+    """The agents that gain something from an export which does not say who had a key, as those of 0.1.0 do not."""
     if importing.described:
         return []
-    named = importing.granted | {fold(name) for kind, name in importing.principals if kind == Principal.Kind.AGENT}
-    here = {*Agent.objects.values_list("handle", flat=True), *Group.objects.values_list("handle", flat=True)}
-    return sorted(named - here - importing.groups - {agents.DEFAULT_AGENT})
+    groups = {*Group.objects.values_list("handle", flat=True), *importing.groups}
+    gaining = importing.granted - groups - {agents.DEFAULT_AGENT}
+    return sorted(handle for handle in gaining if not keys.needs_own_key(handle))
 
 
 def reserve(handles: Iterable[str]) -> None:

@@ -20,7 +20,7 @@ from memory.cells.succession import stands_in_for
 from memory.domain.state import FIELDS, LIVE, MAX_ANCHORS, CellState, CellType, Priority, Status, cleaned
 from memory.models import Cell, CellVersion, Playbook, Signal
 from memory.presenters import present_state
-from memory.rules import holds, scopes
+from memory.rules import holds
 from memory.storage import rulebook
 from memory.storage.integrity import fault_in
 from memory.storage.permissions import require_collection
@@ -140,7 +140,6 @@ class Cells:
             state.validate()
             if state.collection not in importing.collections:
                 require_collection(state.collection)
-        importing.note_access(record["owner"], state.tags)
         if stored := Cell.objects.filter(pk=record["id"]).values_list("version", flat=True).first():
             same_version = CellVersion.objects.filter(
                 cell=record["id"], number=len(versions), created_at=versions[-1]["created_at"]
@@ -151,6 +150,7 @@ class Cells:
             if identity in importing.identities:
                 raise Invalid(versions="An earlier line has the same owner, text and scope.")
             importing.identities.add(identity)
+        importing.note_access(record["owner"], state.tags)
         return "added"
 
     def add(self, record: Json, importing: ImportState) -> None:
@@ -174,12 +174,10 @@ def _add_cell(record: Json, importing: ImportState) -> None:
     if twin and twin.lapsed:
         store.expire(twin)
         twin = None
-    if twin and state.in_force and not (twin.state.in_force and scopes.covers(twin, state)):
-        raise Conflict(f"The rule {cell.id} has the text of {twin.id}, which binds fewer agents. Delete that first.")
     if twin and state.status == Status.ACTIVE and not (state.lapsed or stands_in_for(twin, state)):
-        importing.notes.append(
-            f"Cell {cell.id} gives way to {twin.id}, which has its text and reaches less far or long."
-        )
+        if state.mandatory:
+            raise Conflict(f"The rule {cell.id} has the text of {twin.id}, which binds less. Delete that first.")
+        importing.notes.append(f"Cell {cell.id} gives way to {twin.id}, which has its text and reaches less far.")
     if twin and state.status in LIVE:
         state = replace(state, status=Status.SUPERSEDED, superseded_by=twin.id)
     elif record["altered"] and state.status in LIVE:

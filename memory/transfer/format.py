@@ -71,7 +71,7 @@ class ImportState:
     identities: set[UUID] = field(default_factory=set)
     principals: dict[tuple[str, str], Principal] = field(default_factory=dict)
     groups: set[str] = field(default_factory=set)
-    granted: set[str] = field(default_factory=set)  # The handles that audiences, editors and groups name.
+    granted: set[str] = field(default_factory=set)  # The handles that own or are named by what is added.
     described: set[str] = field(default_factory=set)  # Those of the agents that have a record.
     last: list[Callable[[], None]] = field(default_factory=list)  # To do once every record is in.
     notes: list[str] = field(default_factory=list)
@@ -89,8 +89,8 @@ class ImportState:
         return self.principals[key]
 
     def note_access(self, owner: Mapping[str, str], its_tags: Iterable[str]) -> None:
-        """Note who can read an entry that is not shared."""
-        self.principal(owner, create=False)
+        """Note the agents that a new entry gives something to read or to edit."""
+        self.granted.update([fold(owner["name"])] if owner["kind"] == Principal.Kind.AGENT else [])
         self.granted.update(tag.partition(":")[2] for tag in tags.within(its_tags, *tags.ACCESS))
 
     def attribution(self, given: Json) -> Json:

@@ -6,14 +6,13 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q
 from rest_framework import serializers as s
 
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON, Choice, Strings, Text
 from governance.models import Review
 from memory.cells import pending
-from memory.domain.state import FIELDS
+from memory.domain.state import FIELDS, LIVE
 from memory.models import Cell
 from memory.presenters import present_state
 from memory.transfer.cells import StateRecord, state_in
@@ -33,7 +32,7 @@ class Requests:
     shape: type[s.Serializer] = RequestRecord
 
     def records(self) -> Iterable[Json]:
-        waiting = Review.objects.open().filter(Q(details__has_key="changes") | Q(kind=pending.FLAG))
+        waiting = Review.objects.open().filter(pending.CHANGES_AND_FLAGS)
         for review in waiting.select_related("actor", "payload").order_by("created_at"):
             cell = Cell.objects.with_related().get(pk=review.subject_id)
             state = pending.proposed_state(review, cell)
@@ -62,6 +61,9 @@ def _open(record: Json, importing: ImportState) -> None:
     cell, proposed = Cell.objects.with_related().get(pk=record["cell"]), state_in(record["proposed"])
     actor, kind = Actor(importing.principal(record["actor"]), session_id=record["session_id"]), record["kind"]
     state = replace(cell.state, **{name: getattr(proposed, name) for name in record["changes"]})
+    if cell.status not in LIVE and "status" not in record["changes"]:
+        importing.notes.append(f"What was asked about cell {cell.id} is dropped, since that is {cell.status} here.")
+        return
     if kind == pending.FLAG:
         review = pending.open_flag(actor, cell, record["reason"])
     elif state.difference_from(cell.state):

@@ -88,8 +88,8 @@ class Groups(Setting):
 
     def examine(self, record: Json, importing: ImportState) -> str:
         importing.groups.add(fold(record["name"]))
-        importing.granted.update(map(fold, record["members"]))
         if not (stored := Group.objects.filter(handle=record["name"]).first()):
+            importing.granted.update(map(fold, record["members"]))
             return "added"
         return "present" if set(map(str, stored.members)) == set(record["members"]) else "kept"
 

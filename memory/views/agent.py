@@ -22,9 +22,9 @@ class When(Filters):
     at = EndOfMinute(label="At (UTC)")
 
     def clean_at(self) -> datetime | None:
-        if (at := self.cleaned_data["at"]) and at > timezone.now():
+        if (at := self.cleaned_data["at"]) and at.replace(second=0, microsecond=0) > timezone.now():
             raise forms.ValidationError("That time has not come yet.")
-        return at
+        return at and min(at, timezone.now())
 
 
 @dashboard

@@ -40,7 +40,11 @@ class Search(Filters):
     deleted = forms.BooleanField(label="Deleted ones")
 
 
-class AccessForm(Form):
+class SeenForm(Form):
+    revision = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class AccessForm(SeenForm):
     tags = TagList(example="project:billing")
     visibility = forms.ChoiceField(choices=choices(Visibility.values))
 
@@ -57,11 +61,12 @@ class UploadForm(Form):
 
     def submit(self, request: HttpRequest, actor: Actor) -> None:
         fields = {name: self.cleaned_data[name] for name in ("tags", "visibility") if self.cleaned_data[name]}
+        keep_both = self.cleaned_data["keep_both"]
         stored: list[UUID] = []
         for file in self.cleaned_data["uploads"]:
             try:
                 done = uploads.upload(
-                    actor=actor, **_read(file), fields=fields, keep_both=self.cleaned_data["keep_both"], but=stored
+                    actor=actor, **_read(file), fields=fields, keep_both=keep_both, just_stored=stored
                 )
                 stored.append(done.head.id)
                 _report_stored(request, done)
@@ -69,10 +74,9 @@ class UploadForm(Form):
                 _report_refused(request, file, refusal)
 
 
-class ReplaceForm(Form):
+class ReplaceForm(SeenForm):
     file = forms.FileField(allow_empty_file=True)
     replaces = forms.UUIDField()
-    revision = forms.IntegerField()
 
 
 def _read(file: UploadedFile) -> dict[str, Any]:
@@ -131,13 +135,14 @@ def document(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         messages.info(request, f"This document is {gone.present_status} already, so nothing was changed.")
         return redirect("document", id)
     if "delete" in request.POST:
-        writes.delete(actor=actor, head=current)
+        writes.delete(actor=actor, head=current, **SeenForm(request.POST).valid_data())
         messages.success(request, "Deleted. Its history is kept, on this page.")
         return redirect("document", id)
-    form = AccessForm(posted(request), initial={"tags": current.tags, "visibility": current.visibility})
-    if form.is_valid():
+    initial = {"tags": current.tags, "visibility": current.visibility, "revision": current.version}
+    if (form := AccessForm(posted(request), initial=initial)).is_valid():
         try:
-            done = writes.amend(actor=actor, head=current, fields=form.cleaned_data)
+            seen = form.cleaned_data.pop("revision")
+            done = writes.amend(actor=actor, head=current, fields=form.cleaned_data, revision=seen)
             report(request, done.outcome != "unchanged", masked(f"Saved. All of it reaches {describe_reach(current)}."))
             return redirect("document", id)
         except Refusal as error:

@@ -11,11 +11,13 @@ from governance.actors import Actor
 from governance.errors import Invalid
 from governance.extensions import JOBS
 from governance.models import Job, Run
-from governance.views.base import dashboard
+from governance.views.base import dashboard, report
 from memory import encryption, overview_counts
 from memory.cells import edits
 from memory.context import summaries
-from memory.lifecycle import forgetting, maintenance, report
+from memory.domain.state import Status
+from memory.lifecycle import forgetting, maintenance
+from memory.lifecycle.report import lifecycle_report
 from memory.models import Cell, Summary
 from memory.storage import reads
 from memory.views.edits import redirect_to_outcome
@@ -89,10 +91,10 @@ def tend_cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     actor.require_reviewer("change an entry")
     cell, action, version = reads.get_cell(actor, id), request.POST.get("action", ""), request.POST.get("version", "")
     if action == "wake":
-        forgetting.wake(actor=actor, cell_id=id)
-        messages.success(request, "Agents recall it again.")
+        status = forgetting.wake(actor=actor, cell_id=id).present_status
+        report(request, status == Status.ACTIVE, "Agents recall it again.", f"It is {status}, so no agent gets it.")
         return redirect(cell)
-    scene = report.lifecycle_report(actor, cell)["suggested_scene"]
+    scene = lifecycle_report(actor, cell)["suggested_scene"]
     offered: dict[str, tuple[dict[str, object], str]] = {
         "share": ({"visibility": "shared", "protected": True}, "Promoted to the team."),
         "rule": ({"mandatory": True}, "Promoted to a rule."),

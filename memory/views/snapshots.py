@@ -12,7 +12,7 @@ from governance.errors import Conflict, Refusal
 from governance.forms import Form, add_refusal
 from governance.secret_detection import masked_json
 from governance.text import canonical_json
-from governance.views.base import dashboard, form_status, posted
+from governance.views.base import dashboard, form_status, posted, report
 from memory.cells.diffs import display_value
 from memory.models import Snapshot
 from memory.snapshots import services
@@ -53,7 +53,8 @@ def snapshot(request: HttpRequest, actor: Actor, id: UUID, restoring: bool = Fal
         try:
             before, done = services.restore(actor=actor, snapshot=shown, token=request.POST.get("token", ""))
             left = f" Left as they were: {done.counts['skipped']}." if "skipped" in done.counts else ""
-            messages.success(request, f"Restored.{left} To undo that, restore this snapshot.")
+            changed = any(not change.skipped for change in done.found)
+            report(request, changed, f"Restored.{left} To undo that, restore this snapshot.", f"Nothing changed.{left}")
             return redirect(before)
         except Conflict as refusal:
             messages.error(request, refusal.message)

@@ -22,7 +22,7 @@ def operator_session() -> Iterator["Actor"]:
         try:
             yield Actor.operator()
         except Refusal as refusal:
-            raise click.ClickException(refusal.message) from refusal
+            raise click.ClickException(refusal.in_words) from refusal
 
 
 def say_json(value: object) -> None:

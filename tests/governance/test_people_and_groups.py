@@ -4,7 +4,8 @@ import pytest
 from django.contrib.sessions.models import Session
 from django.test import Client
 
-from governance import groups, keys, people
+from governance import enrolment, groups, keys, people
+from governance.errors import Unauthenticated
 from governance.models import Agent, Person, Webhook
 from tests.cast import Caller, Visitor, notices, values, words
 
@@ -112,3 +113,12 @@ def test_a_second_webhook_leaves_the_first_as_it_is(desk):
         desk.told("/settings/notifications", url=f"https://hooks.example.com/{path}", events="review.opened")
     desk.refused("/settings/notifications", url="https://hooks.example.com/one", events="review.opened")
     assert Webhook.objects.count() == 2
+
+
+def test_an_enrolment_token_stays_dead_after_activation(admin, reviewer):
+    token = enrolment.invite(actor=reviewer.actor, agent_name="laptop")
+    for is_active in (False, True):
+        people.update_person(actor=admin.actor, person=reviewer.key.principal.person, is_active=is_active)
+    with pytest.raises(Unauthenticated, match="deactivated"):
+        enrolment.enrol(token)
+    assert enrolment.enrol(enrolment.invite(actor=reviewer.actor, agent_name="laptop"))[0].holder == "laptop"

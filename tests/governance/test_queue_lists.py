@@ -100,3 +100,9 @@ def test_the_decision_to_bring_a_rule_back_can_be_undone(rule, reviewer, owner):
     assert owner.rules() == [R]
     assert reviewer.post(f"reviews/{held['review_id']}/undo")["status"] == "open"
     assert owner.rules() == [OPPOSITE]
+
+
+def test_bulk_rejection_leaves_a_proposal_whose_scope_was_changed(owner, admin, page):
+    held, ticked = owner.rule(FIRST), values(page.text("/reviews"), "chosen")
+    admin.edit(held, tags={"skill": ["ops"]})
+    assert "has been edited" in page.refused("/reviews/reject", chosen=ticked)

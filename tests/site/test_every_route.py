@@ -120,8 +120,8 @@ def test_every_post_redirects_unless_it_is_refused_or_the_page_has_no_form(walk,
     """Otherwise a reload would send it again."""
     replies = {(route, method): reply for route, method, reply in walk(Visitor(admin), False)}
     answered = [route for (route, method), reply in replies.items() if (method, reply.status_code) == ("POST", 200)]
-    with_forms = [route for route in answered if posts_to_itself(replies[route, "GET"])]
-    assert with_forms == []
+    pages = {route: replies[route, "GET"] for route in answered}
+    assert [route for route, page in pages.items() if page.status_code != 200 or posts_to_itself(page)] == []
     redirected = {route for (route, method), reply in replies.items() if (method, reply.status_code) == ("POST", 302)}
     assert {"/agents", "/people", "/connect", "/maintenance", "/cells/<uuid:id>/erase", "/beliefs/new"} <= redirected
 

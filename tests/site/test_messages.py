@@ -1,6 +1,7 @@
 """A message says what happened, in the dashboard and the admin alike."""
 
 import pytest
+from django.utils import timezone
 
 from governance import constitution
 from tests.cast import R, Visitor, amend, notices, words
@@ -70,3 +71,26 @@ def test_the_constitutions_limits_are_in_words(desk, change, said):
 def test_no_error_begins_with_a_fields_name(desk):
     [said] = notices(desk.refused("/imports", project="shop"))
     assert said[0].isupper()
+
+
+def test_the_admin_deletes_only_the_version_that_it_showed(owner, admin):
+    cell, desk = owner.write("Seen text"), Visitor(admin)
+    shown = desk.get(f"/admin/memory/cell/{cell['id']}/delete/")["Location"]
+    owner.edit(cell, content="Unseen text")
+    assert desk.told(shown, post="yes")[0][0] == "error"
+    assert owner.listed() == ["Unseen text"]
+
+
+def test_waking_a_deleted_entry_promises_nothing(owner, page):
+    owner.delete(cell := owner.write("A note"))
+    assert page.told(f"/cells/{cell['id']}/tend", action="wake") == [("info", "It is deleted, so no agent gets it.")]
+
+
+def test_a_restore_that_changes_nothing_says_so(admin):
+    path = f"snapshots/{admin.post('snapshots', label='Now')['id']}/restore"
+    assert Visitor(admin).told(f"/{path}", token=admin.post(path)["token"]) == [("info", "Nothing changed.")]
+
+
+def test_the_present_minute_has_come(owner, page):
+    shown = page.text(f"/agents/{owner.key.principal_id}", at=f"{timezone.now():%Y-%m-%dT%H:%M}")
+    assert "has not come yet" not in shown

@@ -53,3 +53,10 @@ def test_either_side_finds_the_review(queue, page):
     for port in ("8080", "9090"):
         assert review["id"] in page.text("/reviews", q=port)
     assert review["id"] not in page.text("/reviews", q="7070")
+
+
+def test_a_review_says_who_would_no_longer_edit(owner, reviewer, work):
+    owner.write("The API listens on port 8080", visibility="shared", tags={"editors": ["teammate"]})
+    owner.write("The API listens on port 9090", visibility="shared"), work()
+    [review] = reviewer.open_reviews(kind="contradiction")
+    assert review["cautions"] == ["The older is open to edits by teammate, and the newer is not."]

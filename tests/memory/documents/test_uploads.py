@@ -46,8 +46,35 @@ def test_a_revision_that_widens_a_document_says_so(restricted, page):
 
 def test_another_file_of_the_same_name_is_a_question(restricted, page, owner):
     [(level, said)] = page.told("/documents", uploads=file(OTHER))
-    assert (level, "A different document has that name" in said) == ("error", True)
+    assert (level, "Another document has that name" in said) == ("error", True)
     assert "90,000" in owner.get("documents/README.md")["content"]
+
+
+@pytest.mark.parametrize("other", [f"# Search\n\nIndexes the catalogue.\n\n#{OTHER}", "# Billing"])
+def test_shared_boilerplate_or_a_stub_is_no_newer_copy(page, other):
+    page.told("/documents", uploads=file(f"# Billing\n\nCharges cards every night.\n\n#{OTHER}"))
+    assert page.told("/documents", uploads=file(other))[0][0] == "error"
+
+
+@pytest.mark.parametrize("form", [{"tags": "project:finance"}, {"keep_both": "on"}])
+def test_a_second_copy_of_a_restricted_document_needs_a_visibility(restricted, page, outsider, form):
+    [(level, said)] = page.told("/documents", form, uploads=file(NEWER))
+    assert (level, "A copy of it reaches only owner" in said) == ("error", True)
+    assert outsider.recalled("senior engineer salary") == []
+    assert page.told("/documents", form, uploads=file(NEWER), visibility="private")[0][0] == "success"
+
+
+def test_a_persons_copy_does_not_share_an_agents_document(owner, outsider, page):
+    owner.post("documents", name="README.md", content=PAY)
+    assert page.told("/documents", uploads=file(NEWER))[0][0] == "error"
+    assert outsider.recalled("senior engineer salary") == []
+
+
+@pytest.mark.parametrize("form", [{"visibility": "shared"}, {"delete": ""}])
+def test_a_form_from_before_a_colleagues_change_changes_nothing(restricted, page, owner, outsider, form):
+    page.told("/documents", uploads=file(NEWER))
+    assert "now at revision 2" in page.refused(f"/documents/{restricted.id}", form, revision=1)
+    owner.get("documents/README.md"), outsider.get("documents/README.md", 404)
 
 
 def test_keeping_both_makes_two_documents(restricted, page, stored):
@@ -72,13 +99,13 @@ def test_replace_is_refused_for_another_revision_or_format(restricted, page, nam
 
 
 def test_the_api_warns_when_a_name_may_have_meant_something_else(restricted, reviewer):
-    assert "This is another" in reviewer.post("documents", name="README.md", content=NEWER)["warnings"][0]
+    assert "its own access" in reviewer.post("documents", name="README.md", content=NEWER)["warnings"][0]
     assert "little in common" in reviewer.post("documents", name="README.md", content=OTHER)["warnings"][0]
 
 
 def test_a_deleted_document_keeps_its_page_and_its_revisions(restricted, page, owner):
     page.told("/documents", uploads=file(NEWER))
-    assert page.told(path := f"/documents/{restricted.id}", delete="")[0][0] == "success"
+    assert page.told(path := f"/documents/{restricted.id}", delete="", revision=2)[0][0] == "success"
     assert "This document is deleted" in page.text(path)
     assert "95,000" in page.text(path)
     assert "90,000" in page.text(path, revision=1)
@@ -88,7 +115,7 @@ def test_a_deleted_document_keeps_its_page_and_its_revisions(restricted, page, o
 
 
 def test_saving_the_same_access_says_that_nothing_changed(restricted, page):
-    form = {"tags": "project:hr, audience:owner", "visibility": "restricted"}
+    form = {"tags": "project:hr, audience:owner", "visibility": "restricted", "revision": 1}
     assert page.told(f"/documents/{restricted.id}", form) == [("info", "Nothing differs from what is stored.")]
 
 

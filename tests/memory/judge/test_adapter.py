@@ -1,3 +1,5 @@
+import pytest
+
 from memory.inference.catalog import ADAPTER
 from memory.judge import classifier
 

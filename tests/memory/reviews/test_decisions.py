@@ -2,8 +2,9 @@ from functools import partial
 
 import pytest
 
+from memory import jobs
 from memory.cells import store
-from tests.cast import DEPLOY, OPPOSITE, R, at_once, contents
+from tests.cast import DEPLOY, OPPOSITE, R, amend, at_once, contents, values
 
 
 @pytest.fixture
@@ -178,3 +179,37 @@ def test_a_held_rule_that_lapses_is_not_left_held_without_a_review(owner, review
     held = owner.rule(expires_at="2020-01-01T00:00:00Z")
     assert reviewer.review(held)["status"] == "moot"
     assert reviewer.edit(reviewer.read(held), expires_at=None)["status"] == "active"
+
+
+@pytest.fixture
+def against_two(reviewer, owner):
+    rules = [reviewer.rule(text) for text in (R, "Never deploy on a Friday")]
+    return owner.rule(f"{OPPOSITE}. Always deploy on a Friday."), *rules
+
+
+def test_replace_leaves_in_force_the_rules_that_are_kept(against_two, reviewer, owner, page, work):
+    held, _, second = against_two
+    assert second["id"] in values(page.text(f"/reviews/{held['review_id']}"), "keep")
+    page.told(
+        f"/reviews/{held['review_id']}", action="replace", token=reviewer.review(held)["token"], keep=second["id"]
+    )
+    assert sorted(owner.rules()) == [held["content"], second["content"]]
+    assert work(jobs.AUDIT)
+    assert reviewer.open_reviews() == []
+
+
+def test_only_some_of_the_rivals_can_be_kept(against_two, reviewer, owner):
+    held, first, second = against_two
+    for keep in ([first["id"], second["id"]], [held["id"]]):
+        assert "keep" in reviewer.decide(held, "replace", 422, keep=keep)["fields"]
+    assert sorted(owner.rules()) == [second["content"], R]
+
+
+def test_two_reviewers_must_keep_the_same_rules(reviewer, admin, owner):
+    first, second = (admin.rule(text, priority="critical") for text in (R, "Never deploy on a Friday"))
+    amend(conflicts={"second_approver": True})
+    held = owner.rule(f"{OPPOSITE}. Always deploy on a Friday.")
+    reviewer.decide(held, "replace", keep=[second["id"]])
+    assert admin.decide(held, "replace")["status"] == "open"
+    assert reviewer.decide(held, "replace")["status"] == "approved"
+    assert reviewer.read(first)["status"] == "superseded"

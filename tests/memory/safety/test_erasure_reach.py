@@ -78,3 +78,9 @@ def test_what_changed_after_the_preview_is_not_erased(owner, admin, erase):
     erase(cell, 409, everything=True, token=form["token"])
     erase(cell, everything=True, token=admin.get(f"cells/{cell['id']}/erase")["token"])
     assert owner.listed() == []
+
+
+def test_another_entry_that_is_tagged_with_the_name_is_listed(owner, teammate, admin):
+    erased, tagged = owner.write("Call José Núñez"), teammate.write("A customer", tags={"person": ["José Núñez"]})
+    [url] = admin.post(f"cells/{erased['id']}/erase", reason="Asked", text="José Núñez")["elsewhere"]
+    assert url.endswith(tagged["id"])

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from governance import agents, keys
-from governance.actors import Actor
 from tests.cast import Caller, Visitor, contents
 from tests.memory.transfer.test_export_and_import import exported, imported
 
@@ -76,11 +75,17 @@ def test_a_reserved_name_travels_on(source, move):
     assert {"owner", "teammate"} <= {record["name"] for record in records if record.get("own_key")}
 
 
-def test_an_agent_that_is_already_named_here_is_closed_to_the_backend(source, move):
+@pytest.mark.parametrize("form", [bytes, as_released])
+def test_an_agent_that_is_already_named_here_is_closed_to_the_backend_with_a_note(source, move, form):
     move()
-    agents.create_agent(actor=Actor.operator(), name="owner")
-    imported(source)
-    assert readable(Caller.agent(None), "owner") == 403
+    readable(backend := Caller.agent(None), "owner")
+    assert any("owner" in note and "any-agent" in note for note in imported(form(source)).notes)
+    assert readable(backend, "owner") == 403
+
+
+def test_an_old_export_of_this_very_store_closes_nobody(source, backend):
+    assert imported(as_released(source)).notes == []
+    assert "A note of hosted" in readable(backend, "hosted")
 
 
 def test_what_was_asked_of_a_person_still_waits(admin, owner, rule, move):
@@ -104,3 +109,11 @@ def test_an_entry_that_gives_way_to_a_narrower_twin_is_reported(admin, owner, mo
     raw, _ = exported(admin), move()
     Caller.agent("owner").write("A note")
     assert "reaches less far" in imported(raw).notes[0]
+
+
+def test_a_flag_on_an_entry_that_gives_way_is_reported(admin, owner, move):
+    owner.post(f"cells/{owner.write('A note')['id']}/flags", reason="It is wrong")
+    raw, there = exported(admin), move()
+    Caller.agent("owner").write("A note")
+    assert "is dropped, since that is superseded here" in imported(raw).notes[-1]
+    assert there.open_reviews() == []
