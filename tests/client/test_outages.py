@@ -126,7 +126,7 @@ def test_a_client_killed_before_the_answer_neither_duplicates_nor_resurrects(liv
     killed.set()
     [cell] = owner.get("cells")["results"]
     owner.delete(cell)
-    assert json_from("drain") == {"outcomes": {"created": 1}, "waiting": 0}
+    assert json_from("drain") == {"outcomes": {"created": 1}, "waiting": 0, "unreadable": []}
     assert owner.listed() == []
 
 

@@ -113,7 +113,8 @@ def test_the_team_guide_through_a_tls_proxy(proxy, store, rule, viewer, reviewer
             "cells", json={"content": "Sign commits", "mandatory": True}
         ).raise_for_status()
         submit("/login", username="viewer", password=PASSWORD)
-        page = submit("/connect", agent="laptop", host="claude-code", system="posix").text
+        submit("/connect", agent="laptop", host="claude-code", system="posix")
+        page = browser.get("/connect").text
         pasted = html.unescape(re.search(r'id="command">(.*?)</pre>', page)[1])
         assert pasted.startswith(f"curl -fsSL {proxy.url}/")
         # pip keeps its own settings and authorities; only curl is told of ours.

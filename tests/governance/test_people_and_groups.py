@@ -121,4 +121,4 @@ def test_an_enrolment_token_stays_dead_after_activation(admin, reviewer):
         people.update_person(actor=admin.actor, person=reviewer.key.principal.person, is_active=is_active)
     with pytest.raises(Unauthenticated, match="deactivated"):
         enrolment.enrol(token)
-    assert enrolment.enrol(enrolment.invite(actor=reviewer.actor, agent_name="laptop"))[0].holder == "laptop"
+    assert enrolment.enrol(enrolment.invite(actor=reviewer.actor, agent_name="laptop"))[0].principal.name == "laptop"

@@ -19,7 +19,7 @@ def start(server, *arguments):
 
 
 def kill_postgres(server):
-    postmaster = psutil.Process(int((server.home / "postgres/postmaster.pid").read_text().split()[0]))
+    postmaster = psutil.Process(int((server.home / "postgres/data/postmaster.pid").read_text().split()[0]))
     for process in (family := [*postmaster.children(), postmaster]):
         with suppress(psutil.NoSuchProcess):
             process.kill()

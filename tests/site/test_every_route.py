@@ -68,12 +68,9 @@ def walk(owner, admin):
             for method in METHODS if as_json else METHODS[:2]:
                 if route not in ("/logout", "/admin/logout/"):
                     path, send = re.sub(r"<.*?>", str(named), route), getattr(client, method.lower())
-                    options = (
-                        {}
-                        if method == "GET"
-                        else {"data": body} | ({"content_type": "application/json"} if as_json else {})
-                    )
-                    yield route, method, send(path, **options)
+                    data = {"data": BODY if route.endswith("/erase") else body}  # The token is the review's.
+                    options = data | {"content_type": "application/json"} if as_json else data
+                    yield route, method, send(path, **{} if method == "GET" else options)
         run.actions = {event.action for event in AuditEvent.objects.order_by("created_at")[start:] if not event.refusal}
 
     return run
@@ -120,7 +117,8 @@ def test_every_post_redirects_unless_it_is_refused_or_the_page_has_no_form(walk,
     """Otherwise a reload would send it again."""
     replies = {(route, method): reply for route, method, reply in walk(Visitor(admin), False)}
     answered = [route for (route, method), reply in replies.items() if (method, reply.status_code) == ("POST", 200)]
-    pages = {route: replies[route, "GET"] for route in answered}
+    exempt = ("/admin/", "/login", "/rules/check")  # Django's own forms refuse with 200, and the last only previews.
+    pages = {route: replies[route, "GET"] for route in answered if not route.startswith(exempt)}
     assert [route for route, page in pages.items() if page.status_code != 200 or posts_to_itself(page)] == []
     redirected = {route for (route, method), reply in replies.items() if (method, reply.status_code) == ("POST", 302)}
     assert {"/agents", "/people", "/connect", "/maintenance", "/cells/<uuid:id>/erase", "/beliefs/new"} <= redirected

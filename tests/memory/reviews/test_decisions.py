@@ -201,7 +201,7 @@ def test_replace_leaves_in_force_the_rules_that_are_kept(against_two, reviewer, 
 def test_only_some_of_the_rivals_can_be_kept(against_two, reviewer, owner):
     held, first, second = against_two
     for keep in ([first["id"], second["id"]], [held["id"]]):
-        assert "keep" in reviewer.decide(held, "replace", 422, keep=keep)["fields"]
+        assert "keep" in reviewer.decide(held, "replace", 400, keep=keep)["fields"]
     assert sorted(owner.rules()) == [second["content"], R]
 
 
