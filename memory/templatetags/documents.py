@@ -39,8 +39,9 @@ def best_rows(hit: Hit) -> list[tuple[int | None, list[list[Run]]]]:
     first, last = hit.cell.metadata["rows"]
     numbered = len(rows) == last - first + 1  # Blank rows count in the file, and are not stored.
     shown = [(first + i if numbered else None, rows[i]) for i in best if scores[i] >= max(scores) / 2]
-    # A term that every row has marks nothing out.
-    telling = {term for term in having if having[term] < len(rows)} or hit.terms
+    # A term that every row has marks nothing out, unless it is all that was asked for.
+    telling = {term for term in having if having[term] < len(rows)}
+    telling = telling or (set(having) if len(rows) == 1 or having.keys() >= set(hit.terms) else set())
     return [(n, [marked(value, matches(value, telling)) for value in row]) for n, row in [(None, header), *shown]]
 
 

@@ -122,9 +122,9 @@ def test_saving_the_same_access_says_that_nothing_changed(restricted, page):
 @pytest.mark.parametrize(("path", "field"), [("/documents", "q"), ("/search", "q"), ("/recall", "query")])
 def test_a_search_shows_the_matching_row_marked(page, path, field):
     page.told("/documents", uploads=file(PARTS, "parts.csv"))
-    first = re.search(r"<table class=.data.*?</table>", page.text(path, **{field: "K-074"}), re.DOTALL)[0]
+    first = re.search(r"<table class=.data.*?</table>", shown := page.text(path, **{field: "K-074"}), re.DOTALL)[0]
     assert words(first.replace("</t", " </t")) == "Row code name bin 75 K-074 Kettle model 74 Aisle 4"
-    assert re.findall("<mark>(.*?)</mark>", first) == ["K-074"]
+    assert re.findall("<mark>(.*?)</mark>", shown) == ["K-074"]
 
 
 def test_recall_gives_passages_and_no_bare_titles(owner):
