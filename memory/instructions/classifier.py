@@ -43,7 +43,7 @@ DESCRIBING = re.compile(
     re.IGNORECASE,
 )
 PRESCRIBING = re.compile(
-    r"\b(rules?|conventions?|style|standards?|polic(?:y|ies)|guidelines?|requirements?|constraints?|security|don'?ts?"
+    r"\b(rules?|conventions?|style|standards?|polic(?:y|ies)|guidelines?|require(?:ments?|d)|constraints?|security|don'?ts?"
     r"|do not|never|always|must|avoid|forbidden|practices|naming|principles)\b",
     re.IGNORECASE,
 )

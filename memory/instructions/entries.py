@@ -101,6 +101,11 @@ class Entry:
         return f"{self.file}:{self.line}"
 
     @property
+    def home(self) -> str:
+        """The file that it belongs to. For an entry of an export, that is not the file that it was read from."""
+        return self.written.get("file", self.file)
+
+    @property
     def layout(self) -> Layout | None:
         return Layout.of(self.written)
 

@@ -92,7 +92,7 @@ class Reader:
         for mention, target in imports.items():
             if target:
                 yield from self._entries_in(target, scope, depth + 1)
-            else:
+            elif mention not in self.files:  # Named from the top of the repository, and read with its own scope.
                 self.notes.append(f"{path} imports {mention}, which is missing or outside the repository.")
 
     def _body_of(self, path: str) -> str:

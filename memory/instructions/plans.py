@@ -5,13 +5,15 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from governance import tags
+from governance import constitution, tags
 from governance.actors import Actor
 from governance.errors import Refusal
 from governance.models import Principal, Visibility
 from governance.text import clean_name, normalised
 from memory.domain.imported_source import LABEL, SOURCE
 from memory.domain.state import LIVE, CellState, Status
+from memory.domain.token_count import count_tokens
+from memory.instructions import returning_exports
 from memory.instructions.entries import Entry
 from memory.instructions.files import Reader
 from memory.instructions.ranks import ranks
@@ -19,7 +21,7 @@ from memory.judge import DUPLICATE
 from memory.models import Cell, RuleImport
 from memory.rules import scopes, vocabulary
 from memory.storage import reads
-from openmemo.instructions import GENERATED
+from openmemo.instructions import GENERATED, is_untouched
 from openmemo.rule_files import KNOWN, PASTED
 from openmemo.rules.globs import expand
 from openmemo.rules.outline import own_text
@@ -69,23 +71,26 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
     """Plan an import of these files. With `whole`, they are all of the project's files. A paste only adds."""
     project = fold(clean_name("project", project)) if project.strip() else ""
     reader = Reader(files, project)
-    entries = reader.entries()
+    entries = returning_exports.without_repeats(reader.entries(), files, reader.notes)
+    outdated = returning_exports.outdated_by_file(actor, project, files, entries)
     by_people = reads.visible_cells(actor).with_related().exclude(owner__kind=Principal.Kind.AGENT)
     earlier = list(by_people.filter(reads.with_metadata({SOURCE: {"project": project}})).order_by("sequence"))
     _recognise(entries, earlier)
-    read = {*files, *map(_home_of, entries)}
+    read = {*files, *(entry.home for entry in entries)}
     live = [cell for cell in earlier if cell.present_status in LIVE]
     mirrored = [cell for cell in live if _is_mirrored(cell, read, whole=whole)]
     present = {entry.cell_id for entry in entries}
     gone = [cell for cell in mirrored if str(cell.id) not in present]
     if any(GENERATED in text for text in files.values()):  # An export may never have had the others.
         gone = [cell for cell in gone if cell.state.in_force and cell.visibility == Visibility.SHARED]
+    gone = [cell for cell in gone if not is_untouched(outdated.get(_file_of(cell), ""))]
     _mark_repeats(actor, project, entries, but=gone)
     rewritten = [entry for entry in entries if entry.status == "new" and not _is_paste(entry.file)]
     for entry, cell in list(_predecessors(rewritten, gone)):
         gone.remove(cell)
         entry.status, entry.previous, entry.cell_id, entry.version = "changed", cell.content, str(cell.id), cell.version
         entry.mandatory, entry.replaces = entry.mandatory or (cell.mandatory and entry.loaded), True
+        entry.note = _describe_move(entry, cell)
     past_imports = RuleImport.objects.filter(project=project)
     declined = {digest for [row] in past_imports.values_list("declined") for digest in row}
     for entry in (entry for entry in entries if entry.ticked):
@@ -95,9 +100,32 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
         entry.suggested_tags = sorted(found - unlisted)
     _arrange(project, entries, live, mirrored)
     # Without a project, a file that has nothing in common with an earlier one may only share its name.
-    same_files = {_home_of(entry) for entry in entries if entry.status in ("unchanged", "changed")}
+    same_files = {entry.home for entry in entries if entry.status in ("unchanged", "changed")}
     removals = [_removal(cell, ticked=bool(project) or _file_of(cell) in same_files) for cell in gone]
-    return Plan(project, entries + removals, reader.notes)
+    for removal in (removal for removal in removals if removal.file in outdated):
+        removal.ticked, removal.note = (
+            False,
+            "The export is out of date, and may never have had this.",
+        )
+    return Plan(project, entries + removals, reader.notes + _budget_notes(entries))
+
+
+def _describe_move(entry: Entry, cell: Cell) -> str:
+    if sorted(entry.paths) != sorted(cell.paths):
+        before, after = (" or ".join(paths) or "every file" for paths in (cell.paths, entry.paths))
+        return f"It applied to {before}, and now applies to {after}."
+    return f"It was under “{cell.section[-1]}”." if cell.section[-1:] not in ([], entry.section[-1:]) else ""
+
+
+def _budget_notes(entries: list[Entry]) -> list[str]:
+    """Rules always arrive, but what they leave of the budget is all the room that memories have."""
+    tokens = sum(count_tokens(own_text(entry)) for entry in entries if entry.mandatory and not entry.paths)
+    if tokens < (budget := constitution.current().recall.budget) or not any(entry.ticked for entry in entries):
+        return []
+    return [
+        f"The rules that always apply take about {tokens:,} tokens, and a context's budget is {budget:,}. They all "
+        "arrive, but leave no room for memories, such as these files' descriptions. The constitution sets the budget."
+    ]
 
 
 def describe_entry(other: Cell | Entry) -> dict[str, Any]:
@@ -109,11 +137,6 @@ def describe_entry(other: Cell | Entry) -> dict[str, Any]:
 
 def _file_of(cell: Cell) -> str:
     return str(cell.metadata[SOURCE].get("file", ""))
-
-
-def _home_of(entry: Entry) -> str:
-    """The file that it belongs to. For an entry of an export, that is not the file that it was read from."""
-    return entry.written.get("file", entry.file)
 
 
 def _is_paste(path: str) -> bool:
@@ -183,7 +206,7 @@ def _predecessors(entries: list[Entry], cells: list[Cell]) -> Iterator[tuple[Ent
     alike = [
         (likeness, place, cell)
         for place, own in enumerate(map(_words, left))
-        for cell, theirs in by_file[_home_of(left[place])]
+        for cell, theirs in by_file[left[place].home]
         if (likeness := 2 * len(own & theirs) / (len(own) + len(theirs) or 1)) >= ALIKE
     ]
     waiting = dict(enumerate(left))
@@ -204,9 +227,9 @@ def _arrange(project: str, entries: list[Entry], live: list[Cell], mirrored: lis
     for entry in (entry for entry in entries if entry.written):
         cell = cells.get(entry.cell_id or "")
         if entry.status != "unchanged":
-            files[_home_of(entry), *entry.paths].append((entry, cell if entry.status == "changed" else None))
+            files[entry.home, *entry.paths].append((entry, cell if entry.status == "changed" else None))
         elif cell in movable and not _is_paste(entry.file) and claimed.setdefault(entry.cell_id, entry) is entry:
-            files[_home_of(entry), *entry.paths].append((entry, cell))
+            files[entry.home, *entry.paths].append((entry, cell))
     for (file, *_), placed in files.items():
         pasted = [cell.layout for cell in live if _file_of(cell) == file] if _is_paste(file) else []
         start = max((layout.rank for layout in pasted if layout), default=0)
@@ -222,7 +245,7 @@ def _arrange(project: str, entries: list[Entry], live: list[Cell], mirrored: lis
 
 def _is_at_home(entry: Entry, cells: Mapping[str, Cell]) -> bool:
     cell = cells.get(entry.cell_id or "")
-    return bool(cell and entry.written and entry.status == "unchanged" and _file_of(cell) == _home_of(entry))
+    return bool(cell and entry.written and entry.status == "unchanged" and _file_of(cell) == entry.home)
 
 
 def _mark_if_moved(project: str, entry: Entry, cell: Cell, *, with_the_rest: bool) -> None:

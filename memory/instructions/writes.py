@@ -1,6 +1,7 @@
 """Storing an accepted import's entries, and carrying out what was settled in its preview."""
 
 from collections.abc import Iterator
+from textwrap import shorten
 from typing import Any
 from uuid import UUID
 
@@ -8,6 +9,7 @@ from governance import reviews
 from governance.actors import Actor
 from governance.errors import Refusal
 from governance.models import Review
+from governance.secret_detection import masked
 from memory.cells import edits, pending
 from memory.cells.outcomes import Outcome
 from memory.cells.writes import Draft, write_cell
@@ -70,6 +72,12 @@ def _settle(actor: Actor, entry: Entry, review: Review) -> None:
         _settle(actor, entry, Review.objects.get(pk=following))
     elif review.status == Review.Status.APPROVED:
         entry.outcome, entry.note = "updated" if pending.is_change(review) else "created", SETTLED
+        if review.action in (REPLACE.name, REPLACE_SENTENCE.name):
+            entry.note = f"It replaced {'what clashed in ' * (review.action != REPLACE.name)}{_rivals_of(entry)}."
+
+
+def _rivals_of(entry: Entry) -> str:
+    return " and ".join(f"“{shorten(masked(finding['other']['content']), 100)}”" for finding in entry.conflicts)
 
 
 def _action(entry: Entry, review: Review) -> tuple[str, str] | None:
@@ -84,6 +92,9 @@ def _action(entry: Entry, review: Review) -> tuple[str, str] | None:
     if not in_the_way <= previewed:
         entry.note = "It also conflicts with a rule that the preview did not show, so it waits for review."
         return None
-    if entry.resolution == REPLACE.name and REPLACE_SENTENCE in display.actions:
+    if entry.resolution == REPLACE.name and (trims := display.context["case"].remainders.values()):
+        if any(trimmed.also_cut for trimmed in trims):
+            entry.note = "More of the other rule conflicts than the preview showed, so it waits for review."
+            return None
         return REPLACE_SENTENCE.name, display.token  # The preview showed no more of the other rule than that.
     return entry.resolution if in_the_way else APPROVE.name, display.token

@@ -12,7 +12,7 @@ from memory.domain.state import CellState, Status
 from memory.models import Cell
 from memory.rules import holds, scopes
 from memory.rules.holds import Check, Finding
-from memory.rules.trimming import trim_conflicts
+from memory.rules.trimming import Trimmed, trim_conflicts
 from memory.storage.reads import all_versions
 
 REPLACE = Action("replace", "Replace the existing rule", "r", "primary")
@@ -73,11 +73,11 @@ class Case:
         return conflicts or [finding.rule for finding in self.blocking if len(self.blocking) == 1]
 
     @cached_property
-    def remainders(self) -> dict[Cell, str]:
+    def remainders(self) -> dict[Cell, Trimmed]:
         """What `replace_sentence` would leave of each rival that says more than what clashes."""
         conflicts = [finding for finding in self.blocking if finding.cause == holds.CONFLICT and not self.uncovered]
         left = {clash.rule: trim_conflicts(clash.rule.state, self.proposed, clash.judgement) for clash in conflicts}
-        return {rule: text for rule, text in left.items() if text}
+        return {rule: trimmed for rule, trimmed in left.items() if trimmed}
 
     @property
     def uncovered(self) -> list[Cell]:

@@ -97,7 +97,7 @@ def _remainders(shown: Case, final: Case, decision: Decision) -> dict[Cell, str]
             "The edited text clashes with other sentences than this review showed. Save the edit first.",
             code="new_conflict",
         )
-    return shown.remainders
+    return {rule: trimmed.text for rule, trimmed in shown.remainders.items()}
 
 
 def _kept_and_replaced(shown: Case, final: Case, decision: Decision) -> tuple[list[Cell], list[Cell]]:

@@ -65,7 +65,7 @@ def _side_by_side(case: Case, finding: Finding) -> dict[str, Any]:
         "is_part": end - start < len(existing),
         "can_be_kept": case.review.is_open and finding.rule in case.rivals and case.rivals[1:] and not case.uncovered,
         "was_kept": not case.review.is_open and str(finding.rule.id) in case.review.details.get("kept", ()),
-        "remainder": case.remainders.get(finding.rule, ""),
+        "remainder": case.remainders.get(finding.rule),
         "reasons": judgement.reasons[bool(clash) :] if judgement else [],  # The first quotes what the cards show.
     }
 

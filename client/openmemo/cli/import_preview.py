@@ -17,13 +17,13 @@ ANSWERS: dict[str, tuple[str, dict[str, Any]]] = {
     "k": ("keep both", {"resolution": "keep_both"}),
     "r": ("replace the other", {"resolution": "replace"}),
     "i": ("import it, it is harmless", {"release": True}),
-    "s": ("skip this one", {"ticked": False}),
+    "s": ("skip its whole entry", {"ticked": False}),
     "l": ("decide later, in the queue", {}),
 }
 
 
 def show(planned: dict[str, Any], *, whole: bool = True, with_decisions: bool = True) -> None:
-    """Print an import's preview. Unless `whole`, a long list of new entries is only counted."""
+    """Print an import's preview. Unless `whole`, a long list of new rules is only counted."""
     if output.wants_json():
         return output.as_json(planned)
     entries = planned["entries"] + planned["removed"]
@@ -56,6 +56,8 @@ def ask_about(entry: Entry) -> dict[str, Any]:
         choice |= _ask("isl")
     if (conflicts := _conflicts(entry)) and choice.get("ticked", True):
         _show_conflicts(entry)
+        if (shown := conflicts[0].get("sentences")) and len(entry["content"]) > 2 * len(shown[0]):
+            output.say(f"All of {_place(entry)}: {' '.join(entry['content'].split())}")
         choice |= _ask("krsl" if all(finding.get("replaceable") for finding in conflicts) else "ksl")
     return choice
 
@@ -82,7 +84,7 @@ def _show_outline(file: str, entries: list[Entry], *, briefly: bool) -> None:
         counts += f", {len(entries) - rules} described"
     title = f"{file} (for {paths})" if paths else file
     output.say(f"{title}: {counts}" if briefly else f"\n{title}: {counts}")
-    listed = [entry for entry in entries if not briefly or entry["status"] not in ("new", "duplicate") or entry["note"]]
+    listed = [entry for entry in entries if not briefly or _stands_out(entry)]
     for section, group in groupby(listed, lambda entry: entry.get("section", [])):
         if section:
             output.say(f"  {' > '.join(section)}")
@@ -91,6 +93,11 @@ def _show_outline(file: str, entries: list[Entry], *, briefly: bool) -> None:
             marks = ["" if entry["status"] == "new" else entry["status"], "" if entry["mandatory"] else "memory"]
             label = ", ".join(filter(None, [*marks, "left out" if left_out else "", entry["note"]]))
             output.say(f"  {entry['line']:>5}  {f'({label}) ' if label else ''}{' '.join(entry['content'].split())}")
+
+
+def _stands_out(entry: Entry) -> bool:
+    """Anything but a new rule. A description must be seen, since it will not always reach an agent."""
+    return bool(entry["status"] not in ("new", "duplicate") or entry["note"] or not entry["mandatory"])
 
 
 def _show_conflicts(entry: Entry) -> None:

@@ -69,8 +69,8 @@ def import_rules_command(
         if not yes and not (asking and click.confirm(question, err=True)):
             output.say(f"Nothing is stored yet. Adjust and accept it at {where}, or add --yes.", err=True)
             return
-        report(_with_notes(finished(store, store.accept(ready["id"], choices), "Writing"), notes))
-        offer_export(store, found, project, asking)
+        report(done := _with_notes(finished(store, store.accept(ready["id"], choices), "Writing"), notes))
+        offer_export(store, found, project, asking, waits=bool({"held", "quarantined"} & done["outcomes"].keys()))
 
 
 def _with_notes(planned: dict[str, Any], notes: list[str]) -> dict[str, Any]:
@@ -104,19 +104,24 @@ def report(done: dict[str, Any]) -> None:
         raise click.ClickException("Some entries were not stored.")
 
 
-def offer_export(store: Remote, found: instructions.Found, project: str, asking: bool) -> None:
+def offer_export(store: Remote, found: instructions.Found, project: str, asking: bool, waits: bool = False) -> None:
     sources = [path for path, text in found.files.items() if instructions.GENERATED not in text]
     target = next((path for path in ALWAYS_LOADED if path in found.files), "AGENTS.md")
     if not sources:
         return
     others = " or another file" if sources[1:] else ""
     output.say(f"A rule that you withdraw in OpenMemo would live on in {sources[0]}{others}.", err=True)
-    if asking and click.confirm(f"Replace {target} with the rules now in force, keeping a copy?", err=True):
+    if (
+        asking
+        and not waits
+        and click.confirm(f"Replace {target} with the rules now in force, keeping a copy?", err=True)
+    ):
         texts = store.export({"project": [project]} if project else {}, "agents")
         write({found.root / target: texts["AGENTS.md"]}, force=True)
         output.say("Remove the rules from the other files, and export again after each review.", err=True)
     else:
-        output.say(f"Once the queue is decided, replace them: openmemo export-rules {target} --force", err=True)
+        advice = "Once the queue is decided, replace them" if waits else "To replace them"
+        output.say(f"{advice}: openmemo export-rules {target} --force", err=True)
 
 
 @click.command("export-rules")

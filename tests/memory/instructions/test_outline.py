@@ -14,6 +14,7 @@ from memory.templatetags.rules import markdown
 from openmemo.briefing.composing import compose
 from openmemo.rulebook import Rule
 from openmemo.rules.block import RULES_END, RULES_HEAD, rules_section
+from tests.cast import amend
 
 SHOP = {"project": ["shop"]}
 FILE = """# Shop
@@ -201,3 +202,15 @@ def test_ranks_rise_and_a_second_ranking_moves_nothing(earlier):
 
 def test_a_new_line_moves_no_other():
     assert ranks([None, 1, None, 2, 9, 3, 4, None]) == [0, 1, 1.5, 2, 2.5, 3, 4, 5]
+
+
+def test_a_preview_says_that_a_moved_rule_reaches_further(bring):
+    bring({"AGENTS.md": "- Sign each commit", "api/AGENTS.md": "- Use uv"})
+    preview, _ = bring({"AGENTS.md": "- Sign each commit\n- Use uv"}, whole=True)
+    assert preview["entries"][1]["note"] == "It applied to api/**, and now applies to every file."
+
+
+def test_a_preview_warns_when_the_rules_fill_the_budget(bring):
+    amend(recall={"budget": 100})
+    assert bring({"AGENTS.md": "- Sign each commit"})[0]["notes"] == []
+    assert "no room for memories" in bring({"AGENTS.md": "Keep each function short. " * 30})[0]["notes"][0]

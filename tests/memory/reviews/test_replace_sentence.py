@@ -1,8 +1,10 @@
 """A proposal that contradicts one sentence of a paragraph."""
 
+import re
+
 import pytest
 
-from tests.cast import OPPOSITE, R
+from tests.cast import OPPOSITE, R, words
 
 FIRST, LAST = "Announce each deploy in #ops.", "Tag the release afterwards."
 PARAGRAPH = f"{FIRST} {R}. {LAST}"
@@ -43,3 +45,11 @@ def test_every_sentence_that_clashes_goes_with_its_bullet(reviewer, owner):
 def test_a_sentence_is_not_cut_with_the_never_that_the_next_one_needs(reviewer, owner):
     reviewer.rule("Never do these: Run rm -rf in production. Push to main.")
     assert "replace_sentence" not in reviewer.review(owner.rule(OPPOSITE))["actions"]
+
+
+def test_the_review_shows_every_sentence_that_would_be_cut(reviewer, owner, page):
+    reviewer.rule(f"{FIRST}\n- {R}.\n- {LAST}\n- Running rm -rf in production is forbidden.")
+    shown = page.text(f"/reviews/{owner.rule(OPPOSITE)['review_id']}")
+    cards = shown.partition('class="versus"')[2].partition("Affects")[0]
+    in_view = words(re.sub(r"(?s)<details>.*?</details>", "", cards))
+    assert [part in in_view for part in (R, "is forbidden", "goes with it", LAST)] == [True, True, True, False]
