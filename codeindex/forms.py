@@ -7,7 +7,7 @@ from django import forms
 from codeindex import repositories
 from codeindex.models import Repository
 from governance.actors import Actor
-from governance.forms import Form, Lines
+from governance.forms import Form, Lines, untouched
 from governance.models import Key
 
 SETTINGS = ("path", "branch", "project", "excludes", "observed", "is_active")
@@ -54,9 +54,11 @@ class RepositoryForm(Form):
             self.initial = {name: getattr(repository, name) for name in ("name", *SETTINGS)}
             self.initial["keys"] = list(repository.keys.all())
             self.fields["name"].disabled = True
+            for name in (*SETTINGS, "keys"):
+                self.fields[name].show_hidden_initial = True
 
     def submit(self, actor: Actor, repository: Repository | None) -> Repository:
-        settings = {name: self.cleaned_data[name] for name in (*SETTINGS, "keys")}
+        settings = {name: self.cleaned_data[name] for name in (*SETTINGS, "keys") if name not in untouched(self)}
         if not repository:
             return repositories.register(actor=actor, name=self.cleaned_data["name"], **settings)
         repositories.configure(actor=actor, repository=repository, **settings)

@@ -16,6 +16,11 @@ def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def untouched(form: forms.BaseForm) -> list[str]:
+    """The fields with `show_hidden_initial` that were left as shown. Saving those could undo a colleague's change."""
+    return [name for name in form.fields if f"initial-{name}" in form.data and name not in form.changed_data]
+
+
 def add_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
     shown = {name for name in refusal.fields if name in form.fields and not form[name].is_hidden}
     for name in shown:

@@ -38,7 +38,7 @@ def set_members(*, actor: Actor, name: str, members: Iterable[str], basis: str |
         if basis == "" and basis_of(handle):
             raise Invalid(name="A group of that name exists. Choose another name, or edit that group.")
         if basis and basis != basis_of(handle):
-            raise Stale("Someone changed this group while you were editing. Open it again to see their change.")
+            raise Stale("Someone changed this group while you were editing. Compare it with yours, and save again.")
         group, created = Group.objects.get_or_create(handle=handle)
         wanted, present = (
             {agents.ensure_agent(member, actor=actor, field="members") for member in members},

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from textwrap import shorten
 from typing import Any, final
 from uuid import UUID
 
@@ -21,7 +22,7 @@ from governance.listings import Lister, listings_of
 from governance.models import Review
 from governance.models.history import digest_of
 from governance.notices import webhooks
-from governance.secret_detection import refuse_credentials
+from governance.secret_detection import masked, refuse_credentials
 
 SIGNER_SALT = "review"
 TRIES = 3
@@ -301,8 +302,8 @@ def require_open(review: Review) -> Review:
 
 
 def require_as_listed(review: Review, ticket: str) -> None:
-    if listings_of([require_open(review)])[0].ticket != ticket:
-        raise Stale(f"{review} has been edited since it was listed, so it still waits.")
+    if (listing := listings_of([require_open(review)])[0]).ticket != ticket:
+        raise Stale(f"“{shorten(masked(listing.text), 80)}” has been edited since it was listed, so it still waits.")
 
 
 def _confirm(display: ReviewDisplay, token: str) -> None:

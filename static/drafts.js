@@ -1,4 +1,4 @@
-// What is typed in a form survives a swap, a refusal and signing in again. In the queue, it survives leaving too.
+// What is typed in a form survives a swap, a refusal, a reload and signing in again. In the queue, it survives leaving too.
 "use strict";
 
 const drafts = JSON.parse(sessionStorage.getItem("drafts") ?? "{}");
@@ -44,12 +44,14 @@ function keepDraftsForSignIn() {
   unsend();
 }
 
-// Elsewhere than in the queue, to leave a form is to give it up.
+// Elsewhere than in the queue, to open a form afresh is to give up its draft.
 addEventListener("pagehide", () => {
   if (isComingBack) return;
-  Object.keys(drafts).filter((key) => !key.startsWith("/reviews")).forEach((key) => delete drafts[key]);
+  for (const [key, draft] of Object.entries(drafts)) draft.left = !key.startsWith("/reviews");
   saveDrafts();
 });
+
+const isOpenedAfresh = performance.getEntriesByType("navigation")[0]?.type === "navigate";
 
 function fill(field, value) {
   field.value = value;
@@ -75,9 +77,20 @@ function restoreDrafts() {
   for (const key of Object.keys(drafts)) if (drafts[key].sent && !wasRefused) delete drafts[key];
   unsend();
   for (const field of document.querySelectorAll("#page :is(input, textarea, select)")) {
-    const draft = drafts[draftKey(field)];
-    if (draft) restoreDraft(field, draft);
+    const key = draftKey(field);
+    if (drafts[key]?.left && isOpenedAfresh) delete drafts[key];
+    if (drafts[key]) restoreDraft(field, drafts[key]);
   }
+  saveDrafts();
+  showUnsaved(document.querySelector("[data-unsaved][hidden]"));
+}
+
+// A colleague has decided the review, so its form is gone.
+function showUnsaved(card) {
+  const texts = ["content", "note"].map((name) => drafts[`${card?.dataset.unsaved} ${name} `]?.value).filter(Boolean);
+  if (!texts.length) return;
+  card.querySelector(".text").textContent = texts.join("\n");
+  card.hidden = false;
 }
 
 document.addEventListener("click", ({ target }) => {

@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 
 from governance.actors import Actor
 from governance.errors import UNCHANGED, Refusal
-from governance.forms import add_refusal
+from governance.forms import add_refusal, untouched
 from governance.models import Person
 
 
@@ -82,7 +82,12 @@ class ServiceAdmin(ReadOnlyAdmin):
             messages.error(request, refusal.in_words)
             return redirect(request.path.removesuffix("delete/") + "change/")
 
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        return super().formfield_for_dbfield(db_field, request, show_hidden_initial=True, **options)
+
     def save_form(self, request: HttpRequest, form: Any, change: bool) -> Any:
+        if change:
+            form.instance.refresh_from_db(fields=[name for name in untouched(form) if name in form._meta.fields])
         if change and not form.has_changed():
             self.report(request, UNCHANGED, messages.INFO)
         return super().save_form(request, form, change)

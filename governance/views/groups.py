@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 
 from governance import agents, groups
 from governance.actors import Actor
-from governance.errors import Invalid, Refusal
+from governance.errors import Invalid, Refusal, Stale
 from governance.forms import Form, Lines, add_refusal
 from governance.models import Agent
 from governance.views.base import dashboard, form_status, posted, report
@@ -54,5 +54,7 @@ def edit(request: HttpRequest, actor: Actor) -> HttpResponse:
             return redirect("groups")
         except Refusal as error:
             add_refusal(form, refusal := error)
+            if isinstance(error, Stale):  # The page now lists their change.
+                form.data = {**request.POST.dict(), "basis": groups.basis_of(name)}
     context = {"groups": found.items(), "form": form, "heading": "Edit the group" if editing else "New group"}
     return render(request, "governance/groups.html", context, status=form_status(request, refusal))

@@ -58,7 +58,9 @@ def _change(request: HttpRequest, actor: Actor, person: Person) -> HttpResponse:
     if role not in Role.values:
         raise Invalid(role="There is no such role.")
     active = {"deactivate": False, "activate": True}.get(action or "")
-    updated = people.update_person(actor=actor, person=person, role=role if active is None else None, is_active=active)
+    updated = people.update_person(
+        actor=actor, person=person, role=None if active is False else request.POST.get("role"), is_active=active
+    )
     report(request, updated.changed, updated.message)
     return redirect("people")
 

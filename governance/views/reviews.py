@@ -228,7 +228,7 @@ def bulk_reject(request: HttpRequest, actor: Actor) -> HttpResponse:
         return response
     messages.success(request, f"Undone: {len(bulk.done)} waiting again." if undoing else f"Rejected {len(bulk.done)}.")
     for problem in dict.fromkeys(bulk.problems):
-        messages.warning(request, problem)
+        messages.error(request, problem)
     if not undoing:
         request.session["rejected"] = bulk.done
     return _redirect_with_filters(request, reverse("reviews"))

@@ -77,6 +77,7 @@ class Edit:
             return self.recorded(Outcome("unchanged", cell))
         if change != "undid":
             hierarchy.require_movable(self.actor, cell, state)
+            permissions.require_fits_document(cell, state)
         kind = pending.required_kind(self.actor, state, constitution.current(), cell.state)
         needs_screening = cell.status != Status.QUARANTINED and change != "undid"
         if needs_screening and is_suspect(state, self.actor, self.reason, screened):
@@ -243,6 +244,7 @@ def propose_change(
         permissions.require_in_bounds(actor, state, cell)
         hierarchy.require_movable(actor, cell, state)
         permissions.require_no_document(cell)
+        permissions.require_fits_document(cell, state)
         permissions.require_no_forgery(state, cell)
         if is_suspect(state, actor, reason, cell.state):
             return edit.quarantine(cell, state, then=pending.CHANGE_REQUEST)

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from governance.errors import UNCHANGED
 from governance.models import Review
+from memory.cells.succession import describe_change_of_reach
 from memory.domain.state import Status
 from memory.models import Cell
 from memory.rules.holds import Check
@@ -51,7 +52,10 @@ class Outcome:
     @property
     def report(self) -> str:
         """What to tell a person, whatever came of it."""
-        return self.message or DONE[self.name]
+        if self.message or not (self.cell and self.name == "updated"):
+            return self.message or DONE[self.name]
+        before = all_versions().get(cell=self.cell, number=self.cell.version - 1).as_cell()
+        return f"{DONE[self.name]} {describe_change_of_reach(before, self.cell)}".strip()
 
     @property
     def message(self) -> str:

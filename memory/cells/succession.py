@@ -5,6 +5,7 @@ from typing import Any
 
 from governance import tags
 from governance.models import Visibility
+from governance.secret_detection import masked
 from memory.domain.state import MAX_ANCHORS, CellState, Priority, place_of
 from memory.models import Cell
 from memory.rules import scopes
@@ -65,6 +66,11 @@ def describe_reach(cell: Cell) -> str:
         where = "".join(f", for the {name} {' or '.join(values)}" for name, values in limits if values)
         who = f"{named}{where}" if named else "no agent"
     return f"{who}, until {cell.expires_at:%Y-%m-%d %H:%M} UTC" if cell.expires_at else who
+
+
+def describe_change_of_reach(before: Cell, after: Cell) -> str:
+    old, new = describe_reach(before), describe_reach(after)
+    return "" if old == new else masked(f"It reached {old}. Now it reaches {new}.")
 
 
 def merged_fields(kept: Cell, other: Cell) -> dict[str, Any]:

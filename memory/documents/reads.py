@@ -120,3 +120,8 @@ def _linked(actor: Actor, head: Cell, names: str, among: str) -> list[Cell]:
 
 def links(actor: Actor, head: Cell) -> dict[str, list[Cell]]:
     return {"links": _linked(actor, head, "links", "names"), "backlinks": _linked(actor, head, "names", "links")}
+
+
+def chunks_with_status(head: Cell, *statuses: str) -> list[Cell]:
+    chunks = Cell.objects.with_related().filter(of_document(head), status__in=statuses)
+    return list(chunks.order_by("sequence"))

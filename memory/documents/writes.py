@@ -1,11 +1,11 @@
 """Storing a document, or its next revision. Only what has changed is written, and all of it in one transaction."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from copy import copy
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -15,16 +15,16 @@ from governance import access, audit, constitution, schedules, tags
 from governance.actors import Actor
 from governance.errors import Forbidden, Invalid, Stale
 from governance.locks import advisory_lock
-from governance.models import Principal, Visibility
-from governance.text import clean_name
+from governance.models import Principal
 from memory import jobs
 from memory.cells import pending, store
 from memory.cells.screening import is_suspect
-from memory.cells.succession import describe_reach
-from memory.documents import loaders, reads
+from memory.cells.succession import describe_change_of_reach, describe_reach
+from memory.documents import reads
 from memory.documents.chunking import Chunk
+from memory.documents.files import File
 from memory.documents.formats.front_matter import listed
-from memory.documents.likeness import MUCH, shares_in_common
+from memory.documents.likeness import unnumbered
 from memory.documents.positions import places
 from memory.domain.state import CHUNK, DOCUMENT, KEY, LIVE, TIER, CellState, Changes, Status
 from memory.inference.runtime import Network
@@ -49,55 +49,20 @@ class Ingested:
     warnings: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class File:
-    name: str
-    read: loaders.Read
-
-    @classmethod
-    def of(cls, actor: Actor, name: str, raw: bytes, fields: Changes) -> "File":
-        """Read a file that the actor may store with these fields. Raises Unreadable."""
-        with audit.refusals(actor, "document.ingest"):
-            actor.require_writer()
-            access.require_projects(actor, fields.get("tags", ()))
-        name = clean_name("name", re.sub(r"^(\./)+", "", name.replace("\\", "/")))
-        return cls(name, loaders.read(name, raw))
-
-    @property
-    def title(self) -> str:
-        return " ".join(self.read.title.split())[:200] or PurePosixPath(self.name).stem
-
-    def is_newer_copy_of(self, head: Cell) -> bool:
-        """Two projects' READMEs may share most of their text, so the title counts too."""
-        return self.title == head.metadata["title"] and min(self._shares_with(head)) >= MUCH
-
-    def overlaps(self, head: Cell) -> bool:
-        return max(self._shares_with(head)) >= MUCH
-
-    def narrower_copy(self, actor: Actor) -> Cell | None:
-        """A document of this name, with much of this text, that not every agent gets."""
-        others = reads.heads(actor, name=self.name).exclude(visibility=Visibility.SHARED).order_by("sequence")
-        return next(filter(self.overlaps, others), None)
-
-    def _shares_with(self, head: Cell) -> list[float]:
-        old = (cell.content for cell in _chunks_with_status(head, *LIVE))
-        return shares_in_common(old, (chunk.content for chunk in self.read.chunks))
-
-
 def ingest(*, actor: Actor, name: str, raw: bytes, fields: Changes, reason: str = "") -> Ingested:
     """Store a file as a document, or as the next revision of the one with its name and project. Raises Unreadable.
 
     Of `fields`, what is not given stays as it is.
     """
     file, projects = File.of(actor, name, raw, fields), tags.within(fields.get("tags", ()), "project")
-    with audit.refusals(actor, "document.ingest"), advisory_lock(f"document {file.name}"):
+    with audit.refusals(actor, "document.ingest"), lock_name(file.name):
         head = next(
             (head for head in namesakes(actor, file.name) if tags.within(head.tags, "project") == projects), None
         )
         doubts = []
         if head and not file.overlaps(head):
             doubts.append(f"It has little in common with revision {head.version}, which can still be read.")
-        elif not head and (other := file.narrower_copy(actor)):
+        elif not head and (other := file.narrower_copy(actor, fields)):
             doubts.append(f"A copy of it reaches only {describe_reach(other)}. This one has its own access.")
         done = store_file(actor, file, head, fields, reason)
     return replace(done, warnings=done.warnings + doubts)
@@ -115,35 +80,39 @@ def store_file(actor: Actor, file: File, head: Cell | None, fields: Changes, rea
     else:
         default = "shared" if actor.is_person else (actor.key and actor.key.default_visibility) or "private"
         state = CellState.new({"collection": "docs", "scene": file.name, **given}, default)
-    before = describe_reach(head) if head.version else ""
+    before = copy(head)
     done = Revision(actor, head, state, reason).write(file.read.chunks)
-    if before not in ("", after := describe_reach(head)):
-        done.warnings.append(f"It reached {before}. Now it reaches {after}.")
+    if before.version and (change := describe_change_of_reach(before, head)):
+        done.warnings.append(change)
     return replace(done, warnings=file.read.warnings + done.warnings)
 
 
 def amend(*, actor: Actor, head: Cell, fields: Changes, reason: str = "", revision: int | None = None) -> Ingested:
     """Change its collection, tags, visibility or expiry, without the file."""
-    with audit.refusals(actor, "document.edit", head.id), advisory_lock(f"document {head.metadata['name']}"):
+    with audit.refusals(actor, "document.edit", head.id), lock_name(head.metadata["name"]):
         require_revision(head, revision)
         return Revision(actor, head, head.state.changed(fields), reason).write(None)
 
 
 def delete(*, actor: Actor, head: Cell, reason: str = "", revision: int | None = None) -> None:
     """Delete a document, with the chunks of earlier revisions, which agents could otherwise still read `as_of` then."""
-    with audit.refusals(actor, "document.delete", head.id), advisory_lock(f"document {head.metadata['name']}"):
+    with audit.refusals(actor, "document.delete", head.id), lock_name(head.metadata["name"]):
         permissions.require_changeable(actor, head)
         require_revision(head, revision)
         with transaction.atomic():
-            for cell in [*_chunks_with_status(head, Status.SUPERSEDED, *LIVE), head]:
+            for cell in [*reads.chunks_with_status(head, Status.SUPERSEDED, *LIVE), head]:
                 permissions.require_changeable(actor, cell)
                 store.lock(cell)
                 store.change(store.Step(actor, cell, replace(cell.state, status=Status.DELETED), "deleted", reason))
 
 
+def lock_name(name: str) -> AbstractContextManager[object]:
+    return advisory_lock(f"document {unnumbered(name)}")
+
+
 def require_revision(head: Cell, seen: int | None) -> None:
     if seen not in (None, now := Cell.objects.values_list("version", flat=True).get(pk=head.pk)):
-        raise Stale(f"The document is now at revision {now}, so nothing was changed. Look at it again.")
+        raise Stale(f"The document is now at revision {now}, so nothing was changed. Look at it, and try again.")
 
 
 def namesakes(actor: Actor, name: str) -> list[Cell]:
@@ -176,11 +145,6 @@ def _head_fields(head: Cell, file: File) -> dict[str, Any]:
     return {"content": "\n".join([title, *lines]), "metadata": metadata}
 
 
-def _chunks_with_status(head: Cell, *statuses: str) -> list[Cell]:
-    chunks = Cell.objects.with_related().filter(reads.of_document(head), status__in=statuses)
-    return list(chunks.order_by("sequence"))
-
-
 @dataclass
 class Revision:
     actor: Actor
@@ -192,11 +156,11 @@ class Revision:
 
     def write(self, chunks: list[Chunk] | None) -> Ingested:
         self.require_allowed()
-        head, old = self.head, reads.in_order(_chunks_with_status(self.head, *LIVE, Status.REJECTED))
+        head, old = self.head, reads.in_order(reads.chunks_with_status(self.head, *LIVE, Status.REJECTED))
         wanted = dict(self.matched(old, chunks)) if chunks is not None else {cell: cell.metadata for cell in old}
         # Those of earlier revisions follow too, or they would stay readable, or unencrypted.
         moves = head.version and replace(head.state, **self.shared).difference_from(head.state)
-        for cell in _chunks_with_status(head, *Status.values) if moves else old:
+        for cell in reads.chunks_with_status(head, *Status.values) if moves else old:
             state = replace(cell.state, **self.shared, metadata=wanted.get(cell, cell.metadata))
             if cell.status == Status.ACTIVE and cell not in wanted:
                 state = replace(state, status=Status.SUPERSEDED, superseded_by=head.id)

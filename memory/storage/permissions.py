@@ -5,7 +5,7 @@ from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid
 from governance.text import printable
 from memory.domain.imported_source import SOURCE
-from memory.domain.state import COLLECTION_OF_TYPE, DOCUMENT, TIER, TURN, CellState, Priority, TierMetadata
+from memory.domain.state import CHUNK, COLLECTION_OF_TYPE, DOCUMENT, LIVE, TIER, TURN, CellState, Priority, TierMetadata
 from memory.models import Cell, Collection
 
 
@@ -27,6 +27,20 @@ def require_no_document(cell: Cell) -> None:
     """Raise Conflict if the cell heads a document: its chunks would stay as they are, and as visible."""
     if cell.metadata.get(TIER) == DOCUMENT:
         raise Conflict(f"This entry heads a document. Change that as a whole, at /documents/{cell.id}.")
+
+
+def require_fits_document(cell: Cell, state: CellState) -> None:
+    """Raise Conflict if a part would reach other agents than its document does, whose page would then be wrong."""
+    if cell.metadata.get(TIER) != CHUNK or state.status not in LIVE:
+        return
+    head = Cell.objects.live().filter(pk=cell.metadata["document"]).first()
+    if not head or _reach_of(state) != _reach_of(head.state):
+        address = f"/documents/{cell.metadata['document']}"
+        raise Conflict(f"This is a part of a document, and reaches only whom that does. See {address}.")
+
+
+def _reach_of(state: CellState) -> tuple[object, ...]:
+    return *_access_of(state), tags.within(state.tags, *tags.RESTRICTING)
 
 
 def require_no_forgery(state: CellState, cell: Cell | None = None) -> None:

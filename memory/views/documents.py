@@ -147,6 +147,7 @@ def document(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
             return redirect("document", id)
         except Refusal as error:
             add_refusal(form, refusal := error)
+            form.data = {**request.POST.dict(), "revision": current.version}  # The page now shows that one.
     revisions = reads.revisions(actor, current)
     revision = next((row.number for row in revisions if str(row.number) == request.GET.get("revision")), None)
     head, cells = reads.chunks(actor, current, revision)

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.cast import notices
+
 CLAIM = "Hilda does not eat meat"
 FORM = {"content": "She said so", "source_ref": "lunch", "weight": 0.8, "reliability": 0.9}
 FORM |= {"belief_type": "fact", "visibility": "shared"}
@@ -35,3 +37,10 @@ def test_either_rival_finds_the_review(owner, reviewer, page):
     owner.believe("The API listens on port 8080"), owner.believe("The API listens on port 9090")
     [review] = reviewer.open_reviews(kind="rival_beliefs")
     assert [review["id"] in page.text("/reviews", q=port) for port in (8080, 9090, 7070)] == [True, True, False]
+
+
+def test_evidence_for_a_belief_that_was_just_deleted_is_not_lost(owner, page):
+    path = f"/beliefs/{owner.believe(CLAIM)['id']}"
+    page.told(f"{path}/delete")
+    shown = page.refused(path, FORM, polarity="supports")
+    assert ("She said so" in shown, any("deleted" in notice for notice in notices(shown))) == (True, True)

@@ -151,3 +151,20 @@ def test_removing_a_webhook_is_confirmed_first(tab, site, admin):
     assert Webhook.objects.count() == 1
     tab.get_by_role("button", name="Remove this webhook").click()
     expect(tab.get_by_role("heading", name="No webhooks yet")).to_be_visible()
+
+
+def test_a_draft_is_shown_once_a_colleague_has_decided(signed_in, site, owner, admin):
+    tab, held = signed_in, owner.rule("Write in English")
+    tab.goto(f"{site.url}/reviews/{held['review_id']}")
+    tab.get_by_label("Note").fill("Only for the docs")
+    admin.decide(held, "approve"), tab.reload()
+    expect(tab.locator("[data-unsaved] .text")).to_have_text("Only for the docs")
+
+
+def test_the_editor_keeps_its_text_over_a_reload_but_not_for_a_new_entry(signed_in, site):
+    tab = signed_in
+    tab.goto(f"{site.url}/cells/new")
+    tab.get_by_label("Text").fill("Half a thought"), tab.reload()
+    expect(tab.get_by_label("Text")).to_have_value("Half a thought")
+    tab.goto(f"{site.url}/cells"), tab.goto(f"{site.url}/cells/new")
+    expect(tab.get_by_label("Text")).to_have_value("")

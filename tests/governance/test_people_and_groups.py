@@ -122,3 +122,11 @@ def test_an_enrolment_token_stays_dead_after_activation(admin, reviewer):
     with pytest.raises(Unauthenticated, match="deactivated"):
         enrolment.enrol(token)
     assert enrolment.enrol(enrolment.invite(actor=reviewer.actor, agent_name="laptop"))[0].principal.name == "laptop"
+
+
+def test_a_person_returns_with_the_role_that_is_chosen(admin, reviewer):
+    desk, path = Visitor(admin), f"/people/{reviewer.key.principal.person.id}"
+    desk.told(path, action="deactivate", role="reviewer")
+    assert desk.told(path, action="activate", role="viewer") == [
+        ("success", "reviewer is active, with the role of viewer.")
+    ]

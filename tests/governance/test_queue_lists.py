@@ -51,7 +51,7 @@ def test_a_rewritten_item_is_not_rejected_in_bulk(owner, admin, page, how):
         admin.edit(held, content=SECOND)
     else:
         admin.post(f"reviews/{held['review_id']}/amend", token=admin.review(held)["token"], content=SECOND)
-    assert [level for level, _ in page.told("/reviews/reject", chosen=ticked)] == ["success", "warning"]
+    assert [level for level, _ in page.told("/reviews/reject", chosen=ticked)] == ["success", "error"]
     assert listed(page) == [SECOND]
 
 

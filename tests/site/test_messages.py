@@ -1,5 +1,7 @@
 """A message says what happened, in the dashboard and the admin alike."""
 
+import re
+
 import pytest
 from django.utils import timezone
 
@@ -38,7 +40,7 @@ def test_deleting_a_rule_in_the_admin_says_that_its_history_is_kept(desk, rule):
 
 def test_an_unchanged_form_in_the_admin(desk, owner):
     path = f"/admin/governance/agent/{owner.key.principal_id}/change/"
-    assert desk.told(path, description="", is_active="on") == UNCHANGED
+    assert desk.told(path, as_shown(desk.text(path)), description="", is_active="on") == UNCHANGED
 
 
 @pytest.mark.parametrize("path", ["/cells/new", "/admin/memory/cell/add/"])
@@ -94,3 +96,32 @@ def test_a_restore_that_changes_nothing_says_so(admin):
 def test_the_present_minute_has_come(owner, page):
     shown = page.text(f"/agents/{owner.key.principal_id}", at=f"{timezone.now():%Y-%m-%dT%H:%M}")
     assert "has not come yet" not in shown
+
+
+def test_a_revert_says_whom_the_entry_now_reaches(owner, page):
+    owner.edit(cell := owner.write("A note", visibility="shared"), visibility="private")
+    [(_, said)] = page.told(f"/cells/{cell['id']}/revert", version=2, to_version=1)
+    assert said == "Saved as a new version. It reached owner. Now it reaches every agent."
+
+
+def as_shown(page):
+    """What a browser would send of the hidden fields that say what a form showed."""
+    return dict(re.findall(r'name="(initial-\w+)"(?: value="([^"]*)")?', page))
+
+
+def test_an_old_admin_form_does_not_undo_a_deactivation(owner, admin):
+    desk, path = Visitor(admin), f"/admin/governance/agent/{owner.key.principal_id}/change/"
+    form = as_shown(desk.text(path))
+    desk.told(path, form)
+    desk.told(path, form, is_active="on", description="Ships releases")
+    owner.get("cells", 403)
+    assert "Ships releases" in desk.text(path)
+
+
+def test_old_repository_settings_change_only_what_was_touched(admin):
+    desk, path = Visitor(admin), "/code/repositories/shop/settings"
+    admin.post("code/repositories", name="shop")
+    form = as_shown(desk.text(path)) | {"project": "shop", "is_active": "on"}
+    desk.told(path, form, project="secret", excludes="vault/"), desk.told(path, form, branch="release")
+    saved = admin.get("code/repositories/shop")
+    assert (saved["project"], saved["excludes"], saved["branch"]) == ("secret", ["vault/"], "release")

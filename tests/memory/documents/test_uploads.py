@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from memory.documents.reads import heads
-from tests.cast import contents, words
+from tests.cast import contents, values, words
 
 PAY = "# Pay\n\nSalaries are paid on the last working day. A senior engineer earns 90,000 a year."
 NEWER = PAY.replace("90,000", "95,000")
@@ -133,3 +133,32 @@ def test_recall_gives_passages_and_no_bare_titles(owner):
     assert contents(owner.post("recall", query="pay", top_k=1)["results"]) == [PAY]
     assert "Pay" not in owner.recalled("pay")
     assert owner.recalled("Zebulon")[0] == OTHER
+
+
+def test_a_newer_copy_finds_the_document_that_got_a_number(page, stored, outsider):
+    page.told("/documents", uploads=file(OTHER))
+    page.told("/documents", uploads=file(PAY), keep_both="on", visibility="private")
+    page.told("/documents", uploads=file(NEWER)), page.told("/documents", uploads=file(PAY, "README (1).md"))
+    assert {name: head.version for name, head in stored().items()} == {"README.md": 1, "README (2).md": 3}
+    assert "senior" not in str(outsider.recalled("senior engineer salary"))
+
+
+def test_a_copy_under_another_name_or_of_a_deleted_document_needs_a_visibility(restricted, page):
+    assert page.told("/documents", uploads=file(NEWER, "salaries.md"))[0][0] == "error"
+    page.told(f"/documents/{restricted.id}", delete="", revision=1)
+    assert page.told("/documents", uploads=file(NEWER))[0][0] == "error"
+
+
+def test_a_part_reaches_nobody_whom_its_document_does_not(restricted, page, reviewer, outsider):
+    [part] = reviewer.post("recall", query="senior engineer salary")["results"]
+    reviewer.edit(part, 409, visibility="shared")
+    assert reviewer.edit(part, content="Salaries are secret.")["outcome"] == "updated"
+    page.told(f"/documents/{restricted.id}", delete="", revision=1)
+    reviewer.revert(part, 1, 409)
+
+
+def test_a_refused_access_form_can_be_saved_again(restricted, page):
+    page.told("/documents", uploads=file(NEWER))
+    assert set(values(page.refused(f"/documents/{restricted.id}", visibility="private", revision=1), "revision")) == {
+        "2"
+    }
