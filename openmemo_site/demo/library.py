@@ -73,7 +73,7 @@ def load(team: Team) -> None:
     imports.accept(actor=team.platform, import_id=first.id)
     schedules.run_to_the_end(jobs.IMPORT)
     write(team.coder, "Tests should call the carrier's real API, with no mock.", "project:storefront", mandatory=True)
-    against_two = "Write the styles in Sass, not plain CSS. Commit each recorded session."
+    against_two = "Write the styles in Sass, not plain CSS. All tests should share one browser."
     write(team.coder, against_two, "project:storefront", mandatory=True)
     imports.start(actor=team.platform, files={"AGENTS.md": EDITED}, project="storefront")
     schedules.run_to_the_end(jobs.IMPORT)
