@@ -233,3 +233,10 @@ def test_an_item_of_a_list_or_later_news_is_never_superseded_unasked(owner, work
     owner.write_all([weak | {"confidence": 0.5}, strong | {"confidence": 0.95}])
     work()
     assert len(owner.listed()) == 2
+
+
+def test_memories_that_are_only_about_the_same_thing_open_no_review(owner, reviewer, work):
+    owner.write("The connection pool on db-01 was exhausted by the new invoice worker.")
+    owner.write("We rolled back 4.18 and capped the invoice worker at 10 connections.")
+    assert work() == 2
+    assert reviewer.open_reviews() == []
