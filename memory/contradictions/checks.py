@@ -108,7 +108,8 @@ def check(cell: Cell, *, auditing: bool) -> None:
         if cell.status != Status.ACTIVE or other in accepted:
             continue
         # Few of a memory's neighbours contradict it, so a doubtful verdict on one is most often wrong.
-        if judgement.is_conflict and (judgement.score >= pairs.CLEAR or (cell.mandatory and other.mandatory)):
+        is_clear = judgement.score >= pairs.CLEAR or judgement.seconded
+        if judgement.is_conflict and (is_clear or (cell.mandatory and other.mandatory)):
             record(actor, cell, other, judgement, policy)
         elif policy.conflicts.fold_duplicates and consolidation.is_repeat(cell, other, judgement):
             folded = consolidation.fold(actor=actor, a=cell, b=other)

@@ -31,8 +31,8 @@ def with_opinion(judgement: Judgement, a: str, b: str) -> Judgement:
         return replace(judgement, reasons=[*judgement.reasons, "The second opinion is unavailable."])
     note = f"A second opinion finds {'a' if conflict else 'no'} conflict" + (f": “{reason}”" if reason else ".")
     if conflict and not judgement.is_conflict:
-        return replace(judgement, verdict=CONFLICT, score=SCORE, reasons=[note])
-    return replace(judgement, reasons=[*judgement.reasons, note])
+        return replace(judgement, verdict=CONFLICT, score=SCORE, reasons=[note], seconded=True)
+    return replace(judgement, reasons=[*judgement.reasons, note], seconded=conflict)
 
 
 def _opinion_on(a: str, b: str) -> tuple[bool, str]:

@@ -33,6 +33,7 @@ class Judgement:
     marks_b: list[Span] = field(default_factory=list)
     judged: bool = True  # False if it could not read them, so that "compatible" means nothing.
     clash: tuple[Statement, Statement] | None = None
+    seconded: bool = False  # Whether a second opinion finds a conflict.
 
     @property
     def is_conflict(self) -> bool:
