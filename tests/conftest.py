@@ -165,3 +165,19 @@ def page(reviewer):
 def rule(reviewer):
     """R: in force, with the tag skill:deploy."""
     return reviewer.rule()
+
+
+@pytest.fixture
+def bring(reviewer, work):
+    """Call it to import instruction files into the project shop."""
+    from memory import jobs
+
+    def run(files, *choices, **options):
+        path = "rules/imports/" + reviewer.post("rules/imports", files=files, project="shop", **options)["id"]
+        work(jobs.IMPORT)
+        preview = reviewer.get(path)
+        reviewer.post(f"{path}/accept", choices=choices)
+        work(jobs.IMPORT)
+        return preview, reviewer.get(path)["outcomes"]
+
+    return run

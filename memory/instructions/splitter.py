@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -59,7 +60,8 @@ def split(body: str) -> Iterator[Piece]:
     headings: Headings = {}
     outside: list[Headings] = []  # The headings at each tag that is open.
     section: list[Part] = []
-    uncommented = map(_without_comments, parts_of(_tags_as_headings(body)))
+    lines = body.split("\n")
+    uncommented = (_without_comments(_with_its_tags(part, lines)) for part in parts_of(_tags_as_headings(body)))
     parts = [part for part in uncommented if part.text and part.node.type != "hr"]
     for part, following in zip(parts, [*parts[1:], None], strict=False):
         if not (heading := _as_heading(part, following)):
@@ -94,14 +96,23 @@ def split(body: str) -> Iterator[Piece]:
 
 def _tags_as_headings(body: str) -> str:
     """A line such as <forbidden_actions>, or a <details> with its <summary>, heads what it encloses."""
+    unclosed = Counter[str]()
 
     def heading(found: re.Match[str]) -> str:
-        if found["code"]:
+        if found["code"] or (found["closing"] and not unclosed[found["name"]]):  # Its opening tag has attributes.
             return found[0]
+        unclosed[found["name"]] += -1 if found["closing"] else 1
         name = found["summary"] or found["name"].replace("_", " ")
         return "###### " + (CLOSES if found["closing"] else OPENS + name) + "\n" * found[0].count("\n")
 
     return TAG_LINE.sub(heading, body)
+
+
+def _with_its_tags(part: Part, lines: list[str]) -> Part:
+    """Inside a block of HTML nothing is a heading, so those lines are again as they were written."""
+    if part.node.type == "heading" or not {OPENS, CLOSES} & set(part.text):
+        return part
+    return part._replace(text="\n".join(lines[part.line - 1 : part.line + part.text.count("\n")]))
 
 
 def _as_heading(part: Part, following: Part | None) -> tuple[float, str] | None:

@@ -3,6 +3,7 @@ import pytest
 from governance.errors import Invalid
 from memory.instructions.classifier import is_rule
 from memory.instructions.files import Reader
+from memory.instructions.splitter import split
 from openmemo.instructions import GENERATED
 
 FILE = """# AGENTS.md
@@ -181,3 +182,11 @@ def test_a_list_too_deep_to_read_is_refused():
 )
 def test_a_prohibition_stays_one(text, expected):
     assert [(entry.content, entry.mandatory) for entry in entries({"AGENTS.md": text})] == [(expected, True)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['<Callout icon="key">\nKeep the key safe.\n</Callout>', '<div class="a">\n<note>\nKeep it.\n</note>\n</div>'],
+)
+def test_a_tag_that_heads_nothing_stays_as_it_was_written(text):
+    assert [piece.text for piece in split(f"# Keys\n\n{text}\n")] == [text]
