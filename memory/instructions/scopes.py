@@ -6,7 +6,7 @@ from typing import NamedTuple
 from governance.errors import Invalid
 from memory.documents.formats import front_matter
 from memory.documents.formats.front_matter import FrontMatter
-from memory.domain.globs import clean_globs
+from memory.domain.globs import clean_globs, with_slashes
 from openmemo.rule_files import convention_of
 
 EVERYTHING = {"*", "**", "**/*"}
@@ -55,7 +55,7 @@ def _word(fields: FrontMatter, name: str) -> str:
 
 def _inside(folder: str, glob: str) -> str:
     """A nested file's globs start at its own folder."""
-    glob = glob.replace("\\", "/").removeprefix("./")
+    glob = with_slashes(glob).removeprefix("./")
     if not folder or glob.startswith(folder):
         return glob
     return folder + ("" if "/" in glob.rstrip("/") else "**/") + glob.lstrip("/")

@@ -1,37 +1,67 @@
-"""Path triggers: globs as in .gitignore, plus `{a,b}` alternatives."""
+"""Path triggers: globs as in .gitignore, plus `{a,b}` alternatives. Where one can be read two ways, both match."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
+from itertools import islice, product
 
+import bracex
 from pathspec import PathSpec
 
+from openmemo.rules.paths import ABSOLUTE as ABSOLUTE
+from openmemo.rules.paths import spellings as spellings
+
 ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-ABSOLUTE = re.compile(r"/|~/|\.\./|[A-Za-z]:/")
+SPACED_CHOICE = re.compile(r"\s*,\s*|(?<=\{)\s+|\s+(?=\})")
+SINGLE_CHOICE = re.compile(r"(?<!\\)\{([^{},.]+|\.[^{},.]+)\}")
+BRACKET = re.compile(r"\\?([][])")
+NOT_LITERAL = re.compile(r"\[.*\]|[*?/\\]")
+MOST_EXPANSIONS, MOST_READINGS = 10_000, 32
 
 
 def expand(glob: str) -> list[str]:
-    if not (found := ALTERNATIVES.search(glob)):
+    """Return the globs that one stands for. Commas separate globs, inside braces or not."""
+    if not {"{", ","} & set(glob):
         return [glob]
-    before, after = glob[: found.start()], glob[found.end() :]
-    return [before + choice.strip() + rest for choice in found[1].split(",") for rest in expand(after)]
+    choices = SINGLE_CHOICE.sub(r"\1", SPACED_CHOICE.sub(lambda found: found[0].strip(), glob))
+    try:
+        expanded = bracex.expand(f"{{{choices},}}", keep_escapes=True, limit=MOST_EXPANSIONS)
+    except bracex.ExpansionLimitException:
+        return [glob]
+    # An exclusion is left out: an extra rule costs tokens, and a missing one costs more.
+    return [choice for choice in dict.fromkeys(expanded) if choice and not choice.startswith("!")] or [glob]
+
+
+def _readings(glob: str) -> Iterator[str]:
+    """`[id]` is a set of letters to a shell and a folder to a web framework. Braces and commas can be names too."""
+    for choice in dict.fromkeys([*expand(glob), glob]):
+        parts = unicodedata.normalize("NFC", choice).lower().removeprefix("./").split("/")
+        as_sets = [part if "[[" not in part else BRACKET.sub(r"\\\1", part) for part in parts]  # As in [[...slug]].
+        ways = [dict.fromkeys([BRACKET.sub(r"\\\1", part), part]) for part in as_sets]
+        yield "/".join(as_sets)
+        yield from map("/".join, islice(product(*ways), MOST_READINGS))
 
 
 @lru_cache(maxsize=4096)
 def compiled(globs: tuple[str, ...]) -> PathSpec:
-    return PathSpec.from_lines("gitignore", [pattern.lower() for glob in globs for pattern in expand(glob)])
+    """A reading that is no valid glob is left out."""
+    patterns = []
+    for reading in dict.fromkeys(reading for glob in globs for reading in _readings(glob)):
+        with suppress(ValueError, re.error):
+            patterns += [found for found in PathSpec.from_lines("gitignore", [reading]).patterns if found.include]
+    return PathSpec(patterns)
 
 
-def spellings(files: Iterable[str]) -> set[str]:
-    """Each file as a repository might name it. An absolute path does not say where that root is."""
-    found = set()
-    for file in files:
-        path = file.strip().replace("\\", "/").lower().removeprefix("./")
-        parts = [part for part in path.split("/") if part]
-        found |= {"/".join(parts[i:]) for i in range(len(parts))} if ABSOLUTE.match(path) else {path}
-    return found
+@lru_cache(maxsize=4096)
+def _literals(globs: tuple[str, ...]) -> set[str]:
+    """Every match holds one of these, and they are far quicker to look for."""
+    return {max(NOT_LITERAL.split(reading.strip()), key=len) for glob in globs for reading in _readings(glob)}
 
 
 def matches(globs: Iterable[str], files: Iterable[str]) -> bool:
     """Whether any of the files matches the globs. `files` come from `spellings`."""
-    return any(map(compiled(tuple(globs)).match_file, files))
+    globs = tuple(globs)
+    literals = _literals(globs)
+    return any(compiled(globs).match_file(file) for file in files for literal in literals if literal in file)

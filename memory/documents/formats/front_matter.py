@@ -9,6 +9,7 @@ FrontMatter = dict[str, str | list[str]]
 
 LONGEST = 20_000
 FENCED = re.compile(r"\n*---\n((?:.*\n){0,500}?)(?:---|\.\.\.)(?:\n|\Z)")
+LIST_ITEM = re.compile(r"(?:\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|[^,])+")  # Braces nest three deep.
 FIELD = re.compile(r"([\w-]+) *:(?: *(.*))?")
 
 
@@ -50,7 +51,7 @@ def _line_by_line(text: str) -> FrontMatter:
 def listed(value: str | list[str]) -> list[str]:
     """A list, or a text with commas outside braces."""
     texts = [value[1:-1] if value[:1] + value[-1:] == "[]" else value] if isinstance(value, str) else value
-    parts = (part for text in texts for part in re.findall(r"(?:\{[^{}]*\}|[^,])+", text))
+    parts = (part for text in texts for part in LIST_ITEM.findall(text))
     return [item for part in parts if (item := part.strip().strip("\"'"))]
 
 
