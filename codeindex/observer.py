@@ -1,6 +1,7 @@
 """A chat model that reads changed files and says what they are for. It runs only where an admin has switched it on."""
 
 import json
+import logging
 from contextlib import suppress
 from typing import Any
 
@@ -19,10 +20,11 @@ from memory.cells.keyed import set_keyed
 from memory.cells.writes import Draft
 from memory.domain.state import place_of
 from memory.inference.catalog import OBSERVER
-from memory.inference.errors import ModelUnavailable
+from memory.inference.errors import ModelUnavailable, TimedOut
 from memory.inference.loading import endpoint
 from openmemo.code.dual_track import LABELS, SemanticObservation
 
+log = logging.getLogger(__name__)
 SECONDS = 90
 CHARACTERS_SENT = 24_000
 LONGEST_ITEM, MOST_ITEMS = 1000, 8
@@ -45,13 +47,20 @@ def observe_next() -> int:
         checkout__repository__is_active=True,
     )
     with transaction.atomic():  # The attempt is counted first, so a file that kills the worker is given up on.
-        if not (file := waiting.select_for_update(of=["self"], skip_locked=True).order_by("changed_at").first()):
+        if not (
+            file := waiting.select_for_update(of=["self"], skip_locked=True)
+            .order_by("-unobserved", "changed_at")
+            .first()
+        ):
             return 0
         same = File.objects.filter(pk=file.pk, changed_at=file.changed_at)
         same.update(unobserved=F("unobserved") - 1)
     try:
         if not file.symbols or _observe(file):
             same.update(unobserved=0)
+    except TimedOut:  # It keeps the attempt, and goes behind the others: it may be what the model chokes on.
+        log.warning("The observer timed out on %s. Attempts left: %d.", file.path, file.unobserved - 1)
+        return 0
     except ModelUnavailable:
         same.update(unobserved=file.unobserved)
         return 0

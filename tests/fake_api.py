@@ -12,6 +12,7 @@ class FakeApi(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler, bind_and_activate=False)
         self.server_bind()
         self.answer, self.requests, self.is_listening = answer, [], False
+        self.headers = {}  # Of each reply.
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         if listening:
             self.listen()
@@ -33,6 +34,8 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append((self.path, self.headers["Authorization"], body.get("model")))
         reply = self.server.answer(body)
         self.send_response(reply if isinstance(reply, int) else 200)
+        for name, value in self.server.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
 

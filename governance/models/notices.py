@@ -13,6 +13,8 @@ from governance.models.base import Record
 class Webhook(Record):
     url = models.TextField()
     events = ArrayField(models.CharField(max_length=20))
+    gone_at = models.DateTimeField(null=True, help_text="When it answered 410. It then gets only tests.")
+    paused_until = models.DateTimeField(null=True, help_text="As its last Retry-After asked.")
 
     def __str__(self) -> str:
         return urlsplit(self.url).hostname or ""  # The rest of a Slack address is its secret.

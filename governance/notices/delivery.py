@@ -17,16 +17,19 @@ from django.db import transaction
 from django.utils import timezone
 
 from governance.models import Notice, Person, Webhook
+from governance.retry_after import seconds_asked
 
 JOB = "Send webhooks and email"
 PAUSES = (1, 5, 30, 120, 360, 960)  # Minutes.
-TIMEOUT = 10
+TIMEOUT, LONGEST_PAUSE = 10, 24 * 3600
 KEPT_FOR = timedelta(days=14)
 OFF_LIMITS = "That is a link-local address, where a cloud keeps its machines' credentials."
 
 
 class Undelivered(Exception):
-    pass
+    def __init__(self, message: str, *, pause: float = 0, gone: bool = False) -> None:
+        super().__init__(message)
+        self.pause, self.gone = pause, gone
 
 
 def waiting() -> int:
@@ -50,12 +53,25 @@ def send_next() -> int:
         elif notice.person:
             _mail(notice, notice.person)
         row.update(due_at=None, error="")
+        Webhook.objects.filter(notices=notice).exclude(gone_at=None).update(gone_at=None)
     except Undelivered as error:
         row.update(error=str(error)[:200])
-        # Or each of the others would wait out its own timeout, and hold up the worker.
-        others = Notice.objects.filter(webhook=notice.webhook, due_at__lte=now)
-        others.update(due_at=now + timedelta(minutes=PAUSES[0]))
+        _stay_away(notice, error)
     return 1
+
+
+def _stay_away(notice: Notice, error: Undelivered) -> None:
+    """Or each of the others would wait out its own timeout, and hold up the worker."""
+    now, others = timezone.now(), Notice.objects.filter(webhook=notice.webhook).exclude(due_at=None)
+    if error.gone:  # As Standard Webhooks has it, the receiver wants no more.
+        Webhook.objects.filter(notices=notice).update(gone_at=now)
+        others.update(due_at=None, error=str(error))
+    elif error.pause:
+        until = now + timedelta(seconds=error.pause)
+        others.filter(due_at__lt=until).update(due_at=until)
+        Webhook.objects.filter(notices=notice).update(paused_until=until)
+    else:
+        others.filter(due_at__lte=now).update(due_at=now + timedelta(minutes=PAUSES[0]))
 
 
 def is_link_local_host(host: str) -> bool:
@@ -85,7 +101,8 @@ def _post(notice: Notice, webhook: Webhook) -> None:
                 raise Undelivered(OFF_LIMITS)
         with httpx.stream("POST", webhook.url, content=body, headers=headers, timeout=TIMEOUT) as reply:
             if not reply.is_success:
-                raise Undelivered(f"It answered {reply.status_code}.")
+                pause, gone = seconds_asked(reply, LONGEST_PAUSE), reply.status_code == httpx.codes.GONE
+                raise Undelivered(f"It answered {reply.status_code}.", pause=pause, gone=gone)
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, OverflowError) as error:
         raise Undelivered(f"It cannot be reached ({type(error).__name__}).") from error
 

@@ -60,7 +60,7 @@ def test(*, actor: Actor, webhook_id: UUID) -> None:
 
 def listening_for(event: str) -> list[Webhook]:
     # The lock keeps one from being deleted under the write that this is part of.
-    query = "SELECT * FROM governance_webhook WHERE %s = ANY(events) FOR KEY SHARE"
+    query = "SELECT * FROM governance_webhook WHERE %s = ANY(events) AND gone_at IS NULL FOR KEY SHARE"
     return list(Webhook.objects.raw(query, [event]))
 
 
@@ -78,5 +78,8 @@ def _queue(webhooks: Collection[Webhook], event: str, message: str, path: str, d
     text = message.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@\u200b")
     body = {"type": event, "timestamp": timezone.now().isoformat(), "data": data | {"url": public_url(path)}}
     body["text"] = f"{text} {public_url(path)}"
-    Notice.objects.bulk_create(Notice(webhook=webhook, body=body) for webhook in webhooks)
+    now = timezone.now()
+    Notice.objects.bulk_create(
+        Notice(webhook=webhook, body=body, due_at=max(now, webhook.paused_until or now)) for webhook in webhooks
+    )
     transaction.on_commit(lambda: schedules.wake(delivery.JOB))

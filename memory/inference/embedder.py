@@ -9,6 +9,7 @@ from memory.inference import calibration
 from memory.inference.runtime import Matrix
 
 E5_PROMPTS = {"query": "query: ", "document": "passage: "}
+NOMIC_PROMPTS = {"query": "search_query: ", "document": "search_document: "}
 
 
 class Embedder:
@@ -24,6 +25,8 @@ class Embedder:
         prompts: Mapping[str, str] | None = None,
     ) -> None:
         self.run, self.name, self.dimensions = run, name, dimensions
+        if not prompts and re.search(r"nomic-embed-text", name, re.IGNORECASE):
+            prompts, identity = NOMIC_PROMPTS, f"{identity} prompted"  # Apart from what release 0.1.0 stored.
         # Vectors are compared only within a space.
         self.space = zlib.crc32(f"{identity} {dimensions}".encode()) >> 1
         if not prompts:  # These models were trained with prompts that their files do not state.

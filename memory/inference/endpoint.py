@@ -1,37 +1,62 @@
 """An OpenAI-compatible API. Nothing here runs unless an operator has named one."""
 
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import httpx
 import numpy as np
 
+from governance.retry_after import seconds_asked
 from memory.inference.catalog import Role
-from memory.inference.errors import ModelUnavailable
+from memory.inference.errors import ModelUnavailable, TimedOut
 from memory.inference.runtime import Matrix
 
 REST_SECONDS = 15  # After a failure, so that a dead endpoint does not slow every request.
+LONGEST_REST = 3600
 LEAST_SECONDS = 4  # To wait for embeddings. Each text adds half a second.
 TEXTS_PER_REQUEST = 32
 SHORTEST_CUT = 50
 WIDEST = 16_000  # pgvector's limit.
+DEADLINE: ContextVar[float | None] = ContextVar("deadline", default=None)
+
+
+@contextmanager
+def hurrying(seconds: float) -> Iterator[None]:
+    """Within this, all calls to endpoints together take no longer. One that is too slow still serves other callers."""
+    token = DEADLINE.set(time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        DEADLINE.reset(token)
 
 
 class Endpoint:
     def __init__(self, role: Role, url: str, key: str) -> None:
-        self.role, self.url = role, url.rstrip("/").removesuffix("/embeddings")
-        self.client = httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {})
-        self.failure, self.rests_until = "", 0.0
+        base, _, self.query = url.partition("?")
+        self.role, self.url = role, re.sub(r"(/embeddings|/chat/completions)?/*$", "", base, count=1)
+        headers = {"Authorization": f"Bearer {key}"} | ({"api-key": key} if "api-version=" in self.query else {})
+        self.client = httpx.Client(headers=headers if key else {})
+        self.failure, self.rests_until, self.slow_until = "", 0.0, 0.0
         self.dimensions = 0  # Of the last reply.
 
     def post(self, route: str, seconds: float, *, may_refuse: bool = False, **body: Any) -> Any:
         """With `may_refuse`, a complaint about the input is no failure, and gives None."""
-        if time.monotonic() < self.rests_until:
+        now, deadline = time.monotonic(), DEADLINE.get()
+        if now < self.rests_until:
             raise ModelUnavailable(self.failure)
-        timeout = httpx.Timeout(seconds, connect=2)
+        if deadline and (now >= deadline or now < self.slow_until):
+            raise ModelUnavailable(self.role.problem(f"{self.url} is too slow"))
+        allowed = min(seconds, deadline - now) if deadline else seconds
+        address, timeout = (
+            f"{self.url}/{route}?{self.query}".rstrip("?"),
+            httpx.Timeout(allowed, connect=min(2, allowed)),
+        )
         try:
-            reply = self.client.post(f"{self.url}/{route}", json={"model": self.role.model, **body}, timeout=timeout)
+            reply = self.client.post(address, json={"model": self.role.model, **body}, timeout=timeout)
             return reply.raise_for_status().json()
         except httpx.HTTPStatusError as error:  # Its body may quote the text or the key, so it is left out.
             hint = {
@@ -42,14 +67,21 @@ class Endpoint:
             status = error.response.status_code
             if may_refuse and status in (400, 413, 422):
                 return None
-            raise self.failed(f"answered {status}{hint.get(status, '')}") from None
+            rest = seconds_asked(error.response, LONGEST_REST)
+            raise self.failed(f"answered {status}{hint.get(status, '')}", rest) from None
         except httpx.HTTPError as error:
-            raise self.failed(f"did not answer ({type(error).__name__})") from None
+            how = f"did not answer ({type(error).__name__})"
+            if isinstance(error, httpx.TimeoutException) and allowed < seconds:
+                self.slow_until = time.monotonic() + REST_SECONDS
+                raise ModelUnavailable(self.role.problem(f"{self.url} {how}")) from None
+            failure = self.failed(how)
+            raise TimedOut(*failure.args) if isinstance(error, httpx.ReadTimeout) else failure from None
         except ValueError:
             raise self.failed("did not answer with JSON") from None
 
-    def failed(self, how: str) -> ModelUnavailable:
-        self.failure, self.rests_until = self.role.problem(f"{self.url} {how}"), time.monotonic() + REST_SECONDS
+    def failed(self, how: str, rest: float = 0) -> ModelUnavailable:
+        self.failure = self.role.problem(f"{self.url} {how}")
+        self.rests_until = time.monotonic() + (rest or REST_SECONDS)
         return ModelUnavailable(self.failure)
 
     def embeddings(self, texts: Sequence[str], dimensions: int | None = None) -> Matrix:

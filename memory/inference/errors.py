@@ -5,6 +5,10 @@ class ModelUnavailable(Exception):
     """A model cannot run. The message says why, and callers carry on without it."""
 
 
+class TimedOut(ModelUnavailable):
+    """An endpoint took the request and gave no answer in time. The cause may be that very input."""
+
+
 class JudgeUnavailable(Unavailable):
     """For a request that cannot carry on. The cause may name the server's folders, so it is not passed on."""
 

@@ -1,9 +1,12 @@
 import json
 
+import httpx
 import pytest
 
 from codeindex import jobs
 from codeindex.models import Repository, Symbol
+from codeindex.store import ATTEMPTS
+from memory.inference import endpoint
 from tests.cast import Visitor
 from tests.codeindex.conftest import AUTH
 from tests.fake_api import FakeApi
@@ -116,6 +119,30 @@ def test_the_observer_reads_changed_files_and_cannot_add_a_fact(repo, admin, own
     assert entry["stale"] is False
     assert admin.open_reviews() == []
     assert "invented" not in str(entry)
+
+
+def test_a_file_on_which_the_observer_times_out_is_set_aside(repo, admin, owner, work, settings, monkeypatch):
+    asked = []
+
+    def answer(client, address, *, json, **options):
+        asked.append(chokes := "app/auth.py" in json["messages"][1]["content"][:30])
+        if chokes:
+            raise httpx.ReadTimeout("")
+        said = {"choices": [{"message": {"content": '{"intent_summary": "It shows pages."}'}}]}
+        return httpx.Response(200, json=said, request=httpx.Request("POST", address))
+
+    monkeypatch.setattr(endpoint, "REST_SECONDS", 0)
+    monkeypatch.setattr(httpx.Client, "post", answer)
+    settings.MODELS = settings.MODELS | {"observer": "small"}
+    settings.ENDPOINTS = settings.ENDPOINTS | {"observer": ("http://observer.invalid/v1", "")}
+    admin.call("PATCH", "code/repositories/shop", {"observed": True}, None, 200)
+    repo.change({"app/pages.py": "def home(): ..."})
+    repo.scan()
+    for _ in range(10):
+        work(jobs.OBSERVE)
+    assert False in asked[:2]
+    assert asked.count(True) == ATTEMPTS
+    assert len(owner.get("code/observations", path="app/pages.py")["results"]) == 1
 
 
 @pytest.mark.parametrize("who", ["owner", "reviewer"])

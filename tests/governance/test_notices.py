@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from governance import email_digest
 from governance.models import Notice, Webhook
-from governance.notices import delivery
+from governance.notices import delivery, webhooks
 from tests.cast import Caller, Visitor, amend
 
 
@@ -24,10 +24,11 @@ def hook(admin):
         def do_POST(self):
             server.got.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
             self.send_response(server.statuses.pop() if server.statuses else 200)
+            self.send_header("Retry-After", server.retry_after)
             self.end_headers()
 
     with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.got, server.statuses = [], []
+        server.got, server.statuses, server.retry_after = [], [], ""
         threading.Thread(target=server.serve_forever, daemon=True).start()
         form = {"url": f"http://127.0.0.1:{server.server_port}/hook", "events": "review.opened review.decided"}
         assert Visitor(admin).post("/settings/notifications", form).status_code == 302
@@ -47,6 +48,29 @@ def test_a_webhook_is_signed_and_holds_no_text(hook, reviewer, work, page):
     assert decided["data"]["action"] == "reject"
     assert "private" not in str(hook.got)
     assert page.get("/settings/notifications").status_code == 403
+
+
+def test_a_receiver_that_is_gone_gets_nothing_more_until_it_accepts_a_test(hook, owner, admin, work):
+    hook.statuses = [410]
+    owner.rule(), owner.rule("Tag each release")
+    work(delivery.JOB)
+    owner.rule("Prices are in cents")
+    assert (work(delivery.JOB), len(hook.got), delivery.waiting()) == (0, 1, 0)
+    assert "switched off" in Visitor(admin).text("/settings/notifications")
+    webhooks.test(actor=admin.actor, webhook_id=Webhook.objects.get().id)
+    work(delivery.JOB)
+    owner.rule("Dates are in UTC")
+    work(delivery.JOB)
+    assert len(hook.got) == 3
+
+
+def test_a_receiver_is_left_alone_for_as_long_as_it_asks(hook, owner, work):
+    hook.statuses, hook.retry_after = [429], "3600"
+    owner.rule(), owner.rule("Tag each release")
+    work(delivery.JOB)
+    owner.rule("Prices are in cents")
+    waits = [(notice.due_at - timezone.now()).total_seconds() for notice in Notice.objects.all()]
+    assert [3500 < wait <= 3600 for wait in waits] == [True] * 3
 
 
 @pytest.mark.parametrize(("failures", "tries", "error"), [(2, 3, ""), (9, 7, "It answered 500.")])

@@ -1,12 +1,19 @@
+import time
+
+import httpx
 import numpy as np
 import pytest
+from django.utils.http import http_date
 
 from governance.schedules import run_to_the_end
 from memory import jobs
 from memory.inference import endpoint, loading
-from memory.inference.catalog import JUDGE_EMBEDDER
+from memory.inference.catalog import EMBEDDER, JUDGE_EMBEDDER
+from memory.inference.embedder import Embedder
+from memory.inference.errors import ModelUnavailable
 from memory.models import Vector, VectorSpace, WaitingPassage
 from memory.storage import background_embedding, embedding_backlog, index
+from openmemo import governed
 from openmemo_site.diagnosis import diagnose
 from tests.fake_api import FakeApi
 
@@ -152,3 +159,53 @@ def test_a_text_that_the_endpoint_refuses_is_cut_and_no_secret_is_sent(owner, re
     assert WaitingPassage.objects.count() == 0
     assert any(PEANUTS in text for text in sent)
     assert not any("q7Zx" in text for text in sent)
+
+
+def test_the_path_goes_before_an_addresss_query(remote):
+    address = f"{remote.url}/deployments/small/embeddings?api-version=2024-10-21"
+    api = endpoint.Endpoint(EMBEDDER, address, "secret")
+    api.embeddings(["ready"])
+    assert remote.requests[0][0] == "/v1/deployments/small/embeddings?api-version=2024-10-21"
+    assert api.client.headers["api-key"] == "secret"
+
+
+@pytest.mark.parametrize("form", [str, lambda seconds: http_date(time.time() + seconds)])
+def test_an_endpoint_is_left_alone_for_as_long_as_it_asks(remote, form):
+    remote.answer, remote.headers = lambda body: 429, {"Retry-After": form(60)}
+    api = endpoint.Endpoint(EMBEDDER, remote.url, "")
+    for _ in range(2):
+        with pytest.raises(ModelUnavailable, match="429"):
+            api.embeddings(["ready"])
+    assert len(remote.requests) == 1
+    assert 50 < api.rests_until - time.monotonic() <= 60
+
+
+def test_nomics_model_gets_its_prefixes_and_a_space_of_its_own():
+    heard = []
+
+    def model(name):
+        return Embedder(lambda texts: heard.extend(texts) or np.ones((1, 2)), name=name, identity="same", dimensions=2)
+
+    nomic = model("nomic-embed-text:latest")
+    nomic.queries(["a"]), nomic.passages(["b"])
+    assert heard == ["search_query: a", "search_document: b"]
+    assert nomic.space != model("other").space
+
+
+@pytest.mark.parametrize("has_answered", [True, False])
+def test_a_stalled_endpoint_degrades_a_context_within_a_hooks_wait(owner, rule, remote, monkeypatch, has_answered):
+    owner.write(PEANUTS)
+    remote.switch()
+    if not has_answered:
+        loading.endpoint_at.cache_clear()
+    waits = []
+
+    def stall(client, address, *, timeout, **options):
+        waits.append(timeout.read)
+        raise httpx.ReadTimeout("")
+
+    monkeypatch.setattr(endpoint, "REST_SECONDS", 15)
+    monkeypatch.setattr(httpx.Client, "post", stall)
+    reply = owner.post("context", text="Deploy the peanuts")
+    assert (len(reply["rules"]), reply["memories"][0]["content"], reply["degraded"]) == (1, PEANUTS, True)
+    assert 0 < sum(waits) < governed.PATIENCE - 1
