@@ -12,7 +12,7 @@ from governance import audit_filters
 from governance.actors import Actor
 from governance.models import AuditEvent
 from governance.sql import fetch
-from memory.context import receipts
+from memory.context import hosts, receipts
 from memory.models import Cell, Receipt
 from memory.rules import reach
 from memory.snapshots.cells import versions_in
@@ -40,7 +40,7 @@ class DeliveredRule:
 
     rule: Cell
     since: str  # What has become of it, if anything.
-    cut: bool
+    arrived: str  # As `receipts.arrivals_in` says.
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,10 @@ class DeliveredRules:
     rules: list[DeliveredRule]
     missing: list[Cell]  # Put in force since, for every task of this agent.
     perhaps: list[Cell]  # Put in force since, for some.
+
+    @property
+    def host(self) -> str:
+        return hosts.title_of(self.receipt.host)
 
     @property
     def is_out_of_date(self) -> bool:
@@ -68,13 +72,13 @@ def delivered_rules(agent: Actor, receipt: Receipt) -> DeliveredRules:
     """Compare the rules in a receipt with those that bind the agent now."""
     given, now = dict(receipts.rules_in(receipt)), {rule.id: rule for rule in Cell.objects.in_force().with_related()}
     then = versions_in({id: Move(number, 0) for id, number in given.items()})
-    agent, held = Actor(agent.principal, key=receipt.key), []
+    agent, held, arrivals = Actor(agent.principal, key=receipt.key), [], receipts.arrivals_in(receipt)
     for id, number in given.items():
         rule, today = then[id, number].as_cell(), now.get(id)
         gone = not today or reach.exclusion_reason(today, agent)
         changed = today and today.state.difference_from(rule.state).keys() & {"content", "tags", "paths", "priority"}
         held.append(
-            DeliveredRule(rule, "withdrawn since" if gone else "changed since" if changed else "", id in receipt.cut)
+            DeliveredRule(rule, "withdrawn since" if gone else "changed since" if changed else "", arrivals[id])
         )
     others = [rule for rule in now.values() if rule.id not in given and rule.updated_at > receipt.created_at]
     missing, perhaps = ([r for r in others if reach.binds(r, agent) == how] for how in (reach.ALWAYS, reach.SOMETIMES))

@@ -13,6 +13,7 @@ from governance.api.pagination import PageQuery, page
 from governance.api.schema import page_of, replies
 from memory.context import receipts
 from memory.models import Receipt
+from memory.models.receipts import Arrival
 
 
 class ReceiptQuery(PageQuery):
@@ -24,6 +25,9 @@ class ReceiptQuery(PageQuery):
 
 class Cut(Input):
     rules = Strings(child=s.UUIDField(), max_length=100_000)
+    in_file = Strings(
+        child=s.UUIDField(), default=list, max_length=100_000, help_text="Rules that the host had loaded by itself."
+    )
 
 
 class Given(s.Serializer):
@@ -31,14 +35,21 @@ class Given(s.Serializer):
     version = s.IntegerField()
 
 
+class GivenRule(Given):
+    arrived = s.ChoiceField(
+        [*Arrival.labels, "cut"], help_text="By this call, an earlier one, the host's instruction file, or not at all."
+    )
+
+
 class ReceiptShape(s.Serializer):
     id = s.UUIDField()
     agent = s.CharField()
     session_id = s.CharField(allow_null=True)
     route = s.CharField()
+    host = s.CharField(allow_null=True)
     created_at = s.DateTimeField()
     rules_hash = s.CharField(allow_null=True, help_text="Null unless the call delivered the rules that apply.")
-    rules = Given(many=True)
+    rules = GivenRule(many=True)
     cut = s.ListField(child=s.UUIDField(), help_text="Those of `rules` that the agent's host had no room for.")
     memories = Given(many=True)
 
@@ -47,14 +58,16 @@ class ReceiptShape(s.Serializer):
 
 
 def _present(receipt: Receipt) -> dict[str, Any]:
+    arrivals = receipts.arrivals_in(receipt)
     return {
         "id": receipt.id,
         "agent": receipt.actor.name,
         "session_id": receipt.session_id or None,
         "route": receipt.route,
+        "host": receipt.host or None,
         "created_at": receipt.created_at,
         "rules_hash": receipt.rules_hash or None,
-        "rules": [{"id": cell, "version": version} for cell, version in receipts.rules_in(receipt)],
+        "rules": [{"id": id, "version": number, "arrived": arrivals[id]} for id, number in receipts.rules_in(receipt)],
         "cut": receipt.cut,
         "memories": [{"id": cell, "version": version} for cell, version in receipts.memories_in(receipt)],
     }
@@ -80,6 +93,7 @@ class Receipts(KeyView):
 class ReportCut(KeyView):
     @extend_schema(operation_id="report_cut", request=Cut, responses=replies(ReceiptShape))
     def post(self, request: Request, id: UUID) -> Response:
-        """Record that some of a receipt's rules did not fit in the agent's prompt."""
-        rule_ids = self.read(Cut)["rules"]
-        return Response(_present(receipts.report_cut(actor=self.actor, receipt_id=id, rule_ids=rule_ids)))
+        """Record that some of a receipt's rules did not fit in the agent's prompt, or were there already."""
+        data = self.read(Cut)
+        receipt = receipts.report_arrivals(actor=self.actor, receipt_id=id, cut=data["rules"], in_file=data["in_file"])
+        return Response(_present(receipt))

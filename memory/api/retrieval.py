@@ -15,7 +15,7 @@ from governance.extensions import CONTEXT_SOURCES
 from memory.api.compat import first_release
 from memory.api.serializers import inputs, outputs
 from memory.context import prompt_block, receipts
-from memory.context.budget import cells_of
+from memory.context.budget import Loaded, cells_of
 from memory.context.budgeted_recall import recall
 from memory.context.prompt_block import assemble
 from memory.context.reconstruct import reconstruct
@@ -31,39 +31,53 @@ class Context(KeyView):
     @extend_schema(operation_id="context", request=inputs.ContextInput, responses=replies(outputs.Context))
     def post(self, request: Request) -> Response:
         """Every rule that applies, whatever the budget, and the memories that fit in what is left."""
-        context = self.assembled(assemble, inputs.ContextInput)
-        return self.answer(context, memories=[present_memory(loaded) for loaded in context.memories])
+        return self.answer(
+            assemble, inputs.ContextInput, lambda loaded: {"memories": list(map(present_memory, loaded))}
+        )
 
-    def assembled(
-        self, assembling: Callable[..., prompt_block.Context], shape: type[inputs.ContextInput]
-    ) -> prompt_block.Context:
+    def answer(
+        self,
+        assembling: Callable[..., prompt_block.Context],
+        shape: type[inputs.ContextInput],
+        present: Callable[[list[Loaded]], dict[str, Any]],
+    ) -> Response:
         data = self.read(shape)
-        without = [name for name in CONTEXT_SOURCES if not data.pop(name)]
-        return assembling(self.viewpoint, given=data.pop("tags"), without=without, **data)
-
-    def answer(self, context: prompt_block.Context, **memories: Any) -> Response:
-        given: list[Any] = [*cells_of(context.memories), *chain.from_iterable(context.extras.values())]
-        given += [line.cell for summary in context.summaries for line in summary.lines]
+        without, host = [name for name in CONTEXT_SOURCES if not data.pop(name)], data.pop("host")
+        revision = rulebook.revision()  # First: a change that comes meanwhile must not pass for delivered.
+        context = assembling(self.viewpoint, given=data.pop("tags"), without=without, **data)
+        memories: dict[str, Any] = present([]) | {"summaries": []}
+        with context.doing_without("Memories"):
+            memories = present(context.memories) | {"summaries": list(map(present_summary, context.summaries))}
+        if "held" in data:
+            memories["entries"] = [entry._asdict() for entry in context.entries]
+        receipt_id = None
+        with context.doing_without("Receipts"):
+            # A check before a tool call that finds nothing new has delivered nothing.
+            if context.rules or context.budget or "held" not in data:
+                receipt_id = self.record(context, host)
         self.warnings += filter(None, [context.problem])
         rules = {"rules": [present_cell(rule) for rule in context.rules], "block": context.block}
+        if first_release.is_first_client(self.request):
+            rules = first_release.flatten_rules(rules, context.rules)
         return self.reply(
-            summaries=list(map(present_summary, context.summaries)),
             **{name: [extra.presented for extra in extras] for name, extras in context.extras.items()},
-            **(
-                first_release.flatten_rules(rules, context.rules)
-                if first_release.is_first_client(self.request)
-                else rules
-            ),
+            **rules,
             **memories,
             rules_hash=context.rules_hash,
-            revision=rulebook.revision(),
-            receipt_id=receipts.record(self.actor, "context", given, context.rules),
+            revision=revision,
+            receipt_id=receipt_id,
             tokens=context.tokens,
             over_budget=context.over_budget,
             tags=tags.to_mapping(context.tags),
             detected=tags.to_mapping(context.detected),
             degraded=context.degraded,
         )
+
+    def record(self, context: prompt_block.Context, host: str) -> UUID | None:
+        given: list[Any] = [*cells_of(context.memories), *chain.from_iterable(context.extras.values())]
+        given += [line.cell for summary in context.summaries for line in summary.lines]
+        held = context.held if any(context.held) else None
+        return receipts.record(self.actor, "context", given, context.applying, host=host, held=held)
 
 
 class Recall(KeyView):

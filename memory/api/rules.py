@@ -17,7 +17,7 @@ from memory.context import receipts
 from memory.models import Cell
 from memory.presenters import present_cell, present_layout
 from memory.rules.delivery import deliver
-from memory.rules.offline_rulebook import copy_for
+from memory.rules.offline_rulebook import UNREADABLE, copy_for
 from memory.storage import rulebook
 from openmemo.rules.block import rules_hash, rules_section
 
@@ -57,6 +57,9 @@ class BookCopy(s.Serializer):
     rules = s.ListField(child=s.DictField(), allow_null=True, help_text="The same for every agent of the key.")
     own_rules = s.ListField(child=s.DictField(), help_text="Those that name this agent.")
     vocabulary = s.ListField(child=s.DictField(), allow_null=True)
+    retired = s.ListField(
+        child=s.DictField(), allow_null=True, help_text="Fingerprints of what rules once said, and say no longer."
+    )
 
 
 class Guardrail(KeyView):
@@ -64,9 +67,9 @@ class Guardrail(KeyView):
     def post(self, request: Request) -> Response:
         """Say whether an agent holds the rules for a task: ok, stale, or absent if it gave no hash."""
         data = self.read(GuardrailInput)
-        held = data.pop("rules_hash").strip()
+        held, host = data.pop("rules_hash").strip(), data.pop("host")
         rules = deliver(self.viewpoint, given=data.pop("tags"), **data).rules
-        receipts.record(self.actor, "guardrail", rules=rules)
+        receipts.record(self.actor, "guardrail", rules=rules, host=host)
         return self.reply(
             status="absent" if not held else "ok" if held == rules_hash(rules) else "stale",
             rules_hash=rules_hash(rules),
@@ -97,6 +100,7 @@ class RuleBook(KeyView):
             rules=copy.common and [_present_rule(rule, request) for rule in copy.common],
             own_rules=[_present_rule(rule, request) for rule in copy.own],
             vocabulary=copy.cues and [{"tag": cue.tag, "words": cue.words, "paths": cue.paths} for cue in copy.cues],
+            retired=copy.retired and [wording._asdict() for wording in copy.retired],
         )
 
 
@@ -105,4 +109,5 @@ def _present_rule(rule: Cell, request: Request) -> dict[str, Any]:
     expires_at = rule.expires_at and rule.expires_at.isoformat(timespec="microseconds")
     formatted = {"tags": tags.to_mapping(rule.tags), "expires_at": expires_at, **present_layout(rule.layout)}
     content = first_release.content_of(rule) if first_release.is_first_client(request) else rule.content
-    return {name: getattr(rule, name) for name in names} | formatted | {"content": content}
+    unreadable = {"unreadable": True} if rule.content is UNREADABLE else {}
+    return {name: getattr(rule, name) for name in names} | formatted | {"content": content} | unreadable

@@ -17,6 +17,7 @@ from memory.api.cells import CellView, split_cell_fields
 from memory.api.serializers import inputs, outputs
 from memory.cells.writes import Draft
 from memory.context import receipts
+from memory.context.budget import Loaded
 from memory.context.budgeted_recall import filters
 from memory.domain.state import MAX_BLOCK, MAX_CONTENT
 from memory.presenters import present_cell, present_memory
@@ -101,8 +102,11 @@ class Assemble(retrieval.Context):
     @extend_schema(operation_id="assemble", request=TiersInput, responses=replies(Tiers))
     def post(self, request: Request) -> Response:
         """As `/context`, with the core blocks and the recent turns first. Rules and core blocks ignore the budget."""
-        context = self.assembled(tiers.assemble_tiers, TiersInput)
-        found: dict[str, list[Any]] = {name: [] for name in ("core", "recent", "recall", "wiki", "memories")}
-        for loaded in context.memories:
-            found[tiers.tier_of(loaded)].append(present_memory(loaded))
-        return self.answer(context, **found)
+        return self.answer(tiers.assemble_tiers, TiersInput, _present_tiers)
+
+
+def _present_tiers(memories: list[Loaded]) -> dict[str, Any]:
+    found: dict[str, list[Any]] = {name: [] for name in ("core", "recent", "recall", "wiki", "memories")}
+    for loaded in memories:
+        found[tiers.tier_of(loaded)].append(present_memory(loaded))
+    return found

@@ -3,18 +3,13 @@
 import re
 
 from governance.actors import Actor
-from memory.cells import memories_section
 from memory.domain.passages import text_digest
 from memory.domain.state import CellState
 from memory.models import Passage
 from memory.storage.reads import visible_cells
-from openmemo.rules.block import RULES_END, RULES_HEAD
+from openmemo.rules.block import MEMORIES_END, MEMORIES_HEAD, RULES_END, RULES_HEAD
 
-FRAME = {
-    line
-    for part in (RULES_HEAD, RULES_END, memories_section.MEMORIES_HEAD, memories_section.MEMORIES_END)
-    for line in part.splitlines()
-}
+FRAME = {line for part in (RULES_HEAD, RULES_END, MEMORIES_HEAD, MEMORIES_END) for line in part.splitlines()}
 ENTRY_HEAD = re.compile(r"\(\w+, from .*, \d{4}-\d\d-\d\d[\w ,.]*\)")
 MARKER = re.compile(r"^(?:> |- (?:\[critical\] )?|\* )")
 MOST_LINES = 400

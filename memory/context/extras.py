@@ -6,6 +6,7 @@ from uuid import UUID
 
 from governance.actors import Actor
 from governance.extensions import CONTEXT_SOURCES
+from memory.context.held import Held
 
 SHARE = 3  # Together they get at most one part in so many of the room.
 
@@ -18,13 +19,13 @@ class Extra(NamedTuple):
 
 
 def load(
-    actor: Actor, query: str, tags: Collection[str], room: int, without: Collection[str]
+    actor: Actor, query: str, tags: Collection[str], room: int, without: Collection[str], held: Held
 ) -> dict[str, list[Extra]]:
     found: dict[str, list[Extra]] = {name: [] for name in CONTEXT_SOURCES}
     left = room // SHARE
     for name, source in CONTEXT_SOURCES.items():
         for extra in source(actor, query, tags) if left > 0 and query.strip() and name not in without else ():
-            if (size := len(extra.entry.encode())) <= left:
+            if held.lacks(extra) and (size := len(extra.entry.encode())) <= left:
                 found[name].append(extra)
                 left -= size
     return found

@@ -1,8 +1,12 @@
 """A context: every rule that applies, then as much else as the budget allows."""
 
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
 
 from django.db.models import Case, When
 
@@ -10,14 +14,17 @@ from governance import constitution, keys, tags
 from governance.actors import Actor
 from governance.ciphers import Undecryptable
 from governance.constitution import Constitution
-from memory.cells import memories_section
+from governance.extensions import CONTEXT_SOURCES
 from memory.cells.contradictions import with_conflicts
+from memory.cells.memories_section import memory_entry
 from memory.context import extras, summaries
 from memory.context.budget import Loaded, cells_of, load
 from memory.context.extras import Extra
+from memory.context.held import Held, mark_of
 from memory.context.summaries import VisibleSummary
 from memory.domain.state import Priority
 from memory.domain.token_count import count_tokens
+from memory.inference.endpoint import hurrying
 from memory.models import Cell
 from memory.models.cells import AWAKE
 from memory.recall.hits import Found, Hit
@@ -26,26 +33,53 @@ from memory.recall.search import search
 from memory.rules.delivery import Delivery, deliver
 from memory.storage import anchors
 from memory.storage.integrity import withhold_altered
-from openmemo.rules.block import rules_hash, rules_section
+from openmemo.rules import globs
+from openmemo.rules.block import memories_section, rules_hash, rules_section
+from openmemo.rules.outline import own_text
 from openmemo.rules.paths import paths_in
 
 RECALLED = 20
 MAX_UNQUERIED = 50
+FOCUSED_EVIDENCE = 1.5  # Where 1 is related beyond chance.
 PATIENCE = 0.7  # Seconds. Rules wait for this reply, so it does not wait for a large batch to be embedded.
+ENDPOINT_PATIENCE = 2.0  # For all calls to one. A hook waits for four.
+
+log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+class Entry(NamedTuple):
+    """A memory, a summary or a belief in the block."""
+
+    marks: list[str]
+    text: str
+    as_written: str = ""  # If it was imported, as its instruction file has it.
+
+
+@dataclass
 class Context:
-    rules: list[Cell]
-    memories: list[Loaded]
-    block: str
+    applying: list[Cell]  # Every rule that applies, with those that the caller holds.
     tags: Collection[str]
     detected: Collection[str]
-    budget: int
-    degraded: bool
-    extras: Mapping[str, list[Extra]]
-    summaries: list[VisibleSummary]
-    problem: str
+    budget: int = 0
+    held: Held = field(default_factory=Held)
+    memories: list[Loaded] = field(default_factory=list)
+    summaries: list[VisibleSummary] = field(default_factory=list)
+    extras: dict[str, list[Extra]] = field(default_factory=lambda: {name: [] for name in CONTEXT_SOURCES})
+    entries: list[Entry] = field(default_factory=list)
+    degraded: bool = False
+    problem: str = ""
+
+    @cached_property
+    def rules(self) -> list[Cell]:
+        return list(filter(self.held.lacks, self.applying))
+
+    @cached_property
+    def rules_section(self) -> str:
+        return rules_section(self.rules)
+
+    @property
+    def block(self) -> str:
+        return self.rules_section + memories_section([entry.text for entry in self.entries])
 
     @property
     def tokens(self) -> int:
@@ -59,7 +93,33 @@ class Context:
     def rules_hash(self) -> str:
         return rules_hash(self.rules)
 
+    @property
+    def room(self) -> int:
+        """The bytes of the budget that are left."""
+        taken = [self.rules_section, memories_section([""]), *(entry.text for entry in self.entries)]
+        return self.budget * 4 - sum(len(text.encode()) for text in taken)
 
+    def add(self, loaded: list[Loaded], summarised: Collection[VisibleSummary] = ()) -> None:
+        """The entries of other apps stay last."""
+        entries = [Entry([mark_of(item.hit.cell)], _entry_of(item), _as_written(item.hit.cell)) for item in loaded]
+        entries += [Entry([mark_of(line.cell) for line in shown.lines], shown.entry) for shown in summarised]
+        self.entries[len(self.memories) : len(self.memories)] = entries
+        self.memories += loaded
+        self.summaries += summarised
+
+    @contextmanager
+    def doing_without(self, what: str) -> Iterator[None]:
+        """Log whatever fails in this, and go on: no fault in another feature may cost an agent its rules."""
+        try:
+            yield
+        except Undecryptable as error:
+            self.degraded, self.problem = True, f"{what} are left out. {error.message}"
+        except Exception:
+            log.exception("%s are left out of a context.", what)
+            self.degraded, self.problem = True, f"{what} are left out, after an error that is in the server's log."
+
+
+@hurrying(ENDPOINT_PATIENCE)
 def assemble(
     actor: Actor,
     *,
@@ -70,71 +130,80 @@ def assemble(
     budget: int | None = None,
     prefer_scene: str = "",
     without: Collection[str] = (),
+    held: Held | None = None,
+    focused: bool = False,
     leading: Callable[[Actor, Delivery, int], list[Loaded]] | None = None,
 ) -> Context:
-    """Build the context for a task. `leading` gives what goes before all other memories, for so many bytes of room."""
+    """Build the context for a task. `leading` gives what goes before all other memories, for so many bytes of room.
+
+    With `held`, it leaves out what the caller has, and memories that are merely new. If `focused`, also memories that
+    are only loosely related, or are about other files.
+    """
     if actor.is_person and len(named := tags.values(given, "agent")) == 1:
         actor, given = keys.seen_as(actor, named[0]), set(given) - tags.within(given, *tags.NAMING_AGENTS)
-    policy = constitution.current()
-    budget = policy.recall.budget if budget is None else budget
     query = text if query is None else query
-    delivery = deliver(actor, given=given, text=text, files=files)
-    rules = rules_section(delivery.rules)
-    room = budget * 4 - len((rules + memories_section.wrap([""])).encode())
-    memories, problem = [], delivery.problem
-    try:
-        memories = leading(actor, delivery, room) if leading else []
-    except Undecryptable as error:
-        problem = f"Memories are left out. {error.message}"
-    first = set(cells_of(memories))
-    critical = [Hit(cell, why=["critical, and it applies"]) for cell in delivery.critical if cell not in first]
-    memories += load(with_conflicts(actor, critical), room - sum(map(size_of, memories)), size_of)
-    room -= sum(map(size_of, memories))
-    added = extras.load(actor, query, delivery.tags, room, without)
-    entries = [extra.entry for group in added.values() for extra in group]
-    room -= len("".join(entries).encode())
-    about_files, found = [], Found([])
-    try:
-        if room > 0:
-            about_files = _anchored_in(actor, delivery, [*files, *paths_in(text)])
-            found = _memories_for(actor, delivery, query, prefer_scene, policy)
-    except Undecryptable as error:  # The rules could be read, so they still arrive.
-        problem = f"Memories are left out. {error.message}"
-    recalled = {hit.cell: hit for hit in found.hits}
-    hits = [replace(recalled.pop(cell, Hit(cell)), why=["it is anchored in these files"]) for cell in about_files]
-    hits = [hit for hit in (*hits, *recalled.values()) if hit.cell not in first]
+    only_rules = budget == 0 and not leading
+    marks = [*held.earlier, *held.file] if held and only_rules else None
+    delivery = deliver(actor, given=given, text=text, files=files, unless_held=marks)
+    context = Context(delivery.rules, delivery.tags, delivery.detected, budget or 0, held or Held())
+    context.degraded, context.problem = bool(delivery.problem), delivery.problem
+    if only_rules:
+        return context
+    with context.doing_without("Memories"):
+        context.budget = constitution.current().recall.budget if budget is None else budget
+        context.add(leading(actor, delivery, context.room) if leading else [])
+    with context.doing_without("Memories"):
+        critical = [Hit(cell, why=["critical, and it applies"]) for cell in delivery.critical]
+        context.add(load(with_conflicts(actor, _new_to(context, critical)), context.room, size_of))
+    with context.doing_without("Beliefs"):
+        context.extras = extras.load(actor, query, delivery.tags, context.room, without, context.held)
+        context.entries += [Entry([mark_of(extra)], extra.entry) for extra in chain(*context.extras.values())]
+    with context.doing_without("Memories"):
+        if context.room > 0:
+            policy = constitution.current()
+            found = _memories_for(actor, delivery, query, prefer_scene, policy, newest=held is None, focused=focused)
+            context.degraded |= found.degraded
+            named = [*files, *paths_in(text)]
+            hits = _new_to(context, _after_anchored(actor, delivery, named, found.hits))
+            hits = _about_these_files(hits, named) if focused else hits
+            context.add(*_fill_budget(actor, delivery, with_conflicts(actor, hits), context, policy))
+    return context
+
+
+def _new_to(context: Context, hits: list[Hit]) -> list[Hit]:
+    present = set(cells_of(context.memories))
+    return [hit for hit in hits if hit.cell not in present and context.held.lacks(hit.cell)]
+
+
+def _about_these_files(hits: list[Hit], files: Collection[str]) -> list[Hit]:
+    spelled = globs.spellings(files)
+    return [hit for hit in hits if not hit.cell.paths or globs.matches(hit.cell.paths, spelled)]
+
+
+def _after_anchored(actor: Actor, delivery: Delivery, files: Collection[str], recalled: list[Hit]) -> list[Hit]:
+    """The memories that are anchored in these files, and then the other hits."""
+    by_cell, why = {hit.cell: hit for hit in recalled}, ["it is anchored in these files"]
+    hits = [replace(by_cell.pop(cell, Hit(cell)), why=why) for cell in _anchored_in(actor, delivery, files)]
+    hits += by_cell.values()
     anchors.mark_and_queue_stale(actor, [hit.cell for hit in hits])
-    loaded, summarised = _fill_budget(actor, delivery, with_conflicts(actor, hits), room, policy, squeeze=not memories)
-    memories += loaded
-    section = memories_section.wrap([*map(_entry_of, memories), *(shown.entry for shown in summarised), *entries])
-    degraded = found.degraded or bool(problem)
-    return Context(
-        delivery.rules,
-        memories,
-        rules + section,
-        delivery.tags,
-        delivery.detected,
-        budget,
-        degraded,
-        added,
-        summarised,
-        problem,
-    )
+    return hits
 
 
 def _fill_budget(
-    actor: Actor, delivery: Delivery, hits: list[Hit], room: int, policy: Constitution, *, squeeze: bool
+    actor: Actor, delivery: Delivery, hits: list[Hit], context: Context, policy: Constitution
 ) -> tuple[list[Loaded], list[VisibleSummary]]:
     """Load the hits that fit. If not all do, summaries get a share: they say more for their size."""
+    room, squeeze = context.room, not context.memories
     loaded = load(hits, room, size_of, squeeze=squeeze)
     if len(loaded) == len(hits) or not (share := int(room * policy.recall.summary_share)):
         return loaded, []
     fewer = load(hits, room - share, size_of, squeeze=squeeze)
     given = {cell.id for cell in (*cells_of(fewer), *delivery.critical)}
-    with suppress(Undecryptable):
+    with context.doing_without("Summaries"):
         found = summaries.covering_summaries(
             actor, [hit.cell for hit in hits if hit.cell.id not in given], delivery.memories
         )
+        given |= {line.cell.id for item in found for line in item.lines if not context.held.lacks(line.cell)}
         shown = summaries.fitted(found, room - sum(map(size_of, fewer)), given)
         if fewer and len(fewer) + sum(len(summary.lines) for summary in shown) > len(loaded):
             return fewer, shown
@@ -142,9 +211,11 @@ def _fill_budget(
 
 
 def _entry_of(loaded: Loaded) -> str:
-    return memories_section.memory_entry(
-        loaded.hit.cell, loaded.text, loaded.layer, disputed=bool(loaded.hit.conflicts)
-    )
+    return memory_entry(loaded.hit.cell, loaded.text, loaded.layer, disputed=bool(loaded.hit.conflicts))
+
+
+def _as_written(cell: Cell) -> str:
+    return own_text(cell) if cell.layout and not cell.stale_note else ""
 
 
 def size_of(loaded: Loaded) -> int:
@@ -160,18 +231,21 @@ def _anchored_in(actor: Actor, delivery: Delivery, files: Collection[str]) -> li
     ]
 
 
-def _memories_for(actor: Actor, delivery: Delivery, text: str, prefer_scene: str, policy: Constitution) -> Found:
+def _memories_for(
+    actor: Actor, delivery: Delivery, text: str, prefer_scene: str, policy: Constitution, *, newest: bool, focused: bool
+) -> Found:
     """What the text recalls; then what its tags trigger, or with neither, the newest."""
     scope = Scope(actor, delivery.memories & AWAKE)
     found = Found([])
     if text.strip():
-        found = search(scope, text, RECALLED, prefer_scene=prefer_scene, policy=policy, patience=PATIENCE)
+        options: dict[str, Any] = {"patience": PATIENCE, "least_evidence": FOCUSED_EVIDENCE if focused else 1}
+        found = search(scope, text, RECALLED, prefer_scene=prefer_scene, policy=policy, **options)
     cells = scope.rows.select_related("owner", "scene")
     unasked: list[Cell] = []
     if triggers := tags.within(delivery.tags, *tags.TRIGGERING):
         by_priority = Case(*(When(priority=name, then=place) for place, name in enumerate(Priority.values)))
         unasked += cells.filter(tags__overlap=list(triggers)).order_by(by_priority, "-sequence")[:MAX_UNQUERIED]
-    elif not text.strip():
+    elif newest and not text.strip():
         unasked += cells.order_by("-sequence")[:MAX_UNQUERIED]
     hits = {hit.cell: hit for hit in found.hits}
     for cell in withhold_altered(unasked):

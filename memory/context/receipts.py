@@ -13,7 +13,9 @@ from governance.actors import Actor
 from governance.errors import NotFound
 from governance.models.history import digest_of
 from governance.sql import fetch
+from memory.context.held import Held
 from memory.models import Cell, Receipt, RuleSet
+from memory.models.receipts import Arrival
 from openmemo.rules.block import rules_hash
 
 # No read waits for the disk, so a crash of the database can lose the receipts of its last second.
@@ -24,13 +26,22 @@ RECORD = """
         ON CONFLICT DO NOTHING
     )
     INSERT INTO memory_receipt
-        (id, created_at, actor_id, key_id, session_id, route, rules_id, rules_hash, cut, cell_ids, versions)
-    VALUES (%s, clock_timestamp(), %s, %s, %s, %s, %s, %s, '{}', %s::uuid[], %s::int[])
+        (id, created_at, actor_id, key_id, session_id, route, rules_id, rules_hash, host, arrivals, cut,
+         cell_ids, versions)
+    VALUES (%s, clock_timestamp(), %s, %s, %s, %s, %s, %s, %s, %s, '{}', %s::uuid[], %s::int[])
 """
 WITHOUT_WAITING = "RETURNING set_config('synchronous_commit', 'off', true)"
 
 
-def record(actor: Actor, route: str, memories: Iterable[Cell] = (), rules: Sequence[Cell] | None = None) -> UUID | None:
+def record(
+    actor: Actor,
+    route: str,
+    memories: Iterable[Cell] = (),
+    rules: Sequence[Cell] | None = None,
+    *,
+    host: str = "",
+    held: Held | None = None,
+) -> UUID | None:
     """Record what an agent was given, and return the receipt's id. People leave no receipts.
 
     `rules` are all those that apply, and an empty list of them is recorded too.
@@ -42,7 +53,8 @@ def record(actor: Actor, route: str, memories: Iterable[Cell] = (), rules: Seque
     digest, hashed = (None, "") if rules is None else (UUID(digest_of(ruled)[:32]), rules_hash(rules))
     who = [actor.principal.pk, actor.key and actor.key.pk, actor.session_id]
     statement = RECORD if connection.in_atomic_block else RECORD + WITHOUT_WAITING
-    fetch(statement, [*ruled, digest, receipt, *who, route, digest, hashed, *given])
+    arrivals = "".join(map(held.arrival_of, rules or ())) if held else ""
+    fetch(statement, [*ruled, digest, receipt, *who, route, digest, hashed, host, arrivals, *given])
     return receipt
 
 
@@ -72,13 +84,26 @@ def memories_in(receipt: Receipt) -> list[tuple[UUID, int]]:
     return list(zip(receipt.cell_ids, receipt.versions, strict=True))
 
 
-def report_cut(*, actor: Actor, receipt_id: UUID, rule_ids: Collection[UUID]) -> Receipt:
-    """Record which of a receipt's rules the agent's host had no room for. Raises NotFound."""
+def arrivals_in(receipt: Receipt) -> dict[UUID, str]:
+    """Return how each rule reached the prompt: sent, earlier or file. One that did not is cut."""
+    return {rule: "cut" if rule in receipt.cut else Arrival(letter).label for rule, letter in _letters(receipt)}
+
+
+def _letters(receipt: Receipt) -> Iterable[tuple[UUID, str]]:
+    rules = [rule for rule, _ in rules_in(receipt)]
+    return zip(rules, receipt.arrivals or Arrival.SENT * len(rules), strict=True)
+
+
+def report_arrivals(
+    *, actor: Actor, receipt_id: UUID, cut: Collection[UUID], in_file: Collection[UUID] = ()
+) -> Receipt:
+    """Record which of a receipt's rules the host had no room for, and which it had loaded itself. Raises NotFound."""
     if not (receipt := visible_to(actor).filter(pk=receipt_id, actor=actor.principal).first()):
         raise NotFound("There is no such receipt.")
-    cut = {*rule_ids, *receipt.cut}
+    cut, in_file = {*cut, *receipt.cut}, set(in_file)
     receipt.cut = [rule for rule, _ in rules_in(receipt) if rule in cut]
-    receipt.save(update_fields=["cut"])
+    receipt.arrivals = "".join(Arrival.FILE if rule in in_file else letter for rule, letter in _letters(receipt))
+    receipt.save(update_fields=["cut", "arrivals"])
     return receipt
 
 

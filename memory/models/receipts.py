@@ -19,6 +19,14 @@ class RuleSet(models.Model):
         return f"{len(self.cell_ids)} rules"
 
 
+class Arrival(models.TextChoices):
+    """How a rule reached a prompt. Each is one letter, since a receipt has one for every rule."""
+
+    SENT = "s", "sent"
+    EARLIER = "e", "earlier"
+    FILE = "f", "file"
+
+
 class Receipt(Attributed):
     """What one call gave an agent."""
 
@@ -26,6 +34,8 @@ class Receipt(Attributed):
     rules = models.ForeignKey(RuleSet, models.PROTECT, null=True, related_name="+", db_index=False)
     rules_hash = models.CharField(max_length=64, blank=True)
     cut = ArrayField(models.UUIDField(), default=list, help_text="Rules that the agent's host had no room for.")
+    host = models.CharField(max_length=30, blank=True, db_default="", help_text="As the client names it.")
+    arrivals = models.TextField(blank=True, db_default="", help_text="A letter for each rule. None if all were sent.")
     cell_ids = ArrayField(models.UUIDField(), help_text="The memories.")
     versions = ArrayField(models.PositiveIntegerField())
     counted = models.BooleanField(db_default=False, help_text="Towards its memories' uses.")

@@ -1,6 +1,7 @@
 """What a query asks for: its terms, the times that it names, and its meaning."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -57,11 +58,12 @@ class Query:
     embedding: "Future[Meaning | None] | None" = None
     prefer_scene: str = ""
     patience: float | None = None
+    least_evidence: float = 1  # As `Relevance.evidence` has it.
 
     @classmethod
     def read(cls, text: str, now: datetime, model: Embedder | None = None, prefer_scene: str = "") -> "Query":
         text, short = _both_ends(text, CHARACTERS_READ), _both_ends(text, CHARACTERS_EMBEDDED)
-        embedding = EMBEDDING.submit(Meaning.of, short, model) if model else None
+        embedding = EMBEDDING.submit(copy_context().run, Meaning.of, short, model) if model else None
         words: dict[str, str] = {}
         for token in TOKEN.finditer(plain(text)):
             for place, term in enumerate(terms(token[0], query=True)):

@@ -26,7 +26,9 @@ class Ranked:
     nudges: dict[str, float]  # Each as a share of the most that it can give.
 
 
-def rank(gathered: Gathered, relevance: Relevance, policy: Constitution, limit: int) -> list[Ranked]:
+def rank(
+    gathered: Gathered, relevance: Relevance, policy: Constitution, limit: int, least_evidence: float = 1
+) -> list[Ranked]:
     found = gathered.measures
     rows, evidence = _best_passages(found.sequence, found.start, relevance)
     if (best := relevance.fused.max()) <= 0:
@@ -34,10 +36,10 @@ def rank(gathered: Gathered, relevance: Relevance, policy: Constitution, limit: 
     own = relevance.fused[rows] / best
     near = _neighbours(found.sequence[rows], found.scene[rows], gathered.before)
     score = own + (1 - own) * policy.recall.scene_context * _context(own, found.scene[rows], near)
-    related = evidence >= 1
+    related = evidence >= least_evidence
     if policy.recall.scene_context:
         beside_a_hit = np.any([_at(related, places) for places in near.values()], axis=0)
-        related |= beside_a_hit & (evidence >= EVIDENCE_BESIDE_A_HIT)
+        related |= beside_a_hit & (evidence >= least_evidence - 1 + EVIDENCE_BESIDE_A_HIT)
     if not len(kept := np.flatnonzero(related & (score > 0))):
         return []
     rows, own, score = rows[kept], own[kept], score[kept]

@@ -36,10 +36,11 @@ def search(
     rerank: bool = False,
     policy: Constitution | None = None,
     patience: float = 15,
+    least_evidence: float = 1,
 ) -> Found:
     """Rank the scope's cells for a text. `patience` is how many seconds to spend embedding what was just written."""
     query = Query.read(text, scope.moment or timezone.now(), _embedder_if_any(), prefer_scene)
-    query = replace(query, patience=max(patience, LEAST_WAIT))
+    query = replace(query, patience=max(patience, LEAST_WAIT), least_evidence=least_evidence)
     if query.model and not (EMBEDDER.is_remote and patience < LEAST_WAIT):  # An endpoint cannot be hurried.
         catch_up(scope, query.model, patience)
     wanted, policy = max(top_k, RERANKED) if rerank else top_k, policy or constitution.current()
@@ -69,7 +70,10 @@ def _first_ranking(scope: Scope, query: Query, top_k: int, policy: Constitution)
         return Found([], degradations)
     found = gathered.measures
     scores = relevance(found, gathered.corpus, query, policy.recall)
-    ranked = {int(found.sequence[result.row]): result for result in rank(gathered, scores, policy, top_k)}
+    ranked = {
+        int(found.sequence[result.row]): result
+        for result in rank(gathered, scores, policy, top_k, query.least_evidence)
+    }
     cells = scope.cells(ranked)
     hits = []
     for sequence, result in ranked.items():

@@ -13,7 +13,9 @@ from governance.errors import Invalid
 from governance.models import Agent, Visibility
 from memory.domain.state import Priority
 from memory.models import Cell
+from memory.models.cells import CellQuerySet
 from memory.rules import vocabulary
+from memory.rules.held_rules import tags_if_all_held
 from memory.storage import anchors
 from memory.storage.integrity import fallback_versions, withhold_altered
 from memory.storage.reads import visible_cells
@@ -37,16 +39,33 @@ class Delivery:
         return compatible_with_tags(self.tags) & Q(mandatory=False)
 
 
-def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files: Collection[str] = ()) -> Delivery:
-    """The rules and critical entries that apply to a task. Raises Invalid if an agent's tags name an agent."""
+def deliver(
+    actor: Actor,
+    *,
+    given: Collection[str] = (),
+    text: str = "",
+    files: Collection[str] = (),
+    unless_held: Collection[str] | None = None,
+) -> Delivery:
+    """The rules and critical entries that apply to a task. Raises Invalid if an agent's tags name an agent.
+
+    It may give no entries at all if `unless_held` has the mark of every rule.
+    """
     stated = stated_tags(actor, given)
     paths = globs.spellings({*files, *paths_in(text)})
     detected, unlisted = vocabulary.detect(text, paths)
     situation = Situation(frozenset(stated | detected), frozenset(paths))
+    if unless_held is not None and (carried := tags_if_all_held(situation, unless_held)) is not None:
+        hidden = unlisted.difference(stated, carried)
+        return Delivery([], [], situation.tags - hidden, detected - hidden, "")
+    wanted = could_apply(situation)
+    if situation.files:  # Texts are read only of the rules that match: one that cannot be decrypted may not apply.
+        triggers = candidate_rows(actor, stated, wanted).values_list("id", "tags", "paths", named=True)
+        wanted &= Q(pk__in=[row.id for row in triggers if applies(row, situation)])
     try:
-        found, problem = candidates(actor, stated, could_apply(situation)), ""
+        found, problem = candidates(actor, stated, wanted), ""
     except Undecryptable as error:  # If it was only a critical memory, the rules still arrive.
-        found = candidates(actor, stated, could_apply(situation) & Q(mandatory=True))
+        found = candidates(actor, stated, wanted & Q(mandatory=True))
         problem = f"Memories are left out. {error.message}"
     found = [cell for cell in found if applies(cell, situation)]
     anchors.mark_and_queue_stale(actor, found)
@@ -62,12 +81,16 @@ def deliver(actor: Actor, *, given: Collection[str] = (), text: str = "", files:
 
 def candidates(actor: Actor, stated: Collection[str], condition: Q) -> list[Cell]:
     """Rules and critical entries, in order. The stand-ins of withheld rules are there whatever the condition."""
-    cells = visible_cells(actor).live().filter(Q(mandatory=True) | Q(priority=Priority.CRITICAL))
-    cells = cells.filter(condition, Q(mandatory=False) | _binding(actor, stated))
+    cells = candidate_rows(actor, stated, condition)
     versions = fallback_versions(readable(actor) & _binding(actor, stated))
     standing_in = {version.cell_id: version.as_cell() for version in versions}
     found = {cell.id: cell for cell in withhold_altered(cells.with_related())} | standing_in
     return by_priority(sorted(found.values(), key=lambda cell: cell.sequence))
+
+
+def candidate_rows(actor: Actor, stated: Collection[str], condition: Q) -> CellQuerySet:
+    cells = visible_cells(actor).live().filter(Q(mandatory=True) | Q(priority=Priority.CRITICAL))
+    return cells.filter(condition, Q(mandatory=False) | _binding(actor, stated))
 
 
 def stated_tags(actor: Actor, given: Collection[str]) -> set[str]:

@@ -7,12 +7,17 @@ from django.db.models import Q
 
 from governance import tags
 from governance.actors import Actor
+from governance.ciphers import Undecryptable, keyring
 from governance.models import Visibility
 from memory.models import Cell
 from memory.rules import vocabulary
-from memory.rules.delivery import candidates, in_dimension
+from memory.rules.delivery import candidate_rows, candidates, in_dimension
+from memory.rules.retired_wordings import Retired, retired_wordings
 from memory.storage import rulebook
 from openmemo.rules.detection import Cue
+
+UNREADABLE = "A rule applies here, but the server has lost the key to its text. Tell the user before you go on."
+WITHOUT_TEXT = ("id", "version", "sequence", "priority", "visibility", "tags", "paths", "expires_at")
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Copy:
     # The same for every agent of a key, so they are left out for a caller that has them.
     common: list[Cell] | None
     cues: list[Cue] | None
+    retired: list[Retired] | None
 
 
 def copy_for(actor: Actor, known: UUID | None) -> Copy:
@@ -31,11 +37,22 @@ def copy_for(actor: Actor, known: UUID | None) -> Copy:
     wanted = Q(mandatory=True) & in_dimension(stated, "agent")
     if known == revision:
         wanted &= ~Q(visibility=Visibility.SHARED, scope__contains=[tags.unrestricted("agent")])
-    rules = [rule for rule in candidates(actor, stated, wanted) if _reaches(rule, stated)]
+    rules = [rule for rule in _readable_or_not(actor, stated, wanted) if _reaches(rule, stated)]
     own = [rule for rule in rules if not _is_common(rule)]
     if known == revision:
-        return Copy(revision, stated, own, None, None)
-    return Copy(revision, stated, own, list(filter(_is_common, rules)), vocabulary.listed_cues())
+        return Copy(revision, stated, own, None, None, None)
+    common = list(filter(_is_common, rules))
+    return Copy(revision, stated, own, common, vocabulary.listed_cues(), retired_wordings(actor))
+
+
+def _readable_or_not(actor: Actor, stated: set[str], wanted: Q) -> list[Cell]:
+    """A rule whose key is lost keeps its triggers and says so, and costs no other rule its place in the copy."""
+    try:
+        return candidates(actor, stated, wanted)
+    except Undecryptable:
+        openable = Q(cipher_key__in=["", *keyring()])
+        lost = candidate_rows(actor, stated, wanted & ~openable).values(*WITHOUT_TEXT)
+        return [*candidates(actor, stated, wanted & openable), *(Cell(content=UNREADABLE, **row) for row in lost)]
 
 
 def _reaches(rule: Cell, stated: set[str]) -> bool:

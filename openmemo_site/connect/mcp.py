@@ -52,6 +52,7 @@ def mcp(request: HttpRequest) -> HttpResponse:
     named = {name: request.GET.get(name) for name in ("agent_id", "project", "session_id")}
     named["session_id"] = named["session_id"] or request.headers.get(SESSION)
     memory = Memory(transport=(transport := InProcess(request)), offline=False, **named)  # type: ignore[arg-type]
+    memory.host = "mcp"
     try:
         memory.fetch("whoami")
         require_agent_key(transport.credentials)

@@ -20,13 +20,17 @@ from openmemo.credentials import is_loopback
 from openmemo_site.connect import wheel
 
 HOSTS = {
-    "Rules on every turn": {"claude-code": "Claude Code", "hermes": "Hermes Agent", "openclaw": "OpenClaw"},
-    "Rules when the agent asks": {
-        "claude-desktop": "Claude Desktop",
-        "cursor": "Cursor",
-        "vscode": "VS Code",
+    "Rules on every turn": {
+        "claude-code": "Claude Code",
+        "codex": "Codex",
+        "copilot": "Copilot CLI",
         "gemini": "Gemini CLI",
+        "opencode": "OpenCode",
+        "hermes": "Hermes Agent",
+        "openclaw": "OpenClaw",
     },
+    "Rules in the editor's own rule files": {"cursor": "Cursor", "vscode": "VS Code"},
+    "Rules when the agent asks": {"claude-desktop": "Claude Desktop"},
     "Other": {"none": "Only the SDK and the command"},
 }
 FETCH = {"posix": "curl -fsSL {script} | python3 - {arguments}", "windows": "irm {script} | py - {arguments}"}

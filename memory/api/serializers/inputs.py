@@ -25,6 +25,7 @@ from governance.api.schema import example
 from governance.constitution import MAX_BUDGET
 from governance.idempotency import Timing
 from governance.models import Visibility
+from memory.context.held import Held
 from memory.domain.globs import MAX_GLOBS
 from memory.domain.state import MAX_ANCHORS, MAX_CONTENT, PLACE, CellType, Priority, Status
 from memory.storage.reads import TIERS
@@ -36,6 +37,7 @@ MAX_CONTEXT_TEXT = 1_000_000
 MAX_FILES = 2000
 MAX_VERSION = 2**31 - 1
 MAX_WAIT = 10**13
+MARKS = {"type": "array", "items": {"type": "string"}}
 
 
 @extend_schema_field({"oneOf": [{"type": "string"}, {"type": "object", "additionalProperties": {"type": "string"}}]})
@@ -162,6 +164,20 @@ class Wording(SessionInput):
 
 class Task(Wording):
     tags = TagMap(default=tuple)
+    host = Text(default="", allow_blank=True, max_length=30, help_text="What builds the prompt, for the receipt.")
+
+
+@extend_schema_field(
+    {"type": "object", "properties": dict.fromkeys(Held._fields, MARKS), "additionalProperties": False}
+)
+class HeldField(serializers.Field):
+    """Not lists of fields, which would take a millisecond for each hundred rules, before every tool call."""
+
+    def to_internal_value(self, data: Any) -> Held:
+        lists = list(data.values()) if isinstance(data, dict) and data.keys() <= set(Held._fields) else [None]
+        if not all(isinstance(marks, list) and all(isinstance(mark, str) for mark in marks) for marks in lists):
+            raise serializers.ValidationError('Must look like {"earlier": ["ID:VERSION"], "file": ["ID:VERSION"]}.')
+        return Held(**{name: frozenset(marks) for name, marks in data.items()})
 
 
 @example(text="Deploy the billing service", files=["infra/main.tf"])
@@ -171,6 +187,12 @@ class ContextInput(Task):
     )
     budget = Whole(required=False, min_value=0, max_value=MAX_BUDGET, help_text="In tokens. Rules ignore it.")
     beliefs = Flag(default=True, help_text="Whether to include relevant beliefs.")
+    focused = Flag(default=False, help_text="Leave out memories that are loosely related, or about other files.")
+    held = HeldField(
+        required=False,
+        help_text="What the prompt already holds, as ID:VERSION, from an `earlier` call or an instruction `file`. "
+        "That is left out, of `rules_hash` too, and so is a memory that is merely new.",
+    )
     prefer_scene = Text(default="", allow_blank=True, max_length=200, help_text="Rank this scene's cells higher.")
 
 

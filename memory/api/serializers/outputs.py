@@ -181,6 +181,9 @@ class Context(s.Serializer):
     memories = Hit(many=True)
     beliefs = s.ListField(child=s.DictField(), help_text="As `/beliefs/search` gives them.")
     block = s.CharField(help_text="Ready for a prompt.")
+    entries = s.ListField(
+        child=s.DictField(), required=False, help_text="With `held`: the `text` and `marks` of each memory in `block`."
+    )
     rules_hash = s.CharField()
     revision = s.UUIDField(help_text="Of the whole rule book.")
     receipt_id = s.UUIDField(allow_null=True)

@@ -240,3 +240,16 @@ def test_a_critical_memory_without_its_key_costs_no_rule(admin, owner, rule, key
     assert len(context["rules"]) == 1
     assert "encryption key" in context["warnings"][0]
     assert admin.get("export", 503)["code"] == "encryption_key"
+
+
+def test_a_rule_whose_key_is_gone_costs_only_the_tasks_that_it_applies_to(reviewer, owner, rule, keys):
+    reviewer.rule("Never export the customer list", {}, paths=["crm/**"], collection="decision")
+    encryption.switch(actor=Actor.operator(), collection="decision", on=True)
+    while encryption.step():
+        pass
+    keys.unlink()
+    assert owner.rules(text="Deploy it, and fix README.md") == [rule["content"]]
+    owner.post("context", 503, files=["crm/list.py"])
+    copied = {tuple(found["paths"]): found["content"] for found in owner.get("rulebook")["rules"]}
+    assert copied[()] == rule["content"]
+    assert "lost the key" in copied["crm/**",]
