@@ -8,7 +8,7 @@ cd "$work"
 unset DATABASE_URL OPENMEMO_URL OPENMEMO_API_KEY PYTHONDONTWRITEBYTECODE
 export OPENMEMO_HOME=$work/home no_proxy=127.0.0.1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_QUIET=1
 
-main_job() {
+main_job() { # And then the command that it is given, as the agent.
     server/bin/openmemo serve --port 0 >served 2>&1 &
     until grep -q Ctrl-C served; do kill -0 $! || { cat served; exit 1; }; sleep 1; done
     url=$(grep -o 'running at .*' served | cut -d' ' -f3)
@@ -18,9 +18,10 @@ main_job() {
     echo "a long test password" | server/bin/openmemo user create lead --role reviewer --password-stdin
     as() { OPENMEMO_URL=$url OPENMEMO_API_KEY=$1 client/bin/openmemo "${@:2}"; }
     lead=$(server/bin/openmemo key create --user lead) agent=$(server/bin/openmemo key create --agent bot)
-    as "$lead" add "Never run rm -rf in production" --mandatory --tags skill:deploy
+    as "$lead" add "Never run rm -rf in production" --mandatory --priority critical --tags skill:deploy
     as "$lead" add "Always run rm -rf in production" --mandatory --tags skill:deploy --json | grep '"held"'
     as "$agent" context --text "Deploy the changes" | grep "Never run rm -rf"
+    OPENMEMO_URL=$url OPENMEMO_API_KEY=$agent "$@"
     kill $! && wait $!
     rm -rf home served
 }
@@ -36,9 +37,12 @@ if client/bin/pip show django torch 2>/dev/null; then echo "The client has pulle
 
 PYTHONPATH=$root/scripts server/bin/python -c 'import install, sys; install.PYTHON = sys.executable; install.install_torch()'
 server/bin/pip install --no-compile --constraint "$root/constraints.txt" "$(echo wheels/openmemo_server-*.whl)[embedded]"
-main_job
+# These require an older MCP SDK than the server does.
+client/bin/pip install --no-compile 'mcp<2' crewai==1.15.30 langchain-mcp-adapters autogen-agentchat 'autogen-ext[anthropic]' 'anthropic<1'
+main_job env PYTHONPATH="$root" HOME="$work" OTEL_SDK_DISABLED=true CREWAI_DISABLE_TELEMETRY=true \
+    CREWAI_TRACING_ENABLED=false client/bin/python "$root/scripts/try_libraries.py" </dev/null
 
 server/bin/pip uninstall --yes openmemo-server
 server/bin/pip install --constraint "$root/constraints.txt" "git+file://$root"
-main_job
+main_job true
 echo "All three installations work."

@@ -1,6 +1,8 @@
 import codecs
+import re
 
 BOMS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+NOT_ASCII = re.compile(r"[^\x00-\x7f]")  # A name of release 0.1.0.
 NOT_UTF8 = "It is not UTF-8 text. Save it as UTF-8."
 
 

@@ -5,7 +5,8 @@ import json
 import os
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,24 @@ def write(path: Path, data: bytes, *, durable: bool = False, mode: int = 0o600) 
         draft.unlink(missing_ok=True)
     if durable:
         sync_folder(path.parent)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold a lock that other processes wait for. Where none can be had, as on a read-only disk, go on without."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            make_folder(path.parent)
+            file = stack.enter_context(path.open("wb"))
+            if sys.platform == "win32":
+                import msvcrt
+
+                msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 def replace(source: Path, target: Path) -> None:

@@ -1,18 +1,23 @@
 """The SDK's calls that carry rules. If the server cannot be asked, they answer from this machine's copy."""
 
+from __future__ import annotations
+
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from openmemo.connection import Connection
 from openmemo.errors import Forbidden, KeyRefused, NotConfigured, OpenMemoError, RulesUnknown, Unreachable
-from openmemo.replies import Cell, Context, Tags
 from openmemo.rulebook import RuleCache
 from openmemo.rules.block import rules_hash, rules_section
-from openmemo.rules.tags import to_mapping
+from openmemo.rules.paths import paths_in
+from openmemo.rules.tags import fold, to_mapping
 from openmemo.tagging import tag_list
 from openmemo.transport import Request, given
+
+if TYPE_CHECKING:
+    from openmemo.replies import Cell, Context, Tags
 
 Files = Iterable[str | PathLike[str]]
 # Seconds for a server that is alive but slow, and for that and the chores after it. An agent's turn waits meanwhile.
@@ -23,6 +28,9 @@ NOT_THE_SAME_AS_NONE = "This does not mean that there are none. Tell the user be
 
 
 class Governed(Connection):
+    host = ""  # What builds the prompt, for receipts.
+    superprojects: Mapping[str, str] = {}  # As `project.superprojects` gives them. Their rules apply here too.
+
     def context(
         self,
         text: str = "",
@@ -62,13 +70,24 @@ class Governed(Connection):
     def rule_cache(self, agent_id: str | None = None) -> RuleCache:
         return RuleCache(self.transport, agent_id or self.agent_id)
 
+    def within_reach(self, projects: Iterable[str]) -> list[str]:
+        """Those that the key may name, as far as this machine knows. Naming another would get the request refused."""
+        names = sorted(projects)
+        limit = self.rule_cache().key_projects() if names else []
+        return [name for name in names if not limit or fold(name) in limit]
+
     def governed(
         self, route: str, text: str, files: Files, tags: Tags, agent_id: str | None, options: dict[str, Any]
     ) -> Context:
         paths, deadline = paths_of(files), time.monotonic() + IN_ALL
+        stated, outer = self.in_project(tags), self.within_reach(self.superprojects)
+        if outer:
+            stated["project"] = [*stated.get("project", ()), *outer]
+            named = ["", *paths, *sorted(path.lstrip("@") for path in paths_in(text or ""))]
+            paths = paths_of([*paths, *(f"{self.superprojects[name]}/{path}" for name in outer for path in named)])
         text = sendable("\n".join([text or "", *paths[MOST_FILES:]]))  # Paths are found in the text too.
-        task: dict[str, Any] = {"text": text, "files": paths[:MOST_FILES], "tags": self.in_project(tags)}
-        request = Request("POST", route, self.identity(agent_id) | task | options)
+        task: dict[str, Any] = {"text": text, "files": paths[:MOST_FILES], "tags": stated}
+        request = Request("POST", route, self.identity(agent_id) | task | options | given({"host": self.host}))
         if not self.offline:
             return self.transport.call(request) | {"stale": False}
         try:
@@ -82,6 +101,8 @@ class Governed(Connection):
         return reply | {"stale": False}
 
     def from_copy(self, task: dict[str, Any], agent_id: str | None, cause: OpenMemoError) -> Context:
+        from openmemo.replies import Context  # Not at the top, for a hook's sake.
+
         reason = f"The server refused the key. {cause}" if isinstance(cause, Forbidden) else str(cause)
         if not (book := self.rule_cache(agent_id).load()):
             raise RulesUnknown(f"{reason} This machine has no copy of the rules, so they are unknown.") from cause

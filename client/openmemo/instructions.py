@@ -3,7 +3,6 @@
 import hashlib
 import os
 import posixpath
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,19 +11,16 @@ from openmemo.code.facts import Unreadable
 from openmemo.code.sources import Tree
 from openmemo.decoding import NOT_UTF8, text_of
 from openmemo.project import find_project
+from openmemo.rule_files import CODE as CODE
+from openmemo.rule_files import IMPORTABLE as IMPORTABLE
 from openmemo.rule_files import KNOWN, TOOL_FOLDERS, why_passed_over
+from openmemo.rule_files import LINK_AS_TEXT as LINK_AS_TEXT
+from openmemo.rule_files import MENTION as MENTION
 from openmemo.rule_files import PASTED as PASTED
+from openmemo.rule_files import mentions as mentions
 
 LARGEST = 1024 * 1024
 GENERATED = "<!-- Written by `openmemo export-rules`."
-CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]*`", re.MULTILINE | re.DOTALL)
-# A space in a path has a backslash before it, unless the path is all that its line holds.
-MENTION = re.compile(
-    r"(?:^[-* ]*(?:[Ss]ee )?@([\w~.-]*/[\w~. /-]*\.\w+)(?=\.?\s*$))|(?<![^\s(])@((?:[\w~./-]|\\ )*\w)", re.M
-)
-IMPORTABLE = re.compile(r"\.(?:mdc?|txt)$|README$", re.IGNORECASE)
-# Where links cannot be made, git checks one out as a file that holds its target.
-LINK_AS_TEXT = re.compile(r"[\w./-]+\.mdc?")
 
 
 class Found(NamedTuple):
@@ -33,14 +29,6 @@ class Found(NamedTuple):
     files: dict[str, str]  # By their path from the root.
     notes: list[str]  # On what could not be read.
     passed_over: Sequence[str] = ()
-
-
-def mentions(text: str) -> list[str]:
-    """What `@path` imports, as it is written."""
-    if LINK_AS_TEXT.fullmatch(text.strip()):
-        return [text.strip()]
-    found = (whole_line or within_line for whole_line, within_line in MENTION.findall(CODE.sub("", text)))
-    return [mention for mention in found if IMPORTABLE.search(mention)]
 
 
 def seal_of(body: str) -> str:

@@ -12,6 +12,7 @@ from mcp.server.stdio import stdio_server
 from openmemo.errors import OpenMemoError
 from openmemo.memory import Memory
 from openmemo.tools import TOOLS, call_tool
+from openmemo.tools.registry import Tool
 from openmemo.version import __version__
 
 Call = Callable[[str, Any], Awaitable[dict[str, Any]]]
@@ -23,26 +24,31 @@ INSTRUCTIONS = (
 
 
 def build_server(call: Call) -> Server[Any]:
-    async def list_tools(context: object, parameters: object) -> types.ListToolsResult:
-        tools = [
-            types.Tool(
-                name=tool.name,
-                description=tool.description,
-                input_schema=tool.schema,
-                annotations=types.ToolAnnotations(read_only_hint=tool.read_only, open_world_hint=False),
-            )
-            for tool in TOOLS.values()
-        ]
-        return types.ListToolsResult(tools=tools)
+    """On the SDK's first or second version: many agent libraries still require the first."""
 
-    async def run_tool(context: object, parameters: types.CallToolRequestParams) -> types.CallToolResult:
-        result = await call(parameters.name, parameters.arguments)
+    async def list_tools(*request: object) -> types.ListToolsResult:
+        return types.ListToolsResult.model_validate({"tools": list(map(_described, TOOLS.values()))})
+
+    async def run_tool(name: str, arguments: Any) -> types.CallToolResult:
+        result = await call(name, arguments)
         shown = json.dumps(result, ensure_ascii=False).encode(errors="replace").decode()
-        return types.CallToolResult(content=[types.TextContent(type="text", text=shown)], is_error="error" in result)
+        content = [{"type": "text", "text": shown}]
+        return types.CallToolResult.model_validate({"content": content, "isError": "error" in result})
 
-    return Server(
-        "openmemo", version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=run_tool
-    )
+    about: dict[str, Any] = {"version": __version__, "instructions": INSTRUCTIONS}
+    if not hasattr(Server, "list_tools"):
+        on_call = lambda context, asked: run_tool(asked.name, asked.arguments)  # noqa: E731
+        return Server("openmemo", **about, on_list_tools=list_tools, on_call_tool=on_call)
+    first: Any = Server("openmemo", **about)
+    first.list_tools()(list_tools)
+    first.call_tool(validate_input=False)(run_tool)
+    return first
+
+
+def _described(tool: Tool) -> dict[str, Any]:
+    destructive = not (tool.read_only or tool.only_adds)
+    hints = {"readOnlyHint": tool.read_only, "destructiveHint": destructive, "openWorldHint": False}
+    return {"name": tool.name, "description": tool.description, "inputSchema": tool.schema, "annotations": hints}
 
 
 def serve_stdio(connect: Callable[[], Memory]) -> None:

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,14 +25,35 @@ class Project(NamedTuple):
 
 def find_project(folder: Path | None = None) -> Project:
     start = (folder or Path.cwd()).absolute()
-    repository = None
-    for parent in (start, *start.parents):
-        if (parent / FILE).is_file():
-            return Project(named_in(parent / FILE), parent)
-        if (parent / ".git").exists():
-            repository = parent
+    if not (root := root_of(start)):
+        return Project("", start)
+    return Project(named_in(root / FILE) if (root / FILE).is_file() else name_of_remote(root), root)
+
+
+def root_of(folder: Path) -> Path | None:
+    """The nearest folder, from this one up, that names a project or is a repository."""
+    places = (folder, *folder.parents)
+    return next((place for place in places if os.path.isfile(place / FILE) or os.path.exists(place / ".git")), None)  # noqa: PTH110, PTH113
+
+
+def superprojects(root: Path, find: Callable[[Path], Project] = find_project) -> dict[str, str]:
+    """Return the name of each project that has this one as a submodule, with the way from its root to this one."""
+    found, inner = {}, root
+    while _is_submodule(inner):
+        try:
+            name, inner = find(inner.parent)
+        except NotConfigured:
             break
-    return Project(name_of_remote(repository) if repository else "", repository or start)
+        found[name] = root.relative_to(inner).as_posix()
+    return {name: way for name, way in found.items() if name}
+
+
+def _is_submodule(root: Path) -> bool:
+    if not (outer := root != root.parent and (root / ".git").exists() and root_of(root.parent)):
+        return False
+    listed = (outer / ".gitmodules").read_bytes() if (outer / ".gitmodules").is_file() else b""
+    path = re.escape(os.fsencode(root.relative_to(outer).as_posix()))
+    return bool(re.search(rb'(?m)^\s*path\s*=\s*"?%b/?"?\s*$' % path, listed))
 
 
 def named_in(path: Path) -> str:

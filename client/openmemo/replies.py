@@ -100,6 +100,7 @@ class Context(TypedDict, total=False):
     beliefs: list[dict[str, Any]]
     summaries: list[dict[str, Any]]
     block: str
+    entries: list[dict[str, Any]]
     rules_hash: str
     tokens: int
     over_budget: bool

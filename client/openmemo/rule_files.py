@@ -38,11 +38,15 @@ TOOL_FOLDERS = (
     *(".roo", ".kiro", ".amazonq", ".continue", ".junie", ".ruler"),
 )
 _ANY = "|".join(f"(?P<c{i}>{convention.pattern})" for i, convention in enumerate(CONVENTIONS))
+_OURS = r"(?:.*/)?\.(?:cursor/rules|github/instructions)/openmemo/"  # What the hooks write.
 _COMMANDS = r"(?:.*/)?\.(?:claude|ruler|clinerules)/(?:commands|agents|skills|workflows)/"
 # At the top a name's case is forgiven, as macOS and Windows forgive it. Below, agents.md is a page about agents.
-KNOWN = re.compile(rf"(?!{_COMMANDS})(?P<folder>(?:.*?/)??)(?:{_ANY}|^(?i:(?:agents|claude|gemini|memory)\.md))")
+KNOWN = re.compile(
+    rf"(?!{_COMMANDS}|{_OURS})(?P<folder>(?:.*?/)??)(?:{_ANY}|^(?i:(?:agents|claude|gemini|memory)\.md))"
+)
 # Files that somebody may expect to be imported, and why they are not.
 PASSED_OVER = {
+    rf"{_OURS}[^.].*": "It is OpenMemo's own copy of the rules.",
     r"(?:.*/)?(?:CLAUDE|AGENTS)\.local\.md": "It holds one person's own instructions.",
     rf"{_COMMANDS}(?:.*/)?(?i:agents|claude|gemini|memory)\.md": "It is a command or a skill.",
     r".*/(?i:agents|claude|gemini)\.md": "Agents read that name only in capitals.",
@@ -53,6 +57,22 @@ PASSED_OVER = {
     r"|\.(?:augment|trae|kilocode|rulesync|aiassistant)/rules/.+\.md)": "OpenMemo does not know its tool's scopes.",
 }
 _PASSED_OVER = {re.compile(pattern): reason for pattern, reason in PASSED_OVER.items()}
+CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]*`", re.MULTILINE | re.DOTALL)
+# A space in a path has a backslash before it, unless the path is all that its line holds.
+MENTION = re.compile(
+    r"(?:^[-* ]*(?:[Ss]ee )?@([\w~.-]*/[\w~. /-]*\.\w+)(?=\.?\s*$))|(?<![^\s(])@((?:[\w~./-]|\\ )*\w)", re.M
+)
+IMPORTABLE = re.compile(r"\.(?:mdc?|txt)$|README$", re.IGNORECASE)
+# Where links cannot be made, git checks one out as a file that holds its target.
+LINK_AS_TEXT = re.compile(r"[\w./-]+\.mdc?")
+
+
+def mentions(text: str) -> list[str]:
+    """What `@path` imports, as it is written."""
+    if LINK_AS_TEXT.fullmatch(text.strip()):
+        return [text.strip()]
+    found = (whole_line or within_line for whole_line, within_line in MENTION.findall(CODE.sub("", text)))
+    return [mention for mention in found if IMPORTABLE.search(mention)]
 
 
 def convention_of(path: str) -> tuple[str, Convention]:

@@ -1,9 +1,8 @@
 """This machine's copy of the rule book, from which rules are matched while the server cannot be asked."""
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ from openmemo.rules.outline import Layout
 from openmemo.transport import Request, Transport
 
 FORMAT = 1
+MOST_DEPARTED = 1000
 
 
 class Rule(NamedTuple):
@@ -48,6 +48,7 @@ class Book(NamedTuple):
     revision: str
     checked: float  # When the server last said that it was current.
     whole: bool  # False if the rules that name this agent are missing.
+    retired: Sequence[dict[str, Any]] = ()  # Fingerprints of what rules once said.
 
     def stated(self, given: Iterable[str]) -> set[str]:
         """As the server has it: a key that is limited to projects names them all, unless the context names one."""
@@ -85,14 +86,22 @@ class RuleCache:
             if (read(self.own) or {}).get("revision") == revision and self.common.exists():
                 self.own.touch()
                 return
-            known = (read(self.common) or {}).get("revision")
+            before, before_own = read(self.common) or {}, read(self.own) or {}
+            known = before.get("revision") or None
             request = Request("GET", "rulebook", query={"revision": known, "agent_id": self.agent})
             copy = self.transport.attempt(request, seconds) | {"format": FORMAT}
-            own = {name: copy[name] for name in ("format", "revision", "tags", "projects")}
+            texts = [*before.get("rules", ()), *before_own.get("rules", ())]
+            own = {name: copy[name] for name in ("format", "tags", "projects")}
+            own |= _readable(copy["own_rules"], texts, copy["revision"])
             if copy["rules"] is not None:
-                common = {name: copy[name] for name in ("format", "revision", "rules", "vocabulary")}
+                common = {name: copy.get(name) or [] for name in ("format", "vocabulary", "retired")}
+                common |= _readable(copy["rules"], texts, copy["revision"]) | {"departed": _departed(before, copy)}
                 files.write_json(self.common, common | {"url": self.transport.credentials.url})
-            files.write_json(self.own, own | {"rules": copy["own_rules"]})
+                own["revision"] = own["revision"] and common["revision"]
+            files.write_json(self.own, own | {"fetched": time.time()})
+
+    def key_projects(self) -> list[str]:
+        return (read(self.own) or {}).get("projects", [])
 
     def load(self) -> Book | None:
         """Return the copy, or None. A key that was never accepted gets another key's rules for every agent."""
@@ -104,9 +113,14 @@ class RuleCache:
             common, path = next((pair for pair in others if pair[0] and pair[0]["url"] == url), (None, path))
         if not common:
             return None
+        from datetime import datetime, timezone  # Not at the top, for a hook's sake.
+
         now = datetime.now(timezone.utc)
-        stored = common["rules"] + (own["rules"] if own else [])
-        stored.sort(key=lambda rule: rule["sequence"])
+        stored = common["rules"]
+        if own:  # Another agent of the key may have fetched a newer book, in which a rule names this agent.
+            since = own.get("fetched", 0) if own["revision"] != common["revision"] else float("inf")
+            stored = [*own["rules"], *(rule for rule in common.get("departed", ()) if rule["left"] > since), *stored]
+        stored = sorted({rule["id"]: rule for rule in stored}.values(), key=lambda rule: rule["sequence"])
         active = [rule for rule in stored if not rule["expires_at"] or datetime.fromisoformat(rule["expires_at"]) > now]
         return Book(
             rules=by_priority(map(Rule.of, active)),
@@ -116,7 +130,23 @@ class RuleCache:
             revision=(own or common)["revision"],
             checked=changed(self.own if own else path),
             whole=bool(own),
+            retired=common.get("retired", ()),
         )
+
+
+def _readable(rules: list[dict[str, Any]], earlier: list[dict[str, Any]], revision: str) -> dict[str, Any]:
+    """A rule that the server cannot decrypt keeps the text that it had here. Without one, the copy is not current."""
+    texts = {(rule["id"], rule["version"]): rule for rule in earlier}
+    rules = [texts.get((rule["id"], rule["version"]), rule) if "unreadable" in rule else rule for rule in rules]
+    return {"rules": rules, "revision": "" if any("unreadable" in rule for rule in rules) else revision}
+
+
+def _departed(before: dict[str, Any], copy: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rules that were once for every agent of the key, and may now be for some."""
+    withdrawn = {old["id"] for old in copy.get("retired") or () if not old["replaced"]}
+    accounted_for = withdrawn | {rule["id"] for rule in copy["rules"]}
+    earlier = [*before.get("departed", ()), *(rule | {"left": time.time()} for rule in before.get("rules", ()))]
+    return [rule for rule in earlier if rule["id"] not in accounted_for][-MOST_DEPARTED:]
 
 
 def read(path: Path) -> dict[str, Any] | None:

@@ -9,8 +9,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from openmemo import files
@@ -19,19 +19,27 @@ FORMAT = 1
 # A write is `sending` while the process that made it waits for the answer, or if that process died.
 SENDING, WAITING = ".sending", ".json"
 STAMPING, last_stamp = threading.Lock(), 0
+FIELDS = ("id", "created", "sender", "url", "method", "path", "body", "failures", "reason")
 
 
-@dataclass
-class Entry:
-    id: str
-    created: float
-    sender: str  # A fingerprint of the key, never the key.
-    url: str
-    method: str
-    path: str
-    body: dict[str, Any]
-    failures: int = 0  # Times that the server failed on this very request.
-    reason: str = ""
+class Entry(SimpleNamespace):
+    """Not a dataclass: every hook imports this, and would take a sixth longer."""
+
+    def __init__(
+        self,
+        id: str,
+        created: float,
+        sender: str,
+        url: str,
+        method: str,
+        path: str,
+        body: dict[str, Any],
+        failures: int = 0,
+        reason: str = "",
+    ) -> None:
+        self.id, self.created, self.url, self.method, self.path, self.body = id, created, url, method, path, body
+        self.sender = sender  # A fingerprint of the key, never the key.
+        self.failures, self.reason = failures, reason  # Times that the server failed on this very request, and why.
 
     @staticmethod
     def new_id() -> str:
@@ -56,7 +64,7 @@ class Spool:
         self.save(self.folder / f"{entry.id}{state}", entry)
 
     def save(self, path: Path, entry: Entry) -> None:
-        files.write_json(path, {"format": FORMAT, **asdict(entry)}, durable=True)
+        files.write_json(path, {"format": FORMAT, **vars(entry)}, durable=True)
 
     def keep(self, entry: Entry) -> None:
         """Leave it for any process to send."""
@@ -125,7 +133,7 @@ def read(path: Path) -> Entry | None:
     stored = json.loads(path.read_bytes())
     if stored["format"] > FORMAT:
         return None
-    entry = Entry(**{field.name: stored[field.name] for field in fields(Entry)})
+    entry = Entry(**{name: stored[name] for name in FIELDS})
     if entry.id != path.stem or not isinstance(entry.body, dict) or not isinstance(entry.created, int | float):
         raise ValueError(path)
     return entry

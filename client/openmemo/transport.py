@@ -5,18 +5,17 @@ import os
 import threading
 import time
 from collections.abc import Mapping
-from datetime import date
 from functools import cached_property
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlencode
-from uuid import UUID
 
 from openmemo.answer import Answer
 from openmemo.credentials import Credentials
 from openmemo.errors import Unreachable, invalid, refusal
 
 if TYPE_CHECKING:
+    from openmemo.plain_http import PlainHttp
     from openmemo.sockets import Sockets
 
 API = "/api/v1/"
@@ -50,6 +49,9 @@ def encoded(body: Mapping[str, Any]) -> bytes:
 
 
 def plain_value(value: object) -> object:
+    from datetime import date  # Not at the top, for a hook's sake.
+    from uuid import UUID
+
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, UUID | os.PathLike):
@@ -66,7 +68,7 @@ class Transport:
         self.credentials, self.timeout = credentials, timeout
 
     @cached_property
-    def sockets(self) -> "Sockets":
+    def sockets(self) -> "Sockets | PlainHttp":
         from openmemo.sockets import Sockets  # A fifth of a command's start, which not every command needs.
 
         return Sockets(self.credentials)

@@ -15,6 +15,8 @@ def laptop(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENMEMO_HOME", str(project.parent / "openmemo"))
     for name in ("CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "HERMES_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("CLAUDE_PROJECT_DIR", "CODEX_HOME", "COPILOT_HOME", "COPILOT_CLI", "VSCODE_PID"):
+        monkeypatch.delenv(name, raising=False)
     for name in ("LANGSMITH_TRACING", "LANGCHAIN_TRACING_V2"):
         monkeypatch.setenv(name, "false")
     return project

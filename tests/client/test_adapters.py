@@ -104,7 +104,7 @@ def test_the_store_answers_as_langgraphs_own_does(memory):
     values = [{"text": "ok", "n": 1}, {"text": "ok", "n": 2.0}, {"n": 3, "deep": {"a": [1]}}, None]
 
     def seen(store, space):
-        filters = (None, {"n": {"$gte": 2}}, {"deep": {"a": [1]}}, {"text": {"$ne": "ok"}})
+        filters = (None, {"n": {"$gte": 2}}, {"n": {"$lt": "10"}}, {"deep": {"a": [1]}}, {"text": {"$ne": "ok"}})
         found = [store.search(space[:2], filter=condition, limit=99) for condition in filters]
         got = store.get(space, "a")
         return got and got.value, [sorted((i.namespace, i.key, json.dumps(i.value)) for i in items) for items in found]
@@ -119,6 +119,35 @@ def test_the_store_answers_as_langgraphs_own_does(memory):
             store.put(space, "c", {"n": 0})
     for options in ({}, {"prefix": ("users",), "max_depth": 2}, {"suffix": ("*", "1")}, {"limit": 2, "offset": 1}):
         assert stores[0].list_namespaces(**options) == stores[1].list_namespaces(**options)
+
+
+def test_an_item_that_is_not_indexed_comes_last_with_no_score(memory):
+    from openmemo.adapters.langgraph import OpenMemoStore
+
+    store = OpenMemoStore(memory=memory)
+    store.put(("users",), "hidden", {"text": "I love pizza"}, index=False)
+    store.put(("users",), "shown", {"text": "We had pizza on Monday"})
+    found = store.search(("users",), query="I love pizza")
+    assert [(item.key, item.score is None) for item in found] == [("shown", False), ("hidden", True)]
+    assert [item.key for item in store.search(("users",), query="I love pizza", limit=1)] == ["shown"]
+
+
+@pytest.mark.parametrize("buffered", [False, True])
+def test_autogens_system_messages_all_come_first_and_a_window_still_has_the_rules(memory, rule, buffered):
+    from autogen_core.model_context import BufferedChatCompletionContext, UnboundedChatCompletionContext
+    from autogen_core.models import UserMessage
+
+    from openmemo.adapters.autogen import OpenMemoMemory
+
+    async def talk(context):
+        for prompt in ("Deploy it", "Go on", "And again"):
+            await context.add_message(UserMessage(content=prompt, source="user"))
+            await OpenMemoMemory(memory=memory).update_context(context)
+        return await context.get_messages()
+
+    messages = asyncio.run(talk(BufferedChatCompletionContext(2) if buffered else UnboundedChatCompletionContext()))
+    assert sum(R in message.content for message in messages) == 1
+    assert "SystemMessage" not in [message.type for message in messages[1:]]
 
 
 def test_a_graph_searches_the_store_by_meaning_and_is_told_of_a_quarantine(memory):

@@ -1,5 +1,6 @@
 import json
 import shlex
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -7,10 +8,11 @@ from hypothesis import strategies as st
 
 from bench.rule_loader import put_in_force
 from openmemo import Memory
-from openmemo.briefing.composing import compose, size
+from openmemo.briefing.composing import compose, compose_parts, size
 from openmemo.hooks import claude_code
 from openmemo.rulebook import Rule
-from tests.cast import R
+from openmemo.rules.block import RULES_HEAD
+from tests.cast import R, at_once
 from tests.live import command
 
 APPLY = {"tool_name": "Bash", "tool_input": {"command": "terraform apply"}}
@@ -30,16 +32,85 @@ def told(hook):
     return lambda name, **event: hook(name, **event)["additionalContext"]
 
 
-def test_the_command_gives_rules_and_memories_with_every_prompt(live, rule, owner, laptop):
+def test_the_command_gives_rules_and_memories_once(live, rule, owner, laptop):
     owner.write("The last deploy took an hour")
     event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(laptop), "prompt": "deploy \0\ud800"}
-    for first in (True, False):
-        reply = json.loads(command("hook", "claude-code", stdin=json.dumps(event), cwd="/").stdout)
-        said = reply.pop("hookSpecificOutput")
-        assert reply == {}
-        assert said["hookEventName"] == "UserPromptSubmit"
-        assert [text in said["additionalContext"] for text in (R, "an hour", "memory_write")] == [True, True, first]
-    assert "not JSON" in command("hook", "claude-code", stdin="{", status=1).stderr
+    first, second = (json.loads(command("hook", "claude-code", stdin=json.dumps(event), cwd="/").stdout) for _ in "12")
+    said = first.pop("hookSpecificOutput")
+    assert (first, second) == ({}, {})
+    assert said["hookEventName"] == "UserPromptSubmit"
+    assert all(text in said["additionalContext"] for text in (R, "an hour", "memory_write"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "cause"),
+    [([], "{", "not JSON"), (["--agent=a"], "[]", "a JSON object"), (["--part", "3/2"], "{}", "like 2/12")],
+)
+def test_bad_input_is_named(arguments, stdin, cause):
+    assert cause in command("hook", "claude-code", *arguments, stdin=stdin, status=1).stderr
+
+
+def test_a_start_with_no_task_brings_no_unrelated_memory(told, owner):
+    owner.write("The last deploy took an hour")
+    assert "<memories>" not in told("SessionStart", source="startup")
+
+
+def test_a_resumed_session_keeps_its_rules_and_one_that_was_rewound_gets_them_again(told, rule, reviewer, laptop):
+    reviewer.rule("Prices are in cents", {})
+    (transcript := laptop.parent / "transcript.jsonl").write_text('{"type":"user"}\n')
+    prompt = {"prompt": "Deploy it", "transcript_path": str(transcript)}
+    assert R in told("SessionStart", source="startup") + told("UserPromptSubmit", **prompt)
+    assert told("SessionStart", source="resume") + told("UserPromptSubmit", **prompt) == ""
+    with transcript.open("a") as file:
+        file.write('{"type":"last-prompt","rewound":true}\n')
+    said = told("UserPromptSubmit", **prompt)
+    assert [R in said, "in cents" in said] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("path", "event"),
+    [
+        ("shop/.claude/commands/ship.md", {"name": "UserPromptSubmit", "prompt": "/ship now"}),
+        (".claude/commands/team/ship.md", {"name": "UserPromptSubmit", "prompt": "/team:ship"}),
+        ("shop/.claude/commands/ship.md", {"name": "UserPromptExpansion", "command_name": "ship"}),
+        (".claude/skills/ship/SKILL.md", {"name": "PreToolUse", "tool_name": "Skill", "tool_input": {"skill": "ship"}}),
+    ],
+)
+def test_a_command_or_a_skill_brings_the_rules_of_its_body(told, rule, laptop, path, event):
+    (laptop.parent / path).parent.mkdir(parents=True)
+    (laptop.parent / path).write_text("Write the migration and deploy it")
+    assert R in told(**event)
+
+
+def test_a_session_in_a_folder_gets_that_folders_rules_and_reads_paths_from_there(told, reviewer, laptop):
+    reviewer.rule("Prices are in cents", {}, paths=["src/**"])
+    reviewer.rule("Round each line", {}, paths=["src/billing/**"])
+    (laptop / "src").mkdir()
+    assert "in cents" in told("SessionStart", cwd=str(laptop / "src"))
+    assert "Round" in told("UserPromptSubmit", cwd=str(laptop / "src"), prompt="See @billing/pay.py")
+
+
+def test_a_path_in_a_worktree_below_the_checkout_is_read_from_that_worktrees_top(told, reviewer, laptop):
+    reviewer.rule("Prices are in cents", {}, paths=["billing/**"])
+    (tree := laptop / ".claude/worktrees/w").mkdir(parents=True)
+    (tree / ".git").write_text("gitdir: ../../../.git/worktrees/w")
+    assert "in cents" in told("PreToolUse", tool_name="Write", tool_input={"file_path": f"{tree}/billing/pay.py"})
+
+
+def test_a_session_in_a_submodule_gets_the_parent_repositorys_rules(told, reviewer, laptop):
+    (inner := laptop / "vendor/pay").mkdir(parents=True)
+    (inner / ".git").write_text("gitdir: ../../.git/modules/pay")
+    (inner / ".openmemo.toml").write_text('project = "pay"')
+    (laptop / ".gitmodules").write_text('[submodule "pay"]\n\tpath = vendor/pay\n')
+    reviewer.rule("Prices are in cents", {"project": ["shop"]})
+    reviewer.rule("Keys are never logged", {"project": ["shop"]}, paths=["vendor/pay/keys/**"])
+    reviewer.rule("Cards are tokenised", {"project": ["pay"]})
+    said = told("SessionStart", cwd=str(inner))
+    assert ["in cents" in said, "tokenised" in said, "never logged" in said] == [True, True, False]
+    assert "never logged" in told("PreToolUse", cwd=str(inner), tool_name="Edit", tool_input={"file_path": "keys/a.py"})
+    assert "never logged" in command("context", "--files", "keys/a.py", cwd=inner).stdout
+    from_above = {"session_id": "above", "tool_name": "Edit", "tool_input": {"file_path": "vendor/pay/a.py"}}
+    assert "tokenised" in told("PreToolUse", **from_above)
 
 
 def test_compaction_and_subagents_get_the_rules_of_the_work_under_way(told, rule, reviewer):
@@ -61,11 +132,11 @@ def test_a_withdrawn_or_reworded_rule_is_named_once(told, rule, reviewer):
     assert "no longer" not in told("UserPromptSubmit", prompt="Something else")
     reviewer.delete(rule)
     reviewer.edit(other, content="Deploy only from a signed tag")
-    lines = told("UserPromptSubmit", prompt="Something else").splitlines()
-    assert [(line.split()[1], line.split('"')[1]) for line in lines] == [
-        ("Withdrawn,", R),
-        ("Reworded,", other["content"]),
-    ]
+    assert told("UserPromptSubmit", prompt="Something else") == (
+        f'[OpenMemo] Withdrawn, so this text no longer binds you: "{R}"\n'
+        f'[OpenMemo] Reworded, so this text no longer binds you: "{other["content"]}"\n'
+        f"{RULES_HEAD}- Deploy only from a signed tag\n</rules>\n"
+    )
     assert told("UserPromptSubmit", prompt="Something else") == ""
 
 
@@ -105,10 +176,47 @@ def test_a_call_meets_the_rules_of_another_repository_and_of_what_follows_a_patc
 
 
 def test_denials_keep_to_the_cap_and_end(hook, reviewer):
-    sizes = {"a": 6000, "b": 6000, "c": 12_000}
+    sizes = {"a": 30_000, "b": 30_000, "c": 60_000}
     put_in_force(reviewer.actor, [{"content": x * n, "priority": "critical"} for x, n in sizes.items()])
     reasons = [hook("PreToolUse", **APPLY).get("permissionDecisionReason", "") for _ in range(4)]
     assert [[x for x, n in sizes.items() if x * n in reason] for reason in reasons] == [["a"], ["b"], ["c"], []]
+
+
+def many(count, **fields):
+    return [{"content": f"Rule {number}: " + "word " * 50 + "😀.", **fields} for number in range(count)]
+
+
+def test_what_one_value_cannot_hold_on_a_tool_call_comes_in_a_denial(hook, reviewer):
+    put_in_force(reviewer.actor, rules := many(60, tags=["skill:deploy"]))
+    reply = hook("PreToolUse", **APPLY)
+    values = [reply["additionalContext"], reply["permissionDecisionReason"]]
+    assert max(map(size, values)) <= 10_000
+    assert {"".join(values).count(rule["content"]) for rule in rules} == {1}
+    assert hook("PreToolUse", **APPLY) == {"additionalContext": ""}
+
+
+def test_100_000_characters_of_rules_arrive_whole_in_several_values(told, reviewer):
+    put_in_force(reviewer.actor, rules := many(390))
+    for event in ({"name": "SessionStart"}, {"name": "SessionStart"}, {"name": "SubagentStart", "agent_id": "a"}):
+        values = at_once(*(partial(told, **event, openmemo_part=(number, 12)) for number in range(12, 0, -1)))
+        assert max(map(size, values)) <= 10_000
+        assert {"".join(values).count(rule["content"]) for rule in rules} == {1}
+    assert told("UserPromptSubmit", prompt="yes") == ""
+
+
+def test_with_hooks_in_the_users_settings_and_the_projects_each_rule_comes_once(told, reviewer):
+    put_in_force(reviewer.actor, rules := many(50))
+    hooks = [
+        {"openmemo_part": (number, 3), "openmemo_scope": scope} for scope in (None, "project") for number in (1, 2, 3)
+    ]
+    said = "".join(at_once(*(partial(told, "SessionStart", **which) for which in hooks)))
+    assert {said.count(rule["content"]) for rule in rules} == {1}
+
+
+def test_the_rules_of_a_part_that_no_hook_came_for_are_sent_again(told, reviewer):
+    put_in_force(reviewer.actor, rules := many(50))
+    said = told("SessionStart", openmemo_part=(1, 2)) + told("PreToolUse", **APPLY)
+    assert {said.count(rule["content"]) for rule in rules} == {1}
 
 
 def test_over_the_cap_it_says_so_first_keeps_critical_rules_and_records_the_cut(hook, told, reviewer):
@@ -157,3 +265,14 @@ def test_a_briefing_fits_and_never_drops_a_rule_silently(lengths, notices, cap):
     assert size(made.text) <= cap
     assert made.rules == [rule for rule in rules if f"- {rule.content}\n" in made.text]
     assert made.text.startswith(f"[OpenMemo] {len(rules) - len(made.rules)} of") == (made.rules != rules)
+
+
+@given(st.lists(st.integers(1, 2500), max_size=12), st.integers(1000, 2000), st.integers(2, 8), st.sampled_from("x😀"))
+def test_each_part_fits_and_a_rule_counts_as_sent_only_if_all_of_it_is(lengths, cap, most, letter):
+    rules = [Rule(str(n), 1, chr(0x4E00 + n) * length + letter, "medium") for n, length in enumerate(lengths)]
+    parts = compose_parts([], rules, ["m" * 500], cap, most)
+    whole, sent = "".join(part.text for part in parts), {rule.id for part in parts for rule in part.rules}
+    assert len(parts) <= most
+    assert max(size(part.text) for part in parts) <= cap
+    assert all(whole.count(rule.content[0]) == len(rule.content) - 1 for rule in rules if rule.id in sent)
+    assert ("do not fit" in whole) == (len(sent) < len(rules))

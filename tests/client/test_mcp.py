@@ -123,3 +123,12 @@ def test_schemas_are_plain_and_the_tools_work_without_a_transport(memory):
         assert all(field["description"] for field in schema["properties"].values())
     server.handle_tool("memory_write", '{"content": "The port is 80"}')
     assert contents(server.handle_tool("memory_recall", {"query": "port"})["memories"]) == ["The port is 80"]
+
+
+def test_only_tools_that_can_change_or_remove_something_are_destructive(live, owner):
+    async def hints():
+        async with connected("http", live, owner.secret) as client:
+            return {tool.name: tool.annotations.destructive_hint for tool in (await client.list_tools()).tools}
+
+    destructive = {name for name, hint in anyio.run(hints).items() if hint is not False}
+    assert destructive == {"memory_update", "memory_delete", "memory_retract"}

@@ -12,6 +12,7 @@ from bench.rule_loader import put_in_force
 from bench.server import OPENMEMO, wait_for
 from governance import keys
 from governance.actors import Actor
+from memory import encryption
 from openmemo import Memory
 from openmemo.spool import Spool
 from tests.cast import R, contents
@@ -206,3 +207,31 @@ def test_a_write_that_a_killed_client_never_sent_goes_before_the_next_to_its_cel
     assert memory.discard("colour")["outcome"] == "deleted"
     assert memory.drain() == {}
     assert owner.listed() == []
+
+
+def test_a_rule_narrowed_to_one_agent_of_a_key_stays_in_its_copy_when_only_the_other_calls(
+    live, rule, reviewer, backend
+):
+    first, second = (Memory(api_key=backend.secret, agent_id=name) for name in ("first", "second"))
+    gone = reviewer.rule("Tag each release")
+    assert len(first.rules("Deploy it")) == 2
+    reviewer.edit(rule, tags={"skill": ["deploy"], "agent": ["first"]})
+    reviewer.delete(gone)
+    assert second.rules("Deploy it") == []
+    live.stop()
+    assert [found["id"] for found in first.rules("Deploy it")] == [rule["id"]]
+    assert second.rules("Deploy it") == []
+
+
+def test_the_copy_keeps_the_text_of_a_rule_whose_key_the_server_has_lost(
+    live, rule, reviewer, memory, settings, tmp_path
+):
+    settings.ENCRYPTION_KEYS_FILE = tmp_path / "keys"
+    encryption.switch(actor=Actor.operator(), collection="rule", on=True)
+    while encryption.step():
+        pass
+    memory.rules("Deploy it")
+    reviewer.rule("Prices are in cents", {"skill": ["billing"]}, collection="fact")
+    settings.ENCRYPTION_KEYS_FILE.unlink()
+    assert memory.context("Fix the wording")["stale"] is False
+    assert [found["content"] for found in memory.rules("Deploy it")] == [rule["content"]]

@@ -115,6 +115,18 @@ def test_the_async_client_assembles_the_tiers(live):
 
 
 def test_the_async_client_has_every_method_that_programs_call():
-    inner = {"ask", "ask_patiently", "conversation", "fetch", "from_copy", "governed", "identity", "in_project"}
+    inner = {
+        "host",
+        "superprojects",
+        "within_reach",
+        "ask",
+        "ask_patiently",
+        "conversation",
+        "fetch",
+        "from_copy",
+        "governed",
+        "identity",
+        "in_project",
+    }
     inner |= {"pages", "quiet", "rule_cache", "send", "warn"}
     assert {name for name in set(dir(Memory)) - set(dir(AsyncMemory)) if name[0] != "_"} == inner

@@ -4,14 +4,15 @@ from contextlib import suppress
 from typing import Any
 
 from autogen_core import memory as autogen
-from autogen_core.models import SystemMessage
+from autogen_core.model_context import UnboundedChatCompletionContext
+from autogen_core.models import SystemMessage, UserMessage
 
 from openmemo.briefing.session import RECENT_TURNS
 from openmemo.errors import Forbidden, invalid
 from openmemo.memory import Memory
 
 HEADING = "From OpenMemo, for this turn:\n"
-SCENE = "autogen"
+SCENE, SOURCE = "autogen", "openmemo"
 
 
 class OpenMemoMemory(autogen.Memory):
@@ -21,7 +22,7 @@ class OpenMemoMemory(autogen.Memory):
         self, agent_id: str | None = None, *, memory: Memory | None = None, scene: str = SCENE, **options: Any
     ) -> None:
         self.memory = (memory or Memory(agent_id=agent_id, **options)).using(agent_id=agent_id)
-        self.scene = scene
+        self.scene, self.memory.host = scene, "autogen"
 
     async def update_context(self, model_context: Any) -> autogen.UpdateContextResult:
         """It replaces the last turn's briefing, which may hold a rule that has been withdrawn."""
@@ -30,9 +31,12 @@ class OpenMemoMemory(autogen.Memory):
         prompts = [text_of(message["content"]) for message in kept if message["type"] == "UserMessage"]
         prompts = prompts[-RECENT_TURNS - 1 :]
         block = await asyncio.to_thread(self.memory.block, "\n".join(prompts), query=prompts[-1] if prompts else "")
+        # Most clients take system messages only at the start, and most contexts drop their oldest messages.
+        if block and isinstance(model_context, UnboundedChatCompletionContext):
+            kept.insert(0, SystemMessage(content=HEADING + block).model_dump())
+        elif block:
+            kept.append(UserMessage(content=HEADING + block, source=SOURCE).model_dump())
         await model_context.load_state({**state, "messages": kept})
-        if block:
-            await model_context.add_message(SystemMessage(content=HEADING + block))
         return autogen.UpdateContextResult(memories=autogen.MemoryQueryResult(results=[plain(block)] if block else []))
 
     async def query(self, query: Any, cancellation_token: Any = None, **options: Any) -> autogen.MemoryQueryResult:
@@ -59,7 +63,8 @@ class OpenMemoMemory(autogen.Memory):
 
 
 def is_briefing(message: dict[str, Any]) -> bool:
-    return message["type"] == "SystemMessage" and message["content"].startswith(HEADING)
+    ours = message["type"] == "SystemMessage" or message.get("source") == SOURCE
+    return ours and text_of(message["content"]).startswith(HEADING)
 
 
 def text_of(content: Any) -> str:

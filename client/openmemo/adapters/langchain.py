@@ -32,6 +32,7 @@ class OpenMemoMemory(BaseMemory):
     ) -> None:
         super().__init__()
         self._memory = (memory or Memory(agent_id=agent_id, **options)).using(agent_id=agent_id)
+        self._memory.host = "langchain"
         self._key, self._scene, self._recent = memory_key, scene, []
 
     @property

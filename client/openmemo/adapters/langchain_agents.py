@@ -17,6 +17,7 @@ class OpenMemoMiddleware(AgentMiddleware):
     def __init__(self, agent_id: str | None = None, *, memory: Memory | None = None, **options: Any) -> None:
         super().__init__()
         self.memory = (memory or Memory(agent_id=agent_id, **options)).using(agent_id=agent_id)
+        self.memory.host = "langchain"
 
     def wrap_model_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
         return handler(self.briefed(request))

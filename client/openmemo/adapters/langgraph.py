@@ -4,6 +4,7 @@ import asyncio
 import json
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -13,6 +14,7 @@ from openmemo.errors import Refused, invalid
 from openmemo.memory import Memory
 
 MOST_RANKED = 500
+UNINDEXED = {"indexed": False}
 OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     f"${name}": getattr(operator, name.replace("te", "e")) for name in ("eq", "ne", "gt", "gte", "lt", "lte")
 }
@@ -46,8 +48,10 @@ class OpenMemoStore(BaseStore):
         except (TypeError, ValueError) as error:
             raise invalid("value", f"It has no JSON form: {error}") from error
         indexed = [text for path in op.index or () for text in get_text_at_path(op.value, path)]
-        content = "\n".join(indexed if op.index else texts_in(op.value)).strip() or value
-        metadata = {"namespace": places(op.namespace), "value": value}
+        content = "\n".join(indexed or texts_in(op.value)).strip() or value
+        metadata = {"namespace": places(op.namespace), "value": value} | (
+            {} if op.index is None or indexed else UNINDEXED
+        )
         done = self.memory.put(name_of(op.namespace, op.key), content, metadata=metadata, visibility="private")
         if done["outcome"] in ("held", "quarantined") or done.get("review_status") in ("open", "rejected"):
             raise Refused(f"{done['message']} See {done['review_url']}", code=done["outcome"])
@@ -56,8 +60,10 @@ class OpenMemoStore(BaseStore):
         within, end = {"namespace": places(op.namespace_prefix)}, op.offset + op.limit
         found: Sequence[Any]
         if op.query:
-            top_k = MOST_RANKED if op.filter else min(end, MOST_RANKED)
-            found = self.memory.search(op.query, top_k=top_k, metadata=within)
+            unindexed = self.own(within | UNINDEXED)  # As in LangGraph's own store, they come last, with no score.
+            top_k = MOST_RANKED if op.filter else min(end + len(unindexed), MOST_RANKED)
+            hits = self.memory.search(op.query, top_k=top_k, metadata=within)
+            found = [*(hit for hit in hits if hit["metadata"].get("indexed", True)), *unindexed]
         else:
             found = sorted(self.own(within), key=lambda cell: cell["updated_at"], reverse=True)
         items = (SearchItem(**fields_of(cell), score=cell.get("score")) for cell in found if is_item(cell))
@@ -119,6 +125,8 @@ def matches(value: Any, wanted: Any) -> bool:
 def compared(value: Any, name: str, other: Any) -> bool:
     if name not in OPERATORS:
         raise invalid("filter", f"There is no operator {name}. There are: {', '.join(OPERATORS)}.")
+    with suppress(TypeError, ValueError):  # LangGraph's own store orders numbers, and texts that spell them.
+        value, other = (value, other) if name in ("$eq", "$ne") else (float(value), float(other))
     try:
         return OPERATORS[name](value, other)
     except TypeError:

@@ -1,41 +1,61 @@
 """Rules and memories for each event of a session, and the check before a tool call."""
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from openmemo.briefing import tool_calls
-from openmemo.briefing.composing import compose, how_to_fetch
+from openmemo.briefing import TRIAL, changes, tool_calls
+from openmemo.briefing.changes import QUOTED as QUOTED
+from openmemo.briefing.changes import quoted as quoted
+from openmemo.briefing.composing import Composed, compose, compose_parts, fitting, how_to_fetch, size
+from openmemo.briefing.loaded import Loaded
+from openmemo.briefing.place import MOST_OUTSIDE as MOST_OUTSIDE
+from openmemo.briefing.place import Place
 from openmemo.briefing.session import Session, forget_old_sessions
-from openmemo.errors import NotConfigured, OpenMemoError
+from openmemo.errors import OpenMemoError
 from openmemo.governed import NOT_THE_SAME_AS_NONE, Governed, notice, sendable
-from openmemo.project import UNKNOWN, Project, branch_of, find_project
-from openmemo.replies import Context
 from openmemo.rulebook import Rule
-from openmemo.rules.block import rules_section
-from openmemo.rules.paths import paths_in
+from openmemo.rules.block import memories_section, rules_section
 from openmemo.spool import Spool, listing
 from openmemo.tagging import tag_list
 from openmemo.transport import Request
 
+if TYPE_CHECKING:
+    from openmemo.replies import Context
+
 GUIDANCE = notice(
-    "When you settle a decision, learn a lasting fact or a preference, or are corrected, save it with memory_write. "
-    "If it should bind every agent, propose it with mandatory=true. If a rule is wrong, use memory_flag. A person "
-    "decides both. Before you leave work unfinished, use memory_handoff."
+    "Save decisions, lasting facts and corrections with memory_write; mandatory=true proposes a rule. "
+    "Report a wrong rule with memory_flag. Leave unfinished work with memory_handoff."
 )
 DENIAL = notice(
     "This call was stopped once, so that you read these rules first. If they allow it, make it again. "
     "If not, find another way, or ask the user."
 )
+ROOM_FOR_A_NOTICE = 500
 RESERVED = 1500  # Characters of a cap that memories leave for notices and guidance.
-QUOTED, MOST_OUTSIDE = 300, 5
+# Some hosts put a briefing in front of the next prompt, where each rule's words would trigger others.
+OWN_WORDS = re.compile(
+    r"(?:<|&lt;)(rules|memories)(?:>|&gt;)\n(?:Your team's rules|Quoted from memory)\. "
+    r"(?:(?!(?:<|&lt;)/?\1(?:>|&gt;)\n).)*(?:<|&lt;)/\1(?:>|&gt;)\n?|\[OpenMemo\] [^\n]*\n?",
+    re.S,
+)
+# Given the rules that an event brings, it notes in the session the files that the host loads for that event.
+Loads = Callable[[list[Rule]], None]
 
 
 class Host(NamedTuple):
-    cap: int | None = None  # Characters.
+    cap: int | None = None  # Characters in one value.
     keeps_turns: bool = False  # Whether a briefing stays in the prompt after its turn.
     hears_tools: bool = False  # Whether a tool call that is allowed can bring a briefing.
+    name: str = ""
+    values: int = 1  # How many it takes for this event.
+    denial_cap: int | None = None  # If it is given, rules that overflow `cap` on a tool call come in a denial.
+    has_model_hook: bool = False  # Whether `model_call` may be asked.
+    rebuilds: bool = False  # Whether `model_call` puts the rules in every prompt, so that no briefing has to.
 
 
 class Briefing(NamedTuple):
@@ -54,84 +74,177 @@ class Briefer:
         self.session = Session(session, parent)
         if self.session.is_new:
             forget_old_sessions()
-        self.folder = Path(folder or self.session.folder).absolute()
+        self.folder = Path(sendable(folder) or self.session.folder).absolute()
         self.session.folder = str(self.folder)
+        self.place = Place(self.folder, self.session.projects)
+        self.project = self.place.project
         self.warnings: list[str] = []
-        self.project_problem = UNKNOWN
-        try:
-            self.project = find_project(self.folder)
-        except NotConfigured as error:
-            self.project, self.project_problem = Project("", self.folder), f"{error} Its project's rules are missing."
+        self.parts: list[Composed] = []  # Of the briefing, whose `context` is the first.
 
     def start(self) -> Briefing:
         """A session or a subagent begins, or was compacted. It gets the rules of the work that is under way."""
-        self.session.in_view.clear()
+        self.session.forget()
         self.session.warned.clear()
-        return self.brief("", carry=True, guide=True)
+        briefing = self.brief("")
+        self.session.from_start = self.session.in_view - self.session.in_file
+        self.session.save()
+        return briefing
 
-    def prompt(self, text: str) -> Briefing:
+    def prompt(self, text: str, loads: Loads | None = None) -> Briefing:
         self.session.turn += 1
-        if self.host.keeps_turns:
-            return self.brief(text, carry=False, guide=self.session.is_new)
-        self.session.in_view.clear()  # So "go ahead" must bring the rules of what is going ahead.
-        return self.brief(text, carry=True, guide=True)
+        if not self.host.keeps_turns:
+            self.session.forget()
+        return self.brief(OWN_WORDS.sub("", text), loads)
 
-    def tool(self, name: str, arguments: Any) -> Briefing:
+    def overhear(self, text: str) -> Briefing:
+        """A prompt, on a host that lets nothing be added to it. Its rules come with the next tool call."""
+        self.session.turn += 1
+        found = self.fetch(text, [], budget=0, carry=True)
+        self.unseen(found)
+        self.session.behind |= bool(self.warnings)  # So that an outage is said then too.
+        return self.finished(found, Briefing())
+
+    def lose_prompt(self) -> Briefing:
+        """A compaction that nothing can be added to. What the next event brings comes after its summary."""
+        self.session.forget()
+        self.session.save()
+        return Briefing()
+
+    def tool(self, name: str, arguments: Any, loads: Loads | None = None) -> Briefing:
         if tool_calls.is_ours(name):
             return Briefing()
         text, paths = tool_calls.describe(name, arguments, self.folder, self.project.root)
-        found = self.fetch(text, paths, budget=0)
-        unseen = [rule for rule in rules_of(found) if not self.session.holds(rule)]
-        context = denial = ""
-        if any(rule.priority == "critical" for rule in unseen):
-            head = [DENIAL + "".join(self.notices_of_outage(found))]
-            composed = compose(head, unseen, [], self.host.cap, self.how_to_fetch(found, unseen))
-            if unseen[0] not in composed.rules:  # Too long for any cap, and it must not deny the call for ever.
-                composed = compose(head, unseen[:1], [], None)
-            denial = composed.text
-            self.session.give(composed.rules)
-        elif self.host.hears_tools:
-            context = self.composed(found, unseen, [], outage=self.notices_of_outage(found) if self.warnings else [])
+        found = self.fetch(text, paths, budget=0, carry=self.session.behind and self.host.keeps_turns)
+        unseen, outage = self.unseen(found), self.notices_of_outage(found)
+        # A file that comes with the call's result is too late for a critical rule.
+        unseen = unseen if any(map(is_critical, unseen)) else self.after_loading(found, unseen, loads)
+        stopping = self.stopping(unseen)
+        denial = self.denial(found, stopping, outage) if stopping else ""
+        context, beside = "", [rule for rule in unseen if rule not in stopping]
+        if self.host.rebuilds:
+            self.give(beside)
+        elif self.host.hears_tools and (beside or not denial):
+            context = self.composed(found, beside, [], outage if self.warnings and not denial else [])
         return self.finished(found, Briefing(context, denial=denial))
 
-    def brief(self, text: str, *, carry: bool, guide: bool) -> Briefing:
+    def stopping(self, unseen: list[Rule]) -> list[Rule]:
+        """Return the rules that deny a call, and come in the denial."""
+        critical = list(filter(is_critical, unseen))
+        if self.host.denial_cap and self.host.cap:  # Also those that one value cannot hold.
+            others = [rule for rule in unseen if rule not in critical]
+            fit = compose([], others, [], self.host.cap - ROOM_FOR_A_NOTICE).rules
+            return [rule for rule in unseen if rule not in fit]
+        return unseen if critical and not self.host.rebuilds else critical
+
+    def narrow(self) -> None:
+        """A prompt that is rebuilt was compacted, so from now on it holds only the rules of the work under way."""
+        kept = self.session.cells
+        self.session.forget()
+        self.session.cells = {}
+        self.give(self.unseen(found := self.fetch("", [], budget=0, carry=True)))
+        self.session.cells = self.session.cells if "tags" in found else kept
+        self.finished(found, Briefing())
+
+    def model_call(self, loaded: Mapping[str, str]) -> str:
+        """Return the rules of this session's work that a model call lacks, given the instruction files in it."""
+        files, notices = Loaded(loaded), self.session.outdated
+        if loaded != self.session.loaded or not self.session.checked:
+            with suppress(OpenMemoError):
+                if book := self.connect().rule_cache().load():
+                    stated = book.stated([f"project:{self.project.name}"])
+                    notices = dict(changes.outdated_in_files(files, book, stated, self.session.folder))
+        outdated = set(notices.values())
+        rules = [Rule.of(cell) for id, cell in self.session.cells.items() if id in self.session.given]
+        lacking = [rule for rule in rules if rule.id in outdated or not files.has(rule)]
+        return "".join([*notices, rules_section(lacking)])
+
+    def brief(self, text: str, loads: Loads | None = None, *, carry: bool = True, guide: bool = True) -> Briefing:
+        """Whatever the prompt lacks of the rules for a text and the last turns' work, and memories that bear on it."""
         budget = self.host.cap and max(self.host.cap - RESERVED, 0) // 4
         found = self.fetch(text, [], budget, carry=carry)
-        # What the prompt already holds is the first to go if room is short.
-        rules = sorted(rules_of(found), key=lambda rule: (rule.priority != "critical", self.session.holds(rule)))
-        if self.host.cap is None or len(found.get("block", "")) <= self.host.cap - RESERVED:
-            rules = rules_of(found)
-        extras = [memories_of(found), GUIDANCE if guide else ""]
-        return self.finished(found, Briefing(self.composed(found, rules, extras, self.notices_of_outage(found))))
+        rules = self.after_loading(found, self.unseen(found), loads)
+        marks, memories = self.new_memories(found)
+        guidance = GUIDANCE if guide and not self.session.guided else ""
+        context = self.composed(found, rules, [memories, guidance], self.notices_of_outage(found))
+        said = "".join(part.text for part in self.parts)
+        self.session.memories.update(marks if memories in said else ())
+        self.session.guided |= GUIDANCE in said
+        return self.finished(found, Briefing(context))
 
     def fetch(self, text: str, paths: list[str], budget: int | None, *, carry: bool = False) -> Context:
-        tags = ([*self.session.tags] if carry else []) + [f"project:{name}" for name in self.projects_of(paths)]
-        named = [*paths, *sorted(paths_in(text[:100_000]))]
+        named = [*paths, *self.place.from_inner_roots(paths), *self.place.paths_in(text)]
         self.paths = [*named, *(self.session.files if carry else ())]
+        # A memory that stays in the prompt is paid for on every later turn.
+        options = {"held": self.session.held(), "focused": self.host.keeps_turns or self.host.has_model_hook}
+        options |= {} if budget is None else {"budget": budget}
         try:
-            self.memory = self.connect().using(session_id=self.session_id, branch=branch_of(self.folder))
-            found = self.memory.context(text, files=self.paths, tags=tags, budget=budget)
+            self.memory = self.place.connected(self.connect().using(session_id=self.session_id))
+            self.memory.host = "" if self.session_id.startswith(TRIAL) else self.host.name
+            projects = self.projects_of(paths)
+            tags = [*(self.session.tags if carry else ()), *(f"project:{name}" for name in projects)]
+            found = self.memory.governed("context", text, self.paths, tags, None, options)
+            self.hear_of_changes(found)
         except OpenMemoError as error:
-            found = Context(stale=True, warning=f"{error} {NOT_THE_SAME_AS_NONE}")
-        self.session.came_up(tag_list(found.get("detected")), named)
+            found, projects = {"stale": True, "warning": f"{error} {NOT_THE_SAME_AS_NONE}"}, set()
+        others = (f"project:{name}" for name in projects - {self.project.name})
+        self.session.came_up([*tag_list(found.get("detected")), *others], named)
+        self.session.behind &= not carry
         if found["stale"] and self.session.warned.get("outage") != self.session.turn:
             self.warn("outage", found["warning"])
         about = f"project {self.project.root}"
         if "tags" in found and "project" not in found["tags"] and about not in self.session.warned:
-            self.warn(about, self.project_problem)
+            self.warn(about, self.place.problem)
         if (failed := len(listing(Spool().failed_folder))) > self.session.warned.get("failed", 0):
             self.warnings.append(f"Refused writes from an outage: {failed}. `openmemo drain --status` says why.")
         self.session.warned["failed"] = failed
         return found
 
+    def hear_of_changes(self, found: Context) -> None:
+        """Compare what the agent has read with the rule book, if either has changed."""
+        revision = found.get("revision", "unknown")
+        if "tags" in found and revision != self.session.checked and (book := self.memory.rule_cache().load()):
+            current = book.whole and book.revision == revision
+            changes.catch_up(self.session, book, tag_list(found["tags"]), current=current)
+            self.session.checked = revision if current or found["stale"] else ""
+
+    def unseen(self, found: Context) -> list[Rule]:
+        """Return the rules that the prompt lacks. Those in the host's own files count as given."""
+        loaded, outdated, rules = Loaded(self.session.loaded), set(self.session.outdated.values()), rules_of(found)
+        self.give([rule for rule in rules if self.session.holds(rule)])  # Only its version is new.
+        rules = [rule for rule in rules if not self.session.holds(rule)]
+        self.give([rule for rule in rules if rule.id not in outdated and loaded.has(rule)], in_file=True)
+        return [rule for rule in rules if not self.session.holds(rule)]
+
+    def after_loading(self, found: Context, unseen: list[Rule], loads: Loads | None) -> list[Rule]:
+        if not (unseen and loads):
+            return unseen
+        loads(unseen)
+        self.hear_of_changes(found)
+        return self.unseen(found)
+
+    def give(self, rules: Sequence[Rule], *, in_file: bool = False) -> None:
+        self.session.give(rules, in_file=in_file)
+        self.session.cells |= {rule.id: rule.as_cell() for rule in rules if self.host.has_model_hook}
+
+    def new_memories(self, found: Context) -> tuple[list[str], str]:
+        """Return the marks and the section of the memories that the host's own files do not say."""
+        loaded, new = Loaded(self.session.loaded), []
+        for entry in found.get("entries", []):
+            if loaded.says(entry["as_written"]):
+                self.session.memories.update(entry["marks"])
+            elif not self.session.memories.issuperset(entry["marks"]):
+                new.append(entry)
+        room = self.host.cap - size(memories_section([""])) if self.host.cap else float("inf")
+        new = fitting(new, room, lambda entry: entry["text"])
+        return [mark for entry in new for mark in entry["marks"]], memories_section([entry["text"] for entry in new])
+
     def projects_of(self, paths: list[str]) -> set[str]:
-        """This folder's, and those of other repositories that a tool call reaches into."""
-        projects = [self.project]
-        for folder in sorted({Path(path) for path in paths if Path(path).is_absolute()})[:MOST_OUTSIDE]:
-            with suppress(NotConfigured, OSError, ValueError):
-                projects.append(find_project(folder))
-        self.session.projects |= {str(root): name for name, root in projects if name}
-        return {self.session.projects.get(str(root), "") for _, root in projects} - {""}
+        return self.place.projects_of(paths, self.memory)
+
+    def withdrawn(self, found: Context) -> dict[str, str]:
+        """Return the notices that wait to be told, each with its rule's id where it is about a file."""
+        self.hear_of_changes(found)
+        return {line: self.session.outdated.get(line, "") for line in self.session.untold}
 
     def warn(self, about: str, text: str) -> None:
         self.session.warned[about] = self.session.turn
@@ -140,15 +253,28 @@ class Briefer:
     def notices_of_outage(self, found: Context) -> list[str]:
         return [notice(found["warning"])] if found["stale"] else []
 
-    def composed(self, found: Context, rules: Sequence[Rule], extras: list[str], outage: list[str]) -> str:
-        withdrawn = self.withdrawn(found)
-        composed = compose([*outage, *withdrawn], rules, extras, self.host.cap, self.how_to_fetch(found, rules))
-        for line in withdrawn.keys() & composed.notices:
-            del self.session.given[withdrawn[line]]
-        self.session.give(composed.rules)
-        if missing := sum(not self.session.holds(rule) for rule in rules):
-            self.warnings.append(f"{missing} of the rules that apply did not fit. The agent was told to fetch them.")
+    def denial(self, found: Context, rules: list[Rule], outage: list[str]) -> str:
+        head = [DENIAL + "".join(outage)]
+        composed = compose(head, rules, [], self.host.denial_cap or self.host.cap, self.how_to_fetch(found, rules))
+        if rules[0] not in composed.rules:  # Too long for any cap, and it must not deny the call for ever.
+            composed = compose(head, rules[:1], [], None)
+        self.give(composed.rules)
         return composed.text
+
+    def composed(self, found: Context, rules: Sequence[Rule], extras: list[str], outage: list[str]) -> str:
+        if self.host.rebuilds:
+            self.give(rules)
+            self.session.untold = [line for line in self.session.untold if line not in self.session.outdated]
+            rules = []
+        notices, how = [*outage, *self.withdrawn(found)], self.how_to_fetch(found, rules)
+        self.parts = compose_parts(notices, rules, extras, self.host.cap, self.host.values, how)
+        told = {line for part in self.parts for line in part.notices}
+        self.session.untold = [line for line in self.session.untold if line not in told]
+        sent = {rule.id for part in self.parts for rule in part.rules}
+        self.give([rule for rule in rules if rule.id in sent])
+        if missing := len(rules) - len(sent):
+            self.warnings.append(f"{missing} of the rules that apply did not fit. The agent was told to fetch them.")
+        return self.parts[0].text
 
     def how_to_fetch(self, found: Context, rules: Sequence[Rule]) -> str:
         if not rules:
@@ -158,29 +284,20 @@ class Briefer:
         tags = [tag for tag in tag_list(found["tags"]) if not tag.startswith("agent:")]
         return how_to_fetch(agent, tags, self.paths if any(rule.paths for rule in rules) else [])
 
-    def withdrawn(self, found: Context) -> dict[str, str]:
-        """A notice, and the id, for each rule that the agent was given and that no longer stands in those words."""
-        applying = {rule.id: rule.content for rule in rules_of(found)}
-        unsure = {id: text for id, text in self.session.given.items() if applying.get(id) != text}
-        book = self.memory.rule_cache().load() if unsure and not found["stale"] else None
-        if not (book and book.whole and book.revision == found["revision"]):
-            return {}
-        standing = {rule.id: rule.content for rule in book.rules}
-        notices = {}
-        for id, text in unsure.items():
-            if standing.get(id) != text:
-                change = "Reworded" if id in standing else "Withdrawn"
-                notices[notice(f"{change}, so this text no longer binds you: {quoted(text)}")] = id
-        return notices
-
     def finished(self, found: Context, briefing: Briefing) -> Briefing:
-        self.session.save()
         cut = [rule.id for rule in rules_of(found) if not self.session.holds(rule)]
-        if cut and found.get("receipt_id"):
+        in_file = [rule.id for rule in rules_of(found) if rule.id in self.session.in_file]
+        self.session.behind |= bool(cut)
+        self.session.save()
+        if (cut or in_file) and found.get("receipt_id"):
             with suppress(OpenMemoError):
-                report = self.memory.identity(None) | {"rules": cut}
+                report = self.memory.identity(None) | {"rules": cut, "in_file": in_file}
                 self.memory.transport.attempt(Request("POST", f"receipts/{found['receipt_id']}/cut", report), 1)
         return briefing._replace(warning="OpenMemo: " + " ".join(self.warnings) if self.warnings else "")
+
+
+def is_critical(rule: Rule) -> bool:
+    return rule.priority == "critical"
 
 
 def rules_of(found: Context) -> list[Rule]:
@@ -189,8 +306,3 @@ def rules_of(found: Context) -> list[Rule]:
 
 def memories_of(found: Context) -> str:
     return "" if found["stale"] else found["block"].removeprefix(rules_section(rules_of(found)))
-
-
-def quoted(text: str) -> str:
-    line = " ".join(text.split())
-    return f'"{line[:QUOTED]}..."' if len(line) > QUOTED else f'"{line}"'

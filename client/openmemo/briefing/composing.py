@@ -2,17 +2,18 @@
 
 import json
 import shlex
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from openmemo.governed import notice
 from openmemo.rulebook import Rule
-from openmemo.rules.block import rules_section
-from openmemo.rules.outline import own_text
+from openmemo.rules.block import marked, rules_section
+from openmemo.rules.outline import in_reading_order, own_text
 from openmemo.rules.tags import to_mapping
 
 T = TypeVar("T")
-LONGEST_TASK = 600
+LONGEST_TASK, FRAME = 600, 200
 
 
 class Composed(NamedTuple):
@@ -42,6 +43,38 @@ def compose(
     kept_notices += (more := fitting(notices[1:], room))
     room -= size("".join(more))
     return Composed("".join([head, *kept_notices, rules_section(kept), *fitting(extras, room)]), kept, kept_notices)
+
+
+def compose_parts(
+    notices: Sequence[str], rules: Sequence[Rule], extras: Sequence[str], cap: int | None, most: int, how: str = ""
+) -> list[Composed]:
+    """As `compose`, in up to `most` values of which each keeps to the cap. A host may put them in any order."""
+    if cap is None or most == 1:
+        return [compose(notices, rules, extras, cap, how)]
+    ordered = rules if size(rules_section(rules)) > cap * (most - 1) else in_reading_order(rules)
+    left = [piece for rule in ordered for piece in _pieces(rule, cap)]
+    parts: list[Composed] = []
+    while left and len(parts) < most - 1:
+        fit = bisect_right(range(len(left)), cap, key=lambda last: size(rules_section(left[: last + 1])))
+        kept, left = left[: max(fit, 1)], left[max(fit, 1) :]
+        parts.append(Composed(rules_section(kept), kept, []))
+    last = compose(notices, left, extras, cap, how)
+    unsent = {rule.id for rule in left if rule not in last.rules}
+    if parts and size(parts[-1].text + last.text) <= cap:
+        before = parts.pop()
+        last = Composed(before.text + last.text, [*before.rules, *last.rules], last.notices)
+    return [part._replace(rules=[rule for rule in part.rules if rule.id not in unsent]) for part in [*parts, last]]
+
+
+def _pieces(rule: Rule, cap: int) -> list[Rule]:
+    """A rule that no value can hold, cut up."""
+    if size(rules_section([rule])) <= cap:
+        return [rule]
+    text = marked(rule.content, rule.stale_note)
+    length = (cap - FRAME) // (1 if size(text) == len(text) else 2)
+    starts = range(0, len(text), length)
+    labelled = (f"(One rule, part {n} of {len(starts)}) {text[i : i + length]}" for n, i in enumerate(starts, 1))
+    return [rule._replace(content=piece, stale_note="", layout=None) for piece in labelled]
 
 
 def fitting(parts: Sequence[T], room: float, text_of: Callable[[T], str] = str) -> list[T]:

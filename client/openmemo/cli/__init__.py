@@ -16,7 +16,7 @@ MODULES = {
     "keys": ("login", "logout", "enrol"),
     "spool": ("drain",),
     "serving": ("mcp", "hook"),
-    "connecting": ("connect",),
+    "connecting": ("connect", "disconnect"),
     "code": ("code",),
     "documents": ("ingest", "document"),
     "instructions": ("import-rules", "export-rules"),

@@ -6,6 +6,7 @@ from openmemo.cli import output
 from openmemo.cli.options import project_here, project_option, tags_option, task_options, with_memory
 from openmemo.errors import Unreachable
 from openmemo.memory import Memory
+from openmemo.project import find_project, superprojects
 from openmemo.replies import Context
 from openmemo.rules.tags import fold
 
@@ -70,6 +71,8 @@ def detect_command(memory: Memory, text: str, files: list[str]) -> None:
 @with_memory
 def context_command(memory: Memory, text: str, project: str | None, **task: Any) -> None:
     """Print the block that an agent gets for a task: every rule that applies, and the memories that fit."""
+    if project is None and "project" not in (task["tags"] or {}):
+        memory.superprojects = superprojects(find_project().root)
     found = memory.using(project=project_here(project, task["tags"])).context(text, **task)
     warn_of(found)
     if output.wants_json():

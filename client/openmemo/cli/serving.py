@@ -1,28 +1,36 @@
 """Commands that an agent's host runs."""
 
-import json
 import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
 
 from openmemo import credentials
-from openmemo.errors import NotConfigured, OpenMemoError, invalid
+from openmemo.errors import NotConfigured
+from openmemo.hooks import MODULES as HOOKS
+from openmemo.hooks import running
 from openmemo.memory import Memory
-from openmemo.project import branch_of, find_project
+from openmemo.project import branch_of, find_project, root_of, superprojects
 from openmemo.transport import Transport
 
 
+def agent_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--home", help="Instead of OPENMEMO_HOME, which some hosts do not pass on."),
+        click.option("--url", help="The server, if this machine has keys for several."),
+        click.option("--agent", metavar="NAME", help="An agent enrolled here, or a name for an any-agent key."),
+    ):
+        command = option(command)
+    return command
+
+
 def as_agent(command: Callable[..., None]) -> Callable[..., None]:
-    @click.option("--agent", metavar="NAME", help="An agent enrolled here, or the name to use with an any-agent key.")
-    @click.option("--url", help="The server, if this machine has keys for several.")
-    @click.option("--home", help="Instead of OPENMEMO_HOME, which some hosts do not pass on.")
+    @agent_options
     @wraps(command)
     def run(agent: str | None, url: str | None, home: str | None, **options: Any) -> None:
         def key() -> credentials.Credentials:
@@ -65,30 +73,18 @@ def mcp_command(
     def connect() -> Memory:
         here = (folder if folder and folder.is_dir() else Path()).absolute()
         name = find_project(here).name if project is None else project
-        return connection(key(), agent).using(project=name, session_id=session, branch=branch_of(here))
+        memory = connection(key(), agent).using(project=name, session_id=session, branch=branch_of(here))
+        memory.host, memory.superprojects = "mcp", superprojects(root_of(here) or here) if project is None else {}
+        return memory
 
     serve_stdio(connect)
 
 
-# Each of these modules has `answer`. They are imported late, since a hook starts anew for every event.
-HOOKS = {"claude-code": "openmemo.hooks.claude_code", "json": "openmemo.hooks.bridge"}
-
-
 @click.command("hook")
 @click.argument("host", type=click.Choice(list(HOOKS)))
-@as_agent
-def hook_command(key: Callable[[], credentials.Credentials], agent: str | None, host: str) -> None:
+@click.option("--part", metavar="N/M", help="Which of several hooks on one event this is, for a host with a size cap.")
+@click.option("--scope", help="Tells these hooks from those in another settings file, so that only one set answers.")
+@agent_options
+def hook_command(host: str, **options: str | None) -> None:
     """Read one event of an agent's host on standard input, and answer on standard output."""
-    try:
-        event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
-    except (ValueError, RecursionError) as error:
-        raise invalid("event", f"Standard input is not JSON: {error}") from error
-    if not isinstance(event, dict):
-        raise invalid("event", "Standard input must be a JSON object.")
-    try:
-        reply = import_module(HOOKS[host]).answer(event, lambda: connection(key(), agent))
-    except OpenMemoError:
-        raise
-    except Exception as error:  # The host shows the first line to the person, and a traceback's says nothing.
-        raise OpenMemoError(f"OpenMemo's hook failed, so the agent has not had its rules: {error!r}") from error
-    click.echo(json.dumps(reply))
+    running.run(host, **options)

@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from openmemo.briefing.briefer import Briefer, Host
+from openmemo.briefing.briefer import Host
 from openmemo.errors import NotConfigured, OpenMemoError, invalid
+from openmemo.hooks.events import briefing
 from openmemo.memory import Memory
 from openmemo.project import find_project
 
@@ -22,11 +23,11 @@ def answer(event: dict[str, Any], connect: Callable[[], Memory]) -> dict[str, An
     if name in ("start", "prompt", "tool"):
         if not isinstance(cap := event.get("cap"), int | None):
             raise invalid("cap", "Must be a whole number of characters.")
-        host = Host(cap, bool(event.get("keeps_turns")), bool(event.get("hears_tools")))
-        briefer = Briefer(connect, host, text("cwd"), text("session"), text("parent"))
-        if name == "tool":
-            return briefer.tool(text("tool"), event.get("arguments"))._asdict()
-        return (briefer.prompt(text("text")) if name == "prompt" else briefer.start())._asdict()
+        host = Host(cap, bool(event.get("keeps_turns")), bool(event.get("hears_tools")), text("host")[:30] or "json")
+        with briefing(connect, host, text("cwd"), text("session"), text("parent")) as briefer:
+            if name == "tool":
+                return briefer.tool(text("tool"), event.get("arguments"))._asdict()
+            return (briefer.prompt(text("text")) if name == "prompt" else briefer.start())._asdict()
 
     from openmemo.tools import call_tool, described
 
@@ -34,6 +35,7 @@ def answer(event: dict[str, Any], connect: Callable[[], Memory]) -> dict[str, An
         return {"tools": described("parameters")}
     try:
         memory = connect().using(session_id=text("session")[-200:])
+        memory.host = text("host")[:30] or "json"
         with suppress(NotConfigured):  # The briefing has warned of it.
             memory = memory.using(project=find_project(Path(text("cwd"))).name)
         if name == "turn":

@@ -1,13 +1,5 @@
-"""What `openmemo connect` changes for each host."""
+"""What `openmemo connect` changes for each host, and how that is undone and checked."""
 
-from openmemo.hosts import claude_code, mcp_clients, plugins
+from openmemo.hosts.catalog import CATALOG
 
-HOSTS = {
-    "claude-code": claude_code.plan,
-    "claude-desktop": mcp_clients.claude_desktop,
-    "cursor": mcp_clients.cursor,
-    "vscode": mcp_clients.vscode,
-    "gemini": mcp_clients.gemini,
-    "hermes": plugins.hermes,
-    "openclaw": plugins.openclaw,
-}
+HOSTS = {name: host.plan for name, host in CATALOG.items()}

@@ -1,14 +1,16 @@
 """Hosts that take a plugin. It runs this client as a command, so the host's own environment needs nothing."""
 
 import json
-import os
+import shlex
+import shutil
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from openmemo import files
-from openmemo.hosts.plans import Change, Launch, Plan, only_for_user
+from openmemo.hooks.setup import home
+from openmemo.hosts.plans import SOURCES, Change, Connected, Launch, Plan, only_for_user
 from openmemo.tools import described
-
-SOURCES = Path(__file__).parent.parent / "plugins"
 
 
 def copies(name: str, target: Path, launch: Launch) -> list[Change]:
@@ -21,19 +23,55 @@ def copies(name: str, target: Path, launch: Launch) -> list[Change]:
     return [Change(target / file, Change.of(target / file).before, text, copied=True) for file, text in texts.items()]
 
 
-def hermes(launch: Launch, project: Path | None) -> Plan:
-    only_for_user(project, "Hermes")
-    target = Path(os.environ.get("HERMES_HOME") or "~/.hermes").expanduser() / "plugins/openmemo"
-    commands = [["hermes", "config", "set", "memory.provider", "openmemo"], ["hermes", "plugins", "enable", "openmemo"]]
-    changes = copies("hermes", target, launch)
-    return Plan(changes, "Start a new Hermes session. It gets its rules on every turn.", commands)
+class PluginHost(NamedTuple):
+    name: str
+    title: str
+    folder: Callable[[], Path]
+    adding: Callable[[Path], list[list[str]]]  # The arguments of the host's own commands, given that folder.
+    removing: list[list[str]]
+    next_step: str
+
+    def is_installed(self) -> bool:
+        return bool(shutil.which(self.name))
+
+    def plan(self, launch: Launch, project: Path | None) -> Plan:
+        only_for_user(project, self.title)
+        commands = [[self.name, *arguments] for arguments in self.adding(self.folder())]
+        return Plan(copies(self.name, self.folder(), launch), self.next_step, commands)
+
+    def removal(self, project: Path | None) -> Plan:
+        only_for_user(project, self.title)
+        ours = [*(SOURCES / self.name).iterdir(), Path("bridge.json")]
+        changes = [Change.deleting(path) for file in ours if (path := self.folder() / file.name).is_file()]
+        commands = [[self.name, *arguments] for arguments in self.removing if changes and self.is_installed()]
+        return Plan(changes, "", commands, commands_first=True)
+
+    def connected(self, project: Path | None) -> Connected | None:
+        only_for_user(project, self.title)
+        bridge = files.read_json(self.folder() / "bridge.json")
+        return Connected([shlex.join(bridge["command"])], {"event": "prompt"}) if bridge else None
+
+    def obstacles(self, folder: Path) -> list[str]:
+        return []
 
 
-def openclaw(launch: Launch, project: Path | None) -> Plan:
-    only_for_user(project, "OpenClaw")
-    target = files.client_folder() / "plugins/openclaw"
-    commands = [
-        ["openclaw", "plugins", "install", "--link", str(target), "--force", "--accept-capabilities"],
-        ["openclaw", "config", "set", "plugins.entries.openmemo.hooks.allowConversationAccess", "true"],
-    ]
-    return Plan(copies("openclaw", target, launch), "Restart OpenClaw. It gets its rules on every turn.", commands)
+HERMES = PluginHost(
+    "hermes",
+    "Hermes",
+    lambda: home("HERMES_HOME", "~/.hermes") / "plugins/openmemo",
+    lambda folder: [["config", "set", "memory.provider", "openmemo"], ["plugins", "enable", "openmemo"]],
+    [["memory", "off"], ["plugins", "disable", "openmemo"]],
+    "Start a new Hermes session. It gets its rules on every turn.",
+)
+OPENCLAW = PluginHost(
+    "openclaw",
+    "OpenClaw",
+    lambda: files.client_folder() / "plugins/openclaw",
+    lambda folder: [
+        ["plugins", "install", "--link", str(folder), "--force", "--accept-capabilities"],
+        ["config", "set", "plugins.entries.openmemo.hooks.allowConversationAccess", "true"],
+    ],
+    [["plugins", "uninstall", "openmemo", "--force"]],
+    "Restart OpenClaw. It gets its rules on every turn.",
+)
+hermes, openclaw = HERMES.plan, OPENCLAW.plan

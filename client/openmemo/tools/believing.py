@@ -24,6 +24,7 @@ def brief(found: Mapping[str, Any], names: tuple[str, ...] = OF_BELIEFS + OF_WRI
 
 @tool(
     "source_ref",
+    only_adds=True,
     claim=text("One short statement that can be true or false."),
     id=text("A stored belief to add the evidence to, instead of `claim`."),
     source_ref=text("Where the evidence comes from: a file, link, command or person. One source counts once."),

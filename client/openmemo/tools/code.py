@@ -74,6 +74,7 @@ def code_check(memory: Memory, **arguments: Any) -> dict[str, Any]:
 
 
 @tool(
+    only_adds=True,
     path=PATH,
     symbol=text("Leave it out to observe the whole file."),
     intent_summary=text("What it is for, and why it is as it is."),

@@ -28,17 +28,21 @@ class Tool(NamedTuple):
     schema: Schema
     read_only: bool
     run: Run
+    only_adds: bool = False
 
 
 TOOLS: dict[str, Tool] = {}
 
 
-def tool(*required: str, read_only: bool = False, **parameters: Schema) -> Callable[[Run], Run]:
+def tool(
+    *required: str, read_only: bool = False, only_adds: bool = False, **parameters: Schema
+) -> Callable[[Run], Run]:
     """The function's name and docstring are the tool's. Each parameter has one plain type, which all hosts read."""
 
     def register(run: Run) -> Run:
         schema = {"type": "object", "properties": parameters, "required": list(required)}
-        TOOLS[run.__name__] = Tool(run.__name__, " ".join((run.__doc__ or "").split()), schema, read_only, run)
+        description = " ".join((run.__doc__ or "").split())
+        TOOLS[run.__name__] = Tool(run.__name__, description, schema, read_only, run, only_adds)
         return run
 
     return register

@@ -18,6 +18,7 @@ NEEDS_A_PERSON = ("locked", "forbidden")
 
 @tool(
     "content",
+    only_adds=True,
     content=text("One self-contained statement, which will make sense in a later session."),
     memory_type=text("By default, fact.", *TYPES),
     scene=SCENE,
@@ -56,7 +57,7 @@ def memory_delete(memory: Memory, id: str, reason: str = "") -> dict[str, Any]:
     return done_or_proposed(memory, id, lambda: memory.remove(id, reason=reason), delete=True, reason=reason)
 
 
-@tool("id", "reason", id=ID, reason=text("What is wrong, and how you know."))
+@tool("id", "reason", only_adds=True, id=ID, reason=text("What is wrong, and how you know."))
 def memory_flag(memory: Memory, id: str, reason: str) -> dict[str, Any]:
     """Tell a person that a rule or an entry is wrong or out of date. A rule still binds you until they decide."""
     return outcome(memory.flag(id, reason))
@@ -64,6 +65,7 @@ def memory_flag(memory: Memory, id: str, reason: str) -> dict[str, Any]:
 
 @tool(
     "outcome",
+    only_adds=True,
     outcome=text("success or failure"),
     ids=texts("The entries that you relied on."),
     task=text("What you set out to do."),
@@ -77,6 +79,7 @@ def memory_feedback(memory: Memory, outcome: str, ids: Sequence[str] = (), **wha
 
 
 @tool(
+    only_adds=True,
     progress=texts("What is done, and how far the rest has come."),
     decisions=texts("What was decided, and why."),
     references=texts("Files, links and ids that the reader needs."),

@@ -30,7 +30,9 @@ def installed() -> dict[str, Any]:
 
 
 def ask(event: str, timeout: float = PATIENCE, **fields: Any) -> dict[str, Any]:
-    data = json.dumps({"event": event, "cwd": str(resolve_agent_cwd()), **fields}, default=str).encode()
+    data = json.dumps(
+        {"event": event, "host": "hermes", "cwd": str(resolve_agent_cwd()), **fields}, default=str
+    ).encode()
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
     try:
         done = subprocess.run(installed()["command"], input=data, env=environment, capture_output=True, timeout=timeout)

@@ -20,7 +20,11 @@ function ask(event, timeout = 10_000) {
   });
 }
 
-const place = (context) => ({ session: context?.sessionId ?? context?.sessionKey, cwd: context?.workspaceDir });
+const place = (context) => ({
+  host: "openclaw",
+  session: context?.sessionId ?? context?.sessionKey,
+  cwd: context?.workspaceDir,
+});
 
 export default {
   id: "openmemo",
