@@ -113,7 +113,7 @@ def main(turns: int, rules: int) -> None:
 
         with integrations.openclaw(Path(at_home("OpenClaw")).absolute()) as send:
             drivers = {
-                "Claude Code": integrations.claude_code,
+                "Claude Code": integrations.claude_code(),
                 "Hermes": integrations.hermes(),
                 "OpenClaw": lambda message: send("before_prompt_build", {"prompt": message})["prependSystemContext"],
                 at_home("LangChain agent"): integrations.langchain_agent(project="shop"),

@@ -5,6 +5,7 @@ A driver takes what the user says, and returns what the model was given for that
 
 import asyncio
 import json
+import re
 import shutil
 import subprocess
 import warnings
@@ -34,10 +35,23 @@ for await (const line of createInterface({ input: process.stdin })) {
 """
 
 
-def claude_code(prompt: str) -> str:
-    event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "claude-code", "prompt": prompt})
-    reply = json.loads(subprocess.check_output([OPENMEMO, "hook", "claude-code"], input=event, text=True))
-    return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+def claude_code() -> Driver:
+    """The host keeps what earlier turns were given. What a notice has withdrawn no longer counts."""
+    earlier: list[str] = []
+
+    def turn(prompt: str) -> str:
+        event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "claude-code", "prompt": prompt})
+        said = ""
+        for part in ("1/3", "2/3", "3/3"):
+            reply = subprocess.check_output([OPENMEMO, "hook", "claude-code", "--part", part], input=event, text=True)
+            said += json.loads(reply).get("hookSpecificOutput", {}).get("additionalContext", "")
+        withdrawn = re.findall(r'no longer binds you: "(.{1,200})', said.replace('"\n', "\n"))
+        earlier[:] = [line for line in earlier if not any(text in line for text in withdrawn)]
+        whole = "\n".join([*earlier, said])
+        earlier.extend(line for line in said.splitlines() if line.startswith("- "))
+        return whole
+
+    return turn
 
 
 def hermes() -> Driver:
