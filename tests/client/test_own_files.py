@@ -111,6 +111,21 @@ def test_a_folders_own_file_stands_in_only_for_a_tool_that_loads_it(live, claude
     assert CENTS in claude("UserPromptSubmit", prompt="go on")  # The host has not reported it.
 
 
+@pytest.mark.parametrize(("when", "text", "sent"), [(1, CENTS, False), (0, CENTS, True), (1, DATES, True)])
+def test_a_folders_file_that_the_last_compaction_put_back_stands_in(live, claude, reviewer, laptop, when, text, sent):
+    reviewer.rule(CENTS, {}, paths=["billing/**"])
+    (laptop / "billing").mkdir()
+    (own := laptop / "billing/CLAUDE.md").write_text(CENTS)
+    restored = {"attachment": {"type": "nested_memory", "path": str(own), "content": {"content": text}}}
+    (transcript := laptop.parent / "transcript.jsonl").touch()
+    for compaction in range(2):
+        claude("SessionStart", source="compact", transcript_path=str(transcript))
+        with transcript.open("a") as file:
+            for line in [{"subtype": "compact_boundary"}, *[restored] * (compaction == when)]:
+                print(json.dumps(line, separators=(",", ":")), file=file)
+    assert (CENTS in claude("UserPromptSubmit", prompt="Fix billing/pay.py", transcript_path=str(transcript))) == sent
+
+
 @pytest.mark.parametrize(
     ("loaded_text", "sent"), [(FILE, []), (FILE[: FILE.index(DATES) + 9], [DATES]), ("", [CENTS, DATES])]
 )

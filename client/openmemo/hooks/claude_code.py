@@ -8,6 +8,7 @@ from openmemo.briefing.briefer import Briefer, Briefing, Host
 from openmemo.briefing.loaded import read_files
 from openmemo.briefing.session import Session, path_of
 from openmemo.hooks import claude_files, parts
+from openmemo.hooks.claude_files import COMPACTED, RESTORED, REWOUND
 from openmemo.hooks.events import Connect, Event, locked, news_in
 from openmemo.hooks.events import reply as reply
 from openmemo.hooks.setup import TIMEOUT, HookCommand, Hooks, McpEntry, Setting, Setup, setting_in
@@ -57,14 +58,18 @@ def _brief(event: Event, briefer: Briefer) -> Briefing:
         if source == "compact":  # No prompt may follow, at which to wait for the host's word.
             expected = {name: expected[name] for name in expected.keys() & claude_files.reported(session)}
             claude_files.forget_reports(session)
+            news_in(event.text("transcript_path"), session)  # What it says so far has left the prompt.
         session.load({})
         claude_files.expect(session, expected)
         # A resumed session still has what it was given, but the host has read its files anew.
         return briefer.brief("") if source == "resume" and not session.is_new else briefer.start()
-    if news_in(event.text("transcript_path"), session, b'"rewound":true') != []:
+    news = news_in(event.text("transcript_path"), session, COMPACTED, RESTORED, REWOUND)
+    if news is None or any(REWOUND in line for line in news):
         session.forget(keep_start=True)
         claude_files.forget_reports(session)
         session.load({name: session.loaded[name] for name in session.loaded.keys() & claude_files.at_start(top)})
+    elif compactions := [number for number, line in enumerate(news) if COMPACTED in line]:
+        claude_files.report_restored(session, news[compactions[-1] :])
     return _on_prompt(event, briefer)
 
 

@@ -10,10 +10,12 @@ from pathlib import Path
 from openmemo import files
 from openmemo.briefing.loaded import folders_down_to, read_files
 from openmemo.briefing.session import Session
+from openmemo.hooks.events import strings_in
 from openmemo.hooks.setup import home
 
 NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 SCOPED = re.compile(r"---\s*\n(?:(?!---).*\n)*?paths:")
+COMPACTED, RESTORED, REWOUND = b'"subtype":"compact_boundary"', b'"type":"nested_memory"', b'"rewound":true'
 WAIT, OVERDUE = 1.0, 10.0  # Seconds for the host to say that it has loaded a file: at a prompt, and at most.
 
 
@@ -54,6 +56,15 @@ def report(session: Path, path: str) -> None:
         files.make_folder(session.parent)
         with session.with_suffix(".loaded").open("ab") as log:
             log.write(os.fsencode(os.path.realpath(path)) + b"\n")
+
+
+def report_restored(session: Session, lines: list[bytes]) -> None:
+    """A compaction puts some folders' files back, and only the transcript says so. It quotes each, with its path."""
+    for line in (line for line in lines if RESTORED in line):
+        said = strings_in(line)
+        for name, text in read_files(Path(path) for path in said if path.endswith(".md")).items():
+            if text.strip() in map(str.strip, said):
+                report(session.path, name)
 
 
 def forget_reports(session: Session) -> None:
