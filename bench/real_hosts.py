@@ -300,8 +300,12 @@ class Gemini(Conversation):
         os.write(self.terminal, b"\r")
 
     def say(self, prompt: str) -> None:
-        before = self.turns.stat().st_size
+        before, requests = self.turns.stat().st_size, len(self.model.requests)
         self.type(prompt)
+        with suppress(AssertionError):
+            wait_for(lambda: len(self.model.requests) > requests, 10)
+        if len(self.model.requests) == requests:  # On a busy machine it takes Enter for a part of the pasted text.
+            os.write(self.terminal, b"\r")
         self.wait_until(lambda: self.turns.stat().st_size > before)
 
     def compact(self) -> None:

@@ -140,12 +140,13 @@ def run(server: Server, key: str, book: Book, name: str, mode: str, top: Path) -
                 whole, due = "\n".join(lines_of(prompt)), book.applying(touched)
                 lacking = [rule for rule in book.applying(since) if not all(line in whole for line in rule.lines)]
                 theirs = sum(len(line) + 1 for line in OURS.sub("", prompt).splitlines() if {*lines_of(line)} & written)
+                unread = [line for file in {rule.file for rule in lacking} for line in book.files[file].splitlines()]
                 counts.update(
                     calls=1,
                     due=len(due),
                     present=sum(rule not in lacking for rule in due),
                     sent=theirs + sum(len(found[0]) for found in OURS.finditer(prompt)),
-                    unloaded=sum(len(book.files[file]) for file in {rule.file for rule in lacking}),
+                    unloaded=sum(len(line) + 1 for line in unread if any(part not in whole for part in lines_of(line))),
                 )
     shutil.rmtree(home, ignore_errors=True)
     click.echo(f"{name} {book.project} {mode} {dict(counts)}", err=True)
@@ -181,7 +182,9 @@ def row(label: str, runs: list[dict[str, Counter[str]]]) -> list[object]:
 @corpus.folder_argument
 @click.option("--host", "hosts", multiple=True, type=click.Choice(list(CODING_AGENTS)), help="By default, all.")
 @click.option("--only", multiple=True, help="A repository, in place of all.")
-@click.option("--home", type=click.Path(path_type=Path), help="Keep the server's data here, so a second run imports quickly.")
+@click.option(
+    "--home", type=click.Path(path_type=Path), help="Keep the server's data here, so a second run imports quickly."
+)
 def main(folder: Path, hosts: tuple[str, ...], only: tuple[str, ...], home: Path | None) -> None:
     chosen = {name: files for name, files in corpus.repositories(folder).items() if name in only or not only}
     with serving(home) as server, tempfile.TemporaryDirectory() as top, ThreadPoolExecutor(os.cpu_count()) as pool:
