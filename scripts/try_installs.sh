@@ -37,8 +37,8 @@ if client/bin/pip show django torch 2>/dev/null; then echo "The client has pulle
 
 PYTHONPATH=$root/scripts server/bin/python -c 'import install, sys; install.PYTHON = sys.executable; install.install_torch()'
 server/bin/pip install --no-compile --constraint "$root/constraints.txt" "$(echo wheels/openmemo_server-*.whl)[embedded]"
-# These require an older MCP SDK than the server does.
-client/bin/pip install --no-compile 'mcp<2' crewai==1.15.30 langchain-mcp-adapters autogen-agentchat 'autogen-ext[anthropic]' 'anthropic<1'
+# These require an older MCP SDK than the server does. AutoGen imports tiktoken without asking for it.
+client/bin/pip install --no-compile 'mcp<2' crewai==1.15.30 langchain-mcp-adapters autogen-agentchat 'autogen-ext[anthropic]' 'anthropic<1' tiktoken
 main_job env PYTHONPATH="$root" HOME="$work" OTEL_SDK_DISABLED=true CREWAI_DISABLE_TELEMETRY=true \
     CREWAI_TRACING_ENABLED=false client/bin/python "$root/scripts/try_libraries.py" </dev/null
 
