@@ -76,7 +76,8 @@ def test_receipts_name_the_session_and_the_versions_with_one_row_a_call(memory, 
     reviewer.edit(rule, priority="high")
     memory.using(session_id="two").context("deploy")
     given = reviewer.get("receipts", cell=rule["id"], session_id="two")["results"]
-    assert [receipt["rules"] for receipt in given] == [[{"id": rule["id"], "version": n}] for n in (1, 2)]
+    sent = {"id": rule["id"], "arrived": "sent"}
+    assert [receipt["rules"] for receipt in given] == [[sent | {"version": n}] for n in (1, 2)]
     assert (given[0]["agent"], given[0]["memories"]) == ("owner", [{"id": note, "version": 1}])
     counts = "SELECT (SELECT count(*) FROM memory_receipt), (SELECT count(*) FROM memory_ruleset)"
     assert sql.execute(counts).fetchone() == (4, 2)

@@ -16,7 +16,7 @@ BAD_FIELDS = [
     ("tags", {"skill": ["a\0"]}),
     *(("metadata", value) for value in [[], nested(21), {"a\0": 1}, {"a": ["\udc00"]}, {"a": float("inf")}]),
     *(("expires_at", value) for value in ["soon", 5, "0001-01-01T00:00:00+23:00", "2030-13-01T00:00:00Z"]),
-    *(("paths", value) for value in ["*.py", ["!x"], ["*a*a*a*a*a*a*a*b"], ["a\\"], ["[z-a]"], ["/"]]),
+    *(("paths", value) for value in ["*.py", ["!x"], ["*a*a*a*a*a*a*a*b"], ["a\\"], ["{#a,b}"], ["/"]]),
     *((name, "a\0") for name in ["scene", "reason", "session_id", "idempotency_key", "agent_id", "collection"]),
     *((name, "x" * 201) for name in ["scene", "session_id", "idempotency_key", "agent_id"]),
     *((name, {}) for name in ["scene", "agent_id", "priority", "visibility", "cell_type", "collection"]),

@@ -108,7 +108,8 @@ def test_a_missing_or_wrong_key_is_an_error_and_costs_no_plain_rule(owner, revie
     keys.write_text(right)
     switch("rule")
     keys.write_text(content)
-    assert owner.post("context", 503, tags=DEPLOY)["code"] == owner.get("rulebook", 503)["code"] == "encryption_key"
+    assert owner.post("context", 503, tags=DEPLOY)["code"] == "encryption_key"
+    assert "lost the key" in owner.get("rulebook")["rules"][0]["content"]
     assert "lacks the encryption key" in Visitor(reviewer).text("/maintenance")
 
 
