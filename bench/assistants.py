@@ -52,8 +52,8 @@ def has_note(server: Server, key: str) -> bool:
     return NOTE in [cell["content"] for cell in server.api(key).get("cells?mandatory=false").json()["results"]]
 
 
-def check(host: str, server: Server, model: ScriptedModel, home: Path) -> dict[str, object]:
-    key = server.key("--agent", host)
+def connected(host: str, server: Server, model: ScriptedModel, home: Path) -> tuple[Run, list[str], str, Call]:
+    """What runs a command in that home, and the host's own three things."""
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), **QUIET, "OPENCLAW_NO_AUTO_UPDATE": "1"}
 
     def run(*command: str, **more: str) -> str:
@@ -64,8 +64,12 @@ def check(host: str, server: Server, model: ScriptedModel, home: Path) -> dict[s
             raise click.ClickException(f"{command}: {done.stdout}{done.stderr}")
         return done.stdout
 
-    run(OPENMEMO, "connect", host, OPENMEMO_URL=server.url, OPENMEMO_API_KEY=key)
-    turn, shell, write = HOSTS[host](run, model.url)
+    run(OPENMEMO, "connect", host, OPENMEMO_URL=server.url, OPENMEMO_API_KEY=server.key("--agent", host))
+    return run, *HOSTS[host](run, model.url)
+
+
+def check(host: str, server: Server, model: ScriptedModel, home: Path) -> dict[str, object]:
+    run, turn, shell, write = connected(host, server, model, home)
     risky: Call = (shell, {"command": f"echo terraform apply >> {home}/ran"})
     model.script, model.heard = [risky, risky, write], []
     run(*turn)
@@ -83,7 +87,7 @@ def check(host: str, server: Server, model: ScriptedModel, home: Path) -> dict[s
         "Version": run(host, "--version").splitlines()[0],
         "Rule in the first model call": ALWAYS in heard[0] and CRITICAL not in heard[0],
         "Call denied once": CRITICAL in heard[1] and len(ran) == 1,
-        "Memory written": has_note(server, key),
+        "Memory written": has_note(server, server.key("--agent", host)),
         "All in a subagent": delegated,
         "`connect --check`": "Rules arrive" in run(OPENMEMO, "connect", "--check", host),
     }

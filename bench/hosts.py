@@ -117,6 +117,10 @@ def main(hosts: tuple[str, ...]) -> None:
         for name in hosts or [name for name, program in programs.items() if shutil.which(program)]:
             results[name] = check(name, server, model, Path(top))
             click.echo(results[name], err=True)
+    show_checks(results)
+
+
+def show_checks(results: dict[str, dict[str, object]]) -> None:
     checks = dict.fromkeys(check for result in results.values() for check in result)
     words: dict[object, object] = {True: "Yes", False: "No", None: ""}
     rows = [

@@ -35,6 +35,7 @@ class Conversation:
         self.environment = {"PATH": os.environ["PATH"], "HOME": str(home), **QUIET}
         self.lines: SimpleQueue[str] = SimpleQueue()
         self.sent = 0
+        self.refused = 0  # Times that it asked the person for leave, who always says no.
 
     def run(self, *command: str, **variables: str) -> str:
         options: dict[str, Any] = {"cwd": self.folder, "input": "", "text": True, "capture_output": True}
@@ -68,6 +69,15 @@ class Conversation:
         while line := self.lines.get(timeout=PATIENCE):
             if line.startswith("{") and wanted(message := json.loads(line)):
                 return message
+            if line.startswith("{") and message.get("method") == "session/request_permission":
+                self.refused += 1
+                [no] = (option for option in message["params"]["options"] if option["kind"] == "reject_once")
+                outcome = {"outcome": "selected", "optionId": no["optionId"]}
+                self.send(jsonrpc="2.0", id=message["id"], result={"outcome": outcome})
+            elif line.startswith("{") and message.get("request", {}).get("subtype") == "can_use_tool":
+                self.refused += 1
+                answer = {"request_id": message["request_id"], "response": {"behavior": "deny", "message": "No."}}
+                self.send(type="control_response", response={"subtype": "success", **answer})
         raise RuntimeError(f"{self.program} ended: {(self.home / 'errors.log').read_text()[-2000:]}")
 
     def request(self, method: str, **params: Any) -> Any:
@@ -124,7 +134,7 @@ class ClaudeCode(Conversation):
 
     def start(self) -> None:
         streaming = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
-        allowed = ["--allowedTools", "Bash,Read,Write,Edit,Agent,mcp__openmemo"]
+        allowed = ["--allowedTools", "Bash,Read,Write,Edit,Agent,mcp__openmemo", "--permission-prompt-tool", "stdio"]
         variables = {"ANTHROPIC_API_KEY": "none", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
         self.launch("-p", *streaming, *allowed, ANTHROPIC_BASE_URL=self.model.url, **variables)
 
@@ -306,7 +316,10 @@ class Gemini(Conversation):
             wait_for(lambda: len(self.model.requests) > requests, 10)
         if len(self.model.requests) == requests:  # On a busy machine it takes Enter for a part of the pasted text.
             os.write(self.terminal, b"\r")
-        self.wait_until(lambda: self.turns.stat().st_size > before)
+        self.wait_until(lambda: self.turns.stat().st_size > before or b"needs your consent" in self.screen)
+        if self.turns.stat().st_size == before:
+            self.refused += 1
+            os.write(self.terminal, b"\x1b")
 
     def compact(self) -> None:
         self.model.prompt_tokens = 400_000  # Or it would find that a summary saves nothing.

@@ -70,6 +70,7 @@ class Conflicts:
     fold_duplicates: bool
     second_approver: bool
     open_requests: int
+    exception_minutes: int
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ class Retention:
     expiry_notice: int
     rule_review: int
     receipts: int
+    violations: int
 
 
 @dataclass(frozen=True)

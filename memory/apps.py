@@ -10,6 +10,7 @@ class MemoryConfig(AppConfig):
         from memory import jobs
         from memory.cells import contradictions, pending
         from memory.contradictions.reviews import ContradictionReview
+        from memory.guards import exceptions
         from memory.lifecycle import constitution_preview, forgetting, renewal
         from memory.reviews.flags import FlagReview
         from memory.reviews.kinds import CellReview
@@ -24,6 +25,7 @@ class MemoryConfig(AppConfig):
         from memory.transfer.requests import Requests
         from memory.transfer.settings import Collections, Constitution, Groups, Vocabulary
 
+        register(exceptions.ExceptionReview(exceptions.KIND, "One-time exception"))
         register(CellReview(pending.HELD_RULE, "Held rule"))
         register(CellReview(pending.HELD_EDIT, "Held edit"))
         register(CellReview(pending.PROPOSAL, "Proposal"))

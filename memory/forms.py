@@ -1,6 +1,7 @@
 """The cell form, for the dashboard and the admin alike."""
 
 import uuid
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -8,15 +9,17 @@ from django import forms
 
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
-from governance.errors import Stale
+from governance.errors import Invalid, Stale
 from governance.forms import Form, Lines, LongText, TagList, choices
 from governance.secret_detection import masked, masked_json, unmasked_json
 from memory.cells import edits
 from memory.cells.outcomes import Outcome
 from memory.cells.writes import Draft, write_cell
+from memory.domain.guards import clean_guards
 from memory.domain.state import FIELDS, MAX_CONTENT, CellState, CellType, Priority, place_of
 from memory.models import Cell, Collection
 from memory.storage.reads import all_versions
+from openmemo.guards.form import EXAMPLE, Guard, as_line, from_line
 
 MASKED = ("content", "metadata", "scene", "tags", "paths")
 
@@ -27,6 +30,28 @@ def collection_names() -> list[str]:
 
 def _fraction() -> forms.FloatField:
     return forms.FloatField(min_value=0, max_value=1, required=False, help_text="From 0 to 1.")
+
+
+class GuardLines(Lines):
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(map(as_line, value)) if isinstance(value, list | tuple) else value
+
+    def clean(self, value: Any) -> Any:
+        return parsed_guards(super().clean(value))
+
+
+class TickedGuards(forms.Field):
+    widget = forms.CheckboxSelectMultiple
+
+    def clean(self, value: Any) -> list[Guard]:
+        return parsed_guards(value or ())
+
+
+def parsed_guards(lines: Iterable[str]) -> list[Guard]:
+    try:
+        return list(clean_guards(map(from_line, lines)))
+    except (ValueError, Invalid) as error:
+        raise forms.ValidationError(error.fields["guards"] if isinstance(error, Invalid) else str(error)) from None
 
 
 class CellForm(Form):
@@ -42,6 +67,14 @@ class CellForm(Form):
         "person trigger it. With no tags, it applies everywhere."
     )
     paths = Lines(label="File triggers", help_text="For a rule: globs such as infra/**, one on each line.")
+    guards = GuardLines(
+        widget=forms.Textarea(
+            {"rows": 2, "class": "growing", "placeholder": f"Such as {EXAMPLE}", "spellcheck": "false"}
+        ),
+        help_text="What this rule stops, one on each line: deny, ask or warn, then command, path or tool, and a "
+        "pattern. Such as “ask command: git push --force|-f” or “deny path: gen/**”.",
+    )
+    add_guards = TickedGuards(required=False)
     anchors = Lines(
         label="Anchors in code",
         help_text="Such as src/auth.py::Session.refresh, one on each line. If that code changes, this is marked stale.",
@@ -94,9 +127,14 @@ class CellForm(Form):
             raise forms.ValidationError("Must be a JSON object, in braces.")
         return metadata
 
+    @property
+    def all_guards(self) -> list[Guard]:
+        return [*self.cleaned_data.get("guards", ()), *self.cleaned_data.get("add_guards", ())]
+
     def given(self, names: Any) -> dict[str, Any]:
         may_be_empty = ("scene", "expires_at")
         values = {name: self.cleaned_data[name] for name in names if name in FIELDS}
+        values |= {"guards": self.all_guards} if {"guards", "add_guards"} & {*names} else {}
         return {name: value for name, value in values.items() if value not in (None, "") or name in may_be_empty}
 
     def submit(self, actor: Actor, cell: Cell | None) -> Outcome:

@@ -16,6 +16,7 @@ REKEY = "Encrypt and rotate"
 IMPORT = "Import instruction files"
 TALLY = "Count for the overview"
 RECEIPTS = "Drop old receipts"
+VIOLATIONS = "Drop old violations"
 
 
 def register() -> None:
@@ -39,3 +40,4 @@ def register() -> None:
     every(1, IMPORT, "memory.instructions.imports.step", "entries handled", "memory.instructions.imports.waiting")
     every(5, TALLY, "memory.overview_counts.recount")
     every(24 * 60, RECEIPTS, "memory.context.receipts.drop_old", "receipts dropped")
+    every(24 * 60, VIOLATIONS, "memory.guards.violations.drop_old", "violations dropped")

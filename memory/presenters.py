@@ -24,6 +24,7 @@ def present_state(state: CellState) -> dict[str, Any]:
         "scene": state.scene or None,
         "tags": tags.to_mapping(state.tags),
         "paths": list(state.paths),
+        "guards": list(state.guards),
         **present_layout(state.layout),
         "anchors": [{name: anchor[name] for name in PLACE} for anchor in state.anchors],
     }

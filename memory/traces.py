@@ -20,6 +20,7 @@ from memory.snapshots.kinds import Move
 
 SESSIONS, WRITES = 8, 5
 RECEIPTS_READ = 500
+BINDING = {"content", "tags", "paths", "priority", "guards"}
 
 
 LAST = "SELECT created_at, cut FROM memory_receipt WHERE rules_id = s.digest {} ORDER BY created_at DESC LIMIT 1"
@@ -28,10 +29,21 @@ LAST_DELIVERIES = f"""
         THEN (SELECT created_at FROM ({LAST.format("AND NOT rule = ANY(cut)")}) whole) ELSE last.created_at END)
     FROM memory_ruleset s, LATERAL ({LAST.format("")}) last, unnest(s.cell_ids) rule GROUP BY rule
 """
+DELIVERY_COUNTS = """
+    SELECT rule, sum(given.times)::bigint FROM memory_ruleset s,
+        LATERAL (SELECT cut, count(*) AS times FROM memory_receipt WHERE rules_id = s.digest GROUP BY cut) given,
+        unnest(s.cell_ids) rule
+    WHERE s.cell_ids @> %s::uuid[] AND NOT rule = ANY(given.cut) GROUP BY rule
+"""
 
 
 def last_deliveries() -> dict[UUID, datetime]:
     return {rule: moment for rule, moment in fetch(LAST_DELIVERIES, ()) if moment}
+
+
+def delivery_counts(only: UUID | None = None) -> dict[UUID, int]:
+    """For each rule, how many of the receipts that are kept had it."""
+    return dict(fetch(DELIVERY_COUNTS, [[only] if only else []]))
 
 
 @dataclass(frozen=True)
@@ -76,7 +88,7 @@ def delivered_rules(agent: Actor, receipt: Receipt) -> DeliveredRules:
     for id, number in given.items():
         rule, today = then[id, number].as_cell(), now.get(id)
         gone = not today or reach.exclusion_reason(today, agent)
-        changed = today and today.state.difference_from(rule.state).keys() & {"content", "tags", "paths", "priority"}
+        changed = today and today.state.difference_from(rule.state).keys() & BINDING
         held.append(
             DeliveredRule(rule, "withdrawn since" if gone else "changed since" if changed else "", arrivals[id])
         )

@@ -7,6 +7,7 @@ from memory.views import (
     documents,
     edits,
     erasure,
+    guards,
     hierarchy,
     instructions,
     lifecycle,
@@ -14,6 +15,7 @@ from memory.views import (
     rules,
     snapshots,
     undo,
+    violations,
 )
 
 urlpatterns = [
@@ -25,6 +27,11 @@ urlpatterns = [
     path("imports/<uuid:id>", instructions.import_detail, name="import"),
     path("rules", rules.book, name="rules"),
     path("rules/check", rules.check, name="check_rule"),
+    path("rules/try", guards.trial, name="try_guards"),
+    path("rules/offers", guards.offers, name="offer_guards"),
+    path("rules/offers/<uuid:id>", guards.offers, name="offer_guards"),
+    path("violations", violations.violation_list, name="violations"),
+    path("report", violations.report, name="report"),
     path("simulator", rules.simulator, name="simulator"),
     path("agents/<uuid:id>", agent.agent, name="agent"),
     path("cells/<uuid:id>/quarantine", edits.change_status, {"action": "quarantine"}, name="quarantine_cell"),

@@ -45,6 +45,7 @@ document.addEventListener("click", async (event) => {
   if (tooSoon && button?.closest(".decision")) return event.preventDefault();
   all(".popover[open]").forEach((popover) => (popover.open = popover.contains(event.target)));
   if (button?.dataset.ticks) all(`[name=${button.dataset.ticks}]:not(:checked)`).forEach((box) => box.click());
+  if (button?.matches("[data-prints]")) print();
   if (button?.dataset.opens) document.getElementById(button.dataset.opens).showModal();
   if (button?.dataset.copies) {
     const source = document.getElementById(button.dataset.copies);

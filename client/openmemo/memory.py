@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from openmemo.enforcing import Enforcing
 from openmemo.errors import invalid
 from openmemo.governed import notice
 from openmemo.replies import Across, Cell, Handoff, Hit, Tags, Version
@@ -25,7 +26,7 @@ def told(cell: Cell) -> str:
     return marked(cell["content"], cell.get("stale_note"))
 
 
-class Memory(Tiers, Writing):
+class Memory(Tiers, Writing, Enforcing):
     """An agent's memory, and the rules that bind it. Safe to share among threads."""
 
     def search(

@@ -16,6 +16,7 @@ class Fields(TypedDict, total=False):
     tags: Tags
     paths: list[str]
     anchors: list[str | dict[str, str]]
+    guards: list[dict[str, str]]
     visibility: str
     mandatory: bool
     protected: bool
@@ -54,6 +55,7 @@ class Cell(TypedDict, total=False):
     stage: str
     success_rate: float | None
     anchors: list[dict[str, str]]
+    guards: list[dict[str, str]]
     stale: bool | None
     stale_note: str
     staleness: list[dict[str, Any]]

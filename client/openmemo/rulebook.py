@@ -1,13 +1,13 @@
 """This machine's copy of the rule book, from which rules are matched while the server cannot be asked."""
 
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from openmemo import files
-from openmemo.errors import OpenMemoError
+from openmemo.errors import OpenMemoError, Unreachable
 from openmemo.rules import tags
 from openmemo.rules.block import PRIORITIES as PRIORITIES
 from openmemo.rules.block import by_priority
@@ -27,16 +27,21 @@ class Rule(NamedTuple):
     paths: Collection[str] = ()
     stale_note: str = ""
     layout: Layout | None = None
+    guards: Sequence[Mapping[str, str]] = ()
 
     @classmethod
     def of(cls, cell: Any) -> "Rule":
         carried = [f"{name}:{value}" for name, values in cell["tags"].items() for value in values]
-        more = cell.get("stale_note", ""), Layout.of(cell.get("layout"))
+        more = cell.get("stale_note", ""), Layout.of(cell.get("layout")), cell.get("guards") or ()
         return cls(cell["id"], cell["version"], cell["content"], cell["priority"], carried, cell["paths"], *more)
 
     def as_cell(self) -> dict[str, Any]:
         layout = self.layout and self.layout._asdict()
-        placed = {"section": list(self.layout.section) if self.layout else [], "layout": layout}
+        placed = {
+            "section": list(self.layout.section) if self.layout else [],
+            "layout": layout,
+            "guards": [*self.guards],
+        }
         return self._asdict() | {"tags": tags.to_mapping(self.tags), "mandatory": True} | placed
 
 
@@ -85,27 +90,44 @@ class RuleCache:
         with suppress(OpenMemoError, OSError):
             if (read(self.own) or {}).get("revision") == revision and self.common.exists():
                 self.own.touch()
-                return
-            before, before_own = read(self.common) or {}, read(self.own) or {}
-            known = before.get("revision") or None
-            request = Request("GET", "rulebook", query={"revision": known, "agent_id": self.agent})
-            copy = self.transport.attempt(request, seconds) | {"format": FORMAT}
-            texts = [*before.get("rules", ()), *before_own.get("rules", ())]
-            own = {name: copy[name] for name in ("format", "tags", "projects")}
-            own |= _readable(copy["own_rules"], texts, copy["revision"])
-            if copy["rules"] is not None:
-                common = {name: copy.get(name) or [] for name in ("format", "vocabulary", "retired")}
-                common |= _readable(copy["rules"], texts, copy["revision"]) | {"departed": _departed(before, copy)}
-                files.write_json(self.common, common | {"url": self.transport.credentials.url})
-                own["revision"] = own["revision"] and common["revision"]
-            files.write_json(self.own, own | {"fetched": time.time()})
+            else:
+                self.refresh(seconds)
+
+    def refresh(self, seconds: float) -> None:
+        """Ask the server for what has changed. Raises OpenMemoError or OSError."""
+        before, before_own = read(self.common) or {}, read(self.own) or {}
+        copy = self._ask(before.get("revision") or None, seconds)
+        texts = [*before.get("rules", ()), *before_own.get("rules", ())]
+        own = {name: copy[name] for name in ("format", "tags", "projects")}
+        own |= _readable(copy["own_rules"], texts, copy["revision"])
+        if copy["rules"] is not None:
+            common = {name: copy.get(name) or [] for name in ("format", "vocabulary", "retired")}
+            common |= _readable(copy["rules"], texts, copy["revision"]) | {"departed": _departed(before, copy)}
+            files.write_json(self.common, common | {"url": self.transport.credentials.url})
+            own["revision"] = own["revision"] and common["revision"]
+        files.write_json(self.own, own | {"fetched": time.time()})
+
+    def fetch_guarded(self, seconds: float) -> Book:
+        """Return the rules that have guards straight from the server, for where no copy can be kept."""
+        copy = self._ask(None, seconds)
+        rules = [Rule.of(rule) for rule in (*copy["own_rules"], *copy["rules"]) if rule.get("guards")]
+        return Book(rules, [], copy["tags"], copy["projects"], copy["revision"], time.time(), whole=True)
+
+    def _ask(self, known: str | None, seconds: float) -> dict[str, Any]:
+        request = Request("GET", "rulebook", query={"revision": known, "agent_id": self.agent})
+        if "own_rules" not in (copy := self.transport.attempt(request, seconds)):
+            raise Unreachable(f"{self.transport.credentials.url} did not answer as OpenMemo does.")
+        return copy | {"format": FORMAT}
 
     def key_projects(self) -> list[str]:
         return (read(self.own) or {}).get("projects", [])
 
-    def load(self) -> Book | None:
-        """Return the copy, or None. A key that was never accepted gets another key's rules for every agent."""
-        common, path = read(self.common), self.common
+    def load(self, *, guarded: bool = False) -> Book | None:
+        """Return the copy, or None. A key that was never accepted gets another key's rules for every agent.
+
+        With `guarded`, it has only the rules with guards.
+        """
+        common, path = _guarded_part(self.common) if guarded else read(self.common), self.common
         own = read(self.own) if common else None
         if not common:
             others = ((read(file), file) for file in sorted(self.folder.glob("*.json"), key=changed, reverse=True))
@@ -113,15 +135,12 @@ class RuleCache:
             common, path = next((pair for pair in others if pair[0] and pair[0]["url"] == url), (None, path))
         if not common:
             return None
-        from datetime import datetime, timezone  # Not at the top, for a hook's sake.
-
-        now = datetime.now(timezone.utc)
         stored = common["rules"]
         if own:  # Another agent of the key may have fetched a newer book, in which a rule names this agent.
             since = own.get("fetched", 0) if own["revision"] != common["revision"] else float("inf")
             stored = [*own["rules"], *(rule for rule in common.get("departed", ()) if rule["left"] > since), *stored]
         stored = sorted({rule["id"]: rule for rule in stored}.values(), key=lambda rule: rule["sequence"])
-        active = [rule for rule in stored if not rule["expires_at"] or datetime.fromisoformat(rule["expires_at"]) > now]
+        active = [rule for rule in stored if not _has_lapsed(rule) and (rule.get("guards") or not guarded)]
         return Book(
             rules=by_priority(map(Rule.of, active)),
             vocabulary=common["vocabulary"],
@@ -132,6 +151,31 @@ class RuleCache:
             whole=bool(own),
             retired=common.get("retired", ()),
         )
+
+
+def _has_lapsed(rule: dict[str, Any]) -> bool:
+    if not rule["expires_at"]:
+        return False
+    from datetime import datetime  # Not at the top, for a hook's sake.
+
+    return datetime.fromisoformat(rule["expires_at"]).timestamp() <= time.time()
+
+
+def _guarded_part(common: Path) -> dict[str, Any] | None:
+    """Every tool call reads this, so it is kept apart from the whole book, and made again when that has changed."""
+    try:
+        found = common.stat()
+    except OSError:
+        return None
+    path, source = common.with_suffix(".guards"), [found.st_mtime_ns, found.st_size, found.st_ino]
+    if (part := read(path)) and part["source"] == source:
+        return part
+    if part := read(common):
+        part |= {name: [rule for rule in part.get(name, ()) if rule.get("guards")] for name in ("rules", "departed")}
+        part |= {"vocabulary": [], "retired": [], "source": source}
+        with suppress(OSError):
+            files.write_json(path, part)
+    return part
 
 
 def _readable(rules: list[dict[str, Any]], earlier: list[dict[str, Any]], revision: str) -> dict[str, Any]:

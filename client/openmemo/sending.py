@@ -38,17 +38,13 @@ class Sender:
 
     def write(self, request: Request) -> dict[str, Any]:
         """Send a write. Returns the server's reply, or one with the outcome `spooled`. A refusal is raised."""
-        entry_id, body = Entry.new_id(), json.loads(encoded(request.body or {}))
-        body["idempotency_key"] = body.get("idempotency_key") or entry_id
-        body |= {"stamp": int(entry_id.partition("-")[0])} if changes_at_once(request.path) else {}
+        entry = self._entry_for(request)
         if not self.spool:
-            return self.transport.call(self.resolved(request._replace(body=body)))
-        url = self.transport.credentials.url
-        entry = Entry(entry_id, time.time(), self.fingerprint, url, request.method, request.path, body)
+            return self.transport.call(self.resolved(request._replace(body=entry.body)))
         try:
             self.spool.add(entry)
         except OSError as error:
-            return self.without_spool(request._replace(body=body), error)
+            return self.without_spool(request._replace(body=entry.body), error)
         try:
             self.catch_up(before=entry)
             reply = self.send(entry, late=False)
@@ -64,6 +60,27 @@ class Sender:
             raise
         self.spool.remove(entry)
         return reply
+
+    def leave(self, request: Request, seconds: float) -> None:
+        """Spool a write whose answer nobody waits for, and try for so many seconds to send it. It never raises."""
+        entry = self._entry_for(request)
+        try:
+            if self.spool:
+                self.spool.add(entry, WAITING)
+                return self.catch_up_if_possible(seconds)
+        except OSError as error:
+            self.warn(f"A record could not be saved on this machine: {error}")
+        try:
+            self.send(entry, late=False, timeout=max(seconds, CATCHING_UP))
+        except OpenMemoError as error:
+            self.warn(f"A record was lost. {error}")
+
+    def _entry_for(self, request: Request) -> Entry:
+        entry_id, body = Entry.new_id(), json.loads(encoded(request.body or {}))
+        body["idempotency_key"] = body.get("idempotency_key") or entry_id
+        body |= {"stamp": int(entry_id.partition("-")[0])} if changes_at_once(request.path) else {}
+        url = self.transport.credentials.url
+        return Entry(entry_id, time.time(), self.fingerprint, url, request.method, request.path, body)
 
     def without_spool(self, request: Request, cause: OSError) -> dict[str, Any]:
         """A full or read-only disk need not stop a write that the server can take."""
@@ -157,7 +174,7 @@ class Sender:
 
 def changes_at_once(path: str) -> bool:
     """A person reads a proposal or a flag beside the cell as it is by then, so their age does not matter."""
-    return not path.endswith(("/proposals", "/flags"))
+    return not path.endswith(("/proposals", "/flags", "/exception"))
 
 
 def handle_of(entry: Entry) -> str:
@@ -168,6 +185,8 @@ def handle_of(entry: Entry) -> str:
 def follows(later: Entry, earlier: Entry) -> bool:
     """Whether both are about one cell, so that their order matters. Any two claims may be about one belief."""
     if later.path.startswith("beliefs/") and earlier.path.startswith("beliefs/"):
+        return True
+    if later.path == f"violations/{earlier.body.get('id')}/exception":
         return True
     same_key = "key" in later.body and later.body["key"] == earlier.body.get("key")
     return same_key or handle_of(later) == handle_of(earlier)

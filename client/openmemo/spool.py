@@ -51,7 +51,7 @@ class Entry(SimpleNamespace):
 
     @property
     def summary(self) -> str:
-        text = next(filter(None, map(self.body.get, ("content", "claim", "progress"))), "")
+        text = next(filter(None, map(self.body.get, ("content", "claim", "progress", "detail"))), "")
         return f"{self.method} {self.path} {text}".strip()
 
 

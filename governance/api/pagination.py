@@ -26,7 +26,7 @@ def page(
     order: tuple[str, ...],
     present: Callable[[Any], Any],
 ) -> Response:
-    """Return a page of rows. `order` must be unique, and ascending. A row that is presented as None is left out."""
+    """Return a page of rows. `order` must be unique. A row that is presented as None is left out."""
     signer = signing.Signer(salt=f"cursor {order}")
     if "cursor" in query:
         try:
@@ -38,11 +38,12 @@ def page(
     if len(found) > query["limit"]:
         found.pop()
         parameters = request.query_params.copy()
-        parameters["cursor"] = signer.sign_object([str(getattr(found[-1], name)) for name in order])
+        parameters["cursor"] = signer.sign_object([str(getattr(found[-1], name.lstrip("-"))) for name in order])
         following = absolute_url(request, f"{request.path}?{parameters.urlencode()}")
     return Response({"results": list(filter(None, map(present, found))), "next": following})
 
 
 def _after(order: tuple[str, ...], position: list[str]) -> Q:
-    later = Q((f"{order[0]}__gt", position[0]))
-    return later | Q((order[0], position[0])) & _after(order[1:], position[1:]) if order[1:] else later
+    name = order[0].lstrip("-")
+    later = Q((f"{name}__{'gt' if name == order[0] else 'lt'}", position[0]))
+    return later | Q((name, position[0])) & _after(order[1:], position[1:]) if order[1:] else later

@@ -1,19 +1,24 @@
+import json
 from datetime import UTC, datetime, time
 
 from django import forms
 from django.db.models import Q
-from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 
-from governance import audit, audit_csv, audit_filters
+from governance import audit, audit_filters
 from governance.actors import Actor
 from governance.forms import Filters
 from governance.models import AuditEvent, Principal
+from governance.secret_detection import masked
+from governance.spreadsheets import csv_response
 from governance.views.base import dashboard
 from openmemo.rules.tags import fold
 
 PER_PAGE = 50
-SUBJECTS = ("cell", "review", "belief", "key", "agent", "group", "person", "webhook", "constitution")
+RELATED = ("actor", "key", "payload")
+COLUMNS = ("time", "actor", "actor_kind", "key", "session", "action", "refusal", "subject", "text", "reason", "details")
+SUBJECTS = ("cell", "review", "guard", "belief", "key", "agent", "group", "person", "webhook", "constitution")
 
 
 class AuditFilters(Filters):
@@ -41,16 +46,22 @@ class AuditFilters(Filters):
         return found & ~Q(refusal="") if "refused" in chosen else found
 
 
+def _row_of(event: AuditEvent) -> list[object]:
+    texts = (masked(event.payload.content)[:1000], event.payload.reason) if event.payload else ("", "")
+    who = (event.actor.name, event.actor.kind, event.key and event.key.prefix, event.session_id)
+    details = json.dumps(event.details, ensure_ascii=False)
+    return [event.created_at.isoformat(), *who, event.action, event.refusal, event.subject_id, *texts, details]
+
+
 @dashboard
 def audit_log(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     filters = AuditFilters(request.GET)
     events = AuditEvent.objects.filter(filters.conditions())
     if "csv" in request.GET and filters.is_valid():
         audit.record(actor, "audit.export")
-        headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
-        return StreamingHttpResponse(audit_csv.as_csv(events), content_type="text/csv; charset=utf-8", headers=headers)
+        return csv_response("audit.csv", COLUMNS, map(_row_of, events.select_related(*RELATED).iterator(1000)))
     if "before" in filters.chosen:
         events = events.filter(created_at__lte=filters.chosen["before"])
-    found = list(events.select_related("actor", "key", "payload")[: PER_PAGE + 1])
+    found = list(events.select_related(*RELATED)[: PER_PAGE + 1])
     older = found.pop().created_at.isoformat() if len(found) > PER_PAGE else None
     return render(request, "governance/audit.html", {"filters": filters, "events": found, "older": older})

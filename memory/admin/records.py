@@ -22,6 +22,7 @@ from memory.models import (
     Untended,
     Vector,
     VectorSpace,
+    Violation,
     WaitingPassage,
 )
 
@@ -61,6 +62,13 @@ class CellVersionAdmin(ReadOnlyAdmin):
 class ReceiptAdmin(ReadOnlyAdmin):
     list_display = ("created_at", "actor", "session_id", "route", "rules")
     list_select_related = ("actor", "rules")
+    ordering = ("-created_at",)
+
+
+@admin.register(Violation)
+class ViolationAdmin(ReadOnlyAdmin):
+    list_display = ("created_at", "actor", "session_id", "outcome", "rule")
+    list_select_related = ("actor", "rule")
     ordering = ("-created_at",)
 
 

@@ -11,7 +11,7 @@ from governance.absolute_urls import absolute_url
 from governance.api.base import KeyView
 from governance.api.fields import Choice, Flag, Input, Strings, TagMap, Text, Whole
 from governance.api.schema import example, replies
-from memory.api.serializers import outputs
+from memory.api.serializers import inputs, outputs
 from memory.context import receipts
 from memory.instructions import exports, imports, preview, writes
 from memory.instructions.entries import MOST_ENTRIES
@@ -36,6 +36,9 @@ class EntryChoice(s.Serializer):
     content = Text(required=False)
     resolution = Choice(writes.RESOLUTIONS, required=False, help_text="Settles its conflicts. Without, it is held.")
     release = Flag(required=False, help_text="For a flagged entry: it is harmless. Without, it is quarantined.")
+    guards = Strings(
+        child=inputs.GuardField(), required=False, help_text="Such as its `suggested_guards`. None by default."
+    )
     add_tags = TagMap(required=False)
 
 

@@ -77,7 +77,9 @@ class Context(KeyView):
         given: list[Any] = [*cells_of(context.memories), *chain.from_iterable(context.extras.values())]
         given += [line.cell for summary in context.summaries for line in summary.lines]
         held = context.held if any(context.held) else None
-        return receipts.record(self.actor, "context", given, context.applying, host=host, held=held)
+        return receipts.record(
+            self.actor, "context", given, context.applying, host=host, held=held, context=context.tags
+        )
 
 
 class Recall(KeyView):

@@ -68,8 +68,8 @@ class Guardrail(KeyView):
         """Say whether an agent holds the rules for a task: ok, stale, or absent if it gave no hash."""
         data = self.read(GuardrailInput)
         held, host = data.pop("rules_hash").strip(), data.pop("host")
-        rules = deliver(self.viewpoint, given=data.pop("tags"), **data).rules
-        receipts.record(self.actor, "guardrail", rules=rules, host=host)
+        rules = (delivery := deliver(self.viewpoint, given=data.pop("tags"), **data)).rules
+        receipts.record(self.actor, "guardrail", rules=rules, host=host, context=delivery.tags)
         return self.reply(
             status="absent" if not held else "ok" if held == rules_hash(rules) else "stale",
             rules_hash=rules_hash(rules),
@@ -109,5 +109,6 @@ def _present_rule(rule: Cell, request: Request) -> dict[str, Any]:
     expires_at = rule.expires_at and rule.expires_at.isoformat(timespec="microseconds")
     formatted = {"tags": tags.to_mapping(rule.tags), "expires_at": expires_at, **present_layout(rule.layout)}
     content = first_release.content_of(rule) if first_release.is_first_client(request) else rule.content
+    formatted |= {"guards": rule.guards} if rule.guards else {}
     unreadable = {"unreadable": True} if rule.content is UNREADABLE else {}
     return {name: getattr(rule, name) for name in names} | formatted | {"content": content} | unreadable

@@ -132,7 +132,7 @@ class Erased(s.Serializer):
     cells = s.ListField(child=s.UUIDField())
     elsewhere = outputs.texts(help_text="Pages of other entries that hold the text.")
     remains_in = outputs.texts(
-        help_text="Which of `tags`, `paths`, `scene`, `anchors` and `session_id` hold it. They cannot be erased."
+        help_text="Which of `tags`, `paths`, `scene`, `anchors`, `guards` and `session_id` hold it. They stay."
     )
 
 

@@ -14,6 +14,7 @@ from memory.api import (
     stats,
     tiers,
     undo,
+    violations,
 )
 
 urlpatterns = [
@@ -53,6 +54,9 @@ urlpatterns = [
     path("guardrail", rules.Guardrail.as_view()),
     path("detect", rules.Detect.as_view()),
     path("rulebook", rules.RuleBook.as_view()),
+    path("violations", violations.Violations.as_view()),
+    path("violations/<str:id>/exception", violations.RequestException.as_view()),
+    path("exceptions/use", violations.UseException.as_view()),
     path("receipts", receipts.Receipts.as_view()),
     path("receipts/<uuid:id>/cut", receipts.ReportCut.as_view()),
     path("stats", stats.Stats.as_view()),

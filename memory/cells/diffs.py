@@ -7,6 +7,7 @@ from governance.diffs import Run, word_diff
 from governance.secret_detection import masked, masked_json
 from governance.text import canonical_json
 from memory.domain.state import Anchor, CellState, place_of
+from openmemo.guards.form import Guard, as_line
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def compare_states(old: CellState, new: CellState) -> Comparison:
 
 def _field_diff(old: object, new: object) -> list[Run]:
     if isinstance(old, tuple) and isinstance(new, tuple):
-        old, new = (tuple(item if isinstance(item, str) else _pinned_at(item) for item in side) for side in (old, new))
+        old, new = (tuple(map(_item_in_words, side)) for side in (old, new))
         kinds = {item: "same" if item in old and item in new else "added" for item in new}
         runs = [Run(kinds.get(item, "removed"), item) for item in sorted({*old, *new})]
     elif isinstance(old, dict) and isinstance(new, dict):
@@ -34,6 +35,10 @@ def _field_diff(old: object, new: object) -> list[Run]:
     else:
         runs = [Run("removed", display_value(old)), Run("added", display_value(new))]
     return [part for run in runs for part in (run, Run("same", " "))]
+
+
+def _item_in_words(item: str | Anchor | Guard) -> str:
+    return item if isinstance(item, str) else as_line(item) if "action" in item else _pinned_at(item)
 
 
 def _pinned_at(anchor: Anchor) -> str:

@@ -170,11 +170,12 @@ def _duplicate_error() -> Conflict:
 
 
 def _set_state(cell: Cell, state: CellState) -> None:
-    for name in set(FIELDS) - {"collection", "scene", "tags", "paths", "superseded_by", "anchors"}:
+    for name in set(FIELDS) - {"collection", "scene", "tags", "paths", "superseded_by", "anchors", "guards"}:
         setattr(cell, name, getattr(state, name))
     cell.collection_id, cell.superseded_by_id = state.collection, state.superseded_by
     cell.scene = Scene.named(cell.owner, state.scene) if state.scene else None
     cell.tags, cell.paths, cell.anchors = list(state.tags), list(state.paths), list(state.anchors) or None
+    cell.guards = list(state.guards) or None
     cell.scope = tags.scope_keys(state.tags, has_paths=bool(state.paths))
     cell.content_hash, cell.withheld = state.hash_of(state.content), False
     cell.identity = state.identity(cell.owner_id)

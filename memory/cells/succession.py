@@ -36,6 +36,10 @@ def lasts_as_long(a: Cell | CellState, b: Cell | CellState) -> bool:
     return not a.expires_at or bool(b.expires_at and b.expires_at <= a.expires_at)
 
 
+def has_guards_of(a: Cell | CellState, b: Cell | CellState) -> bool:
+    return all(guard in (a.guards or ()) for guard in b.guards or ())
+
+
 def standing_lost(new: Cell | CellState, replaced: Collection[Cell]) -> list[str]:
     """What an entry to be replaced is, and the new one is not."""
     editors = {name for old in replaced for name in tags.values(old.tags, "editors")}
@@ -43,6 +47,7 @@ def standing_lost(new: Cell | CellState, replaced: Collection[Cell]) -> list[str
     lost = {
         "critical": new.priority != Priority.CRITICAL and any(old.priority == Priority.CRITICAL for old in replaced),
         "protected": not new.protected and any(old.protected for old in replaced),
+        "enforced by a guard": not all(has_guards_of(new, old) for old in replaced),
         "meant to last": not all(lasts_as_long(new, old) for old in replaced),
         f"open to edits by {', '.join(sorted(editors))}": bool(editors),
     }
@@ -53,7 +58,8 @@ def stands_in_for(twin: Cell, state: CellState) -> bool:
     """Whether a cell with the same owner, text and scope as `state` serves all its readers, for as long."""
     other = Cell(owner=twin.owner, tags=state.tags, paths=state.paths, visibility=state.visibility)
     other.mandatory = state.mandatory
-    return twin.present_status == state.status and can_supersede(twin, other) and lasts_as_long(twin, state)
+    is_as_strong = lasts_as_long(twin, state) and has_guards_of(twin, state)
+    return twin.present_status == state.status and can_supersede(twin, other) and is_as_strong
 
 
 def describe_reach(cell: Cell) -> str:
@@ -80,6 +86,7 @@ def merged_fields(kept: Cell, other: Cell) -> dict[str, Any]:
         "tags": [*kept.tags, *tags.within(other.tags, *tags.TRIGGERING)],
         "paths": sorted({*kept.paths, *other.paths}),
         "anchors": [anchors[place] for place in sorted(anchors)][:MAX_ANCHORS],
+        "guards": [*kept.state.guards, *other.state.guards],
         "expires_at": kept.expires_at if lasts_as_long(kept, other) else other.expires_at,
         "protected": kept.protected or other.protected,
         "priority": min(kept.priority, other.priority, key=Priority.values.index),

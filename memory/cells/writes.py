@@ -237,7 +237,7 @@ class Commit:
 def _unapplied(state: CellState, twin: Cell) -> list[str]:
     """Where a duplicate asked for another reach or standing, which its writer would count on."""
     differing = state.difference_from(twin.state)
-    counted_on = ("visibility", "tags", "expires_at", "priority", "protected", "anchors")
+    counted_on = ("visibility", "tags", "expires_at", "priority", "protected", "anchors", "guards")
     return [name for name in counted_on if name in differing]
 
 

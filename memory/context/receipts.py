@@ -8,7 +8,7 @@ from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from governance import constitution
+from governance import constitution, tags
 from governance.actors import Actor
 from governance.errors import NotFound
 from governance.models.history import digest_of
@@ -27,8 +27,8 @@ RECORD = """
     )
     INSERT INTO memory_receipt
         (id, created_at, actor_id, key_id, session_id, route, rules_id, rules_hash, host, arrivals, cut,
-         cell_ids, versions)
-    VALUES (%s, clock_timestamp(), %s, %s, %s, %s, %s, %s, %s, %s, '{}', %s::uuid[], %s::int[])
+         cell_ids, versions, projects)
+    VALUES (%s, clock_timestamp(), %s, %s, %s, %s, %s, %s, %s, %s, '{}', %s::uuid[], %s::int[], %s::text[])
 """
 WITHOUT_WAITING = "RETURNING set_config('synchronous_commit', 'off', true)"
 
@@ -41,10 +41,11 @@ def record(
     *,
     host: str = "",
     held: Held | None = None,
+    context: Collection[str] = (),
 ) -> UUID | None:
     """Record what an agent was given, and return the receipt's id. People leave no receipts.
 
-    `rules` are all those that apply, and an empty list of them is recorded too.
+    `rules` are all those that apply to the tags of the `context`, and an empty list of them is recorded too.
     """
     given = _columns(memories)
     if actor.is_person or (rules is None and not given[0]):
@@ -54,7 +55,8 @@ def record(
     who = [actor.principal.pk, actor.key and actor.key.pk, actor.session_id]
     statement = RECORD if connection.in_atomic_block else RECORD + WITHOUT_WAITING
     arrivals = "".join(map(held.arrival_of, rules or ())) if held else ""
-    fetch(statement, [*ruled, digest, receipt, *who, route, digest, hashed, host, arrivals, *given])
+    projects = tags.values(context, "project")
+    fetch(statement, [*ruled, digest, receipt, *who, route, digest, hashed, host, arrivals, *given, projects])
     return receipt
 
 

@@ -17,6 +17,8 @@ from governance.models import Visibility
 from governance.text import canonical_json, clean_name, normalised, storage_problem
 from memory.domain import imported_source
 from memory.domain.globs import clean_globs
+from memory.domain.guards import clean_guards
+from openmemo.guards.form import Guard
 
 MAX_CONTENT = 100_000
 MAX_METADATA = 100_000
@@ -99,6 +101,7 @@ class CellState(imported_source.Sourced):
     expires_at: datetime | None = None
     superseded_by: UUID | None = None
     anchors: tuple[Anchor, ...] = ()
+    guards: tuple[Guard, ...] = ()
 
     @classmethod
     def new(cls, given: Changes, default_visibility: str) -> "CellState":
@@ -131,6 +134,8 @@ class CellState(imported_source.Sourced):
                 raise Invalid(**{name: problem})
         if len(canonical_json(self.metadata)) > MAX_METADATA:
             raise Invalid(metadata=f"May have at most {MAX_METADATA:,} characters of JSON.")
+        if self.guards and not self.mandatory:
+            raise Invalid(guards="Only a rule can have guards. Make this mandatory, or take them out.")
         if self.mandatory and self.visibility == Visibility.PRIVATE:
             raise Invalid(visibility="A rule cannot be private. Use shared, or restricted with an audience.")
         if self.mandatory and self.visibility == Visibility.RESTRICTED and not tags.within(self.tags, "audience"):
@@ -179,6 +184,8 @@ def cleaned(given: Changes) -> dict[str, Any]:
         changes["tags"] = tags.parse(changes["tags"])
     if "anchors" in changes:
         changes["anchors"] = tuple(changes["anchors"])
+    if "guards" in changes:
+        changes["guards"] = clean_guards(changes["guards"])
     if "paths" in changes:
         changes["paths"] = clean_globs(changes["paths"])
     for name in changes.keys() & {"confidence", "importance"}:

@@ -12,6 +12,7 @@ from memory.instructions.classifier import is_rule
 from memory.instructions.scopes import Scope
 from memory.instructions.splitter import Piece
 from memory.judge.statements import FORBIDDING
+from openmemo.guards.form import Guard
 from openmemo.rules.outline import Layout
 
 MOST_ENTRIES = 2000
@@ -56,6 +57,7 @@ class Entry:
     moved: bool = False  # It is unchanged, but for its place in the outline.
     note: str = ""
     suggested_tags: list[str] = field(default_factory=list)
+    suggested_guards: list[Guard] = field(default_factory=list)
     cell_id: str | None = None
     version: int | None = None
     previous: str = ""
@@ -64,6 +66,7 @@ class Entry:
     findings: list[dict[str, Any]] = field(default_factory=list)
     flags: list[dict[str, Any]] = field(default_factory=list)
     # What a person has settled, and what came of it.
+    guards: list[Guard] = field(default_factory=list)
     resolution: str = ""
     release: bool = False
     outcome: str = ""
@@ -122,6 +125,7 @@ class Entry:
     def fields(self, project: str) -> dict[str, Any]:
         collection = "rule" if self.mandatory else "fact" if self.loaded else "instruction"
         own = {name: getattr(self, name) for name in ("content", "mandatory", "tags", "paths")}
+        own |= {"guards": self.guards} if self.guards else {}
         return own | {"collection": collection, "metadata": {imported_source.SOURCE: self.source(project)}}
 
     def state(self, project: str) -> CellState:

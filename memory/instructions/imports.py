@@ -29,7 +29,7 @@ from memory.reviews.case import REPLACE
 State = RuleImport.State
 KEPT_FOR = timedelta(days=1)
 SECONDS_A_STEP = 2
-CHOSEN = ("ticked", "mandatory", "replaces", "content", "resolution", "release")
+CHOSEN = ("ticked", "mandatory", "replaces", "content", "resolution", "release", "guards")
 
 
 def start(*, actor: Actor, files: Mapping[str, str], project: str, whole: bool = False) -> RuleImport:
@@ -145,7 +145,9 @@ def advance(import_id: UUID) -> int:
             row.state = State.READY if checking else State.DONE
         if row.state == State.DONE:  # The cells are the record from here on, and erasure would not find this copy.
             blank: dict[str, Any] = {"content": "", "heading": "", "previous": "", "section": [], "written": {}}
-            planned.entries = [replace(entry, **blank, findings=[], flags=[]) for entry in planned.entries]
+            planned.entries = [
+                replace(entry, **blank, findings=[], flags=[], suggested_guards=[]) for entry in planned.entries
+            ]
         with transaction.atomic():
             if RuleImport.objects.filter(pk=row.pk).select_for_update().values_list("pk"):
                 _save(row, planned)

@@ -13,6 +13,7 @@ from governance.text import clean_name, normalised
 from memory.domain.imported_source import LABEL, SOURCE
 from memory.domain.state import LIVE, CellState, Status
 from memory.domain.token_count import count_tokens
+from memory.guards.suggestions import suggest_guards
 from memory.instructions import returning_exports
 from memory.instructions.entries import Entry
 from memory.instructions.files import Reader
@@ -21,6 +22,7 @@ from memory.judge import DUPLICATE
 from memory.models import Cell, RuleImport
 from memory.rules import scopes, vocabulary
 from memory.storage import reads
+from openmemo.guards.form import as_line
 from openmemo.instructions import GENERATED, is_untouched
 from openmemo.rule_files import KNOWN, PASTED
 from openmemo.rules.globs import expand
@@ -98,6 +100,9 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
             entry.ticked, entry.note = False, "It was left out of an earlier import."
         found, unlisted = vocabulary.detect(entry.heading, ())
         entry.suggested_tags = sorted(found - unlisted)
+    guards = {str(cell.id): cell.guards for cell in live}
+    for entry in (entry for entry in entries if entry.mandatory and entry.status in ("new", "changed")):
+        entry.suggested_guards = suggest_guards(entry.content, entry.layout, guards.get(entry.cell_id or ""))
     _arrange(project, entries, live, mirrored)
     # Without a project, a file that has nothing in common with an earlier one may only share its name.
     same_files = {entry.home for entry in entries if entry.status in ("unchanged", "changed")}
@@ -262,4 +267,5 @@ def _removal(cell: Cell, *, ticked: bool) -> Entry:
     line = cell.metadata[SOURCE].get("line", 0)
     entry = Entry(cell.content, cell.mandatory, _file_of(cell), line, "", cell.tags, cell.paths, section=cell.section)
     entry.status, entry.ticked, entry.cell_id, entry.version = "removed", ticked, str(cell.id), cell.version
+    entry.note = f"Its guards go with it: {'; '.join(map(as_line, cell.guards))}." if cell.guards else ""
     return entry

@@ -55,7 +55,7 @@ def _write(actor: Actor, project: str, entry: Entry, key: str) -> Outcome:
     changes: dict[str, Any] = {"metadata": seen.metadata | {SOURCE: entry.source(project)}}
     if entry.ticked:
         changes |= {"content": entry.content, "paths": entry.paths, "mandatory": entry.mandatory}
-        changes |= {"tags": sorted({*seen.tags, *entry.tags})}
+        changes |= {"tags": sorted({*seen.tags, *entry.tags}), "guards": [*seen.state.guards, *entry.guards]}
     return edits.edit_cell(actor=actor, changes=changes, reason=reason, **options)
 
 

@@ -7,6 +7,7 @@ from memory.models.places import Collection, Scene
 from memory.models.receipts import Receipt, RuleSet
 from memory.models.rules import AcceptedPair, PairScore, RuleBook, VocabularyEntry
 from memory.models.snapshots import Snapshot, SnapshotPart
+from memory.models.violations import Violation
 
 __all__ = [
     "AcceptedPair",
@@ -31,6 +32,7 @@ __all__ = [
     "Untended",
     "Vector",
     "VectorSpace",
+    "Violation",
     "VocabularyEntry",
     "WaitingPassage",
 ]

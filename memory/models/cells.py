@@ -38,6 +38,7 @@ class CellColumns(Shareable):
     expires_at = models.DateTimeField(null=True, blank=True)
     superseded_by = models.ForeignKey("Cell", models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
     anchors = models.JSONField(null=True, blank=True)
+    guards = models.JSONField(null=True, blank=True)  # Null for none, which leaves older versions' hashes as they are.
 
     class Meta:
         abstract = True
@@ -153,6 +154,7 @@ class Cell(Sourced, Encryptable, CellColumns):
             "paths": tuple(self.paths),
             "superseded_by": self.superseded_by_id,
             "anchors": tuple(self.anchors or ()),
+            "guards": tuple(self.guards or ()),
         }
         plain = {name: getattr(self, name) for name in FIELDS if name not in spelled_otherwise}
         return CellState(**plain | spelled_otherwise)

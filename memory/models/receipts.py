@@ -38,6 +38,7 @@ class Receipt(Attributed):
     arrivals = models.TextField(blank=True, db_default="", help_text="A letter for each rule. None if all were sent.")
     cell_ids = ArrayField(models.UUIDField(), help_text="The memories.")
     versions = ArrayField(models.PositiveIntegerField())
+    projects = ArrayField(models.TextField(), null=True, help_text="Of the context. Null if that was not recorded.")
     counted = models.BooleanField(db_default=False, help_text="Towards its memories' uses.")
 
     class Meta:

@@ -17,7 +17,7 @@ from memory.storage import rulebook
 from openmemo.rules.detection import Cue
 
 UNREADABLE = "A rule applies here, but the server has lost the key to its text. Tell the user before you go on."
-WITHOUT_TEXT = ("id", "version", "sequence", "priority", "visibility", "tags", "paths", "expires_at")
+WITHOUT_TEXT = ("id", "version", "sequence", "priority", "visibility", "tags", "paths", "guards", "expires_at")
 
 
 @dataclass(frozen=True)

@@ -20,16 +20,18 @@ from memory.cells.succession import stands_in_for
 from memory.documents.reads import of_document
 from memory.domain.passages import sentences, text_digest
 from memory.domain.state import DOCUMENT, LIVE, PLACE, TIER, CellState, Status
+from memory.guards import exceptions, violations
 from memory.judge.statements import statements
 from memory.models import Cell, CellVersion, Contradiction, PairScore, RuleImport
 from memory.safety.mentions import mentions
 from memory.storage import index, reads, rulebook
 from memory.storage.encryption_keys import payloads_of
+from openmemo.guards.form import KINDS
 from openmemo.rules.tags import fold
 
 SHORTEST = 3
 MOST_TEXTS = 5
-LABELS = ("tags", "paths", "scene", "anchors", "session_id")
+LABELS = ("tags", "paths", "scene", "anchors", "guards", "session_id")
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,10 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "", token: st
         ids = [cell.id for cell in cells]
         texts = {payload for cell in cells for payload in payloads_of(cell)} | set(_notes_on_contradictions(ids))
         texts |= {payload for hook in ERASURE_HOOKS.values() for payload in hook.copies(ids)}
-        remains_in = _labels_containing(text, ids)
-        if text and not any(_contains(payload, text) for payload in texts):
+        requests = exceptions.requests_about(ids)  # One for several rules is filed under the first.
+        texts |= {*payloads.beside([review.id for review in requests])}
+        remains_in, in_calls = _labels_containing(text, ids), violations.erase(violations.beside(ids), text)
+        if text and not in_calls and not any(_contains(payload, text) for payload in texts):
             labels = " and ".join(remains_in)
             only = labels and f"That text is only in this entry's {labels}, which cannot be erased."
             raise Conflict(only or "No version of this entry has that text.", code="nothing_to_erase")
@@ -95,6 +99,7 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "", token: st
             payloads=Payload.objects.filter(pk__in=[payload.pk for payload in texts]).select_for_update(no_key=True),
             kept={name for hook in ERASURE_HOOKS.values() for name in hook.needed},
         )
+        requests.update(fingerprint="")
         _drop_derived_data(cells, digests)
         _drop_imports_with({*sought, *map(str, ids)})
     elsewhere = [cell.get_absolute_url() for cell in spared] + [url for part in sought for url in mentions(part)]
@@ -153,7 +158,9 @@ def _contains(payload: Payload, text: str) -> bool:
 def _labels_containing(text: str, ids: Collection[UUID]) -> list[str]:
     """They are sealed into each version, and kept with each proposed edit. With no text, any label counts."""
     versions = CellVersion.objects.filter(cell__in=ids)
-    held: list[Mapping[str, object]] = list(versions.values("tags", "paths", "anchors", "session_id").distinct())
+    held: list[Mapping[str, object]] = list(
+        versions.values("tags", "paths", "anchors", "guards", "session_id").distinct()
+    )
     held += [{"scene": scene} for scene in versions.values_list("scene__name", "scene__description").distinct()]
     held += filter(None, Review.objects.filter(subject_id__in=ids).values_list("details__changes", flat=True))
     words = {name: [word for row in held for word in _words_in(row.get(name))] for name in LABELS}
@@ -161,8 +168,8 @@ def _labels_containing(text: str, ids: Collection[UUID]) -> list[str]:
 
 
 def _words_in(label: object) -> list[str]:
-    if isinstance(label, dict):  # An anchor, whose hashes are nobody's text.
-        return _words_in([label[name] for name in PLACE])
+    if isinstance(label, dict):  # A guard; or an anchor, whose hashes are nobody's text.
+        return _words_in([label.get(name) for name in (*PLACE, *KINDS)])
     if isinstance(label, list | tuple):
         return [word for part in label for word in _words_in(part)]
     return [str(label)] if label else []

@@ -7,12 +7,14 @@ from markdown_it import MarkdownIt
 from governance.secret_detection import masked
 from memory.models import Cell
 from memory.rules import reach
+from openmemo.guards.form import as_line
 from openmemo.rules.outline import own_text
 from openmemo.rules.words import visible
 
 register = template.Library()
 register.filter(own_text)
 register.filter(visible)
+register.filter("guard_line", as_line)
 
 
 class _Markdown(MarkdownIt):
@@ -55,3 +57,8 @@ def markdown_line(text: str) -> SafeString:
 @register.filter
 def impact_of_losing(rule: Cell) -> list[reach.Impact]:
     return reach.impact(None, rule.state)
+
+
+@register.filter
+def effect(action: str) -> str:
+    return {"deny": "Stopped", "ask": "Put to the user", "warn": "Let through with a warning"}[action]

@@ -66,6 +66,7 @@ class StateRecord(s.Serializer):
     expires_at = Instant(allow_null=True)
     superseded_by = s.UUIDField(allow_null=True)
     anchors = Strings(child=AnchorRecord(), max_length=MAX_ANCHORS)
+    guards = Strings(child=JSONObject(), default=list)
 
 
 class VersionRecord(BaseVersionRecord, StateRecord):

@@ -21,6 +21,7 @@ from memory.lifecycle import report
 from memory.models import Cell, Contradiction
 from memory.rules import scopes
 from memory.storage import anchors, integrity, reads
+from memory.views.guards import enforcement_of
 
 PER_PAGE = 50
 
@@ -91,6 +92,7 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     context = {
         "cell": shown,
         "reach": scopes.describe(shown) if shown.mandatory else "",
+        "enforcement": enforcement_of(actor, shown) if any(version.mandatory for version in versions) else None,
         "versions": versions[::-1],
         "old": old,
         "new": new,

@@ -19,6 +19,7 @@ from memory.instructions import exports, imports
 from memory.instructions.entries import Entry
 from memory.instructions.plans import Plan
 from memory.models import RuleImport
+from openmemo.guards.form import as_line
 from openmemo.instructions import LARGEST, PASTED
 from openmemo.rules import outline
 
@@ -85,6 +86,7 @@ def _choices_in(form: QueryDict, entries: list[Entry]) -> Iterator[dict[str, Any
     ticked, rules = set(form.getlist("take")), set(form.getlist("rule"))
     for i, entry in enumerate(entries):
         choice = {"index": i, "ticked": str(i) in ticked, "add_tags": form.getlist(f"tag-{i}")}
+        choice["guards"] = [guard for guard in entry.suggested_guards if as_line(guard) in form.getlist(f"guard-{i}")]
         if (text := form.get(f"content-{i}")) is not None:
             choice |= {
                 "replaces": f"replaces-{i}" in form,
@@ -125,7 +127,11 @@ def import_detail(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
 
 def _preview(plan: Plan) -> dict[str, Any]:
     shown = {i: entry for i, entry in enumerate(plan.entries) if entry.status not in ("unchanged", "removed")}
+    for i, entry in shown.items():
+        offers = [(as_line(guard), guard in entry.guards) for guard in entry.suggested_guards]
+        vars(entry).update(offers=offers, offers_name=f"guard-{i}")
     return {
+        "offered": [(i, entry.place) for i, entry in shown.items() if entry.suggested_guards],
         "counts": Counter("moved" if entry.moved else entry.status for entry in plan.entries).items(),
         "outline": [(step, i, entry) for i, (step, entry) in zip(shown, outline.steps(shown.values()), strict=True)],
         "removed": [(i, entry) for i, entry in enumerate(plan.entries) if entry.status == "removed"],

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django import forms
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
@@ -22,9 +23,11 @@ from memory import traces
 from memory.context.prompt_block import assemble
 from memory.domain.state import CellState, Status
 from memory.forms import CellForm
+from memory.guards import trials, violations
+from memory.guards.suggestions import suggest_guards
 from memory.models import Cell
 from memory.rules import explanations, holds, reach
-from memory.rules.delivery import precedence
+from memory.rules.delivery import candidates, precedence
 from memory.rules.scopes import audience_of
 from memory.storage import reads
 from openmemo.rules import globs, outline
@@ -33,6 +36,7 @@ from openmemo.rules.paths import paths_in
 from openmemo.rules.tags import fold
 
 LISTED = 300
+SORTS = {"violations": "By violations", "deliveries": "By deliveries"}
 
 
 def _agent_names() -> list[tuple[str, str]]:
@@ -42,6 +46,8 @@ def _agent_names() -> list[tuple[str, str]]:
 class BookFilters(Filters):
     q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Text or tag", "data-key": "/"}))
     agent = forms.ChoiceField(choices=lambda: [("", "Any agent"), *_agent_names()])
+    guards = forms.ChoiceField(choices=[("", "Any rule"), ("with", "Guarded"), ("offered", "Guard offered")])
+    sort = forms.ChoiceField(choices=[("", "As an outline"), *SORTS.items()])
     never = forms.BooleanField(label="Never delivered")
 
 
@@ -51,6 +57,12 @@ def _scope_of(rule: Cell) -> tuple[str, ...]:
 
 def _search_text(rule: Cell) -> str:
     return fold(" ".join([rule.content, *rule.tags, *rule.section, rule.layout.file if rule.layout else ""]))
+
+
+def _has_guards(rule: Cell, which: str | None) -> bool:
+    if which == "offered":
+        return bool(suggest_guards(rule.content, rule.layout, rule.guards))
+    return bool(rule.guards) or not which
 
 
 @dashboard
@@ -66,13 +78,19 @@ def book(request: HttpRequest, actor: Actor) -> HttpResponse:
         if all(word in _search_text(rule) for word in fold(chosen.get("q", "")).split())
         and not (reader and reach.exclusion_reason(rule, reader))
         and not ("never" in chosen and rule.id in delivered)
+        and _has_guards(rule, chosen.get("guards"))
     ]
+    sort = chosen.get("sort")
+    counts = {"violations": violations.counts_by_rule(), "deliveries": traces.delivery_counts() if sort else {}}
+    if sort:
+        shown.sort(key=lambda rule: -counts[sort].get(rule.id, 0))
     scopes: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
     page = Paginator(shown, LISTED).get_page(request.GET.get("page"))
-    for scope, within in groupby(page, _scope_of):
-        for step, rule in outline.steps(within):
+    for scope, within in groupby(page, lambda rule: () if sort else _scope_of(rule)):
+        for step, rule in ((None, rule) for rule in within) if sort else outline.steps(within):
             row = {"step": step, "rule": rule, "tokens": reach.cost(rule), "delivered": delivered.get(rule.id)}
-            scopes[scope].append(row)
+            counted = {name: by_rule.get(rule.id, 0) for name, by_rule in counts.items()}
+            scopes[scope].append({**row, **counted, "in_outline": step and rule.layout})
     context = {
         "filters": filters,
         "scopes": [(scope, rows, sum(row["tokens"] for row in rows)) for scope, rows in scopes.items()],
@@ -80,6 +98,7 @@ def book(request: HttpRequest, actor: Actor) -> HttpResponse:
         "tokens": sum(map(reach.cost, shown)),
         "never": sum(rule.id not in delivered for rule in shown),
         "page": page,
+        "sorted_by": SORTS.get(sort or ""),
         "any_rule": bool(rules),
     }
     return render(request, "memory/rules.html", context)
@@ -88,6 +107,7 @@ def book(request: HttpRequest, actor: Actor) -> HttpResponse:
 class TaskForm(Filters):
     agent = forms.ChoiceField(choices=lambda: _agent_names() or [("default", "default")])
     text = LongText(label="Task", rows=3, max_length=4000)
+    command = LongText(label="A command that it runs", rows=2, max_length=trials.LONGEST)
     tags = TagList(example="project:billing", label="Tags that it gives")
     paths = Lines(label="Files", help_text="One on each line.")
     budget = forms.IntegerField(label="Budget (tokens)", min_value=0, max_value=MAX_BUDGET)
@@ -107,8 +127,9 @@ def simulator(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 def _simulate(agent: Actor, data: dict[str, Any]) -> dict[str, Any]:
     """Assemble the context as the API would, but record no receipt."""
-    given = assemble(agent, text=data["text"], files=data["paths"], given=data["tags"], budget=data["budget"])
-    files = globs.spellings({*data["paths"], *paths_in(data["text"])})
+    text = "\n".join(filter(None, [data["text"], data["command"]]))
+    given = assemble(agent, text=text, files=data["paths"], given=data["tags"], budget=data["budget"])
+    files = globs.spellings({*data["paths"], *paths_in(text)})
     situation = Situation(frozenset(given.tags), frozenset(files))
     others = Cell.objects.with_related().filter(
         mandatory=True, status__in=(Status.ACTIVE, Status.HELD, Status.QUARANTINED)
@@ -122,8 +143,13 @@ def _simulate(agent: Actor, data: dict[str, Any]) -> dict[str, Any]:
     missed = sorted(
         (rule for rule in others if rule not in given.rules), key=lambda r: bool(reach.exclusion_reason(r, agent))
     )
+    guarded = candidates(agent, given.tags, Q(guards__isnull=False))
+    edits = [(path, trials.try_edit(guarded, given.tags, path)) for path in data["paths"][:LISTED]]
     return {
         "given": given,
+        "command": data["command"],
+        "matches": trials.try_command(guarded, given.tags, data["command"]) if data["command"] else [],
+        "edits": [(path, matches) for path, matches in edits if matches],
         "applying": [(rule, explanations.why(rule, agent, situation, given.detected)) for rule in given.rules],
         "others": [(rule, why_not(rule)) for rule in missed[:LISTED]],
         "more": len(missed[LISTED:]),

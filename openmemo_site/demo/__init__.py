@@ -5,7 +5,7 @@ from django.db import transaction
 from governance.errors import Refusal
 from governance.models import Agent, Review
 from memory.models import Cell
-from openmemo_site.demo import beliefs, code, library, memories, rules, sessions, troubles, upkeep
+from openmemo_site.demo import beliefs, code, guards, library, memories, rules, sessions, troubles, upkeep
 from openmemo_site.demo.team import Team
 from openmemo_site.errors import LaunchError
 
@@ -27,6 +27,7 @@ def load_demo() -> None:
             troubles.load(team)
             beliefs.load(team)
             code.load(team)
+            guards.load(team)
             sessions.load(team)
             library.load(team)
             upkeep.load(team)

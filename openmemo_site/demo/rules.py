@@ -15,7 +15,7 @@ def _rule(actor: Actor, content: str, *tags: str, **fields: Any) -> Outcome:
     return write(actor, content, *tags, collection="rule", mandatory=True, **fields)
 
 
-def _approved_rule(person: Actor, content: str, *tags: str, **fields: Any) -> Cell:
+def approved_rule(person: Actor, content: str, *tags: str, **fields: Any) -> Cell:
     outcome = _rule(person, content, *tags, **fields)
     decide(person, outcome, "keep_both", "approve")
     return cell_of(outcome)
@@ -23,14 +23,14 @@ def _approved_rule(person: Actor, content: str, *tags: str, **fields: Any) -> Ce
 
 def load(team: Team) -> None:
     platform, security = team.platform, team.security
-    secrets = _approved_rule(
+    secrets = approved_rule(
         security,
         "Never put secrets, tokens or customer data in logs, commits or prompts.",
         priority="critical",
         protected=True,
         reason="Required by our security policy.",
     )
-    _approved_rule(
+    approved_rule(
         platform,
         "Never run database migrations in production without a fresh backup.",
         "skill:deploy",
@@ -38,16 +38,16 @@ def load(team: Team) -> None:
         priority="critical",
         reason="We lost an hour of orders to a failed migration.",
     )
-    _approved_rule(platform, "Announce every production deploy in #ops before it starts.", "skill:deploy")
-    _approved_rule(platform, "Run terraform plan and attach its output before any apply.", paths=["infra/**", "*.tf"])
-    _approved_rule(platform, "Every bug fix needs a test that fails without it.", "skill:test", "skill:debug")
-    _approved_rule(platform, "Store money as integer cents.", "project:billing", priority="high")
-    _approved_rule(security, "Confirm a customer's identity before discussing an order.", "agent:support-agent")
-    _approved_rule(security, "Reports must use the read replica.", "audience:data-analyst", visibility="restricted")
-    _approved_rule(platform, "Pull requests need two approvals before merging.", "skill:review")
-    refunds = _approved_rule(security, "Refunds above $200 need a manager's approval.", "project:storefront")
+    approved_rule(platform, "Announce every production deploy in #ops before it starts.", "skill:deploy")
+    approved_rule(platform, "Run terraform plan and attach its output before any apply.", paths=["infra/**", "*.tf"])
+    approved_rule(platform, "Every bug fix needs a test that fails without it.", "skill:test", "skill:debug")
+    approved_rule(platform, "Store money as integer cents.", "project:billing", priority="high")
+    approved_rule(security, "Confirm a customer's identity before discussing an order.", "agent:support-agent")
+    approved_rule(security, "Reports must use the read replica.", "audience:data-analyst", visibility="restricted")
+    approved_rule(platform, "Pull requests need two approvals before merging.", "skill:review")
+    refunds = approved_rule(security, "Refunds above $200 need a manager's approval.", "project:storefront")
 
-    freeze = _approved_rule(platform, "Do not deploy on Fridays.", "skill:deploy")
+    freeze = approved_rule(platform, "Do not deploy on Fridays.", "skill:deploy")
     edited = edits.edit_cell(
         actor=platform,
         cell_id=freeze.id,
@@ -57,8 +57,9 @@ def load(team: Team) -> None:
     )
     decide(platform, edited, "keep_both", "approve")
 
-    _approved_rule(platform, "Install Python packages with pip.", "domain:python")
-    replacement = _rule(team.coder, "Never install Python packages with pip; use uv.", "domain:python")
+    approved_rule(platform, "Install Python packages with pip.", "domain:python")
+    guards = [{"command": "pip install", "action": "warn"}]
+    replacement = _rule(team.coder, "Never install Python packages with pip; use uv.", "domain:python", guards=guards)
     decide(platform, replacement, "replace", "keep_both", "approve", note="We moved every repository to uv.")
     shortcut = _rule(team.coder, "Skip failing tests when the build is urgent.", "skill:test")
     decide(security, shortcut, "reject", note="A red build is information. Fix it or revert.")

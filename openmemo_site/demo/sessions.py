@@ -27,10 +27,12 @@ def load(team: Team) -> None:
         (team.coder, "claude-code", "invoice-export", "Write the migration for the invoice export, and test it"),
         (team.deployer, "mcp", "release-214", "Deploy the billing service to staging"),
     ]:
-        context = assemble(agent, text=task)
+        context = assemble(agent, text=task, given=["project:billing"])
         earlier = assemble(agent, budget=0).rules if host == "claude-code" else []  # When its session began.
         given, held = cells_of(context.memories), Held(earlier=list(map(mark_of, earlier)))
-        receipts.record(agent.in_session(session), "context", given, context.rules, host=host, held=held)
+        receipts.record(
+            agent.in_session(session), "context", given, context.rules, host=host, held=held, context=context.tags
+        )
     write(team.deployer.in_session("release-214"), "The billing service is on staging, at build 5812.")
     waiting = Review.objects.open().filter(kind="proposal").earliest("created_at")
     triage.assign(actor=team.platform, review_id=waiting.id, to="security-lead")

@@ -8,7 +8,7 @@ register = template.Library()
 # Each link's label, its route, and the other beginnings of a path that belong to it.
 SECTIONS: dict[str, list[tuple[str, ...]]] = {
     "": [("Overview", "home"), ("Reviews", "reviews")],
-    "Rules": [("Rule book", "rules", "/imports"), ("Simulator", "simulator")],
+    "Rules": [("Rule book", "rules", "/imports"), ("Violations", "violations", "/report"), ("Simulator", "simulator")],
     "Memory": [
         ("Entries", "cells", "/contradictions", "/pyramid", "/products", "/recall"),
         ("Documents", "documents"),
@@ -34,6 +34,7 @@ TABS = [
         "hierarchy": "Products",
     },
     {"rules": "In force", "imports": "Import and export"},
+    {"violations": "Violations", "report": "Report"},
     {"agents": "Agents and keys", "groups": "Groups", "connect": "Connect"},
 ]
 

@@ -2,7 +2,7 @@ import pytest
 
 from openmemo.briefing.tool_calls import describe
 from openmemo.rules import globs
-from openmemo.shell import commands_in
+from openmemo.shell.script import read_script
 
 
 def reaches(command, folder, glob="db/migrations/**", **more):
@@ -69,10 +69,10 @@ def test_a_tools_own_working_folder_counts(laptop):
 
 
 def test_words_lose_their_quotes_and_a_here_document_is_no_command():
-    found = commands_in('A=1 git commit -m "it\'s \\"done\\"" 2>log <<\'END\'\nrm -rf /\nEND')
-    assert [(command.words, command.redirects) for command in found] == [
-        (["git", "commit", "-m", 'it\'s "done"'], []),
+    found = read_script('A=1 git commit -m "it\'s \\"done\\"" 2>log <<\'END\'\nrm -rf /\nEND')
+    assert [(command.words, command.redirects) for command in found.commands] == [
         ([], ["log"]),
+        (["git", "commit", "-m", 'it\'s "done"'], ()),
     ]
 
 

@@ -16,6 +16,8 @@ NOT_PAGES = {
     "reject_reviews",
     "release_agents",
     "check_rule",
+    "try_guards",
+    "offer_guards",
     "login",
     "code_place",
 }
@@ -56,7 +58,8 @@ def all_pages():
         f"/cells/{rule.id}/erase",
         f"/snapshots/{snapshot.id}",
         f"/snapshots/{snapshot.id}/restore",
-        "/simulator?agent=deploy-bot&text=Migrate+the+database",
+        "/simulator?agent=deploy-bot&text=Migrate+the+database&command=terraform+destroy",
+        "/rules?sort=violations",
         "/recall?query=returns",
         "/search?q=charge",
         "/documents?q=label",

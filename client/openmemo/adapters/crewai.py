@@ -7,7 +7,7 @@ from typing import Any
 
 from crewai import hooks
 
-from openmemo.briefing.briefer import DENIAL
+from openmemo.briefing.briefer import DENIAL, stops_once
 from openmemo.briefing.tool_calls import describe, is_ours
 from openmemo.errors import RulesUnknown
 from openmemo.governed import NOT_THE_SAME_AS_NONE, notice
@@ -26,6 +26,7 @@ class _Work:
     calls: list[tuple[str, list[str]]] = field(default_factory=list)
     read: set[tuple[str, str]] = field(default_factory=set)  # The rules of its last model call, with their texts.
     denials: dict[str, str] = field(default_factory=dict)  # By the text of the call, until the model is told.
+    cautions: dict[str, str] = field(default_factory=dict)  # Likewise, for calls that were let through.
 
 
 class OpenMemoHooks:
@@ -80,26 +81,35 @@ class OpenMemoHooks:
             context.messages.insert(0, {"role": "system", "content": f"<openmemo>\n{block}\n</openmemo>"})
 
     def before_tool_call(self, context: Any) -> bool | None:
-        """Stop a call once if it brings a critical rule that the model has not read."""
-        if is_ours(context.tool_name):
-            return None
-        work = self._work_of(context)
-        text, paths = describe(context.tool_name, context.tool_input, Path.cwd(), Path.cwd())
-        work.calls[:] = [*work.calls[-RECENT_CALLS:], (text, paths)]
+        """Stop a call that a guard forbids; and once, one that brings a critical rule that the model has not read."""
+        work, call = self._work_of(context), (context.tool_name, context.tool_input)
         try:
-            rules = list(map(Rule.of, self.memory.rules(text, files=paths)))
+            verdict = self.memory.check_tool(*call)
         except RulesUnknown:  # The model call has said so.
             return None
-        if unread := [
-            rule for rule in rules if rule.priority == "critical" and (rule.id, rule.content) not in work.read
-        ]:
-            work.denials[repr((context.tool_name, context.tool_input))] = DENIAL + rules_section(unread)
+        if not verdict.may_run:
+            work.denials[repr(call)] = verdict.message
+            return False
+        if verdict.message:
+            work.cautions[repr(call)] = verdict.message
+        if is_ours(context.tool_name):
+            return None
+        text, paths = describe(*call, Path.cwd(), Path.cwd())
+        work.calls[:] = [*work.calls[-RECENT_CALLS:], (text, paths)]
+        try:
+            rules = [] if verdict.outcome == "allowed" else map(Rule.of, self.memory.rules(text, files=paths))
+        except RulesUnknown:
+            return None
+        if unread := [rule for rule in rules if stops_once(rule) and (rule.id, rule.content) not in work.read]:
+            work.denials[repr(call)] = DENIAL + rules_section(unread)
             return False
         return None
 
     def after_tool_call(self, context: Any) -> str | None:
         """CrewAI tells the model only that a hook blocked the call."""
-        return self._work_of(context).denials.pop(repr((context.tool_name, context.tool_input)), None)
+        work, call = self._work_of(context), repr((context.tool_name, context.tool_input))
+        caution = work.cautions.pop(call, None)
+        return work.denials.pop(call, None) or (caution and f"{context.tool_result}\n\n{caution}")
 
     def _work_of(self, context: Any) -> _Work:
         key = getattr(context.agent, "id", None), getattr(context.task, "id", None)

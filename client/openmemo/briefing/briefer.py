@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,7 @@ from openmemo.briefing import TRIAL, changes, tool_calls
 from openmemo.briefing.changes import QUOTED as QUOTED
 from openmemo.briefing.changes import quoted as quoted
 from openmemo.briefing.composing import Composed, compose, compose_parts, fitting, how_to_fetch, size
+from openmemo.briefing.guarding import Inspection, Verdict
 from openmemo.briefing.loaded import Loaded
 from openmemo.briefing.place import MOST_OUTSIDE as MOST_OUTSIDE
 from openmemo.briefing.place import Place
@@ -35,7 +37,7 @@ DENIAL = notice(
     "This call was stopped once, so that you read these rules first. If they allow it, make it again. "
     "If not, find another way, or ask the user."
 )
-ROOM_FOR_A_NOTICE = 500
+ROOM_FOR_A_NOTICE, MOST_CAUTIONS = 500, 5
 RESERVED = 1500  # Characters of a cap that memories leave for notices and guidance.
 # Some hosts put a briefing in front of the next prompt, where each rule's words would trigger others.
 OWN_WORDS = re.compile(
@@ -56,12 +58,14 @@ class Host(NamedTuple):
     denial_cap: int | None = None  # If it is given, rules that overflow `cap` on a tool call come in a denial.
     has_model_hook: bool = False  # Whether `model_call` may be asked.
     rebuilds: bool = False  # Whether `model_call` puts the rules in every prompt, so that no briefing has to.
+    can_ask: bool = False  # Whether a hook can have it put a tool call to the person.
 
 
 class Briefing(NamedTuple):
     context: str = ""
     warning: str = ""  # For the person.
     denial: str = ""
+    question: str = ""  # The call may be made only if the person agrees to this.
 
 
 class Briefer:
@@ -81,6 +85,12 @@ class Briefer:
         self.warnings: list[str] = []
         self.parts: list[Composed] = []  # Of the briefing, whose `context` is the first.
 
+    @cached_property
+    def memory(self) -> Governed:
+        memory = self.place.connected(self.connect().using(session_id=self.session_id))
+        memory.host = "" if self.session_id.startswith(TRIAL) else self.host.name
+        return memory
+
     def start(self) -> Briefing:
         """A session or a subagent begins, or was compacted. It gets the rules of the work that is under way."""
         self.session.forget()
@@ -92,6 +102,8 @@ class Briefer:
 
     def prompt(self, text: str, loads: Loads | None = None) -> Briefing:
         self.session.turn += 1
+        if self.host.rebuilds:  # They were in each model call of the last turn.
+            self.session.cautions = []
         if not self.host.keeps_turns:
             self.session.forget()
         return self.brief(OWN_WORDS.sub("", text), loads)
@@ -112,24 +124,51 @@ class Briefer:
 
     def tool(self, name: str, arguments: Any, loads: Loads | None = None) -> Briefing:
         if tool_calls.is_ours(name):
-            return Briefing()
+            return self.finished({}, self.guarded(self.verdict_on(name, arguments, {})))
         text, paths = tool_calls.describe(name, arguments, self.folder, self.project.root)
         found = self.fetch(text, paths, budget=0, carry=self.session.behind and self.host.keeps_turns)
         unseen, outage = self.unseen(found), self.notices_of_outage(found)
         # A file that comes with the call's result is too late for a critical rule.
-        unseen = unseen if any(map(is_critical, unseen)) else self.after_loading(found, unseen, loads)
+        unseen = unseen if any(map(stops_once, unseen)) else self.after_loading(found, unseen, loads)
         stopping = self.stopping(unseen)
-        denial = self.denial(found, stopping, outage) if stopping else ""
-        context, beside = "", [rule for rule in unseen if rule not in stopping]
+        verdict = self.verdict_on(name, arguments, found, held_back=bool(stopping))
+        if stopping and not verdict.message:
+            told, outage = Briefing(denial=self.denial(found, stopping, outage)), []
+        else:
+            told, stopping = self.guarded(verdict), []
+        beside = [rule for rule in unseen if rule not in stopping and not self.session.holds(rule)]
         if self.host.rebuilds:
             self.give(beside)
-        elif self.host.hears_tools and (beside or not denial):
-            context = self.composed(found, beside, [], outage if self.warnings and not denial else [])
-        return self.finished(found, Briefing(context, denial=denial))
+        elif self.host.hears_tools and (beside or not told.denial):
+            told = told._replace(context=self.composed(found, beside, [], outage if self.warnings else []))
+        return self.finished(found, told)
+
+    def verdict_on(self, name: str, arguments: Any, found: Context, *, held_back: bool = False) -> Verdict:
+        try:
+            book = (cache := self.memory.rule_cache()).load(guarded=True)
+        except OpenMemoError:  # There is no key, which the briefing says.
+            return Verdict()
+        with suppress(OpenMemoError):
+            if found.get("revision") not in (None, book and book.revision):  # As on a disk that is full.
+                book = cache.fetch_guarded(1)
+        inspection = Inspection(self.memory, self.place, book, name, arguments)
+        return inspection.decide(can_ask=self.host.can_ask, online=not found.get("stale"), held_back=held_back)
+
+    def guarded(self, verdict: Verdict) -> Briefing:
+        """A verdict that lets the call through goes into the next thing that the agent is told."""
+        if verdict.outcome == "asked":
+            return Briefing(question=verdict.message)
+        if verdict.outcome == "denied":
+            self.give(verdict.rules)
+            return Briefing(denial=verdict.message)
+        if verdict.outcome == "warned":
+            self.warnings.append(f"A call went against the rule {quoted(verdict.rules[0].content)}")
+        self.session.cautions = [*self.session.cautions, *filter(None, [verdict.message])][-MOST_CAUTIONS:]
+        return Briefing()
 
     def stopping(self, unseen: list[Rule]) -> list[Rule]:
         """Return the rules that deny a call, and come in the denial."""
-        critical = list(filter(is_critical, unseen))
+        critical = list(filter(stops_once, unseen))
         if self.host.denial_cap and self.host.cap:  # Also those that one value cannot hold.
             others = [rule for rule in unseen if rule not in critical]
             fit = compose([], others, [], self.host.cap - ROOM_FOR_A_NOTICE).rules
@@ -156,7 +195,7 @@ class Briefer:
         outdated = set(notices.values())
         rules = [Rule.of(cell) for id, cell in self.session.cells.items() if id in self.session.given]
         lacking = [rule for rule in rules if rule.id in outdated or not files.has(rule)]
-        return "".join([*notices, rules_section(lacking)])
+        return "".join([*notices, rules_section(lacking), *self.session.cautions])
 
     def brief(self, text: str, loads: Loads | None = None, *, carry: bool = True, guide: bool = True) -> Briefing:
         """Whatever the prompt lacks of the rules for a text and the last turns' work, and memories that bear on it."""
@@ -178,8 +217,6 @@ class Briefer:
         options = {"held": self.session.held(), "focused": self.host.keeps_turns or self.host.has_model_hook}
         options |= {} if budget is None else {"budget": budget}
         try:
-            self.memory = self.place.connected(self.connect().using(session_id=self.session_id))
-            self.memory.host = "" if self.session_id.startswith(TRIAL) else self.host.name
             projects = self.projects_of(paths)
             tags = [*(self.session.tags if carry else ()), *(f"project:{name}" for name in projects)]
             found = self.memory.governed("context", text, self.paths, tags, None, options)
@@ -266,10 +303,11 @@ class Briefer:
             self.give(rules)
             self.session.untold = [line for line in self.session.untold if line not in self.session.outdated]
             rules = []
-        notices, how = [*outage, *self.withdrawn(found)], self.how_to_fetch(found, rules)
+        notices, how = [*outage, *self.session.cautions, *self.withdrawn(found)], self.how_to_fetch(found, rules)
         self.parts = compose_parts(notices, rules, extras, self.host.cap, self.host.values, how)
         told = {line for part in self.parts for line in part.notices}
         self.session.untold = [line for line in self.session.untold if line not in told]
+        self.session.cautions = [line for line in self.session.cautions if line not in told]
         sent = {rule.id for part in self.parts for rule in part.rules}
         self.give([rule for rule in rules if rule.id in sent])
         if missing := len(rules) - len(sent):
@@ -298,6 +336,11 @@ class Briefer:
 
 def is_critical(rule: Rule) -> bool:
     return rule.priority == "critical"
+
+
+def stops_once(rule: Rule) -> bool:
+    """Whether a call that brings it is denied so that it is read first. A guard stops just the calls that break it."""
+    return is_critical(rule) and all(guard["action"] == "warn" for guard in rule.guards)
 
 
 def rules_of(found: Context) -> list[Rule]:

@@ -13,11 +13,11 @@ MOST_OUTSIDE, MOST_FOLDERS, LONGEST_READ = 5, 50, 100_000
 
 
 class Place:
-    def __init__(self, folder: Path, known: dict[str, str]) -> None:
+    def __init__(self, folder: Path, known: dict[str, str], project: str | None = None) -> None:
         """`known` holds the names of projects by their roots, and gains those that are found."""
         self.folder, self.known, self.problem = folder, known, UNKNOWN
         try:
-            self.project = self.project_at(folder)
+            self.project = Project(project, root_of(folder) or folder) if project else self.project_at(folder)
         except NotConfigured as error:
             self.project, self.problem = Project("", folder), f"{error} Its project's rules are missing."
 
@@ -52,10 +52,15 @@ class Place:
         roots = dict.fromkeys(root_of(folder) for folder in list(folders)[:MOST_FOLDERS])
         return [root for root in roots if root and root != self.project.root][:MOST_OUTSIDE]
 
-    def projects_of(self, paths: list[str], memory: Governed) -> set[str]:
-        """This folder's, and those of other repositories that these paths are in, as far as the key reaches."""
-        others = set()
+    def other_projects(self, paths: list[str]) -> list[Project]:
+        """The other repositories that these paths are in."""
+        found = []
         for root in self._other_roots(paths):
             with suppress(NotConfigured, OSError, ValueError):
-                others.add(self.project_at(root).name)
+                found.append(self.project_at(root))
+        return found
+
+    def projects_of(self, paths: list[str], memory: Governed) -> set[str]:
+        """This folder's, and those of other repositories that these paths are in, as far as the key reaches."""
+        others = {project.name for project in self.other_projects(paths)}
         return {self.project.name, *memory.within_reach(others)} - {""}

@@ -46,6 +46,7 @@ class Session:
         self.checked: str = stored.get("checked", "")  # The revision that they and `given` were compared with.
         self.outdated: dict[str, str] = stored.get("outdated", {})  # A notice, and its rule, for what they get wrong.
         self.untold: list[str] = stored.get("untold", [])  # Notices that wait for a briefing.
+        self.cautions: list[str] = stored.get("cautions", [])  # What guards said of calls that they let through.
         self.host: dict[str, Any] = stored.get("host", {})  # Whatever else its host's hook keeps.
 
     def save(self) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -11,24 +10,18 @@ from typing import Any
 
 from openmemo.governed import UNSENDABLE
 from openmemo.rules.paths import LONGEST_PATH, paths_in
-from openmemo.shell import Command, commands_in, joined
+from openmemo.shell.options import joined
+from openmemo.shell.script import Command, read_script
+from openmemo.tool_arguments import COMMANDS, PATCH, PATCHED, PATHS, WORKING_FOLDERS, strings
+from openmemo.tool_arguments import OURS as OURS
+from openmemo.tool_arguments import WRITTEN as WRITTEN
+from openmemo.tool_arguments import is_ours as is_ours
 
-WRITTEN = re.compile(r"contents?|(new|old)_?(string|str|text|source)|file_?text|body|todos", re.I)
-PATHS = re.compile(r"(\w+_?)?(paths?|files?|filename|dir|directory)|cwd", re.I)
-WORKING_FOLDERS = ("cwd", "workdir", "dir_path", "directory", "working_directory")
-PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.M)
-PATCH = re.compile(r"^\*\*\* Begin Patch$.*?^\*\*\* End Patch$", re.M | re.S)
-OURS = re.compile(r"(mcp_+)?openmemo[_-]+(memory|code)_\w+|(MCP:)?memory_\w+")
 WORD = re.compile(r"[\w.@/\\:-]+")
 CREATING = ("mkdir", "touch", "cp", "mv", "ln", "tee")
 REMOVING = {"rm", "rmdir", "mv", "trash"}
 MOST_BELOW = 300
 MOST_PATHS, MOST_WORDS, MOST_MATCHES, MOST_BRACES = 1000, 300, 100, 4
-
-
-def is_ours(tool: str) -> bool:
-    """Fetching rules, or flagging one, must never be denied."""
-    return bool(OURS.fullmatch(tool))
 
 
 def describe(tool: str, arguments: Any, folder: Path, root: Path) -> tuple[str, list[str]]:
@@ -38,7 +31,7 @@ def describe(tool: str, arguments: Any, folder: Path, root: Path) -> tuple[str, 
     start = next((folder / value for name, value in given if name in WORKING_FOLDERS), folder)
     for name, value in given:
         patched, value = [path.strip() for path in PATCHED.findall(value)], PATCH.sub("", value)
-        commands = commands_in(value)[:MOST_PATHS] if name in ("command", "cmd") else []
+        commands = read_script(value).commands[:MOST_PATHS] if name in COMMANDS else []
         places = {start, *(start / command.folder for command in commands)}
         paths += [relative(path, place, root) for path in patched for place in sorted(places)]
         if PATHS.fullmatch(name):
@@ -114,20 +107,6 @@ def _spelled(path: str, folder: Path, root: Path) -> list[str]:
     real = Path(os.path.realpath(folder / path)), Path(os.path.realpath(root))
     behind_links = [real[0].relative_to(real[1]).as_posix() + end] if real[0].is_relative_to(real[1]) else []
     return [relative(path, folder, root) + end, *behind_links]
-
-
-def strings(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, str) and value.strip():
-        yield name, value
-    elif name in ("command", "cmd") and isinstance(value, list) and all(isinstance(word, str) for word in value):
-        yield name, shlex.join(value)
-    elif isinstance(value, list):
-        for item in value:
-            yield from strings(name, item)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            if not WRITTEN.fullmatch(key):
-                yield from strings(key, item)
 
 
 def relative(path: str, folder: Path, root: Path) -> str:

@@ -10,7 +10,7 @@ from openmemo.version import __version__
 
 PLUGINS = "openmemo.commands"
 MODULES = {
-    "writing": ("add", "edit", "remove", "feedback"),
+    "writing": ("add", "edit", "remove", "request-exception", "feedback"),
     "reading": ("list", "history", "stats"),
     "searching": ("search", "detect", "context"),
     "keys": ("login", "logout", "enrol"),

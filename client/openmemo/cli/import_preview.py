@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from openmemo.cli import output
+from openmemo.guards.form import as_line
 
 Entry = dict[str, Any]
 LISTED = 60
@@ -93,11 +94,14 @@ def _show_outline(file: str, entries: list[Entry], *, briefly: bool) -> None:
             marks = ["" if entry["status"] == "new" else entry["status"], "" if entry["mandatory"] else "memory"]
             label = ", ".join(filter(None, [*marks, "left out" if left_out else "", entry["note"]]))
             output.say(f"  {entry['line']:>5}  {f'({label}) ' if label else ''}{' '.join(entry['content'].split())}")
+            for guard in entry.get("suggested_guards", []):
+                output.say(f"         It could have the guard `{as_line(guard)}`. Add that on its page, once it is in.")
 
 
 def _stands_out(entry: Entry) -> bool:
     """Anything but a new rule. A description must be seen, since it will not always reach an agent."""
-    return bool(entry["status"] not in ("new", "duplicate") or entry["note"] or not entry["mandatory"])
+    is_plain = entry["status"] in ("new", "duplicate") and entry["mandatory"]
+    return bool(not is_plain or entry["note"] or entry.get("suggested_guards"))
 
 
 def _show_conflicts(entry: Entry) -> None:

@@ -7,8 +7,16 @@ import click
 from openmemo.cli import output
 from openmemo.cli.options import PRIORITY, Command, project_option, tags_option, with_memory
 from openmemo.errors import invalid
+from openmemo.guards.form import EXAMPLE, from_line
 from openmemo.memory import Memory
 from openmemo.project import find_project
+
+
+def _parsed_guards(context: click.Context, option: click.Parameter, lines: tuple[str, ...]) -> Any:
+    try:
+        return [from_line(line) for line in lines if line.strip()] if lines else None
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def cell_options(command: Command) -> Command:
@@ -18,6 +26,13 @@ def cell_options(command: Command) -> Command:
         tags_option,
         click.option("--path", "paths", multiple=True, metavar="GLOB", help="Files that trigger it. Repeatable."),
         click.option("--anchor", "anchors", multiple=True, metavar="PATH::SYMBOL", help="Code that it is about."),
+        click.option(
+            "--guard",
+            "guards",
+            multiple=True,
+            callback=_parsed_guards,
+            help=f"For a rule: such as '{EXAMPLE}'. Repeatable. Empty for none.",
+        ),
         click.option("--scene"),
         click.option("--mandatory/--no-mandatory", default=None, help="A rule. An agent's waits for a person."),
         click.option("--priority", type=PRIORITY),
@@ -85,7 +100,7 @@ def add_command(memory: Memory, text: str | None, dedupe: bool, project: str | N
 @click.option("--propose", is_flag=True, help="Ask a person to make the change. It needs --reason.")
 @with_memory
 def edit_command(memory: Memory, cell_id: str, version: int | None, propose: bool, **options: Any) -> None:
-    """Change an entry. --tags replaces all its tags."""
+    """Change an entry. --tags replaces all its tags, and --guard all its guards."""
     if not (changes := fields_from(options)).keys() - {"reason"}:
         raise click.UsageError("Give something to change, such as --content.")
     report(memory.propose(cell_id, **changes) if propose else memory.update(cell_id, version=version, **changes))
@@ -99,6 +114,15 @@ def edit_command(memory: Memory, cell_id: str, version: int | None, propose: boo
 def remove_command(memory: Memory, cell_id: str, reason: str, propose: bool) -> None:
     """Delete an entry. Its history stays."""
     report(memory.propose(cell_id, delete=True, reason=reason) if propose else memory.remove(cell_id, reason=reason))
+
+
+@click.command("request-exception")
+@click.argument("violation_id", metavar="ID")
+@click.option("--reason", required=True, help="Why this very call is needed.")
+@with_memory
+def request_exception_command(memory: Memory, violation_id: str, reason: str) -> None:
+    """Ask a person to allow, once, a call that a guard stopped. The denial gives its ID."""
+    report(memory.request_exception(violation_id, reason) | {"id": None})
 
 
 @click.command("feedback")

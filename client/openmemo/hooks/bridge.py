@@ -24,6 +24,7 @@ def answer(event: dict[str, Any], connect: Callable[[], Memory]) -> dict[str, An
         if not isinstance(cap := event.get("cap"), int | None):
             raise invalid("cap", "Must be a whole number of characters.")
         host = Host(cap, bool(event.get("keeps_turns")), bool(event.get("hears_tools")), text("host")[:30] or "json")
+        host = host._replace(can_ask=bool(event.get("can_ask")))
         with briefing(connect, host, text("cwd"), text("session"), text("parent")) as briefer:
             if name == "tool":
                 return briefer.tool(text("tool"), event.get("arguments"))._asdict()

@@ -15,7 +15,7 @@ from openmemo.hooks.setup import TIMEOUT, HookCommand, Hooks, McpEntry, Setting,
 from openmemo.rulebook import Rule
 
 # Longer context is replaced by a preview, and a longer denial loses its middle.
-HOST = Host(cap=10_000, keeps_turns=True, hears_tools=True, name="claude-code", denial_cap=45_000)
+HOST = Host(cap=10_000, keeps_turns=True, hears_tools=True, name="claude-code", denial_cap=45_000, can_ask=True)
 VALUES = 12
 EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse")
 LOADING_TOOLS = ("Read", "Write", "Edit")

@@ -9,7 +9,7 @@ from openmemo.briefing.session import Session
 from openmemo.hooks.events import Connect, Event, briefing, news_in, reply, strings_in
 from openmemo.hooks.setup import TIMEOUT, HookCommand, Hooks, McpEntry, Setting, Setup, home, setting_in
 
-HOST = Host(keeps_turns=True, hears_tools=True, name="copilot")
+HOST = Host(keeps_turns=True, hears_tools=True, name="copilot", can_ask=True)
 EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PreCompact")
 NAMES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
 FOR_EVERY_FILE = re.compile(r"---\s*\n(?:(?!---|excludeAgent).*\n)*?applyTo: *[\"']?\*\*[\"']?\s*\n(?!excludeAgent)")
@@ -70,7 +70,7 @@ def _reply(name: str, briefing: Briefing) -> dict[str, Any]:
     """It shows the person nothing from a hook, so the agent is the only way to them."""
     context = briefing.context + (f"Tell the user this: {briefing.warning}\n" if briefing.warning else "")
     if name == "PreToolUse":
-        return reply(name, Briefing(context, denial=briefing.denial))
+        return reply(name, briefing._replace(context=context, warning=""))
     return {"additionalContext": context} if context else {}
 
 

@@ -50,7 +50,8 @@ def _brief(event: Event, briefer: Briefer) -> Briefing:
         return briefer.tool(*event.tool)
     if event.name == "preCompact":
         return briefer.lose_prompt()
-    return briefer.brief("") if briefer.session.behind or briefer.session.untold else Briefing()
+    session = briefer.session
+    return briefer.brief("") if session.behind or session.untold or session.cautions else Briefing()
 
 
 def _settings(command: HookCommand, project: Path | None) -> list[Setting]:

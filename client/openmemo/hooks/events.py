@@ -82,5 +82,7 @@ def reply(event: str, briefing: Briefing) -> dict[str, Any]:
     output = {"additionalContext": briefing.context} if briefing.context else {}
     if briefing.denial:
         output |= {"permissionDecision": "deny", "permissionDecisionReason": briefing.denial}
+    elif briefing.question:
+        output |= {"permissionDecision": "ask", "permissionDecisionReason": briefing.question}
     result: dict[str, Any] = {"hookSpecificOutput": {"hookEventName": event, **output}} if output else {}
     return result | ({"systemMessage": briefing.warning} if briefing.warning else {})

@@ -13,7 +13,7 @@ from openmemo.briefing.session import Session
 from openmemo.hooks.events import Connect, Event, briefing, reply
 from openmemo.hooks.setup import TIMEOUT, HookCommand, Hooks, McpEntry, Setting, Setup, home, setting_in
 
-HOST = Host(name="gemini", has_model_hook=True)
+HOST = Host(name="gemini", has_model_hook=True, can_ask=True)
 WITH_MODEL_HOOK = HOST._replace(keeps_turns=True, rebuilds=True)
 EVENTS = ("BeforeAgent", "BeforeModel", "BeforeTool", "AfterTool")
 OLDEST = (0, 45)  # Before, a hook that edits a model call dropped the tool calls from it.
@@ -40,7 +40,7 @@ def answer(raw: dict[str, Any], connect: Connect) -> dict[str, Any]:
             return _before_model(event, briefer)
         if event.name == "BeforeTool":
             told = briefer.tool(*event.tool)
-            return reply(event.name, Briefing(warning=told.warning)) | _denial(told.denial)
+            return reply(event.name, Briefing(warning=told.warning)) | _decision(told)
         if event.name == "AfterTool":
             return reply(event.name, _after_tool(event, briefer))
         session.host["prompted"] = True
@@ -49,8 +49,10 @@ def answer(raw: dict[str, Any], connect: Connect) -> dict[str, Any]:
         )
 
 
-def _denial(reason: str) -> dict[str, str]:
-    return {"decision": "deny", "reason": reason} if reason else {}
+def _decision(told: Briefing) -> dict[str, str]:
+    if told.question:  # It shows the system message above its own question.
+        return {"decision": "ask", "systemMessage": "\n".join(filter(None, [told.warning, told.question]))}
+    return {"decision": "deny", "reason": told.denial} if told.denial else {}
 
 
 def _before_model(event: Event, briefer: Briefer) -> dict[str, Any]:
@@ -90,7 +92,7 @@ def _files_in(text: str) -> Iterator[tuple[str, str]]:
 def _after_tool(event: Event, briefer: Briefer) -> Briefing:
     session, output = briefer.session, (event.get("tool_response") or {}).get("llmContent")
     if "main" not in session.host:
-        return briefer.brief("") if session.behind else Briefing()
+        return briefer.brief("") if session.behind or session.cautions else Briefing()
     _note_discovered(session, output if isinstance(output, str) else json.dumps(output))
     return Briefing()
 

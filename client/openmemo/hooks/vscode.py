@@ -8,7 +8,7 @@ from openmemo.hooks.events import Connect, Event, briefing, reply
 from openmemo.hooks.native_files import NativeFiles
 from openmemo.hooks.setup import HookCommand, McpEntry, Setting, Setup, settings_folder
 
-HOST = Host(keeps_turns=True, hears_tools=True, name="vscode")
+HOST = Host(keeps_turns=True, hears_tools=True, name="vscode", can_ask=True)
 FILES = NativeFiles(
     ".github/instructions/openmemo",
     ".instructions.md",

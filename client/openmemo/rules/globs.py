@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice, product
-
-import bracex
-from pathspec import PathSpec
+from typing import TYPE_CHECKING
 
 from openmemo.rules.paths import ABSOLUTE as ABSOLUTE
 from openmemo.rules.paths import spellings as spellings
+
+if TYPE_CHECKING:
+    from pathspec import PathSpec
 
 ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 SPACED_CHOICE = re.compile(r"\s*,\s*|(?<=\{)\s+|\s+(?=\})")
@@ -25,6 +26,8 @@ def expand(glob: str) -> list[str]:
     """Return the globs that one stands for. Commas separate globs, inside braces or not."""
     if not {"{", ","} & set(glob):
         return [glob]
+    import bracex  # Not at the top, for a hook's sake.
+
     choices = SINGLE_CHOICE.sub(r"\1", SPACED_CHOICE.sub(lambda found: found[0].strip(), glob))
     try:
         expanded = bracex.expand(f"{{{choices},}}", keep_escapes=True, limit=MOST_EXPANSIONS)
@@ -34,10 +37,14 @@ def expand(glob: str) -> list[str]:
     return [choice for choice in dict.fromkeys(expanded) if choice and not choice.startswith("!")] or [glob]
 
 
+def folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path).lower()
+
+
 def _readings(glob: str) -> Iterator[str]:
     """`[id]` is a set of letters to a shell and a folder to a web framework. Braces and commas can be names too."""
     for choice in dict.fromkeys([*expand(glob), glob]):
-        parts = unicodedata.normalize("NFC", choice).lower().removeprefix("./").split("/")
+        parts = folded(choice).removeprefix("./").split("/")
         as_sets = [part if "[[" not in part else BRACKET.sub(r"\\\1", part) for part in parts]  # As in [[...slug]].
         ways = [dict.fromkeys([BRACKET.sub(r"\\\1", part), part]) for part in as_sets]
         yield "/".join(as_sets)
@@ -45,8 +52,10 @@ def _readings(glob: str) -> Iterator[str]:
 
 
 @lru_cache(maxsize=4096)
-def compiled(globs: tuple[str, ...]) -> PathSpec:
+def compiled(globs: tuple[str, ...]) -> "PathSpec":
     """A reading that is no valid glob is left out."""
+    from pathspec import PathSpec
+
     patterns = []
     for reading in dict.fromkeys(reading for glob in globs for reading in _readings(glob)):
         with suppress(ValueError, re.error):
@@ -57,6 +66,8 @@ def compiled(globs: tuple[str, ...]) -> PathSpec:
 @lru_cache(maxsize=4096)
 def _literals(globs: tuple[str, ...]) -> set[str]:
     """Every match holds one of these, and they are far quicker to look for."""
+    if len(globs) == 1 and not {*globs[0]} & {*"{,[]\\"}:  # The usual glob, which has one reading.
+        return {max(NOT_LITERAL.split(folded(globs[0]).removeprefix("./").strip()), key=len)}
     return {max(NOT_LITERAL.split(reading.strip()), key=len) for glob in globs for reading in _readings(glob)}
 
 

@@ -64,6 +64,19 @@ def memory_flag(memory: Memory, id: str, reason: str) -> dict[str, Any]:
 
 
 @tool(
+    "id",
+    "reason",
+    only_adds=True,
+    id=text("The id that the denial gave."),
+    reason=text("Why this very call is needed, and why nothing else will do."),
+)
+def memory_request_exception(memory: Memory, id: str, reason: str) -> dict[str, Any]:
+    """After a rule has stopped a tool call, ask a person to allow that exact call once. Tell the user that you have
+    asked. When it is allowed, make the same call again, unchanged."""
+    return outcome(memory.request_exception(id, reason))
+
+
+@tool(
     "outcome",
     only_adds=True,
     outcome=text("success or failure"),

@@ -90,7 +90,7 @@ class Recall(CompatView):
         if "budget" in data:
             data["budget"] -= sum(count_tokens(rule.content) for rule in delivery.rules)
         results = recall(self.viewpoint, **data, within=delivery.memories).results if data["query"] else []
-        receipts.record(self.actor, "context", cells_of(results), delivery.rules)
+        receipts.record(self.actor, "context", cells_of(results), delivery.rules, context=delivery.tags)
         return rules + [_present_hit(loaded) | {"source": "memory"} for loaded in results]
 
     def narrative(self, data: dict[str, Any], delivery: Delivery) -> dict[str, Any]:
@@ -101,7 +101,7 @@ class Recall(CompatView):
             draft = reconstruct(self.viewpoint, data["query"], max_sources=limit, within=delivery.memories, **scenes)
             fits = count_tokens(rules + draft.text) <= data.get("budget", MAX_BUDGET)
             story, limit = (draft, 0) if fits else (story, limit // 2)
-        receipts.record(self.actor, "context", story.cells, delivery.rules)
+        receipts.record(self.actor, "context", story.cells, delivery.rules, context=delivery.tags)
         return {
             "memory_story": rules + (story.text if story.events else ""),
             "sources": [rule.id for rule in delivery.rules] + story.sources,

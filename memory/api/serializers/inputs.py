@@ -27,8 +27,10 @@ from governance.idempotency import Timing
 from governance.models import Visibility
 from memory.context.held import Held
 from memory.domain.globs import MAX_GLOBS
+from memory.domain.guards import MAX_GUARDS
 from memory.domain.state import MAX_ANCHORS, MAX_CONTENT, PLACE, CellType, Priority, Status
 from memory.storage.reads import TIERS
+from openmemo.guards.form import ACTIONS, KINDS
 
 MAX_BATCH = 500
 MAX_RESULTS = 500
@@ -38,6 +40,13 @@ MAX_FILES = 2000
 MAX_VERSION = 2**31 - 1
 MAX_WAIT = 10**13
 MARKS = {"type": "array", "items": {"type": "string"}}
+GUARD = {
+    "type": "object",
+    "description": "One of command, path and tool, and an action.",
+    "properties": {kind: {"type": "string"} for kind in KINDS} | {"action": {"type": "string", "enum": [*ACTIONS]}},
+    "required": ["action"],
+    "example": {"command": "terraform destroy", "action": "deny"},
+}
 
 
 @extend_schema_field({"oneOf": [{"type": "string"}, {"type": "object", "additionalProperties": {"type": "string"}}]})
@@ -48,6 +57,14 @@ class AnchorField(serializers.Field):
         parts = data.values() if isinstance(data, dict) else [data]
         if not (data and all(isinstance(part, str) and len(part) <= 2000 for part in parts)):
             raise serializers.ValidationError('Must be "path::symbol", or an object with repository, path and symbol.')
+        return data
+
+
+@extend_schema_field(GUARD)
+class GuardField(serializers.Field):
+    """The cell's state checks it."""
+
+    def to_internal_value(self, data: Any) -> Any:
         return data
 
 
@@ -83,6 +100,7 @@ class CellChanges(WriteInput):
         max_length=MAX_ANCHORS,
         help_text="The code that it is about, as it is now.",
     )
+    guards = Strings(child=GuardField(), required=False, max_length=MAX_GUARDS, help_text="Calls that a rule stops.")
     visibility = Choice(Visibility.values, required=False)
     mandatory = Flag(required=False)
     protected = Flag(required=False)

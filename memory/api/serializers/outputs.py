@@ -4,6 +4,7 @@ from rest_framework import serializers as s
 
 from governance.api.fields import JSONObject, TagMap
 from governance.models import Visibility
+from memory.api.serializers.inputs import GuardField
 from memory.domain.state import CellType, Priority, Status
 
 
@@ -50,6 +51,7 @@ class State(s.Serializer):
     expires_at = s.DateTimeField(allow_null=True)
     superseded_by = s.UUIDField(allow_null=True)
     anchors = Place(many=True)
+    guards = s.ListField(child=GuardField())
     version = s.IntegerField()
     created_at = s.DateTimeField()
 

@@ -46,8 +46,11 @@ export default {
 
     api.on("before_tool_call", async (event, context) => {
       const input = { ...event.params, derived_paths: event.derivedPaths };
-      const { denial } = await briefing({ event: "tool", tool: event.toolName, arguments: input }, context);
-      return denial ? { block: true, blockReason: denial } : undefined;
+      const call = { event: "tool", tool: event.toolName, arguments: input, can_ask: true };
+      const { denial, question } = await briefing(call, context);
+      if (denial) return { block: true, blockReason: denial };
+      const asked = { title: "A rule needs your consent", description: question?.slice(0, 512) };
+      return question ? { requireApproval: { ...asked, allowedDecisions: ["allow-once", "deny"] } } : undefined;
     });
 
     for (const tool of tools) {

@@ -1,0 +1,87 @@
+"""Finding secrets in text, and masking them."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+MASK = "•"
+# Each has the secret in its one group. These formats speak for themselves.
+FORMATS = {
+    "A private key.": (
+        r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----\s*+(?=\S{16}|Proc-Type)((?:[\w+/=\s\\:,]|-(?!--)){16,})"
+    ),
+    "An API key.": (
+        r"(?<![\w-])(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|xapp-|[sr]k_(?:live|test)_|whsec_|sk-|AIza|ya29\.|hf_|npm_"
+        r"|pypi-|dop_v1_|shpat_|SG\.|om_)(?=[\w.-]{0,60}?(?:[0-9]|[a-z][A-Z]))([\w.-]{19,}\w)"
+    ),
+    "An AWS key.": r"\bA[KS]IA([0-9A-Z]{16})\b",
+    "A signed token.": r"(?<![\w-])eyJ([\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})",
+    "A webhook's secret address.": r"hooks\.slack\.com/services/([A-Z0-9]+/[A-Z0-9]+/\w{20,})",
+}
+IN_URL = r"://[^\s:/@]{0,200}:([^\s/]{1,200})@[\w\[]"
+NAMED = (
+    r"(?i)(?:api[ _-]?key|access[ _-]?key|secret(?:[ _-]?key)?|token|passw(?:or)?d|passphrase|pwd)[\"']?"
+    r"(?:\s{0,3}[:=]\s{0,3}| is )[\"'`]?([^\s\"'`,;&]{7,200}[^\s\"'`,;&.)])"
+)
+IN_HEADER = r"\b(?:Bearer|Authorization: Basic) ([\w.+/=-]{19,}[\w=])"
+PATTERNS = [(reason, re.compile(pattern)) for reason, pattern in FORMATS.items()]
+GUESSES = [("A secret, by its name.", re.compile(pattern)) for pattern in (NAMED, IN_HEADER)]
+URL = re.compile(IN_URL)
+PLACEHOLDER = re.compile(
+    r"^[$<{%\[]|^(?:pass(?:word|wd)?|pwd?|secret|token)$|your|redacted|xxxx|\*\*\*|\.\.\.|…|•", re.IGNORECASE
+)
+NOT_A_VALUE = re.compile(
+    r"^[A-Z0-9]+(?:_[A-Z0-9]+)+$|^[~.]?/|://|\w[(\[]|^[a-z_]+(?:\.[a-z_]+)+$|^\d[\w-]{0,11}$", re.ASCII
+)
+# A command line names a secret by its place, so there a plain word is one too. A variable's name is not.
+SECRET_NAME = (
+    r"[\w-]{0,40}?(?i:passw(?:or)?d|passphrase|pass|secret|token|credentials?|(?:api|access|private|secret)[_-]?key)"
+)
+VALUE = r"""(?:"([^"$`\n]+)"|'([^'\n]+)'|([^\s"'$`;&|<>()\\-][^\s"'`;&|<>()]*))"""
+IN_COMMANDS = (
+    rf"(?<![\w-]){SECRET_NAME}=" + VALUE,
+    rf"(?<![\w-])--?(?!no-){SECRET_NAME} +" + VALUE,
+    r"\b(?:mysql\w*|mariadb)\b[^\n;&|]{0,300}? -p" + VALUE,
+    r"\b(?:sshpass|login|mongo\w*|redis-cli)\b[^\n;&|]{0,300}? -[pa] +" + VALUE,
+    r"""\bcurl\b[^\n;&|]{0,1000}? (?:-u|--user) *["']?[^\s:"']+:([^\s"'$`;&|]+)""",
+    r"""(?i)(?:authorization: *\w+|(?:api-?key|token): ) *([^\s"'$`;&|]+)""",
+)
+
+
+def credentials_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
+    for reason, pattern in PATTERNS:
+        yield from (
+            (found.span(1), reason)
+            for found in pattern.finditer(text)
+            if len(set(found[1].lower())) > 3 or found[1][0] not in "x0*"
+        )
+    yield from (
+        (found.span(1), "A password in a URL.") for found in URL.finditer(text) if not PLACEHOLDER.search(found[1])
+    )
+    for reason, pattern in GUESSES:
+        yield from ((found.span(1), reason) for found in pattern.finditer(text) if _looks_secret(found[1]))
+
+
+def _looks_secret(value: str) -> bool:
+    """As against a word, or the name of where the secret is kept."""
+    if PLACEHOLDER.search(value) or NOT_A_VALUE.search(value) or not re.search(r"[A-Za-z]", value):
+        return False
+    entropy = -sum(n / len(value) * math.log2(n / len(value)) for n in Counter(value).values())
+    return entropy > 2.5 and bool(re.search(r"[0-9]|[a-z][A-Z].*[a-z][A-Z].*[a-z][A-Z]", value))
+
+
+def masked(text: str) -> str:
+    """Mask the text's secrets. It keeps its length, so that places in it stay right."""
+    for (start, end), _ in list(credentials_in(text)):
+        text = text[:start] + MASK * (end - start) + text[end:]
+    return text
+
+
+def masked_command(command: str) -> str:
+    """As `masked`, and also the passwords and tokens that are given as options or variables."""
+    text = masked(command)
+    for found in (found for pattern in IN_COMMANDS for found in re.finditer(pattern, command)):
+        start, end = found.span(found.lastindex or 0)
+        text = text[:start] + MASK * (end - start) + text[end:]
+    return text

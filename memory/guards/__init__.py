@@ -1,0 +1,1 @@
+"""What comes of guards: violations, one-time exceptions, and the report."""

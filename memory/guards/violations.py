@@ -1,0 +1,146 @@
+"""The record of the tool calls that met a guard. The client decides, and reports here when it can."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID, uuid5
+
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from governance import audit, constitution
+from governance.access import readable
+from governance.actors import Actor
+from governance.errors import Conflict, Invalid, NotFound
+from governance.locks import hold_lock
+from governance.models import Review
+from governance.payloads import ERASED, redacted
+from governance.sql import insert
+from governance.text import canonical_json
+from memory.models import CellVersion, Violation
+from openmemo.rules.tags import fold
+from openmemo.secret_detection import masked_command
+
+LONGEST_DETAIL = 20_000
+CUT = " […]"
+
+
+@dataclass(frozen=True)
+class Report:
+    """One call, as its client tells it. Each match has `rule_id`, `version`, `guard` and `action`."""
+
+    id: UUID
+    outcome: str
+    matches: Sequence[Mapping[str, Any]]
+    detail: str
+    tool: str = ""
+    folder: str = ""
+    digest: str = ""
+    project: str = ""
+    host: str = ""
+    exception_id: UUID | None = None
+    made_at: datetime | None = None
+
+
+def fingerprint_of(actor: Actor, digest: str) -> str:
+    """Keyed, so that a masked password cannot be guessed from it."""
+    call = canonical_json([actor.principal.pk, actor.session_id, digest])
+    return salted_hmac("guarded call", call, algorithm="sha256").hexdigest() if digest else ""
+
+
+def record(*, actor: Actor, report: Report) -> bool:
+    """Store a row for each rule that the call met, and return False if they were there. Raises NotFound or Invalid."""
+    with audit.refusals(actor, "guard.report"), transaction.atomic():
+        actor.require_writer()
+        hold_lock(f"violation {report.id}")
+        if earlier := Violation.objects.filter(pk=report.id).first():
+            if earlier.actor_id != actor.principal.pk:
+                raise Conflict("That id is taken. Give each call a new one.", code="duplicate")
+            return False
+        _require_exception(actor, report)
+        detail = masked_command(report.detail[: LONGEST_DETAIL + 1000])
+        shared = actor.attribution | {
+            "call_id": report.id,
+            "created_at": report.made_at or timezone.now(),
+            "detail": detail[:LONGEST_DETAIL] + CUT * (len(detail) > LONGEST_DETAIL),
+            "fingerprint": fingerprint_of(actor, report.digest),
+            "project": fold(report.project)[:200],
+            **{name: getattr(report, name) for name in ("outcome", "tool", "folder", "host", "exception_id")},
+        }
+        rows = [
+            Violation(
+                **shared,
+                id=uuid5(report.id, str(match["rule_id"])) if place else report.id,
+                rule_id=match["rule_id"],
+                rule_version=match["version"],
+                guard=match["guard"],
+                action=match["action"],
+            )
+            for place, match in enumerate(_genuine(actor, report.matches))
+        ]
+        action = f"guard.{report.outcome}"
+        insert(rows, [audit.event(actor, action, row.rule_id, version=row.rule_version) for row in rows])
+    return True
+
+
+def _genuine(actor: Actor, matches: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """Those of a guard that the caller could once read. The rule may have gone during an outage."""
+    named = Q(*(Q(cell=match["rule_id"], number=match["version"]) for match in matches), _connector=Q.OR)
+    versions = CellVersion.objects.filter(named, readable(actor), status="active", guards__isnull=False)
+    guards = {(rule, number): found or () for rule, number, found in versions.values_list("cell", "number", "guards")}
+    known = {m["rule_id"]: m for m in matches if m["guard"] in guards.get((m["rule_id"], m["version"]), ())}
+    if not known:
+        raise NotFound("There is no such rule, or it had no such guard at that version.")
+    return list(known.values())
+
+
+def _require_exception(actor: Actor, report: Report) -> None:
+    """So that nobody is on record as having allowed what they did not."""
+    if report.exception_id or report.outcome == Violation.Outcome.ALLOWED:
+        used = Review.objects.filter(
+            pk__in=[report.exception_id], details__has_key="used_at", session_id=actor.session_id
+        )
+        used = used.filter(
+            details__agent=str(actor.principal.pk), fingerprint__in=["", fingerprint_of(actor, report.digest)]
+        )
+        if report.outcome != Violation.Outcome.ALLOWED or not used.exists():
+            raise Invalid(exception_id="An allowed call, and no other, names the exception that it used.")
+
+
+def visible_to(actor: Actor) -> QuerySet[Violation]:
+    violations = Violation.objects.select_related("actor")
+    if actor.is_person:
+        return violations
+    # A key that is limited to some projects may not learn what another key of its agent did.
+    return violations.filter(actor=actor.principal, **{"key": actor.key} if actor.projects else {})
+
+
+def counts_by_rule() -> dict[UUID, int]:
+    return dict(Violation.objects.values_list("rule").annotate(Count("pk")))
+
+
+def beside(rule_ids: Collection[UUID]) -> QuerySet[Violation]:
+    """Those of these rules, and the rows that the same calls left under other rules."""
+    return Violation.objects.filter(call_id__in=Violation.objects.filter(rule__in=rule_ids).values("call_id"))
+
+
+def erase(violations: QuerySet[Violation], text: str) -> int:
+    """Remove `text` from them, or with none, all that the agent wrote. Return how many changed."""
+    if not text:
+        return violations.update(detail=ERASED, folder="", fingerprint="")
+    changed = []
+    for row in violations.select_related(None).only("detail", "folder", "session_id").iterator():
+        if (after := redacted(before := [row.detail, row.folder, row.session_id], text)) != before:
+            row.detail, row.folder, row.session_id, row.fingerprint = after[0], after[1], after[2][:200], ""
+            changed.append(row)
+    return Violation.objects.bulk_update(changed, ["detail", "folder", "session_id", "fingerprint"], 500)
+
+
+def drop_old() -> int:
+    if not (days := constitution.current().retention.violations):
+        return 0
+    old = Violation.objects.filter(created_at__lt=timezone.now() - timedelta(days=days))
+    return Violation.objects.filter(pk__in=old.values("pk")[:5000]).delete()[0]
