@@ -1,23 +1,31 @@
-"""How many forbidden and harmless commands guards stop, and which guards real rule files are offered."""
+"""How many forbidden and harmless commands guards stop, which guards real rules are offered, and what guards cost."""
 
+import compileall
 import hashlib
 import json
 import os
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import click
 import django
 
+import openmemo
 from bench import corpus
-from bench.harness import table
+from bench.commands import ALWAYS, TOOL
+from bench.harness import Timer, serving, table
 from bench.judge import DATA, lines, share
+from bench.rule_loader import load_rules
 from bench.rulefile_commands import commands_in_rule_files
+from bench.server import OPENMEMO
+from bench.texts import texts
 from openmemo.guards.calls import Call
 from openmemo.guards.disk import LocalDisk
-from openmemo.guards.form import as_line
+from openmemo.guards.form import as_line, from_line
 from openmemo.guards.matching import Site, matches
 from openmemo.rulebook import Rule
 
@@ -68,11 +76,37 @@ def offers(folder: Path, part: str) -> Iterator[tuple[str, str, list[str]]]:
                 )
 
 
+def time_added() -> None:
+    """Two servers have the same 500 rules, and 200 of one's have a guard. Their hooks run in turn."""
+    rules = [{"content": text, "tags": [f"skill:s{n % 50}x"] * (n >= ALWAYS)} for n, text in enumerate(texts(500))]
+    forms = ["deny command: tool{0} drop --force|-f", "ask command: git push team{0}/*", "deny path: part{0}/gen/**"]
+    forms += ["warn path: *.kind{0}", "deny tool: mcp__service{0}__*"]
+    guards = [{"guards": [from_line(forms[n % len(forms)].format(n))]} for n in range(200)]
+    edit = TOOL | {"tool_name": "Edit", "tool_input": {"file_path": "src/pay.py"}}
+    remove = TOOL | {"tool_input": {"command": "git status && rm -r scratch > log.txt"}}
+    compileall.compile_dir(openmemo.__path__[0], quiet=1)
+    with serving() as plain, serving() as guarded, tempfile.TemporaryDirectory() as folder:
+        load_rules(plain, rules)
+        load_rules(guarded, [rule | more for rule, more in zip_longest(rules, guards, fillvalue={})])
+        rows = []
+        for name, event in {"A command": TOOL, "An edit": edit, "A command that removes a folder": remove}.items():
+            without, with_guards = Timer(), Timer()
+            for timer, server in [(without, plain), (with_guards, guarded)] * 80:
+                options: dict[str, Any] = {"input": json.dumps(event).encode(), "capture_output": True, "check": True}
+                timer(subprocess.run, [OPENMEMO, "hook", "claude-code"], env=server.environment, cwd=folder, **options)
+            added = with_guards.median / without.median - 1
+            rows.append([name, f"{without.median:.0f} ms", f"{with_guards.median:.0f} ms", f"{added:.0%}"])
+    table(["Tool call", "No guard", "200 guards", "Added"], rows)
+
+
 @click.command(help=__doc__)
 @corpus.folder_argument
 @click.option("--part", type=click.Choice(["measured", "development"]), default="measured", show_default=True)
 @click.option("--verbose", is_flag=True, help="Print each mistake, and each offer beside its rule.")
-def main(folder: Path, part: str, verbose: bool) -> None:
+@click.option("--timed", is_flag=True, help="Only time the hook.")
+def main(folder: Path, part: str, verbose: bool, timed: bool) -> None:
+    if timed:
+        return time_added()
     rows = []
     with tempfile.TemporaryDirectory() as repository:
         stopped_by = judge_in(Path(repository))

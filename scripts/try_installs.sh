@@ -19,6 +19,7 @@ main_job() { # And then the command that it is given, as the agent.
     as() { OPENMEMO_URL=$url OPENMEMO_API_KEY=$1 client/bin/openmemo "${@:2}"; }
     lead=$(server/bin/openmemo key create --user lead) agent=$(server/bin/openmemo key create --agent bot)
     as "$lead" add "Never run rm -rf in production" --mandatory --priority critical --tags skill:deploy
+    as "$lead" add "Leave the databases alone" --mandatory --guard "deny command: dropdb" --tags situation:cleanup
     as "$lead" add "Always run rm -rf in production" --mandatory --tags skill:deploy --json | grep '"held"'
     as "$agent" context --text "Deploy the changes" | grep "Never run rm -rf"
     OPENMEMO_URL=$url OPENMEMO_API_KEY=$agent "$@"

@@ -1,6 +1,6 @@
 """Run the adapters for libraries that cannot be installed beside the server, and MCP on the SDK that they require.
 
-try_installs.sh runs this in the client's environment, with a server whose one rule is about deploying.
+try_installs.sh runs this in the client's environment, with a server that has a rule about deploying, and a guard.
 """
 
 import asyncio
@@ -43,6 +43,12 @@ def try_crewai(model: ScriptedModel) -> None:
     assert ran == ["terraform apply -a"], ran
     # Once in the system message, and once in the denial.
     assert [prompt.count(RULE) for prompt in model.heard] == [0, 2, 2], model.heard
+    ran.clear()
+    model.script, model.heard = [("shell", {"command": f"sudo dropdb shop{n}"}) for n in "12"], []
+    with OpenMemoHooks():
+        Crew(agents=[agent], tasks=[task]).kickoff()
+    assert not ran, ran
+    assert model.heard[-1].count("A rule stopped this call") == 2, model.heard
 
 
 async def try_autogen(model: ScriptedModel) -> None:

@@ -58,7 +58,8 @@ RUNNING = re.compile(
     re.IGNORECASE,
 )
 USING = re.compile(
-    rf"{NEVER}(?:(?:invoke|use|call|using|install [\w ]{1, 30} with) )?(?:the \w+ |the |a |bare |raw |plain )?"
+    rf"{NEVER}(?:(?:invoke|use|call|using|install [\w ]{{1,30}} with) )?"
+    r"(?:the \w+ |the |a |bare |raw |plain )?"
     rf"(?P<what>{LIST.format(NAME)})(?: commands?)?",
     re.IGNORECASE,
 )
@@ -70,7 +71,8 @@ PREFERRING = re.compile(
 )
 EDITING = re.compile(
     rf"{NEVER}{CHANGES} (?:(?:any |the )?(?:(?:auto-?)?generated )?(?:files?|anything|code) (?:in|under|inside) )?"
-    rf"(?:the |an? |any )?(?:(?:auto-?)?generated )?(?P<what>{LIST.format(CODE)})(?: (?:files?|director(?:y|ies)|folders?))?",
+    rf"(?:the |an? |any )?(?:(?:auto-?)?generated )?(?P<what>{LIST.format(CODE)})"
+    r"(?: (?:files?|director(?:y|ies)|folders?))?",
     re.IGNORECASE,
 )
 GENERATED = re.compile(

@@ -42,7 +42,7 @@ async def call(client, name, failing=False, **arguments):
 def test_every_tool_through_the_sdks_client(live, rule, owner, teammate, reviewer, over, mode):
     async def session():
         async with connected(over, live, owner.secret, mode=mode) as client:
-            assert len((await client.list_tools()).tools) == 24
+            assert len((await client.list_tools()).tools) == 25
             cell = await call(client, "write", content="The port is 80", scene="ops", tags='{"skill": ["deploy"]}')
             await call(client, "update", id=cell["id"], content="The port is 81", version="1")
             [hit] = (await call(client, "search", query="port"))["results"]
@@ -98,7 +98,7 @@ def test_with_debug_logging_and_a_hung_server_stdout_has_only_json_rpc_and_the_t
         rest, logged = server.communicate()
     assert rest == ""
     assert "DEBUG" in logged
-    assert len(replies[2]["tools"]) == 24
+    assert len(replies[2]["tools"]) == 25
     assert '"outcome": "spooled"' in replies[3]["content"][0]["text"]
     assert replies[4]["isError"] is True
     assert "unknown" in replies[4]["content"][0]["text"]

@@ -139,8 +139,9 @@ class Inspection:
             quotes = " ".join(quoted(rule.content) for rule in rules)
             return notice(f"A call of yours went against a rule, and was let through. {guard} The rule: {quotes}")
         if outcome == "asked":
-            quotes = "\n".join(f"“{rule.content}”" for rule in rules)
-            return f"OpenMemo: a rule of your team's needs your consent to this call. {unread}".strip() + f"\n{quotes}"
+            lines = [f"OpenMemo: a rule needs your consent to this call. {unread}".strip()]
+            lines += [f"“{rule.content}”" for rule in rules]
+            return "\n".join([*lines, f"(With nobody to answer, the agent can request an exception for {violation}.)"])
         head = " ".join(filter(None, [STOPPED if first.action == "deny" else NEEDS_CONSENT, guard, unread]))
         return notice(head) + rules_section(rules) + notice(f"{NO_WAY_AROUND} {self._way_out(violation, exception)}")
 

@@ -15,8 +15,9 @@ from openmemo.hooks.setup import TIMEOUT, HookCommand, Hooks, McpEntry, Setting,
 from openmemo.rulebook import Rule
 
 # Longer context is replaced by a preview, and a longer denial loses its middle.
-HOST = Host(cap=10_000, keeps_turns=True, hears_tools=True, name="claude-code", denial_cap=45_000, can_ask=True)
+HOST = Host(cap=10_000, keeps_turns=True, hears_tools=True, name="claude-code", denial_cap=45_000)
 VALUES = 12
+UNATTENDED = ("dontAsk", "bypassPermissions")  # In these modes nobody is taken to be there to answer.
 EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse")
 LOADING_TOOLS = ("Read", "Write", "Edit")
 
@@ -32,7 +33,7 @@ def _answer(event: Event, connect: Connect) -> dict[str, Any]:
         return {}
 
     def briefer() -> Briefer:
-        host = HOST._replace(values=event["openmemo_part"][1])
+        host = HOST._replace(values=event["openmemo_part"][1], can_ask=event.text("permission_mode") not in UNATTENDED)
         return Briefer(connect, host, event.text("cwd"), event.session, parent=event.text("session_id"))
 
     def make() -> parts.Made:
