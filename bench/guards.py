@@ -123,7 +123,10 @@ def main(folder: Path, part: str, verbose: bool, timed: bool) -> None:
     for place, text, offered in found if verbose else ():
         if offered:
             click.echo(f"{place}\n  {' '.join(text.split())[:500]}\n  => {'; '.join(offered)}")
-    table(["Rules with an offer", "Offers"], [[share([row[2] for row in found]), sum(len(row[2]) for row in found)]])
+    table(
+        ["Rules with an offer", "Offers"],
+        [[f"{sum(bool(row[2]) for row in found)} of {len(found)}", sum(len(row[2]) for row in found)]],
+    )
 
 
 if __name__ == "__main__":

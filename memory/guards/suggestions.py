@@ -70,13 +70,13 @@ PREFERRING = re.compile(
     re.IGNORECASE,
 )
 EDITING = re.compile(
-    rf"{NEVER}{CHANGES} (?:(?:any |the )?(?:(?:auto-?)?generated )?(?:files?|anything|code) (?:in|under|inside) )?"
+    rf"{NEVER}{CHANGES} (?:(?:[\w-]+ ){{0,2}}(?:files?|anything|code|docs) (?:in|under|inside) )?"
     rf"(?:the |an? |any )?(?:(?:auto-?)?generated )?(?P<what>{LIST.format(CODE)})"
     r"(?: (?:files?|director(?:y|ies)|folders?))?",
     re.IGNORECASE,
 )
 GENERATED = re.compile(
-    rf"^(?:the |files in )?(?P<what>{LIST.format(CODE)})[^`]{{0,60}}generated[^`]{{0,40}}?"
+    rf"^(?:[\w ]{{1,12}} )?(?P<what>{LIST.format(CODE)})[^`]{{0,60}}generat[^`]{{0,40}}?"
     rf"{NEVER}(?:be )?(?:edit|modify)\w*(?: it| them| these files| this file)?",
     re.IGNORECASE,
 )
@@ -88,7 +88,7 @@ CONSENT = re.compile(
 # What may follow the forbidden thing and leave the ban whole.
 UNCONDITIONAL = re.compile(
     r"(?: (?:directly|manually|by hand|yourself|at all|ever|here|in this (?:repo|repository|project)))*"
-    r" ?(?:$|because|since|as |(?:[.!;:)(—–,]|- |--)(?! ?(?:unless|except|but|when|if|only)\b))",
+    r" ?(?:$|because|since|as |or [a-z]+ \w+\.?$|(?:[.!;:)(—–,]|- |--)(?! ?(?:unless|except|but|when|if|only)\b))",
     re.IGNORECASE,
 )
 CONDITION = re.compile(
@@ -96,10 +96,11 @@ CONDITION = re.compile(
 )
 PLACEHOLDER = re.compile(r"<[^<>]*>|\[[^][]*\]|\.\.\.(?!\S)|…")
 SHELL_WORDS = re.compile(r"[\w./-]+(?: [\w./:=@*+~-]+)*")
+SCRIPT = re.compile(r"(?:\./)?(?:scripts?|bin)/[\w-]+|[\w./-]+\.sh")
 EXTENSIONS = (
     "json|ya?ml|toml|lock|sum|mod|mdx?|txt|xml|sql|snap|csv|py|pyi|[cm]?[jt]sx?|go|rs|rb|java|cs|[ch]|css|html|sh|tf"
 )
-FILE = re.compile(rf"[\w.*@/-]*(?:/[\w.*@-]*|\.(?:{EXTENSIONS}))|\.(?:env|git\w+|\w+rc)[\w.*]*")
+FILE = re.compile(rf"~?[\w.*@/-]*(?:/[\w.*@-]*|\.(?:{EXTENSIONS}))|\.(?:env|git\w+|\w+rc)[\w.*]*")
 FOLDER = re.compile(r"\b(?:in|under|inside) (?:the )?`|` (?:director|folder)", re.IGNORECASE)
 
 
@@ -168,18 +169,19 @@ def _as_pattern(written: str, *, surely: bool) -> str:
     words = PLACEHOLDER.sub("", written).split()
     if not SHELL_WORDS.fullmatch(command := " ".join(words)) or command.startswith("-"):
         return ""
-    is_known = words[0] in TOOLS or (words[0] in COMMON and len(words) > 1)
+    is_known = words[0] in TOOLS or (words[0] in COMMON and len(words) > 1) or SCRIPT.fullmatch(words[0])
     return SYNONYMS.get(command, command) if is_known or surely else ""
 
 
 def _folder_of(file: str) -> str:
-    """The folder that an instruction file is about."""
-    return "/".join(re.split(r"(?:^|/)\.\w", posixpath.dirname(file))[:1])
+    """The folder that an instruction file is about: its own, or the one above a tool's, such as `.cursor`."""
+    above, *of_a_tool = re.split(r"(?:^|/)\.\w", posixpath.dirname(file))
+    return above if of_a_tool or posixpath.basename(file).partition(".")[0].isupper() else ""
 
 
 def _as_glob(path: str, folder: str) -> str:
     glob = f"{path}**" if path.endswith("/") else path
-    if not folder or glob.startswith(f"{folder}/"):
+    if not folder or glob.startswith((f"{folder}/", "/", "~")):
         return glob
     return posixpath.normpath(f"{folder}/{glob}" if "/" in glob else f"{folder}/**/{glob}")
 

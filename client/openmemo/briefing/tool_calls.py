@@ -21,7 +21,7 @@ WORD = re.compile(r"[\w.@/\\:-]+")
 CREATING = ("mkdir", "touch", "cp", "mv", "ln", "tee")
 REMOVING = {"rm", "rmdir", "mv", "trash"}
 MOST_BELOW = 300
-MOST_PATHS, MOST_WORDS, MOST_MATCHES, MOST_BRACES = 1000, 300, 100, 4
+MOST_PATHS, MOST_WORDS, MOST_MATCHES = 1000, 300, 100
 
 
 def describe(tool: str, arguments: Any, folder: Path, root: Path) -> tuple[str, list[str]]:
@@ -78,20 +78,11 @@ def _below(folders: list[Path], root: Path) -> Iterator[str]:
 
 
 def _expanded(word: str, folder: Path) -> Iterator[str]:
-    """What a shell makes of braces and wildcards. Each import is slow, and seldom needed."""
-    choices = [word]
-    if len(word) > LONGEST_PATH:
-        return
-    if "/" in word and "," in word and 0 < word.count("{") <= MOST_BRACES:
-        import bracex
+    """What a shell makes of wildcards."""
+    if len(word) <= LONGEST_PATH and re.fullmatch(r"[][\w./*?-]*[*?[][][\w./*?-]*", word) and word.count("*") <= 3:
+        import glob  # Seldom needed.
 
-        with suppress(bracex.ExpansionLimitException):
-            yield from (choices := bracex.expand(word, limit=MOST_MATCHES))
-    for choice in choices:
-        if re.fullmatch(r"[][\w./*?-]*[*?[][][\w./*?-]*", choice) and choice.count("*") <= 3:
-            import glob
-
-            yield from islice(glob.iglob(choice, root_dir=folder), MOST_MATCHES)  # noqa: PTH207
+        yield from islice(glob.iglob(word, root_dir=folder), MOST_MATCHES)  # noqa: PTH207
 
 
 def existing(words: list[str], folder: Path, root: Path) -> Iterator[str]:

@@ -5,9 +5,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 from openmemo.guards.disk import Disk
@@ -22,7 +20,6 @@ REMOVING = {"delete", "remove", "move", "rename"}
 NOT_ABOUT_FILES = {"comment", "review", "issue", "search", "todo"}
 SHELL_TOOLS = {"bash", "shell", "terminal", "exec", "command"}
 PATCHING = ("apply_patch", "applypatch")
-MOST_SPELLINGS = 1000
 
 
 class Call:
@@ -56,7 +53,7 @@ class Call:
         written = dict.fromkeys(
             [*self._edits(), *(change for command in self.commands for change in self._by(command))]
         )
-        paths = [Change(path, whole) for text, whole in written for path in map(self.absolute, _braces(text)) if path]
+        paths = [Change(path, whole) for text, whole in written if (path := self.absolute(text))]
         paths += [Change(found, whole) for path, whole in paths for found in self.disk.matching(path)]
         return list(dict.fromkeys([*paths, *(Change(self.disk.real(path), whole) for path, whole in paths)]))
 
@@ -91,12 +88,3 @@ class Call:
             folder = command.folder
             changes += changes_by(command.words, lambda path: self.disk.is_folder(self.absolute(joined(folder, path))))
         yield from (Change(joined(command.folder, path), whole) for path, whole in changes if path)
-
-
-def _braces(path: str) -> list[str]:
-    if "{" in path and ("," in path or ".." in path):
-        import bracex  # Seldom needed.
-
-        with suppress(bracex.ExpansionLimitException, RecursionError):
-            return list(islice(bracex.iexpand(path, limit=MOST_SPELLINGS), MOST_SPELLINGS))
-    return [path]

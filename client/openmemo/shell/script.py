@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +21,7 @@ EXPANSION = r"\$\{?(\w+|[@*])(?:\[[@*]\])?(?::?([-=%?])(.*))?\}?"
 EXPANDING = ("simple_expansion", "expansion", "command_substitution")
 WRITING = (">", ">>", ">|", "&>", "&>>", ">&")
 DEEPEST, NESTING, MOST_STEPS, LONGEST, LONGEST_VALUE, MOST_FOLDERS = 200, 10, 50_000, 500_000, 4096, 5
+MOST_ALTERNATIVES = 1000
 
 
 class Command(NamedTuple):
@@ -222,6 +224,10 @@ class _Shell:
             elif node.type == "string" and text_of(node).endswith(('$@"', '[@]}"')) and node.named_child_count == 1:
                 values = self.values(node.named_children[0], depth)
                 found += [text_of(node)[1:-1]] if values is None else values
+            elif node.type == "concatenation" and any(
+                part.text in (b"{", b"}") or part.type == "brace_expression" for part in node.children
+            ):
+                found += _alternatives(self.word(node, depth))
             else:
                 found.append(self.word(node, depth))
         self.step(depth, len(found) // 20)
@@ -263,6 +269,16 @@ class _Shell:
         if operator == "%" and values:
             return [value.removesuffix(operand) for value in values]
         return [operand] if operator in ("-", "=") and not values else values
+
+
+def _alternatives(word: str) -> list[str]:
+    """`a.{b,c}` is two words."""
+    if ("," in word or ".." in word) and len(word) <= LONGEST_VALUE:
+        import bracex  # Seldom needed.
+
+        with suppress(bracex.ExpansionLimitException):
+            return bracex.expand(word, limit=MOST_ALTERNATIVES)
+    return [word]
 
 
 def _unescaped(pattern: str, text: str) -> str:

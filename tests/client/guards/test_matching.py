@@ -148,6 +148,7 @@ def test_what_cannot_be_parsed_and_mentions_the_program_is_asked_about(command):
                 "cp src/app.py gen",
                 "sed -i.bak -e s/a/b/ g*/api.py",
                 "mv gen old",
+                "mv gen/{api,old}.py",
                 "rm -rf .",
                 "rm {src,gen}/api.py",
                 'rm "$(git rev-parse --show-toplevel)/gen/api.py"',
