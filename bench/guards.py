@@ -7,7 +7,6 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +86,7 @@ def time_added() -> None:
     compileall.compile_dir(openmemo.__path__[0], quiet=1)
     with serving() as plain, serving() as guarded, tempfile.TemporaryDirectory() as folder:
         load_rules(plain, rules)
-        load_rules(guarded, [rule | more for rule, more in zip_longest(rules, guards, fillvalue={})])
+        load_rules(guarded, [*(rule | more for rule, more in zip(rules, guards, strict=False)), *rules[len(guards) :]])
         rows = []
         for name, event in {"A command": TOOL, "An edit": edit, "A command that removes a folder": remove}.items():
             without, with_guards = Timer(), Timer()

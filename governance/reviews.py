@@ -151,6 +151,8 @@ class ReviewKind(ABC):
 
         def attempt(display: ReviewDisplay) -> None:
             action = _require_offered(decision.action, self.offered(display, decision))
+            if (endorsement(display) or {}).get("action") != decision.action:  # It is no part of this decision.
+                review.details.pop("endorsed", None)
             commit = partial(self.commit_and_close, review, display.versions, decision, action)
             self.carry_out(display, decision, commit)
             if review.is_open:

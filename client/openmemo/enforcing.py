@@ -35,13 +35,13 @@ class Enforcing(Governed):
         With `can_ask`, an `ask` guard gives the outcome `asked`, and you put its message to a person. In an outage
         this machine's copy decides; with no copy either, it raises RulesUnknown.
         """
-        from openmemo.briefing.guarding import Inspection
+        from openmemo.briefing.guarding import Verdict, inspect
         from openmemo.briefing.place import Place
 
         place = Place(Path(folder or ".").absolute(), {}, self.project)
-        memory = place.connected(self.using(agent_id=agent_id))
-        book, online = self.using(agent_id=agent_id)._guarded_rules()
-        return Inspection(memory, place, book, tool, arguments, tag_list(tags)).decide(can_ask=can_ask, online=online)
+        book, online = (memory := self.using(agent_id=agent_id))._guarded_rules()
+        found = inspect(place.connected(memory), place, book, tool, arguments, tag_list(tags))
+        return found.decide(can_ask=can_ask, online=online) if found else Verdict()
 
     def check_command(self, command: str, **options: Any) -> Verdict:
         """As `check_tool`, for a shell command."""

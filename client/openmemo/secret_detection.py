@@ -36,13 +36,13 @@ NOT_A_VALUE = re.compile(
 )
 # A command line names a secret by its place, so there a plain word is one too. A variable's name is not.
 SECRET_NAME = (
-    r"[\w-]{0,40}?(?i:passw(?:or)?d|passphrase|pass|secret|token|credentials?|(?:api|access|private|secret)[_-]?key)"
+    r"[\w-]{0,40}?(?i:passw(?:or)?d|passphrase|pass|_pwd|token|(?<=\w)[_-]secret|(?:api|access|private|secret)[_-]?key)"
 )
-VALUE = r"""(?:"([^"$`\n]+)"|'([^'\n]+)'|([^\s"'$`;&|<>()\\-][^\s"'`;&|<>()]*))"""
+VALUE = r"""(?:"(?!\$)((?:[^"$`\n]|\$(?!\())+)"|'([^'\n]+)'|([^\s"'$`;&|<>()\\-][^\s"'`;&|<>()]*))"""
 IN_COMMANDS = (
-    rf"(?<![\w-]){SECRET_NAME}=" + VALUE,
-    rf"(?<![\w-])--?(?!no-){SECRET_NAME} +" + VALUE,
-    r"\b(?:mysql\w*|mariadb)\b[^\n;&|]{0,300}? -p" + VALUE,
+    rf"(?<![\w-])(?:{SECRET_NAME}|[A-Z_]{{0,40}}(?:_KEY|SECRET))=" + VALUE,
+    rf"(?<![\w-])(?:--?(?!no-)|set ){SECRET_NAME} +" + VALUE,
+    r"\b(?:mysql\w*|mariadb|login|sshpass)\b[^\n;&|]{0,300}? -p" + VALUE,
     r"\b(?:sshpass|login|mongo\w*|redis-cli)\b[^\n;&|]{0,300}? -[pa] +" + VALUE,
     r"""\bcurl\b[^\n;&|]{0,1000}? (?:-u|--user) *["']?[^\s:"']+:([^\s"'$`;&|]+)""",
     r"""(?i)(?:authorization: *\w+|(?:api-?key|token): ) *([^\s"'$`;&|]+)""",

@@ -30,5 +30,5 @@ def strings(name: str, value: Any) -> Iterator[tuple[str, str]]:
             yield from strings(name, item)
     elif isinstance(value, dict):
         for key, item in value.items():
-            if not WRITTEN.fullmatch(key):
-                yield from strings(key, item)
+            if not WRITTEN.fullmatch(str(key)):
+                yield from strings(str(key), item)

@@ -37,7 +37,7 @@ class EntryChoice(s.Serializer):
     resolution = Choice(writes.RESOLUTIONS, required=False, help_text="Settles its conflicts. Without, it is held.")
     release = Flag(required=False, help_text="For a flagged entry: it is harmless. Without, it is quarantined.")
     guards = Strings(
-        child=inputs.GuardField(), required=False, help_text="Such as its `suggested_guards`. None by default."
+        child=inputs.GuardField(), required=False, help_text="All that it is to have. By default, those that it has."
     )
     add_tags = TagMap(required=False)
 

@@ -20,9 +20,9 @@ from memory.api.serializers import inputs, outputs
 from memory.guards import exceptions, violations
 from memory.models import Violation
 from openmemo.guards.form import ACTIONS
+from openmemo.guards.matching import MOST_MATCHES
 from openmemo.rules.tags import fold
 
-MOST_MATCHES = 100
 SOME_ID = "3fa85f64-5717-4562-b3fc-2c963f66afa6"
 MESSAGES = {
     "open": "This waits for a person. Once they allow it, make the same call again, unchanged, in this session.",
@@ -73,8 +73,9 @@ class ExceptionRequest(SessionInput):
     idempotency_key = Text(required=False, help_text="Ignored, since a repeated request opens no second review.")
 
 
-@example(digest="As in the call's report", rules=[SOME_ID])
+@example(id=SOME_ID, digest="As in the call's report", rules=[SOME_ID])
 class ExceptionUse(SessionInput):
+    id = s.UUIDField(help_text="That the call's report will have.")
     digest = Text(max_length=64)
     rules = Strings(child=s.UUIDField(), allow_empty=False, max_length=MOST_MATCHES, help_text="Those that stop it.")
 
@@ -142,7 +143,7 @@ class Violations(KeyView):
         """Record a call that met some guards. The hooks and the SDK do this."""
         data = self.read(CallReport)
         data.pop("idempotency_key", None)
-        report = violations.Report(made_at=data.pop("timing").made_at, **data)
+        report = violations.ReportedCall(made_at=data.pop("timing").made_at, **data)
         is_new = violations.record(actor=self.actor, report=report)
         return Response({"id": report.id, "outcome": "created" if is_new else "duplicate"}, 201 if is_new else 200)
 
@@ -170,5 +171,5 @@ class UseException(KeyView):
     def post(self, request: Request) -> Response:
         """Before stopping a call, ask whether a person has allowed it. `used` says so, and is given only once."""
         data = self.read(ExceptionUse)
-        review = exceptions.use_exception(actor=self.actor, **data)
+        review = exceptions.use_exception(actor=self.actor, call_id=data.pop("id"), **data)
         return self.reply(**_present_exception(request, review) if review else {"status": "none"})

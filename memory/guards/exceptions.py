@@ -25,11 +25,14 @@ from memory.presenters import present_cell
 from memory.reviews.case import REJECT
 from memory.reviews.display import changes_since, versions_of
 from memory.storage import rulebook
+from openmemo.guards.records import is_whole
 from openmemo.secret_detection import masked_command
 
 KIND = "one_time_exception"
 RANK = 5  # An agent is waiting for it.
 ALLOW = "allow"
+WHERE = ("tool", "folder", "project")
+REFUSAL_STANDS = timedelta(days=1)  # A program with no sessions must be able to ask again some day.
 
 
 def request_exception(*, actor: Actor, violation_id: UUID, reason: str) -> tuple[Review, bool]:
@@ -46,7 +49,7 @@ def request_exception(*, actor: Actor, violation_id: UUID, reason: str) -> tuple
             return earlier, False
         carried = [tag for own in Cell.objects.filter(pk__in=rules).values_list("tags", flat=True) for tag in own]
         projects = sorted({stopped.project, *tags.values(carried, "project")})
-        about = canonical_json({"tool": stopped.tool, "folder": stopped.folder, "project": stopped.project})
+        about = canonical_json({"agent": stopped.actor.name} | {name: getattr(stopped, name) for name in WHERE})
         review = reviews.open_review(
             actor.in_session(stopped.session_id),
             kind=KIND,
@@ -67,7 +70,7 @@ def _stopping_rules(stopped: Violation) -> list[UUID]:
     in_force = rows.filter(rule__in=Cell.objects.in_force()).order_by("-action", "rule__sequence")
     if not (rules := list(in_force.values_list("rule", flat=True))):
         raise Conflict("No guard in force stopped that call, so it needs no exception.", code="not_stopped")
-    if not stopped.fingerprint or stopped.detail.endswith(violations.CUT):
+    if not stopped.fingerprint or not is_whole(stopped.detail):
         raise Conflict("A reviewer could not be shown that call whole. Make it shorter, or try it again.")
     return rules
 
@@ -75,6 +78,7 @@ def _stopping_rules(stopped: Violation) -> list[UUID]:
 def _latest(fingerprint: str, rules: Collection[UUID]) -> Review | None:
     """The request for this call that still counts: it covers these rules, and is neither used nor lapsed."""
     requests = Review.objects.filter(kind=KIND, fingerprint=fingerprint, details__rules__contains=[*map(str, rules)])
+    requests = requests.exclude(status=Review.Status.REJECTED, closed_at__lt=timezone.now() - REFUSAL_STANDS)
     latest = requests.select_for_update(no_key=True).order_by("-created_at").first()
     return latest if latest and state_of(latest) in ("open", "rejected", "allowed") else None
 
@@ -88,12 +92,12 @@ def state_of(review: Review) -> str:
     return "allowed" if datetime.fromisoformat(review.details["until"]) > timezone.now() else "lapsed"
 
 
-def use_exception(*, actor: Actor, digest: str, rules: Collection[UUID]) -> Review | None:
+def use_exception(*, actor: Actor, call_id: UUID, digest: str, rules: Collection[UUID]) -> Review | None:
     """Return the request for this call, if any. If a person has allowed it, this uses it up."""
     with transaction.atomic():
         review = _latest(violations.fingerprint_of(actor, digest), rules)
         if review and state_of(review) == "allowed":
-            review.details["used_at"] = timezone.now().isoformat()
+            review.details |= {"used_at": timezone.now().isoformat(), "used_by": str(call_id)}
             review.save(update_fields=["details"])
             audit.record(actor, "guard.use_exception", review.subject_id, review=str(review.id))
     return review

@@ -23,7 +23,7 @@ from openmemo.guards.form import as_line
 from openmemo.rules.tags import admits, within
 
 HEADER = """record time until rule_id version rule guards approved_by proposed_by agent session count outcome detail
-    reason"""
+    reason project folder tool call_id"""
 COLUMNS = HEADER.split()
 SUBSTANCE = {"content", "tags", "paths", "guards", "priority", "visibility", "expires_at"}
 
@@ -55,8 +55,7 @@ class Term:
     @property
     def approved_by(self) -> str:
         """Whoever put it in force: its reviewers, or its writer if it needed no review."""
-        endorsed = self.version.review.details.get("endorsed", {}).get("name") if self.version.review else None
-        return " and ".join(dict.fromkeys(filter(None, [endorsed, self.version.actor.name])))
+        return _with_endorser(self.version.review, self.version.actor.name)
 
     @property
     def proposed_by(self) -> str:
@@ -155,13 +154,23 @@ class Report:
         for row in self.violations.iterator(1000):
             rule = {"rule_id": row.rule_id, "version": row.rule_version, "rule": self.wording_of(row)}
             call = {"agent": row.actor.name, "session": row.session_id, "outcome": row.outcome, "detail": row.detail}
-            allowed = {"approved_by": row.exception and row.exception.closed_by, "guards": as_line(row.guard)}
-            yield {"record": "violation", "time": row.created_at} | rule | call | allowed
+            allowed = {"approved_by": _allowed_by(row.exception), "guards": as_line(row.guard)}
+            where = {name: getattr(row, name) for name in ("project", "folder", "tool", "call_id")}
+            yield {"record": "violation", "time": row.created_at} | where | rule | call | allowed
         for review, state in self.requests:
-            call = {"agent": review.actor.name, "session": review.session_id, "detail": review.payload.content}
-            decided = {"outcome": state, "approved_by": review.closed_by if review.status == "approved" else None}
+            call = {"proposed_by": review.actor.name, "session": review.session_id, "detail": review.payload.content}
+            decided = {"outcome": state, "approved_by": _allowed_by(review)}
             asked = {"time": review.created_at, "rule_id": review.subject_id, "reason": review.payload.reason}
-            yield {"record": "exception"} | call | decided | asked
+            yield {"record": "exception"} | review.payload.metadata | call | decided | asked
+
+
+def _with_endorser(review: Review | None, decider: str) -> str:
+    endorser = review.details.get("endorsed", {}).get("name") if review else None
+    return " and ".join(dict.fromkeys(filter(None, [endorser, decider])))
+
+
+def _allowed_by(request: Review | None) -> str:
+    return _with_endorser(request, str(request.closed_by)) if request and request.status == "approved" else ""
 
 
 def _terms_in(history: Iterable[CellVersion]) -> list[Term]:

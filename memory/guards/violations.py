@@ -19,17 +19,15 @@ from governance.locks import hold_lock
 from governance.models import Review
 from governance.payloads import ERASED, redacted
 from governance.sql import insert
-from governance.text import canonical_json
+from governance.text import canonical_json, nfc
+from governance.text_search import containing
 from memory.models import CellVersion, Violation
+from openmemo.guards.records import recorded_form
 from openmemo.rules.tags import fold
-from openmemo.secret_detection import masked_command
-
-LONGEST_DETAIL = 20_000
-CUT = " […]"
 
 
 @dataclass(frozen=True)
-class Report:
+class ReportedCall:
     """One call, as its client tells it. Each match has `rule_id`, `version`, `guard` and `action`."""
 
     id: UUID
@@ -51,7 +49,7 @@ def fingerprint_of(actor: Actor, digest: str) -> str:
     return salted_hmac("guarded call", call, algorithm="sha256").hexdigest() if digest else ""
 
 
-def record(*, actor: Actor, report: Report) -> bool:
+def record(*, actor: Actor, report: ReportedCall) -> bool:
     """Store a row for each rule that the call met, and return False if they were there. Raises NotFound or Invalid."""
     with audit.refusals(actor, "guard.report"), transaction.atomic():
         actor.require_writer()
@@ -60,12 +58,11 @@ def record(*, actor: Actor, report: Report) -> bool:
             if earlier.actor_id != actor.principal.pk:
                 raise Conflict("That id is taken. Give each call a new one.", code="duplicate")
             return False
-        _require_exception(actor, report)
-        detail = masked_command(report.detail[: LONGEST_DETAIL + 1000])
+        _settle_exception(actor, report)
         shared = actor.attribution | {
             "call_id": report.id,
             "created_at": report.made_at or timezone.now(),
-            "detail": detail[:LONGEST_DETAIL] + CUT * (len(detail) > LONGEST_DETAIL),
+            "detail": recorded_form(nfc(report.detail)),
             "fingerprint": fingerprint_of(actor, report.digest),
             "project": fold(report.project)[:200],
             **{name: getattr(report, name) for name in ("outcome", "tool", "folder", "host", "exception_id")},
@@ -97,17 +94,18 @@ def _genuine(actor: Actor, matches: Sequence[Mapping[str, Any]]) -> list[Mapping
     return list(known.values())
 
 
-def _require_exception(actor: Actor, report: Report) -> None:
-    """So that nobody is on record as having allowed what they did not."""
-    if report.exception_id or report.outcome == Violation.Outcome.ALLOWED:
-        used = Review.objects.filter(
-            pk__in=[report.exception_id], details__has_key="used_at", session_id=actor.session_id
-        )
-        used = used.filter(
-            details__agent=str(actor.principal.pk), fingerprint__in=["", fingerprint_of(actor, report.digest)]
-        )
-        if report.outcome != Violation.Outcome.ALLOWED or not used.exists():
-            raise Invalid(exception_id="An allowed call, and no other, names the exception that it used.")
+def _settle_exception(actor: Actor, report: ReportedCall) -> None:
+    """An allowed call must have used one. One that was used for a call that was stopped even so is given back."""
+    theirs = Review.objects.filter(details__used_by=str(report.id), details__agent=str(actor.principal.pk))
+    if report.outcome == Violation.Outcome.ALLOWED:
+        if not theirs.filter(pk__in=[report.exception_id]).exists():
+            raise Invalid(exception_id="An allowed call must name the exception that it used.")
+    elif report.exception_id:
+        raise Invalid(exception_id="Only an allowed call names an exception.")
+    else:
+        for review in theirs.filter(fingerprint=fingerprint_of(actor, report.digest)).select_for_update(no_key=True):
+            del review.details["used_at"], review.details["used_by"]
+            review.save(update_fields=["details"])
 
 
 def visible_to(actor: Actor) -> QuerySet[Violation]:
@@ -132,7 +130,11 @@ def erase(violations: QuerySet[Violation], text: str) -> int:
     if not text:
         return violations.update(detail=ERASED, folder="", fingerprint="")
     changed = []
-    for row in violations.select_related(None).only("detail", "folder", "session_id").iterator():
+    for row in (
+        violations.filter(containing(nfc(text), "detail", "folder", "session_id"))
+        .only("detail", "folder", "session_id")
+        .iterator()
+    ):
         if (after := redacted(before := [row.detail, row.folder, row.session_id], text)) != before:
             row.detail, row.folder, row.session_id, row.fingerprint = after[0], after[1], after[2][:200], ""
             changed.append(row)

@@ -92,7 +92,9 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
         gone.remove(cell)
         entry.status, entry.previous, entry.cell_id, entry.version = "changed", cell.content, str(cell.id), cell.version
         entry.mandatory, entry.replaces = entry.mandatory or (cell.mandatory and entry.loaded), True
-        entry.note = _describe_move(entry, cell)
+        entry.guards = list(cell.state.guards)
+        keeps = f"It keeps its guards: {_lines_of(cell)}. See that they still fit." if cell.guards else ""
+        entry.note = f"{_describe_move(entry, cell)} {keeps}".strip()
     past_imports = RuleImport.objects.filter(project=project)
     declined = {digest for [row] in past_imports.values_list("declined") for digest in row}
     for entry in (entry for entry in entries if entry.ticked):
@@ -100,9 +102,8 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
             entry.ticked, entry.note = False, "It was left out of an earlier import."
         found, unlisted = vocabulary.detect(entry.heading, ())
         entry.suggested_tags = sorted(found - unlisted)
-    guards = {str(cell.id): cell.guards for cell in live}
     for entry in (entry for entry in entries if entry.mandatory and entry.status in ("new", "changed")):
-        entry.suggested_guards = suggest_guards(entry.content, entry.layout, guards.get(entry.cell_id or ""))
+        entry.suggested_guards = [*entry.guards, *suggest_guards(entry.content, entry.layout, entry.guards)]
     _arrange(project, entries, live, mirrored)
     # Without a project, a file that has nothing in common with an earlier one may only share its name.
     same_files = {entry.home for entry in entries if entry.status in ("unchanged", "changed")}
@@ -113,6 +114,10 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
             "The export is out of date, and may never have had this.",
         )
     return Plan(project, entries + removals, reader.notes + _budget_notes(entries))
+
+
+def _lines_of(cell: Cell) -> str:
+    return "; ".join(map(as_line, cell.state.guards))
 
 
 def _describe_move(entry: Entry, cell: Cell) -> str:
@@ -267,5 +272,5 @@ def _removal(cell: Cell, *, ticked: bool) -> Entry:
     line = cell.metadata[SOURCE].get("line", 0)
     entry = Entry(cell.content, cell.mandatory, _file_of(cell), line, "", cell.tags, cell.paths, section=cell.section)
     entry.status, entry.ticked, entry.cell_id, entry.version = "removed", ticked, str(cell.id), cell.version
-    entry.note = f"Its guards go with it: {'; '.join(map(as_line, cell.guards))}." if cell.guards else ""
+    entry.note = f"Its guards go with it: {_lines_of(cell)}." if cell.guards else ""
     return entry

@@ -12,6 +12,7 @@ from governance.models import Review
 from governance.secret_detection import masked
 from memory.cells import edits, pending
 from memory.cells.outcomes import Outcome
+from memory.cells.succession import has_guards_of
 from memory.cells.writes import Draft, write_cell
 from memory.domain.imported_source import SOURCE
 from memory.instructions.entries import Entry
@@ -55,7 +56,7 @@ def _write(actor: Actor, project: str, entry: Entry, key: str) -> Outcome:
     changes: dict[str, Any] = {"metadata": seen.metadata | {SOURCE: entry.source(project)}}
     if entry.ticked:
         changes |= {"content": entry.content, "paths": entry.paths, "mandatory": entry.mandatory}
-        changes |= {"tags": sorted({*seen.tags, *entry.tags}), "guards": [*seen.state.guards, *entry.guards]}
+        changes |= {"tags": sorted({*seen.tags, *entry.tags}), "guards": entry.guards}
     return edits.edit_cell(actor=actor, changes=changes, reason=reason, **options)
 
 
@@ -92,7 +93,11 @@ def _action(entry: Entry, review: Review) -> tuple[str, str] | None:
     if not in_the_way <= previewed:
         entry.note = "It also conflicts with a rule that the preview did not show, so it waits for review."
         return None
-    if entry.resolution == REPLACE.name and (trims := display.context["case"].remainders.values()):
+    case = display.context["case"]
+    if entry.resolution == REPLACE.name and not all(has_guards_of(case.proposed, rule) for rule in case.rivals):
+        entry.note = "The rule that it would replace has a guard, which would go with it. So it waits for review."
+        return None
+    if entry.resolution == REPLACE.name and (trims := case.remainders.values()):
         if any(trimmed.also_cut for trimmed in trims):
             entry.note = "More of the other rule conflicts than the preview showed, so it waits for review."
             return None

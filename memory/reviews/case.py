@@ -74,9 +74,16 @@ class Case:
 
     @cached_property
     def remainders(self) -> dict[Cell, Trimmed]:
-        """What `replace_sentence` would leave of each rival that says more than what clashes."""
+        """What `replace_sentence` would leave of each rival that says more than what clashes.
+
+        A guarded rule is not cut, since its guards might stay without the sentence that they enforce.
+        """
         conflicts = [finding for finding in self.blocking if finding.cause == holds.CONFLICT and not self.uncovered]
-        left = {clash.rule: trim_conflicts(clash.rule.state, self.proposed, clash.judgement) for clash in conflicts}
+        left = {
+            clash.rule: trim_conflicts(clash.rule.state, self.proposed, clash.judgement)
+            for clash in conflicts
+            if not clash.rule.guards
+        }
         return {rule: trimmed for rule, trimmed in left.items() if trimmed}
 
     @property

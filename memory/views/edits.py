@@ -61,7 +61,7 @@ def write(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
                 theirs = seen and compare_states(seen.as_cell().state, reads.get_cell(actor, cell.id).state)
                 refusal = form.catch_up(cell)
             add_refusal(form, refusal)
-    context = {"form": form, "cell": cell, "theirs": theirs, "offers": offers_for(form, cell)}
+    context = {"form": form, "cell": cell, "theirs": theirs, **offers_for(form, cell)}
     return render(request, "memory/write.html", context, status=form_status(request, refusal))
 
 

@@ -20,12 +20,12 @@ from openmemo.guards.form import as_line
 LATEST = 5
 
 
-def offers_for(form: CellForm, cell: Cell | None) -> list[tuple[str, bool]]:
-    """The guards that the editor's text suggests, each with whether it is ticked."""
+def offers_for(form: CellForm, cell: Cell | None) -> dict[str, Any]:
+    """For `guard_offers.html`: the guards that the editor's text suggests, and those that are ticked."""
     guards = form.cleaned_data.get("guards") if form.is_bound else cell and cell.guards
     offered = suggest_guards(form["content"].value() or "", cell.layout if cell else None, guards or ())
-    ticked = form["add_guards"].value() or ()
-    return [(line, line in ticked) for line in map(as_line, offered)] if form["mandatory"].value() else []
+    ticked = form.cleaned_data.get("add_guards", ()) if form.is_bound else ()
+    return {"offers": offered if form["mandatory"].value() else [], "ticked": ticked, "name": "add_guards"}
 
 
 @require_POST
@@ -34,7 +34,7 @@ def offers(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRe
     actor.require_reviewer("write a rule")
     form = CellForm(request.POST)
     form.is_valid()
-    context = {"offers": offers_for(form, Cell.objects.filter(pk=id).first() if id else None), "name": "add_guards"}
+    context = offers_for(form, Cell.objects.filter(pk=id).first() if id else None)
     return render(request, "memory/guard_offers.html", context)
 
 

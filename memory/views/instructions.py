@@ -127,9 +127,6 @@ def import_detail(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
 
 def _preview(plan: Plan) -> dict[str, Any]:
     shown = {i: entry for i, entry in enumerate(plan.entries) if entry.status not in ("unchanged", "removed")}
-    for i, entry in shown.items():
-        offers = [(as_line(guard), guard in entry.guards) for guard in entry.suggested_guards]
-        vars(entry).update(offers=offers, offers_name=f"guard-{i}")
     return {
         "offered": [(i, entry.place) for i, entry in shown.items() if entry.suggested_guards],
         "counts": Counter("moved" if entry.moved else entry.status for entry in plan.entries).items(),

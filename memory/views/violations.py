@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from django import forms
+from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
 from django.db.models.functions import TruncDate
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -56,7 +57,6 @@ class ViolationFilters(Period):
         choices=[("", "Any outcome"), *((value, label.capitalize()) for value, label in Violation.Outcome.choices)]
     )
     rule = forms.UUIDField(widget=forms.HiddenInput)
-    before = forms.DateTimeField()
     field_order = ("agent", "project", "outcome")
 
     def conditions(self) -> Q:
@@ -74,12 +74,11 @@ def _project_names() -> list[str]:
 def violation_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = ViolationFilters(request.GET)
     found = violations.visible_to(actor).filter(filters.conditions())
-    older = found.filter(created_at__lte=filters.chosen["before"]) if "before" in filters.chosen else found
-    listed = list(older.select_related("rule", "exception__closed_by").order_by("-created_at", "pk")[: PER_PAGE + 1])
+    newest = found.select_related("rule", "exception__closed_by").order_by("-created_at", "pk")
+    page = Paginator(newest, PER_PAGE).get_page(request.GET.get("page"))
     context = {
         "filters": filters,
-        "older": listed.pop().created_at.isoformat() if len(listed) > PER_PAGE else None,
-        "violations": listed,
+        "page": page,
         "rule": "rule" in filters.chosen and Cell.objects.filter(pk=filters.chosen["rule"]).first(),
         "projects": _project_names(),
         "any_guard": Cell.objects.in_force().filter(guards__isnull=False).exists,
@@ -89,19 +88,18 @@ def violation_list(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 def _charts(found: QuerySet[Violation], filters: ViolationFilters) -> dict[str, Any]:
     def narrowed(**more: object) -> str:
-        return reverse("violations", query={n: str(v) for n, v in (filters.chosen | more).items() if n != "before"})
+        return reverse("violations", query={n: str(v) for n, v in (filters.chosen | more).items()})
 
     def busiest(column: str) -> list[tuple[Any, int]]:
         return list(found.values_list(column).annotate(count=Count("pk")).order_by("-count", column)[:MOST_BARS])
 
     days = dict(found.values_list(TruncDate("created_at")).annotate(Count("pk")))
-    rules = Cell.objects.in_bulk([rule for rule, _ in busiest("rule")])
+    by_rule = dict(busiest("rule"))
+    rules = Cell.objects.in_bulk(by_rule)
     return {
         "chart": charts.by_day(days, *filters.days, lambda since, until: narrowed(since=since, until=until)),
         "outcomes": [(Violation.Outcome(name).label, count) for name, count in busiest("outcome")],
-        "by_rule": charts.bars(
-            [(str(rules[id]), count, narrowed(rule=id)) for id, count in busiest("rule") if id in rules]
-        ),
+        "by_rule": charts.bars([(str(rules[id]), count, narrowed(rule=id)) for id, count in by_rule.items()]),
         "by_agent": charts.bars([(name, count, narrowed(agent=name)) for name, count in busiest("actor__name")]),
     }
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from governance import reviews
 from governance.actors import Actor
 from memory.guards import exceptions, trials, violations
-from memory.models import Cell, Violation
+from memory.models import Cell
 from openmemo.guards.form import from_line
 from openmemo_site.demo.rules import approved_rule
 from openmemo_site.demo.team import Team
@@ -49,16 +49,17 @@ def load(team: Team) -> None:
     review, _ = exceptions.request_exception(actor=deployer, violation_id=stopped[-1], reason=reason)
     token = reviews.close_if_moot_and_show(review).token
     reviews.decide(review_id=review.id, decision=reviews.Decision(team.security, exceptions.ALLOW, token))
-    exceptions.use_exception(actor=deployer, digest=DESTROY, rules=[Violation.objects.get(pk=stopped[-1]).rule_id])
-    _call(deployer, 0, DESTROY, review.id)
+    _call(deployer, 0, DESTROY)
     again = _call(deployer, 0, "cd infra/preview && terraform destroy")
     exceptions.request_exception(actor=deployer, violation_id=again, reason="This preview's branch has been merged.")
 
 
-def _call(agent: Actor, days_ago: int, command: str, exception: UUID | None = None) -> UUID:
+def _call(agent: Actor, days_ago: int, command: str) -> UUID:
     met = trials.try_command(Cell.objects.in_force().filter(guards__isnull=False), ["project:billing"], command)
-    report = violations.Report(
-        uuid4(),
+    id = uuid4()
+    exception = exceptions.use_exception(actor=agent, call_id=id, digest=command, rules=[met[0].rule.id])
+    report = violations.ReportedCall(
+        id,
         "allowed" if exception else OUTCOMES[met[0].action],
         [{"rule_id": m.rule.id, "version": m.rule.version, "guard": m.guard, "action": m.action} for m in met],
         command,
@@ -66,7 +67,7 @@ def _call(agent: Actor, days_ago: int, command: str, exception: UUID | None = No
         digest=command,
         project="billing",
         host="claude-code",
-        exception_id=exception,
+        exception_id=exception.id if exception else None,
         made_at=timezone.now() - timedelta(days=days_ago),
     )
     violations.record(actor=agent, report=report)

@@ -7,7 +7,7 @@ def test_a_guard_is_offered_tried_saved_and_then_lifted_once(signed_in, site, ow
     tab, agent = signed_in, Memory(site.url, owner.secret, session_id="s", offline=False)
     tab.goto(f"{site.url}/cells/new?rule")
     tab.get_by_label("Text").fill("Never run `terraform destroy`.")
-    tab.get_by_label("Add the guard").check()
+    tab.get_by_label("Enforce it with").check()
     tab.get_by_label("Try a command").fill("terraform fmt")
     expect(tab.locator("#verdict")).to_contain_text("It would pass")
     tab.get_by_label("Try a command").fill("sudo terraform destroy")

@@ -13,7 +13,8 @@ from openmemo.briefing import TRIAL, changes, tool_calls
 from openmemo.briefing.changes import QUOTED as QUOTED
 from openmemo.briefing.changes import quoted as quoted
 from openmemo.briefing.composing import Composed, compose, compose_parts, fitting, how_to_fetch, size
-from openmemo.briefing.guarding import Inspection, Verdict
+from openmemo.briefing.guarding import Verdict, inspect
+from openmemo.briefing.hook_verdicts import decide_once, guarded_rules
 from openmemo.briefing.loaded import Loaded
 from openmemo.briefing.place import MOST_OUTSIDE as MOST_OUTSIDE
 from openmemo.briefing.place import Place
@@ -83,6 +84,7 @@ class Briefer:
         self.place = Place(self.folder, self.session.projects)
         self.project = self.place.project
         self.warnings: list[str] = []
+        self.verdict: Verdict | None = None
         self.parts: list[Composed] = []  # Of the briefing, whose `context` is the first.
 
     @cached_property
@@ -123,6 +125,14 @@ class Briefer:
         return Briefing()
 
     def tool(self, name: str, arguments: Any, loads: Loads | None = None) -> Briefing:
+        try:
+            return self._before_tool(name, arguments, loads)
+        except Exception as error:  # A hook that fails lets the call through.
+            if (verdict := self.verdict or self.verdict_on(name, arguments, {"stale": True})).may_run:
+                raise
+            return self.guarded(verdict)._replace(warning=f"OpenMemo's hook failed, but for its guards: {error!r}")
+
+    def _before_tool(self, name: str, arguments: Any, loads: Loads | None) -> Briefing:
         if tool_calls.is_ours(name):
             return self.finished({}, self.guarded(self.verdict_on(name, arguments, {})))
         text, paths = tool_calls.describe(name, arguments, self.folder, self.project.root)
@@ -144,15 +154,16 @@ class Briefer:
         return self.finished(found, told)
 
     def verdict_on(self, name: str, arguments: Any, found: Context, *, held_back: bool = False) -> Verdict:
+        """A call that is `held_back` meets only `deny` now, and the other guards when it is made again."""
         try:
-            book = (cache := self.memory.rule_cache()).load(guarded=True)
+            book = guarded_rules(self.memory.rule_cache(), found, self.warnings.append)
         except OpenMemoError:  # There is no key, which the briefing says.
             return Verdict()
-        with suppress(OpenMemoError):
-            if found.get("revision") not in (None, book and book.revision):  # As on a disk that is full.
-                book = cache.fetch_guarded(1)
-        inspection = Inspection(self.memory, self.place, book, name, arguments)
-        return inspection.decide(can_ask=self.host.can_ask, online=not found.get("stale"), held_back=held_back)
+        inspection = inspect(self.memory, self.place, book, name, arguments)
+        if not inspection or (held_back and inspection.action != "deny"):
+            return Verdict()
+        self.verdict = decide_once(inspection, self.session, can_ask=self.host.can_ask, online=not found.get("stale"))
+        return self.verdict
 
     def guarded(self, verdict: Verdict) -> Briefing:
         """A verdict that lets the call through goes into the next thing that the agent is told."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,10 +20,9 @@ from openmemo.transport import Request, given
 
 if TYPE_CHECKING:
     from openmemo.guards.calls import Call
-    from openmemo.guards.matching import Match, Site
+    from openmemo.guards.matching import Match
 
-LONGEST_DETAIL, MOST_MATCHES = 20_000, 100
-PATIENCE = 1.0  # Seconds for each of the two requests that follow a match.
+PATIENCE = 1.0  # Seconds for the report of a match, which can wait in the spool.
 STOPPED = "A rule stopped this call, and will stop it every time."
 NEEDS_CONSENT = "This call needs a person's consent, and nobody can be asked from here, so it was stopped."
 UNREAD = "The command could not be parsed, and it mentions a guarded program. Check its quotes and brackets."
@@ -43,81 +42,55 @@ class Verdict(NamedTuple):
         return self.outcome in ("clear", "warned", "allowed")
 
 
-class Inspection:
-    """One call, and the guards that it meets."""
+class Inspection(NamedTuple):
+    """One call that meets some guards."""
 
-    def __init__(
-        self, memory: Governed, place: Place, book: Book | None, tool: str, arguments: Any, tags: Iterable[str] = ()
-    ) -> None:
-        self.memory, self.place = memory, place
-        self.matches: list[Match[Rule]] = []
-        if book and book.rules:  # The imports are slow, and many teams have no guard.
-            from openmemo.guards.calls import Call
-            from openmemo.guards.disk import LocalDisk
-            from openmemo.guards.matching import matches
-
-            self.call: Call = Call(tool, arguments, place.folder.as_posix(), place.project.root.as_posix(), LocalDisk())
-            self.matches = matches(book.rules, self.call, self._sites(book, list(tags)))[:MOST_MATCHES]
+    memory: Governed
+    project: str
+    call: Call
+    matches: list[Match[Rule]]  # The strongest first.
 
     @property
     def action(self) -> str:
-        return self.matches[0].action if self.matches else ""
+        return self.matches[0].action
 
-    def _sites(self, book: Book, tags: list[str]) -> list[Site]:
-        from openmemo.guards.matching import Site
+    @property
+    def digest(self) -> str:
+        """It tells one call from another, whatever is masked or cut."""
+        return files.name_for(self.call.tool, self.call.folder, self.call.detail)
 
-        def site(name: str, root: Path, *, is_home: bool) -> Site:
-            return Site(root.as_posix(), book.stated([*tags, *([f"project:{name}"] if name else [])]), is_home)
-
-        name, root = self.place.project
-        homes = {name: root} | {outer: root.parents[way.count("/")] for outer, way in self.memory.superprojects.items()}
-        folders = [f"{self.call.absolute(at)}/" for command in self.call.commands for at in command.folders]
-        others = self.place.other_projects([*folders, *(f"{change.path}/" for change in self.call.changes)])
-        sites = [site(*home, is_home=True) for home in homes.items()]
-        return sites + [site(*other, is_home=False) for other in others]
-
-    def decide(self, *, can_ask: bool, online: bool, held_back: bool = False) -> Verdict:
-        """Use up an exception if there is one, and record the matches.
-
-        A call that is `held_back` is denied anyway, so only a `deny` guard has anything to say of it.
-        """
-        if not self.matches:
-            return Verdict()
+    def decide(self, *, can_ask: bool, online: bool) -> Verdict:
+        """Use up an exception if there is one, and record the matches."""
         violation = os.urandom(16).hex()
-        if held_back and self.action != "deny":
-            self._record(violation, "denied", {}, online=online)
-            return Verdict("denied", id=violation)
-        exception = self._use_exception() if online and self.action != "warn" else {}
+        exception = self._use_exception(violation) if online and self.action != "warn" else {}
         outcome = {"deny": "denied", "ask": "asked" if can_ask else "denied", "warn": "warned"}[self.action]
         outcome = "allowed" if exception.get("status") == "used" else outcome
         self._record(violation, outcome, exception, online=online)
         rules = [match.rule for match in self.matches if outcome != "denied" or match.action != "warn"]
         return Verdict(outcome, self._message(outcome, rules, violation, exception), rules, violation)
 
-    def _described(self) -> dict[str, Any]:
-        """The digest tells one call from another, whatever is masked or cut."""
-        call = self.call
-        return self.memory.identity(None) | {"digest": files.name_for(call.tool, call.folder, call.detail)}
+    def _described(self, violation: str) -> dict[str, Any]:
+        return self.memory.identity(None) | {"id": violation, "digest": self.digest}
 
-    def _use_exception(self) -> dict[str, Any]:
+    def _use_exception(self, violation: str) -> dict[str, Any]:
+        """If its answer is lost, the record of the denial gives the exception back."""
         stopping = [match.rule.id for match in self.matches if match.action != "warn"]
         with suppress(OpenMemoError):
-            request = Request("POST", "exceptions/use", self._described() | {"rules": stopping})
-            return self.memory.transport.attempt(request, PATIENCE)
+            request = Request("POST", "exceptions/use", self._described(violation) | {"rules": stopping})
+            return self.memory.transport.attempt(request, 2 * PATIENCE)
         return {}
 
     def _record(self, violation: str, outcome: str, exception: dict[str, Any], *, online: bool) -> None:
-        from openmemo.secret_detection import masked_command
+        from openmemo.guards.records import recorded_form
 
-        call, place = self.call, self.place
+        call = self.call
         inside = f"{call.folder}/".startswith(f"{call.root}/")
         body = {
-            "id": violation,
             "outcome": outcome,
             "tool": sendable(call.tool)[:200],
-            "detail": masked_command(sendable(call.detail[: LONGEST_DETAIL + 1000]))[: LONGEST_DETAIL + 1],
+            "detail": recorded_form(sendable(call.detail)),
             "folder": sendable(call.folder.removeprefix(call.root).lstrip("/") if inside else call.folder)[-1000:],
-            "project": place.project.name,
+            "project": self.project,
             "host": self.memory.host,
             "exception_id": exception["review_id"] if outcome == "allowed" else None,
             "matches": [
@@ -125,7 +98,7 @@ class Inspection:
                 for match in self.matches
             ],
         }
-        request = Request("POST", "violations", self._described() | given(body))
+        request = Request("POST", "violations", self._described(violation) | given(body))
         self.memory.sender.leave(request, PATIENCE if online else 0)
 
     def _message(self, outcome: str, rules: list[Rule], violation: str, exception: dict[str, Any]) -> str:
@@ -157,3 +130,26 @@ class Inspection:
             "If it is really needed, ask a person to allow this exact call once: use the tool "
             f"memory_request_exception with the id {violation} and your reason, or run `{command} --reason WHY`."
         )
+
+
+def inspect(
+    memory: Governed, place: Place, book: Book, tool: str, arguments: Any, tags: Sequence[str] = ()
+) -> Inspection | None:
+    """Return None if the call meets no guard."""
+    if not book.rules:  # The imports are slow, and many teams have no guard.
+        return None
+    from openmemo.guards.calls import Call
+    from openmemo.guards.disk import LocalDisk
+    from openmemo.guards.matching import Site, matches
+
+    def site(project: str, root: Path, *, is_home: bool) -> Site:
+        return Site(root.as_posix(), book.stated([*tags, *([f"project:{project}"] if project else [])]), is_home)
+
+    name, root = place.project
+    call = Call(tool, arguments, place.folder.as_posix(), root.as_posix(), LocalDisk())
+    homes = {name: root} | {outer: root.parents[way.count("/")] for outer, way in memory.superprojects.items()}
+    folders = [f"{call.absolute(at)}/" for command in call.commands for at in command.folders]
+    others = place.other_projects([*folders, *(f"{change.path}/" for change in call.changes)])
+    sites = [*(site(*home, is_home=True) for home in homes.items()), *(site(*other, is_home=False) for other in others)]
+    found = matches(book.rules, call, sites)
+    return Inspection(memory, name, call, found) if found else None

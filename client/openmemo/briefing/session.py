@@ -47,6 +47,7 @@ class Session:
         self.outdated: dict[str, str] = stored.get("outdated", {})  # A notice, and its rule, for what they get wrong.
         self.untold: list[str] = stored.get("untold", [])  # Notices that wait for a briefing.
         self.cautions: list[str] = stored.get("cautions", [])  # What guards said of calls that they let through.
+        self.verdicts: dict[str, Any] = stored.get("verdicts", {})  # The guards' last few, by their call.
         self.host: dict[str, Any] = stored.get("host", {})  # Whatever else its host's hook keeps.
 
     def save(self) -> None:

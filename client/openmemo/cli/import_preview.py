@@ -94,7 +94,7 @@ def _show_outline(file: str, entries: list[Entry], *, briefly: bool) -> None:
             marks = ["" if entry["status"] == "new" else entry["status"], "" if entry["mandatory"] else "memory"]
             label = ", ".join(filter(None, [*marks, "left out" if left_out else "", entry["note"]]))
             output.say(f"  {entry['line']:>5}  {f'({label}) ' if label else ''}{' '.join(entry['content'].split())}")
-            for guard in entry.get("suggested_guards", []):
+            for guard in (guard for guard in entry.get("suggested_guards", []) if guard not in entry["guards"]):
                 output.say(f"         It could have the guard `{as_line(guard)}`. Add that on its page, once it is in.")
 
 

@@ -13,12 +13,17 @@ from openmemo.shell.changes import Change, changes_by
 from openmemo.shell.options import joined, program_of
 from openmemo.shell.output import ROOT, START
 from openmemo.shell.script import Command, read_script
-from openmemo.tool_arguments import COMMANDS, PATCHED, PATHS, WORKING_FOLDERS, strings
+from openmemo.tool_arguments import COMMANDS, PATCHED, PATHS, WORKING_FOLDERS, WRITTEN, strings
 
-CHANGING = {"write", "writer", "edit", "create", "replace", "patch", "insert", "append", "save", "update", "mkdir"}
+CHANGING = {"write", "writer", "edit", "create", "replace", "patch", "insert", "append", "save", "update", "copy"}
 REMOVING = {"delete", "remove", "move", "rename"}
 NOT_ABOUT_FILES = {"comment", "review", "issue", "search", "todo"}
 SHELL_TOOLS = {"bash", "shell", "terminal", "exec", "command"}
+PATH_NAMES = ("source", "destination", "target")
+# The hosts' own arguments that a model may set otherwise when it tries the same call again.
+INCIDENTAL = """description explanation justification goal instruction timeout timeout_ms yield_time_ms yieldMs
+    initial_wait max_output_tokens run_in_background is_background isBackground background login tty mode shellId
+    replace_all replaceAll allow_multiple edits patch patchText input"""
 PATCHING = ("apply_patch", "applypatch")
 
 
@@ -40,12 +45,16 @@ class Call:
 
     @property
     def detail(self) -> str:
-        """The call as a person reads it. An edit is named by its files, and not by the text that it writes."""
-        if self.scripts:
-            return "\n".join(self.scripts)
+        """The call as a person reads it, with all that says where it acts, and without the text that it writes."""
         files = [(self.absolute(change.path) or change.path).removeprefix(f"{self.root}/") for change in self._edits()]
-        rest = " ".join(dict.fromkeys(files)) or json.dumps(self.arguments, ensure_ascii=False, default=str)
-        return f"{self.tool} {rest}"
+        if not (self.scripts or files):
+            return f"{self.tool} {_as_json(self.arguments)}"
+        named = self.arguments.items() if isinstance(self.arguments, dict) else ()
+        told = (*COMMANDS, *WORKING_FOLDERS, *PATH_NAMES, *INCIDENTAL.split())
+        rest = {name: value for name, value in named if not (name in told or _is_text_or_path(str(name)))}
+        if self.scripts:
+            return "\n".join([*self.scripts, *([f"# {self.tool} {_as_json(rest)}"] if rest else [])])
+        return " ".join([self.tool, *dict.fromkeys(files), *([_as_json(rest)] if rest else [])])
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -71,12 +80,17 @@ class Call:
         if "patch" in self.verbs:
             yield from (Change(path.strip()) for _, text in self.given for path in PATCHED.findall(text))
         removes = bool(self.verbs & REMOVING)
-        changes = (removes or self.verbs & {*CHANGING, "copy"}) and not self.verbs & NOT_ABOUT_FILES
-        if changes and ("command", "view") not in self.given:
-            for name, value in self.given:
-                is_path = PATHS.fullmatch(name) or name in ("source", "destination", "target")
-                if is_path and name not in WORKING_FOLDERS and not ("copy" in self.verbs and name.startswith("source")):
-                    yield Change(value, removes)
+        is_about_files = "replace" in self.verbs or not self.verbs & NOT_ABOUT_FILES
+        if (removes or self.verbs & CHANGING) and is_about_files and ("command", "view") not in self.given:
+            paths = [
+                value
+                for name, value in self.given
+                if (PATHS.fullmatch(name) or name in PATH_NAMES) and name not in WORKING_FOLDERS
+                if not ("copy" in self.verbs and name.startswith("source"))
+            ]
+            if not paths and any(name == "directory" for name, _ in self.given):  # Then that is what it acts on.
+                paths = [self.folder]
+            yield from (Change(path, removes) for path in paths)
 
     def _by(self, command: Command) -> Iterator[Change]:
         if command.remote:
@@ -88,3 +102,12 @@ class Call:
             folder = command.folder
             changes += changes_by(command.words, lambda path: self.disk.is_folder(self.absolute(joined(folder, path))))
         yield from (Change(joined(command.folder, path), whole) for path, whole in changes if path)
+
+
+def _is_text_or_path(name: str) -> bool:
+    return bool(WRITTEN.fullmatch(name) or PATHS.fullmatch(name))
+
+
+def _as_json(arguments: Any) -> str:
+    named = sorted(arguments.items(), key=str) if isinstance(arguments, dict) else None
+    return json.dumps(arguments if named is None else dict(named), ensure_ascii=False, default=str, skipkeys=True)

@@ -14,14 +14,18 @@ from openmemo.shell.options import file_name, program_of
 from openmemo.shell.output import SOME_FILE
 from openmemo.tool_arguments import is_ours
 
+MOST_MATCHES = 100
+
 
 class Guarded(Protocol):
+    """The client's `Rule`, or the server's `Cell`."""
+
     @property
-    def id(self) -> object: ...
+    def id(self) -> Any: ...
     @property
-    def tags(self) -> Collection[str]: ...
+    def tags(self) -> Any: ...
     @property
-    def guards(self) -> Any: ...  # A list of them, or None.
+    def guards(self) -> Any: ...
 
 
 R = TypeVar("R", bound=Guarded)
@@ -53,7 +57,7 @@ def matches(rules: Iterable[R], call: Call, sites: Iterable[Site]) -> list[Match
     strongest: dict[object, Match[R]] = {}
     for match in sorted(found, key=lambda match: ACTIONS.index(match.action)):
         strongest.setdefault(match.rule.id, match)
-    return list(strongest.values())
+    return list(strongest.values())[:MOST_MATCHES]
 
 
 class _View:

@@ -17,8 +17,10 @@ RESPELLINGS = [
 
 
 def tree_of(script: str) -> "Node":
-    # It would take a line that begins with `\rm` for more of the line before.
-    tree = _parse(script.replace("\n\\", "\n \\"))
+    # It would take a line that begins with `\rm` for more of the line before, and a group after `time` for words.
+    script = script.replace("\n\\", "\n \\")
+    script = re.sub(r"\btime +(?=[({]|for |while |if )", "", script) if "time " in script else script
+    tree = _parse(script)
     if not tree.has_error:
         return tree
     for pattern, replacement in RESPELLINGS:

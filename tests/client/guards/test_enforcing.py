@@ -76,7 +76,7 @@ def test_a_warning_lets_the_call_pass_and_reaches_the_model(guarded, reviewer):
 
 
 def test_a_critical_rule_with_a_guard_stops_only_what_it_forbids(guarded):
-    guarded(tags={"skill": ["deploy"]}, priority="critical")
+    guarded(tags={"domain": ["infra"]}, priority="critical")
     assert [decision(send(codex, text)) for text in ("terraform fmt", DESTROY)] == [None, "deny"]
 
 
@@ -138,6 +138,43 @@ def test_an_exception_is_for_that_call_in_that_session_once(guarded, reviewer, m
     assert [decision(reply) for reply in others] == ["deny"] * 3
     assert [decision(send(codex, cwd=str(laptop))) for _ in "12"] == [None, "deny"]
     assert outcomes(reviewer)[-2:] == ["allowed", "denied"]
+
+
+def test_two_hooks_for_one_call_give_one_verdict(guarded, reviewer, memory, laptop):
+    def both():
+        event = {"hook_event_name": "preToolUse", "cursor_version": "1", "conversation_id": "c", "cwd": str(laptop)}
+        event |= {"tool_name": "Shell", "tool_input": {"command": DESTROY}}
+        return [json.loads(command("hook", host, stdin=json.dumps(event)).stdout) for host in ("cursor", "claude-code")]
+
+    guarded()
+    reviewer.decide(memory.request_exception(id_in(both()), "It is half made"), "allow")
+    assert list(map(decision, both())) == [None, None]
+    assert outcomes(reviewer) == ["denied", "allowed"]
+
+
+@pytest.mark.parametrize(
+    "broken", ["openmemo.briefing.tool_calls.describe", "openmemo.briefing.briefer.Briefer.finished"]
+)
+def test_a_fault_in_the_briefing_lets_no_forbidden_call_through(guarded, reviewer, monkeypatch, broken):
+    guarded()
+    send(codex, "ls")
+    monkeypatch.setattr(broken, None)
+    assert decision(send(codex)) == "deny"
+    Memory().drain()
+    assert outcomes(reviewer) == ["denied"]
+
+
+def test_a_rule_that_the_call_brings_guards_it_when_the_book_cannot_be_fetched(guarded, monkeypatch):
+    guarded(tags={"domain": ["infra"]})
+    monkeypatch.setattr("memory.api.rules.copy_for", None)
+    reply = send(codex)
+    assert (decision(reply), "may not hold" in reply["systemMessage"]) == ("deny", True)
+
+
+def test_a_warning_is_not_on_record_as_having_stopped_a_call(guarded, reviewer):
+    guarded("warn command: terraform"), reviewer.rule(tags={"domain": ["infra"]}, priority="critical")
+    assert [decision(send(codex)) for _ in "12"] == ["deny", None]
+    assert outcomes(reviewer) == ["warned"]
 
 
 def test_a_request_made_in_an_outage_arrives_and_a_refusal_is_told(guarded, live, reviewer):

@@ -76,6 +76,7 @@ def test_a_pattern_is_a_program_and_its_words(pattern, command, stopped):
         "for verb in plan destroy; do terraform $verb; done",
         'TF=terraform; "$TF" destroy',
         'args=(destroy -lock=false); terraform "${args[@]}"',
+        "time (terraform destroy)",
         "${TF:-terraform} destroy",
         "$(which terraform) destroy",
         'tf() { terraform "$@"; }; tf destroy',
@@ -139,6 +140,8 @@ def test_what_cannot_be_parsed_and_mentions_the_program_is_asked_about(command):
         ({"command": "*** Begin Patch\n*** Delete File: gen/api.py\n*** End Patch"}, "apply_patch"),
         ({"source": "gen", "destination": "old"}, "mcp__files__move_file"),
         ({"command": "create", "path": "gen/b.py"}, "str_replace_editor"),
+        ({"file_path": "gen/api.py"}, "search_replace"),
+        ({"directory": "gen", 1: "x"}, "delete_directory"),
         ({"cmd": "touch b.py", "workdir": "gen"}, "exec_command"),
         *(
             (command, "Bash")
@@ -247,3 +250,16 @@ def test_nesting_hides_no_command_and_quoting_makes_any_data(layers):
 def test_no_text_makes_the_matcher_fail(parts):
     assert action("deny path: gen/**", "".join(parts)) in (None, "deny")
     assert action(f"deny command: {REMOVE}", "".join(parts)) in (None, "ask", "deny")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "detail"),
+    [
+        ("Bash", {"command": "ls", "description": "List"}, "ls"),
+        ("mcp__ssh__exec", {"command": "ls", "host": "prod"}, 'ls\n# mcp__ssh__exec {"host": "prod"}'),
+        ("Edit", {"file_path": "/shop/a.py", "new_string": "x"}, "Edit a.py"),
+        ("delete_file", {"path": "a.py", "repo": "prod"}, 'delete_file a.py {"repo": "prod"}'),
+    ],
+)
+def test_a_call_is_told_by_all_that_says_where_it_acts(tool, arguments, detail):
+    assert Call(tool, arguments, "/shop", "/shop", LocalDisk()).detail == detail

@@ -39,6 +39,7 @@ def ask(owner, report):
 @pytest.fixture
 def use(owner, guarded):
     def send(by=owner, rules=(guarded,)):
-        return by.post("exceptions/use", digest="terraform destroy", session_id="s", rules=[r["id"] for r in rules])
+        call = {"id": str(uuid.uuid4()), "digest": "terraform destroy", "session_id": "s"}
+        return call | by.post("exceptions/use", **call, rules=[rule["id"] for rule in rules])
 
     return send

@@ -70,3 +70,9 @@ def test_a_critical_rule_takes_a_second_approver_if_the_constitution_asks(ask, u
     assert use()["status"] == "open"
     admin.decide(asked, "allow")
     assert use()["status"] == "used"
+
+
+def test_one_whose_answer_never_reached_the_hook_is_given_back(ask, use, report, reviewer):
+    reviewer.decide(ask(), "allow")
+    report(id=use()["id"])
+    assert use()["status"] == "used"

@@ -91,3 +91,16 @@ def test_an_import_offers_guards_and_adds_only_those_that_are_chosen(bring, revi
 def test_the_simulator_says_what_would_happen_and_records_nothing(guarded, owner, reviewer, page, tags, verdict):
     assert verdict in words(page.text("/simulator", agent="owner", tags=tags, command="sudo terraform destroy"))
     assert reviewer.get("violations")["results"] == []
+
+
+def test_an_import_does_not_replace_a_guarded_rule_without_a_review(bring, reviewer, owner):
+    reviewer.rule(f"{R}. Tag the release afterwards.", {"project": ["shop"]}, guards=[GUARD])
+    assert bring({"AGENTS.md": OPPOSITE}, {"index": 0, "resolution": "replace"})[1] == {"held": 1}
+    assert reviewer.open_reviews()[0]["actions"] == ["replace", "keep_both", "reject"]
+
+
+def test_a_changed_entry_says_that_it_keeps_its_guards_and_can_drop_them(bring, reviewer):
+    bring({"AGENTS.md": "- Use pnpm, never npm."}, {"index": 0, "guards": [{"command": "npm", "action": "deny"}]})
+    preview, _ = bring({"AGENTS.md": "- Use npm, never pnpm."}, {"index": 0, "guards": []})
+    assert "keeps its guards: deny command: npm" in preview["entries"][0]["note"]
+    assert [(rule["version"], rule["guards"]) for rule in reviewer.get("cells")["results"]] == [(2, [])]

@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from tests.cast import words
+from tests.cast import Caller, amend, words
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def test_it_counts_only_the_deliveries_in_that_project(rows, reviewer, owner, te
 def test_it_tells_what_was_stopped_and_who_allowed_what(rows, report, ask, use, reviewer, page):
     report("=HYPERLINK(1)")
     reviewer.decide(ask(), "allow")
-    report(outcome="allowed", exception_id=use()["review_id"])
+    report(outcome="allowed", exception_id=(used := use())["review_id"], id=used["id"])
     assert [(row["detail"], row["outcome"], row["approved_by"]) for row in rows("violation")] == [
         ("'=HYPERLINK(1)", "denied", ""),
         ("terraform destroy", "denied", ""),
@@ -52,3 +52,11 @@ def test_it_tells_what_was_stopped_and_who_allowed_what(rows, report, ask, use, 
 
 def test_it_says_when_its_period_reaches_past_what_is_kept(rows):
     assert [row["detail"].split()[0] for row in rows("note", since="2020-01-01")] == ["Deliveries", "Violations"]
+
+
+def test_it_does_not_name_someone_who_endorsed_an_earlier_wording(rows, owner, reviewer, admin):
+    amend(conflicts={"second_approver": True})
+    reviewer.decide(held := owner.rule("Never deploy on Fridays", {}, priority="critical"), "approve")
+    admin.post(f"reviews/{held['review_id']}/amend", token=admin.review(held)["token"], content="Never deploy")
+    Caller.person("third", "reviewer").decide(held, "approve")
+    assert [row["approved_by"] for row in rows("rule")] == ["third"]

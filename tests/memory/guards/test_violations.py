@@ -48,6 +48,9 @@ def test_a_report_cannot_invent_a_guard_a_permission_or_a_hidden_rule(report, gu
         "PGPASSWORD=hunter psql",
         "export AWS_SECRET_ACCESS_KEY='hunter'",
         "deploy --token hunter",
+        "OPENAI_KEY=hunter DB_PWD=hunter ls",
+        "aws configure set aws_secret_access_key hunter",
+        "docker login -phunter",
         'deploy --db-password="hunter"',
         "terraform destroy -var db_password=hunter",
         "mysql -u root -phunter shop",
@@ -62,7 +65,14 @@ def test_a_credential_in_a_command_is_masked(command):
 
 
 @pytest.mark.parametrize(
-    "command", ["TOKEN=$(rm -rf /) ls", "docker login --password-stdin", "mkdir -p a", "a --token; rm x"]
+    "command",
+    [
+        "TOKEN=$(rm -rf /) ls",
+        "docker login --password-stdin",
+        "mkdir -p a",
+        "gcloud x --secret prod-db",
+        "a --token; rm x",
+    ],
 )
 def test_masking_hides_nothing_that_would_run(command):
     assert masked_command(command) == command
@@ -86,11 +96,11 @@ def test_old_ones_are_dropped_unless_they_are_kept_for_ever(report, work, review
     assert details(reviewer) == ["new"]
 
 
-@pytest.mark.parametrize("text", ["quokka", ""])
-def test_erasure_reaches_a_call_under_every_rule_that_it_met(report, ask, guarded, admin, dump, faults, text):
+@pytest.mark.parametrize("what", [{"text": "quokka"}, {"everything": True}])
+def test_erasure_reaches_a_call_under_every_rule_that_it_met(report, ask, guarded, admin, dump, faults, what):
     other = admin.rule("Ask before an apply", {}, guards=[GUARD])
     ask(report("terraform destroy -target=quokka", rules=[guarded, other], folder="quokka"))
-    admin.post(f"cells/{other['id']}/erase", reason="A customer's name", text=text)
+    admin.post(f"cells/{other['id']}/erase", reason="A customer's name", **what)
     assert "quokka" not in dump()
     assert (len(details(admin)), faults()) == (2, [])
 
