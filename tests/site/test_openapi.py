@@ -49,7 +49,7 @@ def test_replies_are_as_described(rule, owner, reviewer):
 def test_the_examples_work_as_they_stand(admin):
     paths = Client().get("/api/schema").json()["paths"]
     posts = {path: methods["post"] for path, methods in paths.items() if "post" in methods and "{" not in path}
-    for needs_an_id in ("enrol", "beliefs/revise", "beliefs/retract", "code/observations"):
+    for needs_an_id in ("enrol", "beliefs/revise", "beliefs/retract", "code/observations", "violations"):
         del posts[f"/api/v1/{needs_an_id}"]
     assert len(posts) >= 6
     Caller.agent("coding-agent")
