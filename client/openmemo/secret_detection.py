@@ -34,19 +34,6 @@ PLACEHOLDER = re.compile(
 NOT_A_VALUE = re.compile(
     r"^[A-Z0-9]+(?:_[A-Z0-9]+)+$|^[~.]?/|://|\w[(\[]|^[a-z_]+(?:\.[a-z_]+)+$|^\d[\w-]{0,11}$", re.ASCII
 )
-# A command line names a secret by its place, so there a plain word is one too. A variable's name is not.
-SECRET_NAME = (
-    r"[\w-]{0,40}?(?i:passw(?:or)?d|passphrase|pass|_pwd|token|(?<=\w)[_-]secret|(?:api|access|private|secret)[_-]?key)"
-)
-VALUE = r"""(?:"(?!\$)((?:[^"$`\n]|\$(?!\())+)"|'([^'\n]+)'|([^\s"'$`;&|<>()\\-][^\s"'`;&|<>()]*))"""
-IN_COMMANDS = (
-    rf"(?<![\w-])(?:{SECRET_NAME}|[A-Z_]{{0,40}}(?:_KEY|SECRET))=" + VALUE,
-    rf"(?<![\w-])(?:--?(?!no-)|set ){SECRET_NAME} +" + VALUE,
-    r"\b(?:mysql\w*|mariadb|login|sshpass)\b[^\n;&|]{0,300}? -p" + VALUE,
-    r"\b(?:sshpass|login|mongo\w*|redis-cli)\b[^\n;&|]{0,300}? -[pa] +" + VALUE,
-    r"""\bcurl\b[^\n;&|]{0,1000}? (?:-u|--user) *["']?[^\s:"']+:([^\s"'$`;&|]+)""",
-    r"""(?i)(?:authorization: *\w+|(?:api-?key|token): ) *([^\s"'$`;&|]+)""",
-)
 
 
 def credentials_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
@@ -74,14 +61,5 @@ def _looks_secret(value: str) -> bool:
 def masked(text: str) -> str:
     """Mask the text's secrets. It keeps its length, so that places in it stay right."""
     for (start, end), _ in list(credentials_in(text)):
-        text = text[:start] + MASK * (end - start) + text[end:]
-    return text
-
-
-def masked_command(command: str) -> str:
-    """As `masked`, and also the passwords and tokens that are given as options or variables."""
-    text = masked(command)
-    for found in (found for pattern in IN_COMMANDS for found in re.finditer(pattern, command)):
-        start, end = found.span(found.lastindex or 0)
         text = text[:start] + MASK * (end - start) + text[end:]
     return text

@@ -37,6 +37,8 @@ def _cleaned(guard: Any) -> Guard:
         if kind == "command":
             patterns.parsed(pattern)
         elif kind == "path":
+            if pattern[0] in "\"'`$":
+                raise ValueError("Write the glob bare, with no quotes around it, and ~ for the home folder.")
             [pattern] = clean_globs([pattern])
         elif re.search(r"[(|]", pattern):
             raise ValueError("It must be one tool's name, with * for any part. For a command, use a command guard.")

@@ -25,8 +25,7 @@ from memory.presenters import present_cell
 from memory.reviews.case import REJECT
 from memory.reviews.display import changes_since, versions_of
 from memory.storage import rulebook
-from openmemo.guards.records import is_whole
-from openmemo.secret_detection import masked_command
+from openmemo.guards.records import is_whole, masked_command
 
 KIND = "one_time_exception"
 RANK = 5  # An agent is waiting for it.

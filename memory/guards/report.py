@@ -126,9 +126,11 @@ class Report:
 
     @property
     def gaps(self) -> list[str]:
-        """What the period reaches back past."""
+        """Why it may show less than there was."""
         retention, now = constitution.current().retention, timezone.now()
-        return [
+        is_known = Cell.objects.filter(tags__contains=[f"project:{self.project}"]).exists() or self.violations.exists()
+        unknown = [] if is_known or not self.project else ["No entry or call names this project. Check its spelling."]
+        return unknown + [
             f"{name} are kept for {days} days, so those before {now - timedelta(days=days):%Y-%m-%d} may be missing."
             for name, days in (("Deliveries", retention.receipts), ("Violations", retention.violations))
             if days and self.since < now - timedelta(days=days)

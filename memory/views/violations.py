@@ -1,5 +1,6 @@
 """The calls that met a guard, and the report for an auditor."""
 
+from collections import defaultdict
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
@@ -95,10 +96,11 @@ def _charts(found: QuerySet[Violation], filters: ViolationFilters) -> dict[str, 
 
     days = dict(found.values_list(TruncDate("created_at")).annotate(Count("pk")))
     by_rule = dict(busiest("rule"))
+    calls = found.values_list("outcome").annotate(count=Count("call_id", distinct=True))
     rules = Cell.objects.in_bulk(by_rule)
     return {
         "chart": charts.by_day(days, *filters.days, lambda since, until: narrowed(since=since, until=until)),
-        "outcomes": [(Violation.Outcome(name).label, count) for name, count in busiest("outcome")],
+        "outcomes": [(Violation.Outcome(name).label, count) for name, count in calls.order_by("-count")],
         "by_rule": charts.bars([(str(rules[id]), count, narrowed(rule=id)) for id, count in by_rule.items()]),
         "by_agent": charts.bars([(name, count, narrowed(agent=name)) for name, count in busiest("actor__name")]),
     }
@@ -111,12 +113,14 @@ def report(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     if "csv" in request.GET and filters.is_valid():
         audit.record(actor, "report.export", project=made.project, days=list(map(str, filters.days)))
         return csv_response("report-{}-to-{}.csv".format(*filters.days), COLUMNS, made.rows())
-    count = made.violations.count()
+    count, calls = made.violations.count(), defaultdict(list)
+    for row in made.violations[:MOST_PRINTED]:
+        calls[row.call_id].append((row, made.wording_of(row)))
     context = {
         "filters": filters,
         "projects": _project_names(),
         "report": made,
-        "violations": [(row, made.wording_of(row)) for row in made.violations[:MOST_PRINTED]],
+        "calls": [(met[0][0], met) for met in calls.values()],
         "count": count,
         "stopped": made.violations.filter(outcome=Violation.Outcome.DENIED).values("call_id").distinct().count(),
         "more": max(count - MOST_PRINTED, 0),

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 PATIENCE = 1.0  # Seconds for the report of a match, which can wait in the spool.
 STOPPED = "A rule stopped this call, and will stop it every time."
 NEEDS_CONSENT = "This call needs a person's consent, and nobody can be asked from here, so it was stopped."
-UNREAD = "The command could not be parsed, and it mentions a guarded program. Check its quotes and brackets."
+UNREAD = "The command could not be parsed, and it mentions a guarded program. Write it more simply."
+NO_EXCEPTIONS = "The server cannot be reached, and no exception can be granted or used until it is back."
 NO_WAY_AROUND = "Do not reach the same result with another command or tool. Do the task without it, or tell the user."
 
 
@@ -67,7 +68,8 @@ class Inspection(NamedTuple):
         outcome = "allowed" if exception.get("status") == "used" else outcome
         self._record(violation, outcome, exception, online=online)
         rules = [match.rule for match in self.matches if outcome != "denied" or match.action != "warn"]
-        return Verdict(outcome, self._message(outcome, rules, violation, exception), rules, violation)
+        outage = notice(NO_EXCEPTIONS) if outcome == "denied" and not online else ""
+        return Verdict(outcome, self._message(outcome, rules, violation, exception) + outage, rules, violation)
 
     def _described(self, violation: str) -> dict[str, Any]:
         return self.memory.identity(None) | {"id": violation, "digest": self.digest}

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
+from urllib.parse import unquote
 
 from openmemo.guards.disk import Disk
 from openmemo.shell.changes import Change, changes_by
@@ -19,6 +20,7 @@ CHANGING = {"write", "writer", "edit", "create", "replace", "patch", "insert", "
 REMOVING = {"delete", "remove", "move", "rename"}
 NOT_ABOUT_FILES = {"comment", "review", "issue", "search", "todo"}
 SHELL_TOOLS = {"bash", "shell", "terminal", "exec", "command"}
+TYPED = ("chars", "input")  # Into a shell that is running.
 PATH_NAMES = ("source", "destination", "target")
 # The hosts' own arguments that a model may set otherwise when it tries the same call again.
 INCIDENTAL = """description explanation justification goal instruction timeout timeout_ms yield_time_ms yieldMs
@@ -39,7 +41,8 @@ class Call:
             next((self.absolute(value) for name, value in self.given if name in WORKING_FOLDERS), "") or folder
         )
         is_editor = self.verbs & {"patch", "editor", "edit"}  # Its `command` is a patch, or a word such as `view`.
-        self.scripts = [] if is_editor else [value for name, value in self.given if name in COMMANDS]
+        holding = (*COMMANDS, *TYPED) if self.verbs & {"stdin", *SHELL_TOOLS} else COMMANDS
+        self.scripts = [] if is_editor else [value for name, value in self.given if name in holding]
         self.commands = [command for script in self.scripts for command in read_script(script).commands]
         self.unread = [text for script in self.scripts for text in read_script(script).unread]
 
@@ -50,7 +53,7 @@ class Call:
         if not (self.scripts or files):
             return f"{self.tool} {_as_json(self.arguments)}"
         named = self.arguments.items() if isinstance(self.arguments, dict) else ()
-        told = (*COMMANDS, *WORKING_FOLDERS, *PATH_NAMES, *INCIDENTAL.split())
+        told = (*COMMANDS, *TYPED, *WORKING_FOLDERS, *PATH_NAMES, *INCIDENTAL.split())
         rest = {name: value for name, value in named if not (name in told or _is_text_or_path(str(name)))}
         if self.scripts:
             return "\n".join([*self.scripts, *([f"# {self.tool} {_as_json(rest)}"] if rest else [])])
@@ -63,12 +66,13 @@ class Call:
             [*self._edits(), *(change for command in self.commands for change in self._by(command))]
         )
         paths = [Change(path, whole) for text, whole in written if (path := self.absolute(text))]
+        paths = [change for change in paths if not change.path.endswith("/__pycache__")]
         paths += [Change(found, whole) for path, whole in paths for found in self.disk.matching(path)]
         return list(dict.fromkeys([*paths, *(Change(self.disk.real(path), whole) for path, whole in paths)]))
 
     def absolute(self, path: str) -> str:
         """Empty if it begins with a variable whose value is not known."""
-        path = path.removeprefix("file://").replace(os.sep, "/")
+        path = (unquote(path.removeprefix("file://")) if path.startswith("file://") else path).replace(os.sep, "/")
         first, slash, rest = path.partition("/")
         if first in (START, ROOT, "~"):
             path = {START: self.folder, ROOT: self.root, "~": self.disk.home}[first] + slash + rest

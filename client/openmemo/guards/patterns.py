@@ -1,4 +1,4 @@
-"""Command patterns: a program and then words, with `a|b` for either and `*` within a word."""
+"""Command patterns: a program and then words, with `a|b` for either, `*` within a word, and `!-x` for unless."""
 
 import shlex
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ PROSE_OPTIONS = ("--message", "--title", "--body", "--description", "--reason", 
 GIT_MESSAGES = ("commit", "tag", "merge", "stash", "notes")
 GIT_COMMANDS = """add am apply branch checkout cherry-pick clean clone commit config fetch gc init merge mv pull push
     rebase reset restore revert rm stash submodule switch tag worktree"""
+ASKING_FOR_HELP = ("--help", "-help")
 LONGEST_BUNDLE = 3  # In a pattern. A longer one is a whole word, such as `-delete`.
 
 
@@ -24,6 +25,7 @@ class Pattern(NamedTuple):
     words: list[Choices]  # In this order.
     flags: list[Choices]  # Anywhere.
     pairs: list[tuple[Choices, Choices]]  # A flag and the word after it, which a command may join with `=`.
+    unless: list[str]  # Flags that make it harmless.
 
 
 class Invocation(NamedTuple):
@@ -44,15 +46,23 @@ def parsed(pattern: str) -> Pattern:
         raise ValueError("It has a quote that is not closed, or ends in a backslash.") from None
     if any(token in OPERATORS for token in tokens):
         raise ValueError("It must be one program and its words. Write alternatives with no spaces, as in -f|--force.")
-    program, *rest = [tuple(token.split("|")) for token in tokens] or [("",)]
+    unless = [flag for token in tokens[1:] if token.startswith("!-") for flag in token[1:].split("|") if flag]
+    program, *rest = [_choices(token) for token in tokens if not token.startswith("!-")] or [("",)]
     if not all(all(choices) for choices in (program, *rest)):
         raise ValueError("It has an empty word or alternative.")
     if any(name.startswith("-") or "=" in name or not file_name(name) for name in program):
         raise ValueError("It must begin with the name of a program.")
+    if any({*name} & {*" `,()"} for name in program) or pattern.endswith("`"):
+        raise ValueError("Write the command bare, with no quotes or backticks around it, and a|b for either program.")
     flags = [choices for choices in rest if any(choice.startswith("-") for choice in choices)]
     words = [tuple(map(_as_path, choices)) for choices in rest if choices not in flags]
     pairs = [pair for pair in pairwise(rest) if pair[0] in flags and pair[1] not in flags]
-    return Pattern(tuple(map(file_name, program)), words, flags, pairs)
+    return Pattern(tuple(map(file_name, program)), words, flags, pairs, unless)
+
+
+def _choices(token: str) -> Choices:
+    """`push:*` is also `push`, as in Claude Code's permissions."""
+    return tuple(dict.fromkeys(form for choice in token.split("|") for form in (choice.removesuffix(":*"), choice)))
 
 
 def invocation(words: Sequence[str]) -> Invocation:
@@ -65,12 +75,18 @@ def invocation(words: Sequence[str]) -> Invocation:
         has_options &= word != "--"
         if has_options and word[:1] == "-" and word[1:2].isalnum():
             bundle, message, text = word[1:].partition("m") if git_command in GIT_MESSAGES else (word[1:], "", "")
+            bundle = "u" if git_command == "commit" and word.startswith("-u") else bundle  # As in `-uno`.
             letters.update(bundle + message if (bundle + message).isalnum() else word[1])
             if message and not text:
                 next(given, None)
         elif word in PROSE_OPTIONS:
             next(given, None)
         arguments.append(word.partition("=")[0] if word.partition("=")[0] in PROSE_OPTIONS else word)
+    if git_command == "push":  # `+HEAD:main` forces a push to main.
+        letters.update("f" for word in arguments if word.startswith("+"))
+        arguments = [form for word in arguments for form in dict.fromkeys([word, word.lstrip("+").rpartition(":")[2]])]
+    elif program in ("kubectl", "oc"):  # `ns/shop` is `ns shop`.
+        arguments = [form for word in arguments for form in dict.fromkeys([word, *word.split("/", 1)])]
     return Invocation({file_name(words[0]), program}, arguments, letters, git_command)
 
 
@@ -82,9 +98,18 @@ def matches(pattern: Pattern, command: Invocation) -> bool:
     if names_git_command and command.git_command not in pattern.words[0]:
         return False
     arguments = [part for word in command.arguments for part in _apart(word, pattern)]
+    if any(_has_flag(flag, arguments, command) for flag in pattern.unless) or _only_asks_for_help(pattern, arguments):
+        return False
     rest = map(_as_path, arguments)
     in_order = all(any(_any_fits(choices, word) for word in rest) for choices in pattern.words)
     return in_order and all(any(_has_flag(flag, arguments, command) for flag in choices) for choices in pattern.flags)
+
+
+def _only_asks_for_help(pattern: Pattern, arguments: list[str]) -> bool:
+    """Only where the pattern has a word: in `sudo x --help`, the flag is another program's."""
+    asking = {*ASKING_FOR_HELP} & {*arguments[-1:]} | {"help"} & {*arguments[:1]}
+    named = {choice for choices in (*pattern.words, *pattern.flags) for choice in choices}
+    return bool(pattern.words and asking - named and "--" not in arguments)
 
 
 def fits(pattern: str, word: str) -> bool:

@@ -21,7 +21,7 @@ EXPANSION = r"\$\{?(\w+|[@*])(?:\[[@*]\])?(?::?([-=%?])(.*))?\}?"
 EXPANDING = ("simple_expansion", "expansion", "command_substitution")
 WRITING = (">", ">>", ">|", "&>", "&>>", ">&")
 DEEPEST, NESTING, MOST_STEPS, LONGEST, LONGEST_VALUE, MOST_FOLDERS = 200, 10, 50_000, 500_000, 4096, 5
-MOST_ALTERNATIVES = 1000
+MOST_ALTERNATIVES, DEEPEST_FOLDER = 1000, 30
 
 
 class Command(NamedTuple):
@@ -212,7 +212,8 @@ class _Shell:
             self.folder = self.earlier.pop() if self.earlier else self.folder
         elif program in ("cd", "pushd"):
             self.earlier.append(self.folder)
-            self.folder = joined(self.folder, targets[0] if targets else "~")[-LONGEST_VALUE:]
+            target = joined(self.folder, targets[0] if targets else "~")[-LONGEST_VALUE:]
+            self.folder = target if target.count("/") <= DEEPEST_FOLDER else self.folder  # Each level is a lookup.
 
     def words(self, nodes: Iterable["Node"], depth: int) -> list[str]:
         """What is not in quotes is split, and an array gives a word for each item."""

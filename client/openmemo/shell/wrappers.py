@@ -92,6 +92,8 @@ def run_by(words: Sequence[str], given: str | None) -> Iterator[Inner]:
         yield from _run_by_xargs(rest, given)
     elif program == "find":
         yield from _run_by_find(rest)
+    elif program == "nix":
+        yield Inner(list(dropwhile(lambda word: word not in ("-c", "--command"), rest))[1:])
     elif program == "trap":
         yield Inner([], "".join(rest[:1]))
     elif program in BEGINNINGS:

@@ -47,6 +47,17 @@ def changes(laptop):
         (FORCE, "git push 2>&1 --force", True),
         (FORCE, "git push --force-with-lease", False),
         (FORCE, 'git commit -m "push -f"', False),
+        (FORCE, "git push origin +feature", True),
+        ("git push main", "git push origin HEAD:main", True),
+        ("git push main", "git push origin maintenance", False),
+        ("git push:*", "git push", True),
+        ("git push -f !--dry-run|-n", "git push -fn", False),
+        ("git push -f !--dry-run|-n", "git push -f", True),
+        ("git commit -n", "git commit -uno", False),
+        ("kubectl delete namespace|ns", "kubectl delete ns/shop", True),
+        ("terraform destroy", "terraform destroy -help", False),
+        ("pip install", "pip help install", False),
+        ("sudo", "sudo rm --help", True),
         ("git push", "git stash push", False),
         ("git commit -n|--no-verify", 'git commit -m"done" -m --no-verify', False),
         (REMOVE, "bash -c 'rm -fr build'", True),
@@ -87,6 +98,8 @@ def test_a_pattern_is_a_program_and_its_words(pattern, command, stopped):
         "cat <<END > f; terraform destroy\ntext\nEND",
         "env -u A B=1 timeout -s KILL 5m nice -n 2 terraform destroy",
         "echo destroy | xargs terraform",
+        "nix develop -c terraform destroy",
+        "bash 2>&1 <<< 'terraform destroy'",
         "find . -name main.tf -execdir terraform destroy \\;",
         "uv --directory x run --with a terraform destroy",
         "ssh -p 22 host 'cd x; terraform destroy'",
@@ -111,6 +124,11 @@ def test_a_command_is_found_wherever_a_shell_would_run_it(command):
         "bash -n -c 'terraform destroy'",
         "echo 'not closed",
         "terraform workspace select <name>",
+        'terraform fmt - 2>&1 <<< "$code"',
+        "terraform show | grep -E id$|head",
+        "[ $a \\> b ] && terraform fmt",
+        'cat > a <<"END" &\nx\nEND\nterraform fmt',
+        "terraform fmt !(a|b)",
     ],
 )
 def test_text_is_data(command):
@@ -263,3 +281,19 @@ def test_no_text_makes_the_matcher_fail(parts):
 )
 def test_a_call_is_told_by_all_that_says_where_it_acts(tool, arguments, detail):
     assert Call(tool, arguments, "/shop", "/shop", LocalDisk()).detail == detail
+
+
+@pytest.mark.parametrize(("tool", "name"), [("write_stdin", "chars"), ("write_bash", "input")])
+def test_what_is_typed_into_a_running_shell_is_a_command(tool, name):
+    assert action("deny command: terraform destroy", {name: "terraform destroy\n"}, tool) == "deny"
+
+
+def test_a_file_address_is_decoded_and_clearing_bytecode_changes_nothing():
+    assert action("deny path: gen/**", {"path": "file:///my%20shop/gen/a.py"}, "Write", "/my shop") == "deny"
+    assert action("deny path: gen/**", "rm -rf gen/__pycache__") is None
+
+
+@pytest.mark.parametrize("pattern", ["`terraform destroy`", '"terraform destroy"', "npm, yarn", "Bash(git push:*)"])
+def test_a_pattern_that_could_never_match_is_refused(pattern):
+    with pytest.raises(ValueError, match="Write the command bare"):
+        patterns.parsed(pattern)

@@ -50,7 +50,7 @@ def test_it_tells_what_was_stopped_and_who_allowed_what(rows, report, ask, use, 
     assert "2 calls stopped" in words(page.text("/report", project="Shop"))
 
 
-def test_it_says_when_its_period_reaches_past_what_is_kept(rows):
+def test_it_says_when_its_period_reaches_past_what_is_kept(guarded, rows):
     assert [row["detail"].split()[0] for row in rows("note", since="2020-01-01")] == ["Deliveries", "Violations"]
 
 
@@ -60,3 +60,7 @@ def test_it_does_not_name_someone_who_endorsed_an_earlier_wording(rows, owner, r
     admin.post(f"reviews/{held['review_id']}/amend", token=admin.review(held)["token"], content="Never deploy")
     Caller.person("third", "reviewer").decide(held, "approve")
     assert [row["approved_by"] for row in rows("rule")] == ["third"]
+
+
+def test_a_misspelt_project_is_no_clean_audit(guarded, page):
+    assert "No entry or call names this project" in page.text("/report", project="shopp")

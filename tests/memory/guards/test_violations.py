@@ -5,7 +5,7 @@ from django.db.models import F
 
 from memory import jobs
 from memory.models import Violation
-from openmemo.secret_detection import masked_command
+from openmemo.guards.records import masked_command
 from tests.cast import amend, words
 from tests.memory.guards.conftest import GUARD
 
@@ -58,6 +58,13 @@ def test_a_report_cannot_invent_a_guard_a_permission_or_a_hidden_rule(report, gu
         "curl -u me:hunter https://example.com",
         "curl -H 'Authorization: token hunter'",
         "psql postgres://me:hunter@db/shop",
+        "curl \\\n  -u me:hunter x && mysql \\\n  -u root \\\n  -phunter",
+        "DB_PASSWORD_PROD=hunter SECRET_KEY_BASE=hunter MYSQL_PWD=hunter REDISCLI_AUTH=hunter ls",
+        """curl -d '{"password": "hunter"}' -H 'Cookie: hunter' -H 'X-Auth-Key: hunter' x""",
+        "vault login hunter; echo hunter | docker login --password-stdin",
+        "gh secret set X --body hunter; sqlcmd -P hunter; openssl rsa -passin pass:hunter",
+        "psql -c \"ALTER USER a WITH PASSWORD 'hunter'\"",
+        "pulumi config set --secret dbPassword hunter",
     ],
 )
 def test_a_credential_in_a_command_is_masked(command):
@@ -72,10 +79,18 @@ def test_a_credential_in_a_command_is_masked(command):
         "mkdir -p a",
         "gcloud x --secret prod-db",
         "a --token; rm x",
+        'grep -rn "token=" src && pulumi destroy --stack "prod"',
+        "echo 'password=' ; pulumi destroy ; echo 'x'",
+        'rm "token=" -rf / "x"',
+        "TOKEN_FILE=a deploy --password-file b --max-tokens 5",
     ],
 )
 def test_masking_hides_nothing_that_would_run(command):
     assert masked_command(command) == command
+
+
+def test_a_password_of_several_words_is_masked_whole():
+    assert masked_command('deploy --password "a b;c" && ls') == 'deploy --password "•••••" && ls'
 
 
 def test_the_server_masks_too_and_the_audit_log_has_the_call_without_its_text(report, page, dump):
