@@ -46,9 +46,9 @@ def live(actor: Actor, moment: datetime | None = None) -> QuerySet[Belief]:
 
 
 def get_belief(actor: Actor, belief_id: UUID | str, field: str = "") -> Belief:
-    visible = Belief.objects.all() if actor.is_person else live(actor)
+    visible = Belief.objects.all() if actor.reads_all else live(actor)
     belief = visible.select_related("owner").filter(pk=belief_id).first()
-    if not (belief and (actor.is_person or is_intact(belief))):
+    if not (belief and (actor.reads_all or is_intact(belief))):
         problem = f"There is no belief {belief_id}."
         raise NotFound(problem, fields={field: [problem]} if field else None)
     return belief
@@ -56,7 +56,7 @@ def get_belief(actor: Actor, belief_id: UUID | str, field: str = "") -> Belief:
 
 def get_evidence(actor: Actor, evidence_id: UUID) -> Evidence:
     found = Evidence.objects.select_related("belief", "payload").filter(pk=evidence_id)
-    if not actor.is_person:
+    if not actor.reads_all:
         shown = Q(status__in=(Status.ACTIVE, Status.RETRACTED)) | Q(actor=actor.principal)
         found = found.filter(shown, readable(actor, "belief__"), belief__status=Status.ACTIVE)
     if not (evidence := found.first()):
@@ -84,7 +84,7 @@ def _rivals_of(actor: Actor, ids: Collection[UUID], moment: datetime | None = No
 
 
 def weigh(actor: Actor, beliefs: Iterable[Belief], moment: datetime | None = None, scope: str = "") -> list[Weighed]:
-    chosen = [belief for belief in beliefs if actor.is_person or is_intact(belief)]
+    chosen = [belief for belief in beliefs if actor.reads_all or is_intact(belief)]
     if not chosen:
         return []
     ids, summaries = [belief.id for belief in chosen], [belief for belief in chosen if belief.is_summary]

@@ -16,11 +16,12 @@ from beliefs.models import Belief, BeliefVersion, Evidence, Status
 from beliefs.presenters import present_explanation
 from governance import reviews
 from governance.actors import Actor
+from governance.decisions import Action, Decision, ReviewDisplay
 from governance.diffs import marked
 from governance.errors import Conflict
 from governance.listings import Lister, Listing
 from governance.models import Review, Role
-from governance.reviews import Action, Commit, Decision, ReviewDisplay, ReviewKind
+from governance.reviews import Commit, ReviewKind
 from governance.secret_detection import masked
 from governance.text_search import containing
 from memory.cells.screening import flags_in

@@ -14,6 +14,7 @@ from governance import payloads, reviews
 from governance.actors import Actor, system_principal
 from governance.models import Review
 from memory.cells.pending import RANK_OF_MEMORIES, RANK_OF_RULES
+from memory.cells.subjects import concerning
 from memory.domain.state import Status
 from memory.models import Cell
 
@@ -64,6 +65,7 @@ def open_or_close_reviews(cell: Cell, stale: Sequence[Finding]) -> None:
     elif not waiting.exists():
         reviews.open_review(
             scanner,
+            **concerning(cell),
             kind=STALE,
             rank=RANK_OF_RULES if cell.mandatory else RANK_OF_MEMORIES,
             subject_id=cell.id,

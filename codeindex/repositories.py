@@ -27,7 +27,7 @@ ATTEMPTS = 3
 
 
 def readable(actor: Actor) -> QuerySet[Repository]:
-    found = Repository.objects.all() if actor.is_person else Repository.objects.filter(is_active=True)
+    found = Repository.objects.all() if actor.reads_all else Repository.objects.filter(is_active=True)
     return found.filter(project__in=actor.projects) if actor.projects and not actor.is_person else found
 
 

@@ -10,10 +10,11 @@ from codeindex.checkouts import View
 from codeindex.models import Repository
 from codeindex.presenters import present_finding, remembered
 from codeindex.staleness import Finding
+from governance.decisions import Action, Decision, ReviewDisplay
 from governance.errors import Invalid
 from governance.models import Review
 from governance.models.history import digest_of
-from governance.reviews import Action, Commit, Decision, ReviewDisplay
+from governance.reviews import Commit
 from governance.secret_detection import unmasked
 from memory.cells.edits import Edit
 from memory.domain.state import Status, place_of

@@ -12,13 +12,31 @@ from governance.models import Shareable, Visibility
 
 def readable(actor: Actor, through: str = "") -> Q:
     """The rows of a Shareable that the actor may read. `through` is the lookup path to it, such as `cell__`."""
-    if actor.is_person:
+    if actor.reads_all:
         return Q()
+    if actor.is_person:
+        theirs = (readable(Actor(agent), through) for agent in actor.own_agents)
+        return Q(
+            (f"{through}owner", actor.principal.pk),
+            (f"{through}visibility", Visibility.SHARED),
+            *theirs,
+            _connector=Q.OR,
+        )
     allowed = Q((f"{through}owner", actor.principal.pk)) | addressed_to(actor, through)
     if actor.projects:
         projects = [tags.unrestricted("project"), *(f"project:{name}" for name in actor.projects)]
         allowed &= Q((f"{through}scope__overlap", projects))
     return allowed
+
+
+def done_by(actor: Actor) -> Q:
+    """The reviews, receipts and violations that the actor may see: a member's own, and their agents'."""
+    return Q() if actor.reads_all else Q(actor__in=[actor.principal, *actor.own_agents])
+
+
+def key_of(actor: Actor) -> Q:
+    """A key that is limited to some projects may not learn what another key of its agent did, or was given."""
+    return Q(key=actor.key) if actor.projects else Q()
 
 
 def addressed_to(actor: Actor, through: str = "") -> Q:

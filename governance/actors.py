@@ -1,6 +1,7 @@
 """Who is acting. Every service takes an Actor, and only a credential can produce one."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from governance.errors import Forbidden
@@ -33,6 +34,16 @@ class Actor:
         return self.role is not None
 
     @property
+    def reads_all(self) -> bool:
+        """Members read as agents do: only what is shared, or is theirs."""
+        return self.role not in (None, Role.MEMBER)
+
+    @cached_property
+    def own_agents(self) -> list[Principal]:
+        """Those that a member has enrolled, and so reads for. Nobody else needs to."""
+        return list(Principal.objects.filter(responsible__principal=self.principal)) if self.role == Role.MEMBER else []
+
+    @property
     def can_review(self) -> bool:
         return self.role in (Role.REVIEWER, Role.ADMIN)
 
@@ -55,9 +66,14 @@ class Actor:
     def in_session(self, session_id: str, branch: str = "") -> "Actor":
         return replace(self, session_id=session_id, branch=branch or self.branch)
 
-    def require_writer(self) -> None:
+    def require_proposer(self) -> None:
         if self.role == Role.VIEWER:
             raise Forbidden("Viewers can read, but not write. An admin can change your role.")
+
+    def require_writer(self) -> None:
+        self.require_proposer()
+        if self.role == Role.MEMBER:
+            raise Forbidden("Members propose changes, and a reviewer makes them. Propose this instead.")
 
     def require_reviewer(self, doing: str) -> None:
         if not self.can_review:

@@ -7,6 +7,7 @@ from uuid import UUID
 if TYPE_CHECKING:
     from governance.actors import Actor
     from governance.constitution import Constitution
+    from governance.ownership import OwnedEntries
     from governance.reviews import ReviewKind
     from governance.schedules import Recurring
     from memory.context.extras import Extra
@@ -50,6 +51,8 @@ EXPORT_KINDS: "ExtensionPoint[RecordKind]" = ExtensionPoint()
 CONTEXT_SOURCES: "ExtensionPoint[Callable[[Actor, str, Collection[str]], Iterable[Extra]]]" = ExtensionPoint()
 # What a cell's anchors point at. The one in use is called "code".
 ANCHOR_RESOLVERS: "ExtensionPoint[AnchorResolver]" = ExtensionPoint()
+# Who owns the rules that reviews are about. The one in use is called "rules".
+OWNED_ENTRIES: "ExtensionPoint[OwnedEntries]" = ExtensionPoint()
 # Copies and mentions of cells' text that an erasure must reach.
 ERASURE_HOOKS: "ExtensionPoint[ErasureHook]" = ExtensionPoint()
 # What an agent or key wrote besides cells, for "undo this agent".

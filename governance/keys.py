@@ -161,10 +161,12 @@ def acting_as(key: Key, agent_name: str | None) -> Actor:
 
 
 def seen_as(actor: Actor, agent_name: str | None) -> Actor:
-    """Return whom to read as. A person may name any agent, known or not, and gets its newest key's tags and limits."""
+    """Return whom to read as. Any person but a member may name any agent, known or not, and gets its key's limits."""
     if not (actor.is_person and agent_name):
         return actor
     unknown = agents.unsaved_agent(agent_name)
+    if not (actor.reads_all or any(agent.handle == unknown.handle for agent in actor.own_agents)):
+        raise Forbidden("A member can read only as an agent that they enrolled.", code="wrong_agent")
     if not (agent := Agent.objects.filter(handle=unknown.handle).first()):
         return Actor(unknown)
     usable = (key for key in agent.keys.order_by("-created_at") if key.state == "active")

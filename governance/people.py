@@ -1,16 +1,20 @@
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from uuid import UUID
 
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.tokens import default_token_generator
 from django.contrib.sessions.models import Session
+from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from governance import audit, keys, sign_in_limits
 from governance.actors import Actor
@@ -19,6 +23,8 @@ from governance.locks import hold_lock
 from governance.models import Key, Person, Principal, Review, Role
 from governance.text import clean_name, storage_problem
 from openmemo.rules.tags import fold
+
+LINK_SALT, LINK_LIFETIME = "sign-in link", timedelta(minutes=15)
 
 
 def find_person(name: str) -> Person:
@@ -139,13 +145,14 @@ def invite(*, actor: Actor, name: str, role: str) -> str:
 
 
 def reset_password(*, actor: Actor, person: Person) -> str:
-    """End a person's password, sessions and earlier links at once. Returns the path at which they choose another."""
+    """End a person's password, codes, sessions and links at once. Returns the path at which they choose another."""
     with audit.refusals(actor, "person.reset", person.principal_id), transaction.atomic():
         actor.require_admin("reset passwords")
         if person.principal_id == actor.principal.pk:
             raise Conflict("Change your own password on your account's page.")
         person.set_unusable_password()
-        person.save(update_fields=["password"])
+        person.totp_secret = ""
+        person.save(update_fields=["password", "totp_secret"])
         audit.record(actor, "person.reset", person.principal_id, name=person.name)
     return _password_path(person)
 
@@ -160,3 +167,27 @@ def invited(person_id: UUID, token: str) -> Person:
     if not (person and default_token_generator.check_token(person, token)):
         raise Forbidden("This link has been used, or is more than three days old. Ask an admin for another.")
     return person
+
+
+def sign_in_path(*, actor: Actor, person: Person) -> str:
+    """Return a path that signs a person in once, with no password, code or provider. It is the shell's way back in."""
+    with audit.refusals(actor, "person.sign_in_link", person.principal_id):
+        actor.require_admin("make a link that signs in")
+        if not person.is_active:
+            raise Conflict(f"{person.name} is deactivated.")
+    audit.record(actor, "person.sign_in_link", person.principal_id, name=person.name)
+    return reverse("enter", args=[signing.dumps([str(person.pk), _state_of(person)], salt=LINK_SALT).replace(":", ".")])
+
+
+def linked(token: str) -> Person:
+    """Return the person of a `sign_in_path`, or raise Forbidden."""
+    with suppress(signing.BadSignature):
+        id, state = signing.loads(token.replace(".", ":"), salt=LINK_SALT, max_age=LINK_LIFETIME)
+        if (person := Person.objects.filter(pk=id, is_active=True).first()) and state == _state_of(person):
+            return person
+    raise Forbidden("This link has been used, or is more than 15 minutes old. `openmemo user sign-in` makes another.")
+
+
+def _state_of(person: Person) -> str:
+    """Signing in changes it, and so does a reset."""
+    return salted_hmac(LINK_SALT, f"{person.last_login} {person.password}", algorithm="sha256").hexdigest()

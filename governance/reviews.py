@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
 from functools import partial
 from textwrap import shorten
 from typing import Any, final
@@ -14,76 +13,20 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance import audit, constitution, payloads
+from governance import access, approvals, audit, constitution, ownership, payloads
 from governance.actors import Actor
-from governance.errors import Conflict, Forbidden, Invalid, NotFound, Stale
+from governance.decisions import SIGNER_SALT, Action, Decision, ReviewDisplay
+from governance.errors import Conflict, Invalid, NotFound, Stale
 from governance.extensions import REVIEW_KINDS
 from governance.listings import Lister, listings_of
 from governance.models import Review
-from governance.models.history import digest_of
 from governance.notices import webhooks
 from governance.secret_detection import masked, refuse_credentials
 
-SIGNER_SALT = "review"
 TRIES = 3
 MAX_PER_SOURCE = 20  # Reviews of one kind from one actor that the queue lists, and that webhooks announce.
 # Not the assignee or a snooze, which may have changed since the review was read.
 DECIDED = ("status", "action", "closed_by", "closed_at", "note", "details", "payload", "fingerprint")
-
-
-@dataclass(frozen=True)
-class Action:
-    name: str
-    label: str
-    shortcut: str
-    style: str = ""
-    declines: bool = False  # It turns a request down, and changes nothing for agents.
-    status: str = Review.Status.APPROVED  # What it closes the review as.
-
-
-@dataclass
-class ReviewDisplay:
-    """A review as it stands now: all that a decision rests on."""
-
-    review: Review
-    sentence: str
-    template: str
-    context: Mapping[str, Any]
-    entries: Mapping[str, Any]
-    actions: list[Action] = field(default_factory=list)
-    versions: Mapping[str, int] = field(default_factory=dict)
-    # Shown for reference: a change to one of these voids the token, but a new one beside them does not.
-    also_shown: Mapping[str, int] = field(default_factory=dict)
-    editable_text: str | None = None
-    editing: str = ""  # The label of a text that is written for one action, rather than amended.
-    authors: Collection[UUID] | None = None  # Of a change to a critical rule. None for any other.
-
-    @property
-    def can_be_rejected(self) -> bool:
-        return any(action.name == "reject" for action in self.actions)
-
-    @property
-    def basis(self) -> dict[str, Any]:
-        return {
-            "review": str(self.review.id),
-            "revision": self.review.revision,
-            "versions": dict(sorted(self.versions.items())),
-            "actions": [action.name for action in self.actions],
-        }
-
-    @property
-    def token(self) -> str:
-        return signing.Signer(salt=SIGNER_SALT).sign_object([self.basis, self.also_shown], compress=True)
-
-
-@dataclass(frozen=True)
-class Decision:
-    actor: Actor
-    action: str
-    token: str
-    note: str = ""
-    content: str | None = None
-    keep: Collection[UUID] = ()  # Entries that the action would replace, and that are to stay.
 
 
 class Moved(Exception):
@@ -151,8 +94,7 @@ class ReviewKind(ABC):
 
         def attempt(display: ReviewDisplay) -> None:
             action = _require_offered(decision.action, self.offered(display, decision))
-            if (endorsement(display) or {}).get("action") != decision.action:  # It is no part of this decision.
-                review.details.pop("endorsed", None)
+            approvals.settle(display, decision, action)
             commit = partial(self.commit_and_close, review, display.versions, decision, action)
             self.carry_out(display, decision, commit)
             if review.is_open:
@@ -199,7 +141,7 @@ def register(kind: ReviewKind) -> None:
 
 def visible_to(actor: Actor) -> QuerySet[Review]:
     reviews = Review.objects.select_related("actor", "payload", "note", "closed_by", "amended_by", "assignee")
-    return reviews if actor.is_person else reviews.filter(actor=actor.principal)
+    return reviews.filter(access.done_by(actor))
 
 
 def get_review(actor: Actor, review_id: UUID) -> Review:
@@ -211,13 +153,15 @@ def get_review(actor: Actor, review_id: UUID) -> Review:
 def close_if_moot_and_show(review: Review) -> ReviewDisplay:
     if review.is_open:
         REVIEW_KINDS[review.kind].close_if_moot(review)
-    return REVIEW_KINDS[review.kind].show(review)
+    display = REVIEW_KINDS[review.kind].show(review)
+    display.owners = ownership.of_reviews([review])[0] if display.owners is None else display.owners
+    return display
 
 
 def open_review(actor: Actor, **columns: Any) -> Review:
     review = Review.objects.create(**actor.attribution, **columns)
     audit.record(actor, "review.open", review.id, review.payload, kind=review.kind)
-    if (listening := webhooks.listening_for(webhooks.OPENED)) and not _is_overflow(review):
+    if (listening := webhooks.listening_for(webhooks.OPENED, review)) and not _is_overflow(review):
         webhooks.announce(listening, review, REVIEW_KINDS[review.kind].label)
     return review
 
@@ -233,7 +177,7 @@ def require_queue_capacity(actor: Actor, kinds: Collection[str]) -> None:
     waiting = Review.objects.open().filter(kind__in=kinds)
     # A key for any agent could otherwise go on under new names.
     by_key = waiting.filter(key=actor.key).count() if actor.key and not actor.key.principal else 0
-    if not actor.is_person and (waiting.filter(actor=actor.principal).count() > most or by_key > 10 * most):
+    if not actor.can_review and (waiting.filter(actor=actor.principal).count() > most or by_key > 10 * most):
         raise Conflict(
             "Too many requests of yours already wait for a person. Send this again once some are decided.",
             code="too_many_requests",
@@ -245,45 +189,31 @@ def decide(*, review_id: UUID, decision: Decision) -> Review:
         decision.actor.require_reviewer("decide a review")
         refuse_credentials(decision.note, "note")
         review = require_open(get_review(decision.actor, review_id))
-        if not (constitution.current().conflicts.second_approver and _endorse_if_first(review, decision)):
+        if not _waits_for_another(review, decision):
             REVIEW_KINDS[review.kind].decide(review, decision)
     return get_review(decision.actor, review_id)
 
 
-def _endorse_if_first(review: Review, decision: Decision) -> bool:
-    """Return True if this only endorses, as the first of two reviewers does.
-
-    A critical rule needs two people, of whom its author is one.
-    """
-    display, reviewer = close_if_moot_and_show(review), decision.actor.principal
-    if display.authors is None or any(action.declines and action.name == decision.action for action in display.actions):
+def _waits_for_another(review: Review, decision: Decision) -> bool:
+    """Return True if this only records one person's part in a decision that takes several."""
+    is_owned = ownership.is_bound(decision.actor) and ownership.any_owners()
+    if not (is_owned or constitution.current().conflicts.second_approver):
+        return False
+    display = close_if_moot_and_show(review)
+    if any(action.declines and action.name == decision.action for action in display.actions):
         return False
     _confirm(display, decision.token)
-    _require_offered(decision.action, display.actions)
-    if reviewer.pk in display.authors:
-        raise Forbidden("This is a critical rule, and you wrote it. Someone else must approve it.", code="own_rule")
-    if decision.content not in (None, display.editable_text):
-        raise Invalid(content="Save the edit first. Someone else then approves it.")
-    endorsed = endorsement(display)
-    keep = sorted(map(str, decision.keep))
-    agrees = endorsed and (endorsed["action"], endorsed.get("keep", [])) == (decision.action, keep)
-    if display.authors or (endorsed and agrees and endorsed["id"] != str(reviewer.pk)):
+    _require_offered(decision.action, REVIEW_KINDS[review.kind].offered(display, decision))
+    if not (noted := approvals.part_of(display, decision)):
         return False
     with transaction.atomic():
         if not _lock(review):
             raise Stale("Someone else has just decided this.")
-        by = {"id": str(reviewer.pk), "name": reviewer.name, "action": decision.action, "keep": keep}
-        review.details["endorsed"] = by | {"basis": digest_of(display.basis)}
+        review.details |= noted
         review.save(update_fields=["details"])
         note = payloads.about(review.subject_id, reason=decision.note) if decision.note else None
         audit.record(decision.actor, "review.endorse", review.id, note, kind=review.kind)
     return True
-
-
-def endorsement(display: ReviewDisplay) -> dict[str, Any] | None:
-    """Return the first reviewer's endorsement, if any. It lapses when anything that was shown changes."""
-    endorsed = display.review.details.get("endorsed")
-    return endorsed if endorsed and endorsed["basis"] == digest_of(display.basis) else None
 
 
 def amend(*, review_id: UUID, decision: Decision) -> Review:
@@ -291,8 +221,15 @@ def amend(*, review_id: UUID, decision: Decision) -> Review:
         decision.actor.require_reviewer("edit what is under review")
         refuse_credentials(decision.note, "note")
         review = require_open(get_review(decision.actor, review_id))
+        require_say_in(decision.actor, review)
         REVIEW_KINDS[review.kind].amend(review, decision)
     return get_review(decision.actor, review_id)
+
+
+def require_say_in(actor: Actor, review: Review) -> None:
+    """For what can be done without showing the review: an edit, a snooze, a rejection from a list, an undo."""
+    if ownership.is_bound(actor):
+        approvals.require_say(actor, *ownership.own_and_others(review))
 
 
 def require_open(review: Review) -> Review:
@@ -344,7 +281,7 @@ def close(review: Review, actor: Actor, status: str, *, action: str = "", note: 
     review.note = payloads.about(review.subject_id, reason=note) if note else None
     review.save(update_fields=DECIDED)
     audit.record(actor, f"review.{action or status}", review.id, review.note, kind=review.kind)
-    if action and (listening := webhooks.listening_for(webhooks.DECIDED)):
+    if action and (listening := webhooks.listening_for(webhooks.DECIDED, review)):
         webhooks.announce(listening, review, REVIEW_KINDS[review.kind].label)
 
 
@@ -364,5 +301,5 @@ def reopen(review: Review, actor: Actor, reason: str) -> None:
     review.closed_by = review.closed_at = review.note = review.snoozed_until = None
     review.save()
     audit.record(actor, "review.undo", review.id, payloads.about(review.subject_id, reason=reason), kind=review.kind)
-    if listening := webhooks.listening_for(webhooks.OPENED):
+    if listening := webhooks.listening_for(webhooks.OPENED, review):
         webhooks.announce(listening, review, REVIEW_KINDS[review.kind].label)

@@ -21,7 +21,7 @@ from openmemo.rules.tags import fold
 
 ALLOWED, WINDOW = 10, timedelta(minutes=10)
 COOKIE, KNOWN_FOR = "openmemo_browser", timedelta(days=365)
-STRANGER, SIGNED_IN = "", "signed in"  # Whose tries these are, when they are no known browser's.
+STRANGER, SIGNED_IN, CODES = "", "signed in", "codes"  # Whose tries these are, when they are no known browser's.
 
 
 def _handle_of(name: str) -> str:

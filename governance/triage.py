@@ -6,11 +6,11 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, F, Q, QuerySet, Window
+from django.db.models import Count, F, QuerySet, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
 
-from governance import audit, listings, payloads, people, reviews
+from governance import audit, listings, ownership, payloads, people, reviews
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, Refusal
 from governance.extensions import REVIEW_KINDS
@@ -32,7 +32,8 @@ def floods(found: QuerySet[Review]) -> list[dict[str, object]]:
 
 
 def counts(actor: Actor) -> dict[str, int]:
-    return Review.objects.waiting().aggregate(waiting=Count("pk"), mine=Count("pk", Q(assignee=actor.principal)))
+    mine = ownership.routed_to(actor.principal)
+    return Review.objects.waiting().aggregate(waiting=Count("pk"), mine=Count("pk", mine))
 
 
 def discussion(review: Review) -> list[AuditEvent]:
@@ -55,7 +56,7 @@ def comment(*, actor: Actor, review_id: UUID, text: str) -> None:
 
 
 def assign(*, actor: Actor, review_id: UUID, to: str) -> None:
-    """Assign a review to a person, or with an empty name to nobody. Anyone may still decide it."""
+    """Assign a review to a person, or with an empty name to nobody. That does not change who may decide it."""
     with audit.refusals(actor, "review.assign", review_id), transaction.atomic():
         actor.require_reviewer("assign a review")
         person = people.find_person(to) if to else None
@@ -70,6 +71,7 @@ def snooze(*, actor: Actor, review_id: UUID, until: datetime | None) -> None:
         actor.require_reviewer("snooze a review")
         if until and until <= timezone.now():
             raise Invalid(until="Must be in the future.")
+        reviews.require_say_in(actor, reviews.get_review(actor, review_id))
         _update(actor, review_id, snoozed_until=until)
         audit.record(actor, "review.snooze", review_id, until=f"{until:%Y-%m-%d %H:%M} UTC" if until else "")
 
@@ -96,6 +98,7 @@ def reject_all(*, actor: Actor, tickets: Collection[str], note: str = "") -> Bul
             review = reviews.require_open(reviews.get_review(actor, listings.review_in(ticket)[0]))
             if not (kind := REVIEW_KINDS[review.kind]).rejection:
                 raise Conflict(f"{review} is no request, and must be decided by itself.")
+            reviews.require_say_in(actor, review)
             kind.reject(review, actor, note, ticket)
             bulk.done.append(ticket)
         except Refusal as refusal:
@@ -126,6 +129,7 @@ def undo(*, actor: Actor, review_id: UUID, reason: str = "", revision: int | Non
         if revision not in (None, review.revision):
             raise Conflict(f"That was undone already, and {review.closed_by} has decided it again.")
         refuse_credentials(reason, "reason")
+        reviews.require_say_in(actor, review)
         REVIEW_KINDS[review.kind].undo(review, actor, reason or "The decision was undone.")
     return review
 

@@ -1,10 +1,14 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from governance.views import agents, audit, constitution, groups, people, reviews, sign_in, webhooks
+from governance.views import account, agents, audit, constitution, groups, people, reviews, sign_in, sso, webhooks
 
 urlpatterns = [
     path("login", sign_in.SignIn.as_view(), name="login"),
+    path("login/code", sign_in.second_step, name="second_step"),
+    path("login/link/<str:token>", sign_in.enter, name="enter"),
+    path("login/sso", sso.start, name="sso"),
+    path("login/sso/callback", sso.come_back, name="sso_return"),
     path("logout", LogoutView.as_view(), name="logout"),
     path("setup/<str:token>", sign_in.setup, name="setup"),
     path("reviews", reviews.queue, name="reviews"),
@@ -12,7 +16,8 @@ urlpatterns = [
     path("reviews/reject", reviews.bulk_reject, name="reject_reviews"),
     path("reviews/counts", reviews.counts, name="review_counts"),
     path("join/<uuid:id>/<str:token>", sign_in.join, name="join"),
-    path("account", people.account, name="account"),
+    path("account", account.account, name="account"),
+    path("account/codes", account.two_step, name="two_step"),
     path("people", people.team, name="people"),
     path("people/<uuid:id>", people.team, name="person"),
     path("settings/notifications", webhooks.notifications, name="notifications"),

@@ -14,6 +14,8 @@ class MemoryConfig(AppConfig):
         from memory.lifecycle import constitution_preview, forgetting, renewal
         from memory.reviews.flags import FlagReview
         from memory.reviews.kinds import CellReview
+        from memory.reviews.overrides import OverrideReview
+        from memory.rules.owners import OwnedRules
         from memory.safety.altered import AlteredReview
         from memory.safety.quarantine import QuarantineReview
         from memory.snapshots.cells import CELLS
@@ -23,7 +25,7 @@ class MemoryConfig(AppConfig):
         from memory.transfer.agents import Agents
         from memory.transfer.cells import Cells
         from memory.transfer.requests import Requests
-        from memory.transfer.settings import Collections, Constitution, Groups, Vocabulary
+        from memory.transfer.settings import Collections, Constitution, Groups, Projects, Vocabulary
 
         register(exceptions.ExceptionReview(exceptions.KIND, "One-time exception"))
         register(CellReview(pending.HELD_RULE, "Held rule"))
@@ -37,6 +39,8 @@ class MemoryConfig(AppConfig):
         register(FlagReview(pending.FLAG, "Flagged as wrong"))
         register(AlteredReview(integrity.ALTERED, "Altered entry"))
         register(renewal.DueReview(renewal.DUE, "Rule due"))
+        register(OverrideReview(pending.OVERRIDE, "Exception to a changed rule"))
+        extensions.OWNED_ENTRIES.register("rules", OwnedRules())
         extensions.GRANT_CHECKS.register("cells", has_grants)
         extensions.ENCRYPTION_KEYS.register("cells", key_of_subject)
         extensions.AMENDMENT_PREVIEWS.register("cells", constitution_preview.effects)
@@ -48,6 +52,7 @@ class MemoryConfig(AppConfig):
         extensions.EXPORT_KINDS.register("constitution", Constitution())
         extensions.EXPORT_KINDS.register("agent", Agents())
         extensions.EXPORT_KINDS.register("group", Groups())
+        extensions.EXPORT_KINDS.register("project", Projects())
         extensions.EXPORT_KINDS.register("cell", Cells())
         extensions.EXPORT_KINDS.register("request", Requests())
         jobs.register()

@@ -75,6 +75,11 @@ class CellForm(Form):
         "pattern. Such as “ask command: git push --force|-f” or “deny path: gen/**”.",
     )
     add_guards = TickedGuards(required=False)
+    owners = Lines(help_text="For a rule: the people who alone, with admins, may change it. One name on each line.")
+    overrides = Lines(
+        label="An exception to",
+        help_text="Rules' ids, one on each line. It must be narrower than they are, and a person must grant it.",
+    )
     anchors = Lines(
         label="Anchors in code",
         help_text="Such as src/auth.py::Session.refresh, one on each line. If that code changes, this is marked stale.",
@@ -137,7 +142,7 @@ class CellForm(Form):
         values |= {"guards": self.all_guards} if {"guards", "add_guards"} & {*names} else {}
         return {name: value for name, value in values.items() if value not in (None, "") or name in may_be_empty}
 
-    def submit(self, actor: Actor, cell: Cell | None) -> Outcome:
+    def submit(self, actor: Actor, cell: Cell | None, *, proposing: bool = False) -> Outcome:
         data = self.cleaned_data
         if not cell:
             # A double click repeats the submission; a corrected form is a new one.
@@ -151,6 +156,8 @@ class CellForm(Form):
                 changes[name] = [originals.get(value, value) for value in changes[name]]
             else:
                 changes[name] = unmasked_json(changes[name], self.stored[name])
+        if proposing:
+            return edits.propose_change(actor=actor, cell_id=cell.id, changes=changes, reason=data["reason"])
         return edits.edit_cell(actor=actor, cell_id=cell.id, version=version, changes=changes, reason=data["reason"])
 
     def catch_up(self, cell: Cell) -> Stale:

@@ -10,7 +10,7 @@ from governance import tags
 from memory.context.budget import Loaded
 from memory.context.reconstruct import Story
 from memory.context.summaries import VisibleSummary
-from memory.domain.state import FIELDS, PLACE, CellState
+from memory.domain.state import FIELDS, OF_RULES, PLACE, CellState
 from memory.judge import Judgement
 from memory.models import Cell, CellVersion
 from memory.rules.holds import Finding
@@ -24,7 +24,7 @@ def present_state(state: CellState) -> dict[str, Any]:
         "scene": state.scene or None,
         "tags": tags.to_mapping(state.tags),
         "paths": list(state.paths),
-        "guards": list(state.guards),
+        **{name: list(getattr(state, name)) for name in OF_RULES},
         **present_layout(state.layout),
         "anchors": [{name: anchor[name] for name in PLACE} for anchor in state.anchors],
     }
@@ -48,6 +48,7 @@ def present_cell(cell: Cell, as_of: datetime | None = None) -> dict[str, Any]:
         "created_at": cell.created_at,
         "updated_at": cell.updated_at,
         **present_staleness(cell),
+        **({"scope_note": cell.scope_note} if cell.scope_note else {}),
     }
 
 

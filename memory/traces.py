@@ -20,7 +20,7 @@ from memory.snapshots.kinds import Move
 
 SESSIONS, WRITES = 8, 5
 RECEIPTS_READ = 500
-BINDING = {"content", "tags", "paths", "priority", "guards"}
+BINDING = {"content", "tags", "paths", "priority", "guards", "overrides"}
 
 
 LAST = "SELECT created_at, cut FROM memory_receipt WHERE rules_id = s.digest {} ORDER BY created_at DESC LIMIT 1"

@@ -41,6 +41,19 @@ class Config:
     email_url: str = field(default="", repr=False)
     email_from: str = ""
     log_level: str = "warning"
+    # A mistake in these must not stop the server, so `governance.sso.provider` checks them when they are used.
+    oidc_issuer: str = ""
+    oidc_client_id: str = ""
+    oidc_client_secret: str = field(default="", repr=False)
+    oidc_name: str = "single sign-on"
+    oidc_scopes: str = "openid email profile"
+    oidc_domains: str = ""
+    oidc_groups_claim: str = "groups"
+    oidc_admin_groups: str = ""
+    oidc_reviewer_groups: str = ""
+    oidc_viewer_groups: str = ""
+    oidc_member_groups: str = ""
+    passwords: str = "on"
 
     def __post_init__(self) -> None:
         if 0 < len(self.secret_key) < 50:

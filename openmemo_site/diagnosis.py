@@ -9,6 +9,7 @@ from django.db import connection
 
 from governance import first_admin, schedules
 from governance.models import Agent, Person, Review
+from governance.sso import exchange, provider
 from memory import encryption
 from memory.contradictions.checks import backlog
 from memory.inference.catalog import OPINION, ROLES
@@ -38,6 +39,8 @@ def diagnose() -> dict[str, Any]:
     if withheld := Cell.objects.filter(withheld=True).count():
         degradations.append(f"{withheld:,} cells were altered outside OpenMemo, and wait for review.")
     if problem := encryption.status().problem:
+        degradations.append(problem)
+    if problem := provider.problem() or ((found := provider.current()) and exchange.check(found)) or "":
         degradations.append(problem)
     if not first_admin.admin_exists():
         degradations.append("There is no admin yet. `openmemo serve` prints a link that creates one.")

@@ -107,7 +107,7 @@ class Metrics(KeyView):
     @extend_schema(exclude=True)
     def get(self, request: Request) -> HttpResponse:
         self.read_query()
-        if not self.actor.is_person:
+        if not self.actor.reads_all:
             raise Forbidden("These count every agent's memory, so they need a person's key. A viewer's will do.")
         (registry := CollectorRegistry()).register(Store())
         registry.register(MultiProcessCollector(None) if "PROMETHEUS_MULTIPROC_DIR" in os.environ else REGISTRY)

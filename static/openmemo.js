@@ -66,7 +66,7 @@ function preview(field) {
 document.addEventListener("input", (event) => event.target.dataset.previews && preview(event.target));
 
 async function recount() {
-  const reply = document.hidden ? null : await fetch("/reviews/counts", { redirect: "manual" }).catch(() => null);
+  const reply = document.hidden || !all("[data-count]").length ? null : await fetch("/reviews/counts", { redirect: "manual" }).catch(() => null);
   if (!reply?.ok) return;
   const counts = await reply.json();
   for (const shown of all("[data-count]")) {

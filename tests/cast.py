@@ -36,6 +36,22 @@ class Caller:
         person = people.create_person(actor=Actor.operator(), name=name, role=role, password=PASSWORD)
         return cls.agent(None, person=person)
 
+    def enrol(self, name):
+        """An agent of this person's own."""
+        from governance import enrolment
+
+        key, secret = enrolment.enrol(enrolment.invite(actor=self.actor, agent_name=name))
+        return Caller(secret, key)
+
+    def name_owners(self, project, *names, expect=None):
+        return self.call("PATCH", f"projects/{project}", {"owners": names}, None, expect)
+
+    def grant(self, content, tags, until=None, **fields):
+        """Write a rule that is held, and make it an exception."""
+        held = self.rule(content, tags, reason="It is different there.", **fields)
+        self.decide(held, "override", expires_at=until)
+        return self.read(held)
+
     @property
     def actor(self):
         from governance import keys

@@ -1,5 +1,7 @@
 """Every test that touches the database gets a copy of its own, and commits for real."""
 
+import dataclasses
+import operator
 import uuid
 
 import hypothesis
@@ -134,6 +136,34 @@ def reviewer(store):
 @pytest.fixture
 def viewer(store):
     return Caller.person("viewer", "viewer")
+
+
+@pytest.fixture
+def member(store):
+    return Caller.person("member", "member")
+
+
+@pytest.fixture(scope="session")
+def identity_provider():
+    from authlib.oauth2 import OAuth2Request
+    from oidc_provider_mock import run_server_in_thread
+
+    with pytest.MonkeyPatch.context() as patch, run_server_in_thread(require_nonce=True) as server:
+        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # For the provider's side, which is on loopback.
+        for name in ("redirect_uri", "data"):  # It still looks for these where older Authlib had them.
+            patch.setattr(OAuth2Request, name, property(operator.attrgetter(f"payload.{name}")), raising=False)
+        yield f"http://localhost:{server.server_port}"
+
+
+@pytest.fixture
+def sso(identity_provider, settings):
+    """Single sign-on is set up. Call it to change settings."""
+
+    def change(**values):
+        settings.CONFIG = dataclasses.replace(settings.CONFIG, **values)
+
+    change(oidc_issuer=identity_provider, oidc_client_id="memo", oidc_client_secret="s", oidc_domains="example.com")
+    return change
 
 
 @pytest.fixture

@@ -136,11 +136,11 @@ class Versions(Reading):
         """Its history, oldest first. An agent sees changes to evidence that it can read, and no reviewer's notes."""
         query, actor = self.read_query(PageQuery), self.viewpoint
         versions = reads.get_belief(actor, id).versions.select_related("actor", "payload")
-        if not actor.is_person:
+        if not actor.reads_all:
             versions = versions.filter(Q(evidence=None) | Q(evidence__status__in=(Status.ACTIVE, Status.RETRACTED)))
 
         def present(version: Any) -> dict[str, Any]:
-            reason = version.payload.reason if actor.is_person or version.change == "retracted" else ""
+            reason = version.payload.reason if actor.reads_all or version.change == "retracted" else ""
             who = {"actor": version.actor.name, "reason": reason, "created_at": version.created_at}
             return {"version": version.number, "change": version.change, "evidence_id": version.evidence_id} | who
 

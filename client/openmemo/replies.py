@@ -17,6 +17,8 @@ class Fields(TypedDict, total=False):
     paths: list[str]
     anchors: list[str | dict[str, str]]
     guards: list[dict[str, str]]
+    overrides: list[str]
+    owners: list[str]
     visibility: str
     mandatory: bool
     protected: bool
@@ -56,8 +58,11 @@ class Cell(TypedDict, total=False):
     success_rate: float | None
     anchors: list[dict[str, str]]
     guards: list[dict[str, str]]
+    overrides: list[str]
+    owners: list[str]
     stale: bool | None
     stale_note: str
+    scope_note: str
     staleness: list[dict[str, Any]]
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from openmemo import files
 from openmemo.errors import OpenMemoError, Unreachable
-from openmemo.rules import tags
+from openmemo.rules import overrides, tags
 from openmemo.rules.block import PRIORITIES as PRIORITIES
 from openmemo.rules.block import by_priority
 from openmemo.rules.outline import Layout
@@ -28,12 +28,15 @@ class Rule(NamedTuple):
     stale_note: str = ""
     layout: Layout | None = None
     guards: Sequence[Mapping[str, str]] = ()
+    overrides: Sequence[str] = ()
+    scope_note: str = ""
 
     @classmethod
     def of(cls, cell: Any) -> "Rule":
         carried = [f"{name}:{value}" for name, values in cell["tags"].items() for value in values]
         more = cell.get("stale_note", ""), Layout.of(cell.get("layout")), cell.get("guards") or ()
-        return cls(cell["id"], cell["version"], cell["content"], cell["priority"], carried, cell["paths"], *more)
+        own = cell["id"], cell["version"], cell["content"], cell["priority"], carried, cell["paths"]
+        return cls(*own, *more, cell.get("overrides") or (), cell.get("scope_note", ""))
 
     def as_cell(self) -> dict[str, Any]:
         layout = self.layout and self.layout._asdict()
@@ -41,6 +44,7 @@ class Rule(NamedTuple):
             "section": list(self.layout.section) if self.layout else [],
             "layout": layout,
             "guards": [*self.guards],
+            "overrides": [*self.overrides],
         }
         return self._asdict() | {"tags": tags.to_mapping(self.tags), "mandatory": True} | placed
 
@@ -65,15 +69,14 @@ class Book(NamedTuple):
         """The rules that apply, and the tags that were detected."""
         from openmemo.rules import globs
         from openmemo.rules.detection import Cue, Detector
-        from openmemo.rules.matching import Situation, applies
         from openmemo.rules.paths import paths_in
 
-        spelled = globs.spellings({*paths, *paths_in(text)})
+        named = {*paths, *paths_in(text)}
         cues = [Cue(cue["tag"], cue["words"], tuple(cue["paths"])) for cue in self.vocabulary]
         cues += map(Cue, tags.within({tag for rule in self.rules for tag in rule.tags}, *tags.TRIGGERING))
-        detected = Detector(cues).detect(text, spelled)
-        situation = Situation(frozenset(self.stated(given) | detected), frozenset(spelled))
-        return [rule for rule in self.rules if applies(rule, situation)], detected
+        detected = Detector(cues).detect(text, globs.spellings(named))
+        found = overrides.for_task(self.rules, self.stated(given) | detected, named)
+        return [rule._replace(scope_note=note) for rule, note in found], detected
 
 
 class RuleCache:
@@ -110,7 +113,7 @@ class RuleCache:
     def fetch_guarded(self, seconds: float) -> Book:
         """Return the rules that have guards straight from the server, for where no copy can be kept."""
         copy = self._ask(None, seconds)
-        rules = [Rule.of(rule) for rule in (*copy["own_rules"], *copy["rules"]) if rule.get("guards")]
+        rules = [Rule.of(rule) for rule in (*copy["own_rules"], *copy["rules"]) if _bears_on_guards(rule)]
         return Book(rules, [], copy["tags"], copy["projects"], copy["revision"], time.time(), whole=True)
 
     def _ask(self, known: str | None, seconds: float) -> dict[str, Any]:
@@ -125,7 +128,7 @@ class RuleCache:
     def load(self, *, guarded: bool = False) -> Book | None:
         """Return the copy, or None. A key that was never accepted gets another key's rules for every agent.
 
-        With `guarded`, it has only the rules with guards.
+        With `guarded`, it has only the rules with guards, and the exceptions, which may lift those.
         """
         common, path = _guarded_part(self.common) if guarded else read(self.common), self.common
         own = read(self.own) if common else None
@@ -140,7 +143,7 @@ class RuleCache:
             since = own.get("fetched", 0) if own["revision"] != common["revision"] else float("inf")
             stored = [*own["rules"], *(rule for rule in common.get("departed", ()) if rule["left"] > since), *stored]
         stored = sorted({rule["id"]: rule for rule in stored}.values(), key=lambda rule: rule["sequence"])
-        active = [rule for rule in stored if not _has_lapsed(rule) and (rule.get("guards") or not guarded)]
+        active = [rule for rule in stored if not _has_lapsed(rule) and (_bears_on_guards(rule) or not guarded)]
         return Book(
             rules=by_priority(map(Rule.of, active)),
             vocabulary=common["vocabulary"],
@@ -151,6 +154,10 @@ class RuleCache:
             whole=bool(own),
             retired=common.get("retired", ()),
         )
+
+
+def _bears_on_guards(rule: dict[str, Any]) -> bool:
+    return bool(rule.get("guards") or rule.get("overrides"))
 
 
 def _has_lapsed(rule: dict[str, Any]) -> bool:
@@ -171,7 +178,7 @@ def _guarded_part(common: Path) -> dict[str, Any] | None:
     if (part := read(path)) and part["source"] == source:
         return part
     if part := read(common):
-        part |= {name: [rule for rule in part.get(name, ()) if rule.get("guards")] for name in ("rules", "departed")}
+        part |= {name: list(filter(_bears_on_guards, part.get(name, ()))) for name in ("rules", "departed")}
         part |= {"vocabulary": [], "retired": [], "source": source}
         with suppress(OSError):
             files.write_json(path, part)

@@ -22,7 +22,7 @@ SECONDS = 5
 
 class RepositoryView(KeyView):
     def present(self, repository: Repository) -> dict[str, Any]:
-        return present_repository(repository, for_person=self.actor.is_person)
+        return present_repository(repository, for_person=self.actor.reads_all)
 
     def read_settings(self, shape: type[Input]) -> dict[str, Any]:
         given = self.read(shape)

@@ -27,8 +27,8 @@ class Groups(KeyView):
     def get(self, request: Request) -> Response:
         """List the groups of agents. For people."""
         self.read_query()
-        if not self.actor.is_person:
-            raise Forbidden("Only people can list groups. `/whoami` names your own.")
+        if not self.actor.reads_all:
+            raise Forbidden("Only viewers, reviewers and admins can list groups. `/whoami` names your own.")
         found = [
             {"name": name, "members": list(map(str, agents))} for name, agents in groups.members_by_group().items()
         ]

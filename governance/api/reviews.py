@@ -6,12 +6,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from governance import audit, reviews
+from governance import approvals, audit, ownership, reviews
 from governance.absolute_urls import absolute_url
 from governance.api.base import KeyView
-from governance.api.fields import MAX_REASON, Choice, Input, Text
+from governance.api.fields import MAX_REASON, Choice, Input, Instant, Text
 from governance.api.pagination import PageQuery, page
 from governance.api.schema import AGENT_ID, example, page_of, replies
+from governance.decisions import Decision
 from governance.extensions import REVIEW_KINDS
 from governance.models import Review
 from governance.secret_detection import masked
@@ -20,6 +21,10 @@ from governance.secret_detection import masked
 class ReviewQuery(PageQuery):
     status = Choice([*Review.Status.values, "closed"], required=False)
     kind = Text(required=False)
+    project = Text(required=False)
+    mine = serializers.BooleanField(
+        default=False, help_text="Those assigned to the caller, or about a project or a rule of theirs."
+    )
 
     def validate_kind(self, kind: str) -> str:
         return Choice(list(REVIEW_KINDS)).to_internal_value(kind)
@@ -32,8 +37,9 @@ class DecisionInput(Input):
     note = Text(default="", allow_blank=True, max_length=MAX_REASON)
     content = Text(required=False, help_text="To edit the text first.")
     keep = serializers.ListField(
-        child=serializers.UUIDField(), required=False, help_text="With a `replace`: the `conflicts` that stay in force."
+        child=serializers.UUIDField(), required=False, help_text="The `conflicts` that stay in force as they are."
     )
+    expires_at = Instant(required=False, allow_null=True, help_text="With `override`: when the exception ends.")
 
 
 @example(token="The review's token", content="Never deploy on Fridays after 14:00 UTC.")
@@ -61,6 +67,10 @@ class ReviewState(serializers.Serializer):
     note = serializers.CharField(required=False, help_text="An agent gets only that of a rejection.")
     revision = serializers.IntegerField(required=False)
     assignee, endorsed_by = (serializers.CharField(required=False, allow_null=True) for _ in range(2))
+    projects = serializers.ListField(child=serializers.CharField(), required=False)
+    awaits = serializers.ListField(
+        child=serializers.DictField(), required=False, help_text="One of the `owners` of each must still agree."
+    )
     snoozed_until = serializers.DateTimeField(required=False, allow_null=True)
     closed_by = serializers.CharField(required=False, allow_null=True)
     cell = serializers.DictField(required=False, help_text="The entry as it is stored.")
@@ -75,7 +85,7 @@ class ReviewState(serializers.Serializer):
 
 class ReviewView(KeyView):
     def present(self, review: Review) -> dict[str, Any]:
-        display = reviews.close_if_moot_and_show(review) if self.actor.is_person else None
+        display = reviews.close_if_moot_and_show(review) if self.actor.reads_all else None
         state = {
             "id": review.id,
             "kind": review.kind,
@@ -90,6 +100,7 @@ class ReviewView(KeyView):
         }
         if not display:
             return state | {"note": review.why_not}
+        awaited = approvals.awaited(display) if review.is_open else []
         return {
             **state,
             "actions": [action.name for action in display.actions],
@@ -101,17 +112,19 @@ class ReviewView(KeyView):
             "revision": review.revision,
             "assignee": review.assignee and review.assignee.name,
             "snoozed_until": review.snoozed_until,
-            "endorsed_by": (reviews.endorsement(display) or {}).get("name"),
+            "endorsed_by": (approvals.endorsement(display) or {}).get("name"),
+            "projects": review.projects,
+            "awaits": [{"of": owners.of, "owners": owners.names} for owners in awaited],
             **display.entries,
         }
 
-    def read_decision(self, shape: type[Input], id: UUID) -> reviews.Decision:
+    def read_decision(self, shape: type[Input], id: UUID) -> Decision:
         # An agent is told that it may not decide, rather than that its request lacks a token.
         self.read(Input)
         with audit.refusals(self.actor, "review.decide", id):
             self.actor.require_reviewer("decide a review")
         given: dict[str, Any] = {"action": "amend"} | self.read(shape)
-        return reviews.Decision(self.actor, **given)
+        return Decision(self.actor, **given)
 
 
 class ReviewList(ReviewView):
@@ -126,6 +139,10 @@ class ReviewList(ReviewView):
             found = found.filter(status=query["status"])
         if "kind" in query:
             found = found.filter(kind=query["kind"])
+        if "project" in query:
+            found = found.filter(scope__contains=[f"project:{ownership.project_name(query['project'])}"])
+        if query["mine"]:
+            found = found.filter(ownership.routed_to(self.actor.principal))
         return page(request, query, found, ("rank", "created_at", "id"), self.present)
 
 

@@ -5,6 +5,7 @@ from governance.models.history import Erasure, Payload, Version
 from governance.models.jobs import Job, Run, Tally
 from governance.models.keys import Key, KeyUsage, ReservedName, SignInAttempt
 from governance.models.notices import Notice, Webhook
+from governance.models.projects import Project
 from governance.models.reviews import Review
 from governance.models.sharing import Shareable, Visibility
 from governance.models.writes import WriteRecord
@@ -22,6 +23,7 @@ __all__ = [
     "Payload",
     "Person",
     "Principal",
+    "Project",
     "ReservedName",
     "Review",
     "Role",

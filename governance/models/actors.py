@@ -9,6 +9,7 @@ from openmemo.rules.tags import fold
 
 
 class Role(models.TextChoices):
+    MEMBER = "member"
     VIEWER = "viewer"
     REVIEWER = "reviewer"
     ADMIN = "admin"
@@ -86,6 +87,11 @@ class Person(Record, AbstractBaseUser):
     role = models.CharField(max_length=10, choices=Role)
     is_active = models.BooleanField("active", default=True)
     email = models.EmailField(blank=True, default="", help_text="For the daily digest. Without it, none is sent.")
+    sso_subject = models.TextField(
+        blank=True, db_default="", editable=False, help_text="The issuer, and its id for them."
+    )
+    totp_secret = models.CharField(max_length=64, blank=True, db_default="", editable=False)
+    totp_step = models.BigIntegerField(db_default=0, editable=False, help_text="Of the last code that was used.")
     digested_at = models.DateTimeField(null=True, editable=False)
 
     objects: ClassVar[PersonManager] = PersonManager()
@@ -94,17 +100,28 @@ class Person(Record, AbstractBaseUser):
     class Meta:
         ordering = ["name"]
         verbose_name_plural = "people"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["sso_subject"], condition=~models.Q(sso_subject=""), name="person_subject_unique"
+            )
+        ]
 
     @property
     def can_review(self) -> bool:
         return self.role in (Role.REVIEWER, Role.ADMIN)
 
     @property
+    def reads_all(self) -> bool:
+        return self.role != Role.MEMBER
+
+    @property
     def is_admin(self) -> bool:
         return self.role == Role.ADMIN
 
     # What the admin site asks of a user. Each of its pages then checks the role for itself.
-    is_staff = True
+    @property
+    def is_staff(self) -> bool:
+        return self.reads_all
 
     def has_perm(self, perm: str, obj: Any = None) -> bool:
         return self.is_admin

@@ -13,6 +13,7 @@ from governance.models.base import Record
 class Webhook(Record):
     url = models.TextField()
     events = ArrayField(models.CharField(max_length=20))
+    project = models.TextField(blank=True, db_default="", help_text="It hears only of this one's reviews, if set.")
     gone_at = models.DateTimeField(null=True, help_text="When it answered 410. It then gets only tests.")
     paused_until = models.DateTimeField(null=True, help_text="As its last Retry-After asked.")
 

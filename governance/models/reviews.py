@@ -1,5 +1,6 @@
 from typing import Self
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Now
 from django.urls import reverse
@@ -9,6 +10,7 @@ from governance.models.actors import Principal
 from governance.models.base import Attributed
 from governance.models.history import Payload
 from governance.secret_detection import masked
+from openmemo.rules import tags
 
 
 class ReviewQuerySet(models.QuerySet["Review"]):
@@ -35,6 +37,9 @@ class Review(Attributed):
     fingerprint = models.CharField(max_length=64, db_index=True, help_text="Equal for a repeated request.")
     payload = models.ForeignKey(Payload, models.PROTECT, related_name="+", db_index=False)
     details = models.JSONField(default=dict, help_text="Belongs to the kind; never an entry's text.")
+    # For routing it to owners, and for saying in a list whom it concerns.
+    scope = ArrayField(models.TextField(), default=list, db_default=[], help_text="Its project and agent tags.")
+    rule_ids = ArrayField(models.UUIDField(), default=list, db_default=[], help_text="The rules that are at stake.")
     revision = models.PositiveIntegerField(default=1)
     amended_by = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", db_index=False)
 
@@ -64,6 +69,14 @@ class Review(Attributed):
     @property
     def is_open(self) -> bool:
         return self.status == self.Status.OPEN
+
+    @property
+    def projects(self) -> list[str]:
+        return tags.values(self.scope, "project")
+
+    @property
+    def agents(self) -> list[str]:
+        return tags.values(self.scope, "agent")
 
     @property
     def is_snoozed(self) -> bool:

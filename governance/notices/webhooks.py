@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from governance import audit, schedules
+from governance import audit, ownership, schedules
 from governance.absolute_urls import public_url
 from governance.actors import Actor
 from governance.errors import Invalid, NotFound
@@ -21,9 +21,11 @@ EVENTS = {OPENED: "A review opens", DECIDED: "A review is decided"}
 ADDRESS = re.compile(r"https?://([\w.-]+|\[[\w:.]+\])(:\d{1,5})?([/?][!-~]*)?", re.ASCII)
 
 
-def create(*, actor: Actor, url: str, events: Collection[str]) -> Webhook:
+def create(*, actor: Actor, url: str, events: Collection[str], project: str = "") -> Webhook:
+    """With a project, it hears only of that one's reviews. Only admins choose where the server sends requests."""
     with audit.refusals(actor, "webhook.create"), transaction.atomic():
         actor.require_admin("set up webhooks")
+        project = ownership.project_name(project) if project.strip() else ""
         if not (found := ADDRESS.fullmatch(url)):
             raise Invalid(url="Must look like https://hooks.example.com/path, with no user name in it.")
         try:
@@ -32,9 +34,9 @@ def create(*, actor: Actor, url: str, events: Collection[str]) -> Webhook:
             raise Invalid(url="Its host or its port is not valid.") from error
         if delivery.is_link_local_host(found[1].strip("[]")):
             raise Invalid(url=delivery.OFF_LIMITS)
-        if Webhook.objects.filter(url=url, events__overlap=list(events)).exists():
+        if Webhook.objects.filter(url=url, events__overlap=list(events), project__in=["", project]).exists():
             raise Invalid(url="A webhook already sends that to this address.")
-        webhook = Webhook.objects.create(url=url, events=sorted(events))
+        webhook = Webhook.objects.create(url=url, events=sorted(events), project=project)
         audit.record(actor, "webhook.create", webhook.id, host=str(webhook))
     return webhook
 
@@ -58,18 +60,24 @@ def test(*, actor: Actor, webhook_id: UUID) -> None:
         _queue([_get(actor, webhook_id)], "test", f"{actor.principal} is testing this webhook.", "/", {})
 
 
-def listening_for(event: str) -> list[Webhook]:
+def listening_for(event: str, review: Review) -> list[Webhook]:
     # The lock keeps one from being deleted under the write that this is part of.
     query = "SELECT * FROM governance_webhook WHERE %s = ANY(events) AND gone_at IS NULL FOR KEY SHARE"
-    return list(Webhook.objects.raw(query, [event]))
+    return [webhook for webhook in Webhook.objects.raw(query, [event]) if webhook.project in ("", *review.projects)]
 
 
 def announce(webhooks: Collection[Webhook], review: Review, label: str) -> None:
-    about = f"{label} from {review.actor}"
+    about = f"{label} from {review.actor}" + (f" in {', '.join(review.projects)}" if review.projects else "")
     choice = review.action.replace("_", " ")
     message = f"{about} waits for review." if review.is_open else f"{about}: {review.closed_by} chose “{choice}”."
-    data = {"id": str(review.id), "kind": review.kind, "status": review.status, "action": review.action or None}
+    data: dict[str, Any] = {
+        "id": str(review.id),
+        "kind": review.kind,
+        "status": review.status,
+        "action": review.action or None,
+    }
     data |= {"opened_by": review.actor.name, "closed_by": review.closed_by.name if review.closed_by else None}
+    data |= {"projects": review.projects}
     _queue(webhooks, OPENED if review.is_open else DECIDED, message, review.get_absolute_url(), data)
 
 

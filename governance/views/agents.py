@@ -20,7 +20,7 @@ from governance.errors import Invalid, Refusal
 from governance.forms import Form, Lines, TagList, add_refusal
 from governance.models import Agent, Key, ReservedName
 from governance.views import shown_once
-from governance.views.base import dashboard, form_status, posted, report
+from governance.views.base import dashboard, form_status, open_to_members, posted, report
 
 
 class KeyForm(Form):
@@ -95,12 +95,12 @@ def agents(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 @require_POST
-@dashboard
+@open_to_members
 def revoke(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
-    key = get_object_or_404(Key, pk=id)
+    key = get_object_or_404(Key.objects.filter(**{} if actor.reads_all else {"principal__in": actor.own_agents}), pk=id)
     revoked = keys.revoke_key(actor=actor, key=key)
     report(request, revoked, f"Revoked {key}. Its next request will be refused.", f"{key} was revoked already.")
-    return redirect("people" if "from_people" in request.POST else "agents")
+    return redirect("people" if "from_people" in request.POST else "agents" if actor.reads_all else "connect")
 
 
 @require_POST

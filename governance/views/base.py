@@ -10,7 +10,7 @@ from django.utils.cache import add_never_cache_headers
 
 from governance import audit
 from governance.actors import Actor
-from governance.errors import UNCHANGED, Refusal
+from governance.errors import UNCHANGED, Forbidden, Refusal
 from governance.models import Person
 from governance.views import shown_once
 
@@ -18,7 +18,19 @@ View = Callable[..., HttpResponseBase]
 
 
 def dashboard(view: View) -> View:
-    """For signed-in people only. The view gets the actor after the request."""
+    """For signed-in people who may read everything. The view gets the actor after the request."""
+
+    @wraps(view)
+    def closed_to_members(request: HttpRequest, actor: Actor, **arguments: Any) -> HttpResponseBase:
+        if not actor.reads_all:
+            raise Forbidden("This page is for viewers, reviewers and admins. An admin can change your role.")
+        return view(request, actor, **arguments)
+
+    return open_to_members(closed_to_members)
+
+
+def open_to_members(view: View) -> View:
+    """For anyone who is signed in. The view must show only what the access filter gives the actor."""
 
     @wraps(view)
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:

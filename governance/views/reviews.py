@@ -14,19 +14,22 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from governance import constitution, listings, reviews, schedules, triage
+from governance import approvals, constitution, listings, ownership, reviews, schedules, triage
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
+from governance.decisions import Decision, ReviewDisplay
 from governance.errors import Conflict, Invalid, Refusal
 from governance.extensions import REVIEW_KINDS
 from governance.forms import Filters, Form, LongText, unix_lines
 from governance.models import KeyUsage, Person, Review, Role
 from governance.secret_detection import masked
-from governance.views.base import dashboard, form_status, report
+from governance.views.base import dashboard, form_status, open_to_members, report
+from governance.views.own_reviews import own_reviews
+from openmemo.rules.tags import fold
 
 LISTED = 100
 MOST_AT_ONCE = 200
-TYPED = ("content", "note", "comment", "why")
+TYPED = ("content", "note", "expires_at", "comment", "why")
 SNOOZES = {"an hour": timedelta(hours=1), "a day": timedelta(days=1), "a week": timedelta(days=7)}
 
 
@@ -39,6 +42,7 @@ class QueueFilters(Filters):
         choices=[("open", "Waiting"), ("mine", "Mine"), ("snoozed", "Snoozed"), ("closed", "Decided")]
     )
     by = forms.CharField(widget=forms.HiddenInput)
+    project = forms.CharField(widget=forms.HiddenInput)
     before = forms.DateTimeField()
 
 
@@ -58,14 +62,16 @@ class DecisionForm(Form):
     content = LongText(required=False, strip=False)
     shown = LongText(required=False, strip=False)  # The text before any edit.
     keep = forms.Field(required=False, widget=forms.MultipleHiddenInput)
+    expires_at = forms.DateTimeField(required=False)
 
     def clean_keep(self) -> list[UUID]:
         return [forms.UUIDField().clean(value) for value in self.cleaned_data["keep"] or ()]
 
-    def decision(self, actor: Actor) -> reviews.Decision:
+    def decision(self, actor: Actor) -> Decision:
         given = self.valid_data()
         content = given["content"] if given["content"] != given["shown"] else None
-        return reviews.Decision(actor, given["action"], given["token"], given["note"], content, given["keep"])
+        until = given["expires_at"] if given["action"] not in ("reject", "amend") else None
+        return Decision(actor, given["action"], given["token"], given["note"], content, given["keep"], until)
 
 
 def _filter_reviews(actor: Actor, chosen: dict[str, Any]) -> QuerySet[Review]:
@@ -76,10 +82,12 @@ def _filter_reviews(actor: Actor, chosen: dict[str, Any]) -> QuerySet[Review]:
         found = found.filter(listings.with_word(word))
     if "by" in chosen:
         found = found.filter(actor__name=chosen["by"])
+    if "project" in chosen:
+        found = found.filter(scope__contains=[f"project:{fold(chosen['project'])}"])
     if (status := chosen.get("status")) == "closed":
         return found.filter(closed_at__lte=chosen.get("before", timezone.now())).order_by("-closed_at")
     snoozed = Q(snoozed_until__gt=timezone.now())
-    found = found.filter(assignee=actor.principal) if status == "mine" else found
+    found = found.filter(ownership.routed_to(actor.principal)) if status == "mine" else found
     found = found.filter(snoozed if status == "snoozed" else ~snoozed, status=Review.Status.OPEN)
     return found.order_by("rank", "created_at")
 
@@ -101,8 +109,10 @@ class Queue:
         return cls(filters, listed[:LISTED], next(iter(listed[LISTED:]), None), triage.floods(found) if fair else [])
 
 
-@dashboard
+@open_to_members
 def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpResponse:
+    if not actor.reads_all:
+        return own_reviews(request, actor, id)
     shown = Queue.of(request, actor)
     if request.method == "POST" and id:
         try:
@@ -114,7 +124,7 @@ def queue(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
     return _render_queue(request, actor, shown, id)
 
 
-def _draft_in(request: HttpRequest, display: reviews.ReviewDisplay | None) -> dict[str, Any]:
+def _draft_in(request: HttpRequest, display: ReviewDisplay | None) -> dict[str, Any]:
     """What was typed. An edit of a text that has changed since is set aside, or the next key would undo that change."""
     draft: dict[str, Any] = {name: unix_lines(request.POST.get(name, "")) for name in TYPED}
     draft["keep"] = request.POST.getlist("keep")
@@ -133,15 +143,17 @@ def _render_queue(
     place = listed.index(selected) if selected in listed else -1
     context = {
         "filters": shown.filters,
-        "listings": listings.listings_of(listed),
+        "listings": list(
+            zip(listings.listings_of(listed), map(ownership.names_in, ownership.of_reviews(listed)), strict=True)
+        ),
         "more": beyond and beyond.is_open,
         "older": beyond and beyond.closed_at and beyond.closed_at.isoformat(),
         "floods": shown.floods,
         "snoozed": Review.objects.open().filter(snoozed_until__gt=timezone.now()).count,
         "discussion": selected and triage.discussion(selected),
-        "endorsed": display and reviews.endorsement(display),
+        **(_approvals_in(actor, display) if display else {}),
         "needs_two": display and display.authors is not None and constitution.current().conflicts.second_approver,
-        "reviewers": Person.objects.filter(is_active=True).exclude(role=Role.VIEWER),
+        "reviewers": Person.objects.filter(is_active=True).filter(role__in=[Role.REVIEWER, Role.ADMIN]),
         "snoozes": SNOOZES,
         "decided": request.session.pop("decided", None),
         "rejected": request.session.pop("rejected", None),
@@ -158,18 +170,34 @@ def _render_queue(
     return render(request, "governance/queue.html", context, status=form_status(request, refusal))
 
 
+def _approvals_in(actor: Actor, display: ReviewDisplay) -> dict[str, Any]:
+    needed, consents = approvals.needed(display), approvals.consents(display)
+    may_approve = not needed or ownership.lacking(actor, needed) != needed
+    until = next((part["expires_at"] for part in reversed(consents) if part["expires_at"]), None)
+    return {
+        "endorsed": approvals.endorsement(display),
+        "consents": consents if needed else [],
+        "awaited": approvals.awaited(display),
+        "owners": needed,
+        "may_approve": may_approve,
+        "may_decline": may_approve or not display.owners,
+        "may_expire": any(action.may_expire for action in display.actions),
+        "agreed_until": until and until[:16],
+    }
+
+
 def _redirect_with_filters(request: HttpRequest, path: str) -> HttpResponse:
     return redirect(f"{path}?{request.GET.urlencode()}" if request.GET else path)
 
 
-def _handle_decision(request: HttpRequest, id: UUID, decision: reviews.Decision, listed: list[Review]) -> HttpResponse:
+def _handle_decision(request: HttpRequest, id: UUID, decision: Decision, listed: list[Review]) -> HttpResponse:
     if decision.action == "amend":
         reviews.amend(review_id=id, decision=decision)
         report(request, decision.content is not None, "Saved and checked again. Nothing is decided yet.")
         return _redirect_with_filters(request, reverse("review", args=[id]))
     decided = reviews.decide(review_id=id, decision=decision)
     if decided.is_open:
-        messages.success(request, "Your approval is recorded. A second reviewer must give theirs.")
+        messages.success(request, "Your approval is recorded. Someone else must give theirs too.")
     else:
         # Only the id: a message would copy the text into the session, which is neither encrypted nor erased.
         held = "led_to" in decided.details and "The change is held, and now waits in this queue."

@@ -21,15 +21,16 @@ class WebhookForm(Form):
         label="Send when",
         choices=[*webhooks.EVENTS.items(), (" ".join(webhooks.EVENTS), "A review opens or is decided")],
     )
+    project = forms.CharField(required=False, help_text="To send only this project's reviews.")
 
 
 @dashboard
 def notifications(request: HttpRequest, actor: Actor) -> HttpResponse:
     actor.require_admin("set up webhooks")
-    form = WebhookForm(posted(request))
+    form = WebhookForm(posted(request), initial={"project": request.GET.get("project")})
     if form.is_valid():
         try:
-            webhooks.create(actor=actor, url=form.cleaned_data["url"], events=form.cleaned_data["events"].split())
+            webhooks.create(actor=actor, **form.cleaned_data | {"events": form.cleaned_data["events"].split()})
             messages.success(request, "Added.")
             return redirect("notifications")
         except Refusal as refusal:

@@ -70,7 +70,7 @@ class CellView(KeyView):
             if isinstance(row, Cell):
                 cells = reads.as_seen_by(actor, [row])
             else:
-                cells = [row.as_cell()] if actor.is_person or row.is_sealed else []
+                cells = [row.as_cell()] if actor.reads_all or row.is_sealed else []
             anchors.mark_and_queue_stale(actor, cells if isinstance(row, Cell) else [])
             given.extend(cells)
             return next(map(present, cells), None)
@@ -89,7 +89,7 @@ class Cells(CellView):
         access.require_projects(actor, wanted)
         if "collection" in query:
             permissions.require_collection(query["collection"])
-        status = query["status"] if actor.is_person or query["status"] != "all" else "active"
+        status = query["status"] if actor.reads_all or query["status"] != "all" else "active"
         conditions = [
             Q(**{name: query[name] for name in ("collection", "mandatory") if name in query}),
             reads.in_scene(query["scene"]),
@@ -192,7 +192,7 @@ class Versions(CellView):
         versions = reads.visible_versions(actor).filter(cell=reads.get_cell(actor, id))
 
         def present(version: CellVersion) -> dict[str, Any] | None:
-            return present_version(version) if actor.is_person or version.is_sealed else None
+            return present_version(version) if actor.reads_all or version.is_sealed else None
 
         return page(request, query, versions, ("number",), present)
 

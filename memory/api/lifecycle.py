@@ -99,7 +99,7 @@ class Summaries(KeyView):
             receipts.record(self.actor, "summary", [line.cell for item in shown for line in item.lines])
             return present_summary(shown[0]) if shown else None
 
-        own = found if reader.is_person else found.filter(owner=reader.principal)
+        own = found if reader.reads_all else found.filter(owner=reader.principal)
         return page(request, query, own, ("created_at", "id"), present)
 
 

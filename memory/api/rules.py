@@ -109,6 +109,6 @@ def _present_rule(rule: Cell, request: Request) -> dict[str, Any]:
     expires_at = rule.expires_at and rule.expires_at.isoformat(timespec="microseconds")
     formatted = {"tags": tags.to_mapping(rule.tags), "expires_at": expires_at, **present_layout(rule.layout)}
     content = first_release.content_of(rule) if first_release.is_first_client(request) else rule.content
-    formatted |= {"guards": rule.guards} if rule.guards else {}
+    formatted |= {name: value for name in ("guards", "overrides") if (value := getattr(rule, name))}
     unreadable = {"unreadable": True} if rule.content is UNREADABLE else {}
     return {name: getattr(rule, name) for name in names} | formatted | {"content": content} | unreadable

@@ -20,7 +20,7 @@ from memory.cells.screening import is_suspect
 from memory.cells.stale_writes import is_overtaken
 from memory.domain.state import LIVE, CellState, Changes, Status
 from memory.models import Cell
-from memory.rules import holds
+from memory.rules import holds, owners
 from memory.rules.holds import Check
 from memory.storage import anchors, permissions
 from memory.storage.index import embed_ahead
@@ -56,6 +56,11 @@ class Edit:
         permissions.require_reason(cell, self.reason)
         return cell
 
+    def require_owner(self, cell: Cell, state: CellState) -> None:
+        """The store checks this too, but not for a change that is held."""
+        if not self.review:
+            owners.require_owner(self.actor, state, cell.state)
+
     @contextmanager
     def locked(self, cell: Cell, state: CellState) -> Iterator[None]:
         """A transaction in which the cell is still as it was read."""
@@ -71,6 +76,7 @@ class Edit:
     def apply(self, cell: Cell, state: CellState, change: str, screened: CellState | None) -> Outcome:
         """Take the cell to `state`, or hold that for review. What it shares with `screened` is not screened again."""
         permissions.require_allowed(self.actor, state, cell)
+        self.require_owner(cell, state)
         if withhold_if_altered(cell):
             raise Conflict("This entry was altered outside OpenMemo. Decide its review first.", code="altered")
         if not state.difference_from(cell.state):
@@ -101,6 +107,7 @@ class Edit:
         if cell.status == Status.DELETED:
             return self.recorded(Outcome("unchanged", cell))
         state = replace(cell.state, status=Status.DELETED)
+        self.require_owner(cell, state)
         hierarchy.require_movable(self.actor, cell, state)
         if cell.mandatory and (kind := pending.required_kind(self.actor, state, constitution.current(), cell.state)):
             return self.request(cell, state, kind)
@@ -232,7 +239,7 @@ def propose_change(
     edit = Edit(actor, cell_id, reason, Attempt.of(idempotency_key, "propose", cell_id, changes, delete, reason))
 
     def perform() -> Outcome:
-        actor.require_writer()
+        actor.require_proposer()
         cell = get_cell(actor, cell_id)
         if not reason.strip():
             raise Invalid(reason="Say why, for the person who will review this.")

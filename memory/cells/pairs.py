@@ -6,10 +6,10 @@ from governance import tags
 from governance.constitution import Conflicts
 from memory.cells import compatible_wording
 from memory.cells.succession import can_supersede, lasts_as_long, reaches, readers_of
+from memory.domain import scopes
 from memory.domain.passages import sentences
 from memory.domain.state import CellType
 from memory.models import Cell
-from memory.rules import scopes
 
 CLEAR = 0.9
 SAME_TIME = timedelta(days=1)

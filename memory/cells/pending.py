@@ -15,8 +15,10 @@ from governance.extensions import REVIEW_KINDS
 from governance.models import Payload, Review, Visibility
 from governance.models.history import digest_of
 from governance.text import canonical_json
+from memory.cells.subjects import concerning
 from memory.domain.state import LIVE, CellState, Status
 from memory.models import Cell
+from memory.rules import owners
 from memory.rules.holds import Check
 from memory.storage.encryption_keys import keys_of
 
@@ -27,6 +29,7 @@ CHANGE_REQUEST = "change_request"
 SHARED_WRITE = "shared_write"
 FLAG = "flag"
 QUARANTINE = "quarantine"
+OVERRIDE = "override_in_doubt"
 PROPOSING_KINDS = (HELD_RULE, HELD_EDIT, PROPOSAL, CHANGE_REQUEST, SHARED_WRITE, QUARANTINE)
 REQUESTS = (PROPOSAL, CHANGE_REQUEST, FLAG)  # An agent may have only so many open.
 CHANGES_AND_FLAGS = Q(details__has_key="changes") | Q(kind=FLAG)  # What is asked of a cell that is already there.
@@ -37,11 +40,13 @@ IN_PAYLOAD = ("content", "metadata")
 def required_kind(actor: Actor, state: CellState, policy: Constitution, old: CellState | None = None) -> str | None:
     """The review that a write needs, whatever it may conflict with."""
     if actor.can_review:
+        if not old and owners.lacking(actor, state):
+            return PROPOSAL
         critical = state.is_critical_rule or (old and old.is_critical_rule)
         return (HELD_EDIT if old else HELD_RULE) if critical and policy.conflicts.second_approver else None
     if state.mandatory:
         return PROPOSAL
-    if policy.conflicts.hold_shared_writes and state.visibility != Visibility.PRIVATE:
+    if actor.is_person or (policy.conflicts.hold_shared_writes and state.visibility != Visibility.PRIVATE):
         return SHARED_WRITE
     return None
 
@@ -84,6 +89,22 @@ def open_flag(actor: Actor, cell: Cell, reason: str) -> Review:
     return open_on(actor, FLAG, cell, cell.state, reason, None, flag_fingerprint(cell), {})
 
 
+def open_on_exceptions(actor: Actor, rule: Cell, since: int | None) -> None:
+    """Ask whether each exception still stands, now that its rule is no longer as at the version `since`."""
+    waiting = Review.objects.open().filter(kind=OVERRIDE, details__rule=str(rule.id)).values("subject_id")
+    for exception in Cell.objects.exceptions_to([rule.id]).exclude(pk__in=waiting).with_related():
+        reviews.open_review(
+            actor,
+            scope=concerning(exception)["scope"],
+            rule_ids=[exception.id, rule.id],
+            kind=OVERRIDE,
+            rank=RANK_OF_RULES,
+            subject_id=exception.id,
+            payload=payloads.about(exception.id, content=exception.content),
+            details={"rule": str(rule.id), "since": since},
+        )
+
+
 def open_on(
     actor: Actor,
     kind: str,
@@ -96,8 +117,14 @@ def open_on(
 ) -> Review:
     if check:
         details |= {"contended": check.contended, "unjudged": bool(check.judge_problem)}
+    at_stake = [finding.rule.id for finding in check.rivals] if check else []
+    about = Cell(id=cell.id, owner=cell.owner, tags=state.tags, visibility=state.visibility)
+    about.mandatory = state.mandatory or cell.mandatory
+    columns = concerning(about, more_tags=cell.tags)
     return reviews.open_review(
         actor,
+        scope=columns["scope"],
+        rule_ids=columns["rule_ids"] + at_stake,
         kind=kind,
         rank=RANK_OF_RULES if state.mandatory or cell.mandatory else RANK_OF_OTHERS,
         subject_id=cell.id,

@@ -15,9 +15,10 @@ from governance.models import Payload, Review
 from governance.sql import insert
 from governance.text import canonical_json
 from memory.cells import contradictions, pending
-from memory.domain.state import FIELDS, KEY, LIVE, CellState, Status
+from memory.domain.state import FIELDS, KEY, LIVE, OF_RULES, CellState, Status
 from memory.models import Cell, CellVersion, Scene, Untended
 from memory.models.cells import USAGE
+from memory.rules import owners
 from memory.storage import encryption_keys, index, integrity, rulebook
 from memory.storage.vectors import Embedded
 
@@ -119,6 +120,8 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
         changes = step.state.difference_from(old if step.change == "restored" else cell.state)
         step = replace(step, state=replace(old, **changes))
         cell.version, cell.version_hash = last.number, last.hash
+    if not step.review:  # Deciding that has asked all whom it concerns.
+        owners.require_owner(step.actor, step.state, old)
     if step.state.status in LIVE:
         require_no_duplicate(cell, step.state)
     # These change without a new version, so they may have since the cell was read.
@@ -139,9 +142,15 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
     if old.mandatory or cell.mandatory:
         rulebook.advance()
     pending.close_moot(step.actor, cell, but=step.review)
+    if step.state.in_force and step.change not in ("undid", "rolled back") and _says_otherwise(old, step.state):
+        pending.open_on_exceptions(step.actor, cell, since=last.number)
     if step.state.difference_from(old).keys() & JUDGED_ON:
         closed = contradictions.close_open(step.actor, cell, but=step.review)
         contradictions.queue([cell], audit=contradictions.BETWEEN_RULES in closed)
+
+
+def _says_otherwise(old: CellState, new: CellState) -> bool:
+    return bool(new.difference_from(old).keys() & {"content", "tags", "paths", "guards", "status"})
 
 
 def supersede(
@@ -170,12 +179,13 @@ def _duplicate_error() -> Conflict:
 
 
 def _set_state(cell: Cell, state: CellState) -> None:
-    for name in set(FIELDS) - {"collection", "scene", "tags", "paths", "superseded_by", "anchors", "guards"}:
+    for name in set(FIELDS) - {"collection", "scene", "tags", "paths", "superseded_by", "anchors", *OF_RULES}:
         setattr(cell, name, getattr(state, name))
     cell.collection_id, cell.superseded_by_id = state.collection, state.superseded_by
     cell.scene = Scene.named(cell.owner, state.scene) if state.scene else None
-    cell.tags, cell.paths, cell.anchors = list(state.tags), list(state.paths), list(state.anchors) or None
-    cell.guards = list(state.guards) or None
+    cell.tags, cell.paths = list(state.tags), list(state.paths)
+    for name in ("anchors", *OF_RULES):
+        setattr(cell, name, list(getattr(state, name)) or None)
     cell.scope = tags.scope_keys(state.tags, has_paths=bool(state.paths))
     cell.content_hash, cell.withheld = state.hash_of(state.content), False
     cell.identity = state.identity(cell.owner_id)

@@ -6,9 +6,9 @@ from typing import Any
 from governance import tags
 from governance.models import Visibility
 from governance.secret_detection import masked
+from memory.domain import scopes
 from memory.domain.state import MAX_ANCHORS, CellState, Priority, place_of
 from memory.models import Cell
-from memory.rules import scopes
 
 
 def readers_of(cell: Cell) -> set[str]:

@@ -23,7 +23,7 @@ from memory.cells.outcomes import Outcome
 from memory.cells.screening import is_suspect
 from memory.cells.stale_writes import deleted_meanwhile
 from memory.domain.noise import is_noise
-from memory.domain.state import KEY, LIVE, CellState, Changes, Status
+from memory.domain.state import KEY, LIVE, OF_RULES, CellState, Changes, Status
 from memory.inference.runtime import Network
 from memory.models import Cell
 from memory.rules import holds
@@ -76,7 +76,7 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
     Ordinary cells commit together. Rules go one by one, since each must be checked against the last.
     """
     with audit.refusals(actor, "cell.create"):
-        actor.require_writer()
+        actor.require_proposer()
     policy = constitution.current()
     planned: list[Write | Refusal] = []
     writes: list[Write] = []
@@ -237,7 +237,7 @@ class Commit:
 def _unapplied(state: CellState, twin: Cell) -> list[str]:
     """Where a duplicate asked for another reach or standing, which its writer would count on."""
     differing = state.difference_from(twin.state)
-    counted_on = ("visibility", "tags", "expires_at", "priority", "protected", "anchors", "guards")
+    counted_on = ("visibility", "tags", "expires_at", "priority", "protected", "anchors", *OF_RULES)
     return [name for name in counted_on if name in differing]
 
 

@@ -16,8 +16,8 @@ class Held(NamedTuple):
     file: Collection[str] = ()  # And of what the host has loaded from an instruction file.
 
     def arrival_of(self, entry: Any) -> Arrival:
-        """How an entry reaches the prompt. One with a note on stale code is sent anyway: its note may be new."""
-        if getattr(entry, "stale_note", ""):
+        """How an entry reaches the prompt. One with a note is sent anyway: its note may be new."""
+        if getattr(entry, "stale_note", "") or getattr(entry, "scope_note", ""):
             return Arrival.SENT
         mark = mark_of(entry)
         return Arrival.FILE if mark in self.file else Arrival.EARLIER if mark in self.earlier else Arrival.SENT

@@ -8,7 +8,7 @@ from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from governance import constitution, tags
+from governance import access, constitution, tags
 from governance.actors import Actor
 from governance.errors import NotFound
 from governance.models.history import digest_of
@@ -66,11 +66,7 @@ def _columns(cells: Iterable[Cell]) -> tuple[list[UUID], list[int]]:
 
 
 def visible_to(actor: Actor) -> QuerySet[Receipt]:
-    receipts = Receipt.objects.select_related("actor", "rules")
-    if actor.is_person:
-        return receipts
-    # A key that is limited to some projects may not learn what another key of its agent was given.
-    return receipts.filter(actor=actor.principal, **{"key": actor.key} if actor.projects else {})
+    return Receipt.objects.select_related("actor", "rules").filter(access.done_by(actor), access.key_of(actor))
 
 
 def containing_cell(cell_id: UUID) -> Q:

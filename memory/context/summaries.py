@@ -42,7 +42,7 @@ def with_related() -> QuerySet[Summary]:
 
 def show(reader: Actor, summaries: Sequence[Summary], among: Q | None = None) -> list[VisibleSummary]:
     """The summaries that have lines the reader may see. A profile mixes every visibility, so it is its owner's."""
-    summaries = [s for s in summaries if reader.is_person or s.level != Level.PROFILE or s.owner == reader.principal]
+    summaries = [s for s in summaries if reader.reads_all or s.level != Level.PROFILE or s.owner == reader.principal]
     cited = {line[0] for summary in summaries for line in summary.lines}
     found = reads.visible_cells(reader).live().with_related().filter(among or Q(), pk__in=cited)
     cells = {(str(cell.id), cell.version): cell for cell in found if cell.is_intact}

@@ -17,6 +17,7 @@ from memory import jobs
 from memory.cells import contradictions, pairs, store
 from memory.cells.contradictions import is_claim
 from memory.cells.pending import RANK_OF_MEMORIES, RANK_OF_RULES
+from memory.cells.subjects import concerning
 from memory.domain.state import CellType, Status
 from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
 from memory.inference.errors import ModelUnavailable
@@ -30,6 +31,7 @@ from memory.recall.search import search
 from memory.rules import holds
 from memory.rules.delivery import compatible_with_tags
 from memory.rules.rivals import judge_against
+from openmemo.rules.tags import admits
 
 RECALLED, JUDGED = 10, 4
 MOST_ATTEMPTS = 3
@@ -118,6 +120,7 @@ def check(cell: Cell, *, auditing: bool) -> None:
 
 def _judge_against_rules(rule: Cell) -> dict[Cell, Judgement]:
     overlapping = Cell.objects.in_force().with_related().filter(compatible_with_tags(rule.tags)).exclude(pk=rule.pk)
+    overlapping = overlapping.exclude(pk__in=[*rule.state.overrides, *holds.exceptions_below(rule.id)])
     judgements = judge_against(rule.state, overlapping).judgements
     return {other: judgement for other, judgement in judgements.items() if pairs.can_conflict(rule, other)}
 
@@ -133,7 +136,14 @@ def _neighbours(actor: Actor, cell: Cell, policy: Constitution) -> list[Cell]:
     by_text = replace(policy, recall=replace(policy.recall, scene_context=0, type_nudge=0, keyword_weight=0.5))
     found = search(Scope(reader, among), cell.content, RECALLED, policy=by_text).hits
     others = [hit.cell for hit in found if hit.cell != cell]
-    return [other for other in others if is_claim(other) and pairs.can_conflict(cell, other)][:JUDGED]
+    rivals = [other for other in others if is_claim(other) and pairs.can_conflict(cell, other)]
+    return [other for other in rivals if not (_is_excepted(cell, other) or _is_excepted(other, cell))][:JUDGED]
+
+
+def _is_excepted(memory: Cell, rule: Cell) -> bool:
+    """Whether a memory is about a place where an exception has set the rule aside."""
+    stated = [*memory.tags, f"agent:{memory.owner.handle}"]
+    return rule.mandatory and any(admits(other.tags, stated) for other in Cell.objects.exceptions_to([rule.id]))
 
 
 @transaction.atomic
@@ -153,6 +163,7 @@ def record(actor: Actor, a: Cell, b: Cell, judgement: Judgement, policy: Constit
         rules = older.mandatory and newer.mandatory
         found.review = reviews.open_review(
             actor,
+            **concerning(newer, older),
             kind=contradictions.BETWEEN_RULES if rules else contradictions.BETWEEN_MEMORIES,
             rank=RANK_OF_RULES if rules else RANK_OF_MEMORIES,
             subject_id=newer.id,

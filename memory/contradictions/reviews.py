@@ -8,11 +8,12 @@ from operator import attrgetter
 from django.db.models import Q
 
 from governance import reviews
+from governance.decisions import Action, Decision, ReviewDisplay
 from governance.diffs import marked
 from governance.errors import Invalid
 from governance.listings import Lister, Listing
 from governance.models import Review
-from governance.reviews import Action, Commit, Decision, ReviewDisplay
+from governance.reviews import Commit
 from governance.secret_detection import masked, refuse_credentials
 from memory.cells import store
 from memory.cells.succession import can_supersede, describe_reach, merged_fields, standing_lost

@@ -2,7 +2,7 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from typing import Any
@@ -14,6 +14,7 @@ from django.utils import timezone
 from governance import tags
 from governance.errors import Invalid
 from governance.models import Visibility
+from governance.ownership import clean_owners
 from governance.text import canonical_json, clean_name, normalised, storage_problem
 from memory.domain import imported_source
 from memory.domain.globs import clean_globs
@@ -70,7 +71,8 @@ MAX_BLOCK = 4000
 Changes = Mapping[str, Any]
 Anchor = Mapping[str, str]  # What PLACE names, and the hashes that it had.
 PLACE = ("repository", "path", "symbol")
-MAX_ANCHORS = 20
+MAX_ANCHORS, MAX_OVERRIDES = 20, 100
+OF_RULES = ("guards", "overrides", "owners")
 
 
 class TierMetadata(dict[str, Any]):
@@ -102,6 +104,8 @@ class CellState(imported_source.Sourced):
     superseded_by: UUID | None = None
     anchors: tuple[Anchor, ...] = ()
     guards: tuple[Guard, ...] = ()
+    overrides: tuple[str, ...] = ()  # The ids of the rules that this is an exception to.
+    owners: tuple[str, ...] = ()  # The names of the people who may change this rule.
 
     @classmethod
     def new(cls, given: Changes, default_visibility: str) -> "CellState":
@@ -134,8 +138,9 @@ class CellState(imported_source.Sourced):
                 raise Invalid(**{name: problem})
         if len(canonical_json(self.metadata)) > MAX_METADATA:
             raise Invalid(metadata=f"May have at most {MAX_METADATA:,} characters of JSON.")
-        if self.guards and not self.mandatory:
-            raise Invalid(guards="Only a rule can have guards. Make this mandatory, or take them out.")
+        for name in OF_RULES:
+            if getattr(self, name) and not self.mandatory:
+                raise Invalid(**{name: f"Only a rule can have {name}. Make this mandatory, or take them out."})
         if self.mandatory and self.visibility == Visibility.PRIVATE:
             raise Invalid(visibility="A rule cannot be private. Use shared, or restricted with an audience.")
         if self.mandatory and self.visibility == Visibility.RESTRICTED and not tags.within(self.tags, "audience"):
@@ -186,6 +191,10 @@ def cleaned(given: Changes) -> dict[str, Any]:
         changes["anchors"] = tuple(changes["anchors"])
     if "guards" in changes:
         changes["guards"] = clean_guards(changes["guards"])
+    if "overrides" in changes:
+        changes["overrides"] = _clean_ids(changes["overrides"])
+    if "owners" in changes:
+        changes["owners"] = clean_owners(changes["owners"])
     if "paths" in changes:
         changes["paths"] = clean_globs(changes["paths"])
     for name in changes.keys() & {"confidence", "importance"}:
@@ -193,3 +202,10 @@ def cleaned(given: Changes) -> dict[str, Any]:
             raise Invalid(**{name: "Must be a number from 0 to 1."})
         changes[name] = abs(float(changes[name]))  # One spelling of each number, for the hash chain.
     return changes
+
+
+def _clean_ids(ids: Iterable[object]) -> tuple[str, ...]:
+    try:
+        return tuple(sorted({str(UUID(str(id))) for id in ids}))
+    except ValueError:
+        raise Invalid(overrides="Each must be a rule's id, as its page shows it.") from None

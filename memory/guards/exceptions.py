@@ -14,10 +14,11 @@ from django.utils import timezone
 
 from governance import audit, constitution, payloads, reviews, tags
 from governance.actors import Actor
+from governance.decisions import Action, Decision, ReviewDisplay
 from governance.errors import Conflict, Invalid, NotFound
 from governance.locks import hold_lock
 from governance.models import Principal, Review
-from governance.reviews import Action, Commit, Decision, ReviewDisplay, ReviewKind
+from governance.reviews import Commit, ReviewKind
 from governance.text import canonical_json
 from memory.guards import violations
 from memory.models import Cell, Violation
@@ -37,7 +38,7 @@ REFUSAL_STANDS = timedelta(days=1)  # A program with no sessions must be able to
 def request_exception(*, actor: Actor, violation_id: UUID, reason: str) -> tuple[Review, bool]:
     """Return the review, and whether it is new. One that waits, stands or was refused is not opened again."""
     with audit.refusals(actor, "guard.request_exception"), transaction.atomic():
-        actor.require_writer()
+        actor.require_proposer()
         if not reason.strip():
             raise Invalid(reason="Say why, for the person who will review this.")
         if not (stopped := violations.visible_to(actor).filter(pk=violation_id).first()):
@@ -51,6 +52,8 @@ def request_exception(*, actor: Actor, violation_id: UUID, reason: str) -> tuple
         about = canonical_json({"agent": stopped.actor.name} | {name: getattr(stopped, name) for name in WHERE})
         review = reviews.open_review(
             actor.in_session(stopped.session_id),
+            scope=[*(f"project:{name}" for name in projects if name), f"agent:{stopped.actor.handle}"],
+            rule_ids=rules,
             kind=KIND,
             rank=RANK,
             subject_id=rules[0],

@@ -11,12 +11,12 @@ from uuid import UUID
 from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 
-from governance import constitution
+from governance import approvals, constitution
 from governance.models import Review
+from memory.domain import scopes
 from memory.domain.state import Status
 from memory.guards import exceptions
 from memory.models import Cell, CellVersion, Receipt, RuleSet, Violation
-from memory.rules import scopes
 from memory.rules.delivery import in_dimension
 from memory.storage.reads import all_versions
 from openmemo.guards.form import as_line
@@ -167,8 +167,7 @@ class Report:
 
 
 def _with_endorser(review: Review | None, decider: str) -> str:
-    endorser = review.details.get("endorsed", {}).get("name") if review else None
-    return " and ".join(dict.fromkeys(filter(None, [endorser, decider])))
+    return " and ".join(dict.fromkeys([*(approvals.approvers(review) if review else ()), decider]))
 
 
 def _allowed_by(request: Review | None) -> str:

@@ -11,7 +11,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from governance import audit, constitution
+from governance import access, audit, constitution
 from governance.access import readable
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound
@@ -109,11 +109,9 @@ def _settle_exception(actor: Actor, report: ReportedCall) -> None:
 
 
 def visible_to(actor: Actor) -> QuerySet[Violation]:
-    violations = Violation.objects.select_related("actor")
-    if actor.is_person:
-        return violations
-    # A key that is limited to some projects may not learn what another key of its agent did.
-    return violations.filter(actor=actor.principal, **{"key": actor.key} if actor.projects else {})
+    found = Violation.objects.select_related("actor").filter(access.done_by(actor), access.key_of(actor))
+    # A member's pages quote each rule as it is now.
+    return found.filter(access.readable(actor, "rule__")) if actor.is_person else found
 
 
 def counts_by_rule() -> dict[UUID, int]:

@@ -16,11 +16,11 @@ from governance.models import Principal, Visibility
 from governance.models.history import digest_of
 from memory.domain.imported_source import SOURCE
 from memory.models import Cell
-from memory.rules.delivery import candidates, in_dimension, precedence
+from memory.rules.delivery import admitted_by, candidates, noted, precedence
 from memory.storage import reads
 from memory.storage.integrity import withhold_altered
 from openmemo.instructions import GENERATED, seal_of
-from openmemo.rules import outline
+from openmemo.rules import outline, overrides
 from openmemo.rules.globs import expand
 from openmemo.rules.outline import Layout, in_reading_order
 from openmemo.rules.tags import admits
@@ -43,7 +43,8 @@ class Written(NamedTuple):
     @classmethod
     def of(cls, cell: Cell) -> "Written":
         triggering = tuple(sorted(tags.within(cell.tags, *tags.TRIGGERING)))
-        return cls(cell.content, tuple(cell.paths), triggering, cell.layout if _is_outlined(cell) else None)
+        text = f"{cell.content.rstrip()}\n{cell.scope_note}" if cell.scope_note else cell.content
+        return cls(text, tuple(cell.paths), triggering, cell.layout if _is_outlined(cell) else None)
 
 
 Groups = dict[Triggers, list[Written]]
@@ -64,9 +65,10 @@ class Exported:
 def export(actor: Actor, given: Collection[str], format: str) -> Exported:
     """Write the shared rules as files, which reach every agent. The same for every caller, so that CI can compare."""
     access.require_projects(actor, given)
-    wanted = Q(*(in_dimension(given, name) for name in tags.RESTRICTING))
+    wanted = admitted_by(given)
     rules = [rule for rule in candidates(actor, (), wanted & Q(mandatory=True)) if rule.mandatory]
     rules = [rule for rule in rules if rule.visibility == Visibility.SHARED and admits(rule.tags, given)]
+    rules = noted(overrides.standing(rules, given))
     groups: Groups = defaultdict(list)
     cells = [*sorted(rules, key=precedence), *_descriptions(actor, given, wanted)]
     for cell in in_reading_order(map(Written.of, cells)):

@@ -18,6 +18,7 @@ from memory.instructions.scopes import GLOB_FIELDS, Scope, scope_of
 from memory.instructions.splitter import split, unbulleted
 from openmemo.instructions import GENERATED, LINK_AS_TEXT, beside, mentions
 from openmemo.rule_files import KNOWN, read_in_place_of
+from openmemo.rules import overrides
 
 DEEPEST = 20
 SETTINGS = "|".join([*GLOB_FIELDS, "alwaysApply", "description", "trigger", "inclusion", "excludeAgent"])
@@ -79,7 +80,7 @@ class Reader:
         body, imports = self._body_of(path), self._imports_of(path)
         try:
             if GENERATED in body:
-                yield from self._exported(path, body, scope)
+                yield from self._exported(path, re.sub(overrides.NOTE, "", body), scope)
             elif not LINK_AS_TEXT.fullmatch(body.strip()):
                 for mention in imports:
                     body = re.sub(rf"(?m)^[-* ]*(?:[Ss]ee )?@{re.escape(mention)}\.?$", "", body)

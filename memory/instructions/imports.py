@@ -24,7 +24,7 @@ from memory.instructions.plans import Plan
 from memory.instructions.preview import check
 from memory.instructions.writes import write_entries
 from memory.models import RuleImport
-from memory.reviews.case import REPLACE
+from memory.reviews.case import OVERRIDE, REPLACE
 
 State = RuleImport.State
 KEPT_FOR = timedelta(days=1)
@@ -52,7 +52,7 @@ def _save(row: RuleImport, planned: Plan) -> None:
 
 
 def get(actor: Actor, import_id: UUID) -> RuleImport:
-    if not (row := actor.is_person and RuleImport.objects.select_related("actor").filter(pk=import_id).first()):
+    if not (row := actor.reads_all and RuleImport.objects.select_related("actor").filter(pk=import_id).first()):
         raise NotFound("There is no such import. One that is not accepted is dropped after a day.")
     return row
 
@@ -99,6 +99,8 @@ def _adjust(planned: Plan, choice: Mapping[str, Any]) -> None:
     vars(entry).update({name: choice[name] for name in CHOSEN if name in choice})
     if entry.resolution == REPLACE.name and not all(finding.get("replaceable") for finding in entry.conflicts):
         raise Invalid(choices=f"{entry.place} cannot replace a rule that reaches further than it does.")
+    if entry.resolution == OVERRIDE.name and not all(finding.get("overridable") for finding in entry.conflicts):
+        raise Invalid(choices=f"{entry.place} cannot be an exception to a rule that reaches no further than it does.")
     if edited:  # What was released is the text that the preview showed.
         entry.release = False
     entry.tags = list(tags.parse([*entry.tags, *choice.get("add_tags", ())]))

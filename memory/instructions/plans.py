@@ -10,6 +10,7 @@ from governance.actors import Actor
 from governance.errors import Refusal
 from governance.models import Principal, Visibility
 from governance.text import clean_name, normalised
+from memory.domain import scopes
 from memory.domain.imported_source import LABEL, SOURCE
 from memory.domain.state import LIVE, CellState, Status
 from memory.domain.token_count import count_tokens
@@ -20,7 +21,7 @@ from memory.instructions.files import Reader
 from memory.instructions.ranks import ranks
 from memory.judge import DUPLICATE
 from memory.models import Cell, RuleImport
-from memory.rules import scopes, vocabulary
+from memory.rules import vocabulary
 from memory.storage import reads
 from openmemo.guards.form import as_line
 from openmemo.instructions import GENERATED, is_untouched

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from typing import Any
+from uuid import UUID
 
 from governance.actors import Actor
 from governance.secret_detection import masked
 from memory.cells import screening
+from memory.domain import scopes
 from memory.domain.state import CellState
 from memory.instructions import plans
 from memory.instructions.entries import Entry
 from memory.instructions.plans import Plan
 from memory.models import Cell
-from memory.rules import holds, scopes
+from memory.rules import holds
 
 CAUSES = {holds.SHARED_TAG: "They share a tag.", holds.UNJUDGED: "The judge cannot compare them."}
 AROUND_A_FLAG = 200
@@ -42,7 +44,8 @@ def _check_entry(actor: Actor, planned: Plan, entry: Entry, leaving: list[str], 
     state = entry.state(planned.project)
     entry.flags = list(_flags(state, actor))
     if entry.mandatory:
-        found = holds.check_rule(state, None, actor, but=leaving, beside=list(written))
+        own = holds.exceptions_below(UUID(entry.cell_id)) if entry.cell_id and entry.replaces else ()
+        found = holds.check_rule(state, None, actor, but=[*leaving, *own], beside=list(written))
         entry.findings = list(_findings(state, found, written))
         if found.judge_problem and (note := f"The judge cannot run. {found.judge_problem}") not in planned.notes:
             planned.notes.append(note)
@@ -74,4 +77,5 @@ def _findings(state: CellState, found: holds.Check, written: Mapping[Cell, Entry
             "other": plans.describe_entry(written.get(rule, rule)),
             "sentences": quotes,
             "replaceable": finding.cause == holds.CONFLICT and scopes.covers(state, rule),
+            "overridable": finding.cause == holds.CONFLICT and scopes.is_narrower(state, rule),
         }

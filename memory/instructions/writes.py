@@ -7,6 +7,7 @@ from uuid import UUID
 
 from governance import reviews
 from governance.actors import Actor
+from governance.decisions import Decision
 from governance.errors import Refusal
 from governance.models import Review
 from governance.secret_detection import masked
@@ -18,11 +19,11 @@ from memory.domain.imported_source import SOURCE
 from memory.instructions.entries import Entry
 from memory.instructions.plans import REMOVED, Plan
 from memory.models import RuleImport
-from memory.reviews.case import APPROVE, KEEP_BOTH, REPLACE, REPLACE_SENTENCE
+from memory.reviews.case import APPROVE, KEEP_BOTH, OVERRIDE, REPLACE, REPLACE_SENTENCE
 from memory.safety.quarantine import RELEASE
 from memory.storage import reads
 
-RESOLUTIONS = (KEEP_BOTH.name, REPLACE.name)
+RESOLUTIONS = (KEEP_BOTH.name, REPLACE.name, OVERRIDE.name)
 SETTLED = "Settled in the import's preview."
 
 
@@ -64,7 +65,8 @@ def _settle(actor: Actor, entry: Entry, review: Review) -> None:
     """Decide the entry's reviews as the preview was answered. Whatever the preview did not show still waits."""
     try:
         if review.is_open and (action := _action(entry, review)):
-            decision = reviews.Decision(actor, action[0], action[1], SETTLED)
+            why = f"{entry.file} says otherwise for its own scope." if action[0] == OVERRIDE.name else SETTLED
+            decision = Decision(actor, action[0], action[1], why)
             review = reviews.decide(review_id=review.id, decision=decision)
     except Refusal as refusal:
         entry.note = f"It could not be settled as you chose, and waits for review. {refusal.in_words}"
@@ -75,6 +77,8 @@ def _settle(actor: Actor, entry: Entry, review: Review) -> None:
         entry.outcome, entry.note = "updated" if pending.is_change(review) else "created", SETTLED
         if review.action in (REPLACE.name, REPLACE_SENTENCE.name):
             entry.note = f"It replaced {'what clashed in ' * (review.action != REPLACE.name)}{_rivals_of(entry)}."
+        elif review.action == OVERRIDE.name:
+            entry.note = f"It is an exception to {_rivals_of(entry)}."
 
 
 def _rivals_of(entry: Entry) -> str:
@@ -96,6 +100,9 @@ def _action(entry: Entry, review: Review) -> tuple[str, str] | None:
     case = display.context["case"]
     if entry.resolution == REPLACE.name and not all(has_guards_of(case.proposed, rule) for rule in case.rivals):
         entry.note = "The rule that it would replace has a guard, which would go with it. So it waits for review."
+        return None
+    if entry.resolution == OVERRIDE.name and case.guards_lifted:
+        entry.note = "The general rule has a guard, which an exception would lift. So it waits for review."
         return None
     if entry.resolution == REPLACE.name and (trims := case.remainders.values()):
         if any(trimmed.also_cut for trimmed in trims):

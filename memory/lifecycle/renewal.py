@@ -11,11 +11,13 @@ from django.utils import timezone
 from governance import constitution, payloads, reviews, schedules
 from governance.actors import Actor
 from governance.constitution import Retention
+from governance.decisions import Action, Decision, ReviewDisplay
 from governance.errors import Invalid, Stale
 from governance.models import Review
-from governance.reviews import Action, Commit, Decision, ReviewDisplay
+from governance.reviews import Commit
 from memory.cells import store
 from memory.cells.edits import Edit
+from memory.cells.subjects import concerning
 from memory.models import Cell
 from memory.presenters import present_cell
 from memory.reviews.display import versions_of
@@ -51,6 +53,7 @@ def queue_due() -> int:
             if not Review.objects.filter(kind=DUE, fingerprint=fingerprint).exists():
                 reviews.open_review(
                     Actor.maintenance(),
+                    **concerning(rule),
                     kind=DUE,
                     rank=RANK,
                     subject_id=rule.id,

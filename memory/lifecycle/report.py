@@ -16,7 +16,7 @@ def lifecycle_report(reader: Actor, cell: Cell) -> dict[str, Any]:
     earned, touched = strength_formulas.earned_stage(policy.promotion, record), cell.touched_at
     idle = (timezone.now() - touched).total_seconds() if touched else 0
     fades = touched and policy.retention.forget_below
-    own = (reader.is_person or reader.principal == cell.owner) and not cell.scene
+    own = (reader.reads_all or reader.principal == cell.owner) and not cell.scene
     placed = Placement.objects.filter(cell=cell, suggested_scene__isnull=False)
     return {
         "stage": cell.stage,

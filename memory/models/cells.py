@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from governance.models import Shareable, Version, Visibility
 from governance.models.encryption import ConcealedJSON, ConcealedText, Encryptable
 from governance.secret_detection import masked
 from memory.domain.imported_source import Sourced
-from memory.domain.state import FIELDS, LIVE, CellState, CellType, Priority, Status, place_of
+from memory.domain.state import FIELDS, LIVE, OF_RULES, CellState, CellType, Priority, Status, place_of
 from memory.models.places import Collection, Scene
 
 USAGE = ("stage", "touched_at", "uses", "successes", "failures")
@@ -38,7 +39,10 @@ class CellColumns(Shareable):
     expires_at = models.DateTimeField(null=True, blank=True)
     superseded_by = models.ForeignKey("Cell", models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
     anchors = models.JSONField(null=True, blank=True)
-    guards = models.JSONField(null=True, blank=True)  # Null for none, which leaves older versions' hashes as they are.
+    # These are null for none, which leaves older versions' hashes as they are.
+    guards = models.JSONField(null=True, blank=True)
+    overrides = models.JSONField(null=True, blank=True)
+    owners = models.JSONField(null=True, blank=True)
 
     class Meta:
         abstract = True
@@ -53,6 +57,9 @@ class CellQuerySet(models.QuerySet["Cell"]):
 
     def in_force(self) -> Self:
         return self.live().filter(mandatory=True)
+
+    def exceptions_to(self, ids: Iterable[object]) -> Self:
+        return self.in_force().filter(overrides__isnull=False, overrides__has_any_keys=list(map(str, ids)))
 
     def with_related(self) -> Self:
         return self.select_related("owner", "scene")
@@ -91,6 +98,7 @@ class Cell(Sourced, Encryptable, CellColumns):
     # For one reader, from `anchors.mark`.
     staleness: list[dict[str, Any]] | None = None
     stale_note = ""
+    scope_note = ""  # From a delivery: where it holds, if it is an exception or has any.
 
     class Meta:
         constraints = [
@@ -128,6 +136,8 @@ class Cell(Sourced, Encryptable, CellColumns):
                 name="cell_fading",
             ),
             models.Index(fields=["updated_at"], condition=Q(mandatory=True, status="active"), name="rule_by_age"),
+            models.Index(fields=["sequence"], condition=Q(overrides__isnull=False), name="rule_overriding"),
+            models.Index(fields=["sequence"], condition=Q(owners__isnull=False), name="rule_with_owners"),
             models.Index(fields=["cipher_key"], condition=~Q(cipher_key=""), name="cell_by_key"),
             GinIndex(fields=["tags"], fastupdate=False, name="cell_by_tag"),
             GinIndex(
@@ -153,8 +163,7 @@ class Cell(Sourced, Encryptable, CellColumns):
             "tags": tuple(self.tags),
             "paths": tuple(self.paths),
             "superseded_by": self.superseded_by_id,
-            "anchors": tuple(self.anchors or ()),
-            "guards": tuple(self.guards or ()),
+            **{name: tuple(getattr(self, name) or ()) for name in ("anchors", *OF_RULES)},
         }
         plain = {name: getattr(self, name) for name in FIELDS if name not in spelled_otherwise}
         return CellState(**plain | spelled_otherwise)

@@ -2,21 +2,26 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 from uuid import UUID
 
+from governance.decisions import Action
 from governance.errors import Invalid
 from governance.models import AuditEvent, Review
-from governance.reviews import Action
 from memory.cells import pending, succession
+from memory.domain import scopes
 from memory.domain.state import CellState, Status
+from memory.judge.statements import statements
 from memory.models import Cell
-from memory.rules import holds, scopes
+from memory.rules import holds, owners
 from memory.rules.holds import Check, Finding
 from memory.rules.trimming import Trimmed, trim_conflicts
 from memory.storage.reads import all_versions
+from openmemo.guards.form import Guard
 
 REPLACE = Action("replace", "Replace the existing rule", "r", "primary")
 REPLACE_SENTENCE = Action("replace_sentence", "Replace only that sentence", "p", "primary")
+OVERRIDE = Action("override", "Make it an exception", "v", "primary", may_expire=True)
 KEEP_BOTH = Action("keep_both", "Keep both", "b")
 APPROVE = Action("approve", "Approve", "a", "primary")
 REJECT = Action("reject", "Reject", "x", "danger", declines=True, status=Review.Status.REJECTED)
@@ -68,9 +73,35 @@ class Case:
 
     @property
     def rivals(self) -> list[Cell]:
-        """What `replace` would supersede. A rule that is merely nearby counts only when it is the only one."""
-        conflicts = [finding.rule for finding in self.blocking if finding.cause == holds.CONFLICT]
-        return conflicts or [finding.rule for finding in self.blocking if len(self.blocking) == 1]
+        """What `replace` would supersede, or `override` would set aside."""
+        return [finding.rule for finding in self.check.rivals if finding.rule not in self.carried] if self.check else []
+
+    @cached_property
+    def carried(self) -> list[Cell]:
+        """The exceptions to the rules that this could replace. They become exceptions to it."""
+        clashing = [finding.rule for finding in self.check.rivals] if self.check else []
+        exceptions = Cell.objects.exceptions_to(rule.id for rule in clashing if scopes.covers(self.proposed, rule))
+        return [
+            rule
+            for rule in exceptions.exclude(pk=self.cell.pk).with_related()
+            if scopes.is_narrower(rule, self.proposed)
+        ]
+
+    @property
+    def overridden(self) -> list[Cell]:
+        """The rules that `override` would set aside. It replaces the other rivals, which must be exceptions too."""
+        general = [rule for rule in self.rivals if scopes.is_narrower(self.proposed, rule)]
+        others = (rule for rule in self.rivals if rule not in general)
+        fits = all(rule.overrides and scopes.covers(self.proposed, rule) for rule in others)
+        return general if fits else []
+
+    @property
+    def sets_aside_more(self) -> bool:
+        return any(len(statements(rule.content)) > 1 for rule in self.overridden)
+
+    @property
+    def guards_lifted(self) -> list[Guard]:
+        return [guard for rule in self.overridden for guard in rule.guards or ()]
 
     @cached_property
     def remainders(self) -> dict[Cell, Trimmed]:
@@ -108,6 +139,21 @@ class Case:
         return {writer.pk for writer in writers if not writer.is_agent} | set(amenders.values_list("actor", flat=True))
 
     @property
+    def owners(self) -> dict[str, Any]:
+        """The fields of a `ReviewDisplay` that say who decides this."""
+        own = owners.needed_for(self.proposed, self.cell.state)
+        others = [group for found in owners.owners_of(self.rivals) for group in found]
+        asker = self.review.actor  # Who has not agreed to another's wording.
+        as_asked = (
+            not (asker.is_agent or self.review.amended_by) and self.review.details["version"] == self.cell.version
+        )
+        return {
+            "owners": own,
+            "other_owners": others,
+            "agreed": [group for group in own if as_asked and group.include(asker.name)],
+        }
+
+    @property
     def obstacle(self) -> str:
         """Why the change no longer fits the entry, if that has moved on since."""
         try:
@@ -127,7 +173,7 @@ class Case:
         several = len(self.blocking) > 1
         keep = replace(KEEP_BOTH, label="Keep them all") if several else KEEP_BOTH
         if not self.rivals or self.uncovered:
-            return [keep, REJECT]
+            return [OVERRIDE, keep, REJECT] if self.overridden else [keep, REJECT]
         whole, sentence = REPLACE, REPLACE_SENTENCE
         if len(self.rivals) > 1:
             whole = replace(whole, label="Replace the existing rules")

@@ -4,13 +4,15 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from governance import audit
+from governance.decisions import Decision
 from governance.errors import Conflict, Invalid
-from governance.reviews import Commit, Decision, Moved
+from governance.models import Review
+from governance.reviews import Commit, Moved
 from governance.secret_detection import refuse_credentials, unmasked
 from memory.cells import pending, store
-from memory.domain.state import Status
+from memory.domain.state import CellState, Status
 from memory.models import AcceptedPair, Cell
-from memory.reviews.case import KEEP_BOTH, REPLACE, REPLACE_SENTENCE, Case
+from memory.reviews.case import KEEP_BOTH, OVERRIDE, REPLACE, REPLACE_SENTENCE, Case
 from memory.rules import holds
 from memory.storage import rulebook
 from memory.storage.index import embed_ahead
@@ -71,22 +73,53 @@ def _put_in_force(shown: Case, final: Case, decision: Decision, embedded: Embedd
     update_review_text(final)
     record_shown(shown)
     kept = [finding.rule for finding in final.blocking if decision.action == KEEP_BOTH.name]
-    if decision.action in (REPLACE.name, REPLACE_SENTENCE.name):
+    # What was asked to be overridden counts only if that is what was granted.
+    state, replaced = replace(final.proposed, overrides=()) if final.check else final.proposed, list[Cell]()
+    if decision.action == OVERRIDE.name:
+        kept, replaced, state = _as_exception(shown, final, decision)
+    elif decision.action in (REPLACE.name, REPLACE_SENTENCE.name):
         kept, replaced = _kept_and_replaced(shown, final, decision)
-        remainders = _remainders(shown, final, decision)
-        for rule in replaced:  # Unchanged since they were shown: the rule book is locked.
-            if rule in remainders:
-                state, reason = replace(rule.state, content=remainders[rule]), "A sentence was replaced in review."
-                store.change(store.Step(actor, rule, state, "edited", decision.note or reason, review), embedded)
-            else:
-                store.supersede(actor, rule, cell, decision.note or "Replaced in review.", review)
-    digests = {holds.pair_digest(final.proposed.content, rule.content) for rule in kept}
+    remainders = _remainders(shown, final, decision)
+    carried = [rule for rule in final.carried if {*rule.state.overrides} & {str(other.id) for other in replaced}]
+    for rule in replaced:  # Unchanged since they were shown: the rule book is locked.
+        if rule in remainders:
+            trimmed, reason = replace(rule.state, content=remainders[rule]), "A sentence was replaced in review."
+            store.change(store.Step(actor, rule, trimmed, "edited", decision.note or reason, review), embedded)
+        else:
+            store.supersede(actor, rule, cell, decision.note or "Replaced in review.", review)
+    digests = {holds.pair_digest(state.content, rule.content) for rule in kept}
     pairs = [AcceptedPair(digest=digest, review=review) for digest in digests]
     AcceptedPair.objects.bulk_create(pairs, ignore_conflicts=True)
-    if final.proposed.difference_from(cell.state):
-        change = "deleted" if final.proposed.status == Status.DELETED else "approved"
+    if state.difference_from(cell.state):
+        change = "deleted" if state.status == Status.DELETED else "approved"
         reason = decision.note or review.payload.reason or "Approved in review."
-        store.change(store.Step(actor, cell, final.proposed, change, reason, review), embedded)
+        store.change(store.Step(actor, cell, state, change, reason, review), embedded)
+    _carry_over(carried, cell, decision, review)
+
+
+def _carry_over(exceptions: list[Cell], rule: Cell, decision: Decision, review: Review) -> None:
+    """Make the exceptions to what a rule has replaced exceptions to it, and ask whether they still stand."""
+    for exception in exceptions:
+        state = exception.state.changed({"overrides": [*exception.state.overrides, rule.id]})
+        store.change(store.Step(decision.actor, exception, state, "edited", "Its general rule was replaced.", review))
+    if exceptions:
+        review.details["carried"] = [str(exception.id) for exception in exceptions]
+        pending.open_on_exceptions(decision.actor, rule, since=None)
+
+
+def _as_exception(shown: Case, final: Case, decision: Decision) -> tuple[list[Cell], list[Cell], CellState]:
+    """Return the rivals that are kept, the earlier exceptions that are replaced, and the exception."""
+    if not (decision.note.strip() or shown.review.payload.reason.strip()):
+        raise Invalid(note="An exception needs a reason. Say why the general rule should not hold there.")
+    if not {*decision.keep} <= {rule.id for rule in shown.rivals}:
+        raise Invalid(keep="Only a rule that this would override can be kept.")
+    if not (general := [rule for rule in shown.overridden if rule.id not in decision.keep]):
+        raise Invalid(keep="That leaves nothing to override. Choose to keep them all instead.")
+    shown.review.details["kept"] = sorted(map(str, decision.keep))
+    kept = [rule for rule in shown.rivals if rule.id in decision.keep]
+    until = {"expires_at": decision.expires_at} if decision.expires_at else {}
+    state = final.proposed.changed({"overrides": [rule.id for rule in general], **until})
+    return kept, [rule for rule in shown.rivals if rule not in (*kept, *general)], state
 
 
 def _remainders(shown: Case, final: Case, decision: Decision) -> dict[Cell, str]:
@@ -136,4 +169,4 @@ def update_review_text(case: Case) -> None:
 def record_shown(shown: Case) -> None:
     """Note in the review what the reviewer saw, so that it can be shown again once closed."""
     beside = [[str(finding.rule.id), finding.rule.version, finding.cause] for finding in shown.blocking]
-    shown.review.details |= {"decided_on": shown.cell.version, "beside": beside, "kept": []}
+    shown.review.details |= {"decided_on": shown.cell.version, "beside": beside, "kept": [], "carried": []}

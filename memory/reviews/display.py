@@ -4,19 +4,21 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from governance.decisions import ReviewDisplay
 from governance.diffs import marked
-from governance.reviews import ReviewDisplay
 from governance.secret_detection import masked
 from memory.cells.diffs import compare_states
+from memory.domain import scopes
 from memory.domain.state import Status
 from memory.judge.statements import statements
 from memory.models import Cell
 from memory.presenters import present_cell, present_finding, present_state
 from memory.reviews.case import Case
-from memory.rules import holds, scopes
+from memory.rules import holds
 from memory.rules.holds import Finding
 from memory.rules.reach import impact
 from memory.storage.reads import all_versions
+from openmemo.rules.overrides import place_of
 
 
 def show(case: Case) -> ReviewDisplay:
@@ -31,7 +33,10 @@ def show(case: Case) -> ReviewDisplay:
             "comparison": compare_states(case.cell.state, case.proposed) if case.is_change else None,
             "reach": scopes.describe(case.proposed if case.proposed.mandatory else case.cell),
             "deleting": deleting,
-            "impact": partial(impact, case.proposed, case.cell.state, case.rivals if not case.uncovered else []),
+            "place": place_of(Cell(tags=case.proposed.tags, paths=case.proposed.paths)),
+            "impact": partial(
+                impact, case.proposed, case.cell.state, case.rivals if not case.uncovered else [], case.overridden
+            ),
         },
         entries={
             "cell": present_cell(case.cell),
@@ -43,6 +48,7 @@ def show(case: Case) -> ReviewDisplay:
         versions=versions_of([case.cell, *(finding.rule for finding in case.blocking)]),
         also_shown=versions_of([finding.rule for finding in case.nearest]),
         authors=case.authors,
+        **case.owners,
         editable_text=None if deleting else case.proposed.content,
     )
 
@@ -54,6 +60,7 @@ def versions_of(cells: list[Cell]) -> dict[str, int]:
 def _side_by_side(case: Case, finding: Finding) -> dict[str, Any]:
     judgement = finding.judgement if finding.cause == holds.CONFLICT else None
     existing, clash = masked(finding.rule.content), judgement and judgement.clash
+    can_act = case.overridden or not case.uncovered
     marks = judgement.marks_b if judgement else []
     # Of a rule that says more, only the sentence that clashes.
     start, end = clash[1].span if clash and len(statements(existing)) > 1 else (0, len(existing))
@@ -63,7 +70,8 @@ def _side_by_side(case: Case, finding: Finding) -> dict[str, Any]:
         "lead": existing[slice(*clash[1].lead)] if clash and clash[1].lead and start else "",
         "existing": marked(existing[start:end], [(first - start, last - start) for first, last in marks]),
         "is_part": end - start < len(existing),
-        "can_be_kept": case.review.is_open and finding.rule in case.rivals and case.rivals[1:] and not case.uncovered,
+        "can_be_kept": case.review.is_open and finding.rule in case.rivals and case.rivals[1:] and can_act,
+        "is_carried": case.review.is_open and finding.rule in case.carried,
         "was_kept": not case.review.is_open and str(finding.rule.id) in case.review.details.get("kept", ()),
         "remainder": case.remainders.get(finding.rule),
         "reasons": judgement.reasons[bool(clash) :] if judgement else [],  # The first quotes what the cards show.
@@ -91,6 +99,10 @@ def _describe_hold(case: Case) -> str:
         return ""
     if case.check.judge_problem and case.blocking:
         return "It is held beside every rule that it overlaps, as the judge cannot run."
+    if any(finding.cause == holds.OVERRIDDEN for finding in case.blocking) or (
+        case.overridden and case.proposed.overrides
+    ):
+        return "It is to be an exception, which only a person can grant."
     if conflicts := sum(finding.cause == holds.CONFLICT for finding in case.blocking):
         return f"It contradicts {'a rule' if conflicts == 1 else f'{conflicts} rules'} in force."
     if any(finding.cause == holds.UNJUDGED for finding in case.blocking):

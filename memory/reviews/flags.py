@@ -6,10 +6,11 @@ from django.db import transaction
 
 from governance import reviews
 from governance.actors import Actor
+from governance.decisions import Action, Decision, ReviewDisplay
 from governance.errors import Invalid
 from governance.idempotency import Attempt
 from governance.models import Review
-from governance.reviews import Action, Commit, Decision, ReviewDisplay
+from governance.reviews import Commit
 from governance.secret_detection import unmasked
 from memory.cells import pending, store
 from memory.cells.edits import Edit, retry_on_stale
@@ -32,7 +33,7 @@ def flag_cell(*, actor: Actor, cell_id: UUID, reason: str, idempotency_key: str 
 
     @transaction.atomic
     def perform() -> Outcome:
-        actor.require_writer()
+        actor.require_proposer()
         cell = get_cell(actor, cell_id)
         store.lock(cell)
         if earlier := pending.earlier_request(actor, pending.flag_fingerprint(cell)):

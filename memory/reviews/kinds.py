@@ -7,10 +7,11 @@ from django.db import transaction
 
 from governance import reviews
 from governance.actors import Actor
+from governance.decisions import Action, Decision, ReviewDisplay
 from governance.errors import Stale
 from governance.listings import Lister
 from governance.models import Review
-from governance.reviews import Action, Commit, Decision, Moved, ReviewDisplay, ReviewKind
+from governance.reviews import Commit, Moved, ReviewKind
 from memory.cells import pending, store
 from memory.models import Cell
 from memory.reviews import decisions
@@ -70,6 +71,7 @@ class CellReview(ProposedStateReviewKind):
     outcomes = {
         "replace": "Replaced. The new rule is in force, and the old one is superseded.",
         "replace_sentence": "Replaced. The new rule is in force, and so is the rest of the old one.",
+        "override": "Granted. Where the exception holds, it takes the place of the general rule.",
         "keep_both": "Kept. The rules are in force together.",
         "approve": "Approved.",
         "reject": "Rejected. Nothing changes for agents.",

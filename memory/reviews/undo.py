@@ -64,7 +64,8 @@ def _previous_states(review: Review) -> dict[Cell, CellState]:
 
 def _affected_ids(review: Review) -> list[UUID]:
     pair = Contradiction.objects.filter(review=review).values_list("older", flat=True)
-    return [review.subject_id, *pair, *(UUID(row[0]) for row in review.details.get("beside", []))]
+    others = [*(row[0] for row in review.details.get("beside", [])), *review.details.get("carried", [])]
+    return [review.subject_id, *pair, *map(UUID, others)]
 
 
 def _pair_as_found(review: Review, states: dict[Cell, CellState]) -> list[UUID]:
@@ -85,6 +86,9 @@ def _require_allowed(review: Review, states: dict[Cell, CellState]) -> None:
     unmoved = [cell.id for cell in Cell.objects.filter(pk__in=seen) if cell.version == seen[cell.id]]
     together = [*(cell.id for cell in states), *unmoved, *_pair_as_found(review, states)]
     for cell, state in states.items():
-        check = holds.needs_check(cell.state, state) and holds.check_rule(state, cell.id, but=together)
+        # An exception that comes back as it was needs no new grant.
+        check = holds.needs_check(cell.state, state) and holds.check_rule(
+            state, cell.id, but=[*together, *state.overrides]
+        )
         if check and check.holds:
             raise Conflict("A rule that this would bring back conflicts with one now in force. Revert it instead.")

@@ -1,6 +1,6 @@
 """Which rules reach an agent. No model and no limit has a part in this."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from django.db.models import Q
@@ -19,7 +19,7 @@ from memory.rules.held_rules import tags_if_all_held
 from memory.storage import anchors
 from memory.storage.integrity import fallback_versions, withhold_altered
 from memory.storage.reads import visible_cells
-from openmemo.rules import globs
+from openmemo.rules import globs, overrides
 from openmemo.rules.block import by_priority
 from openmemo.rules.matching import Situation, applies
 from openmemo.rules.paths import paths_in
@@ -52,7 +52,7 @@ def deliver(
     It may give no entries at all if `unless_held` has the mark of every rule.
     """
     stated = stated_tags(actor, given)
-    paths = globs.spellings({*files, *paths_in(text)})
+    paths = globs.spellings(named := {*files, *paths_in(text)})
     detected, unlisted = vocabulary.detect(text, paths)
     situation = Situation(frozenset(stated | detected), frozenset(paths))
     if unless_held is not None and (carried := tags_if_all_held(situation, unless_held)) is not None:
@@ -62,12 +62,13 @@ def deliver(
     if situation.files:  # Texts are read only of the rules that match: one that cannot be decrypted may not apply.
         triggers = candidate_rows(actor, stated, wanted).values_list("id", "tags", "paths", named=True)
         wanted &= Q(pk__in=[row.id for row in triggers if applies(row, situation)])
+    wanted |= admitted_by(situation.tags) & Q(overrides__isnull=False)  # A rule's note says where those hold.
     try:
         found, problem = candidates(actor, stated, wanted), ""
     except Undecryptable as error:  # If it was only a critical memory, the rules still arrive.
         found = candidates(actor, stated, wanted & Q(mandatory=True))
         problem = f"Memories are left out. {error.message}"
-    found = [cell for cell in found if applies(cell, situation)]
+    found = noted(overrides.for_task(found, situation.tags, named))
     anchors.mark_and_queue_stale(actor, found)
     hidden = unlisted.difference(stated, *(cell.tags for cell in found))
     return Delivery(
@@ -77,6 +78,13 @@ def deliver(
         detected=detected - hidden,
         problem=problem,
     )
+
+
+def noted(rules: Iterable[tuple[Cell, str]]) -> list[Cell]:
+    found = dict(rules)
+    for rule, note in found.items():
+        rule.scope_note = note
+    return list(found)
 
 
 def candidates(actor: Actor, stated: Collection[str], condition: Q) -> list[Cell]:
@@ -108,10 +116,13 @@ def stated_tags(actor: Actor, given: Collection[str]) -> set[str]:
 def could_apply(situation: Situation) -> Q:
     """`matching.applies` in the form that an index answers. It lets through every rule with a path trigger."""
     triggers = [tags.NO_TRIGGER, *tags.within(situation.tags, *tags.TRIGGERING)]
-    condition = Q(scope__overlap=[*triggers, tags.PATH_TRIGGER] if situation.files else triggers)
-    for dimension in tags.RESTRICTING:
-        condition &= in_dimension(situation.tags, dimension)
-    return condition
+    triggered = Q(scope__overlap=[*triggers, tags.PATH_TRIGGER] if situation.files else triggers)
+    return triggered & admitted_by(situation.tags)
+
+
+def admitted_by(given: Collection[str]) -> Q:
+    """`tags.admits` in the form that an index answers."""
+    return Q(*(in_dimension(given, dimension) for dimension in tags.RESTRICTING))
 
 
 def in_dimension(given: Collection[str], dimension: str) -> Q:

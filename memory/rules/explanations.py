@@ -5,8 +5,8 @@ from collections.abc import Collection
 from governance import tags
 from governance.actors import Actor
 from governance.models import Visibility
+from memory.domain.scopes import Scoped, triggers_of
 from memory.rules.reach import exclusion_reason
-from memory.rules.scopes import Scoped, triggers_of
 from openmemo.rules import globs
 from openmemo.rules.matching import Situation, applies
 

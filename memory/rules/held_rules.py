@@ -35,14 +35,16 @@ def tags_if_all_held(situation: Situation, marks: Collection[str]) -> set[str] |
 
 @lru_cache(maxsize=256)
 def _marks_by_triggers(revision: UUID, restricting: frozenset[str]) -> dict[Triggers, set[str]]:
-    """Whoever may read them. A rule that is restricted, or whose code may have changed, always has to be read."""
+    """Whoever may read them. A rule that is restricted, or that may come with a note, always has to be read."""
     admitted = (
         Q(scope__overlap=[tags.unrestricted(name), *tags.within(restricting, name)]) for name in tags.RESTRICTING
     )
     rules = Cell.objects.filter(Q(*admitted, mandatory=True, status=Status.ACTIVE))
     groups: dict[Triggers, set[str]] = defaultdict(set)
-    for row in rules.values_list("id", "version", "tags", "paths", "visibility", "anchors", named=True):
-        plain = row.visibility == Visibility.SHARED and not row.anchors
+    rows = rules.values_list("id", "version", "tags", "paths", "visibility", "anchors", "overrides", named=True)
+    overridden = {id for row in rows for id in row.overrides or ()}
+    for row in rows:
+        plain = row.visibility == Visibility.SHARED and not (row.anchors or row.overrides or str(row.id) in overridden)
         groups[Triggers(tuple(row.tags), tuple(row.paths))].add(f"{row.id}:{row.version}" if plain else NEVER_HELD)
     if Cell.objects.filter(withheld=True).exists():  # Its row may no longer say what it is for.
         groups[Triggers((), ())].add(NEVER_HELD)

@@ -14,11 +14,12 @@ from governance.actors import Actor
 from governance.locks import advisory_lock
 from governance.models.history import digest_of
 from governance.text import normalised
+from memory.domain import scopes
 from memory.domain.state import CellState
 from memory.inference.errors import ModelUnavailable
 from memory.judge import Judgement
 from memory.models import AcceptedPair, Cell
-from memory.rules import scopes
+from memory.models.cells import CellQuerySet
 from memory.rules.delivery import compatible_with_tags
 from memory.rules.rivals import judge_against
 from memory.storage import rulebook
@@ -30,7 +31,7 @@ TRIES = 3
 UNJUDGED_LISTED = 20
 NEAREST_LISTED = 3
 
-CONFLICT, SHARED_TAG, UNJUDGED = "conflict", "shared_tag", "unjudged"
+CONFLICT, SHARED_TAG, UNJUDGED, OVERRIDDEN = "conflict", "shared_tag", "unjudged", "overridden"
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,12 @@ class Check:
         return sorted(holding, key=lambda finding: finding.cause != CONFLICT)
 
     @property
+    def rivals(self) -> list[Finding]:
+        """Those that it cannot stand beside. A rule that is merely nearby counts only when it is the only one."""
+        clashing = [finding for finding in self.blocking if finding.cause in (CONFLICT, OVERRIDDEN)]
+        return clashing or (self.blocking if len(self.blocking) == 1 else [])
+
+    @property
     def nearest(self) -> list[Finding]:
         return [finding for finding in self.findings if not finding.cause][:NEAREST_LISTED]
 
@@ -69,7 +76,7 @@ class Check:
 
 def needs_check(old: CellState, new: CellState) -> bool:
     def substance(state: CellState) -> object:
-        return state.content, state.topic, state.tags, state.paths, state.visibility
+        return state.content, state.topic, state.tags, state.paths, state.visibility, state.overrides
 
     # A later expiry counts, since the old one may pass while this change is on its way.
     extended = old.expires_at is not None and (new.expires_at is None or new.expires_at > old.expires_at)
@@ -104,18 +111,38 @@ def check_rule(
     if state.lapsed:
         return Check(revision)
     rules = (visible_cells(reader) if reader else Cell.objects).in_force()
-    excluded = [*but, cell_id] if cell_id else but
+    # Its own exceptions contradict it, and a person has said where.
+    excluded = [*but, cell_id, *exceptions_below(cell_id)] if cell_id else but
     overlapping = rules.filter(compatible_with_tags(state.tags)).exclude(pk__in=excluded).with_related()
     # An altered rule counts by the version that agents are getting.
     standing_in = [
         good.as_cell() for good in fallback_versions(readable(reader) if reader else Q()) if good.cell_id != cell_id
     ]
     unsaved = [rule for rule in (*standing_in, *beside) if scopes.overlap(state, rule)]
+    findings, problem = _findings(state, overlapping, unsaved)
+    # Only a person grants an exception, whatever the judge finds.
+    by_rule = {finding.rule: finding for finding in findings}
+    for general in rules.filter(pk__in=state.overrides).exclude(pk__in=but).with_related():
+        if (finding := by_rule.get(general, Finding(general))).cause != CONFLICT:
+            by_rule[general] = replace(finding, cause=OVERRIDDEN)
+    return Check(revision, list(by_rule.values()), problem)
+
+
+def exceptions_below(rule_id: UUID) -> set[UUID]:
+    """A rule's exceptions, theirs, and so on."""
+    found, latest = set[UUID](), {rule_id}
+    while latest := set(Cell.objects.exceptions_to(latest).values_list("pk", flat=True)) - found:
+        found |= latest
+    return found
+
+
+def _findings(state: CellState, overlapping: CellQuerySet, unsaved: list[Cell]) -> tuple[list[Finding], str]:
+    """And why the judge cannot run, if it cannot."""
     try:
         judged = judge_against(state, overlapping.filter(withheld=False), unsaved)
     except ModelUnavailable as error:
         unjudged = [*withhold_altered(overlapping), *unsaved]
-        return Check(revision, _add_holds(state, unjudged, UNJUDGED, []), str(error))
+        return _add_holds(state, unjudged, UNJUDGED, []), str(error)
     accepted = accepted_beside(state.content, [rule for rule, found in judged.judgements.items() if found.is_conflict])
     findings = [
         Finding(rule, judgement, CONFLICT if judgement.is_conflict and rule not in accepted else "")
@@ -128,7 +155,7 @@ def check_rule(
     if constitution.current().conflicts.hold == "overlap":
         others = [*withhold_altered(overlapping.filter(tags__overlap=list(state.tags))), *unsaved]
         findings = _add_holds(state, [rule for rule in others if {*rule.tags} & {*state.tags}], SHARED_TAG, findings)
-    return Check(revision, findings)
+    return findings, ""
 
 
 def _add_holds(state: CellState, rules: list[Cell], cause: str, findings: list[Finding]) -> list[Finding]:

@@ -9,6 +9,7 @@ from governance import tags
 from governance.actors import Actor
 from governance.ciphers import Undecryptable, keyring
 from governance.models import Visibility
+from memory.domain.state import OF_RULES
 from memory.models import Cell
 from memory.rules import vocabulary
 from memory.rules.delivery import candidate_rows, candidates, in_dimension
@@ -17,7 +18,7 @@ from memory.storage import rulebook
 from openmemo.rules.detection import Cue
 
 UNREADABLE = "A rule applies here, but the server has lost the key to its text. Tell the user before you go on."
-WITHOUT_TEXT = ("id", "version", "sequence", "priority", "visibility", "tags", "paths", "guards", "expires_at")
+WITHOUT_TEXT = ("id", "version", "sequence", "priority", "visibility", "tags", "paths", "expires_at", *OF_RULES)
 
 
 @dataclass(frozen=True)

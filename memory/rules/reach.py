@@ -8,11 +8,11 @@ from typing import NamedTuple
 from governance import tags
 from governance.actors import Actor
 from governance.models import Agent, Key, Visibility
+from memory.domain.scopes import Scoped, triggers_of
 from memory.domain.state import CellState
 from memory.domain.token_count import count_tokens
 from memory.models import Cell
 from memory.rules.delivery import stated_tags
-from memory.rules.scopes import Scoped, triggers_of
 from openmemo.rules.matching import Situation, applies
 from openmemo.rules.outline import own_text
 
@@ -71,7 +71,10 @@ class Impact:
         return len(self.lines) == 2 and self.lines[0]._replace(sign="+") == self.lines[1]
 
 
-def impact(new: CellState | None, old: CellState | None, rivals: Sequence[Cell] = ()) -> list[Impact]:
+def impact(
+    new: CellState | None, old: CellState | None, rivals: Sequence[Cell] = (), overridden: Sequence[Cell] = ()
+) -> list[Impact]:
+    """`rivals` would go altogether, and the `overridden` only where the new rule holds."""
     changes = [("-", old, False), *(("-", rule.state, True) for rule in rivals), ("+", new, False)]
     found: dict[tuple[Line, ...], list[Actor]] = defaultdict(list)
     for agent in readers():
@@ -80,6 +83,9 @@ def impact(new: CellState | None, old: CellState | None, rivals: Sequence[Cell] 
             for sign, state, replaced in changes
             if state and state.in_force and binds(state, agent)
         ]
+        if new and binds(new, agent):
+            set_aside = (rule for rule in overridden if binds(rule, agent))
+            lines[:0] = [Line("-", rule.content, cost(rule), _when_for(new, agent), True) for rule in set_aside]
         found[tuple(lines)].append(agent)
     return [Impact(lines, agents) for lines, agents in sorted(found.items(), key=lambda item: -len(item[1])) if lines]
 

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from governance.decisions import Action, Decision, ReviewDisplay
 from governance.models import Review
-from governance.reviews import Action, Commit, Decision, ReviewDisplay, ReviewKind
+from governance.reviews import Commit, ReviewKind
 from memory.cells import store
 from memory.cells.diffs import compare_states
 from memory.domain.state import Status

@@ -7,10 +7,11 @@ from django.db import transaction
 
 from governance import audit, constitution
 from governance.actors import Actor
+from governance.decisions import Action, Decision, ReviewDisplay
 from governance.diffs import marked
 from governance.errors import Conflict
 from governance.models import Review
-from governance.reviews import Action, Commit, Decision, ReviewDisplay
+from governance.reviews import Commit
 from governance.secret_detection import masked
 from memory.cells import pending, screening, store
 from memory.cells.diffs import compare_states

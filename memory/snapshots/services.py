@@ -69,8 +69,8 @@ class Changes:
 
 
 def require_person(actor: Actor) -> None:
-    if not actor.is_person:
-        raise Forbidden("Snapshots cover every agent's memory, so only people can read them.")
+    if not actor.reads_all:
+        raise Forbidden("Snapshots cover every agent's memory, so only viewers, reviewers and admins can read them.")
 
 
 def find(actor: Actor, name: str) -> Snapshot:

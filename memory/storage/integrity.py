@@ -99,7 +99,8 @@ def _withhold(cell: Cell) -> None:
     """The row stays as it was found, for a person to see."""
     if Cell.objects.filter(pk=cell.pk, version=cell.version, withheld=False).update(withheld=True):
         payload = payloads.about(cell.id, content=cell.content)
-        reviews.open_review(Actor.maintenance(), kind=ALTERED, rank=RANK, subject_id=cell.id, payload=payload)
+        about = {"subject_id": cell.id, "rule_ids": [cell.id] if cell.mandatory else []}
+        reviews.open_review(Actor.maintenance(), kind=ALTERED, rank=RANK, payload=payload, **about)
 
 
 def last_verified(cell: Cell) -> CellVersion | None:

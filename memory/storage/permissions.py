@@ -1,9 +1,10 @@
 """What an actor may do to a cell that it can read."""
 
-from governance import access, tags
+from governance import access, ownership, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid
 from governance.text import printable
+from memory.domain import scopes
 from memory.domain.imported_source import SOURCE
 from memory.domain.state import CHUNK, COLLECTION_OF_TYPE, DOCUMENT, LIVE, TIER, TURN, CellState, Priority, TierMetadata
 from memory.models import Cell, Collection
@@ -72,12 +73,26 @@ def require_allowed(actor: Actor, state: CellState, cell: Cell | None = None) ->
 
 
 def require_in_bounds(actor: Actor, state: CellState, cell: Cell | None = None) -> None:
-    """Check the projects, the collection and the source of `state`, which bind even a proposal."""
+    """Check what `state` names, which binds even a proposal."""
     access.require_projects(actor, set(state.tags) ^ set(cell.tags if cell else ()))
     require_collection(state.collection)
+    if added := {*state.overrides} - {*(cell.state.overrides if cell else ())}:
+        _require_overridable(actor, state, added, cell)
+    if added := {*state.owners} - {*(cell.state.owners if cell else ())}:
+        ownership.require_reviewers(added)
     # It puts headings into the block of rules, where no review would show them.
-    if not actor.is_person and state.metadata.get(SOURCE) not in (None, cell and cell.metadata.get(SOURCE)):
+    if not actor.can_review and state.metadata.get(SOURCE) not in (None, cell and cell.metadata.get(SOURCE)):
         raise Invalid(metadata=f"Only an import sets {SOURCE}.")
+
+
+def _require_overridable(actor: Actor, state: CellState, ids: set[str], cell: Cell | None) -> None:
+    rules = Cell.objects.filter(access.readable(actor), pk__in=ids).in_force().exclude(pk__in=[cell.id] if cell else [])
+    if len(rules) < len(ids):
+        raise Invalid(overrides="Each must be the id of another rule in force.")
+    if not all(scopes.is_narrower(state, rule) for rule in rules):
+        raise Invalid(
+            overrides="An exception must be narrower than its rule. Limit it to a project, an agent or files."
+        )
 
 
 def require_collection(name: str) -> None:

@@ -32,7 +32,7 @@ WITHDRAWN = (Status.DELETED, Status.QUARANTINED)
 
 def visible_cells(actor: Actor) -> CellQuerySet:
     cells = Cell.objects.filter(readable(actor))
-    return cells if actor.is_person else cells.live()
+    return cells if actor.reads_all else cells.live()
 
 
 def get_cell(actor: Actor, cell_id: UUID) -> Cell:
@@ -43,7 +43,7 @@ def get_cell(actor: Actor, cell_id: UUID) -> Cell:
 
 def as_seen_by(actor: Actor, cells: Iterable[Cell]) -> list[Cell]:
     """The cells, with altered ones withheld from an agent. A person sees those as they are, to deal with them."""
-    return list(cells) if actor.is_person else withhold_altered(cells)
+    return list(cells) if actor.reads_all else withhold_altered(cells)
 
 
 def scene_names(actor: Actor) -> list[str]:
@@ -57,7 +57,7 @@ def all_versions() -> QuerySet[CellVersion]:
 
 def visible_versions(actor: Actor) -> QuerySet[CellVersion]:
     """The versions that the actor may read. An agent needs access then and now, and sees none withdrawn or undone."""
-    if actor.is_person:
+    if actor.reads_all:
         return all_versions()
     allowed = readable(actor) & readable(actor, "cell__")
     undone = CellVersion.objects.filter(cell=OuterRef("cell"), number__gt=OuterRef("number"), change="undid")

@@ -62,3 +62,13 @@ def impact_of_losing(rule: Cell) -> list[reach.Impact]:
 @register.filter
 def effect(action: str) -> str:
     return {"deny": "Stopped", "ask": "Put to the user", "warn": "Let through with a warning"}[action]
+
+
+@register.filter
+def stage_meaning(stage: str) -> str:
+    return {
+        "exploration": "new, and not yet proven",
+        "consolidation": "it keeps coming up",
+        "mastery": "it has worked many times, and fades slowest",
+        "dormant": "long unused, so recall leaves it out",
+    }[stage]

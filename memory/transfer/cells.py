@@ -67,6 +67,8 @@ class StateRecord(s.Serializer):
     superseded_by = s.UUIDField(allow_null=True)
     anchors = Strings(child=AnchorRecord(), max_length=MAX_ANCHORS)
     guards = Strings(child=JSONObject(), default=list)
+    overrides = Strings(child=s.UUIDField(), default=list)
+    owners = Strings(child=Text(), default=list)
 
 
 class VersionRecord(BaseVersionRecord, StateRecord):
@@ -133,7 +135,8 @@ class Cells:
                 }
 
     def needs(self, record: Json) -> Iterable[tuple[Any, UUID]]:
-        return [(Cell, version["superseded_by"]) for version in record["versions"] if version["superseded_by"]]
+        named = (id for version in record["versions"] for id in (version["superseded_by"], *version["overrides"]))
+        return [(Cell, id) for id in named if id]
 
     def examine(self, record: Json, importing: ImportState) -> str:
         require_in_order(versions := record["versions"])

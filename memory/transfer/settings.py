@@ -1,4 +1,4 @@
-"""Collections, groups, the vocabulary and the constitution in an export. An import adds to these, and changes none."""
+"""Collections, groups, owners, the vocabulary and the constitution in an export. An import only adds to these."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,10 +6,10 @@ from uuid import UUID
 
 from rest_framework import serializers as s
 
-from governance import constitution, groups, tags
+from governance import constitution, groups, ownership, tags
 from governance.api.fields import Choice, Flag, JSONObject, Strings, Text
 from governance.errors import Invalid
-from governance.models import Group
+from governance.models import Group, Project
 from memory.domain.globs import clean_globs
 from memory.models import Collection, VocabularyEntry
 from memory.storage import rulebook
@@ -96,6 +96,28 @@ class Groups(Setting):
     def add(self, record: Json, importing: ImportState) -> None:
         groups.set_members(actor=importing.actor, **record)
         importing.principals.clear()  # Some may have been made just now.
+
+
+class ProjectRecord(s.Serializer):
+    name = Text(max_length=200)
+    owners = Strings(child=Text())
+
+    def validate(self, attrs: Json) -> Json:
+        return {"name": ownership.project_name(attrs["name"]), "owners": list(ownership.clean_owners(attrs["owners"]))}
+
+
+class Projects(Setting):
+    shape: type[s.Serializer] = ProjectRecord
+
+    def records(self) -> Iterable[Json]:
+        return map(dict, Project.objects.exclude(owners=[]).order_by("name").values("name", "owners"))
+
+    def examine(self, record: Json, importing: ImportState) -> str:
+        stored = ownership.of_projects([record["name"]]).get(record["name"])
+        return "added" if not stored else "present" if list(stored.names) == record["owners"] else "kept"
+
+    def add(self, record: Json, importing: ImportState) -> None:
+        Project.objects.update_or_create(name=record["name"], defaults=record)
 
 
 class ConstitutionRecord(s.Serializer):

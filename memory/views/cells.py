@@ -6,22 +6,25 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from governance import keys
+from governance import keys, ownership
 from governance.actors import Actor
 from governance.agents import principal_filter
+from governance.errors import NotFound
 from governance.forms import EndOfMinute, Filters, TagList, choices
 from governance.models import Erasure, Review
 from governance.text_search import containing
-from governance.views.base import dashboard
+from governance.views.base import open_to_members
 from memory import traces
 from memory.cells.diffs import compare_states
+from memory.domain import scopes
 from memory.domain.state import Status
 from memory.forms import collection_names
 from memory.lifecycle import report
-from memory.models import Cell, Contradiction
-from memory.rules import scopes
+from memory.models import Cell, CellVersion, Contradiction
+from memory.rules import owners
 from memory.storage import anchors, integrity, reads
 from memory.views.guards import enforcement_of
+from memory.views.overrides import overrides_of
 
 PER_PAGE = 50
 
@@ -57,7 +60,7 @@ class CellFilters(Filters):
         ]
 
 
-@dashboard
+@open_to_members
 def cells(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = CellFilters(request.GET)
     reader = keys.seen_as(actor, filters.chosen.get("reader"))
@@ -70,7 +73,7 @@ def cells(request: HttpRequest, actor: Actor) -> HttpResponse:
         visible = reads.visible_cells(reader).with_related().filter(*filters.conditions())
         found = reads.search_newest(visible, words, PER_PAGE + 1)
     older = found.pop().sequence if len(found) > PER_PAGE else None
-    context = {"filters": filters, "cells": found, "older": older, "any_stored": Cell.objects.exists}
+    context = {"filters": filters, "cells": found, "older": older, "any_stored": reads.visible_cells(actor).exists}
     return render(request, "memory/cells.html", context)
 
 
@@ -78,32 +81,43 @@ class Earlier(Filters):
     before = forms.DateTimeField()
 
 
-@dashboard
+@open_to_members
 def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     shown = reads.get_cell(actor, id)
     anchors.mark_and_queue_stale(actor, [shown])
-    versions = list(reads.visible_versions(actor).filter(cell=shown).order_by("number"))
+    if not (versions := list(reads.visible_versions(actor).filter(cell=shown).order_by("number"))):
+        raise NotFound("There is no such cell.")
     by_number = {str(version.number): version for version in versions}
     new = by_number.get(request.GET.get("to", ""), versions[-1])
     old = by_number.get(request.GET.get("from", "")) or by_number.get(str(new.number - 1), new)
-    fault = integrity.fault_in(shown, versions) and next(integrity.verify(Cell.objects.filter(pk=id)), None)
-    contradictions = Contradiction.objects.involving(shown).values("review")
-    waiting = Review.objects.open().filter(Q(subject_id=shown.id) | Q(pk__in=contradictions))
     context = {
         "cell": shown,
         "reach": scopes.describe(shown) if shown.mandatory else "",
-        "enforcement": enforcement_of(actor, shown) if any(version.mandatory for version in versions) else None,
         "versions": versions[::-1],
         "old": old,
         "new": new,
         "comparison": compare_states(old.as_cell().state, new.as_cell().state),
-        "fault": fault,
         "standing": report.lifecycle_report(actor, shown),
-        "tombstones": Erasure.objects.filter(subject_id=id).select_related("actor", "payload"),
-        "trails": (trails := traces.trails(shown, Earlier(request.GET).chosen.get("before"))),
+        "may_change": owners.may_change(actor, shown),
+        "owners": ownership.names_in(owners.owners_of([shown])[0]),
+        **overrides_of(actor, shown),
+    }
+    was_rule = any(version.mandatory for version in versions)
+    if actor.reads_all:
+        context |= _goings_on(request, shown, versions) | {"enforcement": was_rule and enforcement_of(actor, shown)}
+    return render(request, "memory/cell.html", context)
+
+
+def _goings_on(request: HttpRequest, cell: Cell, versions: list[CellVersion]) -> dict[str, Any]:
+    """What others have done with a cell, which a member does not see."""
+    contradictions = Contradiction.objects.involving(cell).values("review")
+    waiting = Review.objects.open().filter(Q(subject_id=cell.id) | Q(pk__in=contradictions))
+    return {
+        "fault": integrity.fault_in(cell, versions) and next(integrity.verify(Cell.objects.filter(pk=cell.id)), None),
+        "tombstones": Erasure.objects.filter(subject_id=cell.id).select_related("actor", "payload"),
+        "trails": (trails := traces.trails(cell, Earlier(request.GET).chosen.get("before"))),
         "earlier": len(trails) == traces.SESSIONS and min(trail.receipt.created_at for trail in trails).isoformat(),
         "waiting": waiting.select_related("actor"),
-        "replaced": Cell.objects.filter(superseded_by=shown)[:20],
-        "nearest": Cell.objects.with_related().filter(pk__in=request.session.pop(f"nearest {id}", [])),
+        "replaced": Cell.objects.filter(superseded_by=cell)[:20],
+        "nearest": Cell.objects.with_related().filter(pk__in=request.session.pop(f"nearest {cell.id}", [])),
     }
-    return render(request, "memory/cell.html", context)

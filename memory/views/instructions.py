@@ -73,6 +73,8 @@ def _answers_for(entry: Entry) -> dict[str, tuple[str, dict[str, Any]]]:
     harmless = "It is harmless. " if entry.flags else ""
     answers: dict[str, tuple[str, dict[str, Any]]] = {}
     if entry.conflicts:
+        if all(finding.get("overridable") for finding in entry.conflicts):
+            answers["override"] = f"{harmless}Make it an exception", {"resolution": "override"}
         answers["keep_both"] = harmless + ("Keep them all" if several else "Keep both"), {"resolution": "keep_both"}
         if all(finding.get("replaceable") for finding in entry.conflicts):
             answers["replace"] = f"{harmless}Replace the other{'s' if several else ''}", {"resolution": "replace"}

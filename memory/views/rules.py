@@ -1,7 +1,5 @@
 """The rule book, the simulator, and the editor's check."""
 
-from collections import defaultdict
-from itertools import groupby
 from typing import Any
 from uuid import UUID
 
@@ -12,13 +10,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from governance import keys, tags
+from governance import keys
 from governance.actors import Actor
 from governance.constitution import MAX_BUDGET
 from governance.errors import Refusal
 from governance.forms import Filters, Lines, LongText, TagList, add_refusal
 from governance.models import Agent
-from governance.views.base import dashboard
+from governance.views.base import dashboard, open_to_members
 from memory import traces
 from memory.context.prompt_block import assemble
 from memory.domain.state import CellState, Status
@@ -27,10 +25,10 @@ from memory.guards import trials, violations
 from memory.guards.suggestions import suggest_guards
 from memory.models import Cell
 from memory.rules import explanations, holds, reach
-from memory.rules.delivery import candidates, precedence
-from memory.rules.scopes import audience_of
+from memory.rules.delivery import candidates
 from memory.storage import reads
-from openmemo.rules import globs, outline
+from memory.views.outline import in_outline_order, outline_of
+from openmemo.rules import globs
 from openmemo.rules.matching import Situation
 from openmemo.rules.paths import paths_in
 from openmemo.rules.tags import fold
@@ -50,9 +48,11 @@ class BookFilters(Filters):
     sort = forms.ChoiceField(choices=[("", "As an outline"), *SORTS.items()])
     never = forms.BooleanField(label="Never delivered")
 
-
-def _scope_of(rule: Cell) -> tuple[str, ...]:
-    return (*sorted(tags.within(rule.tags, *tags.RESTRICTING)), *sorted(audience_of(rule)))
+    def keep_for(self, member: Actor) -> None:
+        """Leave out the filters that would tell of others' agents."""
+        names = [(agent.name, agent.name) for agent in member.own_agents]
+        self.fields["agent"] = forms.ChoiceField(choices=[("", "Any agent"), *names], required=False)
+        del self.fields["sort"], self.fields["never"]
 
 
 def _search_text(rule: Cell) -> str:
@@ -65,11 +65,12 @@ def _has_guards(rule: Cell, which: str | None) -> bool:
     return bool(rule.guards) or not which
 
 
-@dashboard
+@open_to_members
 def book(request: HttpRequest, actor: Actor) -> HttpResponse:
-    filters, delivered = BookFilters(request.GET), traces.last_deliveries()
-    in_force = sorted(Cell.objects.in_force().with_related(), key=precedence)
-    rules = sorted(outline.in_reading_order(in_force), key=_scope_of)
+    filters, delivered = BookFilters(request.GET), traces.last_deliveries() if actor.reads_all else {}
+    if not actor.reads_all:
+        filters.keep_for(actor)
+    rules = in_outline_order(reads.visible_cells(actor).in_force().with_related())
     chosen = filters.chosen
     reader = keys.seen_as(actor, chosen["agent"]) if "agent" in chosen else None
     shown = [
@@ -81,22 +82,22 @@ def book(request: HttpRequest, actor: Actor) -> HttpResponse:
         and _has_guards(rule, chosen.get("guards"))
     ]
     sort = chosen.get("sort")
-    counts = {"violations": violations.counts_by_rule(), "deliveries": traces.delivery_counts() if sort else {}}
+    counts = {"violations": violations.counts_by_rule() if actor.reads_all else {}}
     if sort:
+        counts["deliveries"] = traces.delivery_counts()
         shown.sort(key=lambda rule: -counts[sort].get(rule.id, 0))
-    scopes: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
     page = Paginator(shown, LISTED).get_page(request.GET.get("page"))
-    for scope, within in groupby(page, lambda rule: () if sort else _scope_of(rule)):
-        for step, rule in ((None, rule) for rule in within) if sort else outline.steps(within):
-            row = {"step": step, "rule": rule, "tokens": reach.cost(rule), "delivered": delivered.get(rule.id)}
-            counted = {name: by_rule.get(rule.id, 0) for name, by_rule in counts.items()}
-            scopes[scope].append({**row, **counted, "in_outline": step and rule.layout})
+    scopes = outline_of(page, is_sorted=bool(sort))
+    for row in (row for _, rows, _ in scopes for row in rows):
+        row |= {name: by_rule.get(row["rule"].id, 0) for name, by_rule in counts.items()}
+        row["delivered"] = delivered.get(row["rule"].id)
     context = {
         "filters": filters,
-        "scopes": [(scope, rows, sum(row["tokens"] for row in rows)) for scope, rows in scopes.items()],
+        "scopes": scopes,
+        "with_deliveries": actor.reads_all,
         "count": len(shown),
         "tokens": sum(map(reach.cost, shown)),
-        "never": sum(rule.id not in delivered for rule in shown),
+        "never": actor.reads_all and sum(rule.id not in delivered for rule in shown),
         "page": page,
         "sorted_by": SORTS.get(sort or ""),
         "any_rule": bool(rules),
@@ -138,12 +139,14 @@ def _simulate(agent: Actor, data: dict[str, Any]) -> dict[str, Any]:
     def why_not(rule: Cell) -> str:
         if rule.present_status != Status.ACTIVE:
             return f"It is {rule.present_status}, and binds nobody."
-        return explanations.why_not(rule, agent, situation) or "It was altered outside OpenMemo."
+        instead = next((other for other in given.rules if str(rule.id) in other.state.overrides), None)
+        overridden = instead and f"An exception takes its place here: “{instead}”"
+        return explanations.why_not(rule, agent, situation) or overridden or "It was altered outside OpenMemo."
 
     missed = sorted(
         (rule for rule in others if rule not in given.rules), key=lambda r: bool(reach.exclusion_reason(r, agent))
     )
-    guarded = candidates(agent, given.tags, Q(guards__isnull=False))
+    guarded = candidates(agent, given.tags, Q(guards__isnull=False) | Q(overrides__isnull=False))
     edits = [(path, trials.try_edit(guarded, given.tags, path)) for path in data["paths"][:LISTED]]
     return {
         "given": given,

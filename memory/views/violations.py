@@ -18,10 +18,11 @@ from governance.actors import Actor
 from governance.agents import principal_filter
 from governance.forms import Filters
 from governance.spreadsheets import csv_response
-from governance.views.base import dashboard
+from governance.views.base import dashboard, open_to_members
 from memory.guards import violations
 from memory.guards.report import COLUMNS, Report
 from memory.models import Cell, Violation
+from memory.storage.reads import visible_cells
 from openmemo.rules.tags import fold
 
 PER_PAGE, MOST_BARS, MOST_PRINTED = 50, 8, 1000
@@ -66,12 +67,12 @@ class ViolationFilters(Period):
         return Q(principal_filter("actor", chosen.get("agent")), created_at__range=self.moments, **exact)
 
 
-def _project_names() -> list[str]:
-    tagged = Cell.objects.in_force().values_list("tags", flat=True).distinct()
+def _project_names(actor: Actor) -> list[str]:
+    tagged = visible_cells(actor).in_force().values_list("tags", flat=True).distinct()
     return sorted({name for carried in tagged for name in tags.values(carried, "project")})
 
 
-@dashboard
+@open_to_members
 def violation_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = ViolationFilters(request.GET)
     found = violations.visible_to(actor).filter(filters.conditions())
@@ -80,9 +81,9 @@ def violation_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     context = {
         "filters": filters,
         "page": page,
-        "rule": "rule" in filters.chosen and Cell.objects.filter(pk=filters.chosen["rule"]).first(),
-        "projects": _project_names(),
-        "any_guard": Cell.objects.in_force().filter(guards__isnull=False).exists,
+        "rule": "rule" in filters.chosen and visible_cells(actor).filter(pk=filters.chosen["rule"]).first(),
+        "projects": _project_names(actor),
+        "any_guard": visible_cells(actor).in_force().filter(guards__isnull=False).exists,
     }
     return render(request, "memory/violations.html", context | _charts(found, filters))
 
@@ -118,7 +119,7 @@ def report(request: HttpRequest, actor: Actor) -> HttpResponseBase:
         calls[row.call_id].append((row, made.wording_of(row)))
     context = {
         "filters": filters,
-        "projects": _project_names(),
+        "projects": _project_names(actor),
         "report": made,
         "calls": [(met[0][0], met) for met in calls.values()],
         "count": count,

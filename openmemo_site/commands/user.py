@@ -22,7 +22,7 @@ def user() -> None:
 
 @user.command()
 @click.argument("name")
-@click.option("--role", required=True, type=click.Choice(["viewer", "reviewer", "admin"]))
+@click.option("--role", required=True, type=click.Choice(["member", "viewer", "reviewer", "admin"]))
 @password_option
 def create(name: str, role: str, password_stdin: bool) -> None:
     """Create a person."""
@@ -54,11 +54,26 @@ def password(name: str, password_stdin: bool) -> None:
 @user.command()
 @click.argument("name")
 def reset(name: str) -> None:
-    """End a person's password, and print a link at which they choose another. It works while their name is locked."""
+    """End a person's password and codes, and print a link to choose another. It works while their name is locked."""
     with operator_session() as actor:
         from governance import absolute_urls, people
 
         link = absolute_urls.public_url(people.reset_password(actor=actor, person=people.find_person(name)))
+    _print_link(link, "three days")
+
+
+@user.command("sign-in")
+@click.argument("name")
+def sign_in(name: str) -> None:
+    """Print a link that signs a person in once. It works while passwords are off, or the provider is down."""
+    with operator_session() as actor:
+        from governance import absolute_urls, people
+
+        link = absolute_urls.public_url(people.sign_in_path(actor=actor, person=people.find_person(name)))
+    _print_link(link, "15 minutes")
+
+
+def _print_link(link: str, lifetime: str) -> None:
     click.echo(link)
     where = "Open it at the server's address. " if link.startswith("/") else ""
-    click.echo(f"{where}It works once, for three days.", err=True)
+    click.echo(f"{where}It works once, for {lifetime}.", err=True)

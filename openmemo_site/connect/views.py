@@ -15,7 +15,7 @@ from governance.errors import Refusal
 from governance.forms import Form, add_refusal
 from governance.models import Key
 from governance.views import shown_once
-from governance.views.base import dashboard, form_status, posted
+from governance.views.base import form_status, open_to_members, posted
 from openmemo.credentials import is_loopback
 from openmemo_site.connect import wheel
 
@@ -47,7 +47,7 @@ class ConnectForm(Form):
         return FETCH[system].format(script=shlex.quote(f"{url}/connect/install.py"), arguments=shlex.join(arguments))
 
 
-@dashboard
+@open_to_members
 def connect(request: HttpRequest, actor: Actor) -> HttpResponse:
     url, windows = absolute_url(request, "/").rstrip("/"), "Windows" in request.headers.get("User-Agent", "")
     initial = {"agent": f"{actor.principal.name}-laptop", "system": "windows" if windows else "posix"}

@@ -5,7 +5,20 @@ from django.db import transaction
 from governance.errors import Refusal
 from governance.models import Agent, Review
 from memory.models import Cell
-from openmemo_site.demo import beliefs, code, guards, library, memories, rules, sessions, troubles, upkeep
+from openmemo_site.demo import (
+    beliefs,
+    code,
+    fortnight,
+    guards,
+    library,
+    memories,
+    projects,
+    rules,
+    sessions,
+    troubles,
+    upkeep,
+)
+from openmemo_site.demo.clock import days_ago
 from openmemo_site.demo.team import Team
 from openmemo_site.errors import LaunchError
 
@@ -21,13 +34,19 @@ def require_empty_store() -> None:
 def load_demo() -> None:
     try:
         with transaction.atomic():  # An interrupted load leaves the store empty, so it can be run again.
-            team = Team.create()
-            rules.load(team)
+            with days_ago(14):
+                team = Team.create()
+                rules.load(team)
+                guards.put_in_force(team)
+            fortnight.load(team)
             memories.load(team)
+            with days_ago(1):
+                rules.propose(team)
             troubles.load(team)
             beliefs.load(team)
             code.load(team)
             guards.load(team)
+            projects.load(team)
             sessions.load(team)
             library.load(team)
             upkeep.load(team)

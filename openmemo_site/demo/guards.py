@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from governance import reviews
 from governance.actors import Actor
+from governance.decisions import Decision
 from memory.guards import exceptions, trials, violations
 from memory.models import Cell
 from openmemo.guards.form import from_line
@@ -29,7 +30,7 @@ CODER = [
 DEPLOYER = [(12, "terraform -chdir=infra/preview destroy"), (6, "TF_TOKEN=k3yR8s1x0q terraform destroy"), (2, DESTROY)]
 
 
-def load(team: Team) -> None:
+def put_in_force(team: Team) -> None:
     for text, tags, guard in [
         ("Never run `terraform destroy`.", ["skill:deploy"], "deny command: terraform destroy"),
         ("Ask before you force-push a branch.", [], "ask command: git push --force|-f"),
@@ -42,13 +43,16 @@ def load(team: Team) -> None:
         priority = "critical" if "terraform" in text else "medium"
         approved_rule(team.platform, text, *tags, priority=priority, guards=[from_line(guard)])
     approved_rule(team.platform, "Never edit `uv.lock` by hand.", "domain:python")  # Its page offers a guard.
+
+
+def load(team: Team) -> None:
     coder, deployer = team.coder.in_session("invoice-export"), team.deployer.in_session("release-214")
     stopped = [_call(agent, *call) for agent, calls in ((coder, CODER), (deployer, DEPLOYER)) for call in calls]
 
     reason = "The staging stack is half created, and only a destroy clears it."
     review, _ = exceptions.request_exception(actor=deployer, violation_id=stopped[-1], reason=reason)
     token = reviews.close_if_moot_and_show(review).token
-    reviews.decide(review_id=review.id, decision=reviews.Decision(team.security, exceptions.ALLOW, token))
+    reviews.decide(review_id=review.id, decision=Decision(team.security, exceptions.ALLOW, token))
     _call(deployer, 0, DESTROY)
     again = _call(deployer, 0, "cd infra/preview && terraform destroy")
     exceptions.request_exception(actor=deployer, violation_id=again, reason="This preview's branch has been merged.")

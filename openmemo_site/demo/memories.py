@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from governance.actors import Actor
 from memory.cells import edits
+from openmemo_site.demo.clock import days_ago
 from openmemo_site.demo.team import Team, cell_of, write
 
 SHARED = {"visibility": "shared"}
@@ -38,10 +39,10 @@ replayed from the queue that afternoon.
 """
 
 
-def _scene(actor: Actor, name: str, days_ago: int, *notes: tuple[str, str], **fields: Any) -> None:
+def _scene(actor: Actor, name: str, days: int, *notes: tuple[str, str], **fields: Any) -> None:
     for minute, (cell_type, content) in enumerate(notes):
-        observed = timezone.now() - timedelta(days=days_ago) + timedelta(minutes=10 * minute)
-        write(actor.in_session(name), content, cell_type=cell_type, scene=name, observed_at=observed, **fields)
+        with days_ago(days - minute / 144):
+            write(actor.in_session(name), content, cell_type=cell_type, scene=name, **fields)
 
 
 def load(team: Team) -> None:

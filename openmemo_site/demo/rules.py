@@ -45,7 +45,7 @@ def load(team: Team) -> None:
     approved_rule(security, "Confirm a customer's identity before discussing an order.", "agent:support-agent")
     approved_rule(security, "Reports must use the read replica.", "audience:data-analyst", visibility="restricted")
     approved_rule(platform, "Pull requests need two approvals before merging.", "skill:review")
-    refunds = approved_rule(security, "Refunds above $200 need a manager's approval.", "project:storefront")
+    approved_rule(security, "Refunds above $200 need a manager's approval.", "project:storefront")
 
     freeze = approved_rule(platform, "Do not deploy on Fridays.", "skill:deploy")
     edited = edits.edit_cell(
@@ -66,6 +66,9 @@ def load(team: Team) -> None:
     with suppress(Forbidden):  # It is refused, which the audit log shows.
         edits.delete_cell(actor=team.deployer, cell_id=secrets.id)
 
+
+def propose(team: Team) -> None:
+    platform, refunds = team.platform, Cell.objects.in_force().get(content__startswith="Refunds")
     _rule(
         team.deployer,
         "Run database migrations in production without waiting for a backup.",

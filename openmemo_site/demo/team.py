@@ -1,8 +1,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from governance import agents, keys, people, reviews
+from governance import agents, enrolment, keys, people, reviews
 from governance.actors import Actor
+from governance.decisions import Decision
 from memory.cells.outcomes import Outcome
 from memory.cells.writes import Draft, write_cell
 from memory.models import Cell
@@ -18,6 +19,7 @@ class Team:
     coder: Actor
     support: Actor
     analyst: Actor
+    laptop: Actor  # The agent that a member enrolled.
 
     @classmethod
     def create(cls) -> "Team":
@@ -30,6 +32,8 @@ class Team:
             agents.create_agent(actor=operator, name=name, description=description)
             return keys.actor_for(keys.create_key(actor=operator, agent_name=name, **options)[0], None)
 
+        member = Actor.of(people.create_person(actor=operator, name="shop-engineer", role="member", password=None))
+        enrolled, _ = enrolment.enrol(enrolment.invite(actor=member, agent_name="shop-laptop"), "A laptop")
         return cls(
             person("platform-lead"),
             person("security-lead"),
@@ -37,6 +41,7 @@ class Team:
             agent("coding-agent", "Writes and reviews code.", label="Developer laptops"),
             agent("support-agent", "Answers customers.", label="Help desk", projects=["storefront"]),
             agent("data-analyst", "Builds reports.", label="Notebooks"),
+            keys.actor_for(enrolled, None),
         )
 
 
@@ -54,4 +59,4 @@ def decide(reviewer: Actor, outcome: Outcome, *preferred: str, note: str = "") -
     if outcome.review_id:
         display = reviews.close_if_moot_and_show(reviews.get_review(reviewer, outcome.review_id))
         action = next(name for name in preferred if name in [offered.name for offered in display.actions])
-        reviews.decide(review_id=outcome.review_id, decision=reviews.Decision(reviewer, action, display.token, note))
+        reviews.decide(review_id=outcome.review_id, decision=Decision(reviewer, action, display.token, note))

@@ -7,22 +7,26 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 
-from governance import constitution, schedules, triage
+from governance import constitution, reviews, schedules, triage
 from governance.actors import Actor
 from governance.ciphers import keyring
 from governance.extensions import REVIEW_KINDS
 from governance.models import KeyUsage, Notice, Review, Run, Tally
-from governance.views.base import dashboard
+from governance.views.base import open_to_members
 from memory import overview_counts
+from memory.context import hosts
 from memory.encryption import current_key
 from memory.inference.catalog import EMBEDDER, JUDGE
 from memory.inference.loading import model_problems
 from memory.models import Cell
+from memory.storage.reads import visible_cells
 from openmemo_site.overview import charts, rule_costs
 
 
-@dashboard
+@open_to_members
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if not actor.reads_all:
+        return _members_home(request, actor)
     tally, budget = overview_counts.current(), constitution.current().recall.budget
     kinds = (
         Review.objects.waiting().values("kind").annotate(count=Count("pk"), since=Min("created_at"), first=Min("rank"))
@@ -45,6 +49,15 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         "health": checks,
     }
     return render(request, "overview.html", context)
+
+
+def _members_home(request: HttpRequest, actor: Actor) -> HttpResponse:
+    context = {
+        "agents": hosts.reach_of(actor.own_agents),
+        "waiting": reviews.visible_to(actor).filter(status=Review.Status.OPEN).count(),
+        "rules": visible_cells(actor).in_force().count(),
+    }
+    return render(request, "members_home.html", context)
 
 
 def _first_steps() -> list[dict[str, Any]]:

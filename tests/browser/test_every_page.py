@@ -11,6 +11,8 @@ from tests.every_review import open_every_kind
 from tests.site.pages import all_pages
 
 AWKWARD = ["W" * 3000, "禁止在生产环境中删除数据" * 40, "لا تحذف بيانات الإنتاج أبدا " * 30]
+# The markup is the same in both passes, so the second checks only what the colours and the width can change.
+BY_LOOKS = {"runOnly": ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]}
 
 
 @pytest.fixture
@@ -34,7 +36,9 @@ def test_every_page_is_accessible_quiet_and_fits(as_admin, signed_in, site, owne
     ]
     for path in [*all_pages(), *odd, f"/agents/{owner.key.principal_id}", "/login", "/admin/", "/admin/memory/cell/"]:
         tab.goto(site.url + path)
-        found = axe.run(tab).response["violations"]
+        found = axe.run(tab, options=BY_LOOKS if scheme == "dark" else {"resultTypes": ["violations"]}).response[
+            "violations"
+        ]
         faults += [
             (path, f["id"], f["nodes"][0]["html"][:150]) for f in found if f["impact"] in ("serious", "critical")
         ]

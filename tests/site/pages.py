@@ -19,6 +19,9 @@ NOT_PAGES = {
     "try_guards",
     "offer_guards",
     "login",
+    "second_step",
+    "sso",
+    "sso_return",
     "code_place",
 }
 
@@ -59,6 +62,9 @@ def all_pages():
         f"/snapshots/{snapshot.id}",
         f"/snapshots/{snapshot.id}/restore",
         "/simulator?agent=deploy-bot&text=Migrate+the+database&command=terraform+destroy",
+        "/projects/billing",
+        f"/cells/new?rule&overrides={rule.id}",
+        *(row.get_absolute_url() for row in Cell.objects.filter(overrides__isnull=False)[:1]),
         "/rules?sort=violations",
         "/recall?query=returns",
         "/search?q=charge",

@@ -17,11 +17,12 @@ SECRET = "quokka"
 METHODS = ("GET", "POST", "PATCH", "DELETE")
 PUBLIC = {"/health", "/ready", "/login", "/docs", "/api/schema", "/connect/install.py", "/connect/client.whl"}
 PUBLIC |= {"/connect/<str:name>", "/api/v1/enrol", "/api/v1/beliefs/health"}
+PUBLIC |= {"/login/code"}
 # What each may leave in the audit log, by any route, beside refusals.
 OWN = {"cell.create", "cell.edit", "cell.feedback", "belief.create", "belief.add_evidence"}
 A_VIEWERS = {"person.email", "audit.export"}
 ADMINS = re.compile(
-    r"(person\.(create|update|reset)|key|agent\.(create|update)|group|webhook|constitution|cell\.erase|store|snapshot\.restore)"
+    r"(person\.(create|update|reset)|project|key|agent\.(create|update)|group|webhook|constitution|cell\.erase|store|snapshot\.restore)"
 )
 EVIDENCE = {"source_ref": "log", "content": f"The {SECRET} ate", "polarity": "supports"}
 BODY = {"content": "Changed", "version": 1, "to_version": 1, "reason": "Why", "action": "approve", "query": "private"}
@@ -29,7 +30,7 @@ BODY |= {"name": "new", "role": "admin", "label": "new", "members": ["owner"], "
 BODY |= {"comment": "Hello", "kind": "agent", "agent": "fresh", "extent": "text", "delete": "", "visibility": "shared"}
 BODY |= {"claim": "It rains", "source_ref": "window", "weight": 1, "reliability": 1, "polarity": "supports"}
 BODY |= {"belief_type": "fact", "host": "none", "system": "posix", "project": "a"}
-BODY |= {"url": "http://127.0.0.1/", "events": "review.opened"}
+BODY |= {"url": "http://127.0.0.1/", "events": "review.opened", "owners": ["admin"]}
 
 
 def routes(patterns=None, prefix="/"):
@@ -44,11 +45,12 @@ def routes(patterns=None, prefix="/"):
 @pytest.fixture
 def walk(owner, admin):
     """Send every method to every route, with the ids of the owner's things, and a body that many routes accept."""
-    cell, held = owner.write(f"The {SECRET} is private"), owner.rule(f"Feed the {SECRET}")
+    cell, held = owner.write(f"The {SECRET} is private"), owner.rule(f"Feed the {SECRET}", {"project": ["a"]})
+    owner.write("Its project is private too", tags={"project": [SECRET]}, scene=SECRET)
     document = owner.post("documents", name="a.md", content=f"# The {SECRET}")
     snapshot = admin.post("snapshots", label="first")
     ids = {"reviews": held["review_id"], "documents": document["id"], "snapshots": snapshot["id"], "keys": owner.key.id}
-    ids |= {"agents": owner.key.principal_id, "people": admin.key.principal.person.id}
+    ids |= {"projects": "a", "agents": owner.key.principal_id, "people": admin.key.principal.person.id}
     belief = owner.post("beliefs/believe", claim=f"The {SECRET} is fed", evidence=[EVIDENCE])
     ids |= {
         "frame": owner.post("beliefs/frame/open", query_id=f"Is the {SECRET} fed?")["frame_id"],
@@ -61,10 +63,10 @@ def walk(owner, admin):
     }
     body = BODY | {"token": admin.review(held)["token"]}
 
-    def run(client, as_json):
+    def run(client, as_json, about=cell):
         start = AuditEvent.objects.count()
         for route in routes():
-            named = next((value for part, value in ids.items() if f"/{part}/" in route), cell["id"])
+            named = next((value for part, value in ids.items() if f"/{part}/" in route), about["id"])
             for method in METHODS if as_json else METHODS[:2]:
                 if route not in ("/logout", "/admin/logout/"):
                     path, send = re.sub(r"<.*?>", str(named), route), getattr(client, method.lower())
@@ -106,6 +108,27 @@ def test_a_person_stays_within_their_role(walk, role, as_json):
     assert [(route, method) for route, method, reply in replies if reply.status_code >= 500] == []
     assert walk.actions <= A_VIEWERS if role == "viewer" else not any(map(ADMINS.match, walk.actions))
     assert role == "viewer" or walk.actions & {"review.approve", "review.comment"}
+
+
+@pytest.mark.parametrize("as_json", [True, False])
+def test_a_member_reads_nothing_of_others_and_only_proposes(walk, member, as_json):
+    member.enrol("laptop").write("A note of its own")
+    for route, method, reply in walk(with_key(member.secret) if as_json else Visitor(member), as_json):
+        assert reply.status_code < 500, (route, method)
+        assert SECRET.encode() not in reply.getvalue(), (route, method)
+        assert not re.search(rb'>owner<|: ?"owner"', reply.getvalue()), (route, method)
+    assert walk.actions <= {"cell.create", "review.open", "person.email"}
+    assert not Cell.objects.filter(owner__name="member", status="active").exists()
+
+
+@pytest.mark.parametrize("as_json", [True, False])
+def test_a_reviewer_changes_and_decides_nothing_that_has_other_owners(walk, admin, reviewer, as_json):
+    rule = admin.rule("Sign your commits", {"project": ["a"]})
+    admin.name_owners("a", "admin")
+    replies = list(walk(with_key(reviewer.secret) if as_json else Visitor(reviewer), as_json, about=rule))
+    assert [(route, method) for route, method, reply in replies if reply.status_code >= 500] == []
+    assert not walk.actions & {"review.approve", "review.amend", "review.endorse", "project.owners"}
+    assert set(Cell.objects.filter(mandatory=True, tags=["project:a"]).values_list("version", flat=True)) == {1}
 
 
 def test_the_same_walk_does_reach_what_is_for_admins(walk, admin):

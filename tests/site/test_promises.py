@@ -39,6 +39,7 @@ class Entry:
     shared: bool = True
     project: str = ""
     active: bool = True
+    overrides: frozenset = frozenset()
 
 
 def clash(a, b):
@@ -62,7 +63,8 @@ class Machine(RuleBasedStateMachine):
         return [
             key
             for key, other in self.model.items()
-            if key != id and other.mandatory and other.active and clash(other, entry)
+            if key != id and other.mandatory and other.active and (clash(other, entry) or key in entry.overrides)
+            if id not in other.overrides
         ]
 
     def settle(self, reply, entry, *, must_wait=False):
@@ -147,11 +149,25 @@ class Machine(RuleBasedStateMachine):
         if shown["status"] != "open":
             return
         covers = all(entry.project in ("", self.model[rival].project) for rival in rivals)
-        wanted = "approve" if not rivals else "replace" if covers else "reject"
+        general = frozenset(rival for rival in rivals if entry.project and not self.model[rival].project)
+        narrower = all(rival in general or self.model[rival].overrides for rival in rivals)
+        wanted = "approve" if not rivals else "replace" if covers else "override" if narrower else "reject"
         assert wanted in shown["actions"]
-        self.admin.decide(held, action := wanted if accepting else "reject")
+        self.admin.decide(held, action := wanted if accepting else "reject", note="Why")
         if action != "reject":
-            self.model |= {rival: replace(self.model[rival], active=False) for rival in rivals} | {id: entry}
+            carried = [key for key in self.active() if self.model[key].overrides & {*rivals} - general and key != id]
+            carried = [key for key in carried if not entry.project]
+            self.model |= {key: replace(self.model[key], active=False) for key in {*rivals} - general - {*carried}}
+            self.model |= {key: replace(self.model[key], overrides=self.model[key].overrides | {id}) for key in carried}
+            self.model[id] = replace(entry, overrides=general)
+
+    @rule(number=picks, project=st.sampled_from("ab"), name=agents)
+    def an_exception_is_asked_for_and_granted(self, number, project, name):
+        general = [entry for entry in self.model.values() if entry.active and entry.mandatory and not entry.project]
+        if general:
+            text = self.pick(number, general).content
+            self.a_rule_is_written(name, next(a for pair in RULES if text in pair for a in pair if a != text), project)
+            self.a_review_is_decided(len(self.waiting) - 1, True, name)
 
     @precondition(lambda self: self.waiting)
     @rule(number=picks, text=texts)
@@ -220,11 +236,13 @@ class Machine(RuleBasedStateMachine):
             assert sorted(caller.listed()) == sorted(
                 entry.content for entry in live if entry.shared or entry.owner == name
             )
-            rules = caller.post("context", tags={"project": ["a"]}, budget=0)["rules"]
-            assert sorted(contents(rules)) == sorted(
-                entry.content for entry in live if entry.mandatory and entry.project != "b"
-            )
-        assert not any(self.rivals(id, entry) for id, entry in self.model.items() if entry.active and entry.mandatory)
+            for project in "ab":
+                rules = caller.post("context", tags={"project": [project]}, budget=0)["rules"]
+                there = {id: self.model[id] for id in self.active() if self.model[id].project in ("", project)}
+                set_aside = {id for entry in there.values() for id in entry.overrides}
+                assert {rule["id"] for rule in rules} == {id for id in there.keys() - set_aside if there[id].mandatory}
+                # Nobody keeps both here, so no agent may get two that conflict.
+                assert not any({*pair} <= {*contents(rules)} for pair in RULES)
 
     @invariant()
     def history_only_grows(self):

@@ -7,7 +7,7 @@ from openmemo.briefing.loaded import Loaded
 from openmemo.briefing.session import Session
 from openmemo.governed import notice
 from openmemo.rulebook import Book
-from openmemo.rules import tags, wording
+from openmemo.rules import overrides, tags, wording
 from openmemo.rules.outline import own_text
 
 QUOTED, BINDS = 300, "no longer binds you: "
@@ -22,8 +22,9 @@ def catch_up(session: Session, book: Book, stated: Collection[str], *, current: 
     session.untold = [line for line in session.untold if line not in session.outdated]
     session.untold += [line for text, line in news.items() if text not in told]
     session.outdated = outdated
-    standing = {rule.id: rule.content for rule in book.rules}
-    applying = {rule.content for rule in book.rules if tags.admits(rule.tags, stated)}  # It may have been put back.
+    rules = [rule for rule, _ in overrides.standing(book.rules, stated)]
+    standing = {rule.id: rule.content for rule in rules}
+    applying = {rule.content for rule in rules if tags.admits(rule.tags, stated)}  # It may have been put back.
     for id, text in list(session.given.items()) if current else ():
         if standing.get(id) != text:
             if id not in outdated.values() and text not in applying:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from openmemo.governed import notice
 from openmemo.rulebook import Rule
-from openmemo.rules.block import marked, rules_section
+from openmemo.rules.block import marked, notes_of, rules_section
 from openmemo.rules.outline import in_reading_order, own_text
 from openmemo.rules.tags import to_mapping
 
@@ -70,11 +70,11 @@ def _pieces(rule: Rule, cap: int) -> list[Rule]:
     """A rule that no value can hold, cut up."""
     if size(rules_section([rule])) <= cap:
         return [rule]
-    text = marked(rule.content, rule.stale_note)
+    text = marked(rule.content, notes_of(rule))
     length = (cap - FRAME) // (1 if size(text) == len(text) else 2)
     starts = range(0, len(text), length)
     labelled = (f"(One rule, part {n} of {len(starts)}) {text[i : i + length]}" for n, i in enumerate(starts, 1))
-    return [rule._replace(content=piece, stale_note="", layout=None) for piece in labelled]
+    return [rule._replace(content=piece, stale_note="", scope_note="", layout=None) for piece in labelled]
 
 
 def fitting(parts: Sequence[T], room: float, text_of: Callable[[T], str] = str) -> list[T]:

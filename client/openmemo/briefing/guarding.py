@@ -138,7 +138,7 @@ def inspect(
     memory: Governed, place: Place, book: Book, tool: str, arguments: Any, tags: Sequence[str] = ()
 ) -> Inspection | None:
     """Return None if the call meets no guard."""
-    if not book.rules:  # The imports are slow, and many teams have no guard.
+    if not any(rule.guards for rule in book.rules):  # The imports are slow, and many teams have no guard.
         return None
     from openmemo.guards.calls import Call
     from openmemo.guards.disk import LocalDisk

@@ -28,7 +28,9 @@ def guarded_rules(cache: RuleCache, found: Context, warn: Callable[[str], None])
         return cache.fetch_guarded(1)
     except OpenMemoError as error:
         warn(f"The rule book could not be fetched, so some guards may not hold. {error}")
-        known = {rule.id: rule for rule in (*book.rules, *map(Rule.of, found["rules"])) if rule.guards}
+        known = {
+            rule.id: rule for rule in (*book.rules, *map(Rule.of, found["rules"])) if rule.guards or rule.overrides
+        }
         return book._replace(rules=list(known.values()), key_tags=tag_list(found["tags"]))
 
 

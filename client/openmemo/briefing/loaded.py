@@ -12,6 +12,7 @@ from typing import NamedTuple
 from openmemo.decoding import text_of
 from openmemo.rulebook import Rule
 from openmemo.rules import wording
+from openmemo.rules.block import notes_of
 from openmemo.rules.outline import own_text
 
 LARGEST, DEEPEST, MOST_FILES = 1024 * 1024, 4, 200
@@ -58,7 +59,7 @@ class Loaded:
 
     def has(self, rule: Rule) -> bool:
         """Whether a file says a rule in the same words, and under nothing that gives them another sense."""
-        return not rule.stale_note and any(_means_the_same(rule, above) for above in self._places_of(own_text(rule)))
+        return not notes_of(rule) and any(_means_the_same(rule, above) for above in self._places_of(own_text(rule)))
 
     def _places_of(self, text: str) -> set[Above]:
         """Those of its first line, in each file that has every line."""

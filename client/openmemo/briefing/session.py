@@ -8,6 +8,7 @@ from typing import Any
 
 from openmemo import files
 from openmemo.rulebook import Rule
+from openmemo.rules.block import notes_of
 
 FORMAT = 1
 RECENT_TURNS, MOST_FILES, MOST_TAGS = 5, 200, 90
@@ -67,14 +68,14 @@ class Session:
 
     def holds(self, rule: Rule) -> bool:
         held = self.given.get(rule.id), self.stale.get(rule.id, "")
-        return rule.id in self.in_view and held == (rule.content, rule.stale_note)
+        return rule.id in self.in_view and held == (rule.content, notes_of(rule))
 
     def give(self, rules: Iterable[Rule], *, in_file: bool = False) -> None:
         for rule in rules:
             if not self.holds(rule):
                 self.take_back([rule.id])
                 self.in_file |= {rule.id} if in_file else set()
-            self.given[rule.id], self.stale[rule.id] = rule.content, rule.stale_note
+            self.given[rule.id], self.stale[rule.id] = rule.content, notes_of(rule)
             self.versions[rule.id] = rule.version
             self.in_view.add(rule.id)
 
@@ -85,7 +86,7 @@ class Session:
             held -= gone
 
     def held(self) -> dict[str, list[str]]:
-        """What the server need not send. A rule with a note on stale code is asked for, to see if that still holds."""
+        """What the server need not send. A rule with a note is asked for, to see if that still holds."""
         marks = {id: f"{id}:{self.versions.get(id)}" for id in self.in_view if not self.stale.get(id)}
         earlier = [mark for id, mark in marks.items() if id not in self.in_file]
         return {"earlier": [*earlier, *self.memories], "file": [marks[id] for id in marks.keys() & self.in_file]}

@@ -17,10 +17,12 @@ LISTED = 60
 ANSWERS: dict[str, tuple[str, dict[str, Any]]] = {
     "k": ("keep both", {"resolution": "keep_both"}),
     "r": ("replace the other", {"resolution": "replace"}),
+    "e": ("make it an exception to the other", {"resolution": "override"}),
     "i": ("import it, it is harmless", {"release": True}),
     "s": ("skip its whole entry", {"ticked": False}),
     "l": ("decide later, in the queue", {}),
 }
+FITS = {"e": "overridable", "r": "replaceable"}  # The answers that only some conflicts allow.
 
 
 def show(planned: dict[str, Any], *, whole: bool = True, with_decisions: bool = True) -> None:
@@ -59,7 +61,8 @@ def ask_about(entry: Entry) -> dict[str, Any]:
         _show_conflicts(entry)
         if (shown := conflicts[0].get("sentences")) and len(entry["content"]) > 2 * len(shown[0]):
             output.say(f"All of {_place(entry)}: {' '.join(entry['content'].split())}")
-        choice |= _ask("krsl" if all(finding.get("replaceable") for finding in conflicts) else "ksl")
+        fitting = [key for key, name in FITS.items() if all(finding.get(name) for finding in conflicts)]
+        choice |= _ask("".join(["k", *fitting, "sl"]))
     return choice
 
 

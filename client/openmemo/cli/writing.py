@@ -33,6 +33,8 @@ def cell_options(command: Command) -> Command:
             callback=_parsed_guards,
             help=f"For a rule: such as '{EXAMPLE}'. Repeatable. Empty for none.",
         ),
+        click.option("--overrides", multiple=True, metavar="ID", help="Ask that it be an exception to this rule."),
+        click.option("--owner", "owners", multiple=True, metavar="NAME", help="Who may change this rule. Repeatable."),
         click.option("--scene"),
         click.option("--mandatory/--no-mandatory", default=None, help="A rule. An agent's waits for a person."),
         click.option("--priority", type=PRIORITY),

@@ -1,7 +1,7 @@
 """The guards that a call meets."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 from openmemo.guards import patterns
 from openmemo.guards.calls import Call
 from openmemo.guards.form import ACTIONS, Guard, kind_of
-from openmemo.rules import globs, tags
+from openmemo.rules import globs, overrides, tags
 from openmemo.shell.options import file_name, program_of
 from openmemo.shell.output import SOME_FILE
 from openmemo.tool_arguments import is_ours
@@ -17,13 +17,7 @@ from openmemo.tool_arguments import is_ours
 MOST_MATCHES = 100
 
 
-class Guarded(Protocol):
-    """The client's `Rule`, or the server's `Cell`."""
-
-    @property
-    def id(self) -> Any: ...
-    @property
-    def tags(self) -> Any: ...
+class Guarded(overrides.Overriding, Protocol):
     @property
     def guards(self) -> Any: ...
 
@@ -49,11 +43,17 @@ class Match(Generic[R]):
 def matches(rules: Iterable[R], call: Call, sites: Iterable[Site]) -> list[Match[R]]:
     """Return the strongest match of each rule, the strongest first."""
     found: list[Match[R]] = []
-    views = [_View(call, site) for site in sites]
-    for rule in rules:
-        for view in views:
-            met = [match for guard in rule.guards or () if (match := view.match(rule, guard))]
-            found += met if met and tags.admits(rule.tags, view.site.tags) else []
+    rules = list(rules)
+    for site in sites:
+        exceptions, everywhere = overrides.exceptions_in(rules, site.tags), _View(call, site)
+        for rule in rules:
+            lifting = [e for e in exceptions.get(str(rule.id), ()) if overrides.holds_throughout(e, rule, site.tags)]
+            if not rule.guards or not all(exception.paths for exception in lifting):
+                continue
+            only, but = rule.paths if rule.overrides else (), [exception.paths for exception in lifting]
+            view = _View(call, site, only, but) if only or but else everywhere
+            met = [match for guard in rule.guards if (match := view.match(rule, guard))]
+            found += met if met and tags.admits(rule.tags, site.tags) else []
     strongest: dict[object, Match[R]] = {}
     for match in sorted(found, key=lambda match: ACTIONS.index(match.action)):
         strongest.setdefault(match.rule.id, match)
@@ -61,10 +61,24 @@ def matches(rules: Iterable[R], call: Call, sites: Iterable[Site]) -> list[Match
 
 
 class _View:
-    """A call as one repository sees it."""
+    """A call as one repository sees it. For an exception's sake, `only` the part in some files, or all `but` that."""
 
-    def __init__(self, call: Call, site: Site) -> None:
-        self.call, self.site = call, site
+    def __init__(self, call: Call, site: Site, only: Sequence[str] = (), but: Sequence[Sequence[str]] = ()) -> None:
+        self.call, self.site, self.only, self.but = call, site, only, but
+
+    def sees(self, path: str) -> bool:
+        if not (self.only or self.but):
+            return True
+        names = [globs.folded(path.removeprefix(top)) for top in self.tops if path.startswith(top)]
+        is_excepted = any(globs.matches(paths, names) for paths in self.but)
+        return not is_excepted and (not self.only or globs.matches(self.only, names))
+
+    def sees_folder(self, folder: str) -> bool:
+        return self.sees(f"{folder}/{SOME_FILE}")
+
+    @cached_property
+    def tops(self) -> set[str]:
+        return {f"{root}/" for root in (self.site.root, self.call.disk.real(self.site.root))}
 
     def match(self, rule: R, guard: Guard) -> Match[R] | None:
         kind = kind_of(guard) if guard.get("action") in ACTIONS else ""
@@ -85,7 +99,9 @@ class _View:
         """Our own tools are the way to the rules and to an exception, so only a guard that names them stops them."""
         tool = self.call.tool
         is_spared = is_ours(tool) and not any(word in pattern for word in ("memory_", "code_"))
-        return self.site.is_home and not is_spared and patterns.fits(pattern.lower(), tool.lower())
+        if is_spared or not (self.site.is_home and patterns.fits(pattern.lower(), tool.lower())):
+            return False
+        return any(map(self.sees, [path for path, _ in self.call.changes] or [f"{self.call.folder}/{SOME_FILE}"]))
 
     @cached_property
     def commands(self) -> list[patterns.Invocation]:
@@ -94,6 +110,7 @@ class _View:
             for command in self.call.commands
             if command.words and command.sure
             if self.site.is_home or any(self.relative(self.call.absolute(f"{at}/x")) for at in command.folders)
+            if not (self.only or self.but) or self.sees_folder(self.call.absolute(command.folders[-1]))
         ]
         return list(map(patterns.invocation, dict.fromkeys(ours)))
 
@@ -115,11 +132,12 @@ class _View:
         folders = [path for path, whole in self.call.changes if whole]
         below = [path for folder in folders for path, _ in self.call.disk.below(folder)]
         files = [*(path for path, _ in self.call.changes), *(f"{folder}/{SOME_FILE}" for folder in folders), *below]
+        files, folders = list(filter(self.sees, files)), list(filter(self.sees_folder, folders))
         return [globs.folded(path[1:]) for path in files], [globs.folded(path[1:]) for path in folders]
 
     @cached_property
     def inside(self) -> tuple[list[str], list[str]]:
-        tops = {globs.folded(f"{root}/"[1:]) for root in (self.site.root, self.call.disk.real(self.site.root))}
+        tops = {globs.folded(top[1:]) for top in self.tops}
         files, folders = self.anywhere
         held = [path.removeprefix(top) for top in tops for path in files if path.startswith(top)]
         return held, [f"{path}/".removeprefix(top) for top in tops for path in folders if f"{path}/".startswith(top)]

@@ -13,7 +13,7 @@ from openmemo.errors import OpenMemoError
 from openmemo.hooks.events import Connect
 from openmemo.project import Project
 from openmemo.rulebook import Book, Rule
-from openmemo.rules import tags
+from openmemo.rules import overrides, tags
 from openmemo.rules.block import rules_section
 
 NOTE = "<!-- OpenMemo's hooks rewrite this file. Change the rules in OpenMemo. -->\n"
@@ -54,9 +54,10 @@ class NativeFiles(NamedTuple):
 
         by_globs: dict[tuple[str, ...], list[Rule]] = defaultdict(list)
         by_tags: dict[tuple[str, ...], list[Rule]] = defaultdict(list)
-        for rule in book.rules:
-            # Any agent in this checkout reads these files, so a rule for some is left to the hooks.
-            if tags.admits(rule.tags, stated) and not tags.within(rule.tags, "agent", "audience") and not own.has(rule):
+        # Any agent in this checkout reads these files, so a rule for some is left to the hooks.
+        common = [rule for rule in book.rules if not tags.within(rule.tags, "agent", "audience")]
+        for rule in (rule._replace(scope_note=note) for rule, note in overrides.standing(common, stated)):
+            if tags.admits(rule.tags, stated) and not own.has(rule):
                 if triggers := tuple(sorted(tags.within(rule.tags, *tags.TRIGGERING))):
                     by_tags[triggers].append(rule)
                 if rule.paths or not triggers:

@@ -49,6 +49,11 @@ def marked(text: str, stale_note: str | None) -> str:
     return f"{text}\n  {stale_note}" if stale_note else text
 
 
+def notes_of(rule: Rule) -> str:
+    """What goes under a rule's text: where it holds, and whether its code has changed."""
+    return "\n  ".join(filter(None, [getattr(rule, "scope_note", ""), rule.stale_note]))
+
+
 def rules_hash(rules: Iterable[Rule]) -> str:
     """Return a hash that changes exactly when the rules that the agent reads do."""
     return hashlib.sha256(json.dumps([[str(rule.id), text] for rule, text in _entries(rules)]).encode()).hexdigest()
@@ -69,4 +74,4 @@ def _entries(rules: Iterable[Rule]) -> Iterator[tuple[Rule, str]]:
 
 def _labelled_text(rule: Rule, text: str) -> str:
     label = "[critical]" + ("\n" if text.startswith(("```", "~~~", "|")) and outline.layout_of(rule) else " ")
-    return (label if rule.priority == "critical" else "") + marked(text, rule.stale_note)
+    return (label if rule.priority == "critical" else "") + marked(text, notes_of(rule))

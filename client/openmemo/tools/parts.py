@@ -22,7 +22,7 @@ OF_OUTCOMES = ("id", "version", "outcome", "message", "review_url", "warnings")
 
 def brief(cell: Mapping[str, Any]) -> dict[str, Any]:
     """Every key costs the model tokens, so only those that it can use."""
-    shown = {name: cell[name] for name in (*SHOWN, "mandatory", "stale_note") if cell.get(name)}
+    shown = {name: cell[name] for name in (*SHOWN, "mandatory", "stale_note", "scope_note") if cell.get(name)}
     if cited := cell.get("citation"):
         shown |= {"source": cited["text"], "document": cited["document_id"]}
     return shown | ({"shortened": True} if cell.get("layer", "source") != "source" else {})

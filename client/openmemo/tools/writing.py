@@ -26,6 +26,7 @@ NEEDS_A_PERSON = ("locked", "forbidden")
     anchors=ANCHORS,
     shared=plain("boolean", "Let the team's other agents read it."),
     mandatory=plain("boolean", "Propose it as a rule for every agent that its tags cover. A person decides."),
+    overrides=texts("For a rule that is an exception: the ids of the general rules. Give narrower tags, and a reason."),
     confidence=plain("number", "From 0 to 1."),
     reason=REASON,
 )

@@ -32,7 +32,7 @@ from memory.lifecycle.consolidation import consolidate
 from memory.models import Cell
 from memory.presenters import present_story
 from memory.rules.delivery import Delivery, deliver
-from openmemo.rules.block import marked, rules_section
+from openmemo.rules.block import marked, notes_of, rules_section
 
 
 class CompatView(KeyView):
@@ -84,7 +84,7 @@ class Recall(CompatView):
     def entries(self, data: dict[str, Any], delivery: Delivery) -> list[dict[str, Any]]:
         """The rules that apply come first, and beyond the limit."""
         rules = [
-            {"content": marked(rule.content, rule.stale_note), "score": 1, "cell_id": rule.id, "source": "rule"}
+            {"content": marked(rule.content, notes_of(rule)), "score": 1, "cell_id": rule.id, "source": "rule"}
             for rule in delivery.rules
         ]
         if "budget" in data:

@@ -28,7 +28,7 @@ from governance.models import Visibility
 from memory.context.held import Held
 from memory.domain.globs import MAX_GLOBS
 from memory.domain.guards import MAX_GUARDS
-from memory.domain.state import MAX_ANCHORS, MAX_CONTENT, PLACE, CellType, Priority, Status
+from memory.domain.state import MAX_ANCHORS, MAX_CONTENT, MAX_OVERRIDES, PLACE, CellType, Priority, Status
 from memory.storage.reads import TIERS
 from openmemo.guards.form import ACTIONS, KINDS
 
@@ -101,6 +101,13 @@ class CellChanges(WriteInput):
         help_text="The code that it is about, as it is now.",
     )
     guards = Strings(child=GuardField(), required=False, max_length=MAX_GUARDS, help_text="Calls that a rule stops.")
+    overrides = Strings(
+        child=serializers.UUIDField(),
+        required=False,
+        max_length=MAX_OVERRIDES,
+        help_text="Asks that this rule be an exception to these. It is held until a person chooses `override`.",
+    )
+    owners = Strings(child=Text(), required=False, help_text="The people who alone, with admins, may change this rule.")
     visibility = Choice(Visibility.values, required=False)
     mandatory = Flag(required=False)
     protected = Flag(required=False)

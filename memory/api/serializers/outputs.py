@@ -52,6 +52,8 @@ class State(s.Serializer):
     superseded_by = s.UUIDField(allow_null=True)
     anchors = Place(many=True)
     guards = s.ListField(child=GuardField())
+    overrides = s.ListField(child=s.UUIDField(), help_text="The rules that this is an exception to.")
+    owners = texts(help_text="Its own. Without any, its projects' owners are.")
     version = s.IntegerField()
     created_at = s.DateTimeField()
 
@@ -66,6 +68,7 @@ class Cell(State):
     updated_at = s.DateTimeField()
     stale = s.BooleanField(allow_null=True, help_text="Its code has changed. Null if that was not looked at.")
     stale_note = s.CharField(required=False)
+    scope_note = s.CharField(required=False, help_text="In a context: where it holds, if exceptions bear on that.")
     staleness = Staleness(many=True, required=False, help_text="For each anchor.")
 
 

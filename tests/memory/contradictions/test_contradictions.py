@@ -163,7 +163,7 @@ def test_rules_come_first_in_the_queue(rule, owner, work, page):
     owner.rule("Sign your commits")
     assert owner.rules() == [R]
     listed = page.get("/reviews").context["listings"]
-    assert [listing.review.kind for listing in listed] == ["proposal", "contradiction"]
+    assert [listing.review.kind for listing, _ in listed] == ["proposal", "contradiction"]
 
 
 @pytest.mark.parametrize("fold", [True, False])

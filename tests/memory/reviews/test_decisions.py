@@ -57,7 +57,7 @@ def test_the_other_decisions(held, reviewer, owner, action, in_force):
 )
 def test_replace_is_offered_only_if_the_new_rule_reaches_everyone_the_old_one_did(rule, reviewer, narrower):
     held = reviewer.rule(OPPOSITE, **narrower)
-    assert reviewer.review(held)["actions"] == ["keep_both", "reject"]
+    assert {*reviewer.review(held)["actions"]} - {"override"} == {"keep_both", "reject"}
     assert "action" in reviewer.decide(held, "replace", 400)["fields"]
     reviewer.edit(held, tags=DEPLOY, visibility="shared")
     reviewer.decide(held, "replace")

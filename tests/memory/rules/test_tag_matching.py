@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from governance.tags import scope_keys
+from memory.domain.scopes import covers
 from memory.domain.state import CellState
 from memory.rules.delivery import compatible_with_tags, could_apply
-from memory.rules.scopes import covers
 from openmemo.rules.detection import Cue, Detector
 from openmemo.rules.matching import Situation, applies
 

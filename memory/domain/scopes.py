@@ -1,10 +1,12 @@
 """How two rules' scopes relate. Exact tags only, and no database."""
 
+import re
 from collections.abc import Collection
 from typing import Protocol
 
 from governance import tags
 from governance.models import Visibility
+from openmemo.rules import globs
 
 
 class Scoped(Protocol):
@@ -28,6 +30,22 @@ def covers(new: Scoped, old: Scoped) -> bool:
         if not includes(tags.within(new.tags, dimension), tags.within(old.tags, dimension)):
             return False
     return includes(triggers_of(new), triggers_of(old)) and includes(audience_of(new), audience_of(old))
+
+
+def is_narrower(new: Scoped, old: Scoped) -> bool:
+    """Whether `new` can be an exception to `old`: it leaves `old` some project, agent or file to hold for."""
+    limits = [(tags.within(old.tags, name), tags.within(new.tags, name)) for name in tags.RESTRICTING]
+    limits.append((audience_of(old), audience_of(new)))
+    if not all(includes(wider, narrower) for wider, narrower in limits):
+        return False
+    by_path = bool(new.paths) and (not old.paths or not all(_takes_in(new.paths, glob) for glob in old.paths))
+    return by_path or any(wider != narrower for wider, narrower in limits)
+
+
+def _takes_in(paths: Collection[str], glob: str) -> bool:
+    """Whether the paths match a file of which nothing is known but that it matches the glob."""
+    files = (re.sub(r"[*?]", "_", re.sub(r"\*\*|(?<=/)$", "_/_", choice)) for choice in globs.expand(glob))
+    return glob in paths or all(globs.matches(paths, globs.spellings([file.lstrip("/")])) for file in files)
 
 
 def includes(wider: set[str], narrower: set[str]) -> bool:
