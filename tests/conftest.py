@@ -1,8 +1,10 @@
 """Every test that touches the database gets a copy of its own, and commits for real."""
 
 import dataclasses
-import operator
+import os
+import subprocess
 import uuid
+from pathlib import Path
 
 import hypothesis
 import psycopg
@@ -145,14 +147,12 @@ def member(store):
 
 @pytest.fixture(scope="session")
 def identity_provider():
-    from authlib.oauth2 import OAuth2Request
-    from oidc_provider_mock import run_server_in_thread
-
-    with pytest.MonkeyPatch.context() as patch, run_server_in_thread(require_nonce=True) as server:
-        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # For the provider's side, which is on loopback.
-        for name in ("redirect_uri", "data"):  # It still looks for these where older Authlib had them.
-            patch.setattr(OAuth2Request, name, property(operator.attrgetter(f"payload.{name}")), raising=False)
-        yield f"http://localhost:{server.server_port}"
+    folder = Path(__file__).parent / "identity_provider"
+    if not (folder / "node_modules").exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Run `npm install --no-package-lock` in {folder}.")
+    with subprocess.Popen(["node", "server.js"], cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        yield next(line for line in server.stdout if line.startswith("http")).strip()
+        server.kill()
 
 
 @pytest.fixture
@@ -162,7 +162,8 @@ def sso(identity_provider, settings):
     def change(**values):
         settings.CONFIG = dataclasses.replace(settings.CONFIG, **values)
 
-    change(oidc_issuer=identity_provider, oidc_client_id="memo", oidc_client_secret="s", oidc_domains="example.com")
+    change(oidc_issuer=identity_provider, oidc_client_id="memo", oidc_client_secret="its secret")
+    change(oidc_domains="example.com")
     return change
 
 

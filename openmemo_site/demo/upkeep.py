@@ -25,13 +25,13 @@ def load(team: Team) -> None:
     edit_cell(actor=team.deployer, cell_id=warm_up.id, changes={"content": warm_up.content.replace("two", "five")})
     ends = timezone.now() + timedelta(days=3)
     freeze = write(
-        team.platform,
+        team.security,
         "Keep the sale's banner switched on.",
         "project:storefront",
         "domain:frontend",
         mandatory=True,
         expires_at=ends,
     )
-    decide(team.platform, freeze, "approve", "keep_both")
+    decide(team.security, freeze, "approve", "keep_both")
     for job in (jobs.DUE, jobs.USE, jobs.TEND, jobs.SUMMARISE):
         schedules.run_to_the_end(job)

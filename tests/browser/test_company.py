@@ -1,10 +1,10 @@
 """From a member's first sign-in to an exception that ends."""
 
+import json
 import shlex
 import time
 from datetime import timedelta
 
-import httpx
 from django.utils import timezone
 from playwright.sync_api import expect
 
@@ -15,19 +15,16 @@ SIGN, DONT = "Always sign your commits", "Never sign your commits"
 SHOP, BLOG = {"project": ["shop"]}, {"project": ["blog"]}
 
 
-def test_a_members_agent_gets_an_exception_from_the_rules_owner(tab, site, sso, identity_provider, admin, owner):
+def test_a_members_agent_gets_an_exception_from_the_rules_owner(tab, site, sso, admin, owner):
     def sign_in(name, *groups):
         claims = {"email": f"{name}@example.com", "email_verified": True, "groups": groups}
-        httpx.put(f"{identity_provider}/users/{name}", json=claims)
         tab.context.clear_cookies()
         tab.goto(site.url)
         tab.get_by_role("link", name="Sign in with single sign-on").click()
-        tab.locator("input[name=sub]").first.fill(name)
-        tab.locator("input[name=sub]").first.press("Enter")
+        tab.fill("[name=sub]", name), tab.fill("[name=claims]", json.dumps(claims))
+        tab.get_by_role("button", name="Continue").click()
         expect(tab.get_by_role("heading", name="Overview")).to_be_visible()
 
-    # The provider's page asks a CDN for its stylesheet.
-    tab.route(lambda url: not url.startswith((site.url, identity_provider)), lambda route: route.abort())
     sso(passwords="off", oidc_reviewer_groups="leads")
     Caller.person("security@example.com", "reviewer")
     admin.rule(SIGN, {}, owners=["security@example.com"])

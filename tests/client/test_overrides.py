@@ -20,7 +20,8 @@ def general(reviewer):
 
 def test_the_outage_copy_gives_the_same_block(memory, live, reviewer, general):
     reviewer.grant(PIP, {"project": ["shop"]}, paths=["old/**"])
-    tasks = [{"files": ["old/a.py"]}, {"files": ["old/a.py", "b.py"]}, {}, {"tags": {"project": ["blog"]}}]
+    cases = [("shop", ["old/a.py"]), ("shop", ["old/a.py", "b.py"]), ("shop", []), ("blog", ["old/a.py"])]
+    tasks = [{"tags": {"project": [project]}, "files": files} for project, files in cases]
     online = [memory.context(**task) for task in tasks]
     live.stop()
     offline = [memory.context(**task) for task in tasks]

@@ -1,5 +1,6 @@
 """Against a provider on loopback."""
 
+import json
 import re
 import socket
 import uuid
@@ -17,17 +18,21 @@ from tests.cast import PASSWORD, Visitor, words
 pytestmark = pytest.mark.usefixtures("store")
 
 
+def way_back(address, sub, claims):
+    """Sign in at the provider, and return the address that it sends the browser to."""
+    with httpx.Client() as browser:
+        page = browser.get(address).next_request.url
+        resumed = browser.post(page, data={"sub": sub, "claims": json.dumps(claims)}).next_request
+        return browser.get(resumed.url).headers["Location"]
+
+
 @pytest.fixture
-def arrive(sso, identity_provider):
-    """Sign in at the provider as someone with these claims, and return the last response."""
+def arrive(sso):
+    """Come from the provider as someone with these claims, and return the last response."""
 
     def run(sub=None, browser=None, start="/login/sso", **claims):
-        sub, browser = sub or uuid.uuid4().hex, browser or Client()
-        httpx.put(
-            f"{identity_provider}/users/{sub}", json={"email": "dev@example.com", "email_verified": True} | claims
-        )
-        back = httpx.post(browser.get(start).url, data={"sub": sub}).headers["Location"]
-        return browser.get(back, follow=True)
+        browser, claims = browser or Client(), {"email": "dev@example.com", "email_verified": True} | claims
+        return browser.get(way_back(browser.get(start).url, sub or uuid.uuid4().hex, claims), follow=True)
 
     return run
 
@@ -89,7 +94,7 @@ def test_a_deactivated_person_stays_out(arrive):
 
 
 def test_an_answer_works_only_in_the_browser_that_asked_and_leads_only_here(arrive):
-    back = httpx.post(Client().get("/login/sso").url, data={"sub": "1"}).headers["Location"]
+    back = way_back(Client().get("/login/sso").url, "1", {})
     assert "another browser" in Client().get(back).text
     assert arrive(start="/login/sso?next=//evil.test").redirect_chain == [("/", 302)]
 
@@ -123,6 +128,11 @@ def test_a_bad_setting_is_named_and_passwords_stay_on(sso, admin, name, value):
     assert f"OPENMEMO_{name.upper()}" in provider.problem()
     assert provider.problem() in words(Client().get("/login").text)
     assert Client().post("/login", {"username": "admin", "password": PASSWORD}).status_code == 302
+
+
+def test_a_wrong_secret_is_named(arrive, sso):
+    sso(oidc_client_secret="another")
+    assert "OPENMEMO_OIDC_CLIENT_SECRET" in arrive().text
 
 
 def test_a_provider_that_does_not_answer_is_named(sso):
