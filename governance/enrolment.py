@@ -1,7 +1,7 @@
 """A person enrols an agent of their own, with a token that works once."""
 
 from datetime import timedelta
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.core import signing
 from django.db import transaction
@@ -74,5 +74,5 @@ def enrol(token: str, machine: str = "") -> tuple[Key, str]:
         agent.responsible = person
         agent.save(update_fields=["responsible"])
         audit.record(actor, "agent.enrol", agent.id, name=agent.name)
-        key = Key(id=key_id, kind=Key.Kind.AGENT, principal=agent, label=printable(machine))
+        key = Key(id=UUID(key_id), kind=Key.Kind.AGENT, principal=agent, label=printable(machine))
         return key, keys.issue(actor, key)

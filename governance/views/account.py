@@ -54,6 +54,8 @@ class AccountForm(Form):
 def account(request: HttpRequest, actor: Actor) -> HttpResponse:
     person = actor.principal.person
     form = AccountForm(posted(request), initial={"email": person.email})
+    if not person.reads_all:  # The digest is of the queue.
+        del form.fields["email"]
     if not _has_password(person):
         del form.fields["current"], form.fields["password"]
     try:

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
-from governance import payloads, reviews
+from governance import payloads, reviews, tags
 from governance.actors import Actor
 from governance.history import first_broken_link
 from governance.models import Payload
@@ -100,6 +100,7 @@ def _withhold(cell: Cell) -> None:
     if Cell.objects.filter(pk=cell.pk, version=cell.version, withheld=False).update(withheld=True):
         payload = payloads.about(cell.id, content=cell.content)
         about = {"subject_id": cell.id, "rule_ids": [cell.id] if cell.mandatory else []}
+        about["scope"] = sorted(tags.within(cell.tags, "project", "agent"))
         reviews.open_review(Actor.maintenance(), kind=ALTERED, rank=RANK, payload=payload, **about)
 
 

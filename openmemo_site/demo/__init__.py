@@ -42,13 +42,13 @@ def load_demo() -> None:
             memories.load(team)
             with days_ago(1):
                 rules.propose(team)
-            troubles.load(team)
+                troubles.load(team)
             beliefs.load(team)
             code.load(team)
             guards.load(team)
-            projects.load(team)
             sessions.load(team)
             library.load(team)
+            projects.load(team)
             upkeep.load(team)
     except Refusal as refusal:
         raise LaunchError(f"The demo could not be loaded: {refusal.message}") from refusal

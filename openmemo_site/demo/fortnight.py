@@ -15,7 +15,7 @@ NOTES = {
     13: ["Invoice PDFs are rendered by the worker, with WeasyPrint.", "Tax rates live in billing/rates.toml."],
     11: ["The payment provider's sandbox resets every night."],
     10: ["Credit notes reuse the invoice template.", "Dunning emails go out from the scheduler."],
-    8: ["Currency conversion uses the central bank's rate of the day before."],
+    8: ["The statement job is scheduled in billing/tasks.py."],
     7: ["The ledger tests need the frozen-clock fixture.", "Webhooks from the bank are signed with Ed25519."],
     6: ["Feature flags are read once, when a worker starts."],
     4: ["CSV exports are streamed, since some customers have a million rows."],
