@@ -47,10 +47,9 @@ def awaited(display: ReviewDisplay, parts: Sequence[Part] | None = None) -> list
     return [owners for owners in waiting if not any(map(owners.include, names))]
 
 
-def require_say(actor: Actor, own: Sequence[Owners], others: Sequence[Owners] = ()) -> None:
-    """Raise Forbidden if the subject has owners, and the actor is none of them, nor of the `others`."""
-    concerned = list(dict.fromkeys([*own, *others]))
-    if own and ownership.lacking(actor, concerned) == concerned:
+def require_say(actor: Actor, concerned: list[Owners]) -> None:
+    """Raise Forbidden if there are owners, and the actor is none of them."""
+    if concerned and ownership.lacking(actor, concerned) == concerned:
         raise ownership.refusal(concerned, "decide this")
 
 
@@ -80,7 +79,7 @@ def part_of(display: ReviewDisplay, decision: Decision) -> dict[str, Any]:
 def settle(display: ReviewDisplay, decision: Decision, action: Action) -> None:
     """Check a decision that is about to be made, and keep in the review only the parts that belong to it."""
     if action.declines:
-        require_say(decision.actor, display.owners or (), display.other_owners)
+        require_say(decision.actor, needed(display))
     if decision.expires_at and not action.may_expire:
         raise Invalid(expires_at="Only an exception is granted until some time.")
     if decision.expires_at and decision.expires_at <= timezone.now():

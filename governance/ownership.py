@@ -67,18 +67,13 @@ def of_projects(names: Collection[str]) -> dict[str, Owners]:
 
 def of_reviews(reviews: Sequence[Review]) -> list[list[Owners]]:
     """For each review, the owners of the rules that are at stake in it."""
-    owners = OWNED_ENTRIES["rules"].owners_of({id for review in reviews for id in review.rule_ids})
-    return [list(dict.fromkeys(group for id in review.rule_ids for group in owners.get(id, ()))) for review in reviews]
+    at_stake = [(review.subject_id, *review.rule_ids) for review in reviews]  # Its subject may have become a rule.
+    owners = OWNED_ENTRIES["rules"].owners_of({id for ids in at_stake for id in ids})
+    return [list(dict.fromkeys(group for id in ids for group in owners.get(id, ()))) for ids in at_stake]
 
 
 def names_in(groups: Iterable[Owners]) -> list[str]:
     return list(dict.fromkeys(name for owners in groups for name in owners.names))
-
-
-def own_and_others(review: Review) -> tuple[list[Owners], list[Owners]]:
-    """The owners of a review's subject, and those of the other rules in it."""
-    owners = dict(OWNED_ENTRIES["rules"].owners_of(review.rule_ids))
-    return owners.pop(review.subject_id, []), [group for found in owners.values() for group in found]
 
 
 def any_owners() -> bool:

@@ -145,14 +145,14 @@ def invite(*, actor: Actor, name: str, role: str) -> str:
 
 
 def reset_password(*, actor: Actor, person: Person) -> str:
-    """End a person's password, codes, sessions and links at once. Returns the path at which they choose another."""
+    """End every way in that a person has, at once. Returns the path at which they choose another password."""
     with audit.refusals(actor, "person.reset", person.principal_id), transaction.atomic():
         actor.require_admin("reset passwords")
         if person.principal_id == actor.principal.pk:
             raise Conflict("Change your own password on your account's page.")
         person.set_unusable_password()
-        person.totp_secret = ""
-        person.save(update_fields=["password", "totp_secret"])
+        person.totp_secret = person.sso_subject = ""
+        person.save(update_fields=["password", "totp_secret", "sso_subject"])
         audit.record(actor, "person.reset", person.principal_id, name=person.name)
     return _password_path(person)
 

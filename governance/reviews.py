@@ -207,8 +207,8 @@ def _waits_for_another(review: Review, decision: Decision) -> bool:
     if not (noted := approvals.part_of(display, decision)):
         return False
     with transaction.atomic():
-        if not _lock(review):
-            raise Stale("Someone else has just decided this.")
+        if not (_lock(review) and Review.objects.filter(pk=review.pk, details=review.details).exists()):
+            raise Stale("Someone else has just decided this, or had their say. Look again.")
         review.details |= noted
         review.save(update_fields=["details"])
         note = payloads.about(review.subject_id, reason=decision.note) if decision.note else None
@@ -229,7 +229,7 @@ def amend(*, review_id: UUID, decision: Decision) -> Review:
 def require_say_in(actor: Actor, review: Review) -> None:
     """For what can be done without showing the review: an edit, a snooze, a rejection from a list, an undo."""
     if ownership.is_bound(actor):
-        approvals.require_say(actor, *ownership.own_and_others(review))
+        approvals.require_say(actor, ownership.of_reviews([review])[0])
 
 
 def require_open(review: Review) -> Review:

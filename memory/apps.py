@@ -39,7 +39,7 @@ class MemoryConfig(AppConfig):
         register(FlagReview(pending.FLAG, "Flagged as wrong"))
         register(AlteredReview(integrity.ALTERED, "Altered entry"))
         register(renewal.DueReview(renewal.DUE, "Rule due"))
-        register(OverrideReview(pending.OVERRIDE, "Exception to a changed rule"))
+        register(OverrideReview(pending.OVERRIDE_IN_DOUBT, "Exception to a changed rule"))
         extensions.OWNED_ENTRIES.register("rules", OwnedRules())
         extensions.GRANT_CHECKS.register("cells", has_grants)
         extensions.ENCRYPTION_KEYS.register("cells", key_of_subject)

@@ -18,7 +18,7 @@ from governance.errors import Forbidden
 from governance.sso.provider import Provider
 from governance.text import printable
 
-PATIENCE = 10  # Seconds.
+TIMEOUT = 10  # Seconds.
 SETTING_AT_FAULT = {
     "invalid_client": "OPENMEMO_OIDC_CLIENT_ID and OPENMEMO_OIDC_CLIENT_SECRET",
     "unauthorized_client": "OPENMEMO_OIDC_CLIENT_ID and OPENMEMO_OIDC_CLIENT_SECRET",
@@ -60,7 +60,7 @@ def _client_of(provider: Provider) -> Any:
         client_id=provider.client_id,
         client_secret=provider.client_secret,
         server_metadata_url=f"{provider.issuer.rstrip('/')}/.well-known/openid-configuration",
-        client_kwargs={"scope": provider.scopes, "code_challenge_method": "S256", "default_timeout": PATIENCE},
+        client_kwargs={"scope": provider.scopes, "code_challenge_method": "S256", "default_timeout": TIMEOUT},
     )
     if (issuer := str(client.load_server_metadata().get("issuer"))).rstrip("/") != provider.issuer.rstrip("/"):
         raise Forbidden(f"The provider calls itself {printable(issuer)}, and OPENMEMO_OIDC_ISSUER must be just that.")

@@ -172,15 +172,13 @@ def _render_queue(
 
 def _approvals_in(actor: Actor, display: ReviewDisplay) -> dict[str, Any]:
     needed, consents = approvals.needed(display), approvals.consents(display)
-    may_approve = not needed or ownership.lacking(actor, needed) != needed
     until = next((part["expires_at"] for part in reversed(consents) if part["expires_at"]), None)
     return {
         "endorsed": approvals.endorsement(display),
         "consents": consents if needed else [],
         "awaited": approvals.awaited(display),
         "owners": needed,
-        "may_approve": may_approve,
-        "may_decline": may_approve or not display.owners,
+        "has_a_say": not needed or ownership.lacking(actor, needed) != needed,
         "may_expire": any(action.may_expire for action in display.actions),
         "agreed_until": until and until[:16],
     }

@@ -64,7 +64,7 @@ class Snapshots(KeyView):
     def get(self, request: Request) -> Response:
         """List the snapshots, oldest first. For people."""
         query = self.read_query(PageQuery)
-        services.require_person(self.actor)
+        services.require_reader_of_all(self.actor)
         snapshots = models.Snapshot.objects.select_related("actor")
         return page(request, query, snapshots, ("created_at", "id"), services.present)
 

@@ -81,6 +81,10 @@ class Edit:
             raise Conflict("This entry was altered outside OpenMemo. Decide its review first.", code="altered")
         if not state.difference_from(cell.state):
             return self.recorded(Outcome("unchanged", cell))
+        if state.overrides and holds.needs_check(cell.state, state):
+            # Nobody can grant an exception to a rule that has gone. If that comes back, it meets a plain conflict.
+            in_force = Cell.objects.in_force().filter(pk__in=state.overrides).values_list("pk", flat=True)
+            state = state.changed({"overrides": in_force})
         if change != "undid":
             hierarchy.require_movable(self.actor, cell, state)
             permissions.require_fits_document(cell, state)

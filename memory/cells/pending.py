@@ -29,7 +29,7 @@ CHANGE_REQUEST = "change_request"
 SHARED_WRITE = "shared_write"
 FLAG = "flag"
 QUARANTINE = "quarantine"
-OVERRIDE = "override_in_doubt"
+OVERRIDE_IN_DOUBT = "override_in_doubt"
 PROPOSING_KINDS = (HELD_RULE, HELD_EDIT, PROPOSAL, CHANGE_REQUEST, SHARED_WRITE, QUARANTINE)
 REQUESTS = (PROPOSAL, CHANGE_REQUEST, FLAG)  # An agent may have only so many open.
 CHANGES_AND_FLAGS = Q(details__has_key="changes") | Q(kind=FLAG)  # What is asked of a cell that is already there.
@@ -40,7 +40,7 @@ IN_PAYLOAD = ("content", "metadata")
 def required_kind(actor: Actor, state: CellState, policy: Constitution, old: CellState | None = None) -> str | None:
     """The review that a write needs, whatever it may conflict with."""
     if actor.can_review:
-        if not old and owners.lacking(actor, state):
+        if not old and owners.missing_for(actor, state):
             return PROPOSAL
         critical = state.is_critical_rule or (old and old.is_critical_rule)
         return (HELD_EDIT if old else HELD_RULE) if critical and policy.conflicts.second_approver else None
@@ -91,13 +91,13 @@ def open_flag(actor: Actor, cell: Cell, reason: str) -> Review:
 
 def open_on_exceptions(actor: Actor, rule: Cell, since: int | None) -> None:
     """Ask whether each exception still stands, now that its rule is no longer as at the version `since`."""
-    waiting = Review.objects.open().filter(kind=OVERRIDE, details__rule=str(rule.id)).values("subject_id")
+    waiting = Review.objects.open().filter(kind=OVERRIDE_IN_DOUBT, details__rule=str(rule.id)).values("subject_id")
     for exception in Cell.objects.exceptions_to([rule.id]).exclude(pk__in=waiting).with_related():
         reviews.open_review(
             actor,
             scope=concerning(exception)["scope"],
             rule_ids=[exception.id, rule.id],
-            kind=OVERRIDE,
+            kind=OVERRIDE_IN_DOUBT,
             rank=RANK_OF_RULES,
             subject_id=exception.id,
             payload=payloads.about(exception.id, content=exception.content),

@@ -48,6 +48,7 @@ def standing_lost(new: Cell | CellState, replaced: Collection[Cell]) -> list[str
         "critical": new.priority != Priority.CRITICAL and any(old.priority == Priority.CRITICAL for old in replaced),
         "protected": not new.protected and any(old.protected for old in replaced),
         "enforced by a guard": not all(has_guards_of(new, old) for old in replaced),
+        "owned": not new.owners and any(old.owners for old in replaced),
         "meant to last": not all(lasts_as_long(new, old) for old in replaced),
         f"open to edits by {', '.join(sorted(editors))}": bool(editors),
     }

@@ -93,7 +93,8 @@ class Case:
         general = [rule for rule in self.rivals if scopes.is_narrower(self.proposed, rule)]
         others = (rule for rule in self.rivals if rule not in general)
         fits = all(rule.overrides and scopes.covers(self.proposed, rule) for rule in others)
-        return general if fits else []
+        is_circular = bool(general) and not holds.exceptions_below(self.cell.id).isdisjoint(rule.id for rule in general)
+        return general if fits and not is_circular else []
 
     @property
     def sets_aside_more(self) -> bool:
@@ -123,7 +124,7 @@ class Case:
 
     @property
     def loses_standing(self) -> list[str]:
-        return succession.standing_lost(self.proposed, self.rivals)
+        return [lost for lost in succession.standing_lost(self.proposed, self.rivals) if lost != "owned"]  # Inherited.
 
     @property
     def authors(self) -> set[UUID] | None:

@@ -80,14 +80,17 @@ def _put_in_force(shown: Case, final: Case, decision: Decision, embedded: Embedd
     elif decision.action in (REPLACE.name, REPLACE_SENTENCE.name):
         kept, replaced = _kept_and_replaced(shown, final, decision)
     remainders = _remainders(shown, final, decision)
-    carried = [rule for rule in final.carried if {*rule.state.overrides} & {str(other.id) for other in replaced}]
+    carried = [
+        rule for rule in final.carried if rule in kept or {*rule.state.overrides} & {str(old.id) for old in replaced}
+    ]
+    state = state.changed({"owners": state.owners or [name for rule in replaced for name in rule.state.owners]})
     for rule in replaced:  # Unchanged since they were shown: the rule book is locked.
         if rule in remainders:
             trimmed, reason = replace(rule.state, content=remainders[rule]), "A sentence was replaced in review."
             store.change(store.Step(actor, rule, trimmed, "edited", decision.note or reason, review), embedded)
         else:
             store.supersede(actor, rule, cell, decision.note or "Replaced in review.", review)
-    digests = {holds.pair_digest(state.content, rule.content) for rule in kept}
+    digests = {holds.pair_digest(state.content, rule.content) for rule in kept if rule not in carried}
     pairs = [AcceptedPair(digest=digest, review=review) for digest in digests]
     AcceptedPair.objects.bulk_create(pairs, ignore_conflicts=True)
     if state.difference_from(cell.state):
@@ -98,10 +101,10 @@ def _put_in_force(shown: Case, final: Case, decision: Decision, embedded: Embedd
 
 
 def _carry_over(exceptions: list[Cell], rule: Cell, decision: Decision, review: Review) -> None:
-    """Make the exceptions to what a rule has replaced exceptions to it, and ask whether they still stand."""
+    """Make its rivals' exceptions a new rule's too, and ask whether they still stand."""
     for exception in exceptions:
         state = exception.state.changed({"overrides": [*exception.state.overrides, rule.id]})
-        store.change(store.Step(decision.actor, exception, state, "edited", "Its general rule was replaced.", review))
+        store.change(store.Step(decision.actor, exception, state, "edited", "A new general rule came.", review))
     if exceptions:
         review.details["carried"] = [str(exception.id) for exception in exceptions]
         pending.open_on_exceptions(decision.actor, rule, since=None)

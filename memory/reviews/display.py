@@ -18,7 +18,7 @@ from memory.rules import holds
 from memory.rules.holds import Finding
 from memory.rules.reach import impact
 from memory.storage.reads import all_versions
-from openmemo.rules.overrides import place_of
+from openmemo.rules.overrides import describe_place
 
 
 def show(case: Case) -> ReviewDisplay:
@@ -33,7 +33,7 @@ def show(case: Case) -> ReviewDisplay:
             "comparison": compare_states(case.cell.state, case.proposed) if case.is_change else None,
             "reach": scopes.describe(case.proposed if case.proposed.mandatory else case.cell),
             "deleting": deleting,
-            "place": place_of(Cell(tags=case.proposed.tags, paths=case.proposed.paths)),
+            "place": describe_place(Cell(tags=case.proposed.tags, paths=case.proposed.paths)),
             "impact": partial(
                 impact, case.proposed, case.cell.state, case.rivals if not case.uncovered else [], case.overridden
             ),

@@ -38,7 +38,7 @@ class OverrideReview(CellReviewKind):
         own, granting = owners.owners_of([cell, rule])
         return ReviewDisplay(
             review=review,
-            sentence=f"{review.actor} {'changed' if before else 'replaced'} a rule that has an exception.",
+            sentence=f"{review.actor} {'changed a rule that has' if before else 'approved a rule that takes over'} an exception.",
             template="memory/override.html",
             context={
                 "cell": cell,

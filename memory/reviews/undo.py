@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from governance import constitution, reviews, triage
+from governance import constitution, ownership, reviews, triage
 from governance.actors import Actor
 from governance.errors import Conflict, Stale
 from governance.extensions import REVIEW_KINDS
@@ -12,7 +12,7 @@ from governance.models import Review
 from memory.cells import pending, store
 from memory.domain.state import LIVE, CellState
 from memory.models import AcceptedPair, Cell, Contradiction
-from memory.rules import holds
+from memory.rules import holds, owners
 from memory.storage import rulebook
 from memory.storage.reads import all_versions
 
@@ -20,6 +20,9 @@ from memory.storage.reads import all_versions
 def undo_decision(review: Review, actor: Actor, reason: str) -> None:
     revision, states = rulebook.revision(), _previous_states(review)
     _require_allowed(review, states)
+    for cell, state in states.items():  # Bringing an exception back is granting it.
+        if holds.needs_check(cell.state, state) and (missing := ownership.lacking(actor, owners.granting(state))):
+            raise ownership.refusal(missing, "bring this exception back")
     with transaction.atomic():
         if rulebook.lock() != revision:
             raise Stale("The rules changed while this was checked, so nothing was undone. Try again.")
@@ -86,7 +89,6 @@ def _require_allowed(review: Review, states: dict[Cell, CellState]) -> None:
     unmoved = [cell.id for cell in Cell.objects.filter(pk__in=seen) if cell.version == seen[cell.id]]
     together = [*(cell.id for cell in states), *unmoved, *_pair_as_found(review, states)]
     for cell, state in states.items():
-        # An exception that comes back as it was needs no new grant.
         check = holds.needs_check(cell.state, state) and holds.check_rule(
             state, cell.id, but=[*together, *state.overrides]
         )

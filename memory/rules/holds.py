@@ -20,6 +20,7 @@ from memory.inference.errors import ModelUnavailable
 from memory.judge import Judgement
 from memory.models import AcceptedPair, Cell
 from memory.models.cells import CellQuerySet
+from memory.rules import owners
 from memory.rules.delivery import compatible_with_tags
 from memory.rules.rivals import judge_against
 from memory.storage import rulebook
@@ -144,6 +145,7 @@ def _findings(state: CellState, overlapping: CellQuerySet, unsaved: list[Cell]) 
         unjudged = [*withhold_altered(overlapping), *unsaved]
         return _add_holds(state, unjudged, UNJUDGED, []), str(error)
     accepted = accepted_beside(state.content, [rule for rule, found in judged.judgements.items() if found.is_conflict])
+    accepted -= _not_asked(state.content, list(accepted))
     findings = [
         Finding(rule, judgement, CONFLICT if judgement.is_conflict and rule not in accepted else "")
         for rule, judgement in judged.judgements.items()
@@ -168,6 +170,18 @@ def _add_holds(state: CellState, rules: list[Cell], cause: str, findings: list[F
         finding = by_rule.get(rule, Finding(rule))
         by_rule[rule] = replace(finding, cause=finding.cause or cause)
     return list(by_rule.values())
+
+
+def _not_asked(content: str, rules: list[Cell]) -> set[Cell]:
+    """Those that have owners, where it was another rule of the same words that somebody kept beside this text."""
+    owned = [rule for rule, found in zip(rules, owners.owners_of(rules), strict=True) if found]
+
+    def was_in_review(rule: Cell) -> bool:
+        review = AcceptedPair.objects.select_related("review").get(digest=pair_digest(content, rule.content)).review
+        beside = (UUID(row[0]) for row in review.details.get("beside", []))
+        return rule.id in {review.subject_id, *review.rule_ids, *beside}
+
+    return {rule for rule in owned if not was_in_review(rule)}
 
 
 def pair_digest(a: str, b: str) -> str:

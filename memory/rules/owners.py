@@ -31,31 +31,36 @@ def owners_of(rules: Iterable[Any]) -> list[list[Owners]]:
 
 
 def needed_for(new: CellState, old: CellState | None = None) -> list[Owners]:
-    """The rule's owners, and those of each project that it enters."""
-    was_rule = old is not None and old.mandatory
-    entered = {*tags.values(new.tags, "project")} - {*tags.values(old.tags if old and was_rule else (), "project")}
-    own = owners_of([old])[0] if was_rule else []
-    return [*own, *ownership.of_projects(entered if new.mandatory else ()).values()]
+    """The rule's owners, and those of each project in which it comes into force."""
+    own = owners_of([old])[0] if old else []
+    # One that was not in force may name owners whom nobody ever approved.
+    stays = old is not None and old.mandatory and (old.in_force or not new.in_force)
+    entered = {*tags.values(new.tags, "project")} - {*tags.values(old.tags if old and stays else (), "project")}
+    return list(dict.fromkeys([*own, *ownership.of_projects(entered if new.mandatory else ()).values()]))
 
 
-def lacking(actor: Actor, new: CellState, old: CellState | None = None) -> list[Owners]:
+def granting(exception: CellState) -> list[Owners]:
+    """The owners of the rules that it overrides."""
+    return [owners for found in owners_of(Cell.objects.filter(pk__in=exception.overrides)) for owners in found]
+
+
+def missing_for(actor: Actor, new: CellState, old: CellState | None = None) -> list[Owners]:
     """The owners who are needed for this change, and whom the actor is not among."""
     if not (ownership.is_bound(actor) and (missing := ownership.lacking(actor, needed_for(new, old)))):
         return []
     if old and old.overrides and new.status == Status.DELETED:  # Whoever can grant an exception can end it.
-        granting = [owners for found in owners_of(Cell.objects.filter(pk__in=old.overrides)) for owners in found]
-        return [] if any(owners.include(actor.principal.name) for owners in granting) else missing
+        return [] if any(owners.include(actor.principal.name) for owners in granting(old)) else missing
     return missing
 
 
 def may_change(actor: Actor, cell: Cell, *, deleting: bool = False) -> bool:
     """Otherwise a person can only propose it."""
     state = replace(cell.state, status=Status.DELETED) if deleting else cell.state
-    return actor.can_review and not lacking(actor, state, cell.state)
+    return actor.can_review and not missing_for(actor, state, cell.state)
 
 
 def require_owner(actor: Actor, new: CellState, old: CellState) -> None:
-    if missing := lacking(actor, new, old):
+    if missing := missing_for(actor, new, old):
         raise ownership.refusal(missing, "make this change", "Propose it instead.")
 
 

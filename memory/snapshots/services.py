@@ -68,14 +68,14 @@ class Changes:
         return {"counts": self.counts, "changes": [change.present() for change in self.found[offset:][:limit]]}
 
 
-def require_person(actor: Actor) -> None:
+def require_reader_of_all(actor: Actor) -> None:
     if not actor.reads_all:
         raise Forbidden("Snapshots cover every agent's memory, so only viewers, reviewers and admins can read them.")
 
 
 def find(actor: Actor, name: str) -> Snapshot:
     """Return a snapshot by its id, the start of that, or its label. Raises NotFound unless exactly one matches."""
-    require_person(actor)
+    require_reader_of_all(actor)
     is_id = re.fullmatch(r"(?i)[0-9a-f-]{6,}", name)
     found = list(Snapshot.objects.filter(id__startswith=name.lower())[:2]) if is_id else []
     found = found or list(Snapshot.objects.filter(label=nfc(name))[:2] if name.isprintable() else ())

@@ -104,11 +104,11 @@ def cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     }
     was_rule = any(version.mandatory for version in versions)
     if actor.reads_all:
-        context |= _goings_on(request, shown, versions) | {"enforcement": was_rule and enforcement_of(actor, shown)}
+        context |= _activity_of(request, shown, versions) | {"enforcement": was_rule and enforcement_of(actor, shown)}
     return render(request, "memory/cell.html", context)
 
 
-def _goings_on(request: HttpRequest, cell: Cell, versions: list[CellVersion]) -> dict[str, Any]:
+def _activity_of(request: HttpRequest, cell: Cell, versions: list[CellVersion]) -> dict[str, Any]:
     """What others have done with a cell, which a member does not see."""
     contradictions = Contradiction.objects.involving(cell).values("review")
     waiting = Review.objects.open().filter(Q(subject_id=cell.id) | Q(pk__in=contradictions))

@@ -29,7 +29,7 @@ class VersionForm(Form):
     reason = forms.CharField(required=False, max_length=MAX_REASON)
 
 
-class Exempting(Filters):
+class ExceptionTo(Filters):
     overrides = forms.UUIDField()
 
 
@@ -53,7 +53,7 @@ def write(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpRes
     cell = reads.get_cell(actor, id) if id else None
     form, refusal, theirs = CellForm(posted(request)), None, None
     as_rule: dict[str, Any] = {"mandatory": True, "collection": "rule"} if "rule" in request.GET else {}
-    general = reads.get_cell(actor, wanted) if (wanted := Exempting(request.GET).chosen.get("overrides")) else None
+    general = reads.get_cell(actor, wanted) if (wanted := ExceptionTo(request.GET).chosen.get("overrides")) else None
     as_rule |= {"tags": [f"project:{name}" for name in request.GET.getlist("project")]}
     if general:
         as_rule |= {"overrides": [str(general.id)], "tags": list(map(masked, general.tags))}

@@ -8,7 +8,7 @@ from governance.actors import Actor
 from memory.models import Cell
 from memory.rules import owners
 from memory.storage import reads
-from openmemo.rules.overrides import place_of
+from openmemo.rules.overrides import describe_place
 
 
 def rows_of(actor: Actor, exceptions: Iterable[Cell]) -> list[dict[str, Any]]:
@@ -23,7 +23,7 @@ def rows_of(actor: Actor, exceptions: Iterable[Cell]) -> list[dict[str, Any]]:
     return [
         {
             "rule": rule,
-            "place": place_of(rule),
+            "place": describe_place(rule),
             "general": [found for id, found in general.items() if str(id) in rule.state.overrides],
             "grant": (grant := grants.get(rule.id)),
             "agreed": approvals.approvers(grant.review) if grant and grant.review else [],

@@ -51,7 +51,7 @@ def test_a_members_agent_gets_an_exception_from_the_rules_owner(tab, site, sso, 
     sign_in("lead", "leads")
     tab.goto(f"{site.url}/reviews/{held['review_id']}")
     expect(tab.get_by_text("It needs an owner of the rule (security@example.com)")).to_be_visible()
-    expect(tab.get_by_role("button", name="Make it an exception")).to_be_disabled()
+    expect(tab.get_by_role("button", name="Make it an exception")).to_have_count(0)
 
     sign_in("security", "leads")
     tab.goto(f"{site.url}/reviews?status=mine")

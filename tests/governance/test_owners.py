@@ -5,6 +5,7 @@ import pytest
 from governance import email_digest
 from governance.models import Notice, Person
 from governance.notices import webhooks
+from memory.cells.expiry import record_expiries
 from tests.cast import Caller, Visitor, amend, values, words
 
 SIGN, DONT = "Always sign your commits", "Never sign your commits"
@@ -143,3 +144,43 @@ def test_the_editor_turns_another_reviewers_change_into_a_proposal(page, reviewe
     assert "Propose it" in page.text(path)
     page.told(f"/cells/{owned['id']}/delete", version=1, reason="Outdated", propose="")
     assert [review["kind"] for review in reviewer.open_reviews()] == ["change_request"]
+
+
+def test_a_proposal_that_lapsed_cannot_be_brought_in_by_the_owners_that_it_named(reviewer, lead):
+    reviewer.rule(SIGN, SHOP, owners=["reviewer"], expires_at="2020-01-01T00:00Z")
+    record_expiries()
+    [lapsed] = reviewer.get("cells", status="expired")["results"]
+    reviewer.edit(lapsed, 403, expires_at=None)
+
+
+def test_only_the_rules_owner_undoes_the_end_of_an_exception(admin, lead, security, owned):
+    admin.grant(DONT, SHOP)
+    security.edit(owned, content=f"{SIGN} with GPG")
+    security.decide(doubt := {"review_id": security.open_reviews()[0]["id"]}, "end")
+    lead.post(f"reviews/{doubt['review_id']}/undo", 403)
+
+
+def test_an_exception_that_is_changed_while_its_rule_is_away_is_one_no_more(reviewer, security, owned):
+    exception = security.grant(DONT, SHOP)
+    security.delete(owned)
+    assert reviewer.edit(exception, tags={})["overrides"] == []
+    assert security.revert(owned, 1)["outcome"] == "held"
+
+
+def test_keeping_two_copies_together_elsewhere_does_not_speak_for_an_owner(reviewer, lead):
+    lead.rule(SIGN, SHOP)
+    copy = reviewer.rule(SIGN, {"project": ["blog"]})
+    reviewer.decide(reviewer.rule(DONT, copy["tags"]), "keep_both")
+    assert reviewer.rule(DONT, {})["outcome"] == "held"
+
+
+def test_a_review_from_before_an_entry_became_an_owned_rule_is_the_owners(reviewer, security, owner):
+    flag = owner.post(f"cells/{(note := security.write(SIGN))['id']}/flags", reason="Wrong")
+    security.edit(note, mandatory=True, owners=["security"])
+    reviewer.decide(flag, "delete", 403)
+
+
+def test_a_replacement_inherits_the_owners(reviewer, security, owner, owned):
+    reviewer.decide(held := owner.rule(DONT, {}), "reject", 403)
+    security.decide(held, "replace")
+    assert reviewer.read(held)["owners"] == ["security"]

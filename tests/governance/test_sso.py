@@ -140,3 +140,12 @@ def test_a_provider_that_does_not_answer_is_named(sso):
         silent.bind(("127.0.0.1", 0))
         sso(oidc_issuer=f"http://127.0.0.1:{silent.getsockname()[1]}")
         assert "OPENMEMO_OIDC_ISSUER" in Client().get("/login/sso").text
+
+
+def test_an_old_session_cannot_link_and_a_reset_unlinks(arrive, reviewer, admin):
+    page = Visitor(reviewer)
+    arrive("1", page, link := re.search(r"/login/sso\?link=[\w-]+", page.text("/account"))[0])
+    Person.objects.update(last_login="2020-01-01T00:00Z")
+    assert page.get(link).status_code == 403
+    people.reset_password(actor=admin.actor, person=people.find_person("reviewer"))
+    assert signed_in(arrive("1")) == ("dev@example.com", "member")

@@ -61,9 +61,15 @@ def for_task(rules: Sequence[R], stated: Collection[str], files: Collection[str]
 
     situation = Situation(frozenset(stated), frozenset(globs.spellings(files)))
     exceptions = exceptions_in(rules, stated)
-    for rule in (rule for rule in rules if applies(rule, situation)):
+
+    def is_met(rule: R) -> bool:
+        """No tag brings an exception outside its files."""
+        is_confined = rule.overrides and rule.paths
+        return applies(rule, situation) and (not is_confined or globs.matches(rule.paths, situation.files))
+
+    for rule in filter(is_met, rules):
         own = exceptions.get(str(rule.id), [])
-        holding = [other for other in own if applies(other, situation) and holds_throughout(other, rule, stated)]
+        holding = [other for other in own if is_met(other) and holds_throughout(other, rule, stated)]
         if not (holding and _cover(holding, rule, stated, files)):
             yield rule, note_on(rule, own)
 
@@ -81,13 +87,15 @@ def _cover(exceptions: Sequence[Overriding], rule: Overriding, stated: Collectio
 
 def note_on(rule: Overriding, exceptions: Sequence[Overriding] = ()) -> str:
     """Where a rule holds, if it is an exception or has any. It is the same for every task, so a session keeps it."""
-    notes = [f"[Exception: {place_of(rule)}, this takes the place of the general rule.]"] if rule.overrides else []
-    if places := sorted({place_of(exception, rule.tags) for exception in exceptions}):
+    notes = (
+        [f"[Exception: {describe_place(rule)}, this takes the place of the general rule.]"] if rule.overrides else []
+    )
+    if places := sorted({describe_place(exception, rule.tags) for exception in exceptions}):
         notes.append(f"[Except {'; and '.join(places)}, where another rule holds.]")
     return "\n  ".join(notes)
 
 
-def place_of(exception: Overriding, known: Collection[str] = ()) -> str:
+def describe_place(exception: Overriding, known: Collection[str] = ()) -> str:
     """In words, less what the tags that are `known` say already."""
     news = (name for name in tags.RESTRICTING if tags.within(exception.tags, name) != tags.within(known, name))
     named = ((dimension, " or ".join(tags.values(exception.tags, dimension))) for dimension in news)

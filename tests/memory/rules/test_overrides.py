@@ -218,3 +218,21 @@ def test_the_first_client_is_told_in_the_text(owner, reviewer, general):
     reply = old.post("/api/v1/context", {}, content_type="application/json").json()
     assert reply["block"].count("[Except on") == contents(reply["rules"])[0].count("[Except on") == 1
     assert "[Exception: on files" in contents(old.get("/api/v1/rulebook").json()["rules"])[1]
+
+
+def test_a_rule_cannot_be_an_exception_to_its_own_exception(reviewer):
+    general = reviewer.rule(SIGN, {}, paths=["*.py"])
+    exception = reviewer.grant(DONT, {}, paths=["old/**"])
+    assert "override" not in reviewer.review(reviewer.edit(general, overrides=[exception["id"]]))["actions"]
+
+
+def test_no_tag_brings_an_exception_outside_its_files(reviewer, owner, general):
+    reviewer.grant(DONT, {"skill": ["deploy"]}, paths=["old/**"])
+    assert owner.rules(tags={"skill": ["deploy"]}, files=["src/a.py"]) == [SIGN]
+
+
+def test_keeping_two_general_rules_leaves_an_exceptions_project_with_one(reviewer, owner):
+    reviewer.rule("Indent code with 2 spaces", {})
+    reviewer.grant("Indent code with 8 spaces", SHOP)
+    reviewer.decide(reviewer.rule("Indent code with 4 spaces", {}), "keep_both")
+    assert owner.rules(tags=SHOP) == ["Indent code with 8 spaces"]
