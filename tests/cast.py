@@ -134,7 +134,7 @@ class Visitor(Client):
 
     def text(self, path, /, **query):
         response = self.get(path, query_params=query)
-        assert response.status_code == 200
+        assert response.status_code == 200, path
         return response.text
 
     def told(self, path, form=None, /, **fields):

@@ -9,6 +9,7 @@ from governance.models import (
     Job,
     Notice,
     Payload,
+    Project,
     ReservedName,
     Review,
     Run,
@@ -75,7 +76,7 @@ class WriteRecordAdmin(ReadOnlyAdmin):
     list_display = ("idempotency_key", "owner", "created_at")
 
 
-admin.site.register([Notice, ReservedName, SignInAttempt, Tally], ReadOnlyAdmin)
+admin.site.register([Notice, Project, ReservedName, SignInAttempt, Tally], ReadOnlyAdmin)
 
 
 @admin.register(Webhook)

@@ -144,6 +144,7 @@ class Case:
         """The fields of a `ReviewDisplay` that say who decides this."""
         own = owners.needed_for(self.proposed, self.cell.state)
         others = [group for found in owners.owners_of(self.rivals) for group in found]
+        others += [group for rival in self.rivals for group in owners.granting(rival)]
         asker = self.review.actor  # Who has not agreed to another's wording.
         as_asked = (
             not (asker.is_agent or self.review.amended_by) and self.review.details["version"] == self.cell.version

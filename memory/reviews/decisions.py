@@ -121,7 +121,9 @@ def _as_exception(shown: Case, final: Case, decision: Decision) -> tuple[list[Ce
     shown.review.details["kept"] = sorted(map(str, decision.keep))
     kept = [rule for rule in shown.rivals if rule.id in decision.keep]
     until = {"expires_at": decision.expires_at} if decision.expires_at else {}
-    state = final.proposed.changed({"overrides": [rule.id for rule in general], **until})
+    # An exception to an exception is one to the rule above too, which comes back when the first one ends.
+    above = Cell.objects.in_force().filter(pk__in=[id for rule in general for id in rule.state.overrides])
+    state = final.proposed.changed({"overrides": list({rule.id for rule in (*general, *above)}), **until})
     return kept, [rule for rule in shown.rivals if rule not in (*kept, *general)], state
 
 

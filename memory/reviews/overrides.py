@@ -36,9 +36,10 @@ class OverrideReview(CellReviewKind):
         cell, rule = (Cell.objects.with_related().get(pk=id) for id in (review.subject_id, review.details["rule"]))
         before = all_versions().filter(cell=rule, number=review.details["since"] or 0).first()
         own, granting = owners.owners_of([cell, rule])
+        did = "changed a rule that has" if before else "approved a rule that takes over"
         return ReviewDisplay(
             review=review,
-            sentence=f"{review.actor} {'changed a rule that has' if before else 'approved a rule that takes over'} an exception.",
+            sentence=f"{review.actor} {did} an exception.",
             template="memory/override.html",
             context={
                 "cell": cell,

@@ -1,4 +1,4 @@
-"""Who owns a rule: the people that it names, or else the owners of each of its projects."""
+"""Who owns a rule: the people that it names, or else the owners of each of its projects, or else who granted it."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -20,6 +20,13 @@ UNAPPROVED = (Status.HELD, Status.QUARANTINED, Status.REJECTED)
 def owners_of(rules: Iterable[Any]) -> list[list[Owners]]:
     """For each rule, as a cell or a state."""
     rules = list(rules)
+    return [
+        named or (granting(rule) if rule.mandatory and rule.status not in UNAPPROVED else [])
+        for rule, named in zip(rules, _named_for(rules), strict=True)
+    ]
+
+
+def _named_for(rules: list[Any]) -> list[list[Owners]]:
     projects = ownership.of_projects({name for rule in rules for name in tags.values(rule.tags, "project")})
 
     def of(rule: Any) -> list[Owners]:
@@ -39,9 +46,10 @@ def needed_for(new: CellState, old: CellState | None = None) -> list[Owners]:
     return list(dict.fromkeys([*own, *ownership.of_projects(entered if new.mandatory else ()).values()]))
 
 
-def granting(exception: CellState) -> list[Owners]:
+def granting(exception: Any) -> list[Owners]:
     """The owners of the rules that it overrides."""
-    return [owners for found in owners_of(Cell.objects.filter(pk__in=exception.overrides)) for owners in found]
+    general = list(Cell.objects.filter(pk__in=exception.overrides)) if exception.overrides else []
+    return list(dict.fromkeys(owners for found in _named_for(general) for owners in found))
 
 
 def missing_for(actor: Actor, new: CellState, old: CellState | None = None) -> list[Owners]:
@@ -66,8 +74,9 @@ def require_owner(actor: Actor, new: CellState, old: CellState) -> None:
 
 class OwnedRules:
     def owners_of(self, ids: Collection[UUID]) -> Mapping[UUID, list[Owners]]:
-        rows = Cell.objects.filter(pk__in=ids).values_list("id", "tags", "owners", "status", "mandatory", named=True)
-        return {row.id: owners for row, owners in zip(rows, owners_of(rows), strict=True)}
+        columns = ("id", "tags", "owners", "status", "mandatory", "overrides")
+        rows = list(Cell.objects.filter(pk__in=ids).values_list(*columns, named=True))
+        return {row.id: [*owners, *granting(row)] for row, owners in zip(rows, _named_for(rows), strict=True)}
 
     def any_named(self) -> bool:
         return Cell.objects.filter(owners__isnull=False).exists()

@@ -45,7 +45,7 @@ def test_they_see_what_came_of_their_own_proposals_and_no_others(member, laptop,
     assert page.get(f"/reviews/{theirs['review_id']}").status_code == 404
 
 
-def test_every_link_on_their_pages_leads_somewhere_that_they_may_go(demo):
+def test_every_link_on_their_pages_leads_somewhere_that_they_may_go(store, demo):
     import re
 
     from governance import keys, people

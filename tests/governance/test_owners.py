@@ -160,10 +160,10 @@ def test_only_the_rules_owner_undoes_the_end_of_an_exception(admin, lead, securi
     lead.post(f"reviews/{doubt['review_id']}/undo", 403)
 
 
-def test_an_exception_that_is_changed_while_its_rule_is_away_is_one_no_more(reviewer, security, owned):
+def test_an_exception_that_is_changed_while_its_rule_is_away_is_one_no_more(security, owned):
     exception = security.grant(DONT, SHOP)
     security.delete(owned)
-    assert reviewer.edit(exception, tags={})["overrides"] == []
+    assert security.edit(exception, tags={})["overrides"] == []
     assert security.revert(owned, 1)["outcome"] == "held"
 
 
@@ -184,3 +184,38 @@ def test_a_replacement_inherits_the_owners(reviewer, security, owner, owned):
     reviewer.decide(held := owner.rule(DONT, {}), "reject", 403)
     security.decide(held, "replace")
     assert reviewer.read(held)["owners"] == ["security"]
+
+
+@pytest.fixture
+def asked(owner, owned):
+    """An exception in which the judge finds no conflict."""
+    return owner.rule("The bot pushes as it is", SHOP, overrides=[owned["id"]], reason="It has no key.")
+
+
+@pytest.mark.parametrize("action", ["reject", "override"])
+def test_only_an_owner_undoes_a_decision_on_an_exception(reviewer, security, asked, action):
+    security.decide(asked, action)
+    reviewer.post(f"reviews/{asked['review_id']}/undo", 403)
+    assert security.post(f"reviews/{asked['review_id']}/undo", 200)["status"] == "open"
+
+
+def test_an_exception_with_no_owners_is_theirs_who_granted_it(reviewer, security, asked):
+    security.decide(asked, "override")
+    asked = security.read(asked)
+    reviewer.delete(asked, 403), reviewer.edit(asked, 403, owners=["reviewer"])
+    assert security.edit(asked, priority="high")["outcome"] == "updated"
+
+
+def test_an_exception_to_an_exception_is_one_to_the_rule_above(owner, admin, lead, security, owned, asked):
+    admin.decide(asked, "override")
+    inner = lead.rule("Scripts push freely", SHOP, paths=["**/*.py"], overrides=[asked["id"]], reason="Why")
+    assert lead.decide(inner, "override")["awaits"] == [{"of": "the rule", "owners": ["security"]}]
+    security.decide(inner, "override")
+    assert {*lead.read(inner)["overrides"]} == {asked["id"], owned["id"]}
+    security.delete(asked)
+    assert "Scripts push freely" in Visitor(security).text(f"/cells/{owned['id']}")
+
+
+def test_the_projects_page_says_when_no_owner_can_review(page, lead):
+    Person.objects.filter(name="Lead").update(role="member")
+    assert "Lead can no longer review, so only admins decide here" in words(page.text("/projects/shop"))

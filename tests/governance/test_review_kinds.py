@@ -30,16 +30,16 @@ def test_every_kind_refuses_an_agent_an_unknown_action_and_a_stale_decision(demo
     assert answers == dict.fromkeys(REVIEW_KINDS, ({403}, 400, False, {"stale"}, "open"))
 
 
-def test_no_kind_changes_anything_before_it_has_its_locks(demo, owner, reviewer, rule, sql, monkeypatch):
+def test_no_kind_changes_anything_before_it_has_its_locks(demo, owner, admin, reviewer, rule, sql, monkeypatch):
     def history():
         return CellVersion.objects.count(), BeliefVersion.objects.count(), AuditEvent.objects.filter(refusal="").count()
 
     for kind, review in open_every_kind(owner, reviewer, sql).items():
         monkeypatch.setattr(REVIEW_KINDS[kind], "lock_entries", lambda review, versions: False)
-        shown, before = reviewer.get(f"reviews/{review.id}"), history()
+        shown, before = admin.get(f"reviews/{review.id}"), history()
         for action in shown["actions"]:
             text = {"content": "A text of the reviewer's own"} if action in ("correct", "edit", "merge") else {}
-            refusal = reviewer.post(f"reviews/{review.id}/decide", 409, action=action, token=shown["token"], **text)
+            refusal = admin.post(f"reviews/{review.id}/decide", 409, action=action, token=shown["token"], **text)
             assert "kept changing" in refusal["error"], (kind, action)
             assert history() == before, (kind, action)
 
