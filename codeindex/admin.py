@@ -7,10 +7,10 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from codeindex.forms import RepositoryForm
-from codeindex.models import Checkout, File, Parse, Repository, Signature, Symbol, SymbolVersion
+from codeindex.models import Checkout, File, Parse, Reference, Repository, Signature, Symbol, SymbolVersion
 from governance.admin.base import ReadOnlyAdmin, ServiceAdmin, actor_of
 
-admin.site.register([Checkout, Signature], ReadOnlyAdmin)
+admin.site.register([Checkout, Reference, Signature], ReadOnlyAdmin)
 
 
 class RepositoryAdminForm(RepositoryForm, forms.ModelForm):

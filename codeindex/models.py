@@ -1,4 +1,4 @@
-"""Apart from a repository's settings, only `parses` and `store` write these, and only from a parser's output."""
+"""Apart from a repository's settings, only `parses`, `store` and `references` write these, from what they read."""
 
 from functools import cached_property
 from uuid import UUID, uuid5
@@ -9,8 +9,9 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from governance.models import Key, Principal
+from governance.models import Key, Principal, Review
 from governance.models.base import Attributed, Record
+from memory.models import Cell
 from openmemo.code import symbols
 from openmemo.code.sources import REASONS
 
@@ -201,3 +202,28 @@ class Signature(models.Model):
     @staticmethod
     def id_of(repository: Repository, signature_hash: str) -> UUID:
         return uuid5(repository.id, signature_hash)
+
+
+class Reference(models.Model):
+    """A path or a symbol that a rule names. The name is only in the id, so erasure and encryption leave no copy."""
+
+    class State(models.TextChoices):
+        THERE = "there"
+        GONE = "gone"
+        NEVER_SEEN = "never_seen"
+
+    id = models.UUIDField(primary_key=True)
+    rule = models.ForeignKey(Cell, models.CASCADE, related_name="+")
+    state = models.CharField(max_length=10, choices=State)
+    review = models.ForeignKey(Review, models.SET_NULL, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"A reference that is {self.get_state_display().lower()}"
+
+    @staticmethod
+    def id_of(rule_id: UUID, name: str) -> UUID:
+        return uuid5(rule_id, name)
+
+    @property
+    def has_been_raised(self) -> bool:
+        return self.review is not None and self.review.status != Review.Status.MOOT

@@ -78,9 +78,7 @@ class StaleReview(CellReviewKind):
 
     def carry_out(self, display: ReviewDisplay, decision: Decision, commit: Commit) -> None:
         review, cell, findings = display.review, display.context["cell"], display.context["findings"]
-        content = cell.content if decision.content is None else unmasked(decision.content, cell.content)
-        if (content != cell.content) != (decision.action == EDIT.name):
-            raise Invalid(content="To edit the entry, change its text and then save it. Otherwise leave the text.")
+        content = text_decided(cell, decision)
         seen = [finding | {"checked_at": None} for finding in display.context["shown"]]
         review.details |= {"shown": seen, "version": cell.version}
         reason = decision.note or "The code that it is about changed."
@@ -97,6 +95,13 @@ class StaleReview(CellReviewKind):
         before, after = ({id: versions[id] for id in versions if id != CODE} for versions in (seen, now.versions))
         again = ["The code has changed again."] if seen.get(CODE) != now.versions[CODE] else []
         return changes_since(before, replace(now, versions=after)) or again
+
+
+def text_decided(cell: Cell, decision: Decision) -> str:
+    content = cell.content if decision.content is None else unmasked(decision.content, cell.content)
+    if (content != cell.content) != (decision.action == EDIT.name):
+        raise Invalid(content="To edit the entry, change its text and then save it. Otherwise leave the text.")
+    return content
 
 
 def _sentence(cell: Cell, shown: list[dict[str, Any]]) -> str:

@@ -48,6 +48,11 @@ class Actor:
         return self.role in (Role.REVIEWER, Role.ADMIN)
 
     @property
+    def is_sync(self) -> bool:
+        """It carries what people merged in git, for one project."""
+        return bool(self.key and self.key.kind == Key.Kind.SYNC)
+
+    @property
     def projects(self) -> list[str]:
         """The projects that the key is limited to. Empty means all."""
         return self.key.projects if self.key else []

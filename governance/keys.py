@@ -34,13 +34,14 @@ def create_key(
     actor: Actor,
     agent_name: str | None = None,
     person: Person | None = None,
+    sync: str | None = None,
     label: str = "",
     projects: Iterable[str] = (),
     fixed_tags: Iterable[str] = (),
     default_visibility: str = "",
     expires_at: datetime | None = None,
 ) -> tuple[Key, str]:
-    """Create a key, and return it with its secret. With neither an agent nor a person, it is an any-agent key."""
+    """Create a key, and return it with its secret. With no agent, person or project to `sync`, it is for any agent."""
     with audit.refusals(actor, "key.create"), transaction.atomic():
         actor.require_admin("create keys")
         key = Key(
@@ -51,7 +52,12 @@ def create_key(
             default_visibility=default_visibility,
             expires_at=expires_at,
         )
-        if person:
+        if sync is not None:
+            if key.projects or key.fixed_tags or default_visibility:
+                raise Invalid(sync="A sync key is for its one project, and takes no other limit or default.")
+            key.kind, key.projects = Key.Kind.SYNC, [tags.make("project", sync, "sync").partition(":")[2]]
+            key.principal = system_principal(f"git sync of {key.projects[0]}"[:200])
+        elif person:
             key.kind, key.principal = Key.Kind.PERSONAL, person.principal
         elif agent_name is not None:
             key.kind, key.principal = Key.Kind.AGENT, agents.ensure_agent(agent_name, actor=actor, field="agent")

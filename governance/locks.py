@@ -35,6 +35,17 @@ def advisory_lock(name: str, *, wait: bool = True) -> Iterator[None]:
             _call("pg_advisory_unlock", name)
 
 
+@contextmanager
+def lock_if_free(name: str) -> Iterator[bool]:
+    """As `advisory_lock`, but it does not wait, and says whether it has the lock."""
+    held = _call("pg_try_advisory_lock", name)
+    try:
+        yield held
+    finally:
+        if held:
+            _call("pg_advisory_unlock", name)
+
+
 def set_tcp_timeouts(connection: BaseDatabaseWrapper, **signal: object) -> None:
     """Have PostgreSQL give up on us as soon as we would on it. By itself, it keeps a silent session for two hours."""
     given = connection.settings_dict["OPTIONS"]

@@ -81,8 +81,8 @@ def any_owners() -> bool:
 
 
 def is_bound(actor: Actor) -> bool:
-    """Admins pass all owners. Agents and members change no rule anyway."""
-    return actor.role == Role.REVIEWER
+    """Admins pass all owners. So does a sync, whose key one gave. Agents and members change no rule anyway."""
+    return actor.role == Role.REVIEWER and not actor.is_sync
 
 
 def lacking(actor: Actor, needed: Iterable[Owners]) -> list[Owners]:

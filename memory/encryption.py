@@ -13,7 +13,7 @@ from governance.locks import hold_lock
 from governance.models import Payload
 from governance.sql import fetch
 from memory import jobs
-from memory.models import Cell, Collection, PairScore, RuleImport
+from memory.models import Cell, Collection, Mirror, PairScore, RuleImport
 from memory.storage import encryption_keys
 from memory.storage.permissions import require_collection
 
@@ -84,6 +84,7 @@ def _set_target_key(which: Q, key: str) -> None:
     Collection.objects.filter(name__in=names).update(cipher_key=key, rekeying=True)
     PairScore.objects.exclude(note="").update(note="")  # A second opinion may quote what it judged.
     RuleImport.objects.unaccepted().delete()  # A preview holds text too, and can be made again.
+    Mirror.drop_files()
     transaction.on_commit(lambda: schedules.wake(jobs.REKEY))
 
 

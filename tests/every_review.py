@@ -18,7 +18,7 @@ def open_every_kind(owner, reviewer, sql):
     altered = owner.write("A note")
     twins = [reviewer.rule(text, {"project": [text]}) for text in ("Always tag", "Never tag")]
     sql.execute("UPDATE memory_cell SET content = 'Altered' WHERE id = %s", [altered["id"]])
-    owner.listed()
+    owner.send("GET", f"cells/{altered['id']}")
     with transaction.atomic():
         cells = Cell.objects.filter(pk__in=[twin["id"] for twin in twins])
         checks.record(Actor.maintenance(), *cells, Judgement("conflict", 1, []), constitution.current())
@@ -28,5 +28,5 @@ def open_every_kind(owner, reviewer, sql):
     owner.write("For everyone", visibility="shared")
     owner.post("beliefs/believe", claim="The office is closed", evidence=evidence, visibility="shared")
     by_kind = {review.kind: review for review in Review.objects.open()}
-    assert by_kind.keys() == REVIEW_KINDS.keys()
+    assert not by_kind.keys() ^ REVIEW_KINDS.keys(), by_kind.keys() ^ REVIEW_KINDS.keys()
     return by_kind

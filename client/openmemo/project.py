@@ -78,22 +78,10 @@ def named_in(path: Path) -> str:
 
 def name_of_remote(repository: Path) -> str:
     """The last part of origin's address, or of the first remote's."""
-    import subprocess
+    from openmemo import git  # Not at the top, for a hook's sake.
 
-    # Not a bare name, which Windows would look for in the repository first.
-    name = "git.exe" if sys.platform == "win32" else "git"
-    places = (Path(folder, name) for folder in os.get_exec_path())
-    if not (git := next((path for path in places if path.is_absolute() and os.access(path, os.X_OK)), None)):
-        return ""
-    command = [str(git), "config", "--get-regexp", r"^remote\..*\.url$"]
-    environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
-    try:
-        done = subprocess.run(
-            command, cwd=repository, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=1
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    remotes = dict(line.partition(" ")[::2] for line in done.stdout.decode(errors="replace").splitlines())
+    listed = git.text(repository, "config", "--get-regexp", r"^remote\..*\.url$", timeout=1)
+    remotes = dict(line.partition(" ")[::2] for line in listed.splitlines())
     address = remotes.get("remote.origin.url") or next(iter(remotes.values()), "")
     return re.split(r"[/:\\]", address.strip().rstrip("/").removesuffix(".git").rstrip("/"))[-1]
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 PASTED = "(pasted)"
+GLOB_FIELDS = ("globs", "paths", "applyTo", "fileMatchPattern")  # Of front matter.
 
 
 class Convention(NamedTuple):

@@ -6,7 +6,7 @@ from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
 from governance import keys
-from governance.errors import Unauthenticated
+from governance.errors import Forbidden, Unauthenticated
 from governance.models import Key
 
 
@@ -34,4 +34,7 @@ class HasKey(BasePermission):
     def has_permission(self, request: Request, view: Any) -> bool:
         if not request.auth:
             raise Unauthenticated("Send an API key in the header `Authorization: Bearer KEY`.")
+        is_sync = isinstance(request.auth, Key) and request.auth.kind == Key.Kind.SYNC
+        if is_sync and not getattr(view, "takes_sync_keys", False):
+            raise Forbidden("A sync key can only sync and check its project's instruction files.", code="sync_key")
         return True

@@ -11,6 +11,7 @@ class Key(Record):
         AGENT = "agent"
         ANY_AGENT = "any_agent"
         PERSONAL = "personal"
+        SYNC = "sync"
 
     kind = models.CharField(max_length=10, choices=Kind)
     principal = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="keys")
@@ -35,6 +36,8 @@ class Key(Record):
 
     @property
     def holder(self) -> str:
+        if self.kind == self.Kind.SYNC:
+            return str(self.principal)
         return f"{self.principal.kind} {self.principal}" if self.principal else "any agent"
 
 

@@ -30,6 +30,7 @@ class KeyForm(Form):
             (Key.Kind.AGENT, "One agent"),
             (Key.Kind.ANY_AGENT, "A backend that hosts many agents"),
             (Key.Kind.PERSONAL, "Myself"),
+            (Key.Kind.SYNC, "Syncing one project's files from CI"),
         ],
     )
     agent = forms.CharField(label="Agent's name", required=False, help_text="A new name creates the agent.")
@@ -48,6 +49,10 @@ class KeyForm(Form):
         kind, agent, days = options.pop("kind"), options.pop("agent"), options.pop("days")
         if agent and kind != Key.Kind.AGENT:
             raise Invalid(agent="Only a key for one agent has a name here.")
+        if kind == Key.Kind.SYNC:
+            if len(options["projects"]) != 1:
+                raise Invalid(projects="Name the one project that it syncs.")
+            options["sync"] = options.pop("projects")[0]
         return keys.create_key(
             actor=actor,
             agent_name=agent if kind == Key.Kind.AGENT else None,
@@ -58,6 +63,8 @@ class KeyForm(Form):
 
 
 def _curl_example(request: HttpRequest, key: Key, secret: str) -> str:
+    if key.kind == Key.Kind.SYNC:
+        return f"OPENMEMO_URL={shlex.quote(absolute_url(request, '/'))} OPENMEMO_API_KEY={secret} openmemo sync-rules ."
     body = {"text": "Deploy the billing service"} | ({"agent_id": "my-agent"} if key.principal is None else {})
     return " \\\n  ".join(
         [
@@ -71,7 +78,8 @@ def _curl_example(request: HttpRequest, key: Key, secret: str) -> str:
 
 @dashboard
 def agents(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form, refusal = KeyForm(posted(request)), None
+    for_sync = {"kind": Key.Kind.SYNC, "projects": request.GET["sync"]} if "sync" in request.GET else {}
+    form, refusal = KeyForm(posted(request), initial=for_sync), None
     if form.is_valid():
         try:
             key, secret = form.create(actor)

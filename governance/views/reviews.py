@@ -164,7 +164,7 @@ def _render_queue(
         "refusal": refusal,
         "draft": _draft_in(request, display),
         "ticked": request.POST.getlist("chosen"),
-        "any_agent_connected": KeyUsage.objects.exclude(key__kind="personal").exists,
+        "any_agent_connected": KeyUsage.objects.exclude(key__kind__in=["personal", "sync"]).exists,
         "worker_is_up": schedules.worker_is_up,
     }
     return render(request, "governance/queue.html", context, status=form_status(request, refusal))

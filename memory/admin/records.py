@@ -5,7 +5,9 @@ from governance.secret_detection import masked
 from memory.models import (
     AcceptedPair,
     CellVersion,
+    CleanEntries,
     Contradiction,
+    Mirror,
     PairScore,
     Passage,
     Placement,
@@ -30,12 +32,17 @@ admin.site.register(
     [AcceptedPair, Contradiction, Unchecked, PairScore, Passage, RuleBook, RuleSet, VectorSpace, WaitingPassage],
     ReadOnlyAdmin,
 )
-admin.site.register([Placement, Playbook, Signal, Snapshot, Summary, Untended], ReadOnlyAdmin)
+admin.site.register([CleanEntries, Placement, Playbook, Signal, Snapshot, Summary, Untended], ReadOnlyAdmin)
 
 
 @admin.register(RuleImport)
 class RuleImportAdmin(ReadOnlyAdmin):
     list_display = fields = ("project", "files", "state", "actor", "created_at")
+
+
+@admin.register(Mirror)
+class MirrorAdmin(ReadOnlyAdmin):
+    list_display = fields = ("project", "commit", "committed_at", "synced_at")
 
 
 @admin.register(SnapshotPart)

@@ -1,5 +1,6 @@
 """Instruction files, in and out."""
 
+from typing import Any
 from uuid import UUID
 
 from drf_spectacular.utils import extend_schema
@@ -19,11 +20,13 @@ from memory.models import RuleImport
 from openmemo.instructions import LARGEST
 
 
+def texts_by_path(**options: Any) -> Any:
+    return s.DictField(child=Text(allow_blank=True, max_length=LARGEST), **options)
+
+
 @example(project="billing", files={"AGENTS.md": "## Testing\n\n- Run the tests before every commit."})
 class InstructionFiles(Input):
-    files = s.DictField(
-        child=Text(allow_blank=True, max_length=LARGEST), help_text="Texts, by their path in the repository."
-    )
+    files = texts_by_path(help_text="Texts, by their path in the repository.")
     project = Text(allow_blank=True, help_text="Empty, if the rules are for every project.")
     whole = Flag(default=False, help_text="These are all of its files, so any others have been removed.")
 

@@ -53,7 +53,9 @@ def required_kind(actor: Actor, state: CellState, policy: Constitution, old: Cel
 
 def earlier_request(actor: Actor, fingerprint: str) -> Review | None:
     """The same request, still waiting; or, from an agent, already turned down."""
-    statuses = [Review.Status.OPEN] if actor.can_review else [Review.Status.OPEN, Review.Status.REJECTED]
+    statuses = (
+        [Review.Status.OPEN] if actor.can_review and not actor.is_sync else [Review.Status.OPEN, Review.Status.REJECTED]
+    )
     return Review.objects.filter(actor=actor.principal, fingerprint=fingerprint, status__in=statuses).first()
 
 

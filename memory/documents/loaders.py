@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from memory.documents.chunking import Chunk, chunks_of
 from memory.documents.content import MAX_BYTES, Unreadable
-from memory.documents.formats.front_matter import FrontMatter
 from openmemo.documents import FORMAT_OF
+from openmemo.rules.front_matter import FrontMatter
 
 READERS = {"markdown": "markdown", "text": "markdown", "csv": "tables", "pdf": "pdf", "docx": "word"}
 READ_HERE = 500_000

@@ -23,7 +23,6 @@ from memory.cells.succession import describe_change_of_reach, describe_reach
 from memory.documents import reads
 from memory.documents.chunking import Chunk
 from memory.documents.files import File
-from memory.documents.formats.front_matter import listed
 from memory.documents.likeness import unnumbered
 from memory.documents.positions import places
 from memory.domain.state import CHUNK, DOCUMENT, KEY, LIVE, TIER, CellState, Changes, Status
@@ -32,6 +31,7 @@ from memory.models import Cell
 from memory.screening import screen
 from memory.storage import permissions
 from memory.storage.index import embed_ahead
+from openmemo.rules.front_matter import listed
 
 SHARED_FIELDS = ("collection", "tags", "visibility", "expires_at")
 AT_ONCE = 500

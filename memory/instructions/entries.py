@@ -69,6 +69,7 @@ class Entry:
     guards: list[Guard] = field(default_factory=list)
     resolution: str = ""
     release: bool = False
+    waits: bool = False  # A sync only asks for this change.
     outcome: str = ""
 
     def __post_init__(self) -> None:

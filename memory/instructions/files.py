@@ -9,16 +9,15 @@ from contextlib import suppress
 from governance import tags
 from governance.errors import Invalid
 from memory.documents.content import Unreadable, tidy
-from memory.documents.formats import front_matter
 from memory.documents.formats.markdown import parts_of
 from memory.domain.globs import clean_globs
 from memory.instructions import exports
 from memory.instructions.entries import MOST_ENTRIES, Entry
-from memory.instructions.scopes import GLOB_FIELDS, Scope, scope_of
+from memory.instructions.scopes import Scope, scope_of
 from memory.instructions.splitter import split, unbulleted
 from openmemo.instructions import GENERATED, LINK_AS_TEXT, beside, mentions
-from openmemo.rule_files import KNOWN, read_in_place_of
-from openmemo.rules import overrides
+from openmemo.rule_files import GLOB_FIELDS, KNOWN, read_in_place_of
+from openmemo.rules import front_matter, overrides
 
 DEEPEST = 20
 SETTINGS = "|".join([*GLOB_FIELDS, "alwaysApply", "description", "trigger", "inclusion", "excludeAgent"])

@@ -15,7 +15,7 @@ from governance import audit, schedules, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound
 from governance.locks import advisory_lock
-from governance.models import Person, Principal, Role
+from governance.models import Person, Role
 from governance.text import canonical_json, clean_name
 from memory import jobs
 from memory.encryption import current_key
@@ -41,12 +41,12 @@ def start(*, actor: Actor, files: Mapping[str, str], project: str, whole: bool =
     if not planned.entries:
         raise Invalid(files=" ".join(["They hold no text to import.", *planned.notes]))
     row = RuleImport(actor=actor.principal, project=planned.project, files=list(files), total=len(planned.entries))
-    _save(row, planned)
+    save(row, planned)
     schedules.wake(jobs.IMPORT)
     return row
 
 
-def _save(row: RuleImport, planned: Plan) -> None:
+def save(row: RuleImport, planned: Plan) -> None:
     row.plan_json, row.cipher_key = canonical_json(asdict(planned)), "" if row.state == State.DONE else current_key()
     row.save()
 
@@ -85,7 +85,7 @@ def accept(*, actor: Actor, import_id: UUID, choices: Sequence[Mapping[str, Any]
             _adjust(planned, choice)
         row.declined = [entry.digest for entry in offered if not entry.ticked]
         row.actor, row.state, row.done = actor.principal, State.APPLYING, 0
-        _save(row, planned)
+        save(row, planned)
         audit.record(actor, "rules.import", row.id, project=row.project, entries=sum(e.ticked for e in planned.entries))
         schedules.wake(jobs.IMPORT)
     return row
@@ -138,7 +138,7 @@ def advance(import_id: UUID) -> int:
         if not (row := RuleImport.objects.filter(pk=import_id, state__in=(State.CHECKING, State.APPLYING)).first()):
             return 0
         planned, began, deadline = plan_of(row), row.done, time.monotonic() + SECONDS_A_STEP
-        actor, checking = _actor_of(row.actor), row.state == State.CHECKING
+        actor, checking = _actor_of(row), row.state == State.CHECKING
         for done in check(actor, planned, began) if checking else write_entries(actor, row, planned):
             row.done = done
             if time.monotonic() > deadline:
@@ -147,17 +147,21 @@ def advance(import_id: UUID) -> int:
             row.state = State.READY if checking else State.DONE
         if row.state == State.DONE:  # The cells are the record from here on, and erasure would not find this copy.
             blank: dict[str, Any] = {"content": "", "heading": "", "previous": "", "section": [], "written": {}}
+            planned.author = ""
             planned.entries = [
                 replace(entry, **blank, findings=[], flags=[], suggested_guards=[]) for entry in planned.entries
             ]
         with transaction.atomic():
             if RuleImport.objects.filter(pk=row.pk).select_for_update().values_list("pk"):
-                _save(row, planned)
+                save(row, planned)
         return row.done - began
 
 
-def _actor_of(principal: Principal) -> Actor:
+def _actor_of(row: RuleImport) -> Actor:
     """With the role that they have now. Whoever has none is a viewer, whose every write is refused."""
+    principal = row.actor
+    if row.key:
+        return Actor(principal, Role.REVIEWER if row.key.state == "active" else Role.VIEWER, row.key)
     if principal == (operator := Actor.operator()).principal:
         return operator
     person = Person.objects.filter(principal=principal, is_active=True).first()

@@ -20,7 +20,8 @@ from memory.instructions.entries import Entry
 from memory.instructions.files import Reader
 from memory.instructions.ranks import ranks
 from memory.judge import DUPLICATE
-from memory.models import Cell, RuleImport
+from memory.models import Cell, CellVersion, RuleImport
+from memory.models.cells import CellQuerySet
 from memory.rules import vocabulary
 from memory.storage import reads
 from openmemo.guards.form import as_line
@@ -39,10 +40,18 @@ class Plan:
     project: str
     entries: list[Entry]
     notes: list[str] = field(default_factory=list)
+    commit: str = ""  # With its author, if this is a sync.
+    author: str = ""
 
     @classmethod
     def loaded(cls, stored: Mapping[str, Any]) -> "Plan":
-        return cls(stored["project"], [Entry(**entry) for entry in stored["entries"]], stored["notes"])
+        return cls(
+            stored["project"],
+            [Entry(**entry) for entry in stored["entries"]],
+            stored["notes"],
+            stored.get("commit", ""),
+            stored.get("author", ""),
+        )
 
     def in_writing_order(self) -> list[tuple[int, Entry]]:
         """What goes or changes comes first, so that it does not hold what takes its place."""
@@ -70,15 +79,13 @@ class Plan:
         }
 
 
-def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -> Plan:
+def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool, suggest: bool = True) -> Plan:
     """Plan an import of these files. With `whole`, they are all of the project's files. A paste only adds."""
     project = fold(clean_name("project", project)) if project.strip() else ""
     reader = Reader(files, project)
     entries = returning_exports.without_repeats(reader.entries(), files, reader.notes)
     outdated = returning_exports.outdated_by_file(actor, project, files, entries)
-    by_people = reads.visible_cells(actor).with_related().exclude(owner__kind=Principal.Kind.AGENT)
-    earlier = list(by_people.filter(reads.with_metadata({SOURCE: {"project": project}})).order_by("sequence"))
-    _recognise(entries, earlier)
+    recognise(entries, earlier := imported_into(project, reads.visible_cells(actor)))
     read = {*files, *(entry.home for entry in entries)}
     live = [cell for cell in earlier if cell.present_status in LIVE]
     mirrored = [cell for cell in live if _is_mirrored(cell, read, whole=whole)]
@@ -86,10 +93,10 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
     gone = [cell for cell in mirrored if str(cell.id) not in present]
     if any(GENERATED in text for text in files.values()):  # An export may never have had the others.
         gone = [cell for cell in gone if cell.state.in_force and cell.visibility == Visibility.SHARED]
-    gone = [cell for cell in gone if not is_untouched(outdated.get(_file_of(cell), ""))]
+    gone = [cell for cell in gone if not is_untouched(outdated.get(file_of(cell), ""))]
     _mark_repeats(actor, project, entries, but=gone)
     rewritten = [entry for entry in entries if entry.status == "new" and not _is_paste(entry.file)]
-    for entry, cell in list(_predecessors(rewritten, gone)):
+    for entry, cell in list(predecessors(rewritten, gone)):
         gone.remove(cell)
         entry.status, entry.previous, entry.cell_id, entry.version = "changed", cell.content, str(cell.id), cell.version
         entry.mandatory, entry.replaces = entry.mandatory or (cell.mandatory and entry.loaded), True
@@ -98,23 +105,33 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -
         entry.note = f"{_describe_move(entry, cell)} {keeps}".strip()
     past_imports = RuleImport.objects.filter(project=project)
     declined = {digest for [row] in past_imports.values_list("declined") for digest in row}
-    for entry in (entry for entry in entries if entry.ticked):
-        if entry.digest in declined:
-            entry.ticked, entry.note = False, "It was left out of an earlier import."
-        found, unlisted = vocabulary.detect(entry.heading, ())
-        entry.suggested_tags = sorted(found - unlisted)
-    for entry in (entry for entry in entries if entry.mandatory and entry.status in ("new", "changed")):
-        entry.suggested_guards = [*entry.guards, *suggest_guards(entry.content, entry.layout, entry.guards)]
+    if suggest:
+        _suggest(entries)
+    for entry in (entry for entry in entries if entry.ticked and entry.digest in declined):
+        entry.ticked, entry.note = False, "It was left out of an earlier import."
     _arrange(project, entries, live, mirrored)
     # Without a project, a file that has nothing in common with an earlier one may only share its name.
     same_files = {entry.home for entry in entries if entry.status in ("unchanged", "changed")}
-    removals = [_removal(cell, ticked=bool(project) or _file_of(cell) in same_files) for cell in gone]
+    removals = [removal_of(cell, ticked=bool(project) or file_of(cell) in same_files) for cell in gone]
     for removal in (removal for removal in removals if removal.file in outdated):
         removal.ticked, removal.note = (
             False,
             "The export is out of date, and may never have had this.",
         )
     return Plan(project, entries + removals, reader.notes + _budget_notes(entries))
+
+
+def _suggest(entries: list[Entry]) -> None:
+    for entry in (entry for entry in entries if entry.ticked):
+        found, unlisted = vocabulary.detect(entry.heading, ())
+        entry.suggested_tags = sorted(found - unlisted)
+    for entry in (entry for entry in entries if entry.mandatory and entry.status in ("new", "changed")):
+        entry.suggested_guards = [*entry.guards, *suggest_guards(entry.content, entry.layout, entry.guards)]
+
+
+def imported_into(project: str, among: CellQuerySet) -> list[Cell]:
+    by_people = among.with_related().exclude(owner__kind=Principal.Kind.AGENT)
+    return list(by_people.filter(reads.with_metadata({SOURCE: {"project": project}})).order_by("sequence"))
 
 
 def _lines_of(cell: Cell) -> str:
@@ -146,7 +163,7 @@ def describe_entry(other: Cell | Entry) -> dict[str, Any]:
     return {"file": other.file, "line": other.line, **text}
 
 
-def _file_of(cell: Cell) -> str:
+def file_of(cell: Cell) -> str:
     return str(cell.metadata[SOURCE].get("file", ""))
 
 
@@ -156,22 +173,28 @@ def _is_paste(path: str) -> bool:
 
 def _is_mirrored(cell: Cell, read: Collection[str], *, whole: bool) -> bool:
     """A file that somebody once named is missing from a search of the repository, though it may still be there."""
-    would_be_found = KNOWN.fullmatch(file := _file_of(cell)) or cell.metadata[SOURCE].get("imported")
+    would_be_found = KNOWN.fullmatch(file := file_of(cell)) or cell.metadata[SOURCE].get("imported")
     return bool(file in read or (whole and would_be_found)) and not _is_paste(file)
 
 
-def _recognise(entries: list[Entry], earlier: list[Cell]) -> None:
+def recognise(entries: list[Entry], earlier: list[Cell]) -> None:
     """Mark what came in before, whatever has been done to it since."""
     ordered = sorted(earlier, key=lambda cell: cell.present_status in LIVE)  # A live one wins.
     by_digest = {cell.metadata[SOURCE].get("digest"): cell for cell in ordered}
     by_text = {(*_wording(cell), topic): cell for cell in ordered for topic in (None, " > ".join(cell.topic))}
     for entry in entries:
         cell = by_digest.get(entry.digest) or by_text.get((*_wording(entry), entry.heading if entry.written else None))
-        if not cell or (cell.status == Status.DELETED and cell.versions.latest("number").payload.reason == REMOVED):
+        if not cell or (cell.status == Status.DELETED and was_removed(cell.versions.latest("number"))):
             continue
         entry.ticked, entry.status = False, "unchanged" if cell.present_status in LIVE else "withdrawn"
         entry.cell_id = str(cell.id)
         entry.note = "" if cell.present_status == Status.ACTIVE else f"It is {cell.present_status} in OpenMemo."
+
+
+def was_removed(version: CellVersion) -> bool:
+    """Whether it is an import's or a sync's withdrawal of what its file no longer had."""
+    asked = version.review.payload.reason if version.review else ""  # The approval may have a note of its own.
+    return version.status == Status.DELETED and (asked or version.payload.reason).startswith(REMOVED)
 
 
 def _wording(entry: Cell | Entry) -> tuple[object, ...]:
@@ -202,7 +225,7 @@ def _stands_for(twin: CellState, state: CellState) -> bool:
     return scopes.covers(twin, state) and twin.mandatory >= state.mandatory and twin.topic in ([], state.topic)
 
 
-def _predecessors(entries: list[Entry], cells: list[Cell]) -> Iterator[tuple[Entry, Cell]]:
+def predecessors(entries: list[Entry], cells: list[Cell]) -> Iterator[tuple[Entry, Cell]]:
     """The same text under another heading or scope; or else, in the same file, one with most of its words."""
     by_text, words, left = {normalised(own_text(cell)): cell for cell in cells}, {c: _words(c) for c in cells}, []
     for entry in entries:
@@ -213,7 +236,7 @@ def _predecessors(entries: list[Entry], cells: list[Cell]) -> Iterator[tuple[Ent
             left.append(entry)
     by_file = defaultdict(list)
     for cell, theirs in words.items():
-        by_file[_file_of(cell)].append((cell, theirs))
+        by_file[file_of(cell)].append((cell, theirs))
     alike = [
         (likeness, place, cell)
         for place, own in enumerate(map(_words, left))
@@ -232,7 +255,7 @@ def _words(entry: Cell | Entry) -> set[str]:
 
 def _arrange(project: str, entries: list[Entry], live: list[Cell], mirrored: list[Cell]) -> None:
     """Rank each file's entries, and mark the unchanged ones whose place in the outline is another now."""
-    cells, movable = {str(cell.id): cell for cell in live}, {*mirrored, *(c for c in live if _is_paste(_file_of(c)))}
+    cells, movable = {str(cell.id): cell for cell in live}, {*mirrored, *(c for c in live if _is_paste(file_of(c)))}
     files: dict[tuple[str, ...], list[tuple[Entry, Cell | None]]] = defaultdict(list)
     claimed = {entry.cell_id: entry for entry in reversed(entries) if _is_at_home(entry, cells)}
     for entry in (entry for entry in entries if entry.written):
@@ -242,7 +265,7 @@ def _arrange(project: str, entries: list[Entry], live: list[Cell], mirrored: lis
         elif cell in movable and not _is_paste(entry.file) and claimed.setdefault(entry.cell_id, entry) is entry:
             files[entry.home, *entry.paths].append((entry, cell))
     for (file, *_), placed in files.items():
-        pasted = [cell.layout for cell in live if _file_of(cell) == file] if _is_paste(file) else []
+        pasted = [cell.layout for cell in live if file_of(cell) == file] if _is_paste(file) else []
         start = max((layout.rank for layout in pasted if layout), default=0)
         earlier = [
             cell.layout.rank if cell and cell.layout and cell.layout.file == file else None for _, cell in placed
@@ -256,7 +279,7 @@ def _arrange(project: str, entries: list[Entry], live: list[Cell], mirrored: lis
 
 def _is_at_home(entry: Entry, cells: Mapping[str, Cell]) -> bool:
     cell = cells.get(entry.cell_id or "")
-    return bool(cell and entry.written and entry.status == "unchanged" and _file_of(cell) == entry.home)
+    return bool(cell and entry.written and entry.status == "unchanged" and file_of(cell) == entry.home)
 
 
 def _mark_if_moved(project: str, entry: Entry, cell: Cell, *, with_the_rest: bool) -> None:
@@ -269,9 +292,9 @@ def _mark_if_moved(project: str, entry: Entry, cell: Cell, *, with_the_rest: boo
         entry.moved, entry.version = True, cell.version
 
 
-def _removal(cell: Cell, *, ticked: bool) -> Entry:
+def removal_of(cell: Cell, *, ticked: bool) -> Entry:
     line = cell.metadata[SOURCE].get("line", 0)
-    entry = Entry(cell.content, cell.mandatory, _file_of(cell), line, "", cell.tags, cell.paths, section=cell.section)
+    entry = Entry(cell.content, cell.mandatory, file_of(cell), line, "", cell.tags, cell.paths, section=cell.section)
     entry.status, entry.ticked, entry.cell_id, entry.version = "removed", ticked, str(cell.id), cell.version
     entry.note = f"Its guards go with it: {_lines_of(cell)}." if cell.guards else ""
     return entry

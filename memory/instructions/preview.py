@@ -35,7 +35,7 @@ def check(actor: Actor, planned: Plan, start: int = 0) -> Iterator[int]:
             if done > start:
                 _check_entry(actor, planned, entry, leaving, written)
             if entry.mandatory:
-                written[_unsaved(entry, planned.project)] = entry
+                written[unsaved(entry, planned.project)] = entry
         if done > start:
             yield done
 
@@ -51,7 +51,7 @@ def _check_entry(actor: Actor, planned: Plan, entry: Entry, leaving: list[str], 
             planned.notes.append(note)
 
 
-def _unsaved(entry: Entry, project: str) -> Cell:
+def unsaved(entry: Entry, project: str) -> Cell:
     fields = {name: value for name, value in entry.fields(project).items() if name != "collection"}
     return Cell(**fields, content_hash=CellState.hash_of(entry.content), visibility="shared", sequence=0)
 

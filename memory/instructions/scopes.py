@@ -4,13 +4,12 @@ import re
 from typing import NamedTuple
 
 from governance.errors import Invalid
-from memory.documents.formats import front_matter
-from memory.documents.formats.front_matter import FrontMatter
 from memory.domain.globs import clean_globs, with_slashes
-from openmemo.rule_files import convention_of
+from openmemo.rule_files import GLOB_FIELDS, convention_of
+from openmemo.rules import front_matter
+from openmemo.rules.front_matter import FrontMatter
 
 EVERYTHING = {"*", "**", "**/*"}
-GLOB_FIELDS = ("globs", "paths", "applyTo", "fileMatchPattern")
 # Windsurf's `trigger` and Kiro's `inclusion`.
 ALWAYS, ON_REQUEST = {"always_on", "always"}, {"manual", "model_decision", "auto"}
 AS_MEMORIES = "so its entries start as memories, and not as rules."

@@ -1,6 +1,7 @@
 """Storing an accepted import's entries, and carrying out what was settled in its preview."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from textwrap import shorten
 from typing import Any
 from uuid import UUID
@@ -9,7 +10,7 @@ from governance import reviews
 from governance.actors import Actor
 from governance.decisions import Decision
 from governance.errors import Refusal
-from governance.models import Review
+from governance.models import Review, Role
 from governance.secret_detection import masked
 from memory.cells import edits, pending
 from memory.cells.outcomes import Outcome
@@ -20,6 +21,7 @@ from memory.instructions.entries import Entry
 from memory.instructions.plans import REMOVED, Plan
 from memory.models import RuleImport
 from memory.reviews.case import APPROVE, KEEP_BOTH, OVERRIDE, REPLACE, REPLACE_SENTENCE
+from memory.rules import owners
 from memory.safety.quarantine import RELEASE
 from memory.storage import reads
 
@@ -32,7 +34,7 @@ def write_entries(actor: Actor, row: RuleImport, planned: Plan) -> Iterator[int]
     for done, (index, entry) in list(enumerate(planned.in_writing_order(), 1))[row.done :]:
         try:
             if entry.ticked or entry.moved:
-                outcome = _write(actor, planned.project, entry, f"import {row.id} {index}")
+                outcome = _write(actor, planned, entry, f"import {row.id} {index}")
                 was_moved = outcome.name == "updated" and not entry.ticked
                 entry.outcome, entry.note = "moved" if was_moved else outcome.name, outcome.message
                 entry.cell_id = str(outcome.cell.id) if outcome.cell else None
@@ -43,22 +45,31 @@ def write_entries(actor: Actor, row: RuleImport, planned: Plan) -> Iterator[int]
         yield done
 
 
-def _write(actor: Actor, project: str, entry: Entry, key: str) -> Outcome:
-    verb = "Imported from" if entry.ticked else "Moved to"
+def _write(actor: Actor, planned: Plan, entry: Entry, key: str) -> Outcome:
+    project, verb = planned.project, "Imported from" if entry.ticked else "Moved to"
     reason = REMOVED if entry.status == "removed" else f"{verb} {entry.place}."
+    if planned.commit:
+        actor, reason = actor.in_session(planned.commit), f"{reason} Commit {planned.commit}, by {planned.author}."
     in_place = entry.replaces or entry.status == "removed" or not entry.ticked
     if not (entry.cell_id and entry.version and in_place):
-        return write_cell(actor=actor, draft=Draft(entry.fields(project), reason, key))
-    options: dict[str, Any] = {"cell_id": UUID(entry.cell_id), "version": entry.version, "idempotency_key": key}
+        writer = replace(actor, role=Role.MEMBER) if entry.waits else actor
+        return write_cell(actor=writer, draft=Draft(entry.fields(project), reason, key))
+    options: dict[str, Any] = {"actor": actor, "cell_id": UUID(entry.cell_id), "reason": reason, "idempotency_key": key}
+    cell = reads.get_cell(actor, options["cell_id"])
+    waits = entry.waits or (entry.ticked and not owners.may_change(actor, cell, deleting=entry.status == "removed"))
+    if entry.status == "removed" and waits:
+        return edits.propose_change(changes={}, delete=True, **options)
     if entry.status == "removed":
-        return edits.delete_cell(actor=actor, reason=reason, **options)
+        return edits.delete_cell(version=entry.version, **options)
     # What reviewers have added to it stays.
     seen = reads.all_versions().get(cell=options["cell_id"], number=entry.version).as_cell()
     changes: dict[str, Any] = {"metadata": seen.metadata | {SOURCE: entry.source(project)}}
     if entry.ticked:
         changes |= {"content": entry.content, "paths": entry.paths, "mandatory": entry.mandatory}
         changes |= {"tags": sorted({*seen.tags, *entry.tags}), "guards": entry.guards}
-    return edits.edit_cell(actor=actor, changes=changes, reason=reason, **options)
+    if waits:
+        return edits.propose_change(changes=changes, **options)
+    return edits.edit_cell(changes=changes, version=entry.version, **options)
 
 
 def _settle(actor: Actor, entry: Entry, review: Review) -> None:

@@ -1,6 +1,6 @@
 from memory.models.cells import Cell, CellVersion
 from memory.models.contradictions import Contradiction, Unchecked
-from memory.models.imports import RuleImport
+from memory.models.imports import CleanEntries, Mirror, RuleImport
 from memory.models.index import Passage, Vector, VectorSpace, WaitingPassage
 from memory.models.lifecycle import Placement, Playbook, Signal, Summary, Untended
 from memory.models.places import Collection, Scene
@@ -13,8 +13,10 @@ __all__ = [
     "AcceptedPair",
     "Cell",
     "CellVersion",
+    "CleanEntries",
     "Collection",
     "Contradiction",
+    "Mirror",
     "PairScore",
     "Passage",
     "Placement",

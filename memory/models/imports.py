@@ -5,7 +5,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.urls import reverse
 
-from governance.models import Principal
+from governance.models import Key, Principal
 from governance.models.encryption import ConcealedText, Encryptable
 
 
@@ -24,6 +24,7 @@ class RuleImport(Encryptable):
         DONE = "done"
 
     actor = models.ForeignKey(Principal, models.PROTECT, related_name="+", db_index=False)
+    key = models.ForeignKey(Key, models.PROTECT, null=True, related_name="+", db_index=False, help_text="Of a sync.")
     project = models.TextField(blank=True)
     files = ArrayField(models.TextField())
     state = models.CharField(max_length=10, choices=State, default=State.CHECKING)
@@ -43,3 +44,41 @@ class RuleImport(Encryptable):
     @property
     def plan(self) -> dict[str, Any]:
         return json.loads(self.plan_json)
+
+
+class Mirror(Encryptable):
+    """The commit that a project was last synced from, and its files, from which a patch can be made."""
+
+    project = models.TextField(unique=True)
+    commit = models.CharField(max_length=64)
+    committed_at = models.DateTimeField()
+    ancestors = ArrayField(models.CharField(max_length=64))
+    synced_at = models.DateTimeField()
+    files_json = ConcealedText(help_text="Masked. An erasure or a change of key empties it until the next sync.")
+    erased = ArrayField(models.TextField(), default=list, help_text="Digests of entries that must not come back.")
+
+    def __str__(self) -> str:
+        return f"{self.project} at {self.commit[:12]}"
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {} if self.is_unreadable else json.loads(self.files_json)
+
+    @classmethod
+    def drop_files(cls, **which: Any) -> None:
+        cls.objects.filter(**which).update(files_json="{}", cipher_key="", ciphertext="")
+
+
+class CleanEntries(models.Model):
+    """The entries that a key's last check of a project judged against each other and the rule book, and passed."""
+
+    id = models.UUIDField(primary_key=True)
+    basis = models.CharField(max_length=64, help_text="The digest of what they were judged against.")
+    digests = ArrayField(models.TextField())
+    checked_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        verbose_name_plural = "clean entries"
+
+    def __str__(self) -> str:
+        return f"{len(self.digests)} clean entries"

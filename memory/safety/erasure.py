@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Func, Q, Value
 
 from governance import audit, payloads
 from governance.actors import Actor
@@ -18,11 +18,12 @@ from governance.secret_detection import masked
 from memory.cells import store
 from memory.cells.succession import stands_in_for
 from memory.documents.reads import of_document
+from memory.domain.imported_source import SOURCE
 from memory.domain.passages import sentences, text_digest
 from memory.domain.state import DOCUMENT, LIVE, PLACE, TIER, CellState, Status
 from memory.guards import exceptions, violations
 from memory.judge.statements import statements
-from memory.models import Cell, CellVersion, Contradiction, PairScore, RuleImport
+from memory.models import Cell, CellVersion, Contradiction, Mirror, PairScore, RuleImport
 from memory.safety.mentions import mentions
 from memory.storage import index, reads, rulebook
 from memory.storage.encryption_keys import payloads_of
@@ -90,6 +91,8 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "", token: st
         sought = {text} if text else _texts_of(next(cell for cell in cells if cell.id == cell_id))
         digests = {digest for payload in texts for digest in _vector_digests(payload.content)}
         for cell in cells:  # First, while the cell still agrees with its last version.
+            if not text:
+                _keep_from_syncs(cell)
             store.change(store.Step(actor, cell, _erased_state(cell, text), "erased", reason))
         tombstone = payloads.erase(
             actor=actor,
@@ -200,6 +203,16 @@ def _drop_imports_with(texts: Collection[str]) -> None:
     for row in RuleImport.objects.unaccepted():
         if row.is_unreadable or any(redacted(plan := row.plan, text) != plan for text in texts):
             row.delete()
+    for mirror in Mirror.objects.all():
+        if any(redacted(files := mirror.files, text) != files for text in texts):
+            Mirror.drop_files(pk=mirror.pk)
+
+
+def _keep_from_syncs(cell: Cell) -> None:
+    """Its file may still have it, and once it is erased, nothing else would tell the next sync so."""
+    if cell.layout and (mirror := Mirror.objects.filter(project=cell.layout.project)):
+        mirror.update(erased=Func("erased", Value(str(cell.metadata[SOURCE].get("digest"))), function="array_append"))
+        Mirror.drop_files(project=cell.layout.project)
 
 
 def wholly_erased(ids: Collection[UUID]) -> set[UUID]:

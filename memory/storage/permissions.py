@@ -81,7 +81,10 @@ def require_in_bounds(actor: Actor, state: CellState, cell: Cell | None = None) 
     if added := {*state.owners} - {*(cell.state.owners if cell else ())}:
         ownership.require_reviewers(added)
     # It puts headings into the block of rules, where no review would show them.
-    if not actor.can_review and state.metadata.get(SOURCE) not in (None, cell and cell.metadata.get(SOURCE)):
+    if not (actor.can_review or actor.is_sync) and state.metadata.get(SOURCE) not in (
+        None,
+        cell and cell.metadata.get(SOURCE),
+    ):
         raise Invalid(metadata=f"Only an import sets {SOURCE}.")
 
 

@@ -5,12 +5,12 @@ from django import template
 
 from governance.diffs import Run, marked
 from governance.secret_detection import masked
-from memory.documents.formats.front_matter import FrontMatter
 from memory.domain.search_terms import matches, terms
 from memory.domain.short_forms import essence
 from memory.models import Cell
 from memory.recall.hits import Hit
 from memory.storage.citations import citation_of
+from openmemo.rules.front_matter import FrontMatter
 
 register = template.Library()
 register.filter(citation_of)

@@ -14,6 +14,7 @@ def key() -> None:
 @click.option("--agent", metavar="NAME", help="A key for this one agent, which is created if it is new.")
 @click.option("--any-agent", is_flag=True, help="A key for a backend that names its agent in each request.")
 @click.option("--user", metavar="NAME", help="A personal key, with that person's role.")
+@click.option("--sync", metavar="PROJECT", help="A key for CI, which can only run sync-rules and check-rules there.")
 @click.option("--label", default="", help="A note on where the key is used.")
 @click.option("--project", "projects", multiple=True, help="Limit the key to this project. Repeatable.")
 @click.option("--tag", "tags", multiple=True, metavar="DIMENSION:VALUE", help="Add to every context. Repeatable.")
@@ -23,6 +24,7 @@ def create(
     agent: str | None,
     any_agent: bool,
     user: str | None,
+    sync: str | None,
     label: str,
     projects: tuple[str, ...],
     tags: tuple[str, ...],
@@ -30,8 +32,8 @@ def create(
     expires_in: int | None,
 ) -> None:
     """Create a key and print it. It is shown only this once."""
-    if [agent is not None, any_agent, user is not None].count(True) != 1:
-        raise click.UsageError("Give exactly one of --agent NAME, --any-agent and --user NAME.")
+    if [agent is not None, any_agent, user is not None, sync is not None].count(True) != 1:
+        raise click.UsageError("Give exactly one of --agent NAME, --any-agent, --user NAME and --sync PROJECT.")
     with operator_session() as actor:
         from governance import keys, people
 
@@ -39,6 +41,7 @@ def create(
             actor=actor,
             agent_name=agent,
             person=None if user is None else people.find_person(user),
+            sync=sync,
             label=label,
             projects=projects,
             fixed_tags=tags,

@@ -1,6 +1,6 @@
 """A small repository, what the team knows about it, and a refactoring that leaves some of that behind."""
 
-from codeindex import observations, repositories, sync
+from codeindex import observations, references, repositories, sync
 from codeindex.lookup import Where, locate_one
 from codeindex.models import Repository
 from codeindex.store import Reading
@@ -37,6 +37,7 @@ BEFORE = {
 AFTER = BEFORE | {
     "billing/payments.py": PAYMENTS.replace("amount: int, retries: int = 3", "amount: Money, *, idempotency_key: str"),
     "billing/money.py": BEFORE["billing/money.py"] + ROUNDING,
+    "billing/checkout.py": BEFORE["billing/checkout.py"].replace("check_out", "place_order"),
 }
 
 
@@ -54,7 +55,11 @@ def load(team: Team) -> None:
     )
     fields = observations.fields_for(locate_one(team.coder, Where(symbol="refund")), observation)
     write_cell(actor=team.coder, draft=Draft(fields | {"visibility": "shared"}))
+    rule = "Take every order through `check_out()` in `billing/checkout.py`."
+    write(team.platform, rule, "project:billing", paths=["billing/**"], mandatory=True)
+    references.follow()
     _sync(team, repository, AFTER)
+    references.follow()
 
 
 def _sync(team: Team, repository: Repository, sources: dict[str, str]) -> None:

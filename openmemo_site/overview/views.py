@@ -65,7 +65,12 @@ def _first_steps() -> list[dict[str, Any]]:
     rules = Cell.objects.filter(mandatory=True, status="active")
     steps = [
         ("Import your rules", "From AGENTS.md and the like.", "imports", rules),
-        ("Connect an agent", "It takes one command.", "connect", KeyUsage.objects.exclude(key__kind="personal")),
+        (
+            "Connect an agent",
+            "It takes one command.",
+            "connect",
+            KeyUsage.objects.exclude(key__kind__in=["personal", "sync"]),
+        ),
         ("Decide a review", "Ask the agent to propose a rule.", "reviews", Review.objects.exclude(action="")),
     ]
     found = [

@@ -14,13 +14,14 @@ from governance.errors import Invalid
 from governance.models import Person, Review, Role, Webhook
 from governance.views.base import open_to_members, report
 from memory.guards import violations
-from memory.models import Cell
+from memory.instructions import drift
+from memory.models import Cell, Mirror
 from memory.rules.delivery import in_dimension
 from memory.storage.reads import visible_cells
 from memory.views.outline import in_outline_order, outline_of
 from memory.views.overrides import rows_of
 from openmemo.rules import overrides
-from openmemo_site.projects import coverage
+from openmemo_site.projects import cleanup, coverage
 from openmemo_site.projects.listing import all_projects, get_project
 
 LATEST, OUTLINED = 5, 300
@@ -50,6 +51,7 @@ def project(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     context = {
         "project": shown,
         "candidates": sorted({*able, *shown.owners}) if is_owner or actor.role == Role.ADMIN else [],
+        "former_owners": sorted({*shown.owners} - {*able}),
         "agents": coverage.coverage_in(actor, shown.name, rules),
         "days": coverage.DAYS,
         "repositories": repositories.readable(actor).filter(project=shown.name),
@@ -58,7 +60,7 @@ def project(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     return render(
         request,
         "projects/project.html",
-        context | _rules_in(actor, shown.name, rules) | _activity_in(actor, shown.name),
+        context | _rules_in(actor, shown.name, rules) | _activity_in(actor, shown.name) | _drift_in(actor, shown.name),
     )
 
 
@@ -71,6 +73,8 @@ def _rules_in(actor: Actor, project: str, rules: list[Cell]) -> dict[str, Any]:
     shown = [rule for rule in own if rule in standing]
     return {
         "own": outline_of(shown[:OUTLINED]),
+        "cleanup": cleanup.advice_for(actor, project, shown, inherited),
+        "own_count": len(shown),
         "more": len(shown[OUTLINED:]),
         "inherited": outline_of(inherited[:OUTLINED]),
         "inherited_count": len(inherited),
@@ -90,3 +94,10 @@ def _activity_in(actor: Actor, project: str) -> dict[str, Any]:
         "violations": met.select_related("rule", "exception__closed_by").order_by("-created_at")[:LATEST],
         "violation_count": met.count(),
     }
+
+
+def _drift_in(actor: Actor, project: str) -> dict[str, Any]:
+    mirror = Mirror.objects.filter(project=project).first()
+    files = mirror.files if mirror and actor.reads_all else {}
+    behind = drift.behind(actor, project, files) if files else []
+    return {"mirror": mirror, "behind": behind, "patch": drift.patch_for(behind, files)}

@@ -56,6 +56,6 @@ def test_the_examples_work_as_they_stand(admin):
     Caller.agent("deploy-bot")
     for path, operation in posts.items():
         body = operation["requestBody"]["content"]["application/json"]["examples"]["Example"]["value"]
-        assert "warnings" not in (
-            admin if re.search("undo|code|snapshots|maintain|groups|imports", path) else Caller.agent("deploy-bot")
-        ).post(path, **body)
+        agent = Caller.agent(None, sync="billing") if path.endswith("rules/sync") else Caller.agent("deploy-bot")
+        caller = admin if re.search("undo|code|snapshots|maintain|groups|imports", path) else agent
+        assert "warnings" not in caller.post(path, **body)

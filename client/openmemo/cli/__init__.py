@@ -20,6 +20,8 @@ MODULES = {
     "code": ("code",),
     "documents": ("ingest", "document"),
     "instructions": ("import-rules", "export-rules"),
+    "checking": ("check-rules",),
+    "syncing": ("sync-rules",),
 }
 MODULE_OF = {command: module for module, commands in MODULES.items() for command in commands}
 UNREACHABLE = 3

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from memory.documents.content import Content, Unreadable, decoded
-from memory.documents.formats import front_matter
+from openmemo.rules import front_matter
 
 DEEPEST = 50
 # Only the blocks matter.
