@@ -141,9 +141,10 @@ def test_any_key_finds_conflicts_and_repeats_within_the_files(live):
 def test_dead_names_need_no_server_and_what_only_looks_like_one_is_left_alone():
     commit(
         "Seed with `scripts/fill.sh`.",
-        "Run `npm run lint`, then `npm run test`.",
+        "Run `npm\xa0run lint`, then `npm run test`.",
         "Call branches `feat/short-name`, and send `application/json`.",
         "Put a page in `src/<name>/index.ts`, or `doc/changes/vX.Y.rst`.",
+        "Their site starts at `vendor/site/main.py`. Run tools as `uv run tool`.",
         "The build writes `out/app.js`.",
         "Read `scripts/old.sh`. <!-- openmemo-accept dead_path -->",
         **{"web/AGENTS.md": "- Start at `src/main.ts`.\n", "web/src/main.ts": ""},

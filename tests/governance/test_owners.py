@@ -219,3 +219,10 @@ def test_an_exception_to_an_exception_is_one_to_the_rule_above(owner, admin, lea
 def test_the_projects_page_says_when_no_owner_can_review(page, lead):
     Person.objects.filter(name="Lead").update(role="member")
     assert "Lead can no longer review, so only admins decide here" in words(page.text("/projects/shop"))
+
+
+def test_another_reviewers_import_proposes_its_changes(admin, bring, reviewer):
+    bring({"AGENTS.md": "- Write logs as JSON.\n- Tag each release.\n"})
+    admin.name_owners("shop", "admin")
+    assert bring({"AGENTS.md": "- Write all logs as JSON.\n- Tag each release.\n"})[1]["held"] == 1
+    assert [review["kind"] for review in reviewer.open_reviews()] == ["change_request"]

@@ -156,3 +156,10 @@ def test_no_form_is_accepted_from_another_site(walk, admin):
     replies = list(walk(Visitor(admin, enforce_csrf_checks=True), False))
     assert [route for route, method, reply in replies if method == "POST" and reply.status_code < 400] == []
     assert all("default-src 'self'" in reply["Content-Security-Policy"] for _, _, reply in replies)
+
+
+def test_a_sync_key_opens_no_route_but_its_own(walk):
+    client = with_key(Caller.agent(None, sync="a").secret)
+    opened = {route for route, _, response in walk(client, as_json=True) if response.status_code < 300}
+    assert opened <= PUBLIC
+    assert walk.actions == set()

@@ -27,6 +27,7 @@ NOT_SCRIPTS = """add approve-builds audit bin cache catalog check ci config cons
     outdated pack patch patch-commit plugin prune publish rb rebuild recursive remove rm root run self-update set setup
     store un uninstall unlink unplug up update upgrade upgrade-interactive version view why workspace workspaces tsc
     changeset"""
+STAND_INS = ("tool", "command", "cmd", "script", "task", "target", "recipe")
 ALWAYS_THERE = """python pip bash sh make just git env which ruff mypy pytest ty black tox nox coverage pre-commit prek
     pyright ipython jupyter uv poetry node npm npx cargo maturin"""
 MAKE_TARGET = re.compile(r"(?m)^([^\s#:=][^#:=\n]*?)\s*&?::?(?!=)")
@@ -151,7 +152,8 @@ class Definitions:
 
 def _name_in(operands: Sequence[str]) -> str:
     name = "".join(operands[:1])
-    return name if NAME.fullmatch(name) and not (PLACEHOLDER.search(name) or name.isupper()) else ""
+    stands_in = name in STAND_INS or name.isupper() or PLACEHOLDER.search(name)
+    return name if NAME.fullmatch(name) and not stands_in else ""
 
 
 def _fits(name: str, patterns: set[str]) -> bool:

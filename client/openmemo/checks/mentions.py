@@ -33,7 +33,7 @@ class Mention(NamedTuple):
 
 
 def mentions_in(text: str) -> Iterator[Mention]:
-    body = front_matter.split("\n".join(lines_in(text.removeprefix("\ufeff"))))[1]
+    body = front_matter.split("\n".join(lines_in(text.removeprefix("\ufeff").replace("\xa0", " "))))[1]
     fence, language, block, lead, start = "", "", list[str](), "", 0
     for number, line in enumerate(COMMENT.sub(lambda found: "\n" * found[0].count("\n"), body).split("\n"), 1):
         marks = FENCE.fullmatch(line := line[:LONGEST_LINE])

@@ -16,7 +16,7 @@ BUILT = re.compile(
 )
 ADDRESS = re.compile(r"[\w.-]+\.(?:com|org|io|net|dev|in|ai|co|land)/|(?:origin|upstream|refs)/")
 PLACEHOLDER = re.compile(
-    r"(?:^|[/_.-])(?:(?i:foo|bar|baz|x+|xyz|my|your|some|something|name|path/to|example|sample|yyyy|nnn+)|[Mm]y[A-Z]\w*"
+    r"(?:^|[/_.-])(?:(?i:foo|bar|baz|x+|xyz|my|your|some|something|name|path/to|example|sample|yyyy|nnn+)|[Mm]y(?!py|sql)\w+"
     r"|[A-Z]\w*Name|v?[XN](?:\.[YZM])+)(?:$|[/_.-])|\.\.\.|[<{$]"
 )
 # What comes after these words is an example, is yet to be made, or is known not to be there.
@@ -74,10 +74,12 @@ def _is_claimed(mention: Mention, places: list[str], checkout: Checkout) -> bool
         return has_extension(path) or "/" in path
     if NOT_A_CLAIM.search(FORBIDS_A_CHANGE.sub("", mention.before)):
         return False
-    is_rooted = any(checkout.has(place.partition("/")[0]) for place in places[-1:]) or any(
-        checkout.has(posixpath.dirname(place)) for place in places if "/" in path.rstrip("/")
+    folder = posixpath.dirname(path.rstrip("/"))
+    is_rooted = checkout.has(places[-1].partition("/")[0]) or bool(
+        folder and (checkout.has_somewhere(folder) or any(checkout.has(posixpath.dirname(place)) for place in places))
     )
-    return has_extension(path) or mention.text.startswith("./") or (is_rooted and "." not in posixpath.basename(path))
+    # If not even its first folder is here, it is more likely another repository's, or an example.
+    return mention.text.startswith("./") or (is_rooted and (has_extension(path) or "." not in posixpath.basename(path)))
 
 
 def matches_nothing(glob: str, homes: Collection[str], checkout: Checkout) -> bool:
@@ -95,10 +97,10 @@ def is_dead_in_text(mention: Mention, homes: Collection[str], checkout: Checkout
     is_claimed = not (
         PLACEHOLDER.search(glob.replace("{", "")) or BUILT.search(glob) or NOT_A_CLAIM.search(mention.before)
     )
-    names_files = bool(re.search(r"\*\*|\.[\w{},]+$", glob)) or checkout.has(glob.partition("/")[0])
+    is_rooted = checkout.has_somewhere(glob.partition("/")[0])
     return (
         is_claimed
-        and names_files
+        and is_rooted
         and not ADDRESS.match(glob)
         and matches_nothing(f"**/{glob}", homes, checkout)
         and matches_nothing(glob, homes, checkout)
