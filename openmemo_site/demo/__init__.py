@@ -9,6 +9,7 @@ from openmemo_site.demo import (
     beliefs,
     code,
     fortnight,
+    git,
     guards,
     library,
     memories,
@@ -49,6 +50,7 @@ def load_demo() -> None:
             sessions.load(team)
             library.load(team)
             projects.load(team)
+            git.load(team)
             upkeep.load(team)
     except Refusal as refusal:
         raise LaunchError(f"The demo could not be loaded: {refusal.message}") from refusal
