@@ -22,7 +22,9 @@ def readable(actor: Actor, through: str = "") -> Q:
             *theirs,
             _connector=Q.OR,
         )
-    allowed = Q((f"{through}owner", actor.principal.pk)) | addressed_to(actor, through)
+    allowed = addressed_to(actor, through)
+    if not actor.is_sync:  # It owns what it brought in, which a person may have restricted since.
+        allowed |= Q((f"{through}owner", actor.principal.pk))
     if actor.projects:
         projects = [tags.unrestricted("project"), *(f"project:{name}" for name in actor.projects)]
         allowed &= Q((f"{through}scope__overlap", projects))

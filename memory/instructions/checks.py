@@ -18,7 +18,7 @@ from governance.models.history import digest_of
 from governance.secret_detection import masked
 from governance.text import clean_name, normalised
 from memory.domain import scopes
-from memory.instructions import drift, plans
+from memory.instructions import drift, plans, syncs
 from memory.instructions.entries import Entry
 from memory.instructions.files import Reader
 from memory.instructions.preview import unsaved
@@ -65,12 +65,15 @@ def check_files(
         )
     outdated = {item.entry.place for item in behind}
     rules = [entry for entry in planned.entries if entry.mandatory and entry.status not in ("removed", "invalid")]
-    new = _not_in(base, rules, project) - outdated
+    places = {entry.place for entry in rules}
+    brought = _not_in(base, [*rules, *(item.entry for item in behind if item.entry.place not in places)], project)
+    new = brought - outdated
     if not start:
         checked.findings += [finding for finding in _repeats(rules) if "{file}:{line}".format(**finding) in new]
-        checked.findings += [_at(item.entry, "behind", item.message) for item in behind if base is None]
-    if behind and base is not None:
-        checked.notes.append(f"Apart from this change, the files are behind OpenMemo at {', '.join(sorted(outdated))}.")
+        checked.findings += [_at(item.entry, "behind", item.message) for item in behind if item.entry.place in brought]
+        checked.notes += syncs.foresee(actor, planned) if whole else []
+    if earlier := sorted(outdated - brought):
+        checked.notes.append(f"Apart from this change, the files are behind OpenMemo at {', '.join(earlier)}.")
     _judge(actor, planned, [entry for entry in rules if entry.place not in outdated], new, start, checked)
     return checked
 

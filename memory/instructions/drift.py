@@ -25,6 +25,8 @@ from openmemo.rules import wording
 from openmemo.rules.outline import own_text
 
 COMMENT = re.compile(r"\s*<!--.*?-->")
+TAKEN_BACK = ("reverted", "undid", "rolled back")
+DECIDED = {"content", "paths", "mandatory", "tags", "visibility", "expires_at", "priority"}
 
 
 class Behind(NamedTuple):
@@ -36,8 +38,9 @@ class Behind(NamedTuple):
     def message(self) -> str:
         if self.cell.present_status not in LIVE:
             return f"This rule is {self.cell.present_status} in OpenMemo. Take it out of the file."
-        now = f", and now says: “{masked(' '.join(self.text.split()))}”" if self.text else "."
-        return f"This rule was changed in OpenMemo{now}"
+        if not self.text:
+            return f"In OpenMemo this rule says something else. Copy that from the rule {self.cell.id}."
+        return f"In OpenMemo this rule says: “{masked(' '.join(self.text.split()))}”"
 
 
 class History:
@@ -53,29 +56,35 @@ class History:
             asked.filter(details__has_key="changes", status__in=["open", "rejected"]).select_related("payload")
         )
 
-    def was_changed_here(self, cell: Cell) -> bool:
-        """Whether a person has changed what it says, or where, since it last took a text from its file."""
+    def _last_taken(self, cell: Cell) -> CellVersion | None:
         versions = self.versions[cell.id]
-        taken = [
-            new
-            for old, new in zip([None, *versions], versions, strict=False)
-            if not old or _digest_in(old) != _digest_in(new)
-        ]
-        if not taken:
-            return False
-        then = taken[-1].as_cell()
-        differs = (then.content, then.paths, then.mandatory) != (cell.content, cell.paths, cell.mandatory)
-        return differs or taken[-1].change in ("reverted", "undid", "rolled back")
+        pairs = zip([None, *versions], versions, strict=False)
+        taken = [new for old, new in pairs if not old or _digest_in(old) != _digest_in(new)]
+        return taken[-1] if taken else None
 
-    def was_brought_back(self, cell: Cell) -> bool:
-        return any(map(plans.was_removed, self.versions[cell.id]))
+    def as_last_taken(self, cell: Cell) -> Cell:
+        """As it was when it last took a text from its file."""
+        return taken.as_cell() if (taken := self._last_taken(cell)) else cell
+
+    def was_changed_here(self, cell: Cell) -> bool:
+        """Whether a person has changed what it says, or where it holds, since then."""
+        if not (taken := self._last_taken(cell)):
+            return False
+        return taken.change in TAKEN_BACK or bool(taken.as_cell().state.difference_from(cell.state).keys() & DECIDED)
+
+    def keeps(self, cell: Cell) -> bool:
+        """Whether its removal has been put to a person already, or they have brought it back."""
+        asked = (review.payload.reason for review in self.requests if review.subject_id == cell.id)
+        return any(reason.startswith(plans.REMOVED) for reason in asked) or any(
+            map(plans.was_removed, self.versions[cell.id])
+        )
 
     def turned_down(self) -> dict[str, UUID]:
         """The digests of texts from the files that a person rejected or took back, each with the cell that stayed."""
         rejected = (review for review in self.requests if not review.is_open)
         found = {digest: review.subject_id for review in rejected if (digest := asked_for_in(review))}
         for id, versions in self.versions.items():
-            if versions and (undone := [v for v in versions[1:] if v.change in ("reverted", "undid", "rolled back")]):
+            if versions and (undone := [v for v in versions[1:] if v.change in TAKEN_BACK]):
                 before = versions[undone[-1].number - 2]
                 found |= (
                     {_digest_in(before): id}
@@ -96,11 +105,10 @@ def asked_for_in(review: Review) -> str:
 
 
 def behind(reader: Actor, project: str, files: Mapping[str, str]) -> list[Behind]:
-    """Whoever has the files may learn that a rule of theirs has gone, but its new text only if they may read that."""
-    entries, cells = Reader(files, project).entries(), plans.imported_into(project, Cell.objects.all())
+    cells = plans.imported_into(project, Cell.objects.filter(readable(reader)))  # Those that have gone, too.
+    entries = Reader(files, project).entries()
     plans.recognise(entries, cells)
     by_id, turned_down = {str(cell.id): cell for cell in cells}, History(cells).turned_down()
-    shown = set(Cell.objects.filter(readable(reader), pk__in=by_id).values_list("pk", flat=True))
     found = []
     for entry in entries:
         if not (cell := by_id.get(entry.cell_id or str(turned_down.get(entry.digest)))):
@@ -113,7 +121,7 @@ def behind(reader: Actor, project: str, files: Mapping[str, str]) -> list[Behind
             and cell.content != entry.content
         ):
             # Under its old lead, a text that has dropped that lead might say the opposite.
-            fits = cell.id in shown and cell.is_intact and (cell.layout or not (entry.layout and entry.layout.prefix))
+            fits = cell.is_intact and (cell.layout or not (entry.layout and entry.layout.prefix))
             found.append(Behind(entry, cell, own_text(cell) if fits else None))
     return found
 
@@ -151,6 +159,7 @@ def _rewritten(text: str, lines: list[str], span: slice) -> list[str]:
     ending, marker = "\r\n" if "\r\n" in lines[0] else "\n", wording.MARKER.match(first)
     start = marker[0] if marker and wording.MARKER.sub("", text) == text else ""
     head, *rest = text.split("\n")
+    head += "".join(comment for line in lines[span] for comment in COMMENT.findall(line))
     written = [start + head + ending, *((" " * len(start) + line).rstrip() + ending for line in rest)]
     return [*written[:-1], written[-1] if last.endswith("\n") else written[-1].rstrip("\r\n")]
 

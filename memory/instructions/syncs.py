@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -14,10 +15,11 @@ from governance import audit, ownership, reviews, schedules, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, NotFound
 from governance.locks import advisory_lock
-from governance.models import Role
+from governance.models import Review, Role
 from governance.secret_detection import masked
 from governance.text import canonical_json, clean_name, printable
 from memory import jobs
+from memory.cells import pending
 from memory.domain.imported_source import SOURCE
 from memory.domain.state import LIVE, Priority, Status
 from memory.encryption import current_key
@@ -26,6 +28,8 @@ from memory.instructions.drift import History
 from memory.instructions.entries import Entry
 from memory.instructions.plans import Plan
 from memory.models import Cell, Mirror, RuleImport
+from memory.storage.reads import visible_cells
+from openmemo.rules.outline import own_text
 
 MOST_ANCESTORS = 2000
 
@@ -52,11 +56,32 @@ def start(*, actor: Actor, files: Mapping[str, str], source: Commit, project: st
             planned.commit, planned.author = source.commit, printable(source.author)
             cells = {str(cell.id): cell for cell in plans.imported_into(own, Cell.objects.all())}
             history = History(cells.values())
-            _respect_decisions(planned, cells, history, mirror.erased)
+            _respect_decisions(planned, cells, history, mirror)
             _require_most_to_stay(planned, cells)
             with transaction.atomic():
+                if any(row.erased != mirror.erased for row in Mirror.objects.filter(project=own).select_for_update()):
+                    raise Conflict("Something of this project's has just been erased.", code="sync_under_way")
                 _close_outdated_requests(actor, planned, history)
                 return _queue(actor, planned, mirror, source, files)
+
+
+def foresee(actor: Actor, planned: Plan) -> list[str]:
+    """What a sync of these files would refuse, or leave to a person. The judge and screening are not asked."""
+    if not (mirror := Mirror.objects.filter(project=planned.project).first()):
+        return []
+    cells = {str(cell.id): cell for cell in plans.imported_into(planned.project, visible_cells(actor))}
+    planned = Plan(planned.project, deepcopy(planned.entries))
+    _respect_decisions(planned, cells, History(cells.values()), Mirror(erased=mirror.erased if actor.is_sync else []))
+    try:
+        _require_most_to_stay(planned, cells)
+    except Conflict as refusal:
+        return [f"A sync will be refused. {refusal.message}"]
+    waiting = (entry for entry in planned.entries if entry.waits and (entry.ticked or entry.moved))
+    return [*planned.notes, *(f"After a sync, {_change_in(entry)} will wait for a person." for entry in waiting)]
+
+
+def _change_in(entry: Entry) -> str:
+    return f"the removal of the rule {entry.cell_id}" if entry.status == "removed" else f"the change at {entry.place}"
 
 
 def _project_of(actor: Actor, named: str | None) -> str:
@@ -80,11 +105,16 @@ def _require_no_older(source: Commit, last: Mirror) -> None:
 
 def _require_most_to_stay(planned: Plan, cells: Mapping[str, Cell]) -> None:
     in_force = {id for id, cell in cells.items() if cell.state.in_force}
-    removed = sum(entry.ticked and entry.status == "removed" and entry.cell_id in in_force for entry in planned.entries)
-    if removed > len(in_force) / 2 and (removed > 1 or not any(entry.status != "removed" for entry in planned.entries)):
+    removed = sum(
+        entry.status == "removed" or not entry.mandatory or bool(entry.paths and not cells[entry.cell_id].paths)
+        for entry in planned.entries
+        if entry.ticked and entry.cell_id and entry.cell_id in in_force
+    )
+    if removed > len(in_force) / 2 and (removed > 1 or all(entry.status == "removed" for entry in planned.entries)):
         raise Conflict(
-            f"This would remove {removed:,} of the project's {len(in_force):,} rules, so nothing was synced. "
-            "If that is meant, a reviewer runs `openmemo import-rules . --remove` once.",
+            f"This would remove {removed:,} of the project's {len(in_force):,} rules, or limit them to some files. "
+            f"If this is the repository of {planned.project}, and that is meant, a reviewer runs "
+            "`openmemo import-rules . --remove` once.",
             code="mass_removal",
         )
 
@@ -95,25 +125,43 @@ def _needs_a_person(cell: Cell, project: str) -> bool:
     return bool(is_special) or tags.values(cell.tags, "project") != [project]
 
 
-def _respect_decisions(planned: Plan, cells: Mapping[str, Cell], history: History, erased: Sequence[str]) -> None:
-    settled = {*erased, *history.turned_down(), *(drift.asked_for_in(review) for review in history.requests)}
+def _respect_decisions(planned: Plan, cells: Mapping[str, Cell], history: History, mirror: Mirror) -> None:
+    settled = {*history.turned_down(), *(drift.asked_for_in(review) for review in history.requests)}
     for entry in list(planned.entries):
         cell = cells.get(entry.cell_id or "")
         if entry.status == "invalid":
             entry.outcome = "failed"
+        elif entry.status != "removed" and _was_erased(entry, mirror):
+            entry.ticked = entry.moved = False
+            planned.notes.append(f"{entry.place} has text that was erased in OpenMemo. Take it out of the file.")
         elif entry.status in ("new", "changed") and entry.digest in settled:
             entry.ticked = False
         elif cell and entry.status == "unchanged":
             _keep_its_place(entry, cell, planned.project)
-        elif cell and entry.ticked and cell.status != Status.ACTIVE:  # It was never let in, so it simply goes.
-            planned.entries += [plans.removal_of(cell, ticked=True)] if entry.status == "changed" else []
-            entry.replaces = False
-        elif cell and entry.status == "removed" and history.was_brought_back(cell):
+            entry.moved = entry.moved and not (entry.waits and entry.digest in settled)
+        elif cell and entry.ticked and cell.status != Status.ACTIVE:
+            _replace_what_waits(entry, cell, planned)
+        elif cell and entry.status == "removed" and history.keeps(cell):
             entry.ticked = False
-            planned.notes.append(f"{entry.file} lacks the rule {cell.id}, which a person brought back, so it stays.")
+            planned.notes.append(f"{entry.file} lacks the rule {cell.id}, which stays until a person removes it.")
         elif cell and entry.ticked:
             entry.waits = _needs_a_person(cell, planned.project) or history.was_changed_here(cell)
-    _hold_rewordings_of_withdrawn(planned, cells)
+    _hold_rewordings(planned, cells, history)
+
+
+def _was_erased(entry: Entry, mirror: Mirror) -> bool:
+    return entry.digest in mirror.erased or Mirror.digest_of(own_text(entry)) in mirror.erased
+
+
+def _replace_what_waits(entry: Entry, cell: Cell, planned: Plan) -> None:
+    """What was never let in simply goes. If it waited for a person, and not for a conflict, so does its successor."""
+    waiting = Review.objects.open().filter(subject_id=cell.id)
+    by_hand = waiting.filter(details__by_hand=True).exists()
+    if entry.status == "removed":
+        entry.ticked = not by_hand
+        return
+    planned.entries += [] if by_hand else [plans.removal_of(cell, ticked=True)]
+    entry.replaces, entry.waits = False, by_hand or waiting.filter(kind=pending.PROPOSAL).exists()
 
 
 def _keep_its_place(entry: Entry, cell: Cell, project: str) -> None:
@@ -130,12 +178,20 @@ def _keep_its_place(entry: Entry, cell: Cell, project: str) -> None:
         entry.moved, entry.version = True, cell.version  # The file has caught up with an edit made here.
 
 
-def _hold_rewordings_of_withdrawn(planned: Plan, cells: Mapping[str, Cell]) -> None:
-    present = {entry.cell_id for entry in planned.entries}
-    gone = [cell for id, cell in cells.items() if id not in present and cell.mandatory and cell.status not in LIVE]
-    withdrawn = [cell for cell in gone if not plans.was_removed(cell.versions.latest("number"))]
+def _hold_rewordings(planned: Plan, cells: Mapping[str, Cell], history: History) -> None:
+    """Of what a person has removed or rewritten, as the file last had it."""
+    removed = {entry.cell_id for entry in planned.entries if entry.status == "removed"}
+    gone = [cell for cell in cells.values() if cell.mandatory and cell.status not in LIVE]
+    decided = [
+        cell
+        for cell in gone
+        if _needs_a_person(cell, planned.project)
+        or history.was_changed_here(cell)
+        or not plans.was_removed(cell.versions.latest("number"))
+    ]
+    decided += [cell for id, cell in cells.items() if id in removed and history.was_changed_here(cell)]
     new = [entry for entry in planned.entries if entry.ticked and entry.status == "new" and entry.mandatory]
-    for entry, _ in plans.predecessors(new, withdrawn):
+    for entry, _ in plans.predecessors(new, list(map(history.as_last_taken, decided))):
         entry.waits = True
 
 
@@ -155,7 +211,8 @@ def _queue(actor: Actor, planned: Plan, mirror: Mirror, source: Commit, files: M
         known = [*source.ancestors, *filter(None, [mirror.commit]), *mirror.ancestors]
         mirror.ancestors = list(dict.fromkeys(known))[:MOST_ANCESTORS]
     mirror.commit, mirror.committed_at, mirror.synced_at = source.commit, source.committed_at, timezone.now()
-    mirror.files_json = canonical_json({path: masked(text) for path, text in files.items()})
+    has_erased = any(_was_erased(entry, mirror) for entry in planned.entries if entry.status != "removed")
+    mirror.files_json = canonical_json({} if has_erased else {path: masked(text) for path, text in files.items()})
     mirror.cipher_key = current_key()
     mirror.save()
     row = RuleImport(
@@ -180,12 +237,16 @@ def present(row: RuleImport) -> dict[str, Any]:
     """Without any text: the key may not read what people have made of its rules."""
     planned = imports.plan_of(row)
     changed = [entry for entry in planned.entries if entry.outcome and entry.outcome != "duplicate"]
+    for entry in (entry for entry in changed if entry.outcome == "held" and entry.status != "new"):
+        entry.note = f"Nothing changes for agents until a person decides on {_change_in(entry)}."
     return {
         **{name: getattr(row, name) for name in ("id", "state", "project", "done", "total")},
         "commit": planned.commit,
         "outcomes": dict(Counter(entry.outcome for entry in changed)),
         "entries": [
-            {name: getattr(entry, name) for name in ("file", "line", "outcome", "note", "cell_id")} for entry in changed
+            {name: getattr(entry, name) for name in ("file", "outcome", "note", "cell_id")}
+            | {"line": None if entry.status == "removed" else entry.line}
+            for entry in changed
         ],
         "notes": planned.notes,
     }

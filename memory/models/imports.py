@@ -7,6 +7,8 @@ from django.urls import reverse
 
 from governance.models import Key, Principal
 from governance.models.encryption import ConcealedText, Encryptable
+from governance.models.history import digest_of
+from governance.text import normalised
 
 
 class RuleImportQuerySet(models.QuerySet["RuleImport"]):
@@ -63,6 +65,10 @@ class Mirror(Encryptable):
     @property
     def files(self) -> dict[str, str]:
         return {} if self.is_unreadable else json.loads(self.files_json)
+
+    @staticmethod
+    def digest_of(text: str) -> str:
+        return digest_of(normalised(text))[:16]
 
     @classmethod
     def drop_files(cls, **which: Any) -> None:

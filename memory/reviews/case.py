@@ -7,7 +7,7 @@ from uuid import UUID
 
 from governance.decisions import Action
 from governance.errors import Invalid
-from governance.models import AuditEvent, Review
+from governance.models import AuditEvent, Key, Review
 from memory.cells import pending, succession
 from memory.domain import scopes
 from memory.domain.state import CellState, Status
@@ -132,12 +132,14 @@ class Case:
         states = (self.proposed, self.cell.state, *(finding.rule.state for finding in self.blocking))
         if not any(state.is_critical_rule for state in states):
             return None
-        writers = [self.review.actor]
+        writers: list[Any] = [self.review]
         if not self.is_change:
             edits = self.cell.versions.filter(change__in=["edited", "reverted"]).select_related("actor")
-            writers += [version.actor for version in edits]
+            writers += edits
         amenders = AuditEvent.objects.filter(subject_id=self.review.id, action="review.amend", refusal="")
-        return {writer.pk for writer in writers if not writer.is_agent} | set(amenders.values_list("actor", flat=True))
+        # Whoever merged what a sync brings may be the very one who approves it.
+        people = (row.actor for row in writers if not (row.key and row.key.kind == Key.Kind.SYNC))
+        return {writer.pk for writer in people if not writer.is_agent} | set(amenders.values_list("actor", flat=True))
 
     @property
     def owners(self) -> dict[str, Any]:

@@ -28,6 +28,7 @@ from memory.safety.mentions import mentions
 from memory.storage import index, reads, rulebook
 from memory.storage.encryption_keys import payloads_of
 from openmemo.guards.form import KINDS
+from openmemo.rules.outline import own_text
 from openmemo.rules.tags import fold
 
 SHORTEST = 3
@@ -91,8 +92,7 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "", token: st
         sought = {text} if text else _texts_of(next(cell for cell in cells if cell.id == cell_id))
         digests = {digest for payload in texts for digest in _vector_digests(payload.content)}
         for cell in cells:  # First, while the cell still agrees with its last version.
-            if not text:
-                _keep_from_syncs(cell)
+            _keep_from_syncs(cell)
             store.change(store.Step(actor, cell, _erased_state(cell, text), "erased", reason))
         tombstone = payloads.erase(
             actor=actor,
@@ -210,9 +210,11 @@ def _drop_imports_with(texts: Collection[str]) -> None:
 
 def _keep_from_syncs(cell: Cell) -> None:
     """Its file may still have it, and once it is erased, nothing else would tell the next sync so."""
-    if cell.layout and (mirror := Mirror.objects.filter(project=cell.layout.project)):
-        mirror.update(erased=Func("erased", Value(str(cell.metadata[SOURCE].get("digest"))), function="array_append"))
-        Mirror.drop_files(project=cell.layout.project)
+    if isinstance(source := cell.metadata.get(SOURCE), dict):
+        mirror = Mirror.objects.filter(project=source.get("project"))
+        for digest in (str(source.get("digest")), Mirror.digest_of(own_text(cell))):
+            mirror.update(erased=Func("erased", Value(digest), function="array_append"))
+        Mirror.drop_files(project=source.get("project"))
 
 
 def wholly_erased(ids: Collection[UUID]) -> set[UUID]:

@@ -3,12 +3,14 @@
 import json
 import subprocess
 from pathlib import Path
+from uuid import UUID
 
 import pytest
 
 from memory import jobs
-from memory.models import Cell
-from tests.cast import Caller
+from memory.models import Cell, Mirror
+from memory.safety import erasure
+from tests.cast import Caller, amend
 from tests.live import command, json_from
 
 TESTS, DEPLOY, LOGS = "Run `npm run test` before you push.", "Deploy with `scripts/deploy.sh`.", "Write logs as JSON."
@@ -97,7 +99,7 @@ def test_an_older_commit_a_mass_removal_and_an_unsaved_file_are_refused(mirror, 
 )
 def test_a_special_rule_waits_for_a_person(mirror, admin, standing):
     sync(), admin.edit(rule_with(LOGS), reason="It matters.", **standing), commit(TESTS, DEPLOY)
-    assert (sync(), sync(), len(admin.open_reviews())) == ({"held": 1}, {"held": 1}, 1)
+    assert (sync(), sync(), len(admin.open_reviews())) == ({"held": 1}, {}, 1)
     assert LOGS in in_force(admin)
 
 
@@ -123,6 +125,70 @@ def test_what_a_reviewer_changed_stays_and_the_file_is_given_the_patch(mirror, r
     assert "is behind" not in page.text("/projects/shop")
 
 
+def test_no_rewording_brings_back_what_a_person_deleted(mirror, reviewer):
+    sync(), reviewer.delete(rule_with(LOGS))
+    for reworded in ("Write all logs as JSON.", "Write all the logs as JSON."):
+        commit(TESTS, DEPLOY, reworded)
+        assert (sync()["held"], in_force(reviewer)) == (1, {TESTS, DEPLOY})
+
+
+def test_a_small_edit_does_not_bring_back_what_a_person_rewrote(mirror, reviewer):
+    sync(), reviewer.edit(rule_with(LOGS), content=(own := "Use the structured logger everywhere."))
+    commit(TESTS, DEPLOY, "Write all logs as JSON."), sync()
+    assert in_force(reviewer) == {TESTS, DEPLOY, own}
+
+
+def test_a_rule_that_a_person_restricted_is_not_read_or_removed(mirror, reviewer):
+    sync(), reviewer.edit(rule_with(LOGS), visibility="restricted", tags={"project": ["shop"], "audience": ["owner"]})
+    reviewer.edit(rule_with(LOGS), content="Write logs as JSON, for the quokka.")
+    assert findings(status=0) == []
+    commit(TESTS, DEPLOY)
+    assert sync() == {"held": 1}
+
+
+def test_rules_that_turn_into_memories_count_as_removed(mirror):
+    file = "---\nalwaysApply: {}\n---\n" + "".join(f"- Always test the {name} code.\n" for name in "abcd")
+    commit(**{".cursor/rules/a.mdc": file.format("true")}), sync(), commit(**{".cursor/rules/a.mdc": file.format("no")})
+    assert "would remove 4" in command("sync-rules", status=1).stderr
+
+
+def test_a_sync_is_not_one_of_the_two_people_that_a_critical_rule_needs(mirror, admin):
+    sync(), admin.edit(rule_with(LOGS), priority="critical"), amend(conflicts={"second_approver": True})
+    commit(TESTS, DEPLOY, "Write all logs as JSON."), sync()
+    assert admin.decide({"review_id": admin.open_reviews()[0]["id"]}, "approve")["status"] == "open"
+
+
+@pytest.mark.parametrize("text", ["", "JSON"])
+def test_what_was_erased_does_not_come_back(mirror, admin, text):
+    sync(), erasure.erase(actor=admin.actor, cell_id=UUID(rule_with(LOGS)["id"]), reason="Asked for", text=text)
+    commit(**{"AGENTS.md": f"- {TESTS}\n- {DEPLOY}\n\n## Logging\n\n- {LOGS}\n"}), sync()
+    assert "JSON" not in f"{in_force(admin)} {Mirror.objects.get().files} {admin.open_reviews()}"
+
+
+def test_a_revert_does_not_bring_a_critical_rule_back_as_an_ordinary_one(mirror, admin):
+    sync(), admin.edit(rule_with(LOGS), priority="critical"), commit(TESTS, DEPLOY)
+    assert "the removal of the rule" in command("check-rules", "--base", "HEAD~").stderr
+    assert "AGENTS.md: held. Nothing changes for agents" in command("sync-rules").stderr
+    admin.decide({"review_id": admin.open_reviews()[0]["id"]}, "approve"), commit(TESTS, DEPLOY, LOGS)
+    assert sync() == {"held": 1}
+
+
+def test_moving_the_file_into_a_folder_is_foreseen_and_refused(mirror):
+    sync(), commit(**{"AGENTS.md": None, "scripts/AGENTS.md": Path("AGENTS.md").read_text()})
+    assert "A sync will be refused" in command("check-rules").stderr
+    assert "limit them to some files" in command("sync-rules", status=1).stderr
+
+
+def test_what_origin_lacks_is_not_synced(repository):
+    git("update-ref", "refs/remotes/origin/main", repository), commit()
+    assert "not on origin's main" in command("sync-rules", status=1).stderr
+
+
+def test_the_patch_keeps_a_comment(mirror, reviewer):
+    commit(TESTS, f"{LOGS} <!-- since the outage -->"), sync(), reviewer.edit(rule_with(LOGS), content="Log in JSON.")
+    assert "+- Log in JSON. <!-- since the outage -->\n" in command("check-rules", "--patch").stdout
+
+
 def test_only_a_sync_key_syncs_and_it_does_nothing_else(mirror, reviewer, monkeypatch):
     mirror.get("cells", 403), mirror.get("reviews", 403), mirror.get("projects", 403)
     mirror.write("A note", 403), mirror.post("context", 403), mirror.post("rules/imports", 403, files={"A.md": "- A"})
@@ -145,8 +211,9 @@ def test_dead_names_need_no_server_and_what_only_looks_like_one_is_left_alone():
         "Call branches `feat/short-name`, and send `application/json`.",
         "Put a page in `src/<name>/index.ts`, or `doc/changes/vX.Y.rst`.",
         "Their site starts at `vendor/site/main.py`. Run tools as `uv run tool`.",
+        "Never commit `scripts/**/*.orig` files.",
         "The build writes `out/app.js`.",
-        "Read `scripts/old.sh`. <!-- openmemo-accept dead_path -->",
+        "Read `scripts/old.sh`. <!-- openmemo-accept dead-path -->",
         **{"web/AGENTS.md": "- Start at `src/main.ts`.\n", "web/src/main.ts": ""},
         **{".cursor/rules/go.mdc": "---\nglobs: server/**/*.go\n---\n- Wrap errors.\n"},
     )

@@ -13,7 +13,7 @@ KINDS = {
     "over_budget": "A file is larger than its host reads.",
     "behind": "A rule was changed in OpenMemo, and the file still has the old one.",
 }
-ACCEPTING = re.compile(r"<!--\s*openmemo-accept(-file)?:?\s+([a-z_]+(?:\s*,\s*[a-z_]+)*)")
+ACCEPTING = re.compile(r"<!--\s*openmemo-accept(-file)?:?\s+(\w+(?:(?:-|\s*,\s*)\w+)*)")
 
 
 class Finding(NamedTuple):
@@ -38,7 +38,7 @@ def _accepts(text: str, at: int, kind: str) -> bool:
     for number, line in enumerate(lines_in(text), 1):
         for whole_file, kinds in ACCEPTING.findall(line):
             is_near = number == at or (number == at - 1 and line.lstrip().startswith("<!--"))
-            if (whole_file or is_near) and kind in re.split(r"\s*,\s*", kinds):
+            if (whole_file or is_near) and kind in re.split(r"\s*,\s*", kinds.replace("-", "_")):
                 return True
     return False
 

@@ -100,6 +100,7 @@ def is_dead_in_text(mention: Mention, homes: Collection[str], checkout: Checkout
     is_rooted = checkout.has_somewhere(glob.partition("/")[0])
     return (
         is_claimed
+        and not is_ruled_out(mention)
         and is_rooted
         and not ADDRESS.match(glob)
         and matches_nothing(f"**/{glob}", homes, checkout)

@@ -60,6 +60,8 @@ def check_rules_command(
     if patch:
         if problem:
             raise click.ClickException(f"The patch comes from the server. {problem}")
+        for note in answer.get("notes", []):
+            output.warn(note)
         return click.echo(answer.get("patch", "").encode(), nl=False)
     notes += [*answer.get("notes", []), *([f"Left out {', '.join(NEED_A_SERVER)}: {problem}"] if problem else [])]
     findings += [Finding(**row) for row in answer.get("findings", [])]
@@ -99,7 +101,8 @@ def _base_of(tree: Tree, name: str) -> Commit | None:
 
 def _ask_server(request: dict[str, Any]) -> tuple[dict[str, Any], str]:
     """Return its answer, or why there is none. It works for a while on each request, and says where to go on."""
-    findings, start, deadline = [], 0, time.monotonic() + LONGEST_WAIT
+    found: dict[str, Any] = {"findings": [], "notes": []}
+    start, deadline = 0, time.monotonic() + LONGEST_WAIT
     try:
         with Memory(transport=Transport(credentials.find(personal=True)), offline=False) as memory:
             while True:
@@ -110,11 +113,12 @@ def _ask_server(request: dict[str, Any]) -> tuple[dict[str, Any], str]:
                         raise
                     time.sleep(error.retry_after or 1)
                     continue
-                findings += answer["findings"]
+                found["findings"] += answer["findings"]
+                found |= {"notes": list(dict.fromkeys(found["notes"] + answer["notes"])), "patch": answer["patch"]}
                 if (start := answer["next"]) is None:
-                    return answer | {"findings": findings}, ""
+                    return found, ""
     except (NotConfigured, Unreachable) as error:
-        return {}, str(error)
+        return found, str(error)
 
 
 def _print(findings: list[Finding], notes: list[str], files: int, *, has_patch: bool) -> None:

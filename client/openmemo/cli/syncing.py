@@ -36,9 +36,10 @@ def sync_rules_command(path: Path, branch: str | None) -> None:
         request["project"] = found.project
     with Memory(transport=Transport(credentials.find(personal=True)), offline=False) as memory:
         done = _sync(memory, request)
-    if found.project.casefold() not in ("", done["project"]):
+    if found.project.casefold() != done["project"]:
         output.warn(
-            f'Agents take this checkout for {found.project}. Commit a file {FILE} with project = "{done["project"]}".'
+            f"Agents take this checkout for {found.project or 'no project'}. "
+            f'Commit a file {FILE} with project = "{done["project"]}".'
         )
     _report(done)
 
@@ -50,10 +51,14 @@ def _commit_of(root: Path, branch: str | None) -> dict[str, Any]:
         )
     default = git.text(root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD").removeprefix("origin/")
     names = [branch or default] if branch or default else ["main", "master"]
-    tips = (git.commit_named(root, f"refs/{kind}/{name}") for name in names for kind in ("remotes/origin", "heads"))
-    if not any(tip and git.run(root, "merge-base", "--is-ancestor", head, tip) is not None for tip in tips):
+    remote, own = (
+        [git.commit_named(root, f"refs/{kind}/{name}") for name in names] for kind in ("remotes/origin", "heads")
+    )
+    whose = "origin's " if any(remote) else ""
+    tips = filter(None, remote if any(remote) else own)  # What was never pushed has not been merged.
+    if not any(git.run(root, "merge-base", "--is-ancestor", head, tip) is not None for tip in tips):
         raise click.ClickException(
-            f"This commit is not on {' or '.join(names)}, and only what is merged is synced. "
+            f"This commit is not on {whose}{' or '.join(names)}, and only what is merged is synced. "
             "--branch names another branch."
         )
     moment, _, author = git.text(root, "log", "-1", "--no-show-signature", "--format=%cI %an").partition(" ")
@@ -98,7 +103,8 @@ def _report(done: dict[str, Any]) -> None:
         output.say(f"{done['project']} is at {done['commit'][:12]}: {outcomes}.")
     for entry in done["entries"]:
         if entry["outcome"] in ("held", "quarantined", "failed"):
-            output.say(f"{entry['file']}:{entry['line']} is {entry['outcome']}. {entry['note']}", err=True)
+            place = f"{entry['file']}:{entry['line']}" if entry["line"] else entry["file"]
+            output.say(f"{place}: {entry['outcome']}. {entry['note']}", err=True)
     for note in done["notes"]:
         output.warn(note)
     if done["outcomes"].get("failed"):
