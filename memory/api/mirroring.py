@@ -39,14 +39,14 @@ class SyncInput(Input):
     ancestors = Strings(child=Text(max_length=64), default=list, max_length=1000, help_text="The nearest first.")
 
 
-class Checked(s.Serializer):
+class CheckedRules(s.Serializer):
     findings = s.ListField(child=s.DictField(), help_text="Each has a `kind`, a `file`, a `line` and a `message`.")
     notes = outputs.texts()
     patch = s.CharField(help_text="It brings the files up to date with what people have changed here.")
     next = s.IntegerField(allow_null=True, help_text="Unless it is null, send the request again with this as `start`.")
 
 
-class Synced(s.Serializer):
+class SyncedRules(s.Serializer):
     id = s.UUIDField()
     state = s.ChoiceField(["applying", "done"])
     project, commit = s.CharField(), s.CharField()
@@ -61,7 +61,7 @@ class MirrorView(KeyView):
 
 
 class Check(MirrorView):
-    @extend_schema(operation_id="check_rules", request=CheckInput, responses=replies(Checked))
+    @extend_schema(operation_id="check_rules", request=CheckInput, responses=replies(CheckedRules))
     def post(self, request: Request) -> Response:
         """Find conflicts, duplicates and outdated rules in instruction files. A key runs one check at a time."""
         data = self.read(CheckInput)
@@ -72,7 +72,7 @@ class Check(MirrorView):
 
 
 class Sync(MirrorView):
-    @extend_schema(operation_id="sync_rules", request=SyncInput, responses=replies(Synced))
+    @extend_schema(operation_id="sync_rules", request=SyncInput, responses=replies(SyncedRules))
     def post(self, request: Request) -> Response:
         """Mirror a commit's instruction files into the sync key's project. Poll until `state` is done."""
         data = self.read(SyncInput)
@@ -81,7 +81,7 @@ class Sync(MirrorView):
 
 
 class SyncDetail(MirrorView):
-    @extend_schema(operation_id="get_sync", responses=replies(Synced))
+    @extend_schema(operation_id="get_sync", responses=replies(SyncedRules))
     def get(self, request: Request, id: UUID) -> Response:
         """Read a sync's progress, and what came of it."""
         self.read_query()

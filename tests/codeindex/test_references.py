@@ -58,7 +58,8 @@ def test_another_branch_in_the_folder_kills_nothing(reviewer, named, follow):
 
 
 def test_what_was_never_there_is_only_listed(reviewer, follow, page):
-    reviewer.rule("Seed with `scripts/seed.sh`, on a branch like `feat/name`, and call `json.loads()`.", SHOP), follow()
+    reviewer.rule("Seed with `scripts/seed.sh`, on a branch like `feat/name`, and call `json.loads()`.", SHOP)
+    follow({"scripts/deploy.sh": "exit\n"})
     assert reviewer.open_reviews() == []
     assert "Not in the code: scripts/seed.sh Its own rules" in words(page.text("/projects/shop"))
 

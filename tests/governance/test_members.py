@@ -1,8 +1,12 @@
 """A member reads what is shared and what is their agents', and proposes."""
 
+import re
+
 import pytest
 
-from tests.cast import Visitor, words
+from governance import keys, people
+from governance.actors import Actor
+from tests.cast import Caller, Visitor, words
 
 
 @pytest.fixture
@@ -46,12 +50,6 @@ def test_they_see_what_came_of_their_own_proposals_and_no_others(member, laptop,
 
 
 def test_every_link_on_their_pages_leads_somewhere_that_they_may_go(store, demo):
-    import re
-
-    from governance import keys, people
-    from governance.actors import Actor
-    from tests.cast import Caller
-
     key, secret = keys.create_key(actor=Actor.operator(), person=people.find_person("shop-engineer"))
     page, waiting, seen = Visitor(Caller(secret, key)), ["/", "/search?q=deploy"], set()
     for path in waiting:
