@@ -1,4 +1,4 @@
-"""Finding secrets in text, and masking them."""
+"""Finding secrets in text, card and bank account numbers among them, and masking them."""
 
 import math
 import re
@@ -34,6 +34,17 @@ PLACEHOLDER = re.compile(
 NOT_A_VALUE = re.compile(
     r"^[A-Z0-9]+(?:_[A-Z0-9]+)+$|^[~.]?/|://|\w[(\[]|^[a-z_]+(?:\.[a-z_]+)+$|^\d[\w-]{0,11}$", re.ASCII
 )
+# Visa, Mastercard, American Express, Discover, JCB, Diners and UnionPay, unbroken or in their printed groups.
+CARD = (
+    r"(?<![\w.,/#=-])(?=4|5[1-5]|2[2-7]|3[04-8]|6[0245])"
+    r"(\d{4}([ -]?)(?:\d{4}\2\d{4}\2\d{4}|\d{6}\2\d{4,5}))(?![\w/]|[.,-]\w)"
+)
+IBAN = r"(?<![\w-])[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?(?![\w-])"
+ACCOUNT = (
+    r"(?i)\b(?:bank|checking|savings|current|routing(?: number)?\W{1,3}\d{9}|sort code\W{1,3}\d\d-?\d\d-?\d\d)"
+    r"(?:\W{1,3}and|'s)?\W{1,3}(?:account|acct)\.?(?: ?(?:number|no\.?|#))?(?: is)?\W{1,3}(\d(?:[ -]?\d){6,16})(?!\w)"
+)
+ENOUGH_DIGITS = re.compile(r"\d(?:[ -]?\d){5}")
 
 
 def credentials_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
@@ -48,6 +59,23 @@ def credentials_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
     )
     for reason, pattern in GUESSES:
         yield from ((found.span(1), reason) for found in pattern.finditer(text) if _looks_secret(found[1]))
+    if ENOUGH_DIGITS.search(text):  # Their patterns are compiled only then, since a hook pays for each.
+        yield from _accounts_in(text)
+
+
+def _accounts_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
+    """Check digits tell cards and IBANs from most other long numbers. Any other account needs to be named."""
+    for found in re.finditer(CARD, text, re.ASCII):
+        digits = [int(digit) for digit in reversed(found[1]) if digit.isdigit()]
+        if sum(sum(divmod(digit * (1 + place % 2), 10)) for place, digit in enumerate(digits)) % 10 == 0:
+            yield found.span(1), "A card number."
+    for found in re.finditer(IBAN, text, re.ASCII):
+        # The next word may be in capitals too, as "BIC" is.
+        for iban in {found[0], found[0].rpartition(" ")[0] or found[0]}:
+            plain = iban.replace(" ", "")
+            if len(plain) >= 15 and int("".join(str(int(part, 36)) for part in plain[4:] + plain[:4])) % 97 == 1:
+                yield (found.start(), found.start() + len(iban)), "A bank account number."
+    yield from ((found.span(1), "A bank account number.") for found in re.finditer(ACCOUNT, text))
 
 
 def _looks_secret(value: str) -> bool:

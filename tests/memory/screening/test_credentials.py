@@ -27,11 +27,34 @@ def test_a_secret_is_masked_and_can_be_put_back(text):
 
 
 @pytest.mark.parametrize(
+    "number",
+    [
+        "4111 1111 1111 1111",
+        "5555-5555-5555-4444",
+        "378282246310005",
+        "DE89 3704 0044 0532 0130 00",
+        "BE68 5390 0754 7034",
+        "GB82WEST12345698765432",
+    ],
+)
+def test_a_card_or_an_iban_is_masked(number):
+    assert masked(f"Pay with {number} BIC next.") == f"Pay with {MASK * len(number)} BIC next."
+
+
+@pytest.mark.parametrize("lead", ["Her bank account number is", "Sort code 20-45-77, account"])
+def test_an_account_that_is_named_is_quarantined(owner, lead):
+    assert owner.write(f"{lead} 48213377.")["outcome"] == "quarantined"
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "postgresql://USER:PASSWORD@HOST/NAME",
         "https://user:${TOKEN}@example.com and http://localhost:8080/a@b",
         "token = settings.API_TOKEN",
+        "Order 4111111111111112 shipped at 1735689600000, tracking 1Z4111111111111111",
+        "The card ends in 1111, and the account number 48213377 is on the Pro plan",
+        "Ticket DE88 3704 0044 0532 0130 00 and the ratio 0.4111111111111111",
         "api_key: os.environ['KEY2']",
         "The password is rotated every 90 days",
         "The secret is GITHUB_TOKEN_2, kept in Vault",
