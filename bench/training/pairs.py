@@ -2,7 +2,7 @@
 
 import random
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +21,22 @@ from memory.screening.plain import plain
 CONFLICT, DUPLICATE, COMPATIBLE, NO_CONFLICT = "conflict", "duplicate", "compatible", "no conflict"
 NEIGHBOURS, CLOSE = 3, 0.5
 OF_PAIRS, OF_SCREENING = 14, 4  # One in so many is kept apart.
+# A note on one topic may well end a note on another of the same line.
+TOPICS = [
+    "home address housing city delivery timezone commute rent mortgage",
+    "job work role company employment title manager study school retirement",
+    "plan subscription membership loyalty tier trial seats",
+    "diet food allergy drink coffee alcohol",
+    "phone email contact channel device laptop carrier gadget",
+    "relationship marriage partner family pregnancy child name",
+    "medicine health injury smoking habit sport hobby gym",
+    "payment card bank",
+    "car",
+    "pet",
+    "language",
+    "music reading",
+]
+FAMILY_OF = {topic: family for family in TOPICS for topic in family.split()}
 SAYING_WHERE = ["For {}: {}", "{}: {}", "In {}, {}", "When working on {}, {}"]
 
 
@@ -31,6 +47,10 @@ class Example(NamedTuple):
     b: str
     group: str  # A group is all trained on, or all kept for checking.
     sections: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.source == "screening" or self.source.startswith("changes")
 
     @property
     def is_kept_apart(self) -> bool:
@@ -50,6 +70,27 @@ def written() -> Iterator[Example]:
         yield from (Example("books", CONFLICT, line[0], line[1], path.stem) for line in book if line[1:])
         entries = [Entry(line[0], True, path.stem, 0) for line in book]
         yield from (pair._replace(source="books") for pair in list(met_in_turn(path.stem, entries))[::2])
+
+
+def changes(names: Iterable[str], chance: random.Random) -> list[Example]:
+    """Earlier and later notes; and some again with a later note on another topic, as most that it meets are."""
+    lines = [(name, *line) for name in names for line in rows(DATA / "changes" / f"{name}.tsv")]
+    written = [
+        Example(f"changes, {name}", CONFLICT if label == "ends" else NO_CONFLICT, *prompts.in_turn(a, b), a)
+        for name, label, _, a, b in lines
+    ]
+    known = [(FAMILY_OF[topic], a, b) for _, _, topic, a, b in lines if topic in FAMILY_OF]
+    mixed = [(x[1], y[2]) for x, y in (chance.sample(known, 2) for _ in range(len(lines) // 5)) if x[0] != y[0]]
+    return written + [Example("changes, unrelated", NO_CONFLICT, *prompts.in_turn(a, b), a) for a, b in mixed]
+
+
+def in_other_languages() -> Iterator[Example]:
+    yield from (Example("languages", label, a, b, a) for label, _, a, b in rows(DATA / "languages.tsv"))
+    for path in sorted((DATA / "languages").glob("*.tsv")):
+        for rule, conflict, compatible in (book := rows(path)):
+            yield Example("books in other languages", CONFLICT, rule, conflict, path.stem)
+            yield Example("books in other languages", COMPATIBLE, rule, compatible, path.stem)
+        yield from met_in_turn(path.stem, [Entry(line[0], True, path.stem, 0) for line in book])
 
 
 def replies(folder: Path, name: str = "replies") -> Iterator[Example]:

@@ -16,10 +16,11 @@ DATA = Path(__file__).with_name("data")
 HOME = tempfile.TemporaryDirectory(prefix="openmemo-training-")
 
 
-def load_models(*roles: Role) -> None:
+def load_models(*roles: Role, multilingual: bool = False) -> None:
     for name in list(filter(names_a_store, os.environ)):
         del os.environ[name]
     os.environ.update(OPENMEMO_HOME=HOME.name, DJANGO_SETTINGS_MODULE="openmemo_site.settings")
+    os.environ["OPENMEMO_MULTILINGUAL"] = "on" if multilingual else "off"
     django.setup()
     from memory.inference.preparation import prepare_models
     from memory.inference.runtime import Network
