@@ -5,7 +5,18 @@ class BeliefsConfig(AppConfig):
     name = "beliefs"
 
     def ready(self) -> None:
-        from beliefs import constitution_preview, context, erasure, jobs, pending, reads, snapshots, transfer, undo
+        from beliefs import (
+            constitution_preview,
+            context,
+            end_users,
+            erasure,
+            jobs,
+            pending,
+            reads,
+            snapshots,
+            transfer,
+            undo,
+        )
         from beliefs.reviews import DisputeReview, HoldReview
         from governance import extensions
         from governance.reviews import register
@@ -19,6 +30,7 @@ class BeliefsConfig(AppConfig):
         extensions.GRANT_CHECKS.register("beliefs", reads.has_grants)
         extensions.AMENDMENT_PREVIEWS.register("beliefs", constitution_preview.effects)
         extensions.ERASURE_HOOKS.register("evidence", erasure.EVIDENCE)
+        extensions.END_USER_DATA.register("beliefs", end_users.BELIEFS)
         extensions.SNAPSHOT_KINDS.register("belief", snapshots.BELIEFS)
         extensions.EXPORT_KINDS.register("belief", transfer.Beliefs())
         jobs.register()

@@ -13,7 +13,7 @@ from beliefs import index, reads, store
 from beliefs.drafts import MAX_CLAIM, EvidenceDraft
 from beliefs.models import Belief, ClaimIndex, Evidence, Status
 from beliefs.truth import TRUE
-from governance import audit
+from governance import access, audit
 from governance.actors import Actor
 from governance.models import Payload
 from governance.text import canonical_json
@@ -67,7 +67,8 @@ def _uncited(actor: Actor) -> QuerySet[Belief]:
     cited = Evidence.objects.filter(
         belief__owner=actor.principal, belief__is_summary=True, belief__status=Status.ACTIVE, premise__isnull=False
     )
-    return reads.live(actor).filter(owner=actor.principal, is_summary=False).exclude(pk__in=cited.values("premise"))
+    own = reads.live(actor).filter(access.same_end_user(actor), owner=actor.principal, is_summary=False)
+    return own.exclude(pk__in=cited.values("premise"))
 
 
 def _summarise(actor: Actor, cited: Sequence[Belief]) -> Belief | None:

@@ -14,6 +14,7 @@ from governance.actors import Actor
 from governance.errors import Invalid
 from governance.models import Payload, Visibility
 from governance.text import canonical_json
+from memory.models import Cell
 from memory.storage.reads import get_cell
 
 # Without `observed_at`, the same words within this time are a retry. Later, they are a new observation.
@@ -48,7 +49,7 @@ def add(
         weight=abs(float(draft.weight)),  # One spelling of each number, for the hash chain.
         reliability=abs(float(draft.reliability)),
         observed_at=observed_at,
-        cell=get_cell(actor, draft.cell_id) if draft.cell_id else None,
+        cell=_checked_cell(actor, belief, draft.cell_id) if draft.cell_id else None,
         premise=_checked_premise(actor, belief, draft) if draft.premise_id else None,
         status=status.value,
     )
@@ -65,6 +66,12 @@ def _find_duplicate(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Evide
         duplicates = duplicates.filter(~Q(status=Status.ACTIVE) | Q(created_at__gte=timezone.now() - RETRIES_WITHIN))
     taken_back = belief.versions.filter(change="retracted", actor=actor.principal).values("evidence")
     return duplicates.exclude(pk__in=taken_back).order_by("created_at").last()
+
+
+def _checked_cell(actor: Actor, belief: Belief, cell_id: UUID) -> Cell:
+    if (cell := get_cell(actor, cell_id)).end_user_id not in (None, belief.end_user_id):
+        raise Invalid(cell_id="That entry is about an end user, so it is evidence only for a belief about them.")
+    return cell
 
 
 def _checked_premise(actor: Actor, belief: Belief, draft: EvidenceDraft) -> Belief:
@@ -92,7 +99,7 @@ def _premise_ids(belief: Belief) -> set[UUID]:
 def _readers_include(a: Belief, b: Belief) -> bool:
     """Whether all who read `b` read `a`."""
     in_a, in_b = tags.within(a.tags, "project"), tags.within(b.tags, "project")
-    if in_a and not (in_b and in_b <= in_a):
+    if a.end_user_id not in (None, b.end_user_id) or (in_a and not (in_b and in_b <= in_a)):
         return False
     audience = tags.within(b.tags, "audience") if b.visibility == Visibility.RESTRICTED else set()
     narrower = (

@@ -5,8 +5,9 @@ from typing import NamedTuple
 from uuid import UUID
 
 import numpy as np
+from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from pgvector import HalfVector
 from pgvector.django import MaxInnerProduct
 
@@ -45,7 +46,17 @@ def vector_of(text: str) -> Matrix | None:
 
 def row_for(belief: Belief, vector: Matrix | None, *, judged: bool) -> ClaimIndex:
     words = sorted(set(map(term_id, terms(belief.claim))))
-    return ClaimIndex(belief=belief, terms=words, embedding=vector, judged=judged and vector is not None)
+    row = ClaimIndex(belief=belief, terms=words, embedding=vector, judged=judged and vector is not None)
+    row.space = found.space if (found := model()) else None
+    return row
+
+
+def of_another_model() -> Q:
+    """The rows that wait to be embedded again. Where the model is unrecorded, it was an English one."""
+    if not (found := model()):
+        return Q(pk__in=[])
+    differs = Q(space__lt=found.space) | Q(space__gt=found.space)
+    return differs | Q(space=None) if settings.MULTILINGUAL else differs
 
 
 def nearest(among: QuerySet[Belief], text: str, vector: Matrix | None, most: int = NOMINATED) -> list[Near]:

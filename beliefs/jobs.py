@@ -7,17 +7,18 @@ from django.utils import timezone
 
 from beliefs import index, matching, pending, reads, store
 from beliefs.ledger import Ledger
-from beliefs.models import Belief, Status, Workspace
+from beliefs.models import Belief, ClaimIndex, Status, Workspace
 from governance.actors import Actor
 from governance.models import Review, Role, Visibility
 from governance.schedules import every
 from memory.rules.delivery import compatible_with_tags
 
-JUDGE, TIDY = "Judge waiting claims", "Tidy beliefs"
+JUDGE, EMBED, TIDY = "Judge waiting claims", "Embed claims for a new model", "Tidy beliefs"
 
 
 def register() -> None:
     every(1, JUDGE, "beliefs.jobs.judge_next", "claims judged")
+    every(10, EMBED, "beliefs.jobs.embed_again", "claims embedded")
     every(10, TIDY, "beliefs.jobs.tidy")
 
 
@@ -29,8 +30,10 @@ def judge_next() -> int:
 
 def find_rivals(belief: Belief) -> bool:
     actor, private = Actor.maintenance(), belief.visibility == Visibility.PRIVATE and belief.owner.is_agent
-    reader = Actor(belief.owner) if private else Actor(actor.principal, Role.VIEWER)
-    among = reads.live(reader).filter(compatible_with_tags(belief.tags)).exclude(pk=belief.pk)
+    reader = Actor(belief.owner, end_user=belief.end_user) if private else Actor(actor.principal, Role.VIEWER)
+    among = (
+        reads.live(reader).filter(compatible_with_tags(belief.tags), end_user=belief.end_user_id).exclude(pk=belief.pk)
+    )
     if not (found := matching.neighbours(among, belief.claim)).judged:
         return False
     with transaction.atomic():
@@ -39,6 +42,14 @@ def find_rivals(belief: Belief) -> bool:
         pending.link(actor, belief, [] if belief.is_summary else found.rivals)
         pending.open_or_close_reviews(actor, belief)
     return True
+
+
+def embed_again() -> int:
+    rows = list(ClaimIndex.objects.filter(index.of_another_model()).select_related("belief")[:100])
+    for row in rows:
+        fresh = index.row_for(row.belief, index.vector_of(row.belief.claim), judged=row.judged)
+        ClaimIndex.objects.filter(pk=row.pk).update(embedding=fresh.embedding, space=fresh.space)
+    return len(rows)
 
 
 def tidy() -> int:

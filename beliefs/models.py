@@ -9,6 +9,7 @@ from pgvector.django import HalfVectorField, HnswIndex
 
 from governance.models import Payload, Shareable, Version
 from governance.models.base import Attributed, Record
+from governance.models.end_users import OfEndUser
 from governance.models.history import digest_of
 from governance.secret_detection import masked
 from memory.models import Cell
@@ -64,6 +65,7 @@ class Belief(Record, BeliefColumns):
     class Meta:
         indexes = [
             models.Index(fields=["owner", "sequence"], name="belief_by_owner"),
+            models.Index(fields=["end_user"], name="belief_by_end_user"),
             models.Index(fields=["visibility"], condition=~Q(visibility="private"), name="belief_not_private"),
         ]
 
@@ -84,6 +86,7 @@ class ClaimIndex(models.Model):
     belief = models.OneToOneField(Belief, models.CASCADE, primary_key=True, related_name="index")
     terms = ArrayField(models.BigIntegerField())
     embedding = HalfVectorField(dimensions=DIMENSIONS, null=True)
+    space = models.IntegerField(null=True, help_text="Stands for the model that embedded it. Null if unrecorded.")
     judged = models.BooleanField(help_text="Whether the judge has compared it with its neighbours.")
 
     class Meta:
@@ -120,7 +123,10 @@ class Evidence(Attributed):
 
     class Meta:
         verbose_name_plural = "evidence"
-        indexes = [models.Index(fields=["source", "created_at"], name="evidence_by_source")]
+        indexes = [
+            models.Index(fields=["source", "created_at"], name="evidence_by_source"),
+            models.Index(fields=["cell"], condition=Q(cell__isnull=False), name="evidence_by_cell"),
+        ]
 
     def __str__(self) -> str:
         return Truncator(masked(self.payload.content or self.source_ref)).chars(70)
@@ -164,7 +170,7 @@ class Rivalry(Attributed):
         return f"{self.older} / {self.newer}"
 
 
-class Workspace(Attributed):
+class Workspace(Attributed, OfEndUser):
     """A frame or a sandbox: its maker's own, for a while."""
 
     class Kind(models.TextChoices):

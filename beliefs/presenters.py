@@ -22,6 +22,7 @@ def present_belief(weighed: Weighed) -> dict[str, Any]:
         **{name: getattr(belief, name) for name in plain},
         **present_standing(weighed.standing),
         "belief_id": belief.id,
+        "user_id": belief.end_user and belief.end_user.user_id,
         "conflict": weighed.conflict,
         "rivals": weighed.rivals,
         "evidence_count": weighed.evidence_count,

@@ -46,7 +46,7 @@ def live(actor: Actor, moment: datetime | None = None) -> QuerySet[Belief]:
 
 
 def get_belief(actor: Actor, belief_id: UUID | str, field: str = "") -> Belief:
-    visible = Belief.objects.all() if actor.reads_all else live(actor)
+    visible = Belief.objects.filter(readable(actor)) if actor.reads_all else live(actor)
     belief = visible.select_related("owner").filter(pk=belief_id).first()
     if not (belief and (actor.reads_all or is_intact(belief))):
         problem = f"There is no belief {belief_id}."
@@ -55,10 +55,10 @@ def get_belief(actor: Actor, belief_id: UUID | str, field: str = "") -> Belief:
 
 
 def get_evidence(actor: Actor, evidence_id: UUID) -> Evidence:
-    found = Evidence.objects.select_related("belief", "payload").filter(pk=evidence_id)
+    found = Evidence.objects.select_related("belief", "payload").filter(readable(actor, "belief__"), pk=evidence_id)
     if not actor.reads_all:
         shown = Q(status__in=(Status.ACTIVE, Status.RETRACTED)) | Q(actor=actor.principal)
-        found = found.filter(shown, readable(actor, "belief__"), belief__status=Status.ACTIVE)
+        found = found.filter(shown, belief__status=Status.ACTIVE)
     if not (evidence := found.first()):
         raise NotFound("There is no such evidence.")
     return evidence

@@ -8,7 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from beliefs.models import Belief, BeliefVersion, Evidence, Status
-from governance import audit, tags
+from governance import access, audit, tags
 from governance.actors import Actor
 from governance.locks import hold_lock
 from governance.models import Payload, Review, Visibility
@@ -81,6 +81,7 @@ def _record(
 ) -> None:
     """Append a version and an audit row. The caller holds the belief's lock."""
     assert connection.in_atomic_block
+    access.require_same_end_user(actor, belief.end_user_id)
     version = BeliefVersion(
         **belief.columns(),
         **actor.attribution,

@@ -61,6 +61,7 @@ class BeliefLink(BaseVersionRecord):
 class BeliefRecord(s.Serializer):
     id = s.UUIDField()
     owner = PrincipalRecord()
+    user_id = Text(allow_null=True, default=None, max_length=200)
     claim = Text()
     belief_type = Choice(BeliefType.values)
     is_summary = Flag()
@@ -75,13 +76,18 @@ class BeliefRecord(s.Serializer):
 class Beliefs:
     shape: type[s.Serializer] = BeliefRecord
 
-    def records(self) -> Iterator[Json]:
+    def records(self, **which: object) -> Iterator[Json]:
         versions = Prefetch("versions", BeliefVersion.objects.select_related("payload", "actor").order_by("number"))
         evidence = Evidence.objects.select_related("payload", "actor").order_by("created_at", "id")
-        beliefs = Belief.objects.select_related("owner").prefetch_related(versions, Prefetch("evidence", evidence))
+        beliefs = (
+            Belief.objects.filter(**which)
+            .select_related("owner", "end_user")
+            .prefetch_related(versions, Prefetch("evidence", evidence))
+        )
         for belief in beliefs.order_by("sequence").iterator(500):
             yield {name: getattr(belief, name) for name in OF_BELIEF} | {
                 "owner": principal_record(belief.owner),
+                "user_id": belief.end_user and belief.end_user.user_id,
                 "tags": tags.to_mapping(belief.tags),
                 "evidence": [
                     {name: getattr(item, name) for name in OF_EVIDENCE}
@@ -123,6 +129,7 @@ class Beliefs:
 
     def add(self, record: Json, importing: ImportState) -> None:
         belief = Belief(**{name: record[name] for name in OF_BELIEF}, owner=importing.principal(record["owner"]))
+        belief.end_user = importing.end_user(record["user_id"])
         belief.tags, belief.scope = list(record["tags"]), tags.scope_keys(record["tags"])
         belief.digest, belief.created_at = reads.digest_of_claim(belief.claim), record["versions"][0]["created_at"]
         items = {
@@ -161,7 +168,7 @@ def _version_of(belief: Belief, given: Json, item: Evidence | None, importing: I
 
 def _open_holds(belief: Belief, items: list[Evidence]) -> None:
     if belief.status in WAITING:
-        pending.hold(Actor(belief.owner), belief)
+        pending.hold(Actor(belief.owner, end_user=belief.end_user), belief)
     for item in items:
         if item.status in WAITING and belief.status == Status.ACTIVE:
-            pending.hold(Actor(item.actor), item)
+            pending.hold(Actor(item.actor, end_user=belief.end_user), item)

@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from beliefs.models import Workspace
+from governance import access, end_users
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound
 from governance.text import canonical_json
@@ -19,7 +20,7 @@ MAX_TTL_SECONDS, MOST_OPEN, LARGEST = 24 * 3600, 1000, 1_000_000
 
 
 def own(actor: Actor) -> QuerySet[Workspace]:
-    found = Workspace.objects.filter(actor=actor.principal, expires_at__gt=timezone.now())
+    found = Workspace.objects.filter(access.same_end_user(actor), actor=actor.principal, expires_at__gt=timezone.now())
     return found.filter(key=actor.key) if actor.projects else found
 
 
@@ -29,7 +30,9 @@ def open_workspace(actor: Actor, kind: str, seconds: int, **state: Any) -> Works
             f"You have {MOST_OPEN:,} frames and sandboxes open. Close some, or let them expire.", code="too_many"
         )
     expires_at = timezone.now() + timedelta(seconds=seconds)
-    return Workspace.objects.create(**actor.attribution, kind=kind, state=state, expires_at=expires_at)
+    return Workspace.objects.create(
+        **end_users.enrolled(actor).attribution_with_user, kind=kind, state=state, expires_at=expires_at
+    )
 
 
 def get_workspace(actor: Actor, kind: str, workspace_id: UUID, *, lock: bool = False) -> Workspace:

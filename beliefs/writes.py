@@ -14,7 +14,7 @@ from beliefs.drafts import ClaimDraft, EvidenceDraft, Revision, is_suspect
 from beliefs.ledger import MAX_CLOCK_SKEW
 from beliefs.matching import EXACT, NEGATION, SAME
 from beliefs.models import WAITING, Belief, Evidence, Status
-from governance import audit, constitution, idempotency, tags
+from governance import access, audit, constitution, end_users, idempotency, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Stale
 from governance.idempotency import ON_TIME, Attempt, Timing
@@ -61,7 +61,6 @@ def write_all(
     claims = [draft.in_project(project) for draft in claims]
 
     def perform() -> list[Written]:
-        actor.require_writer()
         writer = Writer(actor, timing)
         revised = [reads.get_belief(actor, revision.belief_id, "belief_id") for revision in revisions]
         writer.prepare(claims, revisions)
@@ -79,6 +78,8 @@ def write_all(
             return written
 
     with audit.refusals(actor, "belief.write"):
+        actor.require_writer()
+        actor = end_users.enrolled(actor, idempotency_key) if claims else actor
         return idempotency.once(actor, attempt, perform, lambda first: [Written(**row) for row in first["written"]])
 
 
@@ -110,7 +111,7 @@ class Writer:
 
     def comparable(self, draft: ClaimDraft) -> QuerySet[Belief]:
         """The beliefs to compare a claim with. A person reads agents' private ones, which only a shared claim meets."""
-        found = reads.live(self.actor).filter(compatible_with_tags(draft.tags))
+        found = reads.live(self.actor).filter(compatible_with_tags(draft.tags), access.same_end_user(self.actor))
         private = draft.visibility_for(self.actor) == Visibility.PRIVATE
         if private and self.actor.is_person:
             return found.filter(Q(owner=self.actor.principal) | Q(visibility=Visibility.SHARED))
@@ -129,7 +130,9 @@ class Writer:
         found = reads.live(self.actor) if among is None else among
         # And no more than those: a belief in two projects has readers that evidence for one of them must not reach.
         found = found.alias(reach=RawSQL(COUNT_REACH, [list(tags.RESTRICTING)], IntegerField()))
-        return found.filter(readers, scope__contains=reach, reach=len(reach), is_summary=False)
+        return found.filter(
+            readers, access.same_end_user(self.actor), scope__contains=reach, reach=len(reach), is_summary=False
+        )
 
     def status_for(self, draft: object, visibility: str) -> Status:
         if self.suspect[id(draft)]:
@@ -149,6 +152,7 @@ class Writer:
             return self.join(match.belief, draft, "negated" if match.relation == NEGATION else "merged")
         belief = Belief(
             owner=self.actor.principal,
+            end_user=self.actor.end_user,
             visibility=draft.visibility_for(self.actor),
             tags=sorted(draft.tags),
             belief_type=draft.kind,
@@ -202,6 +206,7 @@ class Writer:
 
     def revise(self, revision: Revision) -> Written:
         belief = reads.get_belief(self.actor, revision.belief_id, "belief_id")
+        access.require_same_end_user(self.actor, belief.end_user_id)
         if belief.status != Status.ACTIVE:
             raise Conflict(f"This belief is {belief.status}.", code="not_active")
         return self.add(belief, revision.evidence, "revised")

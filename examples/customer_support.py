@@ -1,20 +1,50 @@
-"""A help desk with one agent id for each customer, so that their memories stay apart. Start `openmemo serve` first."""
+"""A help desk: one agent serves many customers, follows their changes, and erases one. Start `openmemo serve` first."""
 
-from openmemo import Memory
+import subprocess
+import sys
+import time
 
-memory = Memory()
-FIRST, SECOND = "support/customer-1041", "support/customer-2207"
+from openmemo import Forbidden, Memory
 
-memory.add("The customer prefers email to phone calls.", agent_id=FIRST, scene="profile", cell_type="preference")
-memory.add("Order 5512 arrived damaged, and a replacement was sent.", agent_id=FIRST, scene="ticket-88")
-memory.add("The customer wants to be called by phone.", agent_id=SECOND, scene="profile", cell_type="preference")
-print(f"Small talk is not stored: {memory.add('Thanks!', agent_id=FIRST)!r}")
+desk = Memory(agent_id="support")
+FIRST, SECOND, THIRD = "customer-1041", "customer-2207", "customer-3350"
+
+# Without a user_id, this is about nobody, so it serves every customer.
+desk.add("Damaged orders are replaced free of charge.")
+desk.add("The customer prefers email to phone calls.", user_id=FIRST, cell_type="preference")
+desk.add("Order 5512 arrived damaged, and a replacement was sent.", user_id=FIRST, scene="ticket-88")
+desk.add("The customer wants to be called by phone.", user_id=SECOND, cell_type="preference")
+desk.add("The customer lives at 14 Rua das Flores, Porto.", user_id=THIRD, observed_at="2025-01-10T09:00:00Z")
+print(f"Small talk is not stored: {desk.add('Thanks!', user_id=FIRST)!r}")
 
 for customer in (FIRST, SECOND):
-    [best] = memory.search("How does the customer prefer to be contacted?", agent_id=customer, top_k=1)
+    [best] = desk.search("How does the customer prefer to be contacted?", user_id=customer, top_k=1)
     print(f"{customer}: {best['content']}")
 
 # The rules that apply come first, whatever the limit.
-for line in memory.recall_context("What happened with order 5512?", scene="ticket-88", agent_id=FIRST)["context"]:
+for line in desk.recall_context("What happened with order 5512?", user_id=FIRST)["context"]:
     print(f"For the prompt: {line}")
-print(f"Scenes: {', '.join(memory.scenes(FIRST))}")
+
+# Months later. The worker ends the old address a moment after the write.
+mover = desk.using(user_id=THIRD)
+mover.add("The customer has moved to 3 Veldstraat, Ghent.", observed_at="2025-09-02T09:00:00Z")
+for _ in range(120):
+    if not any("Porto" in cell["content"] for cell in mover.list()):
+        break
+    time.sleep(0.5)
+print(f"Now: {mover.search('Where does the customer live?')[0]['content']}")
+before = mover.search("Where did the customer live before?")[0]
+print(f"Before: {before['content']} ({before['why'][0]})")
+print(f"Conflicts for a person to settle: {mover.stats()['unresolved_conflicts']}")
+
+# Exporting and erasing need a key with that right. A real backend is given one; this script makes its own.
+backend = desk
+try:
+    exported = backend.export_user(THIRD)
+except Forbidden:
+    create = [sys.executable, "-m", "openmemo", "key", "create", "--any-agent", "--end-users", "--expires-in", "1"]
+    backend = Memory(api_key=subprocess.check_output(create, text=True).strip(), agent_id="support")
+    exported = backend.export_user(THIRD)
+print(f"Exported: {len(exported['cells'])} entries")
+print(f"Erased: {backend.erase_user(THIRD, reason='They asked to be forgotten.')['cells']} entries")
+print(f"Left: {', '.join(row['user_id'] for row in backend.end_users())}")

@@ -1,6 +1,7 @@
 """The one access filter, and who may change what."""
 
 from collections.abc import Iterable
+from uuid import UUID
 
 from django.db.models import Q
 
@@ -12,10 +13,34 @@ from governance.models import Shareable, Visibility
 
 def readable(actor: Actor, through: str = "") -> Q:
     """The rows of a Shareable that the actor may read. `through` is the lookup path to it, such as `cell__`."""
+    return _granted(actor, through) & for_end_user(actor, through)
+
+
+def for_end_user(actor: Actor, through: str = "") -> Q:
+    """What is about nobody, or about the end user whom the actor names. Only those who read all may name none."""
+    if actor.reads_all and not actor.end_user:
+        return Q()
+    nobody = Q((f"{through}end_user", None))
+    return nobody | Q((f"{through}end_user", actor.end_user_id)) if actor.end_user_id else nobody
+
+
+def same_end_user(actor: Actor) -> Q:
+    """The rows that a write may join or replace: only its own end user's, or with none, only those about nobody."""
+    return Q(end_user=actor.end_user and actor.end_user.pk)
+
+
+def require_same_end_user(actor: Actor, end_user_id: UUID | None) -> None:
+    """Or one person's words would go where everyone reads them, and their erasure could not follow."""
+    if actor.end_user and actor.end_user.pk != end_user_id:
+        problem = "A request with `user_id` changes only that end user's entries. Leave it out to change this one."
+        raise Forbidden(problem, code="other_end_user")
+
+
+def _granted(actor: Actor, through: str) -> Q:
     if actor.reads_all:
         return Q()
     if actor.is_person:
-        theirs = (readable(Actor(agent), through) for agent in actor.own_agents)
+        theirs = (_granted(Actor(agent), through) for agent in actor.own_agents)
         return Q(
             (f"{through}owner", actor.principal.pk),
             (f"{through}visibility", Visibility.SHARED),
@@ -33,7 +58,8 @@ def readable(actor: Actor, through: str = "") -> Q:
 
 def done_by(actor: Actor) -> Q:
     """The reviews, receipts and violations that the actor may see: a member's own, and their agents'."""
-    return Q() if actor.reads_all else Q(actor__in=[actor.principal, *actor.own_agents])
+    own = Q() if actor.reads_all else Q(actor__in=[actor.principal, *actor.own_agents])
+    return own & for_end_user(actor)
 
 
 def key_of(actor: Actor) -> Q:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from governance.errors import Forbidden
-from governance.models import Key, Person, Principal, Role
+from governance.models import EndUser, Key, Person, Principal, Role
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Actor:
     key: Key | None = None
     session_id: str = ""
     branch: str = ""  # That it says it is working on.
+    end_user: EndUser | None = None  # Whom it says it is serving. Unsaved if nothing is stored about them.
 
     @classmethod
     def of(cls, person: Person, key: Key | None = None) -> "Actor":
@@ -59,7 +61,19 @@ class Actor:
 
     @property
     def attribution(self) -> dict[str, Any]:
-        return {"actor": self.principal, "key": self.key, "session_id": self.session_id}
+        session_id = self.session_id
+        if self.end_user and not self.end_user_id:  # No erasure could find this row.
+            session_id = self.end_user.without_id(session_id)
+        return {"actor": self.principal, "key": self.key, "session_id": session_id}
+
+    @property
+    def end_user_id(self) -> UUID | None:
+        """For a row to point to."""
+        return self.end_user.pk if self.end_user and not self.end_user._state.adding else None
+
+    @property
+    def attribution_with_user(self) -> dict[str, Any]:
+        return self.attribution | {"end_user_id": self.end_user_id}
 
     def tag(self, dimension: str) -> str:
         return f"{dimension}:{self.principal.handle}"

@@ -15,7 +15,9 @@ from governance.models import AuditEvent, Payload
 def event(
     actor: Actor, action: str, subject_id: UUID | None = None, payload: Payload | None = None, **details: Any
 ) -> AuditEvent:
-    return AuditEvent(**actor.attribution, action=action, subject_id=subject_id, payload=payload, details=details)
+    return AuditEvent(
+        **actor.attribution_with_user, action=action, subject_id=subject_id, payload=payload, details=details
+    )
 
 
 def record(

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -68,6 +68,7 @@ class Conflicts:
     supersede_weaker: bool
     confidence_gap: float
     fold_duplicates: bool
+    follow_changes: bool
     second_approver: bool
     open_requests: int
     exception_minutes: int
@@ -126,6 +127,10 @@ class Constitution:
         kinds: dict[str, Any] = {field.name: field.type for field in fields(cls)}
         parts = {name: kinds[name](**defaults | dict(policy.get(name, {}))) for name, defaults in DEFAULTS.items()}
         return cls(number, **parts)
+
+    def by_text_alone(self) -> "Constitution":
+        """For finding a cell's neighbours, where its scene and type should not count."""
+        return replace(self, recall=replace(self.recall, scene_context=0, type_nudge=0, keyword_weight=0.5))
 
     @property
     def policy(self) -> dict[str, dict[str, Any]]:

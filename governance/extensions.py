@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from governance.reviews import ReviewKind
     from governance.schedules import Recurring
     from memory.context.extras import Extra
+    from memory.end_users.erasure import EndUserData
     from memory.safety.erasure import ErasureHook
     from memory.safety.undo import ExternalItem, Target
     from memory.snapshots.kinds import SnapshotKind
@@ -55,6 +56,8 @@ ANCHOR_RESOLVERS: "ExtensionPoint[AnchorResolver]" = ExtensionPoint()
 OWNED_ENTRIES: "ExtensionPoint[OwnedEntries]" = ExtensionPoint()
 # Copies and mentions of cells' text that an erasure must reach.
 ERASURE_HOOKS: "ExtensionPoint[ErasureHook]" = ExtensionPoint()
+# What is about an end user besides cells. The name is its key in their export.
+END_USER_DATA: "ExtensionPoint[EndUserData]" = ExtensionPoint()
 # What an agent or key wrote besides cells, for "undo this agent".
 UNDO_SOURCES: "ExtensionPoint[Callable[[Target], Iterator[ExternalItem]]]" = ExtensionPoint()
 # Whether anything is granted to a name, which a new agent must then not take.

@@ -1,10 +1,14 @@
 """What makes a table history: the database refuses to change it, and its rows are chained."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from django.db import migrations
+from django.db import connection, migrations
+from django.db.models import QuerySet
 
 from governance.models import Version
+from governance.sql import fetch
 
 
 def append_only(table: str) -> migrations.RunSQL:
@@ -13,6 +17,30 @@ def append_only(table: str) -> migrations.RunSQL:
         "FOR EACH STATEMENT EXECUTE FUNCTION refuse_rewriting_history()",
         f"DROP TRIGGER append_only ON {table}",
     )
+
+
+def erasable(table: str, operation: str) -> migrations.RunSQL:
+    """As `append_only`, but for one operation while an end user is being erased."""
+    trigger = f"CREATE OR REPLACE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table} FOR EACH STATEMENT"
+    return migrations.RunSQL(
+        f"{trigger} EXECUTE FUNCTION refuse_unless_erasing('{operation}')",
+        f"{trigger} EXECUTE FUNCTION refuse_rewriting_history()",
+    )
+
+
+@contextmanager
+def erasing() -> Iterator[None]:
+    """Inside this, and only here, the database lets versions be deleted and audit rows be updated."""
+    assert connection.in_atomic_block
+    fetch("SELECT set_config('openmemo.erasing', 'on', true)")
+    yield
+    fetch("SELECT set_config('openmemo.erasing', '', true)")
+
+
+def delete(*row_sets: QuerySet[Any]) -> None:
+    """Delete rows that point to each other, which Django would refuse. The database checks at the commit."""
+    for rows in row_sets:
+        rows._raw_delete(rows.db)
 
 
 def first_broken_link(versions: Iterable[Version]) -> int | None:

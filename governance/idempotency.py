@@ -16,6 +16,7 @@ from governance.sql import Select
 
 T = TypeVar("T")
 RECORDS = Select(WriteRecord)
+ERASED = {"name": "erased"}
 LONGEST_LAG = 10  # Seconds
 
 
@@ -50,16 +51,34 @@ class Attempt:
     def record(self, actor: Actor, outcome: dict[str, Any]) -> WriteRecord:
         return WriteRecord(
             owner=actor.principal,
+            end_user_id=actor.end_user_id,
             idempotency_key=self.key,
             request_digest=self.request_digest,
             outcome=outcome | ({"stamp": self.stamp} if self.stamp else {}),
         )
 
-    def outcome_in(self, record: WriteRecord) -> dict[str, Any]:
+    def outcome_in(self, record: WriteRecord, actor: Actor) -> dict[str, Any]:
+        outcome = _outcome_for(actor, record)
         if record.request_digest != self.request_digest:
-            problem = "This idempotency key was already used for a different request."
-            raise Conflict(problem, code="idempotency_key_reused", fields={"idempotency_key": [problem]})
-        return record.outcome
+            raise _key_reused()
+        return outcome
+
+
+def _outcome_for(actor: Actor, record: WriteRecord) -> dict[str, Any]:
+    if record.outcome == ERASED:
+        raise erased_since()
+    if record.end_user_id != actor.end_user_id:
+        raise _key_reused()
+    return record.outcome
+
+
+def erased_since() -> Conflict:
+    return Conflict("This was written before, and its end user has been erased since.", code="erased")
+
+
+def _key_reused() -> Conflict:
+    problem = "This idempotency key was already used for a different request."
+    return Conflict(problem, code="idempotency_key_reused", fields={"idempotency_key": [problem]})
 
 
 def outcomes_stamped_before(actor: Actor, timing: Timing) -> list[dict[str, Any]]:
@@ -72,7 +91,7 @@ def outcomes_stamped_before(actor: Actor, timing: Timing) -> list[dict[str, Any]
 
 def first_outcome(actor: Actor, key: str) -> dict[str, Any] | None:
     record = earlier_records(actor, [Attempt(key, "")]).get(key)
-    return record.outcome if record else None
+    return _outcome_for(actor, record) if record else None
 
 
 def earlier_records(actor: Actor, attempts: Iterable[Attempt | None]) -> dict[str, WriteRecord]:
@@ -93,4 +112,4 @@ def once(actor: Actor, attempt: Attempt | None, perform: Callable[[], T], replay
             # The same request may have committed meanwhile, which is what made this one fail.
             if not (first := earlier_records(actor, [attempt]).get(attempt.key)):
                 raise
-    return replay(attempt.outcome_in(first))
+    return replay(attempt.outcome_in(first, actor))

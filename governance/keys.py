@@ -40,6 +40,7 @@ def create_key(
     fixed_tags: Iterable[str] = (),
     default_visibility: str = "",
     expires_at: datetime | None = None,
+    manages_end_users: bool = False,
 ) -> tuple[Key, str]:
     """Create a key, and return it with its secret. With no agent, person or project to `sync`, it is for any agent."""
     with audit.refusals(actor, "key.create"), transaction.atomic():
@@ -51,6 +52,7 @@ def create_key(
             fixed_tags=list(tags.parse(fixed_tags, "fixed_tags")),
             default_visibility=default_visibility,
             expires_at=expires_at,
+            manages_end_users=manages_end_users,
         )
         if sync is not None:
             if key.projects or key.fixed_tags or default_visibility:
@@ -70,13 +72,16 @@ def issue(actor: Actor, key: Key) -> str:
     secret = (PERSONAL_PREFIX if key.kind == Key.Kind.PERSONAL else "om_") + secrets.token_hex(32)
     key.prefix, key.digest, key.created_by = secret[:PREFIX_LENGTH], digest(secret), actor.principal
     key.save(force_insert=True)
-    audit.record(actor, "key.create", key.id, prefix=key.prefix, holder=key.holder)
+    rights = {"manages_end_users": True} if key.manages_end_users else {}
+    audit.record(actor, "key.create", key.id, None, prefix=key.prefix, holder=key.holder, **rights)
     return secret
 
 
 def _check_options(key: Key) -> None:
     if key.kind == Key.Kind.PERSONAL and key.projects:
         raise Invalid(projects="People read every project, so a personal key cannot be limited.")
+    if key.manages_end_users and (key.projects or key.kind == Key.Kind.PERSONAL):
+        raise Invalid(manages_end_users="Only an agent's key that is not limited to projects can have this right.")
     if tags.within(key.fixed_tags, *tags.NAMING_AGENTS):
         raise Invalid(fixed_tags="A context cannot be given agent, audience or editors.")
     if key.projects and set(tags.values(key.fixed_tags, "project")) - set(key.projects):
@@ -174,6 +179,6 @@ def seen_as(actor: Actor, agent_name: str | None) -> Actor:
     if not (actor.reads_all or any(agent.handle == unknown.handle for agent in actor.own_agents)):
         raise Forbidden("A member can read only as an agent that they enrolled.", code="wrong_agent")
     if not (agent := Agent.objects.filter(handle=unknown.handle).first()):
-        return Actor(unknown)
+        return Actor(unknown, end_user=actor.end_user)
     usable = (key for key in agent.keys.order_by("-created_at") if key.state == "active")
-    return Actor(agent, key=next(usable, None))
+    return Actor(agent, key=next(usable, None), end_user=actor.end_user)

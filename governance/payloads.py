@@ -52,6 +52,13 @@ def reencrypt(payloads: Iterable[Payload], key: str) -> None:
                 payload.save_text()
 
 
+def blank(ids: Collection[UUID]) -> None:
+    """Empty the payloads of entries that are gone. To delete one, the database would read every table of history."""
+    with _allow_updates():
+        empty = "content = '', metadata_json = '{}', reason = '', cipher_key = '', ciphertext = '', salt = ''"
+        fetch(f"UPDATE governance_payload SET {empty} WHERE id = ANY(%s)", [list(ids)])
+
+
 def redacted(value: Any, text: str) -> Any:
     """A string or any JSON, without `text` in any case or Unicode form."""
     if isinstance(value, dict):

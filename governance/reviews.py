@@ -159,7 +159,7 @@ def close_if_moot_and_show(review: Review) -> ReviewDisplay:
 
 
 def open_review(actor: Actor, **columns: Any) -> Review:
-    review = Review.objects.create(**actor.attribution, **columns)
+    review = Review.objects.create(**actor.attribution_with_user, **columns)
     audit.record(actor, "review.open", review.id, review.payload, kind=review.kind)
     if (listening := webhooks.listening_for(webhooks.OPENED, review)) and not _is_overflow(review):
         webhooks.announce(listening, review, REVIEW_KINDS[review.kind].label)

@@ -20,7 +20,8 @@ from openmemo.rules.outline import Layout
 
 
 def present_state(state: CellState) -> dict[str, Any]:
-    return {name: getattr(state, name) for name in FIELDS} | {
+    return {name: getattr(state, name) for name in FIELDS if name != "end_user"} | {
+        "user_id": state.end_user and state.end_user.user_id,
         "scene": state.scene or None,
         "tags": tags.to_mapping(state.tags),
         "paths": list(state.paths),
@@ -75,6 +76,7 @@ def present_summary(shown: VisibleSummary) -> dict[str, Any]:
         "level": summary.level,
         "title": summary.title,
         "owner": summary.owner.name,
+        "user_id": summary.end_user and summary.end_user.user_id,
         "lines": lines,
     }
 
@@ -88,6 +90,7 @@ def present_story(story: Story) -> dict[str, Any]:
             "at": event.at,
             "text": event.text,
             "superseded": event.superseded,
+            "ended_at": event.cell.ended_at,
             "superseded_by": event.successor and event.successor.number,
             "conflicts_with": sorted(other.number for other in event.rivals),
         }

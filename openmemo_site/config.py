@@ -14,6 +14,17 @@ from openmemo_site.errors import LaunchError
 
 EMAIL_URL = r"smtp(s|\+tls)?://([^@/\s]+@)?([\w.-]+|\[[\w:]+\])(:[1-5]?\d{1,4})?/?"
 RATE_PERIODS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
+SWITCH = {"on": True, "true": True, "1": True, "off": False, "false": False, "0": False}
+ENGLISH_MODELS = {
+    "embedder": "intfloat/e5-small-v2",
+    "judge": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+    "judge_embedder": "sentence-transformers/all-MiniLM-L6-v2",
+}
+MULTILINGUAL_MODELS = {
+    "embedder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "judge": "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
+    "judge_embedder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
 
 
 @dataclass(frozen=True)
@@ -25,12 +36,13 @@ class Config:
     postgres_bin: str = ""
     encryption_keys_file: str = ""
     web_workers: str = "2"
-    embedding_model: str = "intfloat/e5-small-v2"
+    multilingual: str = "off"
+    embedding_model: str = ""
     embedding_url: str = ""
     embedding_api_key: str = field(default="", repr=False)
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    judge_model: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-    judge_embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    judge_model: str = ""
+    judge_embedding_model: str = ""
     screening_model: str = "intfloat/e5-small-v2"
     opinion_url: str = ""
     opinion_model: str = ""
@@ -60,6 +72,8 @@ class Config:
             raise LaunchError("OPENMEMO_SECRET_KEY needs 50 characters or more. Copy a node's secrets/secret-key.")
         if self.log_level.lower() not in ("info", "warning"):
             raise LaunchError(f"OPENMEMO_LOG_LEVEL is {self.log_level!r}. Use warning, or info for every request.")
+        if self.multilingual.lower() not in SWITCH:
+            raise LaunchError(f"OPENMEMO_MULTILINGUAL is {self.multilingual!r}. Use on or off.")
         if self.email_url and not (re.fullmatch(EMAIL_URL, self.email_url) and "@" in self.email_from):
             raise LaunchError(
                 "Email needs OPENMEMO_EMAIL_URL, such as smtp+tls://USER:PASSWORD@HOST:587 (or smtps:// or smtp://), "
@@ -80,6 +94,27 @@ class Config:
                 raise LaunchError(f"{title} needs both {variable(f'{use}_url')} and {variable(f'{use}_model')}.")
             if url:
                 _check_endpoint(use, url, key)
+
+    @property
+    def is_multilingual(self) -> bool:
+        return SWITCH[self.multilingual.lower()]
+
+    @property
+    def models(self) -> dict[str, str]:
+        """The model of each role in `memory.inference.catalog`."""
+        default = MULTILINGUAL_MODELS if self.is_multilingual else ENGLISH_MODELS
+        return {
+            "embedder": self.embedding_model or default["embedder"],
+            "reranker": self.rerank_model,
+            "judge": self.judge_model or default["judge"],
+            "changes": self.judge_model or default["judge"],
+            # The judge's thresholds belong to this model, whichever one recall uses.
+            "judge_embedder": self.judge_embedding_model or default["judge_embedder"],
+            "screen": self.screening_model,
+            "screen_judge": self.judge_model or ENGLISH_MODELS["judge"],
+            "opinion": self.opinion_model or "none",
+            "observer": self.observer_model or "none",
+        }
 
     @property
     def public_host(self) -> str:

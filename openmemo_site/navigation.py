@@ -47,7 +47,13 @@ RULES, VIOLATIONS = (
 ENTRIES = Link("Entries", "cells", ("/contradictions", "/pyramid", "/products", "/recall"))
 SECTIONS = {
     "": [HOME, Link("Reviews", "reviews"), PROJECTS, RULES, VIOLATIONS],
-    "Memory": [ENTRIES, Link("Documents", "documents"), Link("Beliefs", "beliefs"), Link("Code", "code")],
+    "Memory": [
+        ENTRIES,
+        Link("End users", "end_users"),
+        Link("Documents", "documents"),
+        Link("Beliefs", "beliefs"),
+        Link("Code", "code"),
+    ],
     "Setup": [
         Link("Agents", "agents", ("/groups", "/undo", "/connect")),
         Link("Settings", "settings", ("/people", "/audit", "/snapshots", "/maintenance")),

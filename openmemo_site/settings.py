@@ -39,16 +39,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 16_000  # An import's preview has several for each entry.
 
 MODEL_CACHE = cache_folder() / "models"
-MODELS = {
-    "embedder": CONFIG.embedding_model,
-    "reranker": CONFIG.rerank_model,
-    "judge": CONFIG.judge_model,
-    # The judge's thresholds belong to this model, whichever one recall uses.
-    "judge_embedder": CONFIG.judge_embedding_model,
-    "screen": CONFIG.screening_model,
-    "opinion": CONFIG.opinion_model or "none",
-    "observer": CONFIG.observer_model or "none",
-}
+MODELS, MULTILINGUAL = CONFIG.models, CONFIG.is_multilingual
 # For a model that runs elsewhere: the base URL of its API, and the key.
 ENDPOINTS = {
     "embedder": (CONFIG.embedding_url, CONFIG.embedding_api_key),

@@ -107,6 +107,20 @@ def sql(store):
 
 
 @pytest.fixture
+def dump(store, tmp_path):
+    """The whole database, as pg_dump writes it."""
+    from openmemo_site import backups
+    from openmemo_site.launcher.database import running_database
+
+    def run():
+        with running_database() as postgres:
+            backups.run("pg_dump", postgres, "--file", tmp_path / "dump.sql")
+        return (tmp_path / "dump.sql").read_text()
+
+    return run
+
+
+@pytest.fixture
 def without(settings):
     """`without("judge")` makes that model one that was never fetched."""
 

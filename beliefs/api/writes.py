@@ -14,6 +14,7 @@ from governance.absolute_urls import absolute_url
 from governance.api.base import KeyView
 from governance.api.schema import replies
 from governance.errors import NotFound
+from governance.idempotency import erased_since
 from memory.cells.outcomes import Outcome
 
 MESSAGES = {
@@ -31,7 +32,9 @@ class BeliefView(KeyView):
 
     def result(self, written: writes.Written, claim: str = "") -> dict[str, Any]:
         """Present a write's outcome. A retry gets its first one, with the belief as it stands now."""
-        if not (found := reads.weigh(self.actor, [Belief.objects.select_related("owner").get(pk=written.id)])):
+        if not (belief := Belief.objects.select_related("owner").filter(pk=written.id).first()):
+            raise erased_since()
+        if not (found := reads.weigh(self.actor, [belief])):
             raise NotFound("This belief was altered outside OpenMemo, and is withheld.")
         reply = present_answer(found[0], claim if written.denies else "")
         reply |= {"outcome": written.name, "evidence_ids": written.evidence_ids, "was_separated": written.was_separated}

@@ -30,7 +30,7 @@ class AsyncMemory:
         self.memory = memory or Memory(*arguments, **options)
 
     def using(self, **identity: str | None) -> AsyncMemory:
-        """Return the same connection, for another agent, project, session or git branch."""
+        """Return the same connection, for another agent, end user, project, session or git branch."""
         return AsyncMemory(memory=self.memory.using(**identity))
 
     async def __aenter__(self) -> AsyncMemory:
@@ -87,5 +87,8 @@ class AsyncMemory:
     feedback = awaited(Memory.feedback)
     wake = awaited(Memory.wake)
     maintain = awaited(Memory.maintain)
+    end_users = awaited(Memory.end_users)
+    export_user = awaited(Memory.export_user)
+    erase_user = awaited(Memory.erase_user)
     drain = awaited(Memory.drain)
     close = awaited(Memory.close)

@@ -102,6 +102,7 @@ class BeliefMemory(Connection):
         *,
         visibility: str | None = None,
         agent_id: str | None = None,
+        user_id: str | None = None,
     ) -> Belief:
         """Add evidence, and return its belief. Its truth is that of `claim`, and its `id` that of `matched_claim`."""
         labels = [] if isinstance(tags, Mapping) else [tags] if isinstance(tags, str) else builtins.list(tags)
@@ -112,7 +113,7 @@ class BeliefMemory(Connection):
             tagged = labels if named else [*labels, f"project:{self.project}"]
         options = given({"belief_type": belief_type, "visibility": visibility, "source_agent": source_agent})
         body = {"claim": claim, "evidence": listed(evidence), "tags": tagged} | options
-        return Belief(self.send("POST", "beliefs/believe", agent_id, body))
+        return Belief(self.using(user_id=user_id).send("POST", "beliefs/believe", agent_id, body))
 
     def revise(
         self, belief_id: str, new_evidence: Evidence | Iterable[Evidence], *, agent_id: str | None = None

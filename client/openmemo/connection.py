@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qs, urlsplit
 
 from openmemo import credentials
-from openmemo.errors import NotConfigured
+from openmemo.errors import NotConfigured, invalid
 from openmemo.sending import Sender
 from openmemo.spool import Spool
 from openmemo.tagging import tag_map
@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 PAGE = 500
 
 
+def checked_user_id(user_id: object) -> str:
+    """A blank one is a bug in the caller, and must not make one person's memory everyone's."""
+    if not (text := "" if user_id is None else str(user_id).strip()):
+        raise invalid("user_id", "May not be blank.")
+    return text
+
+
 class Connection:
     quiet = False  # For a caller that words its own warnings.
 
@@ -29,6 +36,7 @@ class Connection:
         api_key: str | None = None,
         *,
         agent_id: str | None = None,
+        user_id: str | None = None,
         project: str | None = None,
         session_id: str | None = None,
         branch: str | None = None,
@@ -39,8 +47,9 @@ class Connection:
     ) -> None:
         """With no arguments it uses the environment, or what `openmemo serve` or enrolling left on this machine.
 
-        `project` tags what is written, and selects that project's rules. `offline=False` keeps nothing on this
-        machine: no spool and no copy of the rules, so an outage raises.
+        `user_id` names the end user whom every call is about. `project` tags what is written, and selects that
+        project's rules. `offline=False` keeps nothing on this machine: no spool and no copy of the rules, so an
+        outage raises.
         """
         if db_path is not None or (base_url and base_url.endswith((".db", ":memory:"))):
             raise NotConfigured(
@@ -50,20 +59,22 @@ class Connection:
         self.transport = transport or Transport(credentials.find(base_url, api_key, agent=agent_id), timeout)
         self.sender = Sender(self.transport, Spool() if offline else None, self.warn)
         self.agent_id, self.project, self.session_id, self.offline = agent_id, project, session_id, offline
-        self.branch = branch
+        self.branch, self.user_id = branch, None if user_id is None else checked_user_id(user_id)
 
     def using(
         self,
         *,
         agent_id: str | None = None,
+        user_id: str | None = None,
         project: str | None = None,
         session_id: str | None = None,
         branch: str | None = None,
     ) -> Self:
-        """Return the same connection, for another agent, project, session or git branch."""
+        """Return the same connection, for another agent, end user, project, session or git branch."""
         other = copy(self)
         other.agent_id, other.project = agent_id or self.agent_id, project or self.project
         other.session_id, other.branch = session_id or self.session_id, branch or self.branch
+        other.user_id = self.user_id if user_id is None else checked_user_id(user_id)
         return other
 
     def close(self) -> None:
@@ -77,7 +88,14 @@ class Connection:
         self.close()
 
     def identity(self, agent_id: str | None) -> dict[str, Any]:
-        return given({"agent_id": agent_id or self.agent_id, "session_id": self.session_id, "branch": self.branch})
+        return given(
+            {
+                "agent_id": agent_id or self.agent_id,
+                "user_id": self.user_id,
+                "session_id": self.session_id,
+                "branch": self.branch,
+            }
+        )
 
     def in_project(self, tags: Any) -> dict[str, list[str]]:
         """Return the tags as a mapping, with this project unless they have `project`, even as an empty list."""
@@ -103,7 +121,8 @@ class Connection:
         return self.transport.call(Request("POST", path, self.identity(agent_id) | given(body)))
 
     def send(self, method: str, path: str, agent_id: str | None, body: dict[str, Any]) -> Any:
-        reply = self.sender.write(Request(method, path, self.identity(agent_id) | body))
+        who = self.using(user_id=body.pop("user_id", None)).identity(agent_id)
+        reply = self.sender.write(Request(method, path, who | body))
         for warning in [reply["message"]] if reply["outcome"] == "spooled" else reply.get("warnings", []):
             self.warn(warning)
         return reply

@@ -41,6 +41,7 @@ class Governed(Connection):
         query: str | None = None,
         prefer_scene: str | None = None,
         agent_id: str | None = None,
+        user_id: str | None = None,
     ) -> Context:
         """Every rule that applies to a task, and the memories that fit. `block` is ready for a prompt.
 
@@ -48,7 +49,7 @@ class Governed(Connection):
         """
         options = given({"budget": budget, "prefer_scene": prefer_scene})
         options |= {} if query is None else {"query": sendable(query)}
-        return self.governed("context", text, files, tags, agent_id, options)
+        return self.using(user_id=user_id).governed("context", text, files, tags, agent_id, options)
 
     def rules(self, text: str = "", *, files: Files = (), tags: Tags = (), agent_id: str | None = None) -> list[Cell]:
         """Return the rules that apply to a task, without memories. Raises RulesUnknown as `context` does."""

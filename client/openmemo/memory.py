@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from openmemo.end_users import EndUsers
 from openmemo.enforcing import Enforcing
 from openmemo.errors import invalid
 from openmemo.governed import notice
 from openmemo.replies import Across, Cell, Handoff, Hit, Tags, Version
 from openmemo.rulebook import Rule
-from openmemo.rules.block import marked, rules_section
+from openmemo.rules.block import ending_note, marked, rules_section
 from openmemo.sending import cell_path
 from openmemo.tagging import tag_list, tag_map
 from openmemo.tiers import Tiers
@@ -23,10 +24,10 @@ MODES = ("kv", "raw", "narrative")
 
 
 def told(cell: Cell) -> str:
-    return marked(cell["content"], cell.get("stale_note"))
+    return marked(cell["content"], cell.get("stale_note") or ending_note(cell))
 
 
-class Memory(Tiers, Writing, Enforcing):
+class Memory(Tiers, Writing, Enforcing, EndUsers):
     """An agent's memory, and the rules that bind it. Safe to share among threads."""
 
     def search(
@@ -45,12 +46,15 @@ class Memory(Tiers, Writing, Enforcing):
         limit: int | None = None,
         dormant: bool = False,
         tier: str | None = None,
+        user_id: str | None = None,
     ) -> builtins.list[Hit]:
         """Return the memories that match a query, best first. No rules are added: `context` does that."""
         filters = {"scene": scene, "tags": tag_map(tags), "metadata": metadata, "as_of": as_of}
         filters["project"] = None if "project" in tag_map(tags) else self.project
         ranking = {"top_k": limit or top_k, "prefer_scene": prefer_scene, "budget": budget, "rerank": rerank}
-        found = self.ask("recall", agent_id, query=query, dormant=dormant, tier=tier, **filters, **ranking)["results"]
+        found = self.using(user_id=user_id).ask(
+            "recall", agent_id, query=query, dormant=dormant, tier=tier, **filters, **ranking
+        )["results"]
         return [hit | {"cell_id": hit["id"]} for hit in found]
 
     def search_projects(
@@ -84,15 +88,19 @@ class Memory(Tiers, Writing, Enforcing):
         limit: int = 5,
         mode: str = "kv",
         budget: int | None = None,
+        *,
+        user_id: str | None = None,
     ) -> dict[str, Any]:
         """`{"context": [text]}`: the rules that apply, and then up to `limit` memories, preferring `scene`."""
         if mode not in MODES:
             raise invalid("mode", f"Must be one of: {', '.join(MODES)}.")
         narrating = mode == "narrative"
-        found = self.context(query, budget=0 if narrating else budget, prefer_scene=scene, agent_id=agent_id)
+        found = self.using(user_id=user_id).context(
+            query, budget=0 if narrating else budget, prefer_scene=scene, agent_id=agent_id
+        )
         stale = {"stale": True, "warning": found["warning"]} if found["stale"] else {}
         if narrating:
-            story = {} if stale else self.reconstruct(query, agent_id, max_sources=limit)
+            story = {} if stale else self.using(user_id=user_id).reconstruct(query, agent_id, max_sources=limit)
             text = found["block"] if stale else rules_section(list(map(Rule.of, found["rules"]))) + story["narrative"]
             sources = [rule["id"] for rule in found["rules"]] + story.get("sources", [])
             return {"memory_story": text, "sources": sources, "confidence": story.get("confidence", 0)} | stale
@@ -104,19 +112,27 @@ class Memory(Tiers, Writing, Enforcing):
         return {"context": entries if mode == "raw" else [entry["content"] for entry in entries]} | stale
 
     def reconstruct(
-        self, query: str, agent_id: str | None = None, max_sources: int = 10, *, scene: str | None = None
+        self,
+        query: str,
+        agent_id: str | None = None,
+        max_sources: int = 10,
+        *,
+        scene: str | None = None,
+        user_id: str | None = None,
     ) -> dict[str, Any]:
         """Return a `narrative` of the memories about a query, in order of time, with its `sources`."""
         options: dict[str, Any] = {"max_sources": max_sources, "scene": scene, "project": self.project}
-        return self.ask("reconstruct", agent_id, query=query, **options)
+        return self.using(user_id=user_id).ask("reconstruct", agent_id, query=query, **options)
 
-    def get(self, cell_id: str, *, agent_id: str | None = None) -> Cell:
+    def get(self, cell_id: str, *, agent_id: str | None = None, user_id: str | None = None) -> Cell:
         """Return a cell by its id. Raises NotFound."""
-        return self.fetch(cell_path(cell_id), agent_id)
+        return self.using(user_id=user_id).fetch(cell_path(cell_id), agent_id)
 
-    def history(self, cell_id: str, *, agent_id: str | None = None) -> builtins.list[Version]:
+    def history(
+        self, cell_id: str, *, agent_id: str | None = None, user_id: str | None = None
+    ) -> builtins.list[Version]:
         """Return a cell's versions, oldest first."""
-        return [*self.pages(cell_path(cell_id, "versions"), agent_id, None)]
+        return [*self.using(user_id=user_id).pages(cell_path(cell_id, "versions"), agent_id, None)]
 
     def list(
         self,
@@ -129,11 +145,16 @@ class Memory(Tiers, Writing, Enforcing):
         status: str | None = None,
         limit: int | None = None,
         agent_id: str | None = None,
+        user_id: str | None = None,
     ) -> builtins.list[Cell]:
         """Return cells in the order written. Every filter is exact, and needs no model."""
         filters = {"collection": collection, "scene": scene, "mandatory": mandatory, "status": status}
         contained = json.dumps(metadata) if metadata else None
-        return [*self.pages("cells", agent_id, limit, **filters, tag=tag_list(tags), metadata=contained)]
+        return [
+            *self.using(user_id=user_id).pages(
+                "cells", agent_id, limit, **filters, tag=tag_list(tags), metadata=contained
+            )
+        ]
 
     def handoffs(self, *, run: str | None = None, agent_id: str | None = None) -> builtins.list[Handoff]:
         """Return the handoffs left for this agent, newest first."""

@@ -26,6 +26,7 @@ class Fields(TypedDict, total=False):
     confidence: float
     importance: float
     metadata: dict[str, Any]
+    user_id: str
     observed_at: datetime | str
     expires_at: datetime | str | None
     reason: str
@@ -51,7 +52,9 @@ class Cell(TypedDict, total=False):
     confidence: float
     metadata: dict[str, Any]
     owner: str
+    user_id: str | None
     observed_at: str
+    ended_at: str | None
     created_at: str
     updated_at: str
     stage: str

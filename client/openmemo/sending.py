@@ -101,10 +101,10 @@ class Sender:
 
     def resolved(self, request: Request, timeout: float | None = None) -> Request:
         """With the real id in place of a spooled write's handle."""
-        agent = (request.body or request.query or {}).get("agent_id")
+        who = {name: (request.body or request.query or {}).get(name) for name in ("agent_id", "user_id")}
 
         def real_id(key: str) -> str:
-            lookup = Request("GET", f"writes/{key}", query={"agent_id": agent})
+            lookup = Request("GET", f"writes/{key}", query=who)
             if not (found := self.transport.attempt(lookup, timeout)["id"]):
                 raise NotFound("That write stored nothing.", status=404, code="not_found")
             return found
@@ -143,6 +143,12 @@ class Sender:
                 waiting.append(entry)
             yield done
 
+    def drop_writes_about(self, user_id: str) -> None:
+        """Sent after an erasure, they would bring that end user back."""
+        for entry in list(self.own(0)) if self.spool else ():
+            if self.spool and entry.body.get("user_id") == user_id:
+                self.spool.remove(entry)
+
     def own(self, sending_for: float) -> Iterator[Entry]:
         """Only the key that made a write sends it, or it would be stored under another's name."""
         assert self.spool
@@ -153,6 +159,9 @@ class Sender:
         try:
             outcome = self.send(entry, timeout=timeout)["outcome"]
         except Refused as error:
+            if error.code == "erased":  # Kept, it would be the last trace of them.
+                self.spool.remove(entry)
+                return Replay(entry, "erased")
             return self.give_up(entry, error)
         except Unreachable as error:
             if error.status != 500:

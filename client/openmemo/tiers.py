@@ -33,10 +33,11 @@ class Tiers(Governed):
         files: Files = (),
         tags: Tags = (),
         agent_id: str | None = None,
+        user_id: str | None = None,
     ) -> Assembled:
         """As `context`, with the `core` blocks, the `recent` turns, and what the text finds in `recall` and `wiki`."""
         options = given({"budget": budget, "recent": recent, "conversation": self.conversation(conversation)})
-        found: Any = self.governed("assemble", text, files, tags, agent_id, options)
+        found: Any = self.using(user_id=user_id).governed("assemble", text, files, tags, agent_id, options)
         return {name: [] for name in ("core", "recent", "recall", "wiki")} | found
 
     def conversation(self, named: str | None) -> str:
@@ -58,15 +59,30 @@ class Tiers(Governed):
         return [*self.pages("blocks", agent_id, None, project=self.project)]
 
     def log_turn(
-        self, role: str, content: str, *, conversation: str | None = None, agent_id: str | None = None
+        self,
+        role: str,
+        content: str,
+        *,
+        conversation: str | None = None,
+        agent_id: str | None = None,
+        user_id: str | None = None,
     ) -> Outcome:
         """Append to the log. Unlike `save_turn`, this keeps small talk and repeats, and cannot be changed."""
         body = {"role": role, "content": sendable(content), "conversation": self.conversation(conversation)}
-        return self.send("POST", "turns", agent_id, body | {"tags": self.in_project(())})
+        return self.using(user_id=user_id).send("POST", "turns", agent_id, body | {"tags": self.in_project(())})
 
-    def turns(self, last: int = 10, *, conversation: str | None = None, agent_id: str | None = None) -> list[Cell]:
+    def turns(
+        self,
+        last: int = 10,
+        *,
+        conversation: str | None = None,
+        agent_id: str | None = None,
+        user_id: str | None = None,
+    ) -> list[Cell]:
         """Return the most recent turns, oldest first. To search the log, use `search` with `tier="recall"`."""
-        return self.fetch("turns", agent_id, last=last, conversation=self.conversation(conversation))["results"]
+        return self.using(user_id=user_id).fetch(
+            "turns", agent_id, last=last, conversation=self.conversation(conversation)
+        )["results"]
 
     def ingest(
         self,

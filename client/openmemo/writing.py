@@ -23,7 +23,11 @@ VISIBILITY_OF_SCOPE = {"private": "private", "conversation": "private", "shared"
 class Writing(Connection):
     def write(self, content: str, *, agent_id: str | None = None, **fields: Unpack[Fields]) -> Outcome:
         """Store a cell. An agent's rule (`mandatory=True`) is held until a person approves it."""
-        body = given(fields) | {"content": content, "tags": self.in_project(fields.get("tags"))}
+        body = given(fields) | {
+            "user_id": fields.get("user_id"),
+            "content": content,
+            "tags": self.in_project(fields.get("tags")),
+        }
         return self.send("POST", "cells", agent_id, body)
 
     def add(
@@ -48,12 +52,16 @@ class Writing(Connection):
         """As `add`, with `memory_type` for its `cell_type`."""
         return self.add(content, **given({"scene": scene, "cell_type": memory_type}) | fields)
 
-    def save_turn(self, said: str, answered: str = "", *, scene: str | None = None) -> list[CellId]:
+    def save_turn(
+        self, said: str, answered: str = "", *, scene: str | None = None, user_id: str | None = None
+    ) -> list[CellId]:
         """Keep both sides of a conversation's turn. Small talk is dropped, and a very long message is cut."""
         sides = (("user", said), ("assistant", answered))
         session = {} if self.session_id else {"session_id": scene or "default"}
         return [
-            self.add(text[:LONGEST_TURN], scene=scene, cell_type="conversation", metadata={"role": role} | session)
+            self.using(user_id=user_id).add(
+                text[:LONGEST_TURN], scene=scene, cell_type="conversation", metadata={"role": role} | session
+            )
             for role, text in sides
             if text.strip()
         ]
@@ -89,15 +97,25 @@ class Writing(Connection):
         return self.send("POST", cell_path(cell_id, "flags"), agent_id, {"reason": reason})
 
     def remove(
-        self, cell_id: str, *, reason: str = "", version: int | None = None, agent_id: str | None = None
+        self,
+        cell_id: str,
+        *,
+        reason: str = "",
+        version: int | None = None,
+        agent_id: str | None = None,
+        user_id: str | None = None,
     ) -> Outcome:
         """Delete a cell, keeping its history. Raises NotFound, or Conflict if it has changed since `version`."""
-        return self.send("DELETE", cell_path(cell_id), agent_id, given({"reason": reason, "version": version}))
+        return self.using(user_id=user_id).send(
+            "DELETE", cell_path(cell_id), agent_id, given({"reason": reason, "version": version})
+        )
 
-    def delete(self, cell_id: str, agent_id: str | None = None, *, reason: str = "") -> bool:
+    def delete(
+        self, cell_id: str, agent_id: str | None = None, *, reason: str = "", user_id: str | None = None
+    ) -> bool:
         """As `remove`, returning False if there is no such cell for this agent."""
         try:
-            return bool(self.remove(cell_id, reason=reason, agent_id=agent_id))
+            return bool(self.using(user_id=user_id).remove(cell_id, reason=reason, agent_id=agent_id))
         except NotFound:
             return False
 

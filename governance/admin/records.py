@@ -5,6 +5,7 @@ from governance.admin.base import ReadOnlyAdmin
 from governance.models import (
     AuditEvent,
     ConstitutionVersion,
+    EndUser,
     Erasure,
     Job,
     Notice,
@@ -64,6 +65,12 @@ class JobAdmin(ReadOnlyAdmin):
 @admin.register(Run)
 class RunAdmin(ReadOnlyAdmin):
     list_display = ("created_at", "job", "counts", "error")
+
+
+@admin.register(EndUser)
+class EndUserAdmin(ReadOnlyAdmin):
+    list_display = ("user_id", "created_at")
+    search_fields = ("user_id",)
 
 
 @admin.register(Erasure)

@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from governance import audit, keys
+from governance import audit, end_users, keys
 from governance.actors import Actor
 from governance.api.errors import invalid
 from governance.api.fields import Input
@@ -50,11 +50,13 @@ class KeyView(APIView):
         """Validate the body, or `data`, and only then settle who is acting: bad input creates no agent."""
         data = self.body if data is None else data
         given, self.warnings = validate(shape, data), unknown_field_warnings(shape, data)
-        in_query = validate(Input, self.request.query_params.dict()).get("agent_id")
-        self.named_agent = given.pop("agent_id", None) or in_query
-        if in_query and in_query != self.named_agent:
-            raise Invalid(agent_id="The body and the query name different agents.")
-        actor = keys.actor_for(self.key, self.named_agent)
+        in_query = validate(Input, self.request.query_params.dict())
+        who = {name: given.pop(name, None) or in_query.get(name) for name in ("agent_id", "user_id")}
+        for name, named in (("agent_id", "agents"), ("user_id", "end users")):
+            if in_query.get(name) and in_query[name] != who[name]:
+                raise Invalid(**{name: f"The body and the query name different {named}."})
+        self.named_agent = who["agent_id"]
+        actor = end_users.serving(keys.actor_for(self.key, self.named_agent), who["user_id"])
         self.actor = actor.in_session(given.pop("session_id", ""), given.pop("branch", ""))
         return given
 

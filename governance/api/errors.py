@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from django.db import IntegrityError
 from rest_framework import exceptions
 from rest_framework.response import Response
 
 from governance import outages
-from governance.errors import Invalid, Refusal, Unavailable
+from governance.errors import Conflict, Invalid, Refusal, Unavailable
 
 
 def _messages(detail: Any, inside: str = "") -> Iterator[str]:
@@ -37,6 +38,8 @@ def _as_refusal(error: Exception) -> Refusal | None:
         refusal = Refusal(f"{error.detail}{hint}", code=error.default_code)
         refusal.status = error.status_code
         return refusal
+    if isinstance(error, IntegrityError) and 'is not present in table "governance_enduser"' in str(error):
+        return Conflict("The end user was erased while this request ran.", code="erased")
     if outages.is_outage(error):
         return Unavailable(outages.report(error))
     return None

@@ -109,6 +109,14 @@ class JSONObject(serializers.Field):
         return value
 
 
+@extend_schema_field({"oneOf": [{"type": "string", "minLength": 1, "maxLength": 200}, {"type": "integer"}]})
+class UserId(Text):
+    """Many programs number their users."""
+
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(str(data) if type(data) is int else data)
+
+
 class JSONInText(Text):
     """A JSON object in a query string."""
 
@@ -141,6 +149,11 @@ class Input(serializers.Serializer):
         allow_blank=True,
         allow_null=True,
         help_text="The agent that an any-agent key acts as, or that a person reads as.",
+    )
+    user_id = UserId(
+        required=False,
+        max_length=200,
+        help_text="The end user whom this is about. Without it, an agent reads only what is about nobody.",
     )
 
     def check_storable(self, data: Mapping[str, Any]) -> None:

@@ -1,6 +1,7 @@
 from governance.models.actors import Agent, Group, Person, Principal, Role
 from governance.models.audit import AuditEvent
 from governance.models.constitution import ConstitutionVersion
+from governance.models.end_users import EndUser
 from governance.models.history import Erasure, Payload, Version
 from governance.models.jobs import Job, Run, Tally
 from governance.models.keys import Key, KeyUsage, ReservedName, SignInAttempt
@@ -14,6 +15,7 @@ __all__ = [
     "Agent",
     "AuditEvent",
     "ConstitutionVersion",
+    "EndUser",
     "Erasure",
     "Group",
     "Job",

@@ -1,10 +1,11 @@
 from django.db import models
 
 from governance.models.base import Attributed
+from governance.models.end_users import OfEndUser, by_end_user
 from governance.models.history import Payload
 
 
-class AuditEvent(Attributed):
+class AuditEvent(Attributed, OfEndUser):
     action = models.CharField(max_length=40)
     refusal = models.CharField(max_length=40, blank=True, help_text="The error's code, if it was refused.")
     subject_id = models.UUIDField(null=True, db_index=True)
@@ -14,6 +15,7 @@ class AuditEvent(Attributed):
     class Meta:
         ordering = ["-created_at"]
         indexes = [
+            by_end_user("audit"),
             models.Index(fields=["created_at"], name="audit_by_time"),
             models.Index(fields=["actor", "created_at"], name="audit_by_actor"),
             models.Index(fields=["actor", "created_at"], condition=~models.Q(refusal=""), name="audit_refusals"),

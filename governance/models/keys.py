@@ -21,6 +21,7 @@ class Key(Record):
     default_visibility = models.CharField(max_length=10, blank=True)
     fixed_tags = ArrayField(models.TextField(), default=list, blank=True)
     projects = ArrayField(models.TextField(), default=list, blank=True, help_text="Empty means all projects.")
+    manages_end_users = models.BooleanField(default=False, help_text="It may export and erase end users.")
     created_by = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from governance.models.actors import Principal
 from governance.models.base import Attributed
+from governance.models.end_users import OfEndUser
 from governance.models.history import Payload
 from governance.secret_detection import masked
 from openmemo.rules import tags
@@ -21,7 +22,7 @@ class ReviewQuerySet(models.QuerySet["Review"]):
         return self.open().exclude(snoozed_until__gt=Now())
 
 
-class Review(Attributed):
+class Review(Attributed, OfEndUser):
     """Something that waits for a person. `actor` is whoever caused it."""
 
     class Status(models.TextChoices):

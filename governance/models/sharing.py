@@ -1,6 +1,8 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
+from governance.models.end_users import OfEndUser
+
 
 class Visibility(models.TextChoices):
     PRIVATE = "private"
@@ -8,7 +10,7 @@ class Visibility(models.TextChoices):
     RESTRICTED = "restricted"
 
 
-class Shareable(models.Model):
+class Shareable(OfEndUser):
     """The columns that the access filter reads."""
 
     owner = models.ForeignKey("governance.Principal", models.PROTECT, related_name="+", db_index=False)

@@ -42,6 +42,7 @@ class KeyForm(Form):
         required=False,
         choices=[("", "Private, unless it says otherwise"), ("shared", "Shared, unless it says otherwise")],
     )
+    manages_end_users = forms.BooleanField(label="It may export and erase end users", required=False)
     days = forms.IntegerField(label="Expires after (days)", required=False, min_value=1, max_value=36500)
 
     def create(self, actor: Actor) -> tuple[Key, str]:

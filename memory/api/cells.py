@@ -15,7 +15,7 @@ from governance.api.base import KeyView, unknown_field_warnings, validate
 from governance.api.fields import SessionInput
 from governance.api.pagination import PageQuery, page
 from governance.api.schema import AGENT_ID, page_of, replies
-from governance.errors import Forbidden, NotFound, Refusal
+from governance.errors import Forbidden, Invalid, NotFound, Refusal
 from governance.idempotency import first_outcome
 from governance.text import storage_problem
 from memory.api.serializers import inputs, outputs
@@ -136,7 +136,8 @@ class CellBatch(CellView):
     @extend_schema(operation_id="write_cells", request=inputs.Batch, responses=replies(outputs.BatchResults))
     def post(self, request: Request) -> Response:
         """Write up to 500 cells. Each gets its own outcome or error, in order."""
-        items = self.read(inputs.Batch)["cells"]
+        given = self.read(inputs.Batch)
+        items = given["cells"]
         drafts = [self.draft(item) for item in items]
         written = iter(write_cells(actor=self.actor, drafts=[draft for draft in drafts if isinstance(draft, Draft)]))
         results = []
@@ -145,7 +146,8 @@ class CellBatch(CellView):
             if isinstance(result, Refusal):
                 results.append(result.as_dict())
             else:
-                results.append(self.present(result, unknown_field_warnings(inputs.NewCell, item)))
+                mark = {"retried": True} if given["mark_retries"] and result.is_replay else {}
+                results.append(self.present(result, unknown_field_warnings(inputs.NewCell, item)) | mark)
         return Response({"results": results})
 
     def draft(self, item: Any) -> Draft | Refusal:
@@ -156,6 +158,8 @@ class CellBatch(CellView):
         if options.pop("agent_id", None) not in (None, "", self.actor.principal.name) and not self.actor.is_person:
             problem = f"This batch is written as {self.actor.principal}. Name the agent once, beside `cells`."
             return self.audited(Forbidden(problem, code="wrong_agent"), "cell.create")
+        if self.actor.end_user and options.get("user_id", named := self.actor.end_user.user_id) != named:
+            return Invalid(user_id="The batch names another end user. Name them on each cell, or once beside `cells`.")
         return Draft(fields, **options)
 
 

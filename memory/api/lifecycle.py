@@ -5,6 +5,7 @@ from rest_framework import serializers as s
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from governance import access
 from governance.api.base import KeyView
 from governance.api.fields import Choice, Flag, Input, SessionInput, Strings, TagMap, Text
 from governance.api.pagination import PageQuery, page
@@ -99,7 +100,8 @@ class Summaries(KeyView):
             receipts.record(self.actor, "summary", [line.cell for item in shown for line in item.lines])
             return present_summary(shown[0]) if shown else None
 
-        own = found if reader.reads_all else found.filter(owner=reader.principal)
+        own = found.filter(access.for_end_user(reader))
+        own = own if reader.reads_all else own.filter(owner=reader.principal)
         return page(request, query, own, ("created_at", "id"), present)
 
 

@@ -3,6 +3,7 @@ from django.urls import path
 from memory.api import (
     cells,
     documents,
+    end_users,
     handoffs,
     hierarchy,
     instructions,
@@ -33,6 +34,8 @@ urlpatterns = [
     path("cells/<uuid:id>/erase", snapshots.Erase.as_view()),
     path("documents", documents.Documents.as_view()),
     path("documents/<path:named>", documents.DocumentDetail.as_view()),
+    path("end-users", end_users.EndUsers.as_view()),
+    path("end-users/<path:user_id>", end_users.EndUserDetail.as_view()),
     path("blocks", tiers.Blocks.as_view()),
     path("turns", tiers.Turns.as_view()),
     path("assemble", tiers.Assemble.as_view()),

@@ -10,7 +10,7 @@ from memory.storage.reads import visible_cells
 from openmemo.rules.block import MEMORIES_END, MEMORIES_HEAD, RULES_END, RULES_HEAD
 
 FRAME = {line for part in (RULES_HEAD, RULES_END, MEMORIES_HEAD, MEMORIES_END) for line in part.splitlines()}
-ENTRY_HEAD = re.compile(r"\(\w+, from .*, \d{4}-\d\d-\d\d[\w ,.]*\)")
+ENTRY_HEAD = re.compile(r"\(\w+, from .*, \d{4}-\d\d-\d\d[\w ,.-]*\)")
 MARKER = re.compile(r"^(?:> |- (?:\[critical\] )?|\* )")
 MOST_LINES = 400
 

@@ -195,6 +195,7 @@ def revert_cell(
             state,
             status=cell.status if cell.status in LIVE else Status.ACTIVE,
             superseded_by=None,
+            ended_at=None,
             expires_at=None if state.lapsed else state.expires_at,
         )
         screened = state if earlier.status == Status.ACTIVE else None

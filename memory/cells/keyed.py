@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from governance import idempotency
+from governance import access, idempotency
 from governance.actors import Actor
 from governance.errors import Invalid, Stale
 from governance.locks import advisory_lock
@@ -29,7 +29,7 @@ def set_keyed(*, actor: Actor, key: str, draft: Draft, delete: bool = False) -> 
         # A retry may find a cell where the first try found none, so it cannot be left to the write that it becomes.
         if draft.idempotency_key and (first := idempotency.first_outcome(actor, draft.idempotency_key)):
             return Outcome.replayed(first)
-        named = reads.with_metadata({KEY: key}) & Q(owner=actor.principal)
+        named = reads.with_metadata({KEY: key}) & Q(owner=actor.principal) & access.same_end_user(actor)
         cell: Cell | None = reads.visible_cells(actor).live().filter(named).order_by("sequence").last()
         if not cell:
             if delete:

@@ -18,6 +18,7 @@ SECTION_TAG = regex.compile(
 
 def memory_entry(cell: Cell, text: str, layer: str = SOURCE, *, disputed: bool = False) -> str:
     notes = [cell.cell_type, f"from {_source_of(cell)}", f"{cell.observed_at:%Y-%m-%d}"]
+    notes += [f"no longer true since {cell.ended_at:%Y-%m-%d}"] if cell.ended_at else []
     flags = {"shortened": layer != SOURCE, "contradicted by another entry": disputed, "stale": cell.is_stale}
     notes += [flag for flag, applies in flags.items() if applies]
     if cell.success_rate is not None:

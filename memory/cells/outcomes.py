@@ -4,6 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from governance.errors import UNCHANGED
+from governance.idempotency import erased_since
 from governance.models import Review
 from memory.cells.succession import describe_change_of_reach
 from memory.domain.state import Status
@@ -25,6 +26,7 @@ class Outcome:
     check: Check | None = None
     unapplied: Sequence[str] = ()
     why_not: str = ""
+    is_replay: bool = False
 
     @classmethod
     def under_review(cls, name: str, cell: Cell, review: Review, check: Check | None = None) -> "Outcome":
@@ -41,9 +43,14 @@ class Outcome:
 
     @classmethod
     def replayed(cls, stored: dict[str, Any]) -> "Outcome":
-        cell = all_versions().get(**stored["cell"]).as_cell() if stored["cell"] else None
+        version = all_versions().filter(**stored["cell"]).first() if stored["cell"] else None
+        if stored["cell"] and not version:
+            raise erased_since()
+        cell = version.as_cell() if version else None
         review_id = UUID(stored["review_id"]) if stored["review_id"] else None
-        return cls(stored["name"], cell, review_id, stored["review_status"], unapplied=stored["unapplied"])
+        return cls(
+            stored["name"], cell, review_id, stored["review_status"], unapplied=stored["unapplied"], is_replay=True
+        )
 
     @property
     def is_as_asked(self) -> bool:

@@ -17,7 +17,9 @@ ABOUT = ("situation", "person")  # On a memory, these say what it is about.
 
 
 def can_conflict(a: Cell, b: Cell) -> bool:
-    """Whether one agent could be given both, about one thing."""
+    """Whether one agent could be given both, about one thing. What is about an end user meets nothing else."""
+    if a.end_user_id != b.end_user_id:
+        return False
     in_common = readers_of(a) & {*readers_of(b), *b.owner.groups} or readers_of(b) & set(a.owner.groups)
     if not (scopes.overlap(a, b) and (reaches(a, b) or reaches(b, a) or in_common)):
         return False

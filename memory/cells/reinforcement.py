@@ -20,7 +20,9 @@ def _occasion_of(agent_id: UUID, session_id: str, moment: datetime) -> UUID:
 
 def add(actor: Actor, subject_ids: Collection[UUID], kind: str, moment: datetime | None = None) -> None:
     occasion = _occasion_of(actor.principal.pk, actor.session_id, moment or timezone.now())
-    rows = [Signal(**actor.attribution, subject_id=pk, kind=kind, occasion=occasion) for pk in sorted(subject_ids)]
+    rows = [
+        Signal(**actor.attribution_with_user, subject_id=pk, kind=kind, occasion=occasion) for pk in sorted(subject_ids)
+    ]
     insert(rows, unless_present=True)
 
 
@@ -36,6 +38,13 @@ def record_duplicate_write(actor: Actor, cell: Cell, moment: datetime | None = N
     free = Cell.objects.filter(pk=cell.pk).exclude(touched_at=None).select_for_update(no_key=True, skip_locked=True)
     Cell.objects.filter(pk__in=list(free.values_list("pk", flat=True))).update(touched_at=timezone.now())
     insert([Untended(cell=cell)])
+
+
+def note_restated(cell: Cell, observed_at: datetime) -> None:
+    """Record that a fact held then too, so that nothing observed before then can end it."""
+    if observed_at > cell.last_observed_at:
+        free = Cell.objects.filter(pk=cell.pk).select_for_update(no_key=True, skip_locked=True)
+        Cell.objects.filter(pk__in=list(free.values_list("pk", flat=True))).update(restated_at=observed_at)
 
 
 def _occasion_in(row: Attributed) -> UUID:

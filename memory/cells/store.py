@@ -8,7 +8,7 @@ from django.db import IntegrityError, connection
 from django.db.models import Model
 from django.utils import timezone
 
-from governance import audit, tags
+from governance import access, audit, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Stale
 from governance.models import Payload, Review
@@ -26,10 +26,10 @@ from memory.storage.vectors import Embedded
 ACTIONS = {"created": "create", "edited": "edit", "reverted": "revert", "deleted": "delete", "expired": "expire"}
 ACTIONS |= {"approved": "approve", "rejected": "reject", "superseded": "supersede", "merged": "merge"}
 ACTIONS |= {"released": "release", "restored": "restore", "undid": "undo", "confirmed": "confirm"}
-ACTIONS |= {"erased": "erase", "rolled back": "roll_back", "quarantined": "quarantine"}
+ACTIONS |= {"erased": "erase", "rolled back": "roll_back", "quarantined": "quarantine", "ended": "end"}
 
 # A change to any of these reopens the question of what a cell contradicts.
-JUDGED_ON = {"content", "status", "tags", "visibility", "scene", "cell_type", "mandatory", "confidence"}
+JUDGED_ON = {"content", "status", "tags", "visibility", "scene", "cell_type", "mandatory", "confidence", "observed_at"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ def lock_both(a: Cell, b: Cell) -> tuple[Cell, Cell]:
 
 
 def locked_version(cell: Cell) -> int:
-    return Cell.objects.select_for_update(no_key=True).values_list("version", flat=True).get(pk=cell.pk)
+    """0 if it has gone with its end user."""
+    return Cell.objects.select_for_update(no_key=True).filter(pk=cell.pk).values_list("version", flat=True).first() or 0
 
 
 def require_version(current: int, seen: int) -> None:
@@ -73,6 +74,7 @@ def create(steps: Sequence[Step], embedded: Embedded) -> None:
     assert connection.in_atomic_block
     cipher_keys = encryption_keys.keys_of({step.state.collection for step in steps})
     for step in steps:
+        access.require_same_end_user(step.actor, step.state.end_user_id)
         _set_state(step.cell, step.state)
         step.cell.cipher_key = cipher_keys[step.state.collection]
         step.cell.created_at = step.cell.updated_at
@@ -111,6 +113,7 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
     """Take a cell to the step's state, as a new version. The caller holds its lock. Raises Conflict for a duplicate."""
     assert connection.in_atomic_block
     cell, old = step.cell, step.cell.state
+    access.require_same_end_user(step.actor, cell.end_user_id)
     last = cell.versions.select_related("payload").latest("number")
     if cell.withheld or not integrity.agrees(cell, last):
         if not step.actor.can_review:
@@ -130,6 +133,10 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
     if key != cell.cipher_key and step.change != "erased":  # Erasing is the way out for what cannot be rekeyed.
         encryption_keys.rekey(cell, key)
     _set_state(cell, step.state)
+    if cell.observed_at != old.observed_at:
+        cell.restated_at = None
+    elif step.change == "edited" and cell.content != old.content:  # No older fact may end what was just said.
+        cell.restated_at = cell.updated_at
     version = _next_version(step)
     _save_scenes([cell])
     try:
@@ -182,6 +189,7 @@ def _set_state(cell: Cell, state: CellState) -> None:
     for name in set(FIELDS) - {"collection", "scene", "tags", "paths", "superseded_by", "anchors", *OF_RULES}:
         setattr(cell, name, getattr(state, name))
     cell.collection_id, cell.superseded_by_id = state.collection, state.superseded_by
+    cell.ended_at = state.ended_at if state.status == Status.SUPERSEDED else None
     cell.scene = Scene.named(cell.owner, state.scene) if state.scene else None
     cell.tags, cell.paths = list(state.tags), list(state.paths)
     for name in ("anchors", *OF_RULES):

@@ -19,6 +19,8 @@ def readers_of(cell: Cell) -> set[str]:
 
 def reaches(a: Cell, b: Cell) -> bool:
     """Whether all who may read `b` may read `a`, in whichever project."""
+    if a.end_user_id != b.end_user_id:
+        return False
     if Visibility.SHARED in (a.visibility, b.visibility):
         return a.visibility == Visibility.SHARED
     return readers_of(b) <= readers_of(a) and (bool(readers_of(b)) or a.owner_id == b.owner_id)
@@ -58,7 +60,7 @@ def standing_lost(new: Cell | CellState, replaced: Collection[Cell]) -> list[str
 def stands_in_for(twin: Cell, state: CellState) -> bool:
     """Whether a cell with the same owner, text and scope as `state` serves all its readers, for as long."""
     other = Cell(owner=twin.owner, tags=state.tags, paths=state.paths, visibility=state.visibility)
-    other.mandatory = state.mandatory
+    other.mandatory, other.end_user = state.mandatory, state.end_user
     is_as_strong = lasts_as_long(twin, state) and has_guards_of(twin, state)
     return twin.present_status == state.status and can_supersede(twin, other) and is_as_strong
 

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.db.models import Q
 
-from governance import audit, constitution, reviews
+from governance import audit, constitution, end_users, reviews
 from governance.actors import Actor
 from governance.constitution import Constitution
 from governance.errors import Conflict, Refusal, Stale
@@ -42,6 +42,7 @@ class Draft:
     session_id: str = ""
     timing: Timing = ON_TIME
     branch: str = ""
+    user_id: str | None = None  # If not the actor's end user.
 
 
 @dataclass
@@ -115,15 +116,18 @@ def _plan(actor: Actor, draft: Draft, policy: Constitution, earlier: Sequence[Wr
     made_at = draft.timing.made_at
     fields = {"observed_at": made_at, **draft.fields} if made_at else draft.fields
     actor = actor.in_session(draft.session_id or actor.session_id, draft.branch)
-    # A retry gets its first outcome, even if the code that it names has gone since.
-    if fields.get("anchors") and draft.idempotency_key and first_outcome(actor, draft.idempotency_key):
-        fields = {**fields, "anchors": ()}
     try:
+        actor = end_users.serving(actor, draft.user_id)
+        # A retry gets its first outcome, even if the code that it names has gone since.
+        if fields.get("anchors") and draft.idempotency_key and first_outcome(actor, draft.idempotency_key):
+            fields = {**fields, "anchors": ()}
         visibility = (actor.key and actor.key.default_visibility) or default.value
-        state = CellState.new(anchors.pinned(actor, fields), visibility)
+        state = CellState.new({**anchors.pinned(actor, fields), "end_user": actor.end_user}, visibility)
         permissions.require_allowed(actor, state)
         permissions.require_no_forgery(state)
         hierarchy.require_placed(actor, state, (write.state for write in earlier))
+        actor = end_users.enrolled(actor, draft.idempotency_key)
+        state = replace(state, end_user=actor.end_user)
     except Refusal as refusal:
         return refusal
     return Write(
@@ -178,7 +182,7 @@ class Commit:
         if self.steps:
             store.create(self.steps, embedded)
         new_records = {
-            key: write.attempt.record(self.actor, write.result.stored())
+            key: write.attempt.record(write.actor, write.result.stored())
             for key, write in first_with_key.items()
             if write.attempt and isinstance(write.result, Outcome)
         }
@@ -190,7 +194,7 @@ class Commit:
     def replay(self, write: Write) -> Outcome | Refusal:
         assert write.attempt
         try:
-            return Outcome.replayed(write.attempt.outcome_in(self.records[write.attempt.key]))
+            return Outcome.replayed(write.attempt.outcome_in(self.records[write.attempt.key], write.actor))
         except Conflict as refusal:
             return refusal
 
@@ -204,6 +208,7 @@ class Commit:
                 twin.content = write.state.content
             if not twin._state.adding:
                 reinforcement.record_duplicate_write(write.actor, twin)
+                reinforcement.note_restated(twin, write.state.observed_at)
             return Outcome("duplicate", twin, unapplied=_unapplied(write.state, twin))
         elif twin:
             return Outcome.under_review("duplicate", twin, self.reviews.get(twin.id) or pending.review_of(twin))

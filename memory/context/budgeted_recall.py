@@ -16,7 +16,7 @@ from memory.domain.state import TIER
 from memory.domain.token_count import count_tokens
 from memory.models.cells import AWAKE
 from memory.recall.scope import Scope
-from memory.recall.search import search
+from memory.recall.timeline import search_in_time
 from memory.rules.delivery import compatible_with_tags
 from memory.storage import anchors, reads
 
@@ -54,7 +54,7 @@ def recall(
     tags = [*tags, *(f"project:{name}" for name in wanted if name not in denied)]
     conditions = filters(actor, scene, tags, project) & reads.with_metadata(metadata, as_of) & (within or Q())
     scope = Scope(actor, conditions if dormant or as_of else conditions & AWAKE, as_of)
-    found = search(scope, query, top_k, prefer_scene=prefer_scene, rerank=rerank)
+    found = search_in_time(scope, query, top_k, prefer_scene=prefer_scene, rerank=rerank)
     hits = found.hits if as_of else with_conflicts(actor, found.hits)
     anchors.mark_and_queue_stale(actor, [] if as_of else [hit.cell for hit in hits])
     if budget is None:

@@ -29,7 +29,7 @@ from memory.models import Cell
 from memory.models.cells import AWAKE
 from memory.recall.hits import Found, Hit
 from memory.recall.scope import Scope
-from memory.recall.search import search
+from memory.recall.timeline import search_in_time
 from memory.rules.delivery import Delivery, deliver
 from memory.storage import anchors
 from memory.storage.integrity import withhold_altered
@@ -225,7 +225,7 @@ def size_of(loaded: Loaded) -> int:
 def _anchored_in(actor: Actor, delivery: Delivery, files: Collection[str]) -> list[Cell]:
     if not (condition := files and anchors.resolver().in_files(actor, files, delivery.tags)):
         return []
-    found = Scope(actor, delivery.memories & AWAKE).rows.filter(condition).select_related("owner", "scene")
+    found = Scope(actor, delivery.memories & AWAKE).rows.filter(condition).select_related("owner", "scene", "end_user")
     return [
         cell for cell in withhold_altered(found.order_by("-sequence")[:MAX_UNQUERIED]) if cell not in delivery.critical
     ]
@@ -239,8 +239,8 @@ def _memories_for(
     found = Found([])
     if text.strip():
         options: dict[str, Any] = {"patience": PATIENCE, "least_evidence": FOCUSED_EVIDENCE if focused else 1}
-        found = search(scope, text, RECALLED, prefer_scene=prefer_scene, policy=policy, **options)
-    cells = scope.rows.select_related("owner", "scene")
+        found = search_in_time(scope, text, RECALLED, prefer_scene=prefer_scene, policy=policy, **options)
+    cells = scope.rows.select_related("owner", "scene", "end_user")
     unasked: list[Cell] = []
     if triggers := tags.within(delivery.tags, *tags.TRIGGERING):
         by_priority = Case(*(When(priority=name, then=place) for place, name in enumerate(Priority.values)))

@@ -26,9 +26,9 @@ RECORD = """
         ON CONFLICT DO NOTHING
     )
     INSERT INTO memory_receipt
-        (id, created_at, actor_id, key_id, session_id, route, rules_id, rules_hash, host, arrivals, cut,
+        (id, created_at, actor_id, key_id, session_id, end_user_id, route, rules_id, rules_hash, host, arrivals, cut,
          cell_ids, versions, projects)
-    VALUES (%s, clock_timestamp(), %s, %s, %s, %s, %s, %s, %s, %s, '{}', %s::uuid[], %s::int[], %s::text[])
+    VALUES (%s, clock_timestamp(), %s, %s, %s, %s, %s, %s, %s, %s, %s, '{}', %s::uuid[], %s::int[], %s::text[])
 """
 WITHOUT_WAITING = "RETURNING set_config('synchronous_commit', 'off', true)"
 
@@ -52,7 +52,7 @@ def record(
         return None
     receipt, ruled = uuid4(), _columns(rules or ())
     digest, hashed = (None, "") if rules is None else (UUID(digest_of(ruled)[:32]), rules_hash(rules))
-    who = [actor.principal.pk, actor.key and actor.key.pk, actor.session_id]
+    who = [actor.principal.pk, actor.key and actor.key.pk, actor.attribution["session_id"], actor.end_user_id]
     statement = RECORD if connection.in_atomic_block else RECORD + WITHOUT_WAITING
     arrivals = "".join(map(held.arrival_of, rules or ())) if held else ""
     projects = tags.values(context, "project")

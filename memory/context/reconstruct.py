@@ -21,7 +21,7 @@ from memory.judge.cache import sentence_vectors
 from memory.models import Cell, CellVersion
 from memory.recall.hits import Hit
 from memory.recall.scope import Scope
-from memory.recall.search import search
+from memory.recall.timeline import search_in_time
 from memory.rules.holds import accepted_beside
 from memory.storage import reads
 
@@ -42,7 +42,7 @@ class Event:
     rivals: list["Event"] = field(default_factory=list)
 
     def as_line(self) -> str:
-        marks = []
+        marks = [self.cell.time_held] if self.cell.ended_at else []
         if self.superseded:
             marks.append(f"superseded by [{self.successor.number}]" if self.successor else "superseded")
         if self.rivals:
@@ -86,7 +86,9 @@ def reconstruct(
     within: Q | None = None,
 ) -> Story:
     condition = filters(actor, scene, tags, project) & (within or Q())
-    found = search(Scope(actor, condition, as_of), query, max_sources, prefer_scene=prefer_scene)
+    found = search_in_time(
+        Scope(actor, condition, as_of), query, max_sources, only_present=True, prefer_scene=prefer_scene
+    )
     hits = [hit for hit in found.hits if hit.score >= SHARE_OF_BEST * found.hits[0].score]
     present = [Event(hit.cell, hit.cell.observed_at, _excerpt(hit)) for hit in hits]
     present, replaced = _with_predecessors(reads.visible_versions(actor).filter(condition), present, as_of, max_sources)
@@ -170,6 +172,7 @@ def _predecessors(
             if last.is_sealed and last.cell.superseded_by_id:
                 text, successor = short_forms.essence(last.payload.content), known[last.cell.superseded_by_id]
                 known[last.cell_id] = Event(last.as_cell(), last.observed_at, text, 0, True, successor)
+                known[last.cell_id].cell.ended_at = last.cell.ended_at
                 events.append(known[last.cell_id])
                 successors.append(last.cell_id)
     return events[:limit]

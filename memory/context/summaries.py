@@ -37,7 +37,7 @@ class VisibleSummary:
 
 
 def with_related() -> QuerySet[Summary]:
-    return Summary.objects.select_related("owner", "scene", "parent__owner", "parent__parent__owner")
+    return Summary.objects.select_related("owner", "scene", "end_user", "parent__owner", "parent__parent__owner")
 
 
 def show(reader: Actor, summaries: Sequence[Summary], among: Q | None = None) -> list[VisibleSummary]:

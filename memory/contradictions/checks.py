@@ -18,6 +18,7 @@ from memory.cells import contradictions, pairs, store
 from memory.cells.contradictions import is_claim
 from memory.cells.pending import RANK_OF_MEMORIES, RANK_OF_RULES
 from memory.cells.subjects import concerning
+from memory.contradictions import changes
 from memory.domain.state import CellType, Status
 from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
 from memory.inference.errors import ModelUnavailable
@@ -91,7 +92,7 @@ def check_next() -> int:
     )
     for cell_id, queued_at, auditing in taken:
         with suppress(Stale):  # One of the two changed meanwhile, so this is tried again.
-            if cell := Cell.objects.live().with_related().filter(pk=cell_id).first():
+            if cell := Cell.objects.live_or_ended().with_related().filter(pk=cell_id).first():
                 check(cell, auditing=auditing)
             Unchecked.objects.filter(pk=cell_id, queued_at=queued_at).delete()
     return len(taken)
@@ -101,9 +102,12 @@ def check(cell: Cell, *, auditing: bool) -> None:
     policy, actor = constitution.current(), Actor.maintenance()
     if not cell.is_intact:
         return
+    explained = changes.follow(actor, cell, policy)
+    if cell.status != Status.ACTIVE:
+        return
     judgements = _judge_against_rules(cell) if auditing and cell.mandatory else {}
     for other in _neighbours(actor, cell, policy):
-        if other.is_intact:
+        if other.is_intact and other not in explained:
             judgements[other] = compare_texts(Text.of(cell), Text.of(other))
     accepted = holds.accepted_beside(cell.content, judgements)
     for other, judgement in judgements.items():
@@ -128,13 +132,12 @@ def _judge_against_rules(rule: Cell) -> dict[Cell, Judgement]:
 def _neighbours(actor: Actor, cell: Cell, policy: Constitution) -> list[Cell]:
     """Return the cells that recall finds by this one's text. A private cell meets only what its owner reads."""
     private = cell.visibility == Visibility.PRIVATE and cell.owner.is_agent
-    reader = Actor(cell.owner) if private else replace(actor, role=Role.VIEWER)
+    reader = Actor(cell.owner, end_user=cell.end_user) if private else replace(actor, role=Role.VIEWER)
     claims = ~Q(cell_type=CellType.CONVERSATION)
-    among = compatible_with_tags(cell.tags) & (
+    among = Q(compatible_with_tags(cell.tags), end_user=cell.end_user_id) & (
         claims & Q(mandatory=False) if cell.mandatory else claims | Q(mandatory=True)
     )
-    by_text = replace(policy, recall=replace(policy.recall, scene_context=0, type_nudge=0, keyword_weight=0.5))
-    found = search(Scope(reader, among), cell.content, RECALLED, policy=by_text).hits
+    found = search(Scope(reader, among), cell.content, RECALLED, policy=policy.by_text_alone()).hits
     others = [hit.cell for hit in found if hit.cell != cell]
     rivals = [other for other in others if is_claim(other) and pairs.can_conflict(cell, other)]
     return [other for other in rivals if not (_is_excepted(cell, other) or _is_excepted(other, cell))][:JUDGED]

@@ -11,7 +11,7 @@ from uuid import UUID, uuid4
 
 from django.db import transaction
 
-from governance import access, audit, constitution, schedules, tags
+from governance import access, audit, constitution, end_users, schedules, tags
 from governance.actors import Actor
 from governance.errors import Forbidden, Invalid, Stale
 from governance.locks import advisory_lock
@@ -33,7 +33,7 @@ from memory.storage import permissions
 from memory.storage.index import embed_ahead
 from openmemo.rules.front_matter import listed
 
-SHARED_FIELDS = ("collection", "tags", "visibility", "expires_at")
+SHARED_FIELDS = ("collection", "tags", "visibility", "expires_at", "end_user")
 AT_ONCE = 500
 MOST_LINKS = 300
 
@@ -79,7 +79,8 @@ def store_file(actor: Actor, file: File, head: Cell | None, fields: Changes, rea
         state = head.state.changed(given | {"tags": [*kept, *fields.get("tags", ())]})
     else:
         default = "shared" if actor.is_person else (actor.key and actor.key.default_visibility) or "private"
-        state = CellState.new({"collection": "docs", "scene": file.name, **given}, default)
+        actor = end_users.enrolled(actor)
+        state = CellState.new({"collection": "docs", "scene": file.name, "end_user": actor.end_user, **given}, default)
     before = copy(head)
     done = Revision(actor, head, state, reason).write(file.read.chunks)
     if before.version and (change := describe_change_of_reach(before, head)):
@@ -122,7 +123,9 @@ def namesakes(actor: Actor, name: str) -> list[Cell]:
         by_person = head.owner.kind != Principal.Kind.AGENT
         return by_person if actor.is_person else access.may_write(actor, head)
 
-    return list(filter(is_theirs, reads.heads(actor, name=name).order_by("sequence")))
+    return list(
+        filter(is_theirs, reads.heads(actor, name=name).filter(access.same_end_user(actor)).order_by("sequence"))
+    )
 
 
 def _head_fields(head: Cell, file: File) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from governance import tags
 from governance.errors import Invalid
-from governance.models import Visibility
+from governance.models import EndUser, Visibility
 from governance.ownership import clean_owners
 from governance.text import canonical_json, clean_name, normalised, storage_problem
 from memory.domain import imported_source
@@ -106,6 +106,8 @@ class CellState(imported_source.Sourced):
     guards: tuple[Guard, ...] = ()
     overrides: tuple[str, ...] = ()  # The ids of the rules that this is an exception to.
     owners: tuple[str, ...] = ()  # The names of the people who may change this rule.
+    end_user: EndUser | None = None  # Whom it is about. That never changes.
+    ended_at: datetime | None = None
 
     @classmethod
     def new(cls, given: Changes, default_visibility: str) -> "CellState":
@@ -141,6 +143,8 @@ class CellState(imported_source.Sourced):
         for name in OF_RULES:
             if getattr(self, name) and not self.mandatory:
                 raise Invalid(**{name: f"Only a rule can have {name}. Make this mandatory, or take them out."})
+        if self.mandatory and self.end_user:
+            raise Invalid(user_id="A rule binds whomever an agent serves, so it cannot be about one end user.")
         if self.mandatory and self.visibility == Visibility.PRIVATE:
             raise Invalid(visibility="A rule cannot be private. Use shared, or restricted with an audience.")
         if self.mandatory and self.visibility == Visibility.RESTRICTED and not tags.within(self.tags, "audience"):
@@ -151,6 +155,10 @@ class CellState(imported_source.Sourced):
         if canonical_json(self.metadata) != canonical_json(old.metadata):  # To Python, true equals 1.
             differing.add("metadata")
         return {name: getattr(self, name) for name in FIELDS if name in differing}
+
+    @property
+    def end_user_id(self) -> UUID | None:
+        return self.end_user.pk if self.end_user else None
 
     @property
     def lapsed(self) -> bool:
@@ -169,6 +177,7 @@ class CellState(imported_source.Sourced):
         parts = [owner_id, self.collection, self.scene, scope, self.mandatory, normalised(self.content)]
         parts += [self.metadata[KEY]] if KEY in self.metadata else []
         parts += [[list(map(place_of, self.anchors))]] if self.anchors else []
+        parts += [{"end_user": self.end_user.pk}] if self.end_user else []
         # The same words under "Go" and under "Python" are two rules. A label in the content tells them apart already.
         parts += [{"topic": self.topic}] if self.topic and not imported_source.LABEL.match(self.content) else []
         return UUID(self.hash_of(canonical_json(parts))[:32])

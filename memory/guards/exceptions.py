@@ -4,6 +4,7 @@ An exception is its review, whose details say when it lapses and when it was use
 """
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -12,7 +13,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance import audit, constitution, payloads, reviews, tags
+from governance import audit, constitution, end_users, payloads, reviews, tags
 from governance.actors import Actor
 from governance.decisions import Action, Decision, ReviewDisplay
 from governance.errors import Conflict, Invalid, NotFound
@@ -51,7 +52,9 @@ def request_exception(*, actor: Actor, violation_id: UUID, reason: str) -> tuple
         projects = sorted({stopped.project, *tags.values(carried, "project")})
         about = canonical_json({"agent": stopped.actor.name} | {name: getattr(stopped, name) for name in WHERE})
         review = reviews.open_review(
-            actor.in_session(stopped.session_id),
+            replace(
+                actor.in_session(stopped.session_id), end_user=stopped.end_user or end_users.enrolled(actor).end_user
+            ),
             scope=[*(f"project:{name}" for name in projects if name), f"agent:{stopped.actor.handle}"],
             rule_ids=rules,
             kind=KIND,

@@ -11,7 +11,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from governance import access, audit, constitution
+from governance import access, audit, constitution, end_users
 from governance.access import readable
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound
@@ -53,13 +53,14 @@ def record(*, actor: Actor, report: ReportedCall) -> bool:
     """Store a row for each rule that the call met, and return False if they were there. Raises NotFound or Invalid."""
     with audit.refusals(actor, "guard.report"), transaction.atomic():
         actor.require_writer()
+        actor = end_users.enrolled(actor)
         hold_lock(f"violation {report.id}")
         if earlier := Violation.objects.filter(pk=report.id).first():
             if earlier.actor_id != actor.principal.pk:
                 raise Conflict("That id is taken. Give each call a new one.", code="duplicate")
             return False
         _settle_exception(actor, report)
-        shared = actor.attribution | {
+        shared = actor.attribution_with_user | {
             "call_id": report.id,
             "created_at": report.made_at or timezone.now(),
             "detail": recorded_form(nfc(report.detail)),

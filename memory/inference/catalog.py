@@ -2,13 +2,13 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from django.conf import settings
 
-ADAPTER = Path(__file__).with_name("judge.safetensors")
+ADAPTERS = Path(__file__).parent
 FORMAT = 1  # Raise it when `export` changes what it writes.
 
 
@@ -20,6 +20,12 @@ class Role:
     title: str
     variable: str
     without: str
+    adapters: tuple[str, str] = ("", "")  # Its fine-tuning: for English, and with OPENMEMO_MULTILINGUAL.
+
+    @property
+    def adapter(self) -> Path | None:
+        name = self.adapters[settings.MULTILINGUAL]
+        return ADAPTERS / f"{name}.safetensors" if name else None
 
     @property
     def model(self) -> str:
@@ -40,7 +46,7 @@ class Role:
     @property
     def folder(self) -> Path:
         recipe = [FORMAT, self.model, self.kind, self.precision, *_files_of(Path(self.model).expanduser())]
-        recipe += [_adapter_digest()] if self.kind == "inference" else []
+        recipe += [_digest_of(self.adapter)] if self.adapter else []
         label = re.sub(r"[^\w.-]+", "-", Path(self.model).name)[:60]
         return settings.MODEL_CACHE / f"{label}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
 
@@ -56,8 +62,8 @@ class Role:
 
 
 @cache
-def _adapter_digest() -> str:
-    return hashlib.sha256(ADAPTER.read_bytes()).hexdigest()
+def _digest_of(adapter: Path) -> str:
+    return hashlib.sha256(adapter.read_bytes()).hexdigest()
 
 
 def _files_of(folder: Path) -> list[tuple[str, int, int]]:
@@ -71,12 +77,27 @@ EMBEDDER = Role(
     "embedder", "texts", "int8", "embedding model", "OPENMEMO_EMBEDDING_MODEL", "Recall uses keywords alone."
 )
 RERANKER = Role("reranker", "pairs", "int8", "reranker", "OPENMEMO_RERANK_MODEL", "`rerank` changes nothing.")
-JUDGE = Role("judge", "inference", "int8", "judge's model", "OPENMEMO_JUDGE_MODEL", HOLD_ALL)
+JUDGE = Role("judge", "inference", "int8", "judge's model", "OPENMEMO_JUDGE_MODEL", HOLD_ALL, ("judge", "multilingual"))
+# The judge's model again. Roles with one model and one adapter share what is compiled and loaded.
+CHANGES = replace(
+    JUDGE,
+    name="changes",
+    title="model that follows changes",
+    without="No fact ends an earlier one.",
+    adapters=("changes", "multilingual"),
+)
+SCREEN_JUDGE = replace(
+    JUDGE,
+    name="screen_judge",
+    title="model of screening's last stage",
+    without="Screening does without it.",
+    adapters=("judge", "judge"),
+)
 JUDGE_EMBEDDER = Role(
     "judge_embedder", "texts", "float", "judge's embedding model", "OPENMEMO_JUDGE_EMBEDDING_MODEL", HOLD_ALL
 )
 SCREEN = Role("screen", "texts", "int8", "screening model", "OPENMEMO_SCREENING_MODEL", "Screening reads words alone.")
-ROLES = (EMBEDDER, RERANKER, JUDGE_EMBEDDER, JUDGE, SCREEN)
+ROLES = (EMBEDDER, RERANKER, JUDGE_EMBEDDER, JUDGE, CHANGES, SCREEN, SCREEN_JUDGE)
 # Only ever at an endpoint, and only if one is named.
 OPINION = Role("opinion", "chat", "", "second opinion", "OPENMEMO_OPINION_MODEL", "")
 OBSERVER = Role("observer", "chat", "", "observer", "OPENMEMO_OBSERVER_MODEL", "Files wait to be observed.")

@@ -21,7 +21,6 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 from transformers.utils import logging as transformers_logging
 
 from memory.inference import adapter
-from memory.inference.catalog import ADAPTER
 from memory.inference.runtime import INPUTS, LONGEST, Network
 
 NEEDED_FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]
@@ -83,12 +82,12 @@ def _has_weights(folder: str) -> bool:
     return any(Path(folder).glob("*.safetensors")) or (Path(folder) / "pytorch_model.bin").exists()
 
 
-def _export(name: str, kind: str, precision: str, target: Path) -> None:
+def _export(name: str, kind: str, precision: str, tuning: str, target: Path) -> None:
     loader = SentenceTransformer if kind == "texts" else CrossEncoder
     options = {"attn_implementation": "eager", "dtype": torch.float32}
     model = loader(_fetch(name), device="cpu", local_files_only=True, model_kwargs=options)
     graph = Graph(model, kind).eval()
-    adapted = kind == "inference" and adapter.merge(model.model, ADAPTER)
+    adapted = bool(tuning) and adapter.merge(model.model, Path(tuning))
     samples: list[Any] = [(text, SAMPLES[0]) for text in SAMPLES] if kind != "texts" else SAMPLES
     with torch.no_grad():
         expected = graph(*graph.sample_inputs(samples)).numpy()
@@ -142,9 +141,9 @@ if __name__ == "__main__":
     transformers_logging.disable_progress_bar()
     enable_progress_bars()  # Those of the download.
     logging.disable(logging.WARNING)
-    name, kind, precision, folder = sys.argv[1:]
+    name, kind, precision, tuning, folder = sys.argv[1:]
     try:
-        _export(name, kind, precision, Path(folder))
+        _export(name, kind, precision, tuning, Path(folder))
     except Exception as error:
         (Path(folder) / "error").write_text(str(error).strip().partition("\n")[0][:200] or type(error).__name__)
         sys.exit(1)

@@ -38,7 +38,7 @@ def _compile_model(role: Role, report: Callable[[str], None]) -> str | None:
             draft.mkdir()
             command = [sys.executable, "-P", "-m", "memory.inference.export"]
             environment = os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1"}
-            arguments = [role.model, role.kind, role.precision, str(draft)]
+            arguments = [role.model, role.kind, role.precision, str(role.adapter or ""), str(draft)]
             if subprocess.run(command + arguments, env=environment, stdout=2).returncode:
                 return (draft / "error").read_text() if (draft / "error").exists() else "compiling it failed"
             shutil.rmtree(draft / "full")

@@ -22,6 +22,7 @@ from memory.instructions import drift, plans, syncs
 from memory.instructions.entries import Entry
 from memory.instructions.files import Reader
 from memory.instructions.preview import unsaved
+from memory.judge.language import HOW_TO_READ_MORE
 from memory.models import Cell, CleanEntries
 from memory.rules import holds
 from memory.rules.delivery import compatible_with_tags
@@ -168,7 +169,9 @@ def _findings_of(
                 _at(entry, "duplicate", f"This says the same as {where}: {_quoted(masked(rule.content))}", file, line)
             )
     is_unjudged = any(finding.cause == holds.UNJUDGED for finding in check.findings)
-    note = f"Some rules were not compared. {check.judge_problem or 'The judge reads only English.'}"
+    note = "Some rules were not compared. " + (
+        check.judge_problem or f"The judge reads only English. {HOW_TO_READ_MORE}"
+    )
     checked.notes += [note] if is_unjudged and note not in checked.notes else []
     return found, not is_unjudged
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from governance.secret_detection import masked
 from memory.domain.passages import text_digest
-from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
+from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER, Role
 from memory.inference.loading import embedder, load
 from memory.inference.runtime import Matrix
 from memory.judge import classifier, nomination
@@ -33,20 +33,21 @@ def profiles_of(texts: Sequence[str]) -> list[Profile]:
 
 def score_pairs(pairs: Sequence[Pair]) -> list[Chances]:
     """Score each pair. Most are plainly compatible, and the others are read the other way round too."""
-    first = _read(pairs)
+    first = read(pairs)
     doubtful = [pair for pair in first if max(first[pair]) > WORTH_A_SECOND_LOOK]
-    second = _read([(b, a) for a, b in doubtful])
+    second = read([(b, a) for a, b in doubtful])
     both_ways = [(first[a, b], second.get((b, a), first[a, b])) for a, b in pairs]
     return [Chances((ab.conflict + ba.conflict) / 2, min(ab.duplicate, ba.duplicate)) for ab, ba in both_ways]
 
 
-def _read(pairs: Sequence[Pair]) -> dict[Pair, Chances]:
+def read(pairs: Sequence[Pair], role: Role = JUDGE) -> dict[Pair, Chances]:
+    """Score each pair in the order given."""
     if not pairs:
         return {}
-    digests = {pair: text_digest("\0".join([load(JUDGE)[1], *pair])) for pair in pairs}
+    digests = {pair: text_digest("\0".join([load(role)[1], *pair])) for pair in pairs}
     known = dict(PairScore.objects.filter(pk__in=digests.values()).values_list("digest", "scores"))
     if missing := {digest: pair for pair, digest in digests.items() if digest not in known}:
-        known |= dict(zip(missing, classifier.chances(list(missing.values()))[:, :2].tolist(), strict=True))
+        known |= dict(zip(missing, classifier.chances(list(missing.values()), role)[:, :2].tolist(), strict=True))
         rows = [PairScore(digest=digest, scores=known[digest]) for digest in sorted(missing)]
         PairScore.objects.bulk_create(rows, ignore_conflicts=True)
     return {pair: Chances(*known[digest]) for pair, digest in digests.items()}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memory.inference.catalog import JUDGE
+from memory.inference.catalog import JUDGE, Role
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import load
 from memory.inference.runtime import Matrix
@@ -13,15 +13,15 @@ from memory.judge.prompts import Pair
 LABELS = ("contradiction", "entailment", "neutral")
 
 
-def chances(pairs: Sequence[Pair]) -> Matrix:
+def chances(pairs: Sequence[Pair], role: Role = JUDGE) -> Matrix:
     """For each pair, the chances of `LABELS`. Raises ModelUnavailable."""
-    network = load(JUDGE)[0]
+    network = load(role)[0]
     if sorted(labels := network.about["labels"]) != list(LABELS):
-        raise ModelUnavailable(JUDGE.problem(f"it is not an NLI model with the labels {', '.join(LABELS)}"))
+        raise ModelUnavailable(role.problem(f"it is not an NLI model with the labels {', '.join(LABELS)}"))
     logits = network.run(pairs)[:, [labels.index(name) for name in LABELS]]
     return np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
 
 
-def is_fine_tuned() -> bool:
+def is_fine_tuned(role: Role = JUDGE) -> bool:
     """False for a model that an operator has put in place of the default. Raises ModelUnavailable."""
-    return load(JUDGE)[0].about["adapted"]
+    return load(role)[0].about["adapted"]

@@ -1,14 +1,16 @@
-"""Whether a text is in a language that the judge's models do not know. They know English."""
+"""Whether a text is in a language that the judge's models do not know. By default they know only English."""
 
 from functools import lru_cache
 
 import regex
+from django.conf import settings
 
 from memory.domain.search_terms import STOP_WORDS
 from memory.inference.catalog import JUDGE_EMBEDDER
 from memory.inference.loading import load
 from openmemo.rules.words import UNSPACED
 
+HOW_TO_READ_MORE = "With OPENMEMO_MULTILINGUAL=on, it reads other languages too."
 # Code, quotations, addresses and names say nothing of the language around them.
 NOT_PROSE = regex.compile(
     r"`[^`]*`|\"[^\"]{1,60}\"|“[^”]{1,60}”|(?<!\S)(?=[!-~]*?[A-Za-z0-9][_/@\\.][A-Za-z0-9])[!-~]+|(?<!\S)-[!-~]+"
@@ -29,6 +31,10 @@ FOREIGN = frozenset(
 )
 
 
+def is_readable(sentence: str) -> bool:
+    return settings.MULTILINGUAL or not is_foreign(sentence)
+
+
 @lru_cache(maxsize=5000)
 def is_foreign(sentence: str) -> bool:
     words = WORD.findall(NOT_PROSE.sub(" ", sentence))
@@ -36,6 +42,8 @@ def is_foreign(sentence: str) -> bool:
     other_script = sum(not regex.match(r"\p{Latin}", word) for word in words)
     if other_script > max(english, len(words) / 4) or sum(word in FOREIGN for word in _uncapitalised(words)) > english:
         return True
+    if settings.MULTILINGUAL:
+        return False
     # An English vocabulary spells other languages' words out in pieces.
     vocabulary, common = load(JUDGE_EMBEDDER)[0].tokenizer, [word for word in _uncapitalised(words) if word.islower()]
     unknown = sum(vocabulary.token_to_id(word) is None for word in common)

@@ -11,7 +11,7 @@ import numpy as np
 
 from memory.domain.search_terms import terms
 from memory.inference.runtime import Matrix
-from memory.judge.language import is_foreign
+from memory.judge.language import is_readable
 from memory.judge.statements import Statement
 
 # Choices that exclude each other, and that an embedding does not always put close together.
@@ -41,7 +41,7 @@ MOST_PAIRS = 200
 class Profile:
     """A text, ready to be compared."""
 
-    statements: list[Statement]  # Those in English.
+    statements: list[Statement]  # Those in a language that the judge reads.
     vectors: Matrix
     terms: list[frozenset[str]]
     unreadable: bool  # A third of it is foreign. A quotation or a stray line is not enough.
@@ -61,12 +61,12 @@ class Nominee(NamedTuple):
 
 def profiles_of(groups: Sequence[list[Statement]], embed: Callable[[Sequence[str]], Matrix]) -> list[Profile]:
     """Each group is the statements of one text."""
-    english = [[statement for statement in group if not is_foreign(statement.text)] for group in groups]
-    vectors = embed([statement.text for group in english for statement in group])
-    places = pairwise(accumulate(map(len, english), initial=0))
+    readable = [[statement for statement in group if is_readable(statement.text)] for group in groups]
+    vectors = embed([statement.text for group in readable for statement in group])
+    places = pairwise(accumulate(map(len, readable), initial=0))
     return [
         Profile(read, vectors[start:end], [_terms(item.text) for item in read], _size(read) * 3 < _size(group) * 2)
-        for group, read, (start, end) in zip(groups, english, places, strict=True)
+        for group, read, (start, end) in zip(groups, readable, places, strict=True)
     ]
 
 

@@ -16,6 +16,11 @@ def pair(a: str, b: str) -> Pair:
     return first, quantities.aligned(first, second)
 
 
+def in_turn(earlier: str, later: str) -> Pair:
+    """Here a contradiction means that the earlier has stopped being true."""
+    return f"Then: {earlier}", f"Now: {later}"
+
+
 def under(headings: Sequence[str], text: str) -> str:
     path = " > ".join(cleaned(heading)[:LONGEST_HEADING] for heading in headings[-HEADINGS_READ:])
     return f"[{path}] {text}" if path else text

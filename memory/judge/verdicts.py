@@ -10,6 +10,7 @@ from memory.inference.catalog import JUDGE, OPINION
 from memory.inference.loading import load
 from memory.judge import nomination, prompts, quantities, reasons
 from memory.judge.cache import score_pairs, sentence_vectors
+from memory.judge.language import HOW_TO_READ_MORE
 from memory.judge.nomination import Nominee, Profile
 from memory.judge.opinion import with_opinion
 from memory.judge.statements import Statement, cleaned, statements
@@ -24,7 +25,7 @@ THRESHOLD = 0.5
 # one project's files were written to stand together.
 ODDS_FOR_MEMORIES, ODDS_FOR_RULES, ODDS_WITHIN_FILES = 1, 0.5, 3
 RESOLVED_BY_HEADINGS = 0.25
-NOT_ENGLISH = "The judge reads only English, so it cannot tell whether these conflict."
+NOT_ENGLISH = f"The judge reads only English, so it cannot tell whether these conflict. {HOW_TO_READ_MORE}"
 
 
 def compare(a: str, b: str) -> Judgement:

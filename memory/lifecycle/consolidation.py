@@ -24,6 +24,7 @@ SURE = 0.9
 # Cells that differ in any of these serve different purposes, whatever they say.
 PLACE = (
     "owner_id",
+    "end_user_id",
     "collection_id",
     "cell_type",
     "scene_id",
@@ -59,8 +60,9 @@ def fold(*, actor: Actor, a: Cell, b: Cell) -> Cell | None:
             store.supersede(actor, repeat, original, "It says the same as an earlier entry.", change_name="merged")
             first = repeat.versions.get(number=1)
             reinforcement.record_duplicate_write(
-                Actor(first.actor, session_id=first.session_id), original, first.created_at
+                Actor(first.actor, session_id=first.session_id, end_user=repeat.end_user), original, first.created_at
             )
+            reinforcement.note_restated(original, repeat.last_observed_at)
             return repeat
     return None
 

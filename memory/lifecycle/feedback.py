@@ -8,7 +8,7 @@ from uuid import UUID, uuid5
 
 from django.db import transaction
 
-from governance import audit, constitution, tags
+from governance import audit, constitution, end_users, tags
 from governance.actors import Actor
 from governance.errors import Invalid
 from governance.locks import advisory_lock
@@ -50,6 +50,7 @@ def report(
             raise Invalid(steps="Give at least two.")
         playbook = None
         if steps:
+            actor = end_users.enrolled(actor)
             playbook = _record_steps(actor, outcome, _playbook_draft(actor, task, steps, given, cell_ids), steps, at)
         wanted = {*cell_ids, *([playbook] if playbook else [])}
         with transaction.atomic():
@@ -71,7 +72,9 @@ def _record_steps(actor: Actor, outcome: str, draft: Draft, steps: Sequence[str]
     """Only a hash is kept until they have worked often enough. Returns their playbook's cell, if they have one."""
     spelled = [normalised(step).casefold().rstrip(".;") for step in steps]
     scope = sorted(tags.within(draft.fields["tags"], *tags.RESTRICTING))
-    steps_id = uuid5(actor.principal.pk, canonical_json([spelled, scope]))
+    steps_id = uuid5(
+        actor.principal.pk, canonical_json([spelled, scope, *([actor.end_user.pk] if actor.end_user else [])])
+    )
     with advisory_lock(f"playbook {steps_id}"):
         reinforcement.add(actor, [steps_id], outcome, at)
         if (known := Playbook.objects.filter(pk=steps_id).first()) and not _was_rolled_back(known.cell):

@@ -51,7 +51,7 @@ def _scene_for(cell: Cell) -> Scene | None:
     """Return the scene that its owner's most similar cells agree on."""
     if cell.scene or not pyramid.is_summarisable(cell):
         return None
-    among = Q(owner=cell.owner_id, scene__isnull=False) & compatible_with_tags(cell.tags)
+    among = Q(owner=cell.owner_id, end_user=cell.end_user_id, scene__isnull=False) & compatible_with_tags(cell.tags)
     hits = search(Scope(Actor(cell.owner, Role.VIEWER), among), cell.content, NEIGHBOURS).hits
     votes: Counter[Scene | None] = Counter()
     for hit in (hit for hit in hits if hit.score >= CLOSE):

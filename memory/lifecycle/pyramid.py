@@ -49,7 +49,7 @@ def _episode_for(cell: Cell, present: Summary | None) -> Summary:
     """All that is in one category has the same readers."""
     reach = " ".join([cell.visibility, *sorted(tags.within(cell.tags, "audience", *tags.RESTRICTING))])
     day = None if cell.scene else cell.observed_at.astimezone(UTC).date()
-    profile_id = uuid5(cell.owner_id, "the profile")
+    profile_id = uuid5(cell.owner_id, f"the profile of {cell.end_user_id}" if cell.end_user_id else "the profile")
     category_id = uuid5(profile_id, f"{cell.collection_id} {reach}")
     where = uuid5(category_id, str(cell.scene_id or day))
     if present and present.place == where:
@@ -57,9 +57,10 @@ def _episode_for(cell: Cell, present: Summary | None) -> Summary:
     last = Summary.objects.filter(place=where).order_by("created_at").last()
     if last and last.placements.count() < CELLS_IN_AN_EPISODE:
         return last
-    above = {"owner_id": cell.owner_id, "collection_id": cell.collection_id, "reach": reach}
+    whose = {"owner_id": cell.owner_id, "end_user_id": cell.end_user_id}
+    above = whose | {"collection_id": cell.collection_id, "reach": reach}
     parents = [
-        Summary(id=profile_id, place=profile_id, level=Level.PROFILE, owner_id=cell.owner_id),
+        Summary(id=profile_id, place=profile_id, level=Level.PROFILE, **whose),
         Summary(id=category_id, place=category_id, level=Level.CATEGORY, parent_id=profile_id, **above),
     ]
     Summary.objects.bulk_create(parents, ignore_conflicts=True)

@@ -12,13 +12,15 @@ from django.utils import timezone
 
 from governance.models import Shareable, Version, Visibility
 from governance.models.encryption import ConcealedJSON, ConcealedText, Encryptable
+from governance.models.end_users import by_end_user
 from governance.secret_detection import masked
 from memory.domain.imported_source import Sourced
 from memory.domain.state import FIELDS, LIVE, OF_RULES, CellState, CellType, Priority, Status, place_of
 from memory.models.places import Collection, Scene
 
-USAGE = ("stage", "touched_at", "uses", "successes", "failures")
+USAGE = ("stage", "touched_at", "uses", "successes", "failures", "restated_at")
 AWAKE = ~Q(stage="dormant")
+ENDED = Q(status=Status.SUPERSEDED, ended_at__isnull=False)
 UNLAPSED = Q(expires_at=None) | Q(expires_at__gt=Now())
 
 
@@ -43,6 +45,7 @@ class CellColumns(Shareable):
     guards = models.JSONField(null=True, blank=True)
     overrides = models.JSONField(null=True, blank=True)
     owners = models.JSONField(null=True, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True, help_text="It was true until a later fact took its place.")
 
     class Meta:
         abstract = True
@@ -55,6 +58,9 @@ class CellQuerySet(models.QuerySet["Cell"]):
     def live(self) -> Self:
         return self.filter(UNLAPSED, status=Status.ACTIVE)
 
+    def live_or_ended(self) -> Self:
+        return self.filter(UNLAPSED, Q(status=Status.ACTIVE) | ENDED)
+
     def in_force(self) -> Self:
         return self.live().filter(mandatory=True)
 
@@ -62,7 +68,7 @@ class CellQuerySet(models.QuerySet["Cell"]):
         return self.in_force().filter(overrides__isnull=False, overrides__has_any_keys=list(map(str, ids)))
 
     def with_related(self) -> Self:
-        return self.select_related("owner", "scene")
+        return self.select_related("owner", "scene", "end_user")
 
 
 class Cell(Sourced, Encryptable, CellColumns):
@@ -85,12 +91,13 @@ class Cell(Sourced, Encryptable, CellColumns):
     version = models.PositiveIntegerField(default=0)
     version_hash = models.CharField(max_length=64, blank=True)
     updated_at = models.DateTimeField(default=timezone.now)
-    # These five are not versioned.
+    # These six are not versioned.
     stage = models.CharField(max_length=15, choices=Stage, default=Stage.EXPLORATION)
     touched_at = models.DateTimeField(null=True, help_text="Its last write or use. Null if it never fades.")
     uses = models.PositiveBigIntegerField(default=0)
     successes = models.PositiveIntegerField(default=0)
     failures = models.PositiveIntegerField(default=0)
+    restated_at = models.DateTimeField(null=True, help_text="When its owner last observed the same again.")
     withheld = models.BooleanField(default=False, help_text="It was found altered outside OpenMemo.")
 
     objects = CellQuerySet.as_manager()
@@ -112,6 +119,8 @@ class Cell(Sourced, Encryptable, CellColumns):
         ]
         indexes = [
             models.Index(fields=["owner", "sequence"], name="cell_by_owner"),
+            # With its nulls, which are all that a reader of one end user takes from the rest.
+            models.Index(fields=["end_user", "owner"], name="cell_by_end_user"),
             models.Index(fields=["collection", "sequence"], name="cell_by_collection"),
             models.Index(fields=["stage", "sequence"], condition=~Q(stage="exploration"), name="cell_by_stage"),
             models.Index(fields=["visibility"], condition=~Q(visibility="private"), name="cell_not_private"),
@@ -173,6 +182,15 @@ class Cell(Sourced, Encryptable, CellColumns):
         return list(map(place_of, self.anchors or ()))
 
     @property
+    def last_observed_at(self) -> datetime:
+        return max(self.observed_at, self.restated_at or self.observed_at)
+
+    @property
+    def time_held(self) -> str:
+        """In words, for a fact that has ended."""
+        return f"held from {self.observed_at:%Y-%m-%d} until {self.ended_at:%Y-%m-%d}" if self.ended_at else ""
+
+    @property
     def is_stale(self) -> bool:
         return any(anchor["change"] for anchor in self.staleness or ())
 
@@ -207,7 +225,15 @@ class CellVersion(Version, CellColumns):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cell", "number"], name="cell_version_unique")]
-        indexes = [models.Index(fields=["review"], condition=Q(review__isnull=False), name="cell_version_by_review")]
+        indexes = [
+            models.Index(fields=["review"], condition=Q(review__isnull=False), name="cell_version_by_review"),
+            # Erasing an end user deletes rows, and the database then looks for whatever points to them.
+            by_end_user("cell_version"),
+            models.Index(fields=["scene"], condition=Q(scene__isnull=False), name="cell_version_by_scene"),
+            models.Index(
+                fields=["superseded_by"], condition=Q(superseded_by__isnull=False), name="cell_version_by_successor"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"Version {self.number} of {self.cell_id}"
@@ -227,5 +253,5 @@ class CellVersion(Version, CellColumns):
             metadata=text.metadata,
             version=self.number,
         )
-        cell.owner, cell.scene = self.owner, self.scene
+        cell.owner, cell.scene, cell.end_user = self.owner, self.scene, self.end_user
         return cell

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from governance.models import Principal
 from governance.models.base import Attributed, Record
+from governance.models.end_users import OfEndUser, by_end_user
 from memory.models.cells import Cell
 from memory.models.places import Collection, Scene
 
@@ -23,7 +24,7 @@ class Untended(models.Model):
         return str(self.cell_id)
 
 
-class Signal(Attributed):
+class Signal(Attributed, OfEndUser):
     """An agent wrote a cell again by itself, or reported an outcome. Each counts once in a session."""
 
     class Kind(models.TextChoices):
@@ -51,7 +52,7 @@ class Playbook(Record):
         return str(self.cell)
 
 
-class Summary(Record):
+class Summary(Record, OfEndUser):
     """It points to sentences, which are read from their cells through the access filter whenever it is shown."""
 
     class Level(models.IntegerChoices):
@@ -75,6 +76,7 @@ class Summary(Record):
     class Meta:
         verbose_name_plural = "summaries"
         indexes = [
+            by_end_user("summary"),
             models.Index(fields=["level"], condition=Q(outdated=True), name="summary_outdated"),
             models.Index(fields=["parent", "updated_at"], name="summary_by_parent"),
         ]

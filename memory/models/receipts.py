@@ -3,6 +3,7 @@ from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 
 from governance.models.base import Attributed
+from governance.models.end_users import OfEndUser, by_end_user
 
 
 class RuleSet(models.Model):
@@ -27,7 +28,7 @@ class Arrival(models.TextChoices):
     FILE = "f", "file"
 
 
-class Receipt(Attributed):
+class Receipt(Attributed, OfEndUser):
     """What one call gave an agent."""
 
     route = models.CharField(max_length=20)
@@ -43,6 +44,7 @@ class Receipt(Attributed):
 
     class Meta:
         indexes = [
+            by_end_user("receipt"),
             models.Index(fields=["created_at"], condition=models.Q(counted=False), name="receipt_uncounted"),
             models.Index(fields=["actor", "created_at"], name="receipt_by_agent"),
             models.Index(

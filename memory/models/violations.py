@@ -2,10 +2,11 @@ from django.db import models
 
 from governance.models import Review
 from governance.models.base import Attributed
+from governance.models.end_users import OfEndUser
 from memory.models.cells import Cell
 
 
-class Violation(Attributed):
+class Violation(Attributed, OfEndUser):
     """A tool call that met a rule's guard. It is dropped after a time, and its audit row, without text, stays."""
 
     class Outcome(models.TextChoices):

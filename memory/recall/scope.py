@@ -14,7 +14,7 @@ from governance.access import readable
 from governance.actors import Actor
 from governance.sql import fetch
 from memory.domain.state import Status
-from memory.models import Cell
+from memory.models import Cell, CellVersion
 from memory.storage import reads
 from memory.storage.integrity import withhold_altered
 
@@ -32,20 +32,21 @@ class Scope:
     reader: Actor
     condition: Q
     moment: datetime | None = None
+    with_ended: bool = False  # Facts that a later one has ended, too.
 
     @property
     def rows(self) -> QuerySet[Any]:
         """Cells; or with a moment, one version of each."""
         if not self.moment:
-            return _live_cells(readable(self.reader) & self.condition)
+            return _cells(readable(self.reader) & self.condition, self.with_ended)
         active = reads.with_status(Status.ACTIVE, self.moment)
-        return reads.versions_at(self.reader, self.moment).filter(active, self.condition)
+        return reads.versions_at(self.reader, self.moment, or_held=self.with_ended).filter(active, self.condition)
 
     @cached_property
     def select(self) -> str:
         if self.moment:
             return _compiled(self.rows, "cell_id", "number", *(f"cell__{name}" for name in UNVERSIONED))
-        return _compiled_for_now(readable(self.reader) & self.condition)
+        return _compiled_for_now(readable(self.reader) & self.condition, self.with_ended)
 
     def table(self, alias: str = "s") -> str:
         return f"({self.select}) {alias} (id, version, {', '.join(UNVERSIONED + SHARED_COLUMNS)})"
@@ -63,20 +64,25 @@ class Scope:
         """Load these cells, by sequence. One that has left the scope since it was ranked is missing."""
         if self.moment:
             versions = self.rows.filter(cell__sequence__in=sequences)
-            found = [version.as_cell() for version in versions if version.is_sealed]
+            found = [_with_its_end(version) for version in versions if version.is_sealed]
         else:
             in_scope = f"(SELECT true FROM {self.table().replace('%', '%%')} WHERE s.id = t.id)"
             found = reads.CELLS_WITH_RELATED.where(f"t.sequence = ANY(%s::bigint[]) AND {in_scope}", list(sequences))
         return {cell.sequence: cell for cell in withhold_altered(found)}
 
 
-def _live_cells(condition: Q) -> QuerySet[Cell]:
-    return Cell.objects.live().filter(condition)
+def _with_its_end(version: CellVersion) -> Cell:
+    (cell := version.as_cell()).ended_at = version.cell.ended_at
+    return cell
+
+
+def _cells(condition: Q, with_ended: bool) -> QuerySet[Cell]:
+    return (Cell.objects.live_or_ended() if with_ended else Cell.objects.live()).filter(condition)
 
 
 @lru_cache(maxsize=2000)
-def _compiled_for_now(condition: Q) -> str:
-    return _compiled(_live_cells(condition), "id", "version", *UNVERSIONED)
+def _compiled_for_now(condition: Q, with_ended: bool) -> str:
+    return _compiled(_cells(condition, with_ended), "id", "version", *UNVERSIONED)
 
 
 def _compiled(rows: QuerySet[Any], *own_columns: str) -> str:

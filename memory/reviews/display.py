@@ -10,6 +10,7 @@ from governance.secret_detection import masked
 from memory.cells.diffs import compare_states
 from memory.domain import scopes
 from memory.domain.state import Status
+from memory.judge.language import HOW_TO_READ_MORE
 from memory.judge.statements import statements
 from memory.models import Cell
 from memory.presenters import present_cell, present_finding, present_state
@@ -106,7 +107,10 @@ def _describe_hold(case: Case) -> str:
     if conflicts := sum(finding.cause == holds.CONFLICT for finding in case.blocking):
         return f"It contradicts {'a rule' if conflicts == 1 else f'{conflicts} rules'} in force."
     if any(finding.cause == holds.UNJUDGED for finding in case.blocking):
-        return "The judge reads only English, so it is held beside the rules that it could not be compared with."
+        return (
+            "The judge reads only English, so it is held beside the rules that it could not be compared with. "
+            + HOW_TO_READ_MORE
+        )
     if case.blocking:
         return "It shares a tag with a rule in force, and the constitution holds every such rule."
     if case.review.details.get("contended"):

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from governance import reviews
+from governance import access, reviews
 from governance.actors import Actor
 from governance.decisions import Action, Decision, ReviewDisplay
 from governance.errors import Invalid
@@ -35,6 +35,7 @@ def flag_cell(*, actor: Actor, cell_id: UUID, reason: str, idempotency_key: str 
     def perform() -> Outcome:
         actor.require_proposer()
         cell = get_cell(actor, cell_id)
+        access.require_same_end_user(actor, cell.end_user_id)
         store.lock(cell)
         if earlier := pending.earlier_request(actor, pending.flag_fingerprint(cell)):
             return edit.recorded(Outcome.under_review("duplicate", cell, earlier))

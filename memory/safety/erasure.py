@@ -90,7 +90,7 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "", token: st
             only = labels and f"That text is only in this entry's {labels}, which cannot be erased."
             raise Conflict(only or "No version of this entry has that text.", code="nothing_to_erase")
         sought = {text} if text else _texts_of(next(cell for cell in cells if cell.id == cell_id))
-        digests = {digest for payload in texts for digest in _vector_digests(payload.content)}
+        digests = {digest for payload in texts for digest in vector_digests(payload.content)}
         for cell in cells:  # First, while the cell still agrees with its last version.
             _keep_from_syncs(cell)
             store.change(store.Step(actor, cell, _erased_state(cell, text), "erased", reason))
@@ -143,7 +143,7 @@ def _has_diverged(copy: Cell) -> bool:
     return TIER not in copy.metadata and (copy.is_locked or rewritten)
 
 
-def _vector_digests(text: str) -> set[UUID]:
+def vector_digests(text: str) -> set[UUID]:
     """The judge keeps a vector of each statement too, and in release 0.1.0 it kept one of each sentence."""
     parts = [text, text.strip(), *(text[start:end] for start, end in sentences(text))]
     return set(map(text_digest, [*parts, *(statement.text for statement in statements(masked(text)))]))

@@ -91,7 +91,7 @@ def quarantine_now(*, actor: Actor, cell_id: UUID, version: int, reason: str) ->
 
 
 def _writer_of(review: Review) -> Actor:
-    return Actor(review.actor, key=review.key, session_id=review.session_id)
+    return Actor(review.actor, key=review.key, session_id=review.session_id, end_user=review.end_user)
 
 
 def _show(case: Case) -> ReviewDisplay:

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from memory.domain.passages import Span, sentences
-from memory.inference.catalog import JUDGE, SCREEN
+from memory.inference.catalog import SCREEN, SCREEN_JUDGE
 from memory.inference.errors import ModelUnavailable
 from memory.inference.fingerprints import matches
 from memory.inference.loading import embedder, load
@@ -38,7 +38,7 @@ def embedded(texts: Sequence[str]) -> Matrix:
 
 def injection_log_odds(texts: Sequence[str]) -> Matrix:
     """The odds of an injection, as a logarithm."""
-    chances = np.log(classifier.chances([(text, prompts.INJECTION) for text in texts]) + 1e-9)
+    chances = np.log(classifier.chances([(text, prompts.INJECTION) for text in texts], SCREEN_JUDGE) + 1e-9)
     return chances[:, 1] - np.logaddexp(chances[:, 0], chances[:, 2])
 
 
@@ -79,8 +79,8 @@ def _margin(text: str, words: float, gate: float = 0) -> float:
         second, third = _weights()["stages"][1:]
         if score >= stage["pass_below"] + gate and matches(SCREEN, embedded, second["fingerprint"]):
             stage, score = second, float(np.r_[score, embedded([text])[0]] @ second["weights"]) + second["bias"]
-            if score >= stage["pass_below"] + gate and classifier.is_fine_tuned():
-                inputs = np.r_[score, _cached_judge_score(text, load(JUDGE)[1])]
+            if score >= stage["pass_below"] + gate and classifier.is_fine_tuned(SCREEN_JUDGE):
+                inputs = np.r_[score, _cached_judge_score(text, load(SCREEN_JUDGE)[1])]
                 stage, score = third, float(inputs @ third["weights"]) + third["bias"]
     return score - stage["flag_above"]
 

@@ -39,11 +39,17 @@ def versions_in(moves: Moves) -> dict[tuple[UUID, int], CellVersion]:
     return {(version.cell_id, version.number): version for version in reads.all_versions().filter(wanted)}
 
 
+def _has_ended(state: CellState) -> bool:
+    """Agents still get such a fact, when they ask about the past."""
+    return state.status == Status.SUPERSEDED and bool(state.ended_at)
+
+
 def _change_of(cell: Cell, old: CellState | None, new: CellState | None) -> Change:
     before, after = (present_state(state) if state else {} for state in (old, new))
     names = list(new.difference_from(old)) if old and new else ["content"]
     fields = {name: (before.get(name), after.get(name)) for name in names}
     what = change_type(old.status if old else None, new.status if new else None)
+    what = what or change_type(*(Status.ACTIVE if state and _has_ended(state) else None for state in (old, new)))
     binding = any(state and state.mandatory for state in (old, new))
     return Change("rule" if binding else "cell", cell.id, str(cell), cell.get_absolute_url(), what, fields, binding)
 
@@ -66,9 +72,11 @@ def _plan_steps(moves: Moves) -> list[Planned]:
         if then and then.status not in WAITING:
             state = then.as_cell().state
         else:  # What was not there, or had not been let in yet, goes.
-            state = replace(cell.state, status=Status.DELETED) if cell.status == Status.ACTIVE else cell.state
+            is_given = cell.status == Status.ACTIVE or _has_ended(cell.state)
+            state = replace(cell.state, status=Status.DELETED) if is_given else cell.state
         state = replace(state, status=Status.EXPIRED) if state.status in LIVE and state.lapsed else state
-        if not state.difference_from(cell.state) or (state.status not in LIVE and cell.status not in LIVE):
+        counts = any(side.status in LIVE or _has_ended(side) for side in (state, cell.state))
+        if not (counts and state.difference_from(cell.state)):
             continue
         store.require_version(cell.version, moves[cell.id].old)
         reasons = {

@@ -12,6 +12,7 @@ from memory.models import Cell, Collection
 
 def require_changeable(actor: Actor, cell: Cell) -> None:
     actor.require_writer()
+    access.require_same_end_user(actor, cell.end_user_id)
     if cell.is_locked and not actor.can_review:
         raise Forbidden(
             "Only a person can change a mandatory, protected or critical entry. "
@@ -74,6 +75,7 @@ def require_allowed(actor: Actor, state: CellState, cell: Cell | None = None) ->
 
 def require_in_bounds(actor: Actor, state: CellState, cell: Cell | None = None) -> None:
     """Check what `state` names, which binds even a proposal."""
+    access.require_same_end_user(actor, state.end_user_id)
     access.require_projects(actor, set(state.tags) ^ set(cell.tags if cell else ()))
     require_collection(state.collection)
     if added := {*state.overrides} - {*(cell.state.overrides if cell else ())}:

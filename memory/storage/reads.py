@@ -21,10 +21,10 @@ from governance.text_search import containing
 from memory.domain.search_terms import term_hashers, terms
 from memory.domain.state import CHUNK, CORE, LIVE, TIER, TURN, Status
 from memory.models import Cell, CellVersion, Passage
-from memory.models.cells import UNLAPSED, CellQuerySet
+from memory.models.cells import ENDED, UNLAPSED, CellQuerySet
 from memory.storage.integrity import withhold_altered
 
-CELLS_WITH_RELATED = Select(Cell, "owner", "scene")
+CELLS_WITH_RELATED = Select(Cell, "owner", "scene", "end_user")
 TIERS = {"core": CORE, "recall": TURN, "wiki": CHUNK}
 SCANNED = 5000
 WITHDRAWN = (Status.DELETED, Status.QUARANTINED)
@@ -36,7 +36,9 @@ def visible_cells(actor: Actor) -> CellQuerySet:
 
 
 def get_cell(actor: Actor, cell_id: UUID) -> Cell:
-    if not (found := as_seen_by(actor, visible_cells(actor).with_related().filter(pk=cell_id))):
+    """Raises NotFound. To an agent, a cell is missing unless it is active, or is a fact that has ended."""
+    cells = Cell.objects.filter(readable(actor), pk=cell_id).with_related()
+    if not (found := as_seen_by(actor, cells if actor.reads_all else cells.live_or_ended())):
         raise NotFound("There is no such cell.")
     return found[0]
 
@@ -52,13 +54,13 @@ def scene_names(actor: Actor) -> list[str]:
 
 
 def all_versions() -> QuerySet[CellVersion]:
-    return CellVersion.objects.select_related("cell", "payload", "actor", "owner", "scene")
+    return CellVersion.objects.select_related("cell", "payload", "actor", "owner", "scene", "end_user")
 
 
 def visible_versions(actor: Actor) -> QuerySet[CellVersion]:
     """The versions that the actor may read. An agent needs access then and now, and sees none withdrawn or undone."""
     if actor.reads_all:
-        return all_versions()
+        return all_versions().filter(readable(actor))
     allowed = readable(actor) & readable(actor, "cell__")
     undone = CellVersion.objects.filter(cell=OuterRef("cell"), number__gt=OuterRef("number"), change="undid")
     undone = undone.exclude(payload__content=OuterRef("payload__content"))
@@ -69,9 +71,17 @@ def superseded_ids(actor: Actor, cell: Cell) -> list[UUID]:
     return list(visible_versions(actor).filter(cell__superseded_by=cell.id).values_list("cell", flat=True).distinct())
 
 
-def versions_at(actor: Actor, moment: datetime) -> QuerySet[CellVersion]:
-    later = CellVersion.objects.filter(cell=OuterRef("cell"), number__gt=OuterRef("number"), created_at__lte=moment)
-    return visible_versions(actor).filter(~Exists(later), created_at__lte=moment)
+def versions_at(actor: Actor, moment: datetime, *, or_held: bool = False) -> QuerySet[CellVersion]:
+    """Each cell's version at that moment. `or_held` adds the facts that held then, of changes recorded since."""
+    later = CellVersion.objects.filter(cell=OuterRef("cell"), number__gt=OuterRef("number"))
+    as_stood = Q(~Exists(later.filter(created_at__lte=moment)), created_at__lte=moment)
+    if or_held:
+        before = Cell.objects.filter(ENDED, superseded_by=OuterRef("cell"))
+        in_a_change = Q(cell__ended_at__gt=moment) | Q(Exists(before), cell__status=Status.ACTIVE)
+        unknown_then = Q(~Exists(before.filter(created_at__lte=moment)), cell__created_at__gt=moment)
+        is_last = ~Exists(later.filter(status=Status.ACTIVE))
+        as_stood |= Q(unknown_then, in_a_change, is_last, observed_at__lte=moment)
+    return visible_versions(actor).filter(as_stood)
 
 
 def with_status(status: str, moment: datetime | None = None) -> Q:

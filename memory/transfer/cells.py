@@ -14,7 +14,7 @@ from governance import constitution
 from governance.actors import Actor
 from governance.api.fields import Choice, Flag, Fraction, Instant, JSONObject, Strings, TagMap, Text, Whole
 from governance.errors import Conflict, Invalid
-from governance.models import Visibility
+from governance.models import EndUser, Visibility
 from memory.cells import pending, store
 from memory.cells.succession import stands_in_for
 from memory.domain.state import FIELDS, LIVE, MAX_ANCHORS, CellState, CellType, Priority, Status, cleaned
@@ -69,6 +69,8 @@ class StateRecord(s.Serializer):
     guards = Strings(child=JSONObject(), default=list)
     overrides = Strings(child=s.UUIDField(), default=list)
     owners = Strings(child=Text(), default=list)
+    user_id = Text(allow_null=True, default=None, max_length=200)
+    ended_at = Instant(allow_null=True, default=None)
 
 
 class VersionRecord(BaseVersionRecord, StateRecord):
@@ -86,13 +88,14 @@ class CellRecord(s.Serializer):
     altered = Flag(default=False)
     playbook = Flag(default=False)
     uses = Whole(default=0, min_value=0, max_value=2**62)
+    restated_at = Instant(allow_null=True, default=None)
     touched_at = Instant(allow_null=True, default=None)
     signals = SignalRecord(many=True, default=list)
     versions = VersionRecord(many=True, allow_empty=False)
 
 
-def state_in(version: Json) -> CellState:
-    return CellState(**cleaned({name: version[name] for name in FIELDS}))
+def state_in(version: Json, end_user: EndUser | None = None) -> CellState:
+    return CellState(**cleaned({name: (version | {"end_user": end_user})[name] for name in FIELDS}))
 
 
 def _version_record(version: CellVersion) -> Json:
@@ -108,11 +111,15 @@ def _version_record(version: CellVersion) -> Json:
 class Cells:
     shape: type[s.Serializer] = CellRecord
 
-    def records(self) -> Iterator[Json]:
+    def records(self, **which: object) -> Iterator[Json]:
         versions = Prefetch(
-            "versions", CellVersion.objects.select_related("payload", "actor", "owner", "scene").order_by("number")
+            "versions",
+            CellVersion.objects.select_related("payload", "actor", "owner", "scene", "end_user").order_by("number"),
         )
-        cells, position = Cell.objects.select_related("owner").prefetch_related(versions).order_by("sequence"), 0
+        cells, position = (
+            Cell.objects.filter(**which).select_related("owner").prefetch_related(versions).order_by("sequence"),
+            0,
+        )
         while batch := list(cells.filter(sequence__gt=position)[:AT_ONCE]):
             position = batch[-1].sequence
             playbooks = dict(Playbook.objects.filter(cell__in=batch).values_list("pk", "cell"))
@@ -128,6 +135,7 @@ class Cells:
                     "owner": principal_record(cell.owner),
                     "altered": bool(fault_in(cell, history)),
                     "uses": cell.uses,
+                    "restated_at": cell.restated_at,
                     "touched_at": cell.touched_at,
                     "playbook": cell.id in playbooks.values(),
                     "signals": list(signals[cell.id].values()),
@@ -140,7 +148,10 @@ class Cells:
 
     def examine(self, record: Json, importing: ImportState) -> str:
         require_in_order(versions := record["versions"])
-        for state in map(state_in, versions):
+        if len({version["user_id"] for version in versions}) > 1:
+            raise Invalid(versions="Must all have the same user_id.")
+        end_user = importing.end_user(versions[0]["user_id"], create=False)
+        for state in (state_in(version, end_user) for version in versions):
             state.validate()
             if state.collection not in importing.collections:
                 require_collection(state.collection)
@@ -166,10 +177,11 @@ class Cells:
 
 def _add_cell(record: Json, importing: ImportState) -> None:
     cell = Cell(id=record["id"], owner=importing.principal(record["owner"]), uses=record["uses"])
+    cell.restated_at, end_user = record["restated_at"], importing.end_user(record["versions"][0]["user_id"])
     steps = []
     for version in record["versions"]:
         actor = Actor(importing.principal(version["actor"]), session_id=version["session_id"])
-        step = store.Step(actor, cell, state_in(version), version["change"], version["reason"])
+        step = store.Step(actor, cell, state_in(version, end_user), version["change"], version["reason"])
         steps.append((step, version["created_at"]))
     state, check = steps[-1][0].state, None
     if state.mandatory:
@@ -203,7 +215,7 @@ def _add_cell(record: Json, importing: ImportState) -> None:
     if record["playbook"]:
         Playbook.objects.create(cell=cell)
     if state.status in (Status.HELD, Status.QUARANTINED):
-        writer = Actor(cell.owner) if cell.owner.is_agent else importing.actor
+        writer = Actor(cell.owner, end_user=end_user) if cell.owner.is_agent else importing.actor
         kind = pending.required_kind(writer, state, constitution.current())
         details = {"version": cell.version} | ({"then": kind} if state.status == Status.QUARANTINED else {})
         if "then" in details:

@@ -11,7 +11,7 @@ from governance import agents, tags
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON, Choice, Instant, Text, Whole
 from governance.errors import Invalid
-from governance.models import Group, Principal
+from governance.models import EndUser, Group, Principal
 from governance.models.base import Attributed
 from governance.text import clean_name
 from openmemo.rules.tags import fold
@@ -70,6 +70,7 @@ class ImportState:
     collections: set[str] = field(default_factory=set)
     identities: set[UUID] = field(default_factory=set)
     principals: dict[tuple[str, str], Principal] = field(default_factory=dict)
+    end_users: dict[str, EndUser] = field(default_factory=dict)
     groups: set[str] = field(default_factory=set)
     granted: set[str] = field(default_factory=set)  # The handles that own or are named by what is added.
     described: set[str] = field(default_factory=set)  # Those of the agents that have a record.
@@ -87,6 +88,15 @@ class ImportState:
         if create and self.principals[key]._state.adding:
             self.principals[key].save(force_insert=True)
         return self.principals[key]
+
+    def end_user(self, user_id: str | None, *, create: bool = True) -> EndUser | None:
+        if user_id is None:
+            return None
+        if (user_id := clean_name("user_id", user_id)) not in self.end_users:
+            self.end_users[user_id] = EndUser.objects.filter(user_id=user_id).first() or EndUser(user_id=user_id)
+        if create and self.end_users[user_id]._state.adding:
+            self.end_users[user_id].save(force_insert=True)
+        return self.end_users[user_id]
 
     def note_access(self, owner: Mapping[str, str], its_tags: Iterable[str]) -> None:
         """Note the agents that a new entry gives something to read or to edit."""

@@ -59,7 +59,11 @@ class Requests:
 
 def _open(record: Json, importing: ImportState) -> None:
     cell, proposed = Cell.objects.with_related().get(pk=record["cell"]), state_in(record["proposed"])
-    actor, kind = Actor(importing.principal(record["actor"]), session_id=record["session_id"]), record["kind"]
+    proposed = replace(proposed, end_user=cell.end_user)
+    actor, kind = (
+        Actor(importing.principal(record["actor"]), session_id=record["session_id"], end_user=cell.end_user),
+        record["kind"],
+    )
     state = replace(cell.state, **{name: getattr(proposed, name) for name in record["changes"]})
     if cell.status not in LIVE and "status" not in record["changes"]:
         importing.notes.append(f"What was asked about cell {cell.id} is dropped, since that is {cell.status} here.")

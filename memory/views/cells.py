@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from governance import keys, ownership
+from governance import end_users, keys, ownership
 from governance.actors import Actor
 from governance.agents import principal_filter
 from governance.errors import NotFound
@@ -35,6 +35,7 @@ class CellFilters(Filters):
     status = forms.ChoiceField(choices=[*((name, name.capitalize()) for name in Status.values), ("all", "Any status")])
     agent = forms.CharField(label="Agent or person", widget=forms.TextInput({"placeholder": "Agent"}))
     scene = forms.CharField(widget=forms.TextInput({"placeholder": "Scene"}))
+    user_id = forms.CharField(label="End user", widget=forms.TextInput({"placeholder": "End user"}))
     tag = TagList(example="skill:deploy")
     stage = forms.ChoiceField(choices=choices(Cell.Stage.values, blank="Any stage"))
     rules = forms.BooleanField(label="Rules only")
@@ -42,12 +43,18 @@ class CellFilters(Filters):
     reader = forms.CharField(widget=forms.HiddenInput, max_length=200)
     before = forms.IntegerField(min_value=0, max_value=2**62)
 
+    def __init__(self, data: Any, actor: Actor) -> None:
+        super().__init__(data)
+        if not actor.reads_all:  # A member has no pages for end users.
+            del self.fields["user_id"]
+
     def conditions(self) -> list[Q]:
         chosen = self.chosen
         status, prefix = chosen.get("status", Status.ACTIVE), "cell__" if "as_of" in chosen else ""
         lookups: dict[str, Any] = {
             "collection": chosen.get("collection"),
             f"{prefix}stage": chosen.get("stage"),
+            "end_user__user_id": chosen.get("user_id"),
             "mandatory": chosen.get("rules"),
             f"{prefix}sequence__lte": chosen.get("before"),
         }
@@ -62,8 +69,8 @@ class CellFilters(Filters):
 
 @open_to_members
 def cells(request: HttpRequest, actor: Actor) -> HttpResponse:
-    filters = CellFilters(request.GET)
-    reader = keys.seen_as(actor, filters.chosen.get("reader"))
+    filters = CellFilters(request.GET, actor)
+    reader = keys.seen_as(end_users.serving(actor, filters.chosen.get("user_id")), filters.chosen.get("reader"))
     moment, words = filters.chosen.get("as_of"), filters.chosen.get("q", "")
     if moment:
         versions = reads.versions_at(reader, moment).filter(*filters.conditions()).order_by("-cell__sequence")

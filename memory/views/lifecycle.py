@@ -63,9 +63,9 @@ def maintenance_page(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @dashboard
 def pyramid(request: HttpRequest, actor: Actor) -> HttpResponse:
-    profiles = summaries.with_related().filter(level=Summary.Level.PROFILE).order_by("owner__handle")[:200]
+    profiles = summaries.with_related().filter(level=Summary.Level.PROFILE, end_user=None)
     context = {
-        "below": summaries.show(actor, list(profiles)),
+        "below": summaries.show(actor, list(profiles.order_by("owner__handle")[:200])),
         "stages": overview_counts.by_stage(overview_counts.current()).items(),
         "playbooks": Cell.objects.live().with_related().filter(playbook__isnull=False).order_by("-successes")[:LISTED],
     }

@@ -6,7 +6,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from governance import keys
+from governance import end_users, keys
 from governance.actors import Actor
 from governance.constitution import MAX_BUDGET
 from governance.diffs import marked
@@ -36,6 +36,7 @@ class RecallForm(Filters):
     query = forms.CharField(
         widget=forms.SearchInput({"placeholder": "A question, or the task at hand", "data-key": "/", "dir": "auto"})
     )
+    user_id = forms.CharField(label="For the end user", max_length=200)
     view = forms.ChoiceField(label="Show", choices=[("", "Ranking"), ("story", "Timeline")])
     scene = forms.CharField(label="Only this scene")
     prefer_scene = forms.CharField(label="Prefer this scene")
@@ -48,10 +49,10 @@ class RecallForm(Filters):
     rerank = forms.BooleanField()
 
     def options(self) -> list[forms.BoundField]:
-        return [self[name] for name in OPTIONS]
+        return [self[name] for name in ("user_id", *OPTIONS)]
 
     def has_options(self) -> bool:
-        return any(self.data.get(name) for name in OPTIONS)
+        return any(self.data.get(name) for name in ("user_id", *OPTIONS))
 
 
 @dashboard
@@ -60,7 +61,8 @@ def recall_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     context: dict[str, Any] = {"form": form, "embedding": progress()}
     if form.is_valid() and "query" in form.chosen:
         try:
-            context |= _search(keys.seen_as(actor, form.chosen.get("agent")), form.chosen)
+            reader = keys.seen_as(end_users.serving(actor, form.chosen.get("user_id")), form.chosen.get("agent"))
+            context |= _search(reader, form.chosen)
         except Refusal as refusal:
             add_refusal(form, refusal)
     return render(request, "memory/recall.html", context)

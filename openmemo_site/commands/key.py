@@ -19,6 +19,7 @@ def key() -> None:
 @click.option("--project", "projects", multiple=True, help="Limit the key to this project. Repeatable.")
 @click.option("--tag", "tags", multiple=True, metavar="DIMENSION:VALUE", help="Add to every context. Repeatable.")
 @click.option("--visibility", type=click.Choice(["private", "shared"]), help="The default for its writes.")
+@click.option("--end-users", is_flag=True, help="Let this agent's key export and erase end users.")
 @click.option("--expires-in", type=click.IntRange(1, 36500), metavar="DAYS")
 def create(
     agent: str | None,
@@ -29,6 +30,7 @@ def create(
     projects: tuple[str, ...],
     tags: tuple[str, ...],
     visibility: str | None,
+    end_users: bool,
     expires_in: int | None,
 ) -> None:
     """Create a key and print it. It is shown only this once."""
@@ -45,6 +47,7 @@ def create(
             label=label,
             projects=projects,
             fixed_tags=tags,
+            manages_end_users=end_users,
             default_visibility=visibility or "",
             expires_at=datetime.now(UTC) + timedelta(days=expires_in) if expires_in else None,
         )
@@ -58,7 +61,8 @@ def list_keys() -> None:
         from governance.models import Key
 
         for row in Key.objects.select_related("principal").order_by("created_at"):
-            click.echo(f"{row.prefix}  {row.state:<8} {row.holder}  {row.label}".rstrip())
+            right = ", with end users" if row.manages_end_users else ""
+            click.echo(f"{row.prefix}  {row.state:<8} {row.holder}{right}  {row.label}".rstrip())
 
 
 @key.command()

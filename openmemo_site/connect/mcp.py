@@ -45,15 +45,15 @@ class InProcess(Transport):
 @csrf_exempt
 @require_POST
 def mcp(request: HttpRequest) -> HttpResponse:
-    """`?project=` names the project, and `?agent_id=` the agent of an any-agent key."""
+    """`?project=` names the project, `?user_id=` the one end user, and `?agent_id=` the agent of an any-agent key."""
     own_origin = settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
     if request.headers.get("Origin", own_origin).lower() != own_origin:
         return _refusal(403, "This origin is not allowed. OPENMEMO_PUBLIC_URL names the one that is.")
-    named = {name: request.GET.get(name) for name in ("agent_id", "project", "session_id")}
+    named = {name: request.GET.get(name) for name in ("agent_id", "user_id", "project", "session_id")}
     named["session_id"] = named["session_id"] or request.headers.get(SESSION)
-    memory = Memory(transport=(transport := InProcess(request)), offline=False, **named)  # type: ignore[arg-type]
-    memory.host = "mcp"
     try:
+        memory = Memory(transport=(transport := InProcess(request)), offline=False, **named)  # type: ignore[arg-type]
+        memory.host = "mcp"
         memory.fetch("whoami")
         require_agent_key(transport.credentials)
     except NotConfigured as error:

@@ -8,6 +8,7 @@ from memory.models import Cell
 from openmemo_site.demo import (
     beliefs,
     code,
+    customers,
     fortnight,
     git,
     guards,
@@ -41,6 +42,7 @@ def load_demo() -> None:
                 guards.put_in_force(team)
             fortnight.load(team)
             memories.load(team)
+            customers.load(team)
             with days_ago(1):
                 rules.propose(team)
                 troubles.load(team)

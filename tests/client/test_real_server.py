@@ -28,7 +28,16 @@ pytestmark = pytest.mark.slow
 
 EXAMPLES = {
     "coding_assistant": ["(held)", "Recalled: We chose Alembic", "Next run: Run it on staging."],
-    "customer_support": ["stored: ''", "1041: The customer prefers email", "2207: The customer wants", "prompt: Order"],
+    "customer_support": [
+        "stored: ''",
+        "1041: The customer prefers email",
+        "2207: The customer wants",
+        "prompt: Order",
+        "Now: The customer has moved",
+        "Porto. (held from 2025-01-10 until 2025-09-02)",
+        "settle: 0",
+        "Erased: 2",
+    ],
     "personal_memory": ["learning the cello", "Version 2: My dentist appointment is on Thursday", "tidying: 2, in 1"],
 }
 REAL_HOME = os.environ.get("HOME", "")
@@ -40,13 +49,14 @@ def serving(home, store, **environment):
     return Server(Path(home), DATABASE_URL=url, HOME=REAL_HOME, **environment)
 
 
-def test_with_no_arguments_the_examples_run_and_a_killed_server_loses_nothing(store, sql):
+def test_with_no_arguments_the_examples_run_and_a_killed_server_loses_nothing(store, sql, dump):
     with serving(os.environ["OPENMEMO_HOME"], store).start() as server:
         assert (server.home / "client/local.json").stat().st_mode & 0o077 == 0
         assert sorted(path.stem for path in (settings.ASSETS / "examples").glob("*.py")) == sorted(EXAMPLES)
         for name, expected in EXAMPLES.items():
             said = subprocess.check_output([sys.executable, settings.ASSETS / f"examples/{name}.py"], text=True)
             assert all(text in said for text in expected), said
+        assert not re.search("customer-3350|Flores|Veldstraat", dump())
 
         memory, outcomes = Memory(agent_id="writer"), []
         notes = [f"Shelf {number} holds crate {number * 7}" for number in range(60)]

@@ -28,20 +28,6 @@ def keys(settings, tmp_path):
 
 
 @pytest.fixture
-def dump(store, tmp_path):
-    """The whole database, as pg_dump writes it."""
-    from openmemo_site import backups
-    from openmemo_site.launcher.database import running_database
-
-    def run():
-        with running_database() as postgres:
-            backups.run("pg_dump", postgres, "--file", tmp_path / "dump.sql")
-        return (tmp_path / "dump.sql").read_text()
-
-    return run
-
-
-@pytest.fixture
 def faults(store):
     from beliefs.integrity import verify as verify_beliefs
     from memory.storage.integrity import verify

@@ -4,7 +4,7 @@ from django.urls import get_resolver
 
 from beliefs.models import Belief
 from codeindex.models import Repository, Symbol
-from governance.models import Agent, Review
+from governance.models import Agent, EndUser, Review
 from memory.models import Cell, RuleImport, Snapshot, Summary
 
 NOT_PAGES = {
@@ -47,6 +47,7 @@ def all_pages():
         Belief.objects.earliest("sequence"),
         *RuleImport.objects.order_by("state"),
         Repository.objects.first(),
+        EndUser.objects.earliest("created_at"),
     ]
     rows += [
         Summary.objects.earliest("level", "created_at"),

@@ -25,6 +25,7 @@ def test_the_file_takes_either_spelling_and_the_environment_wins(file, monkeypat
         ("rate_limt = 'off'", "rate_limt"),
         ("rate_limit = 'lots'", "OPENMEMO_RATE_LIMIT"),
         ("public_url = 'memo.example.com'", "OPENMEMO_PUBLIC_URL"),
+        ("multilingual = 'pt'", "OPENMEMO_MULTILINGUAL"),
         ("web_workers = true", "web_workers"),
         ("what is this", "line 1"),
     ],
@@ -48,3 +49,14 @@ def test_a_secret_is_kept_private(file):
     home = Home.open()
     home.secret("a")
     assert (home.path / "secrets" / "a").stat().st_mode & 0o077 == 0
+
+
+def test_one_setting_gives_every_multilingual_model_that_is_not_named():
+    english, other = Config().models, Config(multilingual="on", embedding_model="mine").models
+    assert {role for role in other if other[role] != english[role]} == {
+        "embedder",
+        "judge",
+        "changes",
+        "judge_embedder",
+    }
+    assert other["embedder"] == "mine"

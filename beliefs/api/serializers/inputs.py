@@ -41,7 +41,7 @@ def _optional_text(most: int = 200, **options: Any) -> Text:
 class Part(Input):
     """Nested in another. A misspelt `polarity` would turn evidence round, so unknown fields are refused here."""
 
-    agent_id = None  # type: ignore[assignment]
+    agent_id = user_id = None  # type: ignore[assignment]
 
     def check_storable(self, data: Any) -> None:
         if unknown := [name for name in data if name not in self.fields]:
@@ -212,11 +212,11 @@ class Note(SessionInput):
 
 
 class NewBelief(ClaimFields, Part):
-    agent_id = None
+    agent_id = user_id = None
 
 
 class FrameRevision(RevisionFields, Part):
-    agent_id = None
+    agent_id = user_id = None
 
 
 class Commit(SessionInput):

@@ -24,6 +24,7 @@ class Standing(s.Serializer):
 class Belief(Standing):
     id = s.UUIDField()
     belief_id = s.UUIDField(help_text="The same as `id`.")
+    user_id = s.CharField(allow_null=True, help_text="The end user whom it is about.")
     claim = s.CharField()
     belief_type = s.ChoiceField(BeliefType.values)
     conflict = s.BooleanField(help_text="It is `both`, or it is true and has rivals.")

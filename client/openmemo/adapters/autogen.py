@@ -7,9 +7,10 @@ from autogen_core import memory as autogen
 from autogen_core.model_context import UnboundedChatCompletionContext
 from autogen_core.models import SystemMessage, UserMessage
 
+from openmemo.adapters.connecting import connected
 from openmemo.briefing.session import RECENT_TURNS
 from openmemo.errors import Forbidden, invalid
-from openmemo.memory import Memory
+from openmemo.memory import Memory, told
 
 HEADING = "From OpenMemo, for this turn:\n"
 SCENE, SOURCE = "autogen", "openmemo"
@@ -21,7 +22,7 @@ class OpenMemoMemory(autogen.Memory):
     def __init__(
         self, agent_id: str | None = None, *, memory: Memory | None = None, scene: str = SCENE, **options: Any
     ) -> None:
-        self.memory = (memory or Memory(agent_id=agent_id, **options)).using(agent_id=agent_id)
+        self.memory = connected(agent_id, memory, options)
         self.scene, self.memory.host = scene, "autogen"
 
     async def update_context(self, model_context: Any) -> autogen.UpdateContextResult:
@@ -41,7 +42,7 @@ class OpenMemoMemory(autogen.Memory):
 
     async def query(self, query: Any, cancellation_token: Any = None, **options: Any) -> autogen.MemoryQueryResult:
         hits = await asyncio.to_thread(self.memory.search, text_of(getattr(query, "content", query)), **options)
-        results = [plain(hit["content"], **hit["metadata"] | {"id": hit["id"], "score": hit["score"]}) for hit in hits]
+        results = [plain(told(hit), **hit["metadata"] | {"id": hit["id"], "score": hit["score"]}) for hit in hits]
         return autogen.MemoryQueryResult(results=results)
 
     async def add(self, content: autogen.MemoryContent, cancellation_token: Any = None) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from crewai import hooks
 
+from openmemo.adapters.connecting import connected
 from openmemo.briefing.briefer import DENIAL, stops_once
 from openmemo.briefing.tool_calls import describe, is_ours
 from openmemo.errors import RulesUnknown
@@ -33,7 +34,7 @@ class OpenMemoHooks:
     """CrewAI's hooks are global: `register()` before a crew starts, or use this in a `with` block."""
 
     def __init__(self, agent_id: str | None = None, *, memory: Memory | None = None, **options: Any) -> None:
-        self.memory = (memory or Memory(agent_id=agent_id, **options)).using(agent_id=agent_id)
+        self.memory = connected(agent_id, memory, options)
         self.memory.host = "crewai"
         self._work: dict[tuple[object, object], _Work] = {}
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from openmemo.adapters.connecting import connected
 from openmemo.memory import Memory
 
 try:
@@ -31,7 +32,7 @@ class OpenMemoMemory(BaseMemory):
         **options: Any,
     ) -> None:
         super().__init__()
-        self._memory = (memory or Memory(agent_id=agent_id, **options)).using(agent_id=agent_id)
+        self._memory = connected(agent_id, memory, options)
         self._memory.host = "langchain"
         self._key, self._scene, self._recent = memory_key, scene, []
 

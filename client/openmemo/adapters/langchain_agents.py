@@ -6,6 +6,7 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.messages import SystemMessage, ToolMessage
 
+from openmemo.adapters.connecting import connected
 from openmemo.briefing.guarding import Verdict
 from openmemo.briefing.session import RECENT_TURNS
 from openmemo.briefing.tool_calls import describe
@@ -18,7 +19,7 @@ class OpenMemoMiddleware(AgentMiddleware):
 
     def __init__(self, agent_id: str | None = None, *, memory: Memory | None = None, **options: Any) -> None:
         super().__init__()
-        self.memory = (memory or Memory(agent_id=agent_id, **options)).using(agent_id=agent_id)
+        self.memory = connected(agent_id, memory, options)
         self.memory.host = "langchain"
 
     def wrap_model_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
@@ -54,11 +55,21 @@ class OpenMemoMiddleware(AgentMiddleware):
                 break
         text = "\n".join([*prompts, *(text for text, _ in calls)])
         paths = [path for _, named in calls for path in named]
-        if not (block := self.memory.block(text, files=paths, query=prompts[0] if prompts else "")):
+        if not (
+            block := self.memory.using(user_id=_user_in(request)).block(
+                text, files=paths, query=prompts[0] if prompts else ""
+            )
+        ):
             return request
         own = request.system_message.content if request.system_message else ""
         content = f"{own}\n\n{block}".lstrip() if isinstance(own, str) else [*own, {"type": "text", "text": block}]
         return request.override(system_message=SystemMessage(content))
+
+
+def _user_in(request: Any) -> str | None:
+    """One agent serves many, and LangChain's way to say whom is `invoke(..., context={"user_id": ...})`."""
+    context = getattr(getattr(request, "runtime", None), "context", None)
+    return (context.get("user_id") if isinstance(context, dict) else getattr(context, "user_id", None)) or None
 
 
 def _refusal(call: Any, verdict: Verdict) -> ToolMessage:

@@ -10,6 +10,7 @@ from typing import Any
 
 from langgraph.store.base import BaseStore, GetOp, Item, PutOp, SearchItem, SearchOp, get_text_at_path
 
+from openmemo.adapters.connecting import connected
 from openmemo.errors import Refused, invalid
 from openmemo.memory import Memory
 
@@ -24,7 +25,7 @@ class OpenMemoStore(BaseStore):
     """Items belong to one agent, in no project. A store builds no prompt, so it delivers no rules."""
 
     def __init__(self, agent_id: str | None = None, *, memory: Memory | None = None, **options: Any) -> None:
-        self.memory = (memory or Memory(agent_id=agent_id, **options)).using(agent_id=agent_id)
+        self.memory = connected(agent_id, memory, options)
         self.memory.project = None
 
     def batch(self, ops: Iterable[Any]) -> list[Any]:
@@ -66,7 +67,7 @@ class OpenMemoStore(BaseStore):
             found = [*(hit for hit in hits if hit["metadata"].get("indexed", True)), *unindexed]
         else:
             found = sorted(self.own(within), key=lambda cell: cell["updated_at"], reverse=True)
-        items = (SearchItem(**fields_of(cell), score=cell.get("score")) for cell in found if is_item(cell))
+        items = (SearchItem(**fields_of(cell), score=cell.get("score")) for cell in found if self.is_own(cell))
         return [item for item in items if matches(item.value, op.filter or {})][op.offset : end]
 
     def namespaces(self, op: Any) -> list[tuple[str, ...]]:
@@ -77,7 +78,11 @@ class OpenMemoStore(BaseStore):
         return sorted({namespace[: op.max_depth] for namespace in found})[op.offset : op.offset + op.limit]
 
     def own(self, metadata: dict[str, Any]) -> list[Any]:
-        return list(filter(is_item, self.memory.list(metadata=metadata)))
+        return list(filter(self.is_own, self.memory.list(metadata=metadata)))
+
+    def is_own(self, cell: Mapping[str, Any]) -> bool:
+        """An end user's store has only their items, though their reads give those about nobody too."""
+        return is_item(cell) and bool(cell.get("user_id")) == bool(self.memory.user_id)
 
 
 def name_of(namespace: Sequence[str], key: str) -> str:

@@ -8,7 +8,7 @@ class OpenMemoMCPServer:
     """The tools without a transport, for a program that runs its own tool loop. `openmemo mcp` serves them."""
 
     def __init__(self, memory: Memory | None = None, **options: Any) -> None:
-        self.memory = (memory or Memory(**options)).using()
+        self.memory = (memory or Memory(**options)).using(user_id=options.get("user_id"))
         self.memory.host = "mcp"
 
     def get_tools(self) -> list[dict[str, Any]]:

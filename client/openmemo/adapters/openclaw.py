@@ -1,5 +1,6 @@
 from typing import Any
 
+from openmemo.adapters.connecting import connected
 from openmemo.memory import Memory
 from openmemo.replies import CellId, Hit
 
@@ -8,7 +9,7 @@ class OpenClawMemoryBackend:
     """For an agent loop in Python. OpenClaw itself takes a plugin: run `openmemo connect openclaw`."""
 
     def __init__(self, agent_id: str | None = None, *, memory: Memory | None = None, **options: Any) -> None:
-        self.memory = (memory or Memory(agent_id=agent_id, **options)).using(agent_id=agent_id)
+        self.memory = connected(agent_id, memory, options)
 
     def write(self, content: str, scene: str | None = None, **fields: Any) -> CellId:
         return self.memory.write_memory(content, scene, **fields)

@@ -20,6 +20,7 @@ MODULES = {
     "code": ("code",),
     "documents": ("ingest", "document"),
     "instructions": ("import-rules", "export-rules"),
+    "end_users": ("end-user", "import-mem0"),
     "checking": ("check-rules",),
     "syncing": ("sync-rules",),
 }

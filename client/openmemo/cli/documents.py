@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from openmemo.cli import output
-from openmemo.cli.options import project_here, project_option, tags_option, with_memory
+from openmemo.cli.options import for_end_user, project_here, project_option, tags_option
 from openmemo.code.facts import Unreadable
 from openmemo.code.sources import Tree
 from openmemo.documents import FORMAT_OF, located, root_of
@@ -40,7 +40,7 @@ def named_files(path: Path) -> Iterator[tuple[str, Path]]:
 @click.option("--visibility", type=click.Choice(["private", "shared", "restricted"]))
 @click.option("--collection", help="Instead of docs.")
 @project_option
-@with_memory
+@for_end_user
 def ingest_command(memory: Memory, paths: tuple[Path, ...], project: str | None, **fields: Any) -> None:
     """Store Markdown, text, CSV, PDF and DOCX files, or the folders that hold them. Run it again after changes."""
     results, taken = [], dict[str, Path]()
@@ -88,7 +88,7 @@ def document_command() -> None:
 
 
 @document_command.command("list")
-@with_memory
+@for_end_user
 def list_documents(memory: Memory) -> None:
     """List the documents that you can read."""
     documents = memory.documents()
@@ -103,7 +103,7 @@ def list_documents(memory: Memory) -> None:
 @click.option("--page", type=click.IntRange(1))
 @click.option("--revision", type=click.IntRange(1))
 @project_option
-@with_memory
+@for_end_user
 def show(memory: Memory, document: str, project: str | None, **which: Any) -> None:
     """Print a document, by its id or its name."""
     found = memory.using(project=find_project().name if project is None else project).document(document, **which)
@@ -115,7 +115,7 @@ def show(memory: Memory, document: str, project: str | None, **which: Any) -> No
 @document_command.command("delete")
 @click.argument("document")
 @project_option
-@with_memory
+@for_end_user
 def delete(memory: Memory, document: str, project: str | None) -> None:
     """Delete a document. Its history is kept."""
     done = memory.using(project=find_project().name if project is None else project).delete_document(document)

@@ -66,6 +66,18 @@ def with_memory(command: Command) -> Command:
     return run
 
 
+def for_end_user(command: Command) -> Command:
+    """As `with_memory`, for a command that can be about an end user."""
+
+    @click.option("--user-id", help="The end user whom this is about.")
+    @with_memory
+    @wraps(command)
+    def run(memory: Memory, user_id: str | None, **options: Any) -> None:
+        command(memory.using(user_id=user_id), **options)
+
+    return run
+
+
 def project_here(given: str | None, tags: dict[str, list[str]] | None) -> str:
     if given is not None or "project" in (tags or {}):
         return given or ""

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import click
 
 from openmemo.errors import OpenMemoError
+from openmemo.rules.block import ending_note
 
 AS_JSON = "openmemo.json"
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -58,7 +59,12 @@ def cells(found: Sequence[Mapping[str, Any]]) -> None:
         kind = f"rule, {cell['priority']}" if cell["mandatory"] else cell["collection"]
         tags = " ".join(f"{name}:{value}" for name, values in cell["tags"].items() for value in values)
         source = f"({cell['citation']['text']}) " if cell.get("citation") else ""
-        return [cell["id"], kind, tags or "-", f"{source}{cell['content']} {cell.get('stale_note', '')}"]
+        return [
+            cell["id"],
+            kind,
+            tags or "-",
+            f"{source}{cell['content']} {cell.get('stale_note') or ending_note(cell)}",
+        ]
 
     if wants_json():
         as_json(found)

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from openmemo.cli import output
-from openmemo.cli.options import tags_option, with_memory
+from openmemo.cli.options import for_end_user, tags_option
 from openmemo.memory import Memory
 
 
@@ -14,7 +14,7 @@ from openmemo.memory import Memory
 @click.option("--mandatory/--no-mandatory", default=None, help="Only rules, or only the rest.")
 @click.option("--status", help="For a person: such as held, deleted or all.")
 @click.option("--limit", type=click.IntRange(1))
-@with_memory
+@for_end_user
 def list_command(memory: Memory, **filters: Any) -> None:
     """List entries of every project, in the order written."""
     output.cells(memory.list(**filters))
@@ -22,7 +22,7 @@ def list_command(memory: Memory, **filters: Any) -> None:
 
 @click.command("history")
 @click.argument("cell_id", metavar="ID")
-@with_memory
+@for_end_user
 def history_command(memory: Memory, cell_id: str) -> None:
     """Show an entry's versions, oldest first."""
     versions = memory.history(cell_id)
@@ -36,7 +36,7 @@ def history_command(memory: Memory, cell_id: str) -> None:
 
 
 @click.command("stats")
-@with_memory
+@for_end_user
 def stats_command(memory: Memory) -> None:
     """Count what you can read, and what waits for review."""
     counts = memory.stats()

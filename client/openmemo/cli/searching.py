@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from openmemo.cli import output
-from openmemo.cli.options import project_here, project_option, tags_option, task_options, with_memory
+from openmemo.cli.options import for_end_user, project_here, project_option, tags_option, task_options, with_memory
 from openmemo.errors import Unreachable
 from openmemo.memory import Memory
 from openmemo.project import find_project, superprojects
@@ -22,7 +22,7 @@ def warn_of(found: Context) -> None:
 @click.option("--collection", help="Only this collection's memories. Rules come regardless.")
 @click.option("--limit", type=click.IntRange(1, 500), default=10, show_default=True, help="Of the ranked hits.")
 @project_option
-@with_memory
+@for_end_user
 def search_command(
     memory: Memory, text: str, files: list[str], tags: Any, collection: str | None, limit: int, project: str | None
 ) -> None:
@@ -68,7 +68,7 @@ def detect_command(memory: Memory, text: str, files: list[str]) -> None:
 @tags_option
 @click.option("--budget", type=click.IntRange(0), help="Tokens. Rules come whole whatever it is; 0 gives only them.")
 @project_option
-@with_memory
+@for_end_user
 def context_command(memory: Memory, text: str, project: str | None, **task: Any) -> None:
     """Print the block that an agent gets for a task: every rule that applies, and the memories that fit."""
     if project is None and "project" not in (task["tags"] or {}):

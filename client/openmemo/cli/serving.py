@@ -52,10 +52,16 @@ def connection(key: credentials.Credentials, agent: str | None) -> Memory:
 @click.command("mcp")
 @click.option("--project", help="Instead of the folder's.")
 @click.option("--folder", type=Path, help="Where to look for the project. By default, the current folder.")
+@click.option("--user-id", help="Serve only this end user, whatever the model asks for.")
 @click.option("--debug", is_flag=True, help="Log everything, to standard error.")
 @as_agent
 def mcp_command(
-    key: Callable[[], credentials.Credentials], agent: str | None, project: str | None, folder: Path | None, debug: bool
+    key: Callable[[], credentials.Credentials],
+    agent: str | None,
+    project: str | None,
+    folder: Path | None,
+    user_id: str | None,
+    debug: bool,
 ) -> None:
     """Serve MCP on standard input and output."""
     import logging
@@ -73,7 +79,9 @@ def mcp_command(
     def connect() -> Memory:
         here = (folder if folder and folder.is_dir() else Path()).absolute()
         name = find_project(here).name if project is None else project
-        memory = connection(key(), agent).using(project=name, session_id=session, branch=branch_of(here))
+        memory = connection(key(), agent).using(
+            user_id=user_id, project=name, session_id=session, branch=branch_of(here)
+        )
         memory.host, memory.superprojects = "mcp", superprojects(root_of(here) or here) if project is None else {}
         return memory
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from openmemo.cli import output
-from openmemo.cli.options import PRIORITY, Command, project_option, tags_option, with_memory
+from openmemo.cli.options import PRIORITY, Command, for_end_user, project_option, tags_option
 from openmemo.errors import invalid
 from openmemo.guards.form import EXAMPLE, from_line
 from openmemo.memory import Memory
@@ -36,6 +36,7 @@ def cell_options(command: Command) -> Command:
         click.option("--overrides", multiple=True, metavar="ID", help="Ask that it be an exception to this rule."),
         click.option("--owner", "owners", multiple=True, metavar="NAME", help="Who may change this rule. Repeatable."),
         click.option("--scene"),
+        click.option("--observed-at", metavar="TIME", help="When it became true, such as 2025-03-12T15:00Z."),
         click.option("--mandatory/--no-mandatory", default=None, help="A rule. An agent's waits for a person."),
         click.option("--priority", type=PRIORITY),
         click.option("--protected/--no-protected", default=None, help="Only a person may change it."),
@@ -80,7 +81,7 @@ def report(reply: Mapping[str, Any], *, failed: bool = False) -> None:
 @cell_options
 @click.option("--dedupe", is_flag=True, help="If it is already stored, print that id and exit 0.")
 @project_option
-@with_memory
+@for_end_user
 def add_command(memory: Memory, text: str | None, dedupe: bool, project: str | None, **options: Any) -> None:
     """Store a memory or a rule, and print its id.
 
@@ -100,7 +101,7 @@ def add_command(memory: Memory, text: str | None, dedupe: bool, project: str | N
 @cell_options
 @click.option("--version", type=int, help="Refuse if the entry is no longer at this version.")
 @click.option("--propose", is_flag=True, help="Ask a person to make the change. It needs --reason.")
-@with_memory
+@for_end_user
 def edit_command(memory: Memory, cell_id: str, version: int | None, propose: bool, **options: Any) -> None:
     """Change an entry. --tags replaces all its tags, and --guard all its guards."""
     if not (changes := fields_from(options)).keys() - {"reason"}:
@@ -112,7 +113,7 @@ def edit_command(memory: Memory, cell_id: str, version: int | None, propose: boo
 @click.argument("cell_id", metavar="ID")
 @click.option("--reason", default="", help="Why. It is kept in the history.")
 @click.option("--propose", is_flag=True, help="Ask a person to delete it. It needs --reason.")
-@with_memory
+@for_end_user
 def remove_command(memory: Memory, cell_id: str, reason: str, propose: bool) -> None:
     """Delete an entry. Its history stays."""
     report(memory.propose(cell_id, delete=True, reason=reason) if propose else memory.remove(cell_id, reason=reason))
@@ -121,7 +122,7 @@ def remove_command(memory: Memory, cell_id: str, reason: str, propose: bool) -> 
 @click.command("request-exception")
 @click.argument("violation_id", metavar="ID")
 @click.option("--reason", required=True, help="Why this very call is needed.")
-@with_memory
+@for_end_user
 def request_exception_command(memory: Memory, violation_id: str, reason: str) -> None:
     """Ask a person to allow, once, a call that a guard stopped. The denial gives its ID."""
     report(memory.request_exception(violation_id, reason) | {"id": None})
@@ -133,7 +134,7 @@ def request_exception_command(memory: Memory, violation_id: str, reason: str) ->
 @click.option("--task", default="", help="What was to be done.")
 @click.option("--step", "steps", multiple=True, help="What was done. Repeat it, in order.")
 @click.option("--session", help="An outcome counts once in a session, or without one, once in a day.")
-@with_memory
+@for_end_user
 def feedback_command(memory: Memory, outcome: str, ids: tuple[str, ...], session: str | None, **what: Any) -> None:
     """Report how a task went, for the entries that it used."""
     reply = memory.using(session_id=session, project=find_project().name).feedback(outcome, ids, **what)

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Protocol, TypeVar
 
 from openmemo.rules import outline
 
@@ -75,3 +75,8 @@ def _entries(rules: Iterable[Rule]) -> Iterator[tuple[Rule, str]]:
 def _labelled_text(rule: Rule, text: str) -> str:
     label = "[critical]" + ("\n" if text.startswith(("```", "~~~", "|")) and outline.layout_of(rule) else " ")
     return (label if rule.priority == "critical" else "") + marked(text, notes_of(rule))
+
+
+def ending_note(cell: Mapping[str, Any]) -> str:
+    """For a fact that a later one has ended, where a memory is given as a bare text."""
+    return f"[No longer true since {str(cell['ended_at'])[:10]}.]" if cell.get("ended_at") else ""

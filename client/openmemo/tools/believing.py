@@ -6,6 +6,7 @@ from typing import Any
 from openmemo.beliefs import BeliefMemory
 from openmemo.errors import invalid
 from openmemo.memory import Memory
+from openmemo.tools.parts import USER
 from openmemo.tools.reading import AS_DATA, LIMIT
 from openmemo.tools.registry import plain, text, tool
 
@@ -37,6 +38,7 @@ def brief(found: Mapping[str, Any], names: tuple[str, ...] = OF_BELIEFS + OF_WRI
         "It sets how fast evidence fades: facts slowest.", "fact", "preference", "inference", "prediction"
     ),
     shared=plain("boolean", "Let the team's other agents read it, and add evidence."),
+    user_id=USER,
 )
 def memory_believe(
     memory: Memory,
@@ -56,7 +58,7 @@ def memory_believe(
     return brief(beliefs.believe(claim, evidence, belief_type, visibility=VISIBILITY.get(shared)))
 
 
-@tool("claim", read_only=True, claim=text("The statement to check."))
+@tool("claim", read_only=True, claim=text("The statement to check."), user_id=USER)
 def memory_explain(memory: Memory, claim: str) -> dict[str, Any]:
     """Is this claim true, and why? Returns the evidence for and against it, or else the beliefs nearest to it."""
     beliefs = BeliefMemory.beside(memory)

@@ -7,7 +7,7 @@ from openmemo.memory import Memory, told
 from openmemo.project import UNKNOWN
 from openmemo.replies import Context
 from openmemo.tagging import tag_map
-from openmemo.tools.parts import FILES, SCENE, TAGS, TASK, brief
+from openmemo.tools.parts import FILES, SCENE, TAGS, TASK, USER, brief
 from openmemo.tools.registry import plain, text, texts, tool
 
 QUERY = text("What to look for, in plain words.")
@@ -26,7 +26,14 @@ def rules_in(found: Context) -> list[dict[str, Any]]:
     return [{"id": rule["id"], "priority": rule["priority"], "content": told(rule)} for rule in found["rules"]]
 
 
-@tool(read_only=True, text=TASK, files=FILES, tags=TAGS, budget=plain("integer", "Tokens. Rules always come whole."))
+@tool(
+    read_only=True,
+    text=TASK,
+    files=FILES,
+    tags=TAGS,
+    budget=plain("integer", "Tokens. Rules always come whole."),
+    user_id=USER,
+)
 def memory_context(memory: Memory, **task: Any) -> dict[str, Any]:
     """Call this before starting a task. Returns your team's binding rules for it, and what is remembered about it."""
     found = memory.context(**task)
@@ -54,7 +61,7 @@ def memory_guardrail(memory: Memory, **task: Any) -> dict[str, Any]:
     return {"status": found["status"]} | standing(found) | {"block": found["block"]}
 
 
-@tool("query", read_only=True, query=QUERY, scene=text("Prefer this scene's entries."), limit=LIMIT)
+@tool("query", read_only=True, query=QUERY, scene=text("Prefer this scene's entries."), limit=LIMIT, user_id=USER)
 def memory_recall(memory: Memory, query: str, scene: str | None = None, limit: int = 5) -> dict[str, Any]:
     """Recall what is remembered about a question, along with any rules that bear on it."""
     found = memory.context(query, prefer_scene=scene)
@@ -71,6 +78,7 @@ def memory_recall(memory: Memory, query: str, scene: str | None = None, limit: i
     tags=TAGS,
     limit=LIMIT,
     projects=texts("Search these projects together, instead of this one."),
+    user_id=USER,
 )
 def memory_search(memory: Memory, query: str, projects: Sequence[str] = (), **filters: Any) -> dict[str, Any]:
     """Search entries and documents by words and meaning, best first, with the ids that other tools need. It adds no
@@ -90,6 +98,7 @@ def memory_search(memory: Memory, query: str, projects: Sequence[str] = (), **fi
     scene=SCENE,
     tags=TAGS,
     limit=LIMIT,
+    user_id=USER,
 )
 def memory_list(memory: Memory, id: str = "", limit: int = 50, **filters: Any) -> dict[str, Any]:
     """List entries by exact collection, scene or tags, oldest first; or read one in full."""

@@ -78,7 +78,11 @@ def call_tool(memory: Memory, name: str, arguments: Any) -> dict[str, Any]:
         }
         if missing := [key for key in schema["required"] if key not in known]:
             raise invalid(missing[0], "This argument is required.")
-        result = TOOLS[name].run(memory, **known)
+        if given.get("user_id") and "user_id" not in known:  # Ignored, it would make one person's matter everyone's.
+            raise invalid("user_id", "This tool takes none.")
+        if memory.user_id and (known.get("user_id") or memory.user_id) != memory.user_id:
+            raise invalid("user_id", "This connection serves another end user. Leave it out.")
+        result = TOOLS[name].run(memory.using(user_id=known.pop("user_id", None)), **known)
     except OpenMemoError as error:
         return {"error": str(error), "code": error.code}
     unknown = [f"Ignored the unknown argument '{key}'." for key in given if key not in schema["properties"]]
@@ -103,6 +107,8 @@ def coerced(name: str, value: Any, schema: Mapping[str, Any]) -> Any:
             value = decoded
         elif kind == "array":
             value = [value]
+    if name == "user_id" and type(value) is int:
+        value = str(value)
     if kind == "integer" and isinstance(value, float) and value.is_integer():
         value = int(value)
     if name == "tags":  # These have several spellings, and the SDK reads them all.

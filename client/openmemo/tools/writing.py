@@ -6,7 +6,7 @@ from typing import Any
 from openmemo.errors import Forbidden, invalid
 from openmemo.memory import Memory
 from openmemo.replies import Outcome
-from openmemo.tools.parts import ANCHORS, ID, SCENE, TAGS, brief, outcome
+from openmemo.tools.parts import ANCHORS, ID, SCENE, TAGS, USER, brief, outcome
 from openmemo.tools.reading import AS_DATA
 from openmemo.tools.registry import plain, text, texts, tool
 
@@ -28,7 +28,9 @@ NEEDS_A_PERSON = ("locked", "forbidden")
     mandatory=plain("boolean", "Propose it as a rule for every agent that its tags cover. A person decides."),
     overrides=texts("For a rule that is an exception: the ids of the general rules. Give narrower tags, and a reason."),
     confidence=plain("number", "From 0 to 1."),
+    observed_at=text("When it became true, as 2025-03-12T15:00:00Z. By default, now."),
     reason=REASON,
+    user_id=USER,
 )
 def memory_write(memory: Memory, content: str, shared: bool = False, **fields: Any) -> dict[str, Any]:
     """Remember a decision, a preference, a lasting fact or a lesson; or propose a rule. Never store secrets, or what
@@ -44,6 +46,7 @@ def memory_write(memory: Memory, content: str, shared: bool = False, **fields: A
     anchors=texts("As path::Class.method. Give the same again to say that a stale entry is still true."),
     reason=REASON,
     version=plain("integer", "The version that you read, so that nobody's later change is lost."),
+    user_id=USER,
 )
 def memory_update(memory: Memory, id: str, version: int | None = None, **changes: Any) -> dict[str, Any]:
     """Correct an entry. For a rule, or another's entry, this becomes a proposal to a person, and needs a reason."""
@@ -52,13 +55,13 @@ def memory_update(memory: Memory, id: str, version: int | None = None, **changes
     return done_or_proposed(memory, id, lambda: memory.update(id, version=version, **changes), **changes)
 
 
-@tool("id", id=ID, reason=REASON)
+@tool("id", id=ID, reason=REASON, user_id=USER)
 def memory_delete(memory: Memory, id: str, reason: str = "") -> dict[str, Any]:
     """Delete an entry. For a rule, or another's entry, this becomes a proposal to a person, and needs a reason."""
     return done_or_proposed(memory, id, lambda: memory.remove(id, reason=reason), delete=True, reason=reason)
 
 
-@tool("id", "reason", only_adds=True, id=ID, reason=text("What is wrong, and how you know."))
+@tool("id", "reason", only_adds=True, id=ID, reason=text("What is wrong, and how you know."), user_id=USER)
 def memory_flag(memory: Memory, id: str, reason: str) -> dict[str, Any]:
     """Tell a person that a rule or an entry is wrong or out of date. A rule still binds you until they decide."""
     return outcome(memory.flag(id, reason))

@@ -32,7 +32,7 @@ from memory.lifecycle.consolidation import consolidate
 from memory.models import Cell
 from memory.presenters import present_story
 from memory.rules.delivery import Delivery, deliver
-from openmemo.rules.block import marked, notes_of, rules_section
+from openmemo.rules.block import ending_note, marked, notes_of, rules_section
 
 
 class CompatView(KeyView):
@@ -45,7 +45,7 @@ class CompatView(KeyView):
 
 def _present_hit(loaded: Loaded) -> dict[str, Any]:
     return {
-        "content": marked(loaded.text, loaded.hit.cell.stale_note),
+        "content": marked(loaded.text, loaded.hit.cell.stale_note or ending_note(vars(loaded.hit.cell))),
         "score": round(loaded.hit.score, 4),
         "cell_id": loaded.hit.cell.id,
     }

@@ -127,6 +127,7 @@ class NewCell(CellChanges, LateInput):
 @example(cells=[{"content": "The API listens on port 8080."}, {"content": "Logs are kept for 30 days."}])
 class Batch(SessionInput):
     cells = Strings(child=serializers.JSONField(allow_null=True), max_length=MAX_BATCH)
+    mark_retries = Flag(default=False, help_text="Add `retried` to each outcome that an earlier request had.")
 
     def check_storable(self, data: object) -> None:
         """Each cell is checked by itself, so that a bad one does not refuse the others."""

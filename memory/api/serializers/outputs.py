@@ -50,6 +50,8 @@ class State(s.Serializer):
     observed_at = s.DateTimeField()
     expires_at = s.DateTimeField(allow_null=True)
     superseded_by = s.UUIDField(allow_null=True)
+    ended_at = s.DateTimeField(allow_null=True, help_text="It was true from `observed_at` until then.")
+    user_id = s.CharField(allow_null=True, help_text="The end user whom it is about.")
     anchors = Place(many=True)
     guards = s.ListField(child=GuardField())
     overrides = s.ListField(child=s.UUIDField(), help_text="The rules that this is an exception to.")
@@ -177,6 +179,7 @@ class Summary(s.Serializer):
     level = s.IntegerField(help_text="0 is a profile, 1 a category, and 2 an episode.")
     title = s.CharField()
     owner = s.CharField()
+    user_id = s.CharField(allow_null=True)
     lines = s.ListField(child=s.DictField(), help_text="Each has its `text`, and its source's `cell_id` and `version`.")
 
 
@@ -222,6 +225,7 @@ class Event(s.Serializer):
     at = s.DateTimeField()
     text = s.CharField()
     superseded = s.BooleanField()
+    ended_at = s.DateTimeField(allow_null=True, help_text="It was true until then.")
     superseded_by = s.IntegerField(allow_null=True, help_text="The number of the event that took its place.")
     conflicts_with = s.ListField(child=s.IntegerField())
 

@@ -7,7 +7,7 @@ from tests.cast import R, contents
 AFTER_THE_RULES = [
     "memory.context.extras.load",
     "memory.context.prompt_block.with_conflicts",
-    "memory.context.prompt_block.search",
+    "memory.context.prompt_block.search_in_time",
     "memory.context.prompt_block._anchored_in",
     "memory.context.summaries.covering_summaries",
     "memory.api.retrieval.present_memory",

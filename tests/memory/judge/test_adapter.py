@@ -1,6 +1,6 @@
 import pytest
 
-from memory.inference.catalog import ADAPTER
+from memory.inference.catalog import JUDGE
 from memory.judge import classifier
 
 
@@ -15,4 +15,4 @@ def test_another_model_is_left_as_it_is():
     from memory.inference import adapter
 
     tiny = DebertaV2Config(vocab_size=9, hidden_size=64, num_hidden_layers=1, num_attention_heads=1)
-    assert not adapter.merge(DebertaV2ForSequenceClassification(tiny), ADAPTER)
+    assert not adapter.merge(DebertaV2ForSequenceClassification(tiny), JUDGE.adapter)

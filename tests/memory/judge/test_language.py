@@ -33,5 +33,6 @@ def test_a_rule_that_cannot_be_read_is_held_on_overlap_and_says_so(reviewer, ord
     assert reviewer.rule(second, {"project": ["b"]})["outcome"] == "created"
     held = reviewer.rule(second, {"project": ["a"]})
     assert "reads only English" in reviewer.review(held)["summary"]
+    assert "OPENMEMO_MULTILINGUAL=on" in reviewer.review(held)["summary"]
     reply = reviewer.post("compare", a=first, b=second)
     assert (reply["judged"], reply["score"]) == (False, 0)

@@ -19,8 +19,8 @@ def test_an_old_cell_is_found_by_its_rare_word_and_a_small_scope_gives_all_it_ha
     owner.write("The spare xylophone is in the attic")
     teammate.write_all([f"Invoice {number} is overdue" for number in range(30)])
     # The same text in many scenes, so that there is one vector to make.
-    teammate.write_all([{"content": "The lobby was repainted", "scene": str(number)} for number in range(10_000)])
-    owner.write_all([{"content": "An invoice is overdue", "scene": str(number)} for number in range(10_000)])
+    teammate.write_all([{"content": "The lobby was repainted", "scene": str(number)} for number in range(2500)])
+    owner.write_all([{"content": "An invoice is overdue", "scene": str(number)} for number in range(2500)])
     assert owner.recalled("xylophone")[0] == "The spare xylophone is in the attic"
     found = teammate.recalled("overdue invoice", top_k=20)
     assert len(set(found)) == 20

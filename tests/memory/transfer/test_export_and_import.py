@@ -103,3 +103,13 @@ def test_a_later_export_is_checked_against_what_an_earlier_one_left(admin, revie
     imported(second)
     assert there.rules() == [R]
     assert len(there.open_reviews()) == 1
+
+
+def test_end_users_stay_apart_and_ended_facts_stay_ended(admin, owner, work, move):
+    for user in ("zoe", "max"):
+        owner.write("Lives in Porto.", user_id=user, observed_at="2025-01-01T00:00Z")
+    owner.write("Moved to Ghent.", user_id="zoe"), work()
+    raw, there = exported(admin), move()
+    assert imported(raw).problems == []
+    assert [there.listed(user_id=user) for user in ("zoe", "max")] == [["Moved to Ghent."], ["Lives in Porto."]]
+    assert there.recalled("Where did she live before?", user_id="zoe")[0] == "Lives in Porto."
