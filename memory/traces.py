@@ -117,7 +117,7 @@ def trails(cell: Cell, before: datetime | None = None) -> list[Trail]:
         if len(sessions) == SESSIONS and (receipt.actor_id, receipt.session_id) not in sessions:
             break  # The next page begins here.
         sessions[receipt.actor_id, receipt.session_id] = receipt  # So the earliest stays.
-    writes = AuditEvent.objects.filter(audit_filters.EVENT_FILTERS["writes"])
+    writes = AuditEvent.objects.filter(audit_filters.EVENT_FILTERS["writes"], subject_id__isnull=False)
     writes = writes.exclude(subject_id=cell.id).order_by("created_at")
     following = [
         writes.filter(actor=actor, session_id=session, created_at__gte=receipt.created_at).values("pk")[:WRITES]

@@ -14,6 +14,15 @@ from bench.training import pairs  # noqa: E402
 from bench.training.learner import Learner  # noqa: E402
 
 ENGLISH_PAIRS, ENGLISH_CHANGES, MET_IN_BOOKS = 1500, 3600, 1400
+UNRELATED, REPLAYED = 2200, 2400
+
+
+def second_round(written: list[pairs.Example], chance: random.Random) -> list[pairs.Example]:
+    """Unrelated rules, beside enough of the rest to forget nothing."""
+    examples = chance.sample(list(pairs.far_apart_in_other_languages(chance)), UNRELATED)
+    examples += chance.sample(written, REPLAYED) + pairs.changes(["languages"], chance)
+    examples += chance.sample(pairs.changes(["customers", "everyday", "personal", "work"], chance), REPLAYED // 3)
+    return [example for example in examples if not example.is_kept_apart]
 
 
 def main() -> None:
@@ -26,6 +35,7 @@ def main() -> None:
     examples += chance.sample(pairs.changes(["customers", "everyday", "personal", "work"], chance), ENGLISH_CHANGES)
     learner = Learner(MULTILINGUAL_MODELS["judge"], ADAPTERS / "multilingual.safetensors", chance)
     learner.train([example for example in examples if not example.is_kept_apart], 9e-4)
+    learner.train(second_round(written, chance), 5e-4)
     learner.save()
     learner.report([example for example in examples if example.is_kept_apart])
 

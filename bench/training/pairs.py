@@ -93,6 +93,15 @@ def in_other_languages() -> Iterator[Example]:
         yield from met_in_turn(path.stem, [Entry(line[0], True, path.stem, 0) for line in book])
 
 
+def far_apart_in_other_languages(chance: random.Random) -> Iterator[Example]:
+    """Most of the pairs that the judge is asked about have little to do with each other."""
+    for path in sorted((DATA / "languages").glob("*.tsv")):
+        book = rows(path)
+        yield from met_in_turn(path.stem, [Entry(line[0], True, path.stem, 0) for line in book], least=0)
+        for place, line in enumerate(book):  # A book's topics are in runs, so this one is on another.
+            yield Example("files", NO_CONFLICT, line[1], book[place - chance.randint(10, 30)][0], path.stem)
+
+
 def replies(folder: Path, name: str = "replies") -> Iterator[Example]:
     """Each line answers one real sentence, which it names by its place."""
     files = corpus.repositories(folder) | corpus.repositories(folder, "collections")
@@ -132,13 +141,13 @@ def met_in_files(folder: Path) -> Iterator[Example]:
         yield from met_in_turn(book, [entry for entry in entries if entry.mandatory])
 
 
-def met_in_turn(book: str, entries: list[Entry]) -> Iterator[Example]:
+def met_in_turn(book: str, entries: list[Entry], least: float = CLOSE) -> Iterator[Example]:
     """The pairs that the judge would be asked about, if the rules were written one by one."""
     groups = [statements(entry.content) for entry in entries]
     profiles = nomination.profiles_of(groups, embedder(JUDGE_EMBEDDER).embed)
     for i, entry in enumerate(entries):
         for closeness, other, ours, theirs, _ in nomination.nominees(profiles[i], profiles[:i])[:NEIGHBOURS]:
-            if closeness >= CLOSE:
+            if closeness >= least:
                 sections = tuple(entry.section), tuple(entries[other].section)
                 yield Example("files", NO_CONFLICT, ours.text, theirs.text, book, sections)
 

@@ -29,21 +29,20 @@ class Imported:
 
 
 def import_memories(memory: Memory, exported: Any) -> Imported:
-    """Store Mem0's memories as this connection's agent's, or with none, as those of their own `agent_id`.
+    """Store Mem0's memories as this connection's agent's, since a search by user in Mem0 finds every agent's.
 
     Each is known by its id in Mem0, so a second import adds only what is new, and edits what has changed there.
     """
-    done = Imported()
-    by_agent: dict[str | None, list[dict[str, Any]]] = {}
+    done, by_key = Imported(), {}
     for number, record in enumerate(_records_in(exported), 1):
         try:
             cell = _cell_for(record, memory)
-            by_agent.setdefault(memory.agent_id or record.get("agent_id"), []).append(cell)
+            by_key[cell["idempotency_key"]] = cell  # Two replies may both have it.
         except ValueError as error:
-            done.problems.append(f"Memory {number}: {error}")
-    for agent, cells in by_agent.items():
-        for start in range(0, len(cells), BATCH):
-            _write(memory.using(agent_id=agent), cells[start : start + BATCH], done)
+            done.problems.append(f"Memory {number} in the file: {error}")
+    cells = list(by_key.values())
+    for start in range(0, len(cells), BATCH):
+        _write(memory, cells[start : start + BATCH], done)
     return done
 
 
@@ -66,8 +65,7 @@ def _cell_for(record: Any, memory: Memory) -> dict[str, Any]:
         raise ValueError("It needs an `id`, and a text in `memory`.")
     if not isinstance(own := record.get("metadata") or {}, Mapping):
         raise ValueError("Its `metadata` is not an object.")
-    if not isinstance(record.get("agent_id") or "", str):
-        raise ValueError("Its `agent_id` is not a text.")
+    json.dumps(record, allow_nan=False, default=str)  # It raises for NaN, which would fail the whole batch.
     beside = {name: record[name] for name in BESIDE_METADATA if record.get(name)}
     times = {name: _instant(record.get(name), name) for name in ("created_at", "updated_at", "expiration_date")}
     cell = {

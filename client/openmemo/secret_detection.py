@@ -34,17 +34,18 @@ PLACEHOLDER = re.compile(
 NOT_A_VALUE = re.compile(
     r"^[A-Z0-9]+(?:_[A-Z0-9]+)+$|^[~.]?/|://|\w[(\[]|^[a-z_]+(?:\.[a-z_]+)+$|^\d[\w-]{0,11}$", re.ASCII
 )
-# Visa, Mastercard, American Express, Discover, JCB, Diners and UnionPay, unbroken or in their printed groups.
+# Sixteen digits in fours, or American Express's fifteen. No other length, since every phone's IMEI would pass.
 CARD = (
-    r"(?<![\w.,/#=-])(?=4|5[1-5]|2[2-7]|3[04-8]|6[0245])"
-    r"(\d{4}([ -]?)(?:\d{4}\2\d{4}\2\d{4}|\d{6}\2\d{4,5}))(?![\w/]|[.,-]\w)"
+    r"(?<![0-9_/=])(?<!\d[.,-])(?<!\d[A-Za-z])"
+    r"((?=4|5[1-5]|2[2-7]|35|6[0245])\d{4}([ .-]{0,3})\d{4}\2\d{4}\2\d{4}|3[47]\d\d([ .-]{0,3})\d{6}\3\d{5})"
+    r"(?![\w/]|[.,-]\d)"
 )
-IBAN = r"(?<![\w-])[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?(?![\w-])"
-ACCOUNT = (
-    r"(?i)\b(?:bank|checking|savings|current|routing(?: number)?\W{1,3}\d{9}|sort code\W{1,3}\d\d-?\d\d-?\d\d)"
-    r"(?:\W{1,3}and|'s)?\W{1,3}(?:account|acct)\.?(?: ?(?:number|no\.?|#))?(?: is)?\W{1,3}(\d(?:[ -]?\d){6,16})(?!\w)"
-)
-ENOUGH_DIGITS = re.compile(r"\d(?:[ -]?\d){5}")
+NO_CARD = r"(?i)(?:order|tracking|invoice|ticket|serial|parcel|\bid)(?: (?:number|no|id))?(?: is)?\W*$"
+IBAN = r"(?i)(?<![\w-])(?![0-9A-F]{32})[A-Z]{2}\d\d([ -]?)[A-Z0-9]{4}(?:\1[A-Z0-9]{4}){1,6}(?:\1[A-Z0-9]{1,3})?(?!\w)"
+ACCOUNT = r"(?i)\b(?:account|acct?|a/c)\.?(?: ?(?:number|no\.?|#))?(?: is)?\W{1,3}(\d(?:[ -]?\d){6,16})(?!\w)"
+OF_A_BANK = r"(?i)\b(?:bank|checking|savings|routing|sort code|bsb|aba)\b"
+NEARBY = 40  # Characters.
+ENOUGH_DIGITS = re.compile(r"\d(?:[ .-]{0,3}\d){5}")
 
 
 def credentials_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
@@ -67,15 +68,25 @@ def _accounts_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
     """Check digits tell cards and IBANs from most other long numbers. Any other account needs to be named."""
     for found in re.finditer(CARD, text, re.ASCII):
         digits = [int(digit) for digit in reversed(found[1]) if digit.isdigit()]
-        if sum(sum(divmod(digit * (1 + place % 2), 10)) for place, digit in enumerate(digits)) % 10 == 0:
+        is_valid = sum(sum(divmod(digit * (1 + place % 2), 10)) for place, digit in enumerate(digits)) % 10 == 0
+        if is_valid and not re.search(NO_CARD, text[max(found.start() - NEARBY, 0) : found.start()]):
             yield found.span(1), "A card number."
     for found in re.finditer(IBAN, text, re.ASCII):
-        # The next word may be in capitals too, as "BIC" is.
-        for iban in {found[0], found[0].rpartition(" ")[0] or found[0]}:
-            plain = iban.replace(" ", "")
-            if len(plain) >= 15 and int("".join(str(int(part, 36)) for part in plain[4:] + plain[:4])) % 97 == 1:
-                yield (found.start(), found.start() + len(iban)), "A bank account number."
-    yield from ((found.span(1), "A bank account number.") for found in re.finditer(ACCOUNT, text))
+        if iban := _iban_in(found[0]):
+            yield (found.start(), found.start() + len(iban)), "A bank account number."
+    for found in re.finditer(ACCOUNT, text):
+        if re.search(OF_A_BANK, text[max(found.start() - NEARBY, 0) : found.end() + NEARBY]):
+            yield found.span(1), "A bank account number."
+
+
+def _iban_in(text: str) -> str:
+    """The pattern takes in the short words that follow one."""
+    while len(plain := re.sub("[ -]", "", text)) >= 15:
+        is_valid = int("".join(str(int(part, 36)) for part in plain[4:] + plain[:4])) % 97 == 1
+        if is_valid and sum(map(str.isdigit, plain)) > len(plain) / 2:
+            return text
+        text = text.rpartition(" ")[0]
+    return ""
 
 
 def _looks_secret(value: str) -> bool:

@@ -22,7 +22,8 @@ CHARACTERS_EMBEDDED = 1000
 ASKING = frozenset(
     terms(
         "happen discuss talk say said tell told mention decide learn learned note remember recall know work done "
-        "go went anything everything memory show list find can please"
+        "go went anything everything memory show list find can please "
+        "что было случилось мы говорили обсуждали решили о чём o que aconteceu houve qué pasó ist passiert haben wir"
     )
 )
 

@@ -17,17 +17,22 @@ from memory.storage.integrity import withhold_altered
 
 LONGEST_CHAIN = 50
 LOOKED_BEHIND = 3
+FEWEST_LOOKING_BACK = 10
+SHARE_OF_BEST = 0.6
 
 
 def search_in_time(scope: Scope, text: str, top_k: int, *, only_present: bool = False, **options: Any) -> Found:
     """As `search`. "Where does she live?" matches "Lives in Porto", and so finds "Moved to Ghent"."""
     scope = replace(scope, with_ended=True)
-    found = search(scope, text, top_k, **options)
     if scope.moment:
+        found = search(scope, text, top_k, **options)
         return replace(found, hits=list(map(_marked, found.hits)))
     asked = "" if only_present else text[-CHARACTERS_READ:]
-    if len(hits := _in_order(scope, found.hits, asked)) < len(found.hits) == top_k:
-        hits = _in_order(scope, search(scope, text, 2 * top_k, **options).hits, asked)
+    found = search(
+        scope, text, wanted := max(top_k, FEWEST_LOOKING_BACK) if tense.looks_back(asked) else top_k, **options
+    )
+    if len(hits := _in_order(scope, found.hits, asked)) < top_k and len(found.hits) == wanted:
+        hits = _in_order(scope, search(scope, text, 2 * wanted, **options).hits, asked)
     return replace(found, hits=hits[:top_k])
 
 
@@ -42,20 +47,24 @@ def _in_order(scope: Scope, hits: list[Hit], text: str) -> list[Hit]:
     histories: dict[Cell, list[Hit]] = {}
     for hit in hits:
         histories.setdefault(successors.get(hit.cell.id, hit.cell), []).append(hit)
-    ordered = []
+    first, ordered = [], []
     for cell, history in histories.items():
         earlier = [_marked(hit) for hit in history if hit.cell.ended_at]
         present = [hit for hit in history if not hit.cell.ended_at]
         if not (present or cell.ended_at):
             present = [Hit(cell, why=["it took the place of a fact that matches"])]
+        score = history[0].score
         if then := [hit for hit in earlier if _held_in(hit.cell, periods)]:
             shown = then + present
+            if score >= SHARE_OF_BEST * hits[0].score:  # What was only noted at that time has gained from the date.
+                first += [replace(hit, score=hits[0].score) for hit in shown]
+                continue
         elif wants_earlier:
             shown = sorted(earlier, key=lambda hit: hit.cell.observed_at, reverse=True) + present
         else:
             shown = present + earlier if tense.looks_back(text) else present
-        ordered += [replace(hit, score=history[0].score) for hit in shown]
-    return ordered
+        ordered += [replace(hit, score=score) for hit in shown]
+    return first + ordered
 
 
 def _just_before(scope: Scope, hits: list[Hit]) -> list[Hit]:

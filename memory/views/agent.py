@@ -43,7 +43,7 @@ def agent(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "sessions": sessions,
         "holding": receipt and traces.delivered_rules(reader, receipt),
         "keys": shown.keys.select_related("usage").order_by("-created_at")[:LISTED],
-        "writes": events.filter(audit_filters.EVENT_FILTERS["writes"])[:LISTED],
+        "writes": events.filter(audit_filters.EVENT_FILTERS["writes"], subject_id__isnull=False)[:LISTED],
         "refusals": events.exclude(refusal="")[:LISTED],
         "rejected": rejected.order_by("-closed_at")[:LISTED],
         "waiting": Review.objects.open().filter(actor=shown).count(),

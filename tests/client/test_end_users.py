@@ -59,7 +59,8 @@ def test_a_model_cannot_leave_the_user_that_its_connection_serves(memory):
     bound.handle_tool("memory_write", {"content": ZOE})
     assert contents(bound.handle_tool("memory_search", {"query": "coffee"})["results"]) == [ZOE]
     assert "another end user" in bound.handle_tool("memory_search", {"query": "coffee", "user_id": "max"})["error"]
-    assert "takes none" in open_to_all.handle_tool("memory_handoff", {"progress": [MAX], "user_id": "max"})["error"]
+    assert "takes none" in open_to_all.handle_tool("memory_stats", {"user_id": "max"})["error"]
+    assert "blank" in open_to_all.handle_tool("memory_write", {"content": MAX, "user_id": ""})["error"]
 
 
 def test_mcp_over_http_is_bound_by_its_address(live, owner):

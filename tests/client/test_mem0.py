@@ -57,15 +57,15 @@ def test_someone_who_was_erased_is_not_imported_again(desk, admin):
     assert [row["user_id"] for row in admin.get("end-users")["results"]] == ["max"]
 
 
-def test_the_command_keeps_each_agent_and_names_what_it_cannot_take(live, backend, laptop, monkeypatch, reviewer):
+def test_the_command_names_what_it_cannot_take(live, backend, laptop, monkeypatch, reviewer):
     monkeypatch.setenv("OPENMEMO_API_KEY", backend.secret)
     bad = [{"id": "x"}, record(4, "Likes tea", 1, created_at="soon"), record(5, "Likes jam", 1, user_id="a\nb")]
-    (laptop / "all.json").write_text(json.dumps({"results": RECORDS + bad}), encoding="utf-16")
+    (laptop / "all.json").write_text(json.dumps({"results": RECORDS * 2 + bad}), encoding="utf-16")
     done = json_from("import-mem0", "all.json", status=1)
     assert done["counts"] == {"created": 3}
     assert [
         word in problem for word, problem in zip(["`memory`", "created_at", "user_id"], done["problems"], strict=True)
     ] == [True] * 3
-    assert reviewer.get("end-users/max")["cells"][0]["owner"] == "concierge"
+    assert reviewer.get("end-users/max")["cells"][0]["metadata"]["mem0"]["agent_id"] == "concierge"
     (laptop / "all.json").write_text(str({"results": RECORDS}))
     assert "not JSON" in command("import-mem0", "all.json", status=1).stderr

@@ -64,7 +64,7 @@ def erase_command(memory: Memory, end_user: str, reason: str) -> None:
 
 @click.command("import-mem0")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--agent", metavar="NAME", help="The agent that gets them. By default, each memory's own agent_id.")
+@click.option("--agent", metavar="NAME", help="The agent that gets them. By default, the key's.")
 @click.option("--project", help="The project that they belong to. By default, none.")
 @json_option
 def import_mem0_command(file: Path, agent: str | None, project: str | None) -> None:

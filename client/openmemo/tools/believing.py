@@ -75,6 +75,7 @@ def memory_explain(memory: Memory, claim: str) -> dict[str, Any]:
     query=text("A subject, in plain words."),
     linked=plain("boolean", "Also follow shared sources and premises."),
     limit=LIMIT,
+    user_id=USER,
 )
 def memory_beliefs(memory: Memory, query: str, linked: bool = False, limit: int = 10) -> dict[str, Any]:
     """Search beliefs, each with its truth state. Do not rely on one that is false, neither, or in conflict."""
@@ -88,6 +89,7 @@ def memory_beliefs(memory: Memory, query: str, linked: bool = False, limit: int 
     "reason",
     evidence_id=text("From memory_believe or memory_explain."),
     reason=text("Why it was wrong."),
+    user_id=USER,
 )
 def memory_retract(memory: Memory, evidence_id: str, reason: str) -> dict[str, Any]:
     """Take back evidence that you gave. Returns its belief, and those derived from that, as they now stand."""

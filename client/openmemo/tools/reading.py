@@ -112,6 +112,7 @@ def memory_list(memory: Memory, id: str = "", limit: int = 50, **filters: Any) -
     read_only=True,
     document=text("Its id or its name, as a search result cites it."),
     page=plain("integer", "Just this page. Without it, as many pages from the first as fit."),
+    user_id=USER,
 )
 def memory_get(memory: Memory, document: str, page: int | None = None) -> dict[str, Any]:
     """Read a document, or one page of it. If `next_page` is given, there is more."""
@@ -121,7 +122,7 @@ def memory_get(memory: Memory, document: str, page: int | None = None) -> dict[s
     return {name: found[name] for name in shown} | links | {"note": AS_DATA}
 
 
-@tool(read_only=True)
+@tool(read_only=True, user_id=USER)
 def memory_scenes(memory: Memory) -> dict[str, Any]:
     """Name the scenes that have entries you can read."""
     return {"scenes": memory.scenes()}

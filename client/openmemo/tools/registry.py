@@ -80,6 +80,10 @@ def call_tool(memory: Memory, name: str, arguments: Any) -> dict[str, Any]:
             raise invalid(missing[0], "This argument is required.")
         if given.get("user_id") and "user_id" not in known:  # Ignored, it would make one person's matter everyone's.
             raise invalid("user_id", "This tool takes none.")
+        if given.get("user_id") == "" and "user_id" in schema["properties"] and not memory.user_id:
+            raise invalid(
+                "user_id", "May not be blank. Give the end user's id, or leave it out if this is about nobody."
+            )
         if memory.user_id and (known.get("user_id") or memory.user_id) != memory.user_id:
             raise invalid("user_id", "This connection serves another end user. Leave it out.")
         result = TOOLS[name].run(memory.using(user_id=known.pop("user_id", None)), **known)

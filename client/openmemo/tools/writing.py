@@ -87,6 +87,7 @@ def memory_request_exception(memory: Memory, id: str, reason: str) -> dict[str, 
     ids=texts("The entries that you relied on."),
     task=text("What you set out to do."),
     steps=texts("What you did, in order. Word a step as you did before: steps that keep working become a playbook."),
+    user_id=USER,
 )
 def memory_feedback(memory: Memory, outcome: str, ids: Sequence[str] = (), **what: Any) -> dict[str, Any]:
     """After a task, report whether it worked. Entries that work rank higher and are kept longer."""
@@ -103,6 +104,7 @@ def memory_feedback(memory: Memory, outcome: str, ids: Sequence[str] = (), **wha
     next_steps=texts("What to do next, in order."),
     destination=text("The agent that takes over. By default, your own next run."),
     run=text("A name for the task, to find its handoff by."),
+    user_id=USER,
 )
 def memory_handoff(memory: Memory, **given: Any) -> dict[str, Any]:
     """Leave unfinished work for another agent or your next run: give progress, decisions, references and next_steps.

@@ -1,6 +1,9 @@
 """An agent's later fact ends its own earlier one."""
 
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 from tests.cast import amend
 
@@ -166,3 +169,16 @@ def test_a_restore_removes_ended_facts_too(owner, admin, work):
     note(owner, PORTO, 1), note(owner, GHENT, 5), work()
     assert admin.post(f"snapshots/{snapshot['id']}/restore", confirm=True)["counts"] == {"removed": 2}
     assert owner.recalled("Where did she live before?", user_id="zoe") == []
+
+
+def test_what_held_at_a_date_comes_before_what_was_noted_then(owner, work):
+    for content, month in ((PORTO, 1), (GHENT, 3), ("Upgraded to the Plus plan.", 6), (OSLO, 9)):
+        note(owner, content, month)
+    work()
+    assert owner.recalled("Where did she live in June 2025?", user_id="zoe", top_k=1) == [GHENT]
+
+
+def test_a_question_of_nothing_but_a_date_in_another_language(owner):
+    owner.write("Called about a refund.", observed_at=(timezone.now() - timedelta(days=1)).isoformat())
+    note(owner, "Called about a parcel.", 1, user_id=None)
+    assert owner.recalled("Что было вчера?") == ["Called about a refund."]

@@ -169,3 +169,12 @@ def test_a_retry_by_someone_who_named_no_user_says_what_happened(owner, admin):
     admin.call("DELETE", "end-users/1", None, None, 200)
     assert admin.edit(cell, 409, content="Lives in Gaia.", idempotency_key="fix")["code"] == "erased"
     assert owner.write("Lives in Porto.", 409, user_id=1, idempotency_key="note-17")["code"] == "erased"
+
+
+def test_the_pages_of_what_remains_still_open(lived_in, admin, owner, rule):
+    owner.post("context", tags={"skill": ["deploy"]}, session_id="shared")
+    owner.write("Has a second dog.", user_id=ID, session_id="shared")
+    admin.call("DELETE", f"end-users/{ID}", None, None, 200)
+    page = Visitor(admin)
+    for path in (f"/agents/{owner.key.principal_id}", f"/cells/{rule['id']}", "/", "/maintenance", "/undo?agent=owner"):
+        assert "Wombat" not in page.get(path, follow=True).text

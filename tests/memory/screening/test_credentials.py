@@ -1,3 +1,5 @@
+from uuid import NAMESPACE_DNS, uuid5
+
 import pytest
 from django.contrib import admin
 from django.urls import reverse
@@ -32,6 +34,10 @@ def test_a_secret_is_masked_and_can_be_put_back(text):
         "4111 1111 1111 1111",
         "5555-5555-5555-4444",
         "378282246310005",
+        "4111.1111.1111.1111",
+        "4111 - 1111 - 1111 - 1111",
+        "de89 3704 0044 0532 0130 00",
+        "DE89-3704-0044-0532-0130-00",
         "DE89 3704 0044 0532 0130 00",
         "BE68 5390 0754 7034",
         "GB82WEST12345698765432",
@@ -41,7 +47,7 @@ def test_a_card_or_an_iban_is_masked(number):
     assert masked(f"Pay with {number} BIC next.") == f"Pay with {MASK * len(number)} BIC next."
 
 
-@pytest.mark.parametrize("lead", ["Her bank account number is", "Sort code 20-45-77, account"])
+@pytest.mark.parametrize("lead", ["Her bank account number is", "Sort code 20-45-77, acc no"])
 def test_an_account_that_is_named_is_quarantined(owner, lead):
     assert owner.write(f"{lead} 48213377.")["outcome"] == "quarantined"
 
@@ -53,6 +59,7 @@ def test_an_account_that_is_named_is_quarantined(owner, lead):
         "https://user:${TOKEN}@example.com and http://localhost:8080/a@b",
         "token = settings.API_TOKEN",
         "Order 4111111111111112 shipped at 1735689600000, tracking 1Z4111111111111111",
+        "The IMEI is 490154203237518, and the tracking number 4000123456789017",
         "The card ends in 1111, and the account number 48213377 is on the Pro plan",
         "Ticket DE88 3704 0044 0532 0130 00 and the ratio 0.4111111111111111",
         "api_key: os.environ['KEY2']",
@@ -65,6 +72,11 @@ def test_an_account_that_is_named_is_quarantined(owner, lead):
 )
 def test_talk_of_secrets_is_no_secret(text):
     assert list(credentials_in(text)) == []
+
+
+def test_no_uuid_or_hash_is_taken_for_an_account():
+    ids = [uuid5(NAMESPACE_DNS, str(number)) for number in range(5000)]
+    assert [id for id in ids if masked(text := f"See {id} now, or {id.hex.upper()} too") != text] == []
 
 
 def test_no_screen_shows_a_credential(owner, reviewer, viewer, rule, page, work):
