@@ -33,13 +33,16 @@ def _is_slow(item):
     return item.get_closest_marker("slow") or SLOW_FIXTURES & set(item.fixturenames) or "releases" in item.path.parts
 
 
+@pytest.hookimpl(tryfirst=True)  # Before xdist reads the groups.
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--quick"):
         slow = [item for item in items if _is_slow(item)]
         config.hook.pytest_deselected(items=slow)
         items[:] = [item for item in items if item not in slow]
-    # Those that need the demo come first, so that one of xdist's workers gets them all and only it loads that.
-    items.sort(key=lambda item: "demo" not in item.fixturenames)
+    # With `--dist loadgroup`, only one worker loads the demo, and the quick tests fill the gaps at the end.
+    items.sort(key=lambda item: ("demo" not in item.fixturenames, not _is_slow(item)))
+    for item in filter(_is_slow, items):
+        item.add_marker(pytest.mark.xdist_group("demo" if "demo" in item.fixturenames else item.path.stem))
 
 
 @pytest.fixture(scope="session")
