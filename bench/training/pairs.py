@@ -1,5 +1,6 @@
 """What the judge learns from: written pairs, and the pairs that it would meet in real files."""
 
+import json
 import random
 import zlib
 from collections.abc import Iterable, Iterator
@@ -82,6 +83,21 @@ def changes(names: Iterable[str], chance: random.Random) -> list[Example]:
     known = [(FAMILY_OF[topic], a, b) for _, _, topic, a, b in lines if topic in FAMILY_OF]
     mixed = [(x[1], y[2]) for x, y in (chance.sample(known, 2) for _ in range(len(lines) // 5)) if x[0] != y[0]]
     return written + [Example("changes, unrelated", NO_CONFLICT, *prompts.in_turn(a, b), a) for a, b in mixed]
+
+
+def changes_of_people() -> tuple[list[Example], list[Example]]:
+    """Whole people: their labelled pairs, and each note with its nearest others, none of which it ends."""
+    written, met = [], []
+    for number, line in enumerate((DATA / "changes" / "people.jsonl").read_text(encoding="utf-8").splitlines()):
+        person, group = json.loads(line), f"person {number}"
+        for name, label in (("changes", CONFLICT), ("both", NO_CONFLICT)):
+            written += [Example("changes, people", label, *prompts.in_turn(*pair), group) for pair in person[name]]
+        notes = [note for pair in person["changes"] + person["both"] for note in pair]
+        vectors = embedder(JUDGE_EMBEDDER).embed(notes)
+        for i, later in enumerate(notes):
+            others = [j for j in (-vectors @ vectors[i]).argsort() if j // 2 != i // 2][:NEIGHBOURS]
+            met += [Example("changes, met", NO_CONFLICT, *prompts.in_turn(notes[j], later), group) for j in others]
+    return written, met
 
 
 def in_other_languages() -> Iterator[Example]:

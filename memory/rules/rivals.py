@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
+from django.conf import settings
+
 from memory.domain.state import CellState
 from memory.inference.catalog import JUDGE
 from memory.inference.loading import load
@@ -79,7 +81,8 @@ def judge_against(state: CellState, rules: CellQuerySet, unsaved: Sequence[Cell]
 
 def _batches(new: Profile, nominees: list[Nominee], *, imported: bool) -> Iterator[list[Nominee]]:
     """The closest pair is read even if it is only related. Imported rules come by the hundred, so have fewer read."""
-    least = CLOSE_IN_AN_IMPORT if imported else CLOSE
+    # The multilingual embedder puts a conflict further from its rule.
+    least = CLOSE_IN_AN_IMPORT if imported else RELATED if settings.MULTILINGUAL else CLOSE
     close = [pair for pair in nominees[:PAIRS_AT_MOST] if pair.closeness >= (least if pair.rank else RELATED)]
     size = min(PAIRS_AT_ONCE + len(new.statements) - 1, MOST_AT_ONCE) if imported else MOST_AT_ONCE
     return (close[start : start + size] for start in range(0, len(close), size))
