@@ -1,6 +1,7 @@
 """The judge on pairs, on a clean rule book, and on conflicts planted in a large one; beside raw NLI and tag overlap."""
 
 import json
+import sys
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -60,9 +61,19 @@ def held_in_turn(server: Server, book: list[str]) -> list[bool]:
     person, held = Api(server, server.key("--user", "reviewer")), []
     for rule in book:
         held.append(review := person.post("cells", content=rule, mandatory=True).get("review_id"))
-        if review:
-            token = person.client.get(f"reviews/{review}").json()["token"]
-            person.post(f"reviews/{review}/decide", action="keep_both", token=token)
+        while review:  # One that screening has stopped may conflict too, once it is released.
+            shown = person.client.get(f"reviews/{review}").json()
+            action = "release" if shown["kind"] == "quarantine" else "keep_both"
+            print(f"Held, as {shown['kind']}: {rule}", file=sys.stderr)
+            person.post(f"reviews/{review}/decide", action=action, token=shown["token"])
+            review = next(
+                (
+                    row["id"]
+                    for row in person.client.get("reviews?status=open").json()["results"]
+                    if row["subject_id"] == shown["subject_id"] and row["kind"] == "held_rule"
+                ),
+                None,
+            )
     return list(map(bool, held))
 
 

@@ -1,10 +1,8 @@
 """A help desk: one agent serves many customers, follows their changes, and erases one. Start `openmemo serve` first."""
 
-import subprocess
-import sys
 import time
 
-from openmemo import Forbidden, Memory
+from openmemo import Memory
 
 desk = Memory(agent_id="support")
 FIRST, SECOND, THIRD = "customer-1041", "customer-2207", "customer-3350"
@@ -37,14 +35,7 @@ before = mover.search("Where did the customer live before?")[0]
 print(f"Before: {before['content']} ({before['why'][0]})")
 print(f"Conflicts for a person to settle: {mover.stats()['unresolved_conflicts']}")
 
-# Exporting and erasing need a key with that right. A real backend is given one; this script makes its own.
-backend = desk
-try:
-    exported = backend.export_user(THIRD)
-except Forbidden:
-    create = [sys.executable, "-m", "openmemo", "key", "create", "--any-agent", "--end-users", "--expires-in", "1"]
-    backend = Memory(api_key=subprocess.check_output(create, text=True).strip(), agent_id="support")
-    exported = backend.export_user(THIRD)
-print(f"Exported: {len(exported['cells'])} entries")
-print(f"Erased: {backend.erase_user(THIRD, reason='They asked to be forgotten.')['cells']} entries")
-print(f"Left: {', '.join(row['user_id'] for row in backend.end_users())}")
+# These need a key made with `openmemo key create --end-users`, or the one that `serve` leaves on its own machine.
+print(f"Exported: {len(desk.export_user(THIRD)['cells'])} entries")
+print(f"Erased: {desk.erase_user(THIRD, reason='They asked to be forgotten.')['cells']} entries")
+print(f"Left: {', '.join(row['user_id'] for row in desk.end_users())}")

@@ -17,7 +17,7 @@ from beliefs.models import Status
 from beliefs.presenters import present_belief, present_explanation, present_hit
 from beliefs.truth import STATES
 from governance.api.pagination import PageQuery, page
-from governance.api.schema import AGENT_ID, page_of, replies
+from governance.api.schema import AGENT_ID, USER_ID, page_of, replies
 from governance.errors import NotFound
 from memory.context import receipts
 from openmemo.rules.tags import fold
@@ -119,7 +119,7 @@ class Detail(Reading):
 
 
 class Tier(Reading):
-    @extend_schema(operation_id="memory_tier", parameters=[AGENT_ID], responses=replies(outputs.Tier))
+    @extend_schema(operation_id="memory_tier", parameters=[AGENT_ID, USER_ID], responses=replies(outputs.Tier))
     def get(self, request: Request, id: UUID) -> Response:
         """Whether a belief was consolidated, and from how many."""
         self.read_query()

@@ -14,7 +14,7 @@ from beliefs.models import Workspace
 from beliefs.presenters import present_answer, present_belief, present_standing
 from beliefs.sandboxes import SANDBOX, Difference
 from governance.api.fields import SessionInput
-from governance.api.schema import AGENT_ID, replies
+from governance.api.schema import AGENT_ID, USER_ID, replies
 
 NO_CONTENT = replies(None, 204)
 
@@ -56,7 +56,9 @@ class Scratchpad(FrameView):
 
 
 class FrameContext(FrameView):
-    @extend_schema(operation_id="frame_context", parameters=[AGENT_ID], responses=replies(outputs.FrameContext))
+    @extend_schema(
+        operation_id="frame_context", parameters=[AGENT_ID, USER_ID], responses=replies(outputs.FrameContext)
+    )
     def get(self, request: Request, id: UUID) -> Response:
         """The frame's beliefs as they stand now, and its notes."""
         self.read_query(SessionInput)
@@ -92,7 +94,7 @@ class CommitFrame(FrameView):
 
 
 class CloseFrame(FrameView):
-    @extend_schema(operation_id="close_frame", parameters=[AGENT_ID], responses=NO_CONTENT)
+    @extend_schema(operation_id="close_frame", parameters=[AGENT_ID, USER_ID], responses=NO_CONTENT)
     def delete(self, request: Request, id: UUID) -> Response:
         """Close it, and save nothing."""
         self.read_query(SessionInput)
@@ -145,7 +147,7 @@ class Sandbox(SandboxView):
         """Everything that differs from the real beliefs."""
         return self.described(id, self.read_query(inputs.Moment).get("as_of"))
 
-    @extend_schema(operation_id="discard_sandbox", parameters=[AGENT_ID], responses=NO_CONTENT)
+    @extend_schema(operation_id="discard_sandbox", parameters=[AGENT_ID, USER_ID], responses=NO_CONTENT)
     def delete(self, request: Request, id: UUID) -> Response:
         """Discard it."""
         self.read_query(SessionInput)

@@ -21,7 +21,7 @@ class Identity(s.Serializer):
 
 
 class EnrolmentInput(Input):
-    agent_id = None  # type: ignore[assignment]
+    agent_id = user_id = None  # type: ignore[assignment]
     token = Text(trim_whitespace=True, help_text="From the Connect page.")
     machine = Text(default="", allow_blank=True, help_text="It becomes the key's label.")
 

@@ -11,6 +11,7 @@ from rest_framework import serializers
 
 Shape = TypeVar("Shape", bound=type[serializers.Serializer])
 AGENT_ID = OpenApiParameter("agent_id", str, description="The agent that an any-agent key acts as.")
+USER_ID = OpenApiParameter("user_id", str, description="The end user whom the entry is about.")
 
 
 class Error(serializers.Serializer):

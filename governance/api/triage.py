@@ -18,7 +18,7 @@ class TriageInput(Input):
     comment = Text(required=False, max_length=MAX_REASON)
 
     def validate(self, attrs: dict[str, object]) -> dict[str, object]:
-        if not attrs.keys() - {"agent_id"}:
+        if not attrs.keys() - {"agent_id", "user_id"}:
             raise s.ValidationError({"body": "Give assignee, snoozed_until or comment."})
         return attrs
 

@@ -14,7 +14,7 @@ from governance.absolute_urls import absolute_url
 from governance.api.base import KeyView, unknown_field_warnings, validate
 from governance.api.fields import SessionInput
 from governance.api.pagination import PageQuery, page
-from governance.api.schema import AGENT_ID, page_of, replies
+from governance.api.schema import AGENT_ID, USER_ID, page_of, replies
 from governance.errors import Forbidden, Invalid, NotFound, Refusal
 from governance.idempotency import first_outcome
 from governance.text import storage_problem
@@ -121,7 +121,7 @@ class Keyed(CellView):
 
 
 class Written(CellView):
-    @extend_schema(operation_id="find_write", parameters=[AGENT_ID], responses=replies(outputs.Written))
+    @extend_schema(operation_id="find_write", parameters=[AGENT_ID, USER_ID], responses=replies(outputs.Written))
     def get(self, request: Request, key: str) -> Response:
         """Find what came of the caller's write with this idempotency key."""
         self.read_query()
@@ -164,7 +164,7 @@ class CellBatch(CellView):
 
 
 class CellDetail(CellView):
-    @extend_schema(operation_id="get_cell", parameters=[AGENT_ID], responses=replies(outputs.CellDetail))
+    @extend_schema(operation_id="get_cell", parameters=[AGENT_ID, USER_ID], responses=replies(outputs.CellDetail))
     def get(self, request: Request, id: UUID) -> Response:
         """Read a cell. To an agent, one that is hidden or not active is missing."""
         self.read_query(SessionInput)

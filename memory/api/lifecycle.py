@@ -9,7 +9,7 @@ from governance import access
 from governance.api.base import KeyView
 from governance.api.fields import Choice, Flag, Input, SessionInput, Strings, TagMap, Text
 from governance.api.pagination import PageQuery, page
-from governance.api.schema import AGENT_ID, example, page_of, replies
+from governance.api.schema import AGENT_ID, USER_ID, example, page_of, replies
 from memory.api.serializers import outputs
 from memory.api.serializers.inputs import LateInput
 from memory.context import receipts, summaries
@@ -64,7 +64,7 @@ class CellLifecycle(s.Serializer):
 
 
 class Lifecycle(KeyView):
-    @extend_schema(operation_id="get_lifecycle", parameters=[AGENT_ID], responses=replies(CellLifecycle))
+    @extend_schema(operation_id="get_lifecycle", parameters=[AGENT_ID, USER_ID], responses=replies(CellLifecycle))
     def get(self, request: Request, id: UUID) -> Response:
         """Read how a cell has been used, and how far it has faded."""
         self.read_query(SessionInput)

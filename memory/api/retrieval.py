@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from governance import tags
 from governance.api.base import KeyView
 from governance.api.fields import SessionInput
-from governance.api.schema import AGENT_ID, replies
+from governance.api.schema import AGENT_ID, USER_ID, replies
 from governance.extensions import CONTEXT_SOURCES
 from memory.api.compat import first_release
 from memory.api.serializers import inputs, outputs
@@ -107,7 +107,7 @@ class Reconstruct(KeyView):
 
 
 class Layers(KeyView):
-    @extend_schema(operation_id="get_layers", parameters=[AGENT_ID], responses=replies(outputs.Layers))
+    @extend_schema(operation_id="get_layers", parameters=[AGENT_ID, USER_ID], responses=replies(outputs.Layers))
     def get(self, request: Request, id: UUID) -> Response:
         """Read a cell at three lengths."""
         self.read_query(SessionInput)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from django.conf import settings
+
 from governance.secret_detection import masked
 from memory.inference.catalog import CHANGES
 from memory.inference.errors import ModelUnavailable
@@ -9,7 +11,8 @@ from memory.judge import classifier, prompts
 from memory.judge.cache import read
 from memory.judge.statements import cleaned, statements
 
-ENDS, HOLDS = 0.7, 0.1  # Between the two, it is for the judge and a person.
+# Between the two, it is for the judge and a person. The multilingual model raises more false alarms.
+ENDS, HOLDS = 0.7 if settings.MULTILINGUAL else 0.5, 0.1
 LONGEST = 400  # Characters. The model could not read both of two longer texts.
 FEWEST_WORDS = 3  # A shorter sentence is mostly the rest of an address, after "St.".
 

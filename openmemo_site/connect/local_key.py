@@ -13,6 +13,7 @@ def save_local_key(url: str) -> str | None:
     if saved and (key := Key.objects.filter(digest=keys.digest(saved.key)).first()):
         secret = saved.key
     else:
-        key, secret = keys.create_key(actor=Actor.operator(), label="The server's machine")
+        # Whoever can read its file could make any key, so the right over end users gives nothing away.
+        key, secret = keys.create_key(actor=Actor.operator(), label="The server's machine", manages_end_users=True)
     credentials.Credentials(url, secret).save(path)
     return None if key.state == "active" else f"This machine's key is {key.state}. For a new one, delete {path}."
