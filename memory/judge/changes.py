@@ -12,7 +12,7 @@ from memory.judge.cache import read
 from memory.judge.statements import cleaned, statements
 
 # Between the two, it is for the judge and a person. The multilingual model raises more false alarms.
-ENDS, HOLDS = 0.7 if settings.MULTILINGUAL else 0.5, 0.1
+ENDS, HOLDS = 0.9 if settings.MULTILINGUAL else 0.5, 0.1
 LONGEST = 400  # Characters. The model could not read both of two longer texts.
 FEWEST_WORDS = 3  # A shorter sentence is mostly the rest of an address, after "St.".
 
