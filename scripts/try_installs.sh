@@ -45,5 +45,6 @@ main_job env PYTHONPATH="$root" HOME="$work" OTEL_SDK_DISABLED=true CREWAI_DISAB
 
 server/bin/pip uninstall --yes openmemo-server
 server/bin/pip install --constraint "$root/constraints.txt" "git+file://$root"
-main_job true
+server/bin/openmemo serve --help >/dev/null
+test -f "$(echo server/lib/python3*/site-packages)/openmemo_site/static/openmemo.css"
 echo "All three installations work."

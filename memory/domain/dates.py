@@ -15,8 +15,6 @@ from functools import cache, lru_cache
 from importlib import import_module
 from typing import NamedTuple
 
-from dateparser.date import DateDataParser
-
 LANGUAGES = ("en", "de", "es", "fr", "it", "nl", "pt", "ru", "ja", "zh")
 MOST_PERIODS = 4
 DAY = timedelta(days=1)
@@ -128,6 +126,8 @@ def _period(form: str, match: re.Match[str], language: str, now: datetime) -> Pe
 @lru_cache(maxsize=1000)
 def _read(words: str, language: str, today: date) -> tuple[datetime, str]:
     """The time, and whether it stands for a day, a week, a month or a year."""
+    from dateparser.date import DateDataParser  # Slow to import, and no command needs it.
+
     options = {"RELATIVE_BASE": datetime.combine(today, time(12)), "PREFER_DATES_FROM": "past", "TIMEZONE": "UTC"}
     with PARSING:
         found = DateDataParser([language], settings=options | {"PREFER_DAY_OF_MONTH": "first"}).get_date_data(words)

@@ -64,10 +64,10 @@ def test_a_person_can_read_the_metrics(owner, viewer, rule):
     assert 'openmemo_request_seconds_count{method="POST",route="/api/v1/cells",status="201"}' in shown
 
 
-def test_a_log_line_has_the_request_id_and_neither_text_nor_key(owner, sql, caplog):
+def test_a_log_line_has_the_request_id_and_neither_text_nor_key(owner, sql, caplog, monkeypatch):
     sql.execute("ALTER TABLE memory_cell ADD CHECK (content = '')")  # PostgreSQL quotes the row that fails this.
     caplog.set_level(logging.INFO, "openmemo.requests")
-    caplog.handler.setFormatter(JSONFormatter())
+    monkeypatch.setattr(caplog.handler, "formatter", JSONFormatter())
     client = Client(raise_request_exception=False, headers={"Authorization": f"Bearer {owner.secret}"})
     reply = client.post("/api/v1/cells?x=quokka", {"content": "The quokka"}, "application/json")
     failure, request = map(json.loads, caplog.text.splitlines())

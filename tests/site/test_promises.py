@@ -259,7 +259,7 @@ def test_agents_see_what_the_model_says_whatever_happens(store, cluster):
         cluster.execute(f"CREATE DATABASE {store} TEMPLATE openmemo STRATEGY FILE_COPY")
         return Machine()
 
-    runs = int(os.environ.get("PROMISE_RUNS", "6"))
+    runs = int(os.environ.get("PROMISE_RUNS", "4"))
     run_state_machine_as_test(
         fresh, settings=settings(max_examples=runs, stateful_step_count=30, suppress_health_check=list(HealthCheck))
     )

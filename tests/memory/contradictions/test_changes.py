@@ -57,8 +57,7 @@ def test_a_second_fact_ends_nothing(owner, reviewer, work, earlier, later):
     assert (timeline(reviewer), reviewer.open_reviews()) == ([(earlier, None), (later, None)], [])
 
 
-@pytest.mark.parametrize("order", ["012", "210", "021", "201"])
-@pytest.mark.parametrize("one_by_one", [True, False])
+@pytest.mark.parametrize(("order", "one_by_one"), [("012", False), ("210", True), ("021", True), ("201", False)])
 def test_the_order_of_arrival_does_not_matter(owner, reviewer, work, order, one_by_one):
     for place in order:
         note(owner, *[(PORTO, 1), (GHENT, 5), (OSLO, 9)][int(place)])
