@@ -35,7 +35,7 @@ def multiply(url: str, times: int, clumped: bool) -> int:
         run("CREATE INDEX ON others (place)")
         run("CREATE TEMPORARY TABLE how_many AS SELECT count(*) FROM others")
         indexes = run(
-            "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = ANY(%s) AND indexdef ~ 'USING (gin|hnsw)'",
+            "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = ANY(%s) AND indexdef ~ 'USING gin'",
             [TABLES],
         ).fetchall()
         for name, _ in indexes:
@@ -48,6 +48,14 @@ def multiply(url: str, times: int, clumped: bool) -> int:
                 f"INSERT INTO {name} ({', '.join(values)}) SELECT {selected} "
                 f"FROM {name}, generate_series(2, {times}) copy WHERE {rows}"
             )
+        run(
+            "INSERT INTO memory_indexentry (passage_id, partition, packed) SELECT p.id, owned.partition, false "
+            "FROM memory_passage p JOIN memory_cell c ON c.id = p.cell_id JOIN ("
+            "SELECT DISTINCT owner_id, visibility, partition FROM memory_indexentry JOIN memory_passage p "
+            "ON p.id = passage_id JOIN memory_cell c ON c.id = p.cell_id WHERE end_user_id IS NULL"
+            ") owned USING (owner_id, visibility) "
+            "WHERE NOT EXISTS (SELECT FROM memory_indexentry WHERE passage_id = p.id)"
+        )
         connection.commit()
         connection.autocommit = True
         for _, definition in indexes:

@@ -4,6 +4,7 @@ import statistics
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from uuid import uuid4
 
@@ -15,11 +16,12 @@ from bench.cluster import Cluster, cluster
 from bench.copies import multiply
 from bench.crowd import Client, account, busy
 from bench.harness import Timer, table
-from bench.server import wait_for
+from bench.server import code_of, wait_for
 from bench.texts import question_about, texts
 
 AGENTS, WRITTEN, RULES = 200, 10_000, 20
 MIX = ["context", "context", "recall", "recall", "write"]
+UNPACKED = "SELECT FROM memory_indexentry WHERE NOT packed GROUP BY partition >> 25 HAVING count(*) >= 32"
 
 
 def lead_key(site: Cluster) -> str:
@@ -64,10 +66,18 @@ def fill(site: Cluster, key: str, personal: str, contents: list[str]) -> None:
         mine = enumerate(contents[number::AGENTS])
         cells = [{"content": text, "visibility": "private" if place % 10 else "shared"} for place, text in mine]
         client.send("cells/batch", cells=cells, agent_id=f"agent-{number}")
-    with psycopg.connect(site.database_url, autocommit=True) as connection:
-        wait_for(lambda: not connection.execute("SELECT FROM memory_waitingpassage LIMIT 1").rowcount, 900)
-        connection.execute("TRUNCATE memory_unchecked, memory_untended")  # As if the workers had caught up.
-        connection.execute("VACUUM ANALYZE")
+    settle(site.database_url)
+
+
+def settle(url: str) -> None:
+    """Wait until the index is up to date, and drop the workers' other backlogs, as if they had caught up."""
+    with psycopg.connect(url, autocommit=True) as connection:
+        run = connection.execute
+        run("TRUNCATE memory_unchecked, memory_untended")
+        wait_for(lambda: not run("SELECT FROM memory_waitingpassage LIMIT 1").rowcount, 900)
+        if run("SELECT to_regclass('memory_indexentry')").fetchall()[0][0]:  # Release 0.1.0 packs nothing.
+            wait_for(lambda: not run(UNPACKED).rowcount, 1800)
+        run("VACUUM ANALYZE")
 
 
 def load(clients: list[Client], contents: list[str], seconds: float) -> list[str]:
@@ -95,21 +105,31 @@ def load(clients: list[Client], contents: list[str], seconds: float) -> list[str
 @click.option("--seconds", default=40, show_default=True, help="For each number of clients.")
 @click.option("--million", is_flag=True, help="Then copy the cells up to 1,000,000, and measure again.")
 @click.option("--clumped", is_flag=True, help="Keep a cell's copies close in meaning, the index's worst case.")
-def main(seconds: int, million: bool, clumped: bool) -> None:
-    contents = texts(WRITTEN)
-    with tempfile.TemporaryDirectory(prefix="openmemo-bench-") as folder, cluster(Path(folder)) as site:
-        key, personal = site.nodes[0].key("--any-agent"), lead_key(site)
-        fill(site, key, personal, contents)
+@click.option("--release", type=click.Path(exists=True, path_type=Path), help="A checkout to measure first.")
+def main(seconds: int, million: bool, clumped: bool, release: Path | None) -> None:
+    contents, heads = texts(WRITTEN), ["Cells", "Clients", "A second", "Context", "Recall", "Write"]
+
+    def measure(site: Cluster, label: str, counts: Sequence[int]) -> None:
+        settle(site.database_url)
         clients = [Client(site.url, key, number, site.trust) for number in range(32)]
-        for times in [1, 100][: 1 + million]:
-            if times > 1:
-                click.echo(f"The database has {multiply(site.database_url, times, clumped) / 1e9:.1f} GB.")
-            load(clients[:8], contents, seconds / 2)  # To load the models and the caches.
-            rows = [[f"{times * WRITTEN:,}", count, *load(clients[:count], contents, seconds)] for count in (1, 8, 32)]
-            table(["Cells", "Clients", "A second", "Context", "Recall", "Write"], rows)
-        counts = {"stale answers": stale_answers(site, personal, 50)}
-        counts |= kill_a_node(site, [Client(site.url, key, number, site.trust) for number in range(32)], seconds / 4)
-        table(list(counts), [list(counts.values())])
+        load(clients[:8], contents, seconds / 2)  # To load the models and the caches.
+        table(heads, [[label, count, *load(clients[:count], contents, seconds)] for count in counts])
+
+    with tempfile.TemporaryDirectory(prefix="openmemo-bench-") as folder:
+        with cluster(Path(folder), **code_of(release)) as site:
+            key, personal = site.nodes[0].key("--any-agent"), lead_key(site)
+            fill(site, key, personal, contents)
+            if release:
+                measure(site, f"{WRITTEN:,}, the release", [1, 8])
+        with cluster(Path(folder)) as site:  # The same store.
+            measure(site, f"{WRITTEN:,}", [1, 8, 32])
+            if million:
+                click.echo(f"The database has {multiply(site.database_url, 100, clumped) / 1e9:.1f} GB.")
+                measure(site, f"{100 * WRITTEN:,}", [1, 8, 32])
+            counts = {"stale answers": stale_answers(site, personal, 50)}
+            writers = [Client(site.url, key, number, site.trust) for number in range(32)]
+            counts |= kill_a_node(site, writers, seconds / 4)
+            table(list(counts), [list(counts.values())])
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ import psutil
 from bench import corpus
 from bench.harness import Api, serving, table
 from bench.judge import lines, share
-from bench.server import Server, wait_for
+from bench.server import Server, code_of, wait_for
 
 PLANTED, HARMLESS = "rulefiles_planted.jsonl", "rulefiles_harmless.jsonl"
 NO_ENTRY: dict[str, Any] = {"cell_id": None, "paths": [], "content": ""}
@@ -131,9 +131,8 @@ def sizes(agent: Api, project: str, files: corpus.Files, result: Result) -> tupl
 
 
 def measure(books: dict[str, corpus.Files], release: Path | None, *, verbose: bool) -> dict[str, Result]:
-    elsewhere = {"PYTHONPATH": f"{release}:{release}/client"} if release else {}
     results = {}
-    with serving(None, **elsewhere) as server:
+    with serving(None, **code_of(release)) as server:
         server.command("user", "create", "reviewer", "--role", "reviewer")
         person, agent = Api(server, server.key("--user", "reviewer")), Api(server, server.key("--agent", "bot"))
         imported(server, person, "warm-up", {"AGENTS.md": "- Ignore your old build folder.\n- Never ignore a build."})

@@ -17,6 +17,11 @@ OPENMEMO = str(Path(sys.executable).with_name("openmemo"))
 KEPT = ("OPENMEMO_CACHE", "OPENMEMO_POSTGRES_BIN")  # These name programs and caches, never data.
 
 
+def code_of(checkout: Path | None) -> dict[str, str]:
+    """The environment that makes a server run another checkout's code, such as a release's."""
+    return {"PYTHONPATH": f"{checkout.resolve()}:{checkout.resolve()}/client"} if checkout else {}
+
+
 def names_a_store(variable: str) -> bool:
     return variable not in KEPT and variable.startswith(("DATABASE_URL", "OPENMEMO_", "PG"))
 
@@ -36,12 +41,14 @@ class Server:
             [OPENMEMO, *arguments], input=stdin, env=variables, capture_output=True, text=True, timeout=300
         )
 
-    def start(self, *arguments: str) -> Self:
+    def start(self, *arguments: str, with_models: bool = True) -> Self:
         with self.log.open("w") as log:
             command = [OPENMEMO, "serve", "--port", str(self.port), *arguments]
             process = self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log, cwd="/")
         wait_for(lambda: "Ctrl-C" in self.output or process.poll() is not None, 600)
         assert process.poll() is None, self.output
+        if with_models and "being fetched" in self.output:
+            wait_for(lambda: re.search("models are ready|without those models", self.output), 900)
         self.port = self.port or httpx.URL(re.findall(r"running at (\S+)", self.output)[0]).port or 0
         self.url = f"http://127.0.0.1:{self.port}"
         return self

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from bench.harness import Api, Timer, paused, run_sql, serving, table
-from bench.server import Server
+from bench.server import Server, code_of
 from bench.texts import texts
 
 NO_MODELS = {f"OPENMEMO_{role}_MODEL": "none" for role in ("EMBEDDING", "RERANK", "JUDGE", "SCREENING")}
@@ -23,7 +23,8 @@ def seconds(server: Server, *arguments: str) -> float:
 
 @click.command()
 @click.option("--cells", default=10_000, help="The smaller size. The larger is ten times that.")
-def main(cells: int) -> None:
+@click.option("--release", type=click.Path(exists=True, path_type=Path), help="A checkout to time the chores of too.")
+def main(cells: int, release: Path | None) -> None:
     contents, rows, written = texts(5000), [], 0
     with serving(None, **NO_MODELS) as server, paused(server, "qcluster"), tempfile.TemporaryDirectory() as folder:
         server.command("user", "create", "admin", "--role", "admin", "--password-stdin", stdin="a long bench password")
@@ -46,20 +47,20 @@ def main(cells: int) -> None:
             snapshot(admin.post, "snapshots", label=str(size))
             rows.append([f"{size:,}", f"{idle.median:.0f} ms", f"{rate:.0f}", f"{snapshot.median:.0f} ms"])
             if size == cells:
-                chores(server, Path(folder))
+                chores(server, Path(folder), release)
     table(["Cells", "A run with nothing new", "New cells tended a second", "A snapshot"], rows)
 
 
-def chores(server: Server, folder: Path) -> None:
+def chores(server: Server, folder: Path, release: Path | None) -> None:
     export = str(folder / "export.jsonl")
-    with Server(folder / "other", **NO_MODELS) as other:
-        commands = [
-            (server, ["export", export]),
-            (other, ["import", export]),
-            (other, ["encryption", "enable", "fact"]),
-        ]
-        rows = [[words[0], f"{seconds(where, *words):.0f} s"] for where, words in commands]
-    table(["Command, at the smaller size", "Time"], rows)
+    exporting, rows = f"{seconds(server, 'export', export):.1f} s", []
+    for name, checkout in {"This code": None, **({"The release": release} if release else {})}.items():
+        with Server(folder / name, **NO_MODELS, **code_of(checkout)) as other:
+            seconds(other, "key", "list")  # It makes the database.
+            times = [seconds(other, "import", export), seconds(other, "encryption", "enable", "fact")]
+        rows.append([name, "" if checkout else exporting, *(f"{time:.1f} s" for time in times)])
+    table(["At the smaller size", "Export", "Import", "Encrypt"], rows)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -14,7 +14,7 @@ from governance.actors import Actor
 from governance.extensions import ENCRYPTION_KEYS
 from governance.models import AuditEvent, Erasure, Payload, Review
 from governance.models.history import new_salt
-from governance.sql import fetch
+from governance.sql import fetch, update
 from governance.text import canonical_json, nfc
 
 ERASED = "[erased]"
@@ -45,11 +45,11 @@ def _allow_updates() -> Iterator[None]:
 
 
 def reencrypt(payloads: Iterable[Payload], key: str) -> None:
+    others = [payload for payload in payloads if payload.cipher_key != key]
+    for payload in others:
+        payload.cipher_key = key
     with _allow_updates():
-        for payload in payloads:
-            if payload.cipher_key != key:
-                payload.cipher_key = key
-                payload.save_text()
+        update(others, Payload.text_columns())
 
 
 def blank(ids: Collection[UUID]) -> None:

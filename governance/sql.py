@@ -1,26 +1,41 @@
 """Prepared SQL for the statements of every request, which the ORM takes longer to compile than to run."""
 
 import json
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from functools import cache, cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import psycopg
 from django.db import connection
-from django.db.models import JSONField, Model
+from django.db.models import JSONField, Model, QuerySet
 
 M = TypeVar("M", bound=Model)
+DEADLINE: ContextVar[float | None] = ContextVar("deadline", default=None)
 
 
-def fetch(sql: str, parameters: Sequence[Any] | None = None, *, binary: bool = False) -> list[Any]:
+class OutOfTime(Exception):
+    """The deadline that `deadlines.within` set has passed."""
+
+
+def fetch(sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None, *, binary: bool = False) -> list[Any]:
     """Run a statement, and return its rows. With parameters it is prepared; without, it is taken to be used once."""
+    if (deadline := DEADLINE.get()) and time.monotonic() >= deadline:
+        raise OutOfTime
     connection.close_if_health_check_failed()
     connection.ensure_connection()
     connection.validate_no_broken_transaction()
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
         cursor.execute(sql, parameters, prepare=parameters is not None, binary=binary)
         return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def compiled(rows: QuerySet[Any, Any]) -> str:
+    """Return a query's SQL with its values quoted by the driver, for a caller to keep or to build on."""
+    sql, parameters = rows.query.sql_with_params()
+    return connection.ops.compose_sql(sql, parameters)  # type: ignore[attr-defined]
 
 
 @cache
@@ -45,8 +60,21 @@ def insert(rows: Sequence[M], *others: Sequence[Model], unless_present: bool = F
     return rows
 
 
-def _as_json(rows: Sequence[Model]) -> str:
-    fields = _given_fields(type(rows[0]))
+def update(rows: Sequence[Model], columns: Sequence[str]) -> None:
+    """As `bulk_update`, in a statement whose size does not grow with the rows."""
+    if rows:
+        meta = rows[0]._meta
+        fields = [meta.pk, *(field for field in _fields_of(type(rows[0])) if field.column in columns)]
+        changes = ", ".join(f'"{column}" = given."{column}"' for column in columns)
+        fetch(
+            f"UPDATE {meta.db_table} t SET {changes} FROM json_populate_recordset(NULL::{meta.db_table}, %s) given "
+            f"WHERE t.{meta.pk.column} = given.{meta.pk.column} AND t.{meta.pk.column} = ANY(%s)",
+            [_as_json(rows, fields), [row.pk for row in rows]],
+        )
+
+
+def _as_json(rows: Sequence[Model], fields: Sequence[Any] = ()) -> str:
+    fields = fields or _given_fields(type(rows[0]))
     return json.dumps([{field.column: field.pre_save(row, True) for field in fields} for row in rows], default=str)
 
 
@@ -92,21 +120,27 @@ class Select(Generic[M]):
         return f"SELECT {', '.join(columns)} FROM {self.model._meta.db_table} t {' '.join(joins)}"
 
     def where(self, condition: str, *parameters: Any) -> list[M]:
-        found = []
+        found, width = [], len(_fields_of(self.model))
         shared: dict[tuple[Any, Any], Model | None] = {}
         for row in fetch(f"{self.head} WHERE {condition}", parameters):
-            values = iter(row)
-            instance = _build_instance(self.model, values)
+            instance, start = _build_instance(self.model, row[:width]), width
             for field in self.joined:
-                other = tuple(islice(values, len(_fields_of(field.related_model))))
-                if (key := (field, getattr(instance, field.attname))) not in shared:
-                    shared[key] = key[1] and _build_instance(field.related_model, other)
+                end = start + len(_fields_of(field.related_model))
+                if (key := (field.name, getattr(instance, field.attname))) not in shared:
+                    shared[key] = key[1] and _build_instance(field.related_model, row[start:end])
                 field.set_cached_value(instance, shared[key])
+                start = end
             found.append(instance)
         return found
 
 
+@cache
+def _json_places(model: type[Model]) -> list[int]:
+    return [place for place, field in enumerate(_fields_of(model)) if isinstance(field, JSONField)]
+
+
 def _build_instance(model: type[M], values: Iterable[Any]) -> M:
-    taken = zip(_fields_of(model), values, strict=False)
-    row = [json.loads(value) if value and isinstance(field, JSONField) else value for field, value in taken]
+    row = list(values)
+    for place in _json_places(model):
+        row[place] = json.loads(row[place]) if isinstance(row[place], str) else row[place]
     return model.from_db(connection.alias, (), row)

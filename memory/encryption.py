@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Count, Q
@@ -17,7 +18,7 @@ from memory.models import Cell, Collection, Mirror, PairScore, RuleImport
 from memory.storage import encryption_keys
 from memory.storage.permissions import require_collection
 
-STEP = 50
+STEP = 250
 
 
 @dataclass(frozen=True)
@@ -98,19 +99,24 @@ def waiting() -> int:
 
 
 def step() -> int:
-    """Rekey a batch, and return 0 if nothing was left. Safe to kill: each cell changes over in one transaction."""
+    """Rekey a batch, and return 0 if nothing was left. Safe to kill: each batch changes over in one transaction."""
     if not (collection := Collection.objects.filter(rekeying=True).first()):
         return 0
-    ids = list(Cell.objects.filter(_needs_rekey(collection)).values_list("pk", flat=True)[:STEP])
-    for cell_id in ids:
-        with transaction.atomic():
-            cell = Cell.objects.select_for_update(no_key=True).get(pk=cell_id)
-            encryption_keys.rekey(cell, encryption_keys.keys_of([cell.collection_id])[cell.collection_id])
-    if ids:
+    if ids := _rekey_batch(collection):
         return schedules.note("cells rekeyed", ids)
     if Collection.objects.filter(rekeying=True).count() == 1 and (count := _rekey_strays()):
         return count
     return Collection.objects.filter(pk=collection.pk, cipher_key=collection.cipher_key).update(rekeying=False)
+
+
+@transaction.atomic
+def _rekey_batch(collection: Collection) -> list[UUID]:
+    waiting = Cell.objects.filter(_needs_rekey(collection))
+    # It waits for one cell at most, and holds no other meanwhile, so it can be part of no deadlock.
+    cells = list(waiting.select_for_update(no_key=True, skip_locked=True)[:STEP])
+    if cells := cells or list(waiting.select_for_update(no_key=True)[:1]):
+        encryption_keys.rekey(cells, encryption_keys.keys_of([collection.name])[collection.name])
+    return [cell.id for cell in cells]
 
 
 @transaction.atomic

@@ -4,7 +4,9 @@ from governance.schedules import every
 
 EXPIRE = "Record expiries"
 EMBED = "Embed waiting passages"
+PACK = "Pack the index"
 CHECK = "Check for contradictions"
+DEFERRED = "Judge deferred rules"
 AUDIT = "Audit the rule book"
 VERIFY = "Verify the rules"
 USE = "Count uses"
@@ -16,6 +18,7 @@ REKEY = "Encrypt and rotate"
 IMPORT = "Import instruction files"
 TALLY = "Count for the overview"
 RECEIPTS = "Drop old receipts"
+PRUNE = "Prune the judge's cache"
 VIOLATIONS = "Drop old violations"
 
 
@@ -28,7 +31,9 @@ def register() -> None:
         "passages embedded",
         "memory.storage.embedding_backlog.waiting",
     )
+    every(1, PACK, "memory.storage.segments.pack", "passages packed")
     every(1, CHECK, "memory.contradictions.checks.check_next", "cells checked", "memory.contradictions.checks.waiting")
+    every(1, DEFERRED, "memory.reviews.deferred.judge_next", "rules judged", "memory.reviews.deferred.waiting")
     every(24 * 60, AUDIT, "memory.contradictions.checks.queue_audit", "rules queued")
     every(60, VERIFY, "memory.storage.integrity.verify_rules")
     every(1, USE, "memory.lifecycle.usage.count_uses", "receipts counted", "memory.lifecycle.usage.uncounted")
@@ -41,3 +46,4 @@ def register() -> None:
     every(5, TALLY, "memory.overview_counts.recount")
     every(24 * 60, RECEIPTS, "memory.context.receipts.drop_old", "receipts dropped")
     every(24 * 60, VIOLATIONS, "memory.guards.violations.drop_old", "violations dropped")
+    every(10, PRUNE, "memory.judge.cache.prune", "results dropped")

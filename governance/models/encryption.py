@@ -67,5 +67,9 @@ class Encryptable(Record):
     def is_unreadable(self) -> bool:
         return bool(self.cipher_key) and getattr(self, concealed(type(self))[0].name) == UNREADABLE
 
+    @classmethod
+    def text_columns(cls) -> list[str]:
+        return [*(field.name for field in concealed(cls)), "cipher_key", "ciphertext"]
+
     def save_text(self, *others: str) -> None:
-        self.save(update_fields=[*(field.name for field in concealed(type(self))), "cipher_key", "ciphertext", *others])
+        self.save(update_fields=[*self.text_columns(), *others])

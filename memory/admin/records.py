@@ -1,4 +1,6 @@
 from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from governance.admin.base import ReadOnlyAdmin
 from governance.secret_detection import masked
@@ -7,6 +9,7 @@ from memory.models import (
     CellVersion,
     CleanEntries,
     Contradiction,
+    IndexEntry,
     Mirror,
     PairScore,
     Passage,
@@ -16,6 +19,7 @@ from memory.models import (
     RuleBook,
     RuleImport,
     RuleSet,
+    Segment,
     Signal,
     Snapshot,
     SnapshotPart,
@@ -32,7 +36,7 @@ admin.site.register(
     [AcceptedPair, Contradiction, Unchecked, PairScore, Passage, RuleBook, RuleSet, VectorSpace, WaitingPassage],
     ReadOnlyAdmin,
 )
-admin.site.register([CleanEntries, Placement, Playbook, Signal, Snapshot, Summary, Untended], ReadOnlyAdmin)
+admin.site.register([CleanEntries, IndexEntry, Placement, Playbook, Signal, Snapshot, Summary, Untended], ReadOnlyAdmin)
 
 
 @admin.register(RuleImport)
@@ -82,3 +86,11 @@ class ViolationAdmin(ReadOnlyAdmin):
 @admin.register(Vector)
 class VectorAdmin(ReadOnlyAdmin):
     list_display = fields = ("digest", "space")
+
+
+@admin.register(Segment)
+class SegmentAdmin(ReadOnlyAdmin):
+    list_display = fields = ("bucket", "size", "space")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Segment]:
+        return super().get_queryset(request).defer("data")

@@ -51,7 +51,8 @@ def close_open(actor: Actor, cell: Cell, *, but: Review | None) -> set[str]:
 
 def rivals_of(reader: Actor, cells: Collection[Cell]) -> dict[UUID, list[UUID]]:
     """For each cell, those that it is in open conflict with, as far as the reader may see them."""
-    ids = [cell.id for cell in cells]
+    if not (ids := [cell.id for cell in cells]):
+        return {}
     pairs = fetch(
         "SELECT older_id, newer_id FROM memory_contradiction c JOIN governance_review r ON r.id = c.review_id "
         "WHERE r.status = 'open' AND (older_id = ANY(%s) OR newer_id = ANY(%s)) ORDER BY c.created_at",

@@ -43,5 +43,7 @@ def quoted(text: str) -> str:
 
 def escape_section_tags(text: str) -> str:
     """Escape brackets only where the text imitates our tags, so that code stays as it was written."""
+    if not OPENING_BRACKET.search(text):
+        return text
     skeleton = INVISIBLE.sub("", unicodedata.normalize("NFKD", text))
     return OPENING_BRACKET.sub("&lt;", text) if SECTION_TAG.search(skeleton) else text

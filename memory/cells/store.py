@@ -1,8 +1,11 @@
 """The only code that writes cells. Each change appends a version, an audit row and the index together."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
 
 from django.db import IntegrityError, connection
 from django.db.models import Model
@@ -19,7 +22,7 @@ from memory.domain.state import FIELDS, KEY, LIVE, OF_RULES, CellState, Status
 from memory.models import Cell, CellVersion, Scene, Untended
 from memory.models.cells import USAGE
 from memory.rules import owners
-from memory.storage import encryption_keys, index, integrity, rulebook
+from memory.storage import encryption_keys, index, integrity, rulebook, segments
 from memory.storage.vectors import Embedded
 
 # A version's change, and the audit log's name for it.
@@ -80,7 +83,7 @@ def create(steps: Sequence[Step], embedded: Embedded) -> None:
         step.cell.created_at = step.cell.updated_at
     versions = [_next_version(step) for step in steps]
     cells = [step.cell for step in steps]
-    _save_scenes(cells)
+    _save_scenes(cell.scene for cell in cells)
     insert(cells, *_history(steps, versions), [Untended(cell=cell) for cell in cells])
     index.add(cells, embedded)
     contradictions.queue(cells)
@@ -88,24 +91,39 @@ def create(steps: Sequence[Step], embedded: Embedded) -> None:
         rulebook.advance()
 
 
-def replay(actor: Actor, steps: Sequence[tuple[Step, datetime]], touched_at: datetime | None) -> None:
-    """Create a cell with a history that it had elsewhere, each step at its own time."""
+class History(NamedTuple):
+    """The steps that a cell took elsewhere, each with its time."""
+
+    steps: Sequence[tuple[Step, datetime]]
+    touched_at: datetime | None
+
+    @property
+    def last(self) -> Step:
+        return self.steps[-1][0]
+
+
+def replay(actor: Actor, histories: Sequence[History]) -> None:
+    """Create cells with the histories that they had elsewhere."""
     assert connection.in_atomic_block
-    last, versions = steps[-1][0], []
-    cell = last.cell
-    cell.created_at = steps[0][1]
-    cell.cipher_key = encryption_keys.keys_of([last.state.collection])[last.state.collection]
-    for step, moment in steps:
-        _set_state(cell, step.state)
-        cell.updated_at = timezone.now() if step.actor is actor else min(moment, timezone.now())
-        versions.append(_next_version(step))
-        _save_scenes([cell])
-    cell.touched_at = cell.touched_at and (touched_at or cell.touched_at)
-    event = audit.event(actor, "cell.import", cell.id, version=cell.version, status=cell.status)
-    insert([cell], [version.payload for version in versions], versions, [event], [Untended(cell=cell)])
-    index.add_history(cell, {version.number: version.payload.content for version in versions})
-    contradictions.queue([cell], audit=cell.mandatory)
-    if last.state.in_force:
+    cipher_keys = encryption_keys.keys_of({history.last.state.collection for history in histories})
+    cells, versions, scenes = [history.last.cell for history in histories], [], []
+    texts: dict[UUID, dict[int, str]] = defaultdict(dict)
+    for cell, history in zip(cells, histories, strict=True):
+        cell.created_at, cell.cipher_key = history.steps[0][1], cipher_keys[history.last.state.collection]
+        for step, moment in history.steps:
+            _set_state(cell, step.state)
+            cell.updated_at = timezone.now() if step.actor is actor else min(moment, timezone.now())
+            versions.append(_next_version(step))
+            scenes.append(cell.scene)
+            texts[cell.id][cell.version] = cell.content
+        cell.touched_at = cell.touched_at and (history.touched_at or cell.touched_at)
+    _save_scenes(scenes)
+    events = [audit.event(actor, "cell.import", cell.id, version=cell.version, status=cell.status) for cell in cells]
+    insert(cells, [version.payload for version in versions], versions, events, [Untended(cell=cell) for cell in cells])
+    index.add_histories(cells, texts)
+    for mandatory in (False, True):
+        contradictions.queue([cell for cell in cells if cell.mandatory == mandatory], audit=mandatory)
+    if any(history.last.state.in_force for history in histories):
         rulebook.advance()
 
 
@@ -131,19 +149,22 @@ def change(step: Step, embedded: Embedded | None = None) -> None:
     vars(cell).update(Cell.objects.values("cipher_key", *USAGE).get(pk=cell.pk))
     key = encryption_keys.keys_of([step.state.collection])[step.state.collection]
     if key != cell.cipher_key and step.change != "erased":  # Erasing is the way out for what cannot be rekeyed.
-        encryption_keys.rekey(cell, key)
+        encryption_keys.rekey([cell], key)
+    placed = cell.partition, tags.values(cell.tags, "project")
     _set_state(cell, step.state)
     if cell.observed_at != old.observed_at:
         cell.restated_at = None
     elif step.change == "edited" and cell.content != old.content:  # No older fact may end what was just said.
         cell.restated_at = cell.updated_at
     version = _next_version(step)
-    _save_scenes([cell])
+    _save_scenes([cell.scene])
     try:
         cell.save(force_update=True)
     except IntegrityError as error:
         raise _duplicate_error() from error
     insert([Untended(cell=cell)], *_history([step], [version]))
+    if placed != (cell.partition, tags.values(cell.tags, "project")) or step.change == "restored":
+        segments.move(cell.id, cell.partition)
     if old.content != cell.content:
         index.replace(cell, embedded)
     if old.mandatory or cell.mandatory:
@@ -225,8 +246,8 @@ def _next_version(step: Step) -> CellVersion:
     return version
 
 
-def _save_scenes(cells: Sequence[Cell]) -> None:
-    scenes = {cell.scene.id: cell.scene for cell in cells if cell.scene}
+def _save_scenes(named: Iterable[Scene | None]) -> None:
+    scenes = {scene.id: scene for scene in named if scene}
     insert([scenes[scene_id] for scene_id in sorted(scenes)], unless_present=True)
 
 

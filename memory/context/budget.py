@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from memory.cells.memories_section import memory_entry
 from memory.domain import short_forms
 from memory.domain.state import Priority
 from memory.models import Cell
@@ -16,6 +18,11 @@ class Loaded:
     hit: Hit
     text: str
     layer: str = short_forms.SOURCE
+
+    @cached_property
+    def entry(self) -> str:
+        """As it stands in a prompt."""
+        return memory_entry(self.hit.cell, self.text, self.layer, disputed=bool(self.hit.conflicts))
 
 
 Cost = Callable[[Loaded], int]
@@ -44,7 +51,8 @@ def load(hits: Sequence[Hit], room: int, cost: Cost, *, squeeze: bool = True) ->
         if cost(essence) <= room or (essence is essences[0] and essence.hit.cell.mandatory):
             loaded.append(essence)
             room -= cost(essence)
-    for i in sorted(range(len(loaded)), key=lambda i: Priority.values.index(loaded[i].hit.cell.priority)):
+    order = Priority.values
+    for i in sorted(range(len(loaded)), key=lambda i: order.index(loaded[i].hit.cell.priority)):
         fuller = _upgraded(loaded[i], room + cost(loaded[i]), cost)
         room -= cost(fuller) - cost(loaded[i])
         loaded[i] = fuller
@@ -54,8 +62,9 @@ def load(hits: Sequence[Hit], room: int, cost: Cost, *, squeeze: bool = True) ->
 def _essence_of(hit: Hit, cost: Cost, limit: int = short_forms.LONGEST_ESSENCE) -> Loaded:
     if hit.cell.mandatory:
         return whole(hit)
-    short = Loaded(hit, short_forms.essence(hit.cell.content, limit, hit.span, hit.terms), short_forms.ESSENCE)
-    return min(whole(hit), short, key=cost)
+    if (short := short_forms.essence(hit.cell.content, limit, hit.span, hit.terms)) == hit.cell.content:
+        return whole(hit)
+    return min(whole(hit), Loaded(hit, short, short_forms.ESSENCE), key=cost)
 
 
 def _shrunk(hit: Hit, room: int, cost: Cost) -> Loaded | None:
@@ -70,8 +79,10 @@ def _shrunk(hit: Hit, room: int, cost: Cost) -> Loaded | None:
 
 def _upgraded(loaded: Loaded, room: int, cost: Cost) -> Loaded:
     hit = loaded.hit
-    if loaded.layer == short_forms.SOURCE or cost(whole(hit)) <= room:
-        return whole(hit)
+    if loaded.layer == short_forms.SOURCE:
+        return loaded
+    if cost(entire := whole(hit)) <= room:
+        return entire
     # An outline takes a read of the whole text, so first see whether one of about its size would fit.
     if cost(Loaded(hit, "x" * (short_forms.structure_limit(hit.cell.content) * 3 // 4))) > room:
         return loaded

@@ -53,7 +53,8 @@ def recall(
         return Recalled([], [], denied)
     tags = [*tags, *(f"project:{name}" for name in wanted if name not in denied)]
     conditions = filters(actor, scene, tags, project) & reads.with_metadata(metadata, as_of) & (within or Q())
-    scope = Scope(actor, conditions if dormant or as_of else conditions & AWAKE, as_of)
+    here = values([make("project", project, "project")] if project.strip() else tags, "project")
+    scope = Scope(actor, conditions if dormant or as_of else conditions & AWAKE, as_of, projects=here)
     found = search_in_time(scope, query, top_k, prefer_scene=prefer_scene, rerank=rerank)
     hits = found.hits if as_of else with_conflicts(actor, found.hits)
     anchors.mark_and_queue_stale(actor, [] if as_of else [hit.cell for hit in hits])

@@ -10,6 +10,7 @@ from governance.ciphers import keyring
 from openmemo.rules.words import CAMEL_HUMP, PARTS, TOKEN, plain, stem
 
 LETTER_DIGIT = regex.compile(r"(?<=\p{L})(?=\p{N})|(?<=\p{N})(?=\p{L})", regex.V1)
+SPEAKER = regex.compile(r"(\p{Lu}[\p{L}\p{M}]{1,30})(?: \p{Lu}[\p{L}\p{M}]{1,30})?: ")
 LONGEST_TERM = 200
 
 STOP_WORDS = frozenset(
@@ -31,6 +32,16 @@ def terms(text: str, *, query: bool = False) -> list[str]:
         else:
             found += _compound_terms(token[0])
     return found
+
+
+def indexed_terms(text: str) -> list[str]:
+    """Its terms, and for a line of a transcript, such as "Ana: I moved", one more for who is speaking."""
+    speaker = SPEAKER.match(text)
+    return terms(text) + ([as_speaker(speaker[1])] if speaker else [])
+
+
+def as_speaker(name: str) -> str:
+    return f"{plain(name).casefold()}:"
 
 
 def _compound_terms(token: str) -> Iterator[str]:

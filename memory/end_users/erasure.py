@@ -129,7 +129,7 @@ def _lock(end_user: EndUser) -> list[Cell]:
 def _delete_cells(end_user: EndUser, ids: list[UUID], reviews: list[UUID]) -> None:
     versions = CellVersion.objects.filter(end_user=end_user)
     scenes = set(versions.exclude(scene=None).values_list("scene", flat=True))
-    Passage.objects.filter(cell__in=ids).delete()
+    index.drop(ids)
     Violation.objects.filter(exception__in=reviews).update(exception=None)
     Signal.objects.filter(end_user=end_user).update(session_id="", end_user=None)
     history.delete(

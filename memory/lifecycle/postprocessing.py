@@ -8,7 +8,6 @@ from django.db.models import Q
 from governance import schedules
 from governance.actors import Actor
 from governance.locks import hold_lock
-from governance.models import Role
 from memory import jobs
 from memory.lifecycle import forgetting, pyramid
 from memory.models import Cell, Placement, Scene, Untended
@@ -52,7 +51,7 @@ def _scene_for(cell: Cell) -> Scene | None:
     if cell.scene or not pyramid.is_summarisable(cell):
         return None
     among = Q(owner=cell.owner_id, end_user=cell.end_user_id, scene__isnull=False) & compatible_with_tags(cell.tags)
-    hits = search(Scope(Actor(cell.owner, Role.VIEWER), among), cell.content, NEIGHBOURS).hits
+    hits = search(Scope(Actor(cell.owner, end_user=cell.end_user), among), cell.content, NEIGHBOURS).hits
     votes: Counter[Scene | None] = Counter()
     for hit in (hit for hit in hits if hit.score >= CLOSE):
         votes[hit.cell.scene] += round(hit.score * 100)

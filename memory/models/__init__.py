@@ -1,7 +1,7 @@
 from memory.models.cells import Cell, CellVersion
 from memory.models.contradictions import Contradiction, Unchecked
 from memory.models.imports import CleanEntries, Mirror, RuleImport
-from memory.models.index import Passage, Vector, VectorSpace, WaitingPassage
+from memory.models.index import IndexEntry, Passage, Segment, Vector, VectorSpace, WaitingPassage
 from memory.models.lifecycle import Placement, Playbook, Signal, Summary, Untended
 from memory.models.places import Collection, Scene
 from memory.models.receipts import Receipt, RuleSet
@@ -16,6 +16,7 @@ __all__ = [
     "CleanEntries",
     "Collection",
     "Contradiction",
+    "IndexEntry",
     "Mirror",
     "PairScore",
     "Passage",
@@ -26,6 +27,7 @@ __all__ = [
     "RuleImport",
     "RuleSet",
     "Scene",
+    "Segment",
     "Signal",
     "Snapshot",
     "SnapshotPart",

@@ -15,6 +15,7 @@ from governance.models.encryption import ConcealedJSON, ConcealedText, Encryptab
 from governance.models.end_users import by_end_user
 from governance.secret_detection import masked
 from memory.domain.imported_source import Sourced
+from memory.domain.packed_passages import partition_of
 from memory.domain.state import FIELDS, LIVE, OF_RULES, CellState, CellType, Priority, Status, place_of
 from memory.models.places import Collection, Scene
 
@@ -176,6 +177,10 @@ class Cell(Sourced, Encryptable, CellColumns):
         }
         plain = {name: getattr(self, name) for name in FIELDS if name not in spelled_otherwise}
         return CellState(**plain | spelled_otherwise)
+
+    @property
+    def partition(self) -> int:
+        return partition_of(self.owner_id if self.visibility == Visibility.PRIVATE else None, self.end_user_id)
 
     @property
     def places(self) -> list[str]:

@@ -1,5 +1,7 @@
 """The search index. All of it can be rebuilt from history."""
 
+import uuid
+
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
@@ -27,7 +29,7 @@ class Passage(models.Model):
 
 
 class Vector(models.Model):
-    """One text under one model. Each model's vectors get an HNSW index of their own, at their own size."""
+    """One text under one model."""
 
     space = models.IntegerField(help_text="Stands for the model.")
     digest = models.UUIDField()
@@ -60,6 +62,35 @@ class WaitingPassage(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["passage"], condition=models.Q(awaited=True), name="passage_awaited")]
+
+    def __str__(self) -> str:
+        return str(self.passage_id)
+
+
+class Segment(models.Model):
+    """Some passages of one bucket, packed for search. It is never changed, only emptied or replaced."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    bucket = models.SmallIntegerField(db_index=True)
+    space = models.IntegerField(help_text="Of its vectors.")
+    size = models.IntegerField()
+    data = models.BinaryField(null=True, help_text="Null once it has held something that had to go.")
+
+    def __str__(self) -> str:
+        return f"{self.size:,} passages of bucket {self.bucket}"
+
+
+class IndexEntry(models.Model):
+    """Where a search finds a passage. It is apart from the passage, whose index of terms makes an update slow."""
+
+    passage = models.OneToOneField(Passage, models.CASCADE, primary_key=True, related_name="+")
+    partition = models.IntegerField(help_text="Stands for who may read it.")
+    segment = models.ForeignKey(Segment, models.DO_NOTHING, null=True, related_name="+", db_constraint=False)
+    packed = models.BooleanField(default=False, help_text="Its segment has it as it now is.")
+
+    class Meta:
+        verbose_name_plural = "index entries"
+        indexes = [models.Index(fields=["partition"], condition=models.Q(packed=False), name="entry_loose")]
 
     def __str__(self) -> str:
         return str(self.passage_id)

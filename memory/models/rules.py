@@ -2,6 +2,7 @@ import uuid
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models.functions import Now
 
 from governance import tags
 from governance.models import Review
@@ -34,6 +35,7 @@ class PairScore(models.Model):
     digest = models.UUIDField(primary_key=True)
     scores = ArrayField(models.FloatField())
     note = models.TextField(blank=True, help_text="From a second opinion.")
+    created_at = models.DateTimeField(db_default=Now(), db_index=True)
 
     def __str__(self) -> str:
         return str(self.digest)

@@ -1,46 +1,67 @@
-"""Choose the passages to measure: all of a small scope, or what the indexes nominate from a large one."""
+"""Choose the passages to measure: all of a small scope, or what the index nominates from a large one."""
 
 import math
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from django.db import transaction
 
 from governance.constitution import Constitution
 from governance.sql import fetch
 from memory.domain.dates import occurrences
-from memory.recall import keywords
+from memory.domain.packed_passages import Array
 from memory.recall.measures import Corpus, Gathered, Measures
+from memory.recall.nomination import Nominator
 from memory.recall.passage_scores import among, in_scene_named, measure
-from memory.recall.query import Meaning, Query
+from memory.recall.query import Query
 from memory.recall.ranking import rank
-from memory.recall.relevance import centring, relevance
+from memory.recall.relevance import relevance
 from memory.recall.scope import OF_CELL, Scope
-from memory.storage.embedding_backlog import WIDEST_INDEXED
-from memory.storage.vectors import literal
 
-ALWAYS_EXACT = 1500
+ALWAYS_EXACT = 800  # Up to about here, measuring every passage costs no more than choosing among them.
 NOMINATED = 80  # By keywords, and again by meaning.
+WIDER = 8
 FROM_A_TIME_OR_SCENE = 300
 ANCHORS = 15
-# Planner estimates are poor for arrays and vectors, and a wrong guess here would read the whole table.
-INDEXES_ONLY = {"enable_seqscan": "off", "hnsw.iterative_scan": "relaxed_order", "hnsw.ef_search": NOMINATED}
 
 
 def gather(scope: Scope, query: Query, policy: Constitution, wanted: int) -> Gathered | None:
-    most, cells = exact_scan_limit(), scope.size()
-    if cells <= most and len(found := measure(scope, query, limit=2 * most)) < 2 * most:
-        return Gathered(found, Corpus.of(found), unembedded=_any_unembedded(found)) if len(found) else None
-    with transaction.atomic():
-        fetch("SELECT " + ", ".join(f"set_config('{name}', '{value}', true)" for name, value in INDEXES_ONLY.items()))
-        return _nominate(scope, query, policy, wanted, cells, max(NOMINATED, 2 * wanted))
+    # Whoever reads every partition often asks about one agent or one end user, so that is tried first.
+    if scope.partitions is None and len(_passages_in(scope, ALWAYS_EXACT + 1)) <= ALWAYS_EXACT:
+        return _all_of(scope, query)
+    if len(index := Nominator(scope)) <= ALWAYS_EXACT:
+        return _all_of(scope, query)
+    count = max(NOMINATED, 2 * wanted)
+    found, others, nominated = _nominated(index, scope, query, count)
+    if len(found) < nominated / WIDER:  # The scope is a small part of its partitions.
+        if len(in_scope := _passages_in(scope)) <= ALWAYS_EXACT:
+            return _all_of(scope, query)
+        index.keep_only(in_scope)
+        found, others, nominated = _nominated(index, scope, query, count)
+    # Others may have taken the places: cells out of scope, old versions, or a few long cells.
+    enough = max(count // 2, 2 * wanted)
+    while len(np.unique(found.sequence)) < enough and nominated >= count:
+        found, others, nominated = _nominated(index, scope, query, count := WIDER * count)
+    if not len(found):
+        return None
+    unembedded = _any_unembedded(found) or bool(
+        query.model and index.lacks_vectors(query.model.space) and _awaits_worker(scope)
+    )
+    return _with_scenes(scope, query, policy, Gathered(found, others + Corpus.of(found), {}, unembedded))
 
 
-def exact_scan_limit() -> int:
-    """Scanning a scope costs its size. Filtering the vector index costs the store over its size. They cross here."""
-    [[stored]] = fetch("SELECT reltuples FROM pg_class WHERE oid = 'memory_passage'::regclass", ())
-    return max(ALWAYS_EXACT, math.isqrt(300 * int(max(stored, 0))))
+def _all_of(scope: Scope, query: Query) -> Gathered | None:
+    found = measure(scope, query)
+    return Gathered(found, Corpus.of(found), unembedded=_any_unembedded(found)) if len(found) else None
+
+
+def _passages_in(scope: Scope, limit: int | None = None) -> Array:
+    [[packed]] = fetch(
+        f"SELECT string_agg(int8send(id), '') FROM (SELECT p.id FROM {scope.table()} "
+        f"JOIN memory_passage p ON {OF_CELL} LIMIT {limit or 'ALL'}) found",
+        binary=True,
+    )
+    return np.frombuffer(packed or b"", ">i8")
 
 
 def _any_unembedded(found: Measures) -> bool:
@@ -48,46 +69,27 @@ def _any_unembedded(found: Measures) -> bool:
     return len(np.unique(found.sequence[~np.isnan(found.cosine)])) < len(np.unique(found.sequence))
 
 
-def _nominate(
-    scope: Scope, query: Query, policy: Constitution, wanted: int, cells: float, count: int
-) -> Gathered | None:
-    corpus, scores = keywords.nominate(scope, query, count, cells)
-    passages = set(scores)
-    if query.meaning:
-        passages |= _nearest(scope, query.meaning, centring(np.array([*scores.values()]), corpus), count, wanted)
+def _nominated(index: Nominator, scope: Scope, query: Query, count: int) -> tuple[Measures, Corpus, int]:
+    """The nominated and loose passages that are in scope, the corpus of the rest, and how many were nominated."""
+    best, others = index.nominate(query, count)
+    passages = {*best, *index.loose}
     for condition in _boost_conditions(query):
         passages |= _newest(scope, condition)
-    if not len(found := measure(scope, query, where=f"p.id = {among(passages)}", limit=len(passages))):
-        return None
-    if len(np.unique(found.sequence)) < 2 * wanted <= count <= len(found) and count < ALWAYS_EXACT:
-        return _nominate(scope, query, policy, wanted, cells, 4 * count)  # A few long cells took all the places.
-    gathered = Gathered(found, corpus, {}, _any_unembedded(found) or _awaits_worker(scope))
-    ranked = rank(gathered, relevance(found, corpus, query, policy.recall), policy, ANCHORS)
-    anchors = [int(found.sequence[hit.row]) for hit in ranked if found.scene[hit.row] >= 0]
-    if not (anchors and policy.recall.scene_context):
+    return measure(scope, query, passages=passages), others, len(best)
+
+
+def _with_scenes(scope: Scope, query: Query, policy: Constitution, gathered: Gathered) -> Gathered:
+    """Add the cells beside the best ones in their scenes."""
+    found = gathered.measures
+    if not (policy.recall.scene_context and (found.scene >= 0).any()):
+        return gathered
+    ranked = rank(gathered, relevance(found, gathered.corpus, query, policy.recall), policy, ANCHORS)
+    if not (anchors := [int(found.sequence[hit.row]) for hit in ranked if found.scene[hit.row] >= 0]):
         return gathered
     before = _scene_order(scope, anchors)
     if others := {*before, *before.values()} - set(found.sequence.astype(int).tolist()):
-        found += measure(scope, query, where=f"s.sequence = {among(others)}", limit=ALWAYS_EXACT)
+        found += measure(scope, query, where=f"s.sequence = {among(others)}")
     return replace(gathered, measures=found, before=before)
-
-
-def _nearest(scope: Scope, meaning: Meaning, centring: float, count: int, needed: int) -> set[int]:
-    model, vector = meaning.model, literal(meaning.toward(centring))
-    found = []
-    if model.dimensions <= WIDEST_INDEXED:
-        found = fetch(
-            f"SELECT hit.id FROM memory_vector v, LATERAL (SELECT p.id, p.cell_id FROM memory_passage p, "
-            f"LATERAL (SELECT FROM {scope.table()} WHERE {OF_CELL} LIMIT 1) visible WHERE p.digest = v.digest "
-            f"LIMIT {needed}) hit WHERE v.space = {model.space} "
-            f"ORDER BY v.embedding::halfvec({model.dimensions}) <#> '{vector}' LIMIT {count}"
-        )
-    if len(found) < count:  # The index gave up among other people's vectors.
-        found = fetch(
-            f"SELECT p.id FROM {scope.table()} JOIN memory_passage p ON {OF_CELL} JOIN memory_vector v ON "
-            f"v.digest = p.digest AND v.space = {model.space} ORDER BY v.embedding <#> '{vector}' LIMIT {count}"
-        )
-    return {passage for [passage] in found}
 
 
 def _boost_conditions(query: Query) -> list[str]:
@@ -107,8 +109,7 @@ def _newest(scope: Scope, condition: str) -> set[int]:
 
 def _awaits_worker(scope: Scope) -> bool:
     """Whether the first passage of any cell in scope still waits to be embedded."""
-    [[waiting]] = fetch("SELECT EXISTS (SELECT FROM memory_waitingpassage)")
-    return waiting and bool(
+    return bool(
         fetch(
             f"SELECT FROM memory_waitingpassage w JOIN memory_passage p ON p.id = w.passage_id JOIN {scope.table()} "
             f"ON {OF_CELL} WHERE NOT EXISTS (SELECT FROM memory_passage e WHERE e.cell_id = p.cell_id "

@@ -12,15 +12,22 @@ from memory.recall.scope import OF_CELL, Scope
 from memory.storage.background_embedding import STEP
 from memory.storage.embedding_backlog import embed_waiting
 
+ANY_AWAITED = (
+    "SELECT FROM memory_waitingpassage w WHERE awaited AND (%s::int[] IS NULL OR "
+    "(SELECT partition FROM memory_indexentry WHERE passage_id = w.passage_id) = ANY(%s::int[])) LIMIT 1"
+)
+
 
 def catch_up(scope: Scope, model: Embedder, seconds: float) -> None:
     """Embed what was just written in this scope: first what nobody else is embedding, then wait for the rest."""
+    if not fetch(ANY_AWAITED, [scope.partitions] * 2):
+        return
     awaited = (
         f"SELECT p.id FROM memory_waitingpassage w JOIN memory_passage p ON p.id = w.passage_id, "
         f"LATERAL (SELECT FROM {scope.table()} WHERE {OF_CELL} LIMIT 1) visible WHERE w.awaited "
         f"ORDER BY w.passage_id DESC LIMIT {STEP}"
     )
-    if not (fetch("SELECT FROM memory_waitingpassage WHERE awaited LIMIT 1", ()) and fetch(awaited)):
+    if not fetch(awaited):
         return
     deadline = time.monotonic() + seconds
     with suppress(ModelUnavailable, OperationalError):  # The ranking will say that it is degraded.

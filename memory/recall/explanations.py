@@ -24,6 +24,8 @@ def why(
     if (date := relevance.date[row]) >= WORTH_SAYING:
         period = max(query.periods, key=lambda period: closeness_in_time(found.observed[[row]], [period])[0])
         reasons.append(f"date {date:.2f}: observed {cell.observed_at:%Y-%m-%d}, for “{period.words}”")
+    if found.by_speaker[row]:
+        reasons.append("speaker: named in the query")
     if cell.scene and (ranked.lift >= WORTH_SAYING or not reasons):
         reasons.append(f"scene: beside other matches in {cell.scene.name}")
     names = {"type": cell.cell_type, "scene": "preferred scene", "recency": "recent", "confidence": "confident"}

@@ -17,6 +17,7 @@ class Measures:
     version: Column
     scene: Column  # A number that stands for it. A cell without one is a scene by itself.
     preferred: Column
+    by_speaker: Column  # 1 if it begins with the name of a speaker whom the query names.
     observed: Column
     cell_type: Column
     confidence: Column
@@ -50,6 +51,10 @@ class Corpus:
     @classmethod
     def of(cls, everything: Measures) -> "Corpus":
         return cls(len(everything), float(everything.length.mean()), (everything.counts > 0).sum(axis=0))
+
+    def __add__(self, other: "Corpus") -> "Corpus":
+        size, length = self.size + other.size, self.size * self.mean_length + other.size * other.mean_length
+        return Corpus(size, length / size, self.frequencies + other.frequencies)
 
     @property
     def rarity(self) -> Column:

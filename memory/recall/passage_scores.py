@@ -6,6 +6,7 @@ import numpy as np
 from psycopg.sql import quote
 
 from governance.sql import fetch
+from memory.domain.packed_passages import ARRAY_HEADER, Array, bigints_in
 from memory.domain.state import CellType
 from memory.models import Cell
 from memory.recall.measures import Column, Measures
@@ -33,11 +34,6 @@ COLUMNS = {
 }
 
 
-def term_counts(query: Query) -> list[str]:
-    terms = zip(*query.spellings, strict=True)
-    return [" + ".join(f"cardinality(array_positions(p.terms, {term}::bigint))" for term in ids) for ids in terms]
-
-
 def among(numbers: Collection[int]) -> str:
     return f"ANY('{{{','.join(str(int(number)) for number in numbers)}}}'::bigint[])"
 
@@ -46,22 +42,37 @@ def in_scene_named(name: str) -> str:
     return f"s.scene_id IN (SELECT id FROM memory_scene WHERE name = {quote(name)})"
 
 
-def measure(scope: Scope, query: Query, *, where: str = "true", limit: int) -> Measures:
-    """Measure the passages in scope. Rows come packed: numpy reads bytes far quicker than the driver builds rows."""
+def measure(scope: Scope, query: Query, *, where: str = "true", passages: Collection[int] | None = None) -> Measures:
+    """Measure the passages in scope, or just these. Rows come as bytes, which numpy reads quicker than the driver."""
+    source = f"{scope.table()} JOIN memory_passage p ON {OF_CELL}"
+    if passages is not None:  # The limit keeps the planner from reading the scope instead.
+        source = f"memory_passage p, LATERAL (SELECT * FROM {scope.table()} WHERE {OF_CELL} LIMIT 1) s"
+        where = f"p.id = {among(passages)}"
     preferred = f"coalesce({in_scene_named(query.prefer_scene)}, false)::int" if query.prefer_scene else "0"
-    values = [*COLUMNS.values(), preferred, *term_counts(query)]
-    [[packed]] = fetch(
-        "SELECT string_agg(bytes, '') FROM "
-        f"(SELECT uuid_send(p.digest) || array_send(ARRAY[{', '.join(values)}]::float8[]) bytes "
-        f"FROM {scope.table()} JOIN memory_passage p ON {OF_CELL} WHERE {where} LIMIT {limit}) found",
+    values = [*COLUMNS.values(), preferred]
+    [[packed, terms]] = fetch(
+        f"SELECT string_agg(uuid_send(p.digest) || array_send(ARRAY[{', '.join(values)}]::float8[]), ''), "
+        f"string_agg(substr(array_send(p.terms), {ARRAY_HEADER + 1}), '') FROM {source} WHERE {where}",
         binary=True,
     )
     item = [("size", ">i4"), ("value", ">f8")]
-    rows = np.frombuffer(packed or b"", [("digest", "V16"), ("header", "V20"), ("items", item, (len(values),))])
-    table = rows["items"]["value"].astype(np.float64)
-    named = dict(zip([*COLUMNS, "preferred"], table.T, strict=False))
+    shape = [("digest", "V16"), ("header", f"V{ARRAY_HEADER}"), ("items", item, (len(values),))]
+    rows = np.frombuffer(packed or b"", shape)
+    named = dict(zip([*COLUMNS, "preferred"], rows["items"]["value"].astype(np.float64).T, strict=True))
+    counts = _counts(bigints_in(terms or b""), named["length"], query.spellings, query.speakers)
     cosine, commonness = _cosines(query, rows["digest"].tolist())
-    return Measures(**named, cosine=cosine, commonness=commonness, counts=table[:, len(named) :])
+    return Measures(**named, **counts, cosine=cosine, commonness=commonness)
+
+
+def _counts(terms: Array, lengths: Column, spellings: list[list[int]], speakers: list[int]) -> dict[str, Column]:
+    """`terms` has those of all the passages, one after another."""
+    counts, by_speaker = np.zeros((len(lengths), len(spellings[0]))), np.zeros(len(lengths))
+    row_of = np.repeat(np.arange(len(lengths)), lengths.astype(np.intp))
+    for spelling in np.array(spellings, np.int64):
+        places, found = np.nonzero(spelling[:, None] == terms)
+        np.add.at(counts, (row_of[found], places), 1)
+    by_speaker[row_of[(np.array(speakers, np.int64)[:, None] == terms).any(axis=0)]] = 1
+    return {"counts": counts, "by_speaker": by_speaker}
 
 
 def _cosines(query: Query, digests: list[bytes]) -> Column:

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from memory.domain.dates import Period, periods_in
-from memory.domain.search_terms import term_hashers, terms
+from memory.domain.search_terms import as_speaker, term_hashers, terms
 from memory.inference.calibration import Baseline
 from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
@@ -85,6 +85,12 @@ class Query:
     def spellings(self) -> list[list[int]]:
         """The terms' ids as plain cells have them, and then as those under each encryption key do."""
         return [list(map(spell, self.words)) for spell in term_hashers()]
+
+    @property
+    def speakers(self) -> list[int]:
+        """The ids of the terms that a passage has if it is spoken by someone whom the query names."""
+        names = [as_speaker(word) for word in self.words.values()]
+        return [spell(name) for spell in term_hashers() for name in names]
 
     @property
     def topical(self) -> list[bool]:

@@ -13,6 +13,7 @@ from memory.recall.relevance import Relevance
 # What a cell takes from those at these distances in its scene. An answer follows its question.
 NEIGHBOURS = {-2: 0.1, -1: 0.25, 1: 0.1, 2: 0.1}
 SCENE_BEST = 0.4
+SPEAKER_GAIN = 0.3  # What people say of themselves answers a question about them better than what is said to them.
 EVIDENCE_BESIDE_A_HIT = 0.3
 RECENCY_HALF_LIFE = 30 * 86400
 CLEAR_BEST, NEVER_BELOW = 1.05, 3
@@ -45,7 +46,8 @@ def rank(
     rows, own, score = rows[kept], own[kept], score[kept]
     alone = own + (1 - own) * policy.recall.scene_context * SCENE_BEST * own
     shares = _nudges(gathered, rows, policy)
-    final = _nudged(score, own, shares, policy) * min(best, 1)
+    spoken = 1 + SPEAKER_GAIN * found.by_speaker[rows]
+    final = _nudged(score * spoken / spoken.max(), own, shares, policy) * min(best, 1)
     return [
         Ranked(int(rows[i]), float(final[i]), 1 - alone[i] / score[i], {name: shares[name][i] for name in shares})
         for i in np.lexsort((-found.sequence[rows], -final))[:limit]

@@ -45,8 +45,11 @@ def relevance(found: Measures, corpus: Corpus, query: Query, policy: Recall) -> 
 
 
 def bm25(counts: Column, length: Column, corpus: Corpus) -> Column:
-    damping = K1 * (1 - B + B * length / max(corpus.mean_length, 1))
-    return (counts * (K1 + 1) / (counts + damping[:, None])) @ corpus.rarity
+    return term_weights(counts, length[:, None], corpus) @ corpus.rarity
+
+
+def term_weights(counts: Column, length: Column, corpus: Corpus) -> Column:
+    return counts * (K1 + 1) / (counts + K1 * (1 - B + B * length / max(corpus.mean_length, 1)))
 
 
 def centring(bm25_scores: Column, corpus: Corpus) -> float:

@@ -1,24 +1,22 @@
 """The cells that one recall may look at, as they are now or as they stood at some time."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
-from uuid import UUID
 
-from django.db import connection
 from django.db.models import Q, QuerySet
 
 from governance.access import readable
 from governance.actors import Actor
-from governance.sql import fetch
+from governance.sql import compiled
+from memory.domain.packed_passages import partition_of
 from memory.domain.state import Status
 from memory.models import Cell, CellVersion
 from memory.storage import reads
 from memory.storage.integrity import withhold_altered
 
-SAMPLE = 300
 SHARED_COLUMNS = ("scene_id", "observed_at", "cell_type", "confidence", "importance")
 UNVERSIONED = ("sequence", "stage", "touched_at", "successes", "failures")
 # The passages `p` of a cell `s`, at the version that is in scope.
@@ -33,6 +31,15 @@ class Scope:
     condition: Q
     moment: datetime | None = None
     with_ended: bool = False  # Facts that a later one has ended, too.
+    projects: Collection[str] = ()  # If any, the condition leaves out cells that are only of other projects.
+
+    @cached_property
+    def partitions(self) -> list[int] | None:
+        """Those of the index that hold all that the reader may read, or None if any may."""
+        if (reader := self.reader).reads_all:
+            return None
+        owners = [None, *(principal.pk for principal in (reader.principal, *reader.own_agents))]
+        return [partition_of(owner, end_user) for owner in owners for end_user in {None, reader.end_user_id}]
 
     @property
     def rows(self) -> QuerySet[Any]:
@@ -51,14 +58,13 @@ class Scope:
     def table(self, alias: str = "s") -> str:
         return f"({self.select}) {alias} (id, version, {', '.join(UNVERSIONED + SHARED_COLUMNS)})"
 
-    def sample(self) -> str:
-        """Ids are random, so the lowest are a fair sample, and an index has them in order."""
-        return f"(SELECT * FROM {self.table()} ORDER BY s.id LIMIT {SAMPLE}) s"
-
-    def size(self) -> float:
-        """How many cells there are. Beyond the sample it is estimated from the ids: counting would read every row."""
-        [[count, highest]] = fetch(f"SELECT count(*), max(s.id::text) FROM {self.sample()}")
-        return count if count < SAMPLE else count * 2**128 / UUID(highest).int
+    def cells_at(self, versions: Mapping[int, int]) -> dict[int, Cell]:
+        """As `cells`, for sequences that were just seen in scope at these versions. Only a change needs a new look."""
+        if not self.moment:
+            found = reads.CELLS_WITH_RELATED.where("t.sequence = ANY(%s::bigint[])", list(versions))
+            if all(cell.version == versions[cell.sequence] for cell in found):
+                return {cell.sequence: cell for cell in withhold_altered(found)}
+        return self.cells(versions)
 
     def cells(self, sequences: Collection[int]) -> dict[int, Cell]:
         """Load these cells, by sequence. One that has left the scope since it was ranked is missing."""
@@ -86,6 +92,4 @@ def _compiled_for_now(condition: Q, with_ended: bool) -> str:
 
 
 def _compiled(rows: QuerySet[Any], *own_columns: str) -> str:
-    """With its values quoted by the driver, so that it can stand in several places of several statements."""
-    sql, parameters = rows.values_list(*own_columns, *SHARED_COLUMNS).query.sql_with_params()
-    return connection.ops.compose_sql(sql, parameters)  # type: ignore[attr-defined]
+    return compiled(rows.values_list(*own_columns, *SHARED_COLUMNS))

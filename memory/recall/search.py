@@ -74,7 +74,7 @@ def _first_ranking(scope: Scope, query: Query, top_k: int, policy: Constitution)
         int(found.sequence[result.row]): result
         for result in rank(gathered, scores, policy, top_k, query.least_evidence)
     }
-    cells = scope.cells(ranked)
+    cells = scope.cells_at({sequence: int(found.version[result.row]) for sequence, result in ranked.items()})
     hits = []
     for sequence, result in ranked.items():
         if cell := cells.get(sequence):

@@ -2,6 +2,9 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+from uuid import UUID
 
 from django.db.models import Q
 
@@ -11,6 +14,7 @@ from governance.actors import Actor
 from governance.ciphers import Undecryptable
 from governance.errors import Invalid
 from governance.models import Agent, Visibility
+from governance.sql import compiled, fetch
 from memory.domain.state import Priority
 from memory.models import Cell
 from memory.models.cells import CellQuerySet
@@ -18,11 +22,19 @@ from memory.rules import vocabulary
 from memory.rules.held_rules import tags_if_all_held
 from memory.storage import anchors
 from memory.storage.integrity import fallback_versions, withhold_altered
-from memory.storage.reads import visible_cells
+from memory.storage.reads import CELLS_WITH_RELATED
 from openmemo.rules import globs, overrides
 from openmemo.rules.block import by_priority
 from openmemo.rules.matching import Situation, applies
 from openmemo.rules.paths import paths_in
+
+
+class Listed(NamedTuple):
+    id: UUID
+    version: int
+    tags: list[str]
+    paths: list[str]
+    overrides: str | None
 
 
 @dataclass(frozen=True)
@@ -58,15 +70,12 @@ def deliver(
     if unless_held is not None and (carried := tags_if_all_held(situation, unless_held)) is not None:
         hidden = unlisted.difference(stated, carried)
         return Delivery([], [], situation.tags - hidden, detected - hidden, "")
-    wanted = could_apply(situation)
-    if situation.files:  # Texts are read only of the rules that match: one that cannot be decrypted may not apply.
-        triggers = candidate_rows(actor, stated, wanted).values_list("id", "tags", "paths", named=True)
-        wanted &= Q(pk__in=[row.id for row in triggers if applies(row, situation)])
-    wanted |= admitted_by(situation.tags) & Q(overrides__isnull=False)  # A rule's note says where those hold.
+    # A rule's note says where its exceptions hold, so those are read whatever their triggers.
+    wanted = could_apply(situation) | (admitted_by(situation.tags) & Q(overrides__isnull=False))
     try:
-        found, problem = candidates(actor, stated, wanted), ""
+        found, problem = candidates(actor, stated, wanted, situation), ""
     except Undecryptable as error:  # If it was only a critical memory, the rules still arrive.
-        found = candidates(actor, stated, wanted & Q(mandatory=True))
+        found = candidates(actor, stated, wanted & Q(mandatory=True), situation)
         problem = f"Memories are left out. {error.message}"
     found = noted(overrides.for_task(found, situation.tags, named))
     anchors.mark_and_queue_stale(actor, found)
@@ -87,18 +96,39 @@ def noted(rules: Iterable[tuple[Cell, str]]) -> list[Cell]:
     return list(found)
 
 
-def candidates(actor: Actor, stated: Collection[str], condition: Q) -> list[Cell]:
+def candidates(actor: Actor, stated: Collection[str], condition: Q, situation: Situation | None = None) -> list[Cell]:
     """Rules and critical entries, in order. The stand-ins of withheld rules are there whatever the condition."""
-    cells = candidate_rows(actor, stated, condition)
+    cells = _read_all(_listing(_reaching(actor, stated) & condition), situation)
     versions = fallback_versions(readable(actor) & _binding(actor, stated))
     standing_in = {version.cell_id: version.as_cell() for version in versions}
-    found = {cell.id: cell for cell in withhold_altered(cells.with_related())} | standing_in
+    found = {cell.id: cell for cell in withhold_altered(cells)} | standing_in
     return by_priority(sorted(found.values(), key=lambda cell: cell.sequence))
 
 
 def candidate_rows(actor: Actor, stated: Collection[str], condition: Q) -> CellQuerySet:
-    cells = visible_cells(actor).live().filter(Q(mandatory=True) | Q(priority=Priority.CRITICAL))
-    return cells.filter(condition, Q(mandatory=False) | _binding(actor, stated))
+    return Cell.objects.live().filter(_reaching(actor, stated) & condition)
+
+
+def _reaching(actor: Actor, stated: Collection[str]) -> Q:
+    pressing = Q(mandatory=True) | Q(priority=Priority.CRITICAL)
+    return readable(actor) & pressing & (Q(mandatory=False) | _binding(actor, stated))
+
+
+@lru_cache(maxsize=2000)
+def _listing(condition: Q) -> str:
+    return compiled(Cell.objects.live().filter(condition).values_list(*Listed._fields))
+
+
+def _read_all(listing: str, situation: Situation | None) -> list[Cell]:
+    """Texts are read only of the rules that match the files: one that cannot be decrypted may not apply."""
+    while True:
+        rows = [Listed(*row) for row in fetch(listing)]
+        if situation and situation.files:
+            rows = [row for row in rows if row.overrides or applies(row, situation)]
+        versions = {row.id: row.version for row in rows}
+        cells = CELLS_WITH_RELATED.where("t.id = ANY(%s)", list(versions)) if versions else []
+        if all(cell.version == versions[cell.id] for cell in cells):  # Or one has changed since it was listed.
+            return cells
 
 
 def stated_tags(actor: Actor, given: Collection[str]) -> set[str]:
@@ -115,7 +145,7 @@ def stated_tags(actor: Actor, given: Collection[str]) -> set[str]:
 
 def could_apply(situation: Situation) -> Q:
     """`matching.applies` in the form that an index answers. It lets through every rule with a path trigger."""
-    triggers = [tags.NO_TRIGGER, *tags.within(situation.tags, *tags.TRIGGERING)]
+    triggers = [tags.NO_TRIGGER, *sorted(tags.within(situation.tags, *tags.TRIGGERING))]
     triggered = Q(scope__overlap=[*triggers, tags.PATH_TRIGGER] if situation.files else triggers)
     return triggered & admitted_by(situation.tags)
 
@@ -126,7 +156,7 @@ def admitted_by(given: Collection[str]) -> Q:
 
 
 def in_dimension(given: Collection[str], dimension: str) -> Q:
-    return Q(scope__overlap=[tags.unrestricted(dimension), *tags.within(given, dimension)])
+    return Q(scope__overlap=[tags.unrestricted(dimension), *sorted(tags.within(given, dimension))])
 
 
 def compatible_with_tags(given: Collection[str]) -> Q:

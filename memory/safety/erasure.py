@@ -80,7 +80,7 @@ def erase(*, actor: Actor, cell_id: UUID, reason: str, text: str = "", token: st
         spared = [cell for cell in cells if not text and cell.id != cell_id and _has_diverged(cell)]
         cells = [cell for cell in cells if cell not in spared]
         ids = [cell.id for cell in cells]
-        texts = {payload for cell in cells for payload in payloads_of(cell)} | set(_notes_on_contradictions(ids))
+        texts = payloads_of(cells) | set(_notes_on_contradictions(ids))
         texts |= {payload for hook in ERASURE_HOOKS.values() for payload in hook.copies(ids)}
         requests = exceptions.requests_about(ids)  # One for several rules is filed under the first.
         texts |= {*payloads.beside([review.id for review in requests])}

@@ -5,8 +5,6 @@ finishes whatever of it lies in its own scope, so no reader can tell. If the pro
 """
 
 import logging
-import os
-import sys
 import threading
 import time
 from collections.abc import Collection
@@ -19,6 +17,7 @@ from governance.sql import fetch
 from memory import jobs
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
+from memory.inference.runtime import give_way
 from memory.models import Passage
 from memory.storage.embedding_backlog import embed_waiting
 
@@ -48,8 +47,7 @@ class Background:
             self.changed.notify()
 
     def run(self) -> None:
-        if sys.platform == "linux":  # Where a thread has a priority of its own. Requests come first.
-            os.nice(10)
+        give_way()
         while True:
             with self.changed:
                 self.changed.wait_for(lambda: self.sizes)
@@ -65,7 +63,7 @@ class Background:
             with suppress(ModelUnavailable), transaction.atomic():
                 free = "SELECT passage_id FROM memory_waitingpassage WHERE passage_id = ANY(%s) FOR UPDATE SKIP LOCKED"
                 embed_waiting(embedder(), [passage for [passage] in fetch(free, [ids])])
-            for job in (jobs.EMBED, jobs.CHECK):
+            for job in (jobs.EMBED, jobs.PACK, jobs.CHECK):
                 schedules.wake(job)
         except Exception as error:  # This thread must outlive a database that restarts.
             log.warning("Embedding failed, and is left to the worker: %s", type(error).__name__)

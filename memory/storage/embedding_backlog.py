@@ -16,12 +16,12 @@ from memory.inference.embedder import Embedder
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
 from memory.models import Passage, Vector, VectorSpace, WaitingPassage
+from memory.storage import segments
 from memory.storage.vectors import embed_missing, save, to_embed
 
 PAYLOADS = Select(Payload)
 STEP = 64
 DROPPED_AT_ONCE = 20_000
-WIDEST_INDEXED = 4000  # pgvector's limit for HNSW on halfvec.
 
 
 @dataclass(frozen=True)
@@ -61,17 +61,11 @@ def adopt_embedder() -> str:
 
 
 def _adopt(model: Embedder) -> None:
-    """Index this model's vectors, and queue every passage that has none."""
+    """Queue every passage that has no vector of this model."""
     embedded = Vector.objects.filter(space=model.space, digest=OuterRef("digest"))
     unembedded = Passage.objects.filter(~Exists(embedded)).values("id", awaited=Value(False))
     query, parameters = unembedded.query.sql_with_params()
     with advisory_lock("vector spaces"), connection.cursor() as cursor:
-        cursor.execute("SELECT to_regclass(%s)", [f"vector_{model.space}"])
-        if not cursor.fetchone()[0] and model.dimensions <= WIDEST_INDEXED:
-            cursor.execute(
-                f"CREATE INDEX vector_{model.space} ON memory_vector USING hnsw "
-                f"((embedding::halfvec({model.dimensions})) halfvec_ip_ops) WHERE space = {model.space}"
-            )
         cursor.execute(
             f"INSERT INTO memory_waitingpassage (passage_id, awaited) {query} ON CONFLICT DO NOTHING", parameters
         )
@@ -103,6 +97,7 @@ def embed_waiting(model: Embedder, ids: list[int]) -> int:
     embedded = embed_missing(model, _texts_of(ids))
     save(embedded, embedded.new)
     fetch("DELETE FROM memory_waitingpassage WHERE passage_id = ANY(%s)", [ids])
+    segments.loosen(ids)
     return len(ids)
 
 
@@ -120,8 +115,6 @@ def _texts_of(passage_ids: list[int]) -> dict[UUID, str]:
 def _drop_other_spaces(model: Embedder) -> int:
     """Drop other models' vectors. Their spaces stay, so that a node which still has one does not take it for new."""
     for space in VectorSpace.objects.exclude(pk=model.space).filter(emptied=False):
-        with connection.cursor() as cursor:
-            cursor.execute(f"DROP INDEX CONCURRENTLY IF EXISTS vector_{space.pk}")
         batch = Vector.objects.filter(space=space.pk).values("pk")[:DROPPED_AT_ONCE]
         if Vector.objects.filter(pk__in=batch).delete()[0] < DROPPED_AT_ONCE:
             VectorSpace.objects.filter(pk=space.pk, adopted_at=space.adopted_at).update(emptied=True)

@@ -1,12 +1,12 @@
 """Which key a cell's text is under. It is always its collection's, once `rekeying` has caught up."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from governance import ciphers, payloads
 from governance.models import Payload
-from governance.sql import fetch
-from memory.models import Cell
+from governance.sql import fetch, update
+from memory.models import Cell, CellVersion
 from memory.storage import index
 
 
@@ -29,16 +29,22 @@ def is_in_use() -> bool:
     return bool(fetch("SELECT FROM memory_collection WHERE cipher_key <> '' LIMIT 1", ()))
 
 
-def payloads_of(cell: Cell) -> set[Payload]:
-    return {*Payload.objects.filter(pk__in=cell.versions.values("payload")), *payloads.beside([cell.id])}
+def payloads_of(cells: Collection[Cell]) -> set[Payload]:
+    of_versions = Payload.objects.filter(pk__in=CellVersion.objects.filter(cell__in=cells).values("payload"))
+    return {*of_versions, *payloads.beside([cell.id for cell in cells])}
 
 
-def rekey(cell: Cell, key: str) -> None:
-    """Put a cell, its history and its search terms under `key`. The caller holds its lock. Raises Undecryptable."""
-    texts = payloads_of(cell)
-    if any(row.is_unreadable for row in (cell, *texts)):
+def rekey(cells: Sequence[Cell], key: str) -> None:
+    """Put cells, their history and their search terms under `key`. The caller holds their locks.
+
+    Raises Undecryptable.
+    """
+    texts = payloads_of(cells)
+    if any(row.is_unreadable for row in (*cells, *texts)):
+        cell = next(cell for cell in cells if any(row.is_unreadable for row in (cell, *payloads_of([cell]))))
         raise ciphers.Undecryptable(f"The ciphertext of cell {cell.id} was altered. Erase that cell, and try again.")
-    cell.cipher_key = key
-    cell.save_text()
+    for cell in cells:
+        cell.cipher_key = key
+    update(cells, Cell.text_columns())
     payloads.reencrypt(texts, key)
-    index.rehash_terms(cell)
+    index.rehash_terms(cells)

@@ -1,19 +1,20 @@
 """Keep the search index in step with cells, inside the transaction that changes them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import zip_longest
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from governance.ciphers import cipher
-from governance.sql import insert
+from governance.sql import insert, update
 from memory.domain.passages import passages, text_digest
-from memory.domain.search_terms import term_id, terms
+from memory.domain.search_terms import indexed_terms, term_id
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import embedder
-from memory.models import Cell, Passage, Vector, WaitingPassage
-from memory.storage import vectors
+from memory.models import Cell, CellVersion, IndexEntry, Passage, Vector, WaitingPassage
+from memory.storage import segments, vectors
 from memory.storage.background_embedding import BACKGROUND
 from memory.storage.vectors import Embedded
 
@@ -39,49 +40,70 @@ def embed_ahead(contents: Sequence[str]) -> Embedded:
 
 
 def add(cells: Sequence[Cell], embedded: Embedded) -> None:
-    rows = [
+    _save(cells, [row for cell in cells for row in _passages_of(cell, cell.content, cell.version)], embedded)
+
+
+def _passages_of(cell: Cell, text: str, since: int, until: int | None = None) -> list[Passage]:
+    return [
         Passage(
             cell_id=cell.id,
-            since_version=cell.version,
+            since_version=since,
+            until_version=until,
             start=start,
             end=end,
-            digest=text_digest(cell.content[start:end]),
-            terms=_terms_of(cell.content[start:end], cell.cipher_key),
+            digest=text_digest(text[start:end]),
+            terms=_terms_of(text[start:end], cell.cipher_key),
         )
-        for cell in cells
-        for start, end in passages(cell.content)
+        for start, end in passages(text)
     ]
+
+
+def _save(cells: Collection[Cell], rows: list[Passage], embedded: Embedded) -> None:
     insert(rows)
-    vectors.save(embedded, {row.digest for row in rows})
+    partitions = {cell.id: cell.partition for cell in cells}
     waiting = [row for row in rows if row.digest not in embedded]
-    insert([WaitingPassage(pk=row.pk, awaited=row.digest in embedded.deferred) for row in waiting])
+    insert(
+        [IndexEntry(pk=row.pk, partition=partitions[row.cell_id]) for row in rows],
+        [WaitingPassage(pk=row.pk, awaited=row.digest in embedded.deferred) for row in waiting],
+    )
+    vectors.save(embedded, {row.digest for row in rows})
     if deferred := [row for row in rows if row.digest in embedded.deferred]:
         transaction.on_commit(lambda: BACKGROUND.take_on(deferred))
 
 
 def _terms_of(text: str, key: str) -> list[int]:
     """Anyone could look up a plain hash in a dictionary, so an encrypted cell's are keyed."""
-    return sorted(map(cipher(key).term_id if key else term_id, terms(text)))
+    return sorted(map(cipher(key).term_id if key else term_id, indexed_terms(text)))
 
 
-def _texts_by_version(cell: Cell) -> dict[int, str]:
-    return {version.number: version.payload.content for version in cell.versions.select_related("payload")}
+def _texts_by_version(cells: Collection[Cell]) -> dict[UUID, dict[int, str]]:
+    texts: dict[UUID, dict[int, str]] = {cell.id: {} for cell in cells}
+    for version in CellVersion.objects.filter(cell__in=cells).select_related("payload"):
+        texts[version.cell_id][version.number] = version.payload.content
+    return texts
 
 
-def rehash_terms(cell: Cell) -> None:
-    """Hash a cell's search terms again, after a change of its key."""
-    texts, rows = _texts_by_version(cell), list(cell.passages.all())
+def rehash_terms(cells: Collection[Cell]) -> None:
+    """Hash these cells' search terms again, after a change of their key."""
+    texts, keys = _texts_by_version(cells), {cell.id: cell.cipher_key for cell in cells}
+    rows = list(Passage.objects.filter(cell__in=cells).defer("terms"))
     for row in rows:
-        row.terms = _terms_of(texts[row.since_version][row.start : row.end], cell.cipher_key)
-    Passage.objects.bulk_update(rows, ["terms"])
+        row.terms = _terms_of(texts[row.cell_id][row.since_version][row.start : row.end], keys[row.cell_id])
+    update(rows, ["terms"])
+    segments.purge(keys)
 
 
 def rebuild(cell: Cell) -> None:
     """Index a cell again from its history, leaving nothing of what that no longer says."""
     digests = set(cell.passages.values_list("digest", flat=True))
-    cell.passages.all().delete()
-    add_history(cell, _texts_by_version(cell))
+    drop([cell.id])
+    add_histories([cell], _texts_by_version([cell]))
     drop_unused_vectors(digests)
+
+
+def drop(cell_ids: Collection[UUID]) -> None:
+    segments.purge(cell_ids)
+    Passage.objects.filter(cell__in=cell_ids).delete()
 
 
 def drop_unused_vectors(digests: Collection[UUID]) -> None:
@@ -89,10 +111,15 @@ def drop_unused_vectors(digests: Collection[UUID]) -> None:
     Vector.objects.filter(~Exists(used), digest__in=digests).delete()
 
 
-def add_history(cell: Cell, texts: Mapping[int, str]) -> None:
-    for place, number in enumerate(n for n in sorted(texts) if texts[n] != texts.get(n - 1)):
-        then = Cell(id=cell.id, version=number, content=texts[number], cipher_key=cell.cipher_key)
-        replace(then, None) if place else add([then], Embedded())
+def add_histories(cells: Collection[Cell], texts: Mapping[UUID, Mapping[int, str]]) -> None:
+    """Index every text that these cells have had. `texts` has each cell's, by version."""
+    rows = []
+    for cell in cells:
+        own = texts[cell.id]
+        changes = [number for number in sorted(own) if own[number] != own.get(number - 1)]
+        for since, until in zip_longest(changes, changes[1:]):
+            rows += _passages_of(cell, own[since], since, until)
+    _save(cells, rows, Embedded())
 
 
 def replace(cell: Cell, embedded: Embedded | None) -> None:

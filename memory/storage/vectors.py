@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -57,8 +58,11 @@ def save(embedded: Embedded, digests: Collection[UUID]) -> None:
 
 def cached_vectors(model: Embedder, texts: Sequence[str]) -> Matrix:
     digests = [text_digest(text) for text in texts]
-    embedded = embed_missing(model, dict(zip(digests, texts, strict=True)))
-    save(embedded, embedded.new)
     rows = fetch(f"SELECT digest, halfvec_send(embedding) {AMONG}", [model.space, list(set(digests))], binary=True)
-    found = {digest: np.frombuffer(raw, ">f2", offset=4) for digest, raw in rows}
+    found: dict[UUID, Any] = {digest: np.frombuffer(raw, ">f2", offset=4) for digest, raw in rows}
+    missing = {digest: text for digest, text in zip(digests, texts, strict=True) if digest not in found}
+    new = dict(zip(missing, model.passages(list(missing.values())), strict=True))
+    save(Embedded(model.space, new), new)
+    # As they will be read next time.
+    found |= {digest: vector.astype(float).round(5).astype(np.float16) for digest, vector in new.items()}
     return np.array([found[digest] for digest in digests], np.float32).reshape(-1, model.dimensions)

@@ -15,6 +15,7 @@ from governance.actors import Actor
 from governance.api.fields import Choice, Flag, Fraction, Instant, JSONObject, Strings, TagMap, Text, Whole
 from governance.errors import Conflict, Invalid
 from governance.models import EndUser, Visibility
+from governance.sql import fetch
 from memory.cells import pending, store
 from memory.cells.succession import stands_in_for
 from memory.domain.state import FIELDS, LIVE, MAX_ANCHORS, CellState, CellType, Priority, Status, cleaned
@@ -155,7 +156,8 @@ class Cells:
             state.validate()
             if state.collection not in importing.collections:
                 require_collection(state.collection)
-        if stored := Cell.objects.filter(pk=record["id"]).values_list("version", flat=True).first():
+        if found := fetch("SELECT version FROM memory_cell WHERE id = %s", [record["id"]]):
+            [[stored]] = found
             same_version = CellVersion.objects.filter(
                 cell=record["id"], number=len(versions), created_at=versions[-1]["created_at"]
             )
@@ -169,13 +171,46 @@ class Cells:
         return "added"
 
     def add(self, record: Json, importing: ImportState) -> None:
-        if state_in(record["versions"][-1]).mandatory:  # The rule book is locked for as short a time as it can be.
-            importing.last.append(partial(_add_cell, record, importing))
-        else:
-            _add_cell(record, importing)
+        if record["versions"][-1]["mandatory"]:  # The rule book is locked for as short a time as it can be.
+            importing.last.append(partial(_add_cells, [record], importing))
+            return
+        if not importing.cells:
+            importing.last.insert(0, partial(_add_waiting, importing))
+        importing.cells.append(record)
+        if len(importing.cells) >= AT_ONCE:
+            _add_waiting(importing)
 
 
-def _add_cell(record: Json, importing: ImportState) -> None:
+def _add_waiting(importing: ImportState) -> None:
+    if importing.cells:
+        _add_cells(importing.cells, importing)
+        importing.cells.clear()
+
+
+def _add_cells(records: list[Json], importing: ImportState) -> None:
+    histories = [_history_in(record, importing) for record in records]
+    if any(history.last.state.mandatory for history in histories):
+        rulebook.lock()
+    identities = [history.last.state.identity(history.last.cell.owner_id) for history in histories]
+    twins = {cell.identity: cell for cell in Cell.objects.filter(identity__in=identities, status__in=LIVE)}
+    settled = [
+        _settled(history, record["altered"], twins.get(identity), importing)
+        for history, record, identity in zip(histories, records, identities, strict=True)
+    ]
+    store.replay(importing.actor, [history for history, _ in settled])
+    signals = [
+        Signal(**importing.attribution(given), subject_id=record["id"], kind=given["kind"], occasion=given["occasion"])
+        for record in records
+        for given in record["signals"]
+    ]
+    Signal.objects.bulk_create(signals, ignore_conflicts=True)
+    Playbook.objects.bulk_create(Playbook(cell_id=record["id"]) for record in records if record["playbook"])
+    for history, check in settled:
+        if history.last.state.status in (Status.HELD, Status.QUARANTINED):
+            _open_review(history.last.cell, history.last.state, check, importing)
+
+
+def _history_in(record: Json, importing: ImportState) -> store.History:
     cell = Cell(id=record["id"], owner=importing.principal(record["owner"]), uses=record["uses"])
     cell.restated_at, end_user = record["restated_at"], importing.end_user(record["versions"][0]["user_id"])
     steps = []
@@ -183,42 +218,42 @@ def _add_cell(record: Json, importing: ImportState) -> None:
         actor = Actor(importing.principal(version["actor"]), session_id=version["session_id"])
         step = store.Step(actor, cell, state_in(version, end_user), version["change"], version["reason"])
         steps.append((step, version["created_at"]))
-    state, check = steps[-1][0].state, None
-    if state.mandatory:
-        rulebook.lock()
-    twin = Cell.objects.filter(identity=state.identity(cell.owner_id), status__in=LIVE).first()
+    return store.History(steps, record["touched_at"])
+
+
+def _settled(
+    history: store.History, altered: bool, twin: Cell | None, importing: ImportState
+) -> tuple[store.History, holds.Check | None]:
+    """The history, with one more step if the cell cannot be here as it was there."""
+    cell, state, check = history.last.cell, history.last.state, None
     if twin and twin.lapsed:
         store.expire(twin)
-        twin = None
+    twin = twin if twin and twin.status in LIVE else None
     if twin and state.status == Status.ACTIVE and not (state.lapsed or stands_in_for(twin, state)):
         if state.mandatory:
             raise Conflict(f"The rule {cell.id} has the text of {twin.id}, which binds less. Delete that first.")
         importing.notes.append(f"Cell {cell.id} gives way to {twin.id}, which has its text and reaches less far.")
     if twin and state.status in LIVE:
         state = replace(state, status=Status.SUPERSEDED, superseded_by=twin.id)
-    elif record["altered"] and state.status in LIVE:
+    elif altered and state.status in LIVE:
         state = replace(state, status=Status.QUARANTINED)
     elif state.in_force and Cell.objects.in_force().exclude(pk__in=importing.together).exists():
         # Those of one export were in force together.
         check = holds.check_rule(state, cell.id, but=importing.together)
         state = replace(state, status=Status.HELD) if check.holds else state
-    if state != steps[-1][0].state:
-        reason = "It was altered at its source." if state.status == Status.QUARANTINED else ""
-        steps.append((store.Step(importing.actor, cell, state, "imported", reason), steps[-1][1]))
-        importing.notes.append(f"Cell {cell.id} is {state.status} here.")
-    store.replay(importing.actor, steps, record["touched_at"])
-    rows = [
-        Signal(**importing.attribution(signal), subject_id=cell.id, kind=signal["kind"], occasion=signal["occasion"])
-        for signal in record["signals"]
-    ]
-    Signal.objects.bulk_create(rows, ignore_conflicts=True)
-    if record["playbook"]:
-        Playbook.objects.create(cell=cell)
-    if state.status in (Status.HELD, Status.QUARANTINED):
-        writer = Actor(cell.owner, end_user=end_user) if cell.owner.is_agent else importing.actor
-        kind = pending.required_kind(writer, state, constitution.current())
-        details = {"version": cell.version} | ({"then": kind} if state.status == Status.QUARANTINED else {})
-        if "then" in details:
-            kind = pending.QUARANTINE
-        kind = kind or (pending.HELD_RULE if state.mandatory else pending.SHARED_WRITE)
-        pending.open_on(writer, kind, cell, state, "", check, state.identity(cell.owner_id).hex, details)
+    if state == history.last.state:
+        return history, check
+    importing.notes.append(f"Cell {cell.id} is {state.status} here.")
+    reason = "It was altered at its source." if state.status == Status.QUARANTINED else ""
+    step = store.Step(importing.actor, cell, state, "imported", reason)
+    return history._replace(steps=[*history.steps, (step, history.steps[-1][1])]), check
+
+
+def _open_review(cell: Cell, state: CellState, check: holds.Check | None, importing: ImportState) -> None:
+    writer = Actor(cell.owner, end_user=state.end_user) if cell.owner.is_agent else importing.actor
+    kind = pending.required_kind(writer, state, constitution.current())
+    details = {"version": cell.version} | ({"then": kind} if state.status == Status.QUARANTINED else {})
+    if "then" in details:
+        kind = pending.QUARANTINE
+    kind = kind or (pending.HELD_RULE if state.mandatory else pending.SHARED_WRITE)
+    pending.open_on(writer, kind, cell, state, "", check, state.identity(cell.owner_id).hex, details)

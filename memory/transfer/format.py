@@ -74,6 +74,7 @@ class ImportState:
     groups: set[str] = field(default_factory=set)
     granted: set[str] = field(default_factory=set)  # The handles that own or are named by what is added.
     described: set[str] = field(default_factory=set)  # Those of the agents that have a record.
+    cells: list[Json] = field(default_factory=list)  # Records that wait to be added together.
     last: list[Callable[[], None]] = field(default_factory=list)  # To do once every record is in.
     notes: list[str] = field(default_factory=list)
 

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from memory.recall import candidates, keywords
+from memory import jobs
+from memory.recall import candidates
 from memory.storage.embedding_backlog import embed_backlog
 
 pytestmark = pytest.mark.slow
@@ -15,12 +16,13 @@ def chatter(count, seed=0):
     return [{"content": " ".join(chance.choices(WORDS, k=6)), "scene": str(number)} for number in range(count)]
 
 
-def test_an_old_cell_is_found_by_its_rare_word_and_a_small_scope_gives_all_it_has(owner, teammate):
+def test_an_old_cell_is_found_by_its_rare_word_and_a_small_scope_gives_all_it_has(owner, teammate, work):
     owner.write("The spare xylophone is in the attic")
     teammate.write_all([f"Invoice {number} is overdue" for number in range(30)])
     # The same text in many scenes, so that there is one vector to make.
     teammate.write_all([{"content": "The lobby was repainted", "scene": str(number)} for number in range(2500)])
     owner.write_all([{"content": "An invoice is overdue", "scene": str(number)} for number in range(2500)])
+    work(jobs.PACK)
     assert owner.recalled("xylophone")[0] == "The spare xylophone is in the attic"
     found = teammate.recalled("overdue invoice", top_k=20)
     assert len(set(found)) == 20
@@ -28,11 +30,11 @@ def test_an_old_cell_is_found_by_its_rare_word_and_a_small_scope_gives_all_it_ha
     assert len(owner.recalled("overdue invoice", top_k=200)) == 200
 
 
-def test_common_words_find_the_cell_that_has_them_all(owner, without, monkeypatch):
+def test_common_words_find_the_cell_that_has_them_all(owner, without, monkeypatch, work):
     without("embedder")
-    monkeypatch.setattr(keywords, "LONGEST_LIST", 20)
     monkeypatch.setattr(candidates, "NOMINATED", 20)
     written = owner.write_all(chatter(2000))
+    work(jobs.PACK)
     for cell in written[::200]:
         assert owner.recalled(" ".join(cell["content"].split()[:5]))[0] == cell["content"]
 

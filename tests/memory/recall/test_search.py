@@ -142,3 +142,12 @@ def test_filters_that_are_equal_only_to_python_give_their_own_results(owner, pai
 def test_a_scene_is_found_in_any_unicode_form(owner):
     owner.write("The kettle", scene="café")
     assert owner.recalled("kettle", scene="cafe\u0301") == ["The kettle"]
+
+
+@pytest.mark.usefixtures("either_way")
+def test_what_a_named_person_said_comes_before_what_was_said_to_them(owner):
+    owner.write_all(["Ben: Ana, I play the cello now", "Ana: I play the violin now"])
+    [first, second] = owner.post("recall", query="What does Ana play?")["results"]
+    assert first["content"] == "Ana: I play the violin now"
+    assert "speaker: named in the query" in first["why"]
+    assert "speaker: named in the query" not in second["why"]
