@@ -31,8 +31,8 @@ class Client:
         self.failures = Counter[str]()
         self.answers = 0
 
-    def send(self, route: str, method: str = "POST", **body: Any) -> Any:
-        """Until it is answered. Any failure but an outage, announced as one, is the server's fault."""
+    def send(self, route: str, method: str = "POST", or_status: int = 0, /, **body: Any) -> Any:
+        """Until it is answered. Any failure but an outage, announced as one, or `or_status`, is the server's fault."""
         deadline = time.monotonic() + GIVE_UP_SECONDS
         while time.monotonic() < deadline:
             try:
@@ -40,10 +40,10 @@ class Client:
             except httpx.TransportError:
                 self.failures["connection"] += 1
             else:
-                if reply.is_success:
+                if reply.is_success or reply.status_code == or_status:
                     self.answers += 1
                     return reply.json()
-                if reply.status_code != 503 or "Retry-After" not in reply.headers:
+                if reply.status_code not in (429, 503) or "Retry-After" not in reply.headers:
                     raise RuntimeError(f"{method} {route} got {reply.status_code}: {reply.text[:300]}")
                 self.failures["503"] += 1
             time.sleep(self.chance.uniform(0.2, 0.8))

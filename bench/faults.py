@@ -1,4 +1,4 @@
-"""Kill each part of a server with SIGKILL, again and again, while clients write and people race to make rules."""
+"""Kill each part of a server with SIGKILL, again and again, while agents work and people race to make rules."""
 
 import random
 import signal
@@ -14,6 +14,7 @@ import psutil
 import psycopg
 
 from bench.crowd import Client, Step, account, alive, busy
+from bench.fault_traffic import Customers, StoppedCalls
 from bench.harness import database_url, serving, table
 from bench.server import Server, wait_for
 
@@ -97,6 +98,9 @@ def torment(
     work: list[tuple[Client, Step]] = [(writer, Client.write) for writer in writers]
     work += [(Client(server.url, personal), racing(rule, together)) for rule in OPPOSITES]
     work += [(Client(server.url, key), read_the_rules)]
+    calls, customers = StoppedCalls(Client(server.url, personal)), Customers()
+    help_desk = Client(server.url, server.key("--any-agent", "--end-users"), clients + 2)
+    work += [(Client(server.url, key, clients + 1), calls), (help_desk, customers)]
     probe, seen = Client(server.url, key, clients), set[psutil.Process]()
     with busy(work) as going:
         try:
@@ -117,6 +121,7 @@ def torment(
         finally:
             together.abort()
     counts = account(database_url(server), [*writers, probe]) | count_races(database_url(server))
+    counts |= calls.account(database_url(server)) | customers.account(database_url(server))
     counts["faults in verify"] = server.command("verify").returncode
     await_the_worker(database_url(server), probe)
     seen.update(family_of(server))

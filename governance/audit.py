@@ -8,7 +8,7 @@ from uuid import UUID
 from governance import payloads
 from governance.actors import Actor
 from governance.ciphers import Undecryptable
-from governance.errors import Invalid, Refusal
+from governance.errors import Busy, Invalid, Refusal
 from governance.models import AuditEvent, Payload
 
 
@@ -27,8 +27,8 @@ def record(
 
 
 def record_refusal(actor: Actor, action: str, refusal: Refusal, subject_id: UUID | None = None) -> None:
-    """Record a refusal, once. Malformed input is left out: nothing was attempted."""
-    if not refusal.audited and not isinstance(refusal, Invalid | Undecryptable):
+    """Record a refusal, once. Malformed input and a busy server are left out: nothing was attempted."""
+    if not refusal.audited and not isinstance(refusal, Invalid | Undecryptable | Busy):
         refusal.audited = True
         # The message may quote an entry, so it goes where text can be erased.
         refused = event(actor, action, subject_id, payloads.about(subject_id, reason=refusal.message))

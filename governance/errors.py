@@ -86,3 +86,12 @@ class Stale(Conflict):
 class Unavailable(Refusal):
     status = 503
     code = "unavailable"
+
+
+class Busy(Unavailable):
+    code = "busy"
+    wait = 2  # Seconds, for Retry-After.
+
+
+class OverShare(Busy):
+    status = 429

@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from governance import agents, audit, tags
 from governance.actors import Actor, system_principal
-from governance.errors import Forbidden, Invalid, NotFound, Unauthenticated
-from governance.models import Agent, Key, Person, Principal, ReservedName, Visibility
+from governance.errors import Forbidden, Invalid, NotFound, OverShare, Refusal, Unauthenticated
+from governance.locks import hold_lock
+from governance.models import Agent, AuditEvent, Key, Person, Principal, ReservedName, Visibility
 from governance.sql import Select, fetch
 from governance.text import clean_name
 from openmemo.credentials import PERSONAL_PREFIX
@@ -22,6 +23,13 @@ NEEDS_OWN_KEY = (
     "SELECT FROM governance_key k JOIN governance_principal p ON p.id = k.principal_id "
     "WHERE p.kind = 'agent' AND p.handle = %s UNION ALL SELECT FROM governance_reservedname WHERE handle = %s LIMIT 1"
 )
+REFUSALS_A_MINUTE = 60
+COUNT_REFUSAL = """
+    INSERT INTO governance_refusedkey AS seen (key_id, calls, this_minute, last_call_at) VALUES (%s, 1, 1, now())
+    ON CONFLICT (key_id) DO UPDATE SET calls = seen.calls + 1, last_call_at = now(), this_minute = CASE
+        WHEN seen.last_call_at >= date_trunc('minute', now()) THEN seen.this_minute + 1 ELSE 1 END
+    RETURNING this_minute
+"""
 
 
 def digest(secret: str) -> str:
@@ -133,9 +141,21 @@ def authenticate(secret: str) -> Key:
     if not (key := next(iter(KEYS.where("t.digest = %s", digest(secret))), None)):
         raise Unauthenticated("This API key is not known here.", code="unknown_key")
     if key.state != "active":
-        with audit.refusals(_key_holder(key), "key.use", key.id):
-            raise Unauthenticated(f"This API key is {key.state}.", code=f"{key.state}_key")
+        raise _counted(key, Unauthenticated(f"This API key is {key.state}.", code=f"{key.state}_key"))
     return key
+
+
+def _counted(key: Key, refusal: Refusal) -> Refusal:
+    """Count a call that can never succeed, and return what to answer. Only the first of its kind is audited."""
+    [[this_minute]] = fetch(COUNT_REFUSAL, [key.pk])
+    if this_minute > REFUSALS_A_MINUTE:
+        (too_many := OverShare(f"{refusal.message} It keeps being used.", code="throttled")).wait = 60
+        return too_many
+    with transaction.atomic():
+        hold_lock(f"refusals of {key.pk}")
+        if not AuditEvent.objects.filter(subject_id=key.id, action="key.use", refusal=refusal.code).exists():
+            audit.record_refusal(_key_holder(key), "key.use", refusal, key.id)
+    return refusal
 
 
 def _key_holder(key: Key) -> Actor:
@@ -147,6 +167,8 @@ def actor_for(key: Key, agent_name: str | None) -> Actor:
     try:
         return acting_as(key, agent_name)
     except Forbidden as refusal:
+        if refusal.code == "deactivated" and key.principal:
+            raise _counted(key, refusal) from None
         audit.record_refusal(_key_holder(key), "key.use", refusal, key.id)
         raise
 

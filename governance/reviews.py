@@ -171,13 +171,19 @@ def _is_overflow(review: Review) -> bool:
     return same_source[: MAX_PER_SOURCE + 1].count() > MAX_PER_SOURCE
 
 
-def require_queue_capacity(actor: Actor, kinds: Collection[str]) -> None:
-    """Raise Conflict if too many requests wait. Call it after opening one of `kinds`, in the same transaction."""
+def has_queue_capacity(actor: Actor, kinds: Collection[str], more: int = 0) -> bool:
+    """Whether the actor's waiting requests of these kinds, and so many more, are within the limit."""
     most = constitution.current().conflicts.open_requests
     waiting = Review.objects.open().filter(kind__in=kinds)
     # A key for any agent could otherwise go on under new names.
     by_key = waiting.filter(key=actor.key).count() if actor.key and not actor.key.principal else 0
-    if not actor.can_review and (waiting.filter(actor=actor.principal).count() > most or by_key > 10 * most):
+    own = waiting.filter(actor=actor.principal).count()
+    return actor.can_review or (own + more <= most and by_key + more <= 10 * most)
+
+
+def require_queue_capacity(actor: Actor, kinds: Collection[str]) -> None:
+    """Raise Conflict if too many requests wait. Call it after opening one of `kinds`, in the same transaction."""
+    if not has_queue_capacity(actor, kinds):
         raise Conflict(
             "Too many requests of yours already wait for a person. Send this again once some are decided.",
             code="too_many_requests",

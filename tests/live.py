@@ -47,7 +47,7 @@ class Live:
         if not self.flowing.is_set():
             self.flowing.wait()
             raise ConnectionResetError
-        response = application(environ, start_response)
+        response = list(application(environ, start_response))
         self.after(environ)
         return response
 

@@ -75,15 +75,16 @@ class Transport:
 
     def call(self, request: Request) -> Any:
         """Return the reply, retrying for as long as the timeout allows: for a caller with nothing to fall back on."""
-        deadline = time.monotonic() + self.timeout
-        for pause in PAUSES:
+        deadline, pauses = time.monotonic() + self.timeout, iter(PAUSES)
+        while True:
             try:
                 return self.read(self.answer_to(request, deadline, watch=False))
             except Unreachable as error:
-                if time.monotonic() + max(pause, error.retry_after) >= deadline:
+                # A server that only asks us to slow down is up, so it is worth the whole wait.
+                pause = next(pauses, PAUSES[-1] if error.status == 429 else None)
+                if pause is None or time.monotonic() + max(pause, error.retry_after) >= deadline:
                     raise
                 time.sleep(max(pause, error.retry_after))
-        return self.read(self.answer_to(request, deadline, watch=False))
 
     def attempt(self, request: Request, timeout: float | None = None) -> Any:
         """One try. It gives up early on a server that hangs, but waits for one that is only busy with this."""

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 
 from governance import agents, people
 from governance.admin.base import ReadOnlyAdmin, ServiceAdmin, actor_of
-from governance.models import Agent, Group, Key, KeyUsage, Person, Principal
+from governance.models import Agent, Group, Key, KeyUsage, Person, Principal, RefusedKey
 
 
 @admin.register(Agent)
@@ -84,6 +84,11 @@ class KeyAdmin(ReadOnlyAdmin):
     list_select_related = ("principal",)
     exclude = ("digest",)
     ordering = ("-created_at",)
+
+
+@admin.register(RefusedKey)
+class RefusedKeyAdmin(ReadOnlyAdmin):
+    list_display = fields = ("key", "calls", "last_call_at")
 
 
 @admin.register(KeyUsage)

@@ -4,7 +4,7 @@ from governance.models.constitution import ConstitutionVersion
 from governance.models.end_users import EndUser
 from governance.models.history import Erasure, Payload, Version
 from governance.models.jobs import Job, Run, Tally
-from governance.models.keys import Key, KeyUsage, ReservedName, SignInAttempt
+from governance.models.keys import Key, KeyUsage, RefusedKey, ReservedName, SignInAttempt
 from governance.models.notices import Notice, Webhook
 from governance.models.projects import Project
 from governance.models.reviews import Review
@@ -26,6 +26,7 @@ __all__ = [
     "Person",
     "Principal",
     "Project",
+    "RefusedKey",
     "ReservedName",
     "Review",
     "Role",

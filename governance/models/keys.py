@@ -57,6 +57,18 @@ class KeyUsage(models.Model):
         return f"Usage of {self.key}"
 
 
+class RefusedKey(models.Model):
+    """Calls with a key that is revoked or expired, or whose holder is deactivated."""
+
+    key = models.OneToOneField(Key, models.CASCADE, primary_key=True, related_name="refused")
+    calls = models.BigIntegerField()
+    this_minute = models.BigIntegerField()
+    last_call_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Refusals of {self.key}"
+
+
 class ReservedName(Record):
     """An agent that had a key of its own where its memory was exported, or may have had. Keys do not travel."""
 

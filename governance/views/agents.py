@@ -88,7 +88,8 @@ def agents(request: HttpRequest, actor: Actor) -> HttpResponse:
             return shown_once.redirect_with(request, "agents", holder=key.holder, secret=secret, example=example)
         except Refusal as error:
             add_refusal(form, refusal := error)
-    all_keys = Key.objects.select_related("principal__responsible", "usage").order_by("-revoked_at", "-created_at")
+    all_keys = Key.objects.select_related("principal__responsible", "usage", "refused")
+    all_keys = all_keys.order_by("-revoked_at", "-created_at")
     hosted = Agent.objects.filter(~Exists(Key.objects.filter(principal=OuterRef("pk"))))
     reserved = ReservedName.objects.exclude(handle__in=Agent.objects.exclude(keys=None).values("handle"))
     hosted = hosted.exclude(handle__in=reserved.values("handle"))

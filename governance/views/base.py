@@ -10,7 +10,7 @@ from django.utils.cache import add_never_cache_headers
 
 from governance import audit
 from governance.actors import Actor
-from governance.errors import UNCHANGED, Forbidden, Refusal
+from governance.errors import UNCHANGED, Busy, Forbidden, Refusal
 from governance.models import Person
 from governance.views import shown_once
 
@@ -44,6 +44,8 @@ def open_to_members(view: View) -> View:
                 audit.record_refusal(actor, "page.open", refusal)
             context = {"message": refusal.in_words, "status": refusal.status}
             response = render(request, "error.html", context, status=refusal.status)
+            if isinstance(refusal, Busy):
+                response["Retry-After"] = refusal.wait
         add_never_cache_headers(response)
         shown_once.forget(request, response)
         return response

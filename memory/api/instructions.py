@@ -14,7 +14,7 @@ from governance.api.fields import Choice, Flag, Input, Strings, TagMap, Text, Wh
 from governance.api.schema import example, replies
 from memory.api.serializers import inputs, outputs
 from memory.context import receipts
-from memory.instructions import exports, imports, preview, writes
+from memory.instructions import checks, exports, imports, preview, writes
 from memory.instructions.entries import MOST_ENTRIES
 from memory.models import RuleImport
 from openmemo.instructions import LARGEST
@@ -29,6 +29,11 @@ class InstructionFiles(Input):
     files = texts_by_path(help_text="Texts, by their path in the repository.")
     project = Text(allow_blank=True, help_text="Empty, if the rules are for every project.")
     whole = Flag(default=False, help_text="These are all of its files, so any others have been removed.")
+
+
+@example(project="billing", files={"AGENTS.md": "- Run the tests before every commit."})
+class FilesToJudge(InstructionFiles):
+    start = Whole(default=0, min_value=0, help_text="The last reply's `next`.")
 
 
 class EntryChoice(s.Serializer):
@@ -69,11 +74,16 @@ class Planned(s.Serializer):
     notes = outputs.texts()
 
 
+class Previewed(Planned):
+    next = s.IntegerField(allow_null=True, help_text="Unless it is null, send the request again with this as `start`.")
+
+
 class Import(Planned):
     id = s.UUIDField()
     url = s.CharField()
     state = s.ChoiceField(RuleImport.State.values)
     done, total = s.IntegerField(), s.IntegerField()
+    waits_for = s.CharField(help_text="Why it is making no progress, if the server knows.")
     outcomes = s.DictField(child=s.IntegerField())
 
 
@@ -84,11 +94,11 @@ class Exported(s.Serializer):
 
 
 class Preview(KeyView):
-    @extend_schema(operation_id="preview_rules", request=InstructionFiles, responses=replies(Planned))
+    @extend_schema(operation_id="preview_rules", request=FilesToJudge, responses=replies(Previewed))
     def post(self, request: Request) -> Response:
-        """Split and judge instruction files, and store nothing. It answers when all is judged."""
-        data = self.read(InstructionFiles)
-        return self.reply(**preview.preview(self.actor, **data).present())
+        """Split and judge instruction files, and store nothing. It judges for 20 seconds, and says where to go on."""
+        data = self.read(FilesToJudge)
+        return self.reply(**preview.preview(self.actor, **data, seconds=checks.SECONDS))
 
 
 class ImportView(KeyView):

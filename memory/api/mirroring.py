@@ -10,18 +10,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from governance.api.base import KeyView
-from governance.api.fields import Input, Instant, Strings, Text, Whole
+from governance.api.fields import Input, Instant, Strings, Text
 from governance.api.schema import example, replies
 from governance.locks import lock_if_free
-from memory.api.instructions import InstructionFiles, texts_by_path
+from memory.api.instructions import FilesToJudge, texts_by_path
 from memory.api.serializers import outputs
 from memory.instructions import checks, syncs
 
 
 @example(project="billing", files={"AGENTS.md": "- Run the tests before every commit."})
-class CheckInput(InstructionFiles):
+class CheckInput(FilesToJudge):
     base = texts_by_path(required=False, help_text="The files before a change. Only what it brings is reported.")
-    start = Whole(default=0, min_value=0, help_text="The last reply's `next`.")
 
 
 @example(

@@ -120,7 +120,9 @@ class Edit:
             return self.recorded(Outcome("deleted", cell))
 
     def request(self, cell: Cell, state: CellState, kind: str) -> Outcome:
-        check = holds.check_rule(state, cell.id, self.actor) if holds.needs_check(cell.state, state) else None
+        has_room = kind not in pending.REQUESTS or reviews.has_queue_capacity(self.actor, pending.REQUESTS, more=1)
+        is_judged = has_room and holds.needs_check(cell.state, state)
+        check = holds.check_rule(state, cell.id, self.actor) if is_judged else None
         with self.locked(cell, state):
             return self.hold(cell, state, kind, check)
 

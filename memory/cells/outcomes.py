@@ -73,6 +73,8 @@ class Outcome:
             )
         if self.name == "flagged":
             return "A person will look at this entry. Until then it stays as it is."
+        if self.review_status == Review.Status.OPEN and self.check and self.check.deferred:
+            return "This waits for the judge. It takes effect then, unless it conflicts or needs a person's review."
         if self.review_status == Review.Status.OPEN:
             return "This waits for a person to review it, and has no effect until then."
         if self.review_status == Review.Status.REJECTED:

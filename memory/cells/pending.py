@@ -34,6 +34,7 @@ PROPOSING_KINDS = (HELD_RULE, HELD_EDIT, PROPOSAL, CHANGE_REQUEST, SHARED_WRITE,
 REQUESTS = (PROPOSAL, CHANGE_REQUEST, FLAG)  # An agent may have only so many open.
 CHANGES_AND_FLAGS = Q(details__has_key="changes") | Q(kind=FLAG)  # What is asked of a cell that is already there.
 RANK_OF_RULES, RANK_OF_OTHERS, RANK_OF_MEMORIES = 10, 50, 70
+DEFERRED = "deferred"  # In a review's details: it is held only until the worker has had it judged.
 IN_PAYLOAD = ("content", "metadata")
 
 
@@ -119,6 +120,7 @@ def open_on(
 ) -> Review:
     if check:
         details |= {"contended": check.contended, "unjudged": bool(check.judge_problem)}
+        details |= {DEFERRED: True} if check.deferred and kind in (HELD_RULE, HELD_EDIT) else {}
     at_stake = [finding.rule.id for finding in check.rivals] if check else []
     about = Cell(id=cell.id, owner=cell.owner, tags=state.tags, visibility=state.visibility)
     about.mandatory = state.mandatory or cell.mandatory

@@ -1,5 +1,6 @@
 """Writing new cells, one or many."""
 
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.db.models import Q
 
-from governance import audit, constitution, end_users, reviews
+from governance import audit, constitution, end_users, lanes, reviews, schedules
 from governance.actors import Actor
 from governance.constitution import Constitution
 from governance.errors import Conflict, Refusal, Stale
@@ -17,6 +18,7 @@ from governance.idempotency import ON_TIME, Attempt, Timing, earlier_records, fi
 from governance.locks import hold_lock
 from governance.models import Review, Visibility
 from governance.sql import insert
+from memory import jobs
 from memory.cells import hierarchy, pending, reinforcement, store
 from memory.cells.echoes import is_echo
 from memory.cells.outcomes import Outcome
@@ -32,6 +34,9 @@ from memory.storage import anchors, permissions, rulebook
 from memory.storage.index import embed_ahead
 from memory.storage.reads import CELLS_WITH_RELATED, all_versions
 from memory.storage.vectors import Embedded
+
+LARGE_BATCH = 50
+SECONDS_OF_JUDGING = 20  # In one request. The worker judges the rest of a batch.
 
 
 @dataclass(frozen=True)
@@ -84,23 +89,37 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
     for draft in drafts:
         planned.append(plan := _plan(actor, draft, policy, writes))
         writes += [plan] if isinstance(plan, Write) else []
+    if any(write.state.mandatory for write in writes):
+        lanes.move_to(lanes.JUDGING)  # Before anything is stored, since it may be refused.
+    elif len(writes) > LARGE_BATCH:
+        lanes.move_to(lanes.BULK)
     _screen(writes)
     embedded = embed_ahead([write.state.content for write in writes if not write.noise])
     if ordinary := [write for write in writes if write.suspect or not write.state.mandatory]:
         _commit(actor, ordinary, embedded)
+    deadline = time.monotonic() + SECONDS_OF_JUDGING
     for write in (write for write in writes if write.state.mandatory and not write.suspect):
-        if actor.can_review:
-            holds.check_and_commit(write.state, None, partial(_commit, actor, [write], embedded))
-        else:
-            try:
-                _commit(actor, [write], embedded, holds.check_rule(write.state, None, actor))
-            except Conflict as refusal:
-                write.result = refusal
+        try:
+            _commit_rule(actor, write, embedded, in_time=time.monotonic() < deadline)
+        except Conflict as refusal:
+            write.result = refusal
     results = [plan.result if isinstance(plan, Write) else plan for plan in planned]
     for result in results:
         if isinstance(result, Refusal):
             audit.record_refusal(actor, "cell.create", result)
     return results
+
+
+def _commit_rule(actor: Actor, write: Write, embedded: Embedded, *, in_time: bool) -> None:
+    commit = partial(_commit, actor, [write], embedded)
+    if not actor.can_review:  # To a proposer the check is only advice, and the review runs it anyway.
+        is_worth_it = in_time and reviews.has_queue_capacity(actor, pending.REQUESTS, more=1)
+        commit(holds.check_rule(write.state, None, actor) if is_worth_it else None)
+    elif in_time:
+        holds.check_and_commit(write.state, None, commit)
+    else:
+        commit(Check(rulebook.revision(), deferred=True))
+        schedules.wake(jobs.DEFERRED)
 
 
 def _screen(writes: Sequence[Write]) -> None:

@@ -2,21 +2,20 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
-from django.db.models import Case, When
+from django.db.models import Case, QuerySet, When
 
-from governance import constitution, keys, tags
+from governance import constitution, deadlines, keys, lanes, tags
 from governance.actors import Actor
 from governance.ciphers import Undecryptable
 from governance.constitution import Constitution
 from governance.extensions import CONTEXT_SOURCES
 from memory.cells.contradictions import with_conflicts
-from memory.cells.memories_section import memory_entry
 from memory.context import extras, summaries
 from memory.context.budget import Loaded, cells_of, load
 from memory.context.extras import Extra
@@ -43,6 +42,8 @@ MAX_UNQUERIED = 50
 FOCUSED_EVIDENCE = 1.5  # Where 1 is related beyond chance.
 PATIENCE = 0.7  # Seconds. Rules wait for this reply, so it does not wait for a large batch to be embedded.
 ENDPOINT_PATIENCE = 2.0  # For all calls to one. A hook waits for four.
+SECONDS_FOR_MEMORIES = 2.5
+LONGEST_WAIT = 1.0  # For its turn. After a longer one, others are waiting too, and rules alone are quickest.
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +102,7 @@ class Context:
 
     def add(self, loaded: list[Loaded], summarised: Collection[VisibleSummary] = ()) -> None:
         """The entries of other apps stay last."""
-        entries = [Entry([mark_of(item.hit.cell)], _entry_of(item), _as_written(item.hit.cell)) for item in loaded]
+        entries = [Entry([mark_of(item.hit.cell)], item.entry, _as_written(item.hit.cell)) for item in loaded]
         entries += [Entry([mark_of(line.cell) for line in shown.lines], shown.entry) for shown in summarised]
         self.entries[len(self.memories) : len(self.memories)] = entries
         self.memories += loaded
@@ -114,7 +115,10 @@ class Context:
             yield
         except Undecryptable as error:
             self.degraded, self.problem = True, f"{what} are left out. {error.message}"
-        except Exception:
+        except Exception as error:
+            if deadlines.ran_out(error):
+                self.degraded, self.problem = True, f"{what} are left out, since they could not be had in time."
+                return
             log.exception("%s are left out of a context.", what)
             self.degraded, self.problem = True, f"{what} are left out, after an error that is in the server's log."
 
@@ -149,18 +153,19 @@ def assemble(
     context.degraded, context.problem = bool(delivery.problem), delivery.problem
     if only_rules:
         return context
+    policy = None
     with context.doing_without("Memories"):
-        context.budget = constitution.current().recall.budget if budget is None else budget
+        policy = constitution.current()
+        context.budget = policy.recall.budget if budget is None else budget
         context.add(leading(actor, delivery, context.room) if leading else [])
     with context.doing_without("Memories"):
         critical = [Hit(cell, why=["critical, and it applies"]) for cell in delivery.critical]
         context.add(load(with_conflicts(actor, _new_to(context, critical)), context.room, size_of))
-    with context.doing_without("Beliefs"):
-        context.extras = extras.load(actor, query, delivery.tags, context.room, without, context.held)
-        context.entries += [Entry([mark_of(extra)], extra.entry) for extra in chain(*context.extras.values())]
-    with context.doing_without("Memories"):
-        if context.room > 0:
-            policy = constitution.current()
+    with context.doing_without("Memories"), _time_for_memories():
+        with context.doing_without("Beliefs"):
+            context.extras = extras.load(actor, query, delivery.tags, context.room, without, context.held)
+            context.entries += [Entry([mark_of(extra)], extra.entry) for extra in chain(*context.extras.values())]
+        if policy and context.room > 0:
             found = _memories_for(actor, delivery, query, prefer_scene, policy, newest=held is None, focused=focused)
             context.degraded |= found.degraded
             named = [*files, *paths_in(text)]
@@ -168,6 +173,13 @@ def assemble(
             hits = _about_these_files(hits, named) if focused else hits
             context.add(*_fill_budget(actor, delivery, with_conflicts(actor, hits), context, policy))
     return context
+
+
+def _time_for_memories() -> AbstractContextManager[None]:
+    """An agent is waiting for its rules. A person at the simulator can wait for everything."""
+    if not ((ticket := lanes.TICKET.get()) and ticket.lane is lanes.RULES):
+        return nullcontext()
+    return deadlines.within(0 if ticket.waited > LONGEST_WAIT else SECONDS_FOR_MEMORIES)
 
 
 def _new_to(context: Context, hits: list[Hit]) -> list[Hit]:
@@ -210,43 +222,40 @@ def _fill_budget(
     return loaded, []
 
 
-def _entry_of(loaded: Loaded) -> str:
-    return memory_entry(loaded.hit.cell, loaded.text, loaded.layer, disputed=bool(loaded.hit.conflicts))
-
-
 def _as_written(cell: Cell) -> str:
     return own_text(cell) if cell.layout and not cell.stale_note else ""
 
 
 def size_of(loaded: Loaded) -> int:
-    return len(_entry_of(loaded).encode())
+    return len(loaded.entry.encode())
 
 
 def _anchored_in(actor: Actor, delivery: Delivery, files: Collection[str]) -> list[Cell]:
     if not (condition := files and anchors.resolver().in_files(actor, files, delivery.tags)):
         return []
-    found = Scope(actor, delivery.memories & AWAKE).rows.filter(condition).select_related("owner", "scene", "end_user")
-    return [
-        cell for cell in withhold_altered(found.order_by("-sequence")[:MAX_UNQUERIED]) if cell not in delivery.critical
-    ]
+    found = _first_of(Scope(actor, delivery.memories & AWAKE).rows.filter(condition).order_by("-sequence"))
+    return [cell for cell in withhold_altered(found) if cell not in delivery.critical]
+
+
+def _first_of(cells: QuerySet[Cell]) -> list[Cell]:
+    return list(cells.select_related("owner", "scene", "end_user")[:MAX_UNQUERIED])
 
 
 def _memories_for(
     actor: Actor, delivery: Delivery, text: str, prefer_scene: str, policy: Constitution, *, newest: bool, focused: bool
 ) -> Found:
     """What the text recalls; then what its tags trigger, or with neither, the newest."""
-    scope = Scope(actor, delivery.memories & AWAKE)
+    scope = Scope(actor, delivery.memories & AWAKE, projects=tags.values(delivery.tags, "project"))
     found = Found([])
     if text.strip():
         options: dict[str, Any] = {"patience": PATIENCE, "least_evidence": FOCUSED_EVIDENCE if focused else 1}
         found = search_in_time(scope, text, RECALLED, prefer_scene=prefer_scene, policy=policy, **options)
-    cells = scope.rows.select_related("owner", "scene", "end_user")
     unasked: list[Cell] = []
     if triggers := tags.within(delivery.tags, *tags.TRIGGERING):
         by_priority = Case(*(When(priority=name, then=place) for place, name in enumerate(Priority.values)))
-        unasked += cells.filter(tags__overlap=list(triggers)).order_by(by_priority, "-sequence")[:MAX_UNQUERIED]
+        unasked += _first_of(scope.rows.filter(tags__overlap=list(triggers)).order_by(by_priority, "-sequence"))
     elif newest and not text.strip():
-        unasked += cells.order_by("-sequence")[:MAX_UNQUERIED]
+        unasked += _first_of(scope.rows.order_by("-sequence"))
     hits = {hit.cell: hit for hit in found.hits}
     for cell in withhold_altered(unasked):
         hits.setdefault(cell, Hit(cell, why=["its tags are in this context" if triggers else "among the newest"]))

@@ -13,6 +13,7 @@ from governance.constitution import Constitution
 from governance.errors import Stale
 from governance.models import Principal, Role, Visibility
 from governance.sql import fetch
+from governance.tags import values
 from memory import jobs
 from memory.cells import contradictions, pairs, store
 from memory.cells.contradictions import is_claim
@@ -23,6 +24,7 @@ from memory.domain.state import CellType, Status
 from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import load
+from memory.inference.preparation import preparing
 from memory.judge import Judgement, Text
 from memory.judge.verdicts import compare_texts
 from memory.lifecycle import consolidation
@@ -78,7 +80,7 @@ def check_next() -> int:
 
     The attempt is counted beforehand, so a cell that kills the worker is given up on, and the others go on.
     """
-    if not Unchecked.objects.filter(attempts__lt=MOST_ATTEMPTS).exists():
+    if not Unchecked.objects.filter(attempts__lt=MOST_ATTEMPTS).exists() or preparing():
         return 0
     try:
         load(JUDGE), load(JUDGE_EMBEDDER)
@@ -137,7 +139,8 @@ def _neighbours(actor: Actor, cell: Cell, policy: Constitution) -> list[Cell]:
     among = Q(compatible_with_tags(cell.tags), end_user=cell.end_user_id) & (
         claims & Q(mandatory=False) if cell.mandatory else claims | Q(mandatory=True)
     )
-    found = search(Scope(reader, among), cell.content, RECALLED, policy=policy.by_text_alone()).hits
+    scope = Scope(reader, among, projects=values(cell.tags, "project"))
+    found = search(scope, cell.content, RECALLED, policy=policy.by_text_alone()).hits
     others = [hit.cell for hit in found if hit.cell != cell]
     rivals = [other for other in others if is_claim(other) and pairs.can_conflict(cell, other)]
     return [other for other in rivals if not (_is_excepted(cell, other) or _is_excepted(other, cell))][:JUDGED]

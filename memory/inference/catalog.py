@@ -97,7 +97,7 @@ JUDGE_EMBEDDER = Role(
     "judge_embedder", "texts", "float", "judge's embedding model", "OPENMEMO_JUDGE_EMBEDDING_MODEL", HOLD_ALL
 )
 SCREEN = Role("screen", "texts", "int8", "screening model", "OPENMEMO_SCREENING_MODEL", "Screening reads words alone.")
-ROLES = (EMBEDDER, RERANKER, JUDGE_EMBEDDER, JUDGE, CHANGES, SCREEN, SCREEN_JUDGE)
+ROLES = (EMBEDDER, JUDGE_EMBEDDER, JUDGE, SCREEN, SCREEN_JUDGE, CHANGES, RERANKER)  # The most needed first.
 # Only ever at an endpoint, and only if one is named.
 OPINION = Role("opinion", "chat", "", "second opinion", "OPENMEMO_OPINION_MODEL", "")
 OBSERVER = Role("observer", "chat", "", "observer", "OPENMEMO_OBSERVER_MODEL", "Files wait to be observed.")

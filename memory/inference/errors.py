@@ -5,6 +5,10 @@ class ModelUnavailable(Exception):
     """A model cannot run. The message says why, and callers carry on without it."""
 
 
+class ModelPending(ModelUnavailable):
+    """It is being fetched or compiled, and will be ready soon."""
+
+
 class TimedOut(ModelUnavailable):
     """An endpoint took the request and gave no answer in time. The cause may be that very input."""
 

@@ -7,11 +7,12 @@ from functools import cache, partial
 
 from django.conf import settings
 
-from memory.inference.catalog import EMBEDDER, ROLES, Role
+from memory.inference.catalog import EMBEDDER, ROLES, SCREEN, Role
 from memory.inference.embedder import Embedder
 from memory.inference.endpoint import Endpoint
-from memory.inference.errors import ModelUnavailable
-from memory.inference.runtime import Network
+from memory.inference.errors import ModelPending, ModelUnavailable
+from memory.inference.preparation import preparing
+from memory.inference.runtime import Network, release_freed_memory, tokenizer_in
 
 LOADED: dict[tuple[str, str], tuple[Network, str]] = {}
 LOCKS = {role: threading.Lock() for role in ROLES}
@@ -22,11 +23,13 @@ def load(role: Role) -> tuple[Network, str]:
     with LOCKS[role]:
         if (role.name, role.model) not in LOADED:
             folder = role.folder
+            if not (role.switched_off or role.is_lost or folder.exists()) and (doing := preparing()):
+                raise ModelPending(f"The {role.title} is not ready yet. {doing}")
             if role.switched_off or not folder.exists():
                 cause = "there is no such folder" if role.is_lost else "it has not been fetched"
                 raise ModelUnavailable(role.problem(cause))
             try:
-                LOADED[role.name, role.model] = network_in(folder), folder.name
+                LOADED[role.name, role.model] = network_in(folder, role in (EMBEDDER, SCREEN)), folder.name
             except Exception as error:  # ONNX Runtime's errors share no narrower class.
                 raise ModelUnavailable(role.problem(f"its files are damaged, so delete {folder}")) from error
         return LOADED[role.name, role.model]
@@ -68,6 +71,21 @@ endpoint_at = cache(Endpoint)
 
 def use_several_cores() -> None:
     Network.threads = min(4, os.cpu_count() or 1)
+
+
+def load_tokenizers() -> None:
+    """Before a fork, so that the processes share them. A model itself cannot be loaded then."""
+    for role in ROLES:
+        with suppress(Exception):  # Loading the model will say what is wrong.
+            tokenizer_in(role.folder)
+    release_freed_memory()
+
+
+def unload_models() -> None:
+    LOADED.clear()
+    network_in.cache_clear()
+    _local_embedder.cache_clear()
+    release_freed_memory()
 
 
 def warm_up() -> None:

@@ -1,8 +1,10 @@
 """Run a compiled model."""
 
 import ctypes
+import hashlib
 import json
 import os
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,33 +24,47 @@ os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 onnxruntime.disable_telemetry_events()
 
 
+_tokenizers: dict[tuple[bytes, int], Tokenizer] = {}
+
+
+def tokenizer_in(folder: Path) -> Tokenizer:
+    """Models with the same tokenizer share it. DeBERTa's takes 100 MB."""
+    source = (folder / "tokenizer.json").read_bytes()
+    longest = json.loads((folder / "about.json").read_text())["max_tokens"]
+    if (key := (hashlib.sha256(source).digest(), longest)) not in _tokenizers:
+        tokenizer = Tokenizer.from_buffer(source)
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(longest)
+        _tokenizers[key] = tokenizer
+    return _tokenizers[key]
+
+
 class Network:
     # The worker keeps to one, so that it cannot starve requests. Web processes raise this.
     threads = 1
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, repacked: bool = True) -> None:
         self.about: dict[str, Any] = json.loads((folder / "about.json").read_text())
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(self.about["max_tokens"])
+        self.tokenizer = tokenizer_in(folder)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False  # An arena would keep the peak of the largest request.
         options.log_severity_level = 3
+        # Repacked weights are a little quicker, but each process then has a copy of its own.
+        options.add_session_config_entry("session.disable_prepacking", "0" if repacked else "1")
         self.session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
         self.inputs = [node.name for node in self.session.get_inputs()]
-        _release_freed_memory()
+        self.pool = ThreadPoolExecutor(self.threads, "model", give_way)
+        release_freed_memory()
 
     def run(self, texts: Sequence[str] | Sequence[tuple[str, str]]) -> Matrix:
         """One row of output for each text, or each pair of texts."""
         encodings = self.tokenizer.encode_batch(list(texts))
         groups = _like_lengths([len(encoding) for encoding in encodings])
         batches = [[encodings[i] for i in group] for group in groups]
-        if len(batches) > 1 and self.threads > 1:
-            with ThreadPoolExecutor(self.threads) as pool:
-                results = list(pool.map(self.run_batch, batches))
-        else:
-            results = list(map(self.run_batch, batches))
+        # One short text is what a recall waits for. All else is long work, and yields the processor to requests.
+        is_short = len(batches) == 1 and not self.about["labels"]
+        results = list((map if is_short else self.pool.map)(self.run_batch, batches))
         output = np.empty((len(texts), self.about["outputs"]), np.float32)
         for group, result in zip(groups, results, strict=True):
             output[group] = result
@@ -62,7 +78,13 @@ class Network:
         return self.session.run(None, feed)[0]
 
 
-def _release_freed_memory() -> None:
+def give_way() -> None:
+    """Lower this thread's priority. Only on Linux has a thread one of its own."""
+    if sys.platform == "linux":
+        os.nice(10)
+
+
+def release_freed_memory() -> None:
     """Loading frees hundreds of megabytes, which glibc would keep."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

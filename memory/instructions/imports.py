@@ -19,6 +19,7 @@ from governance.models import Person, Role
 from governance.text import canonical_json, clean_name
 from memory import jobs
 from memory.encryption import current_key
+from memory.inference.preparation import preparing
 from memory.instructions import plans
 from memory.instructions.plans import Plan
 from memory.instructions.preview import check
@@ -63,7 +64,12 @@ def plan_of(row: RuleImport) -> Plan:
 
 def present(row: RuleImport) -> dict[str, Any]:
     progress = {"id": row.id, "state": row.state, "done": row.done, "total": row.total}
-    return progress | {"outcomes": outcomes(row)} | plan_of(row).present()
+    return progress | {"waits_for": waits_for(row), "outcomes": outcomes(row)} | plan_of(row).present()
+
+
+def waits_for(row: RuleImport) -> str:
+    doing = preparing() if row.state in (State.CHECKING, State.APPLYING) else ""
+    return doing and f"It goes on when the models are ready. {doing}"
 
 
 def outcomes(row: RuleImport) -> dict[str, int]:
@@ -134,6 +140,8 @@ def advance(import_id: UUID) -> int:
 
     Safe to kill: judging changes nothing, and each write has an idempotency key.
     """
+    if preparing():  # Without the models, every rule would be held.
+        return 0
     with advisory_lock(f"import {import_id}"):
         if not (row := RuleImport.objects.filter(pk=import_id, state__in=(State.CHECKING, State.APPLYING)).first()):
             return 0

@@ -1,5 +1,7 @@
 """What would stop each entry of an import: the checks that its write will meet, run ahead with nothing stored."""
 
+import math
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 from uuid import UUID
@@ -19,11 +21,17 @@ CAUSES = {holds.SHARED_TAG: "They share a tag.", holds.UNJUDGED: "The judge cann
 AROUND_A_FLAG = 200
 
 
-def preview(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool) -> Plan:
-    """Plan and check an import all at once, without recording it."""
-    planned = plans.plan(actor, files, project, whole=whole)
-    list(check(actor, planned))
-    return planned
+def preview(
+    actor: Actor, files: Mapping[str, str], project: str, *, whole: bool, start: int = 0, seconds: float = math.inf
+) -> dict[str, Any]:
+    """Plan an import, and check its entries from `start` on for so long, without recording it."""
+    planned, deadline = plans.plan(actor, files, project, whole=whole), time.monotonic() + seconds
+    total = len(planned.entries)
+    stopped = next(
+        (done for done in check(actor, planned, start) if done < total and time.monotonic() > deadline), None
+    )
+    unfinished = [f"Only {stopped:,} of {total:,} entries were checked. Ask again with `start`."] if stopped else []
+    return planned.present() | {"next": stopped, "notes": planned.notes + unfinished}
 
 
 def check(actor: Actor, planned: Plan, start: int = 0) -> Iterator[int]:

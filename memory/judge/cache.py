@@ -1,8 +1,11 @@
 """The judge's models, with their results cached."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
+
+from governance import lanes
 from governance.secret_detection import masked
 from memory.domain.passages import text_digest
 from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER, Role
@@ -12,10 +15,12 @@ from memory.judge import classifier, nomination
 from memory.judge.nomination import Profile
 from memory.judge.prompts import Pair
 from memory.judge.statements import statements
-from memory.models import PairScore
+from memory.models import PairScore, Vector, VectorSpace
 from memory.storage.vectors import cached_vectors
 
 WORTH_A_SECOND_LOOK = 0.2
+MOST_KEPT = 200_000  # Scores, and again vectors.
+PRUNED_AT_ONCE = 5000
 
 
 class Chances(NamedTuple):
@@ -24,6 +29,7 @@ class Chances(NamedTuple):
 
 
 def sentence_vectors(texts: Sequence[str]) -> Matrix:
+    lanes.move_to(lanes.JUDGING)
     return cached_vectors(embedder(JUDGE_EMBEDDER), texts)
 
 
@@ -44,6 +50,7 @@ def read(pairs: Sequence[Pair], role: Role = JUDGE) -> dict[Pair, Chances]:
     """Score each pair in the order given."""
     if not pairs:
         return {}
+    lanes.move_to(lanes.JUDGING)
     digests = {pair: text_digest("\0".join([load(role)[1], *pair])) for pair in pairs}
     known = dict(PairScore.objects.filter(pk__in=digests.values()).values_list("digest", "scores"))
     if missing := {digest: pair for pair, digest in digests.items() if digest not in known}:
@@ -51,3 +58,13 @@ def read(pairs: Sequence[Pair], role: Role = JUDGE) -> dict[Pair, Chances]:
         rows = [PairScore(digest=digest, scores=known[digest]) for digest in sorted(missing)]
         PairScore.objects.bulk_create(rows, ignore_conflicts=True)
     return {pair: Chances(*known[digest]) for pair, digest in digests.items()}
+
+
+def prune() -> int:
+    """Drop some of the oldest scores and vectors beyond the limit, and return how many."""
+    vectors = Vector.objects.exclude(space__in=VectorSpace.objects.values("pk"))  # Those that recall has no use for.
+    newest_first: list[QuerySet[Any]] = [PairScore.objects.order_by("-created_at"), vectors.order_by("-pk")]
+    return sum(
+        rows.filter(pk__in=rows.values("pk")[MOST_KEPT : MOST_KEPT + PRUNED_AT_ONCE]).delete()[0]
+        for rows in newest_first
+    )

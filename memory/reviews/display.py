@@ -98,6 +98,8 @@ def _describe_request(case: Case) -> str:
 def _describe_hold(case: Case) -> str:
     if not (case.check and case.review.is_open):
         return ""
+    if case.check.deferred:
+        return "It waits for the judge, whose models are being fetched."
     if case.check.judge_problem and case.blocking:
         return "It is held beside every rule that it overlaps, as the judge cannot run."
     if any(finding.cause == holds.OVERRIDDEN for finding in case.blocking) or (

@@ -16,7 +16,7 @@ from governance.models.history import digest_of
 from governance.text import normalised
 from memory.domain import scopes
 from memory.domain.state import CellState
-from memory.inference.errors import ModelUnavailable
+from memory.inference.errors import ModelPending, ModelUnavailable
 from memory.judge import Judgement
 from memory.models import AcceptedPair, Cell
 from memory.models.cells import CellQuerySet
@@ -54,6 +54,7 @@ class Check:
     findings: list[Finding] = field(default_factory=list)
     judge_problem: str = ""
     contended: bool = False
+    deferred: bool = False  # The judge was not ready, or had no time, so the worker asks it later.
 
     @property
     def blocking(self) -> list[Finding]:
@@ -72,7 +73,7 @@ class Check:
 
     @property
     def holds(self) -> bool:
-        return self.contended or bool(self.blocking)
+        return self.contended or self.deferred or bool(self.blocking)
 
 
 def needs_check(old: CellState, new: CellState) -> bool:
@@ -126,7 +127,7 @@ def check_rule(
     for general in rules.filter(pk__in=state.overrides).exclude(pk__in=but).with_related():
         if (finding := by_rule.get(general, Finding(general))).cause != CONFLICT:
             by_rule[general] = replace(finding, cause=OVERRIDDEN)
-    return Check(revision, list(by_rule.values()), problem)
+    return Check(revision, list(by_rule.values()), str(problem or ""), deferred=isinstance(problem, ModelPending))
 
 
 def exceptions_below(rule_id: UUID) -> set[UUID]:
@@ -137,13 +138,15 @@ def exceptions_below(rule_id: UUID) -> set[UUID]:
     return found
 
 
-def _findings(state: CellState, overlapping: CellQuerySet, unsaved: list[Cell]) -> tuple[list[Finding], str]:
+def _findings(
+    state: CellState, overlapping: CellQuerySet, unsaved: list[Cell]
+) -> tuple[list[Finding], Exception | None]:
     """And why the judge cannot run, if it cannot."""
     try:
         judged = judge_against(state, overlapping.filter(withheld=False), unsaved)
     except ModelUnavailable as error:
         unjudged = [*withhold_altered(overlapping), *unsaved]
-        return _add_holds(state, unjudged, UNJUDGED, []), str(error)
+        return _add_holds(state, unjudged, UNJUDGED, []), error
     accepted = accepted_beside(state.content, [rule for rule, found in judged.judgements.items() if found.is_conflict])
     accepted -= _not_asked(state.content, list(accepted))
     findings = [
@@ -157,7 +160,7 @@ def _findings(state: CellState, overlapping: CellQuerySet, unsaved: list[Cell]) 
     if constitution.current().conflicts.hold == "overlap":
         others = [*withhold_altered(overlapping.filter(tags__overlap=list(state.tags))), *unsaved]
         findings = _add_holds(state, [rule for rule in others if {*rule.tags} & {*state.tags}], SHARED_TAG, findings)
-    return findings, ""
+    return findings, None
 
 
 def _add_holds(state: CellState, rules: list[Cell], cause: str, findings: list[Finding]) -> list[Finding]:

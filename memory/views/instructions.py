@@ -121,6 +121,7 @@ def import_detail(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         chosen = request.POST.get(f"settle-{i}", "later")
         vars(entry)["answers"] = [(name, label, name == chosen) for name, (label, _) in _answers_for(entry).items()]
     context = {"row": row, "plan": plan, "to_settle": to_settle, "worker_is_up": schedules.worker_is_up}
+    context["waits_for"] = imports.waits_for(row)
     if "findings" in request.GET:
         return render(request, "memory/import_polled.html", context)
     context |= {"refusal": refusal, **(_results(actor, row, plan) if row.state == "done" else _preview(plan))}

@@ -1,5 +1,6 @@
 """`import-rules` and `export-rules` on the server's own machine, where they need no key and no running server."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ class Local:
     def preview(self, **sources: Any) -> Any:
         from memory.instructions.preview import preview
 
-        return preview(self.actor, **sources).present()
+        return preview(self.actor, **sources)
 
     def start(self, **sources: Any) -> Any:
         from memory.instructions import imports
@@ -29,7 +30,8 @@ class Local:
     def progress(self, import_id: UUID) -> Any:
         from memory.instructions import imports
 
-        imports.advance(import_id)  # There may be no worker.
+        if not imports.advance(import_id):  # There may be no worker.
+            time.sleep(0.5)
         return imports.present(imports.get(self.actor, import_id))
 
     def accept(self, import_id: UUID, choices: list[dict[str, Any]]) -> Any:

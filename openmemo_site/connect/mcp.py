@@ -13,12 +13,15 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
+from governance import lanes
 from governance.api.authentication import secret_in
+from governance.errors import Busy
 from openmemo.credentials import Credentials, require_agent_key
 from openmemo.errors import NotConfigured, Refused, Unreachable
 from openmemo.memory import Memory
 from openmemo.tools import call_tool
-from openmemo.transport import Answer, Request, Transport, encoded
+from openmemo.transport import API, Answer, Request, Transport, encoded
+from openmemo_site.admission import lane_for
 
 LONGEST = 60
 SESSION = "Mcp-Session-Id"
@@ -38,6 +41,11 @@ class InProcess(Transport):
         body = b"" if request.body is None else encoded(request.body)
         inner = {"REQUEST_METHOD": request.method, "PATH_INFO": unquote(path, "latin-1"), "QUERY_STRING": query}
         content = {"CONTENT_TYPE": "application/json", "CONTENT_LENGTH": str(len(body)), "wsgi.input": io.BytesIO(body)}
+        try:
+            if path != f"{API}whoami":  # Every exchange begins with it.
+                lanes.move_to(lane_for(request.method, path, len(body)))
+        except Busy as busy:
+            return Answer(busy.status, encoded(busy.as_dict()), str(busy.wait))
         response = handler().get_response(WSGIRequest(self.outer.META | inner | content | {"HTTP_ACCEPT": "*/*"}))
         return Answer(response.status_code, response.getvalue(), response.get("Retry-After", ""))
 

@@ -43,13 +43,14 @@ def run_server(host: str, port: int, *, demo: bool) -> None:
         print(f"process {os.getpid()}, at {url}", end="", file=notice, flush=True)
         with open_store() as postgres:
             # These need Django to be set up.
-            from openmemo_site.launcher.startup import greeting, prepare
+            from openmemo_site.launcher.startup import greeting, prepare, preparing_models
 
             prepare(_local_url(listener), demo=demo)
-            lines = greeting(url, home)
-            connections.close_all()
-            with _shared_counters(), running(_children(config, home, listener, lock_fd)) as working:
-                _supervise(working + keeping, postgres, listener, lines)
+            with preparing_models(home), _shared_counters():
+                lines = greeting(url, home)
+                connections.close_all()
+                with running(_children(config, home, listener, lock_fd)) as working:
+                    _supervise(working + keeping, postgres, listener, lines)
     click.echo("OpenMemo has stopped.", err=True)
 
 

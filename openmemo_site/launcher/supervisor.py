@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,7 +24,7 @@ LONGEST_PAUSE_SECONDS = 15
 class Child:
     name: str
     arguments: list[str]
-    log: Path
+    log: Path | None  # None for the launcher's own output.
     pass_fds: Sequence[int] = ()
     process: subprocess.Popen[bytes] = field(init=False)
     started: float = 0
@@ -32,10 +32,12 @@ class Child:
     due: float | None = None  # When to start it again.
 
     def start(self) -> None:
-        with self.log.open("ab") as log:
+        with self.log.open("ab") if self.log else nullcontext(sys.stderr) as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "openmemo_site.launcher.child", *self.arguments],
                 stdin=subprocess.PIPE,  # Closes when the launcher dies, which tells the child to stop.
+                # Or glibc would keep freed memory in an arena for each of many threads.
+                env={"MALLOC_ARENA_MAX": "2", **os.environ},
                 stdout=log,
                 stderr=log,
                 pass_fds=self.pass_fds,

@@ -18,6 +18,7 @@ from memory.context import hosts
 from memory.encryption import current_key
 from memory.inference.catalog import EMBEDDER, JUDGE
 from memory.inference.loading import model_problems
+from memory.inference.preparation import preparing
 from memory.models import Cell
 from memory.storage.reads import visible_cells
 from openmemo_site.overview import charts, rule_costs
@@ -86,12 +87,13 @@ def _health(tally: Tally) -> list[dict[str, str]]:
     unsent = Notice.objects.filter(created_at__gt=today - timedelta(days=1)).exclude(error="")
     lost, retried = unsent.filter(due_at=None).count(), unsent.exclude(due_at=None).count()
     models, key = model_problems(EMBEDDER, JUDGE), current_key()
+    doing = preparing()
     backlogs = {"to embed": figures["unembedded"], "to check for contradictions": figures["unchecked"]}
     behind = ", ".join(f"{count:,} {what}" for what, count in backlogs.items() if count)
     checks = [
         ("Worker", "Running", "" if schedules.worker_is_up() else "It is down, so maintenance waits.", "maintenance"),
         ("Jobs", behind or "Nothing waits", f"{failed:,} failed." if failed else "", "maintenance"),
-        ("Models", "Loaded", " ".join(models.values()), "maintenance"),
+        ("Models", doing or "Loaded", "" if doing else " ".join(models.values()), "maintenance"),
         (
             "Notifications",
             f"{retried} to try again" if retried else "None failed",

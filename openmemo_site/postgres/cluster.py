@@ -25,6 +25,7 @@ from openmemo_site.postgres.programs import Programs, find_programs
 
 NAME = "openmemo"
 START_SECONDS = 300  # Recovery after a crash can be slow.
+CONNECTIONS_A_PROCESS = 25
 SERVER_SETTINGS = {
     "listen_addresses": "",
     "port": "5432",
@@ -98,6 +99,7 @@ class ManagedPostgres:
         with self.unprivileged() as (folder, options):
             sockets = folder if self.home.sockets == self.home.postgres else self.home.sockets
             settings = SERVER_SETTINGS | {"unix_socket_directories": f'"{sockets}"', "cluster_name": self.label}
+            settings["max_connections"] = str(50 + CONNECTIONS_A_PROCESS * int(self.config.web_workers))
             command = [str(programs.folder / "postgres"), "-D", f"{folder}/data"]
             command += [part for name, value in settings.items() for part in ("-c", f"{name}={value}")]
             # Its own session: Ctrl-C must not stop the database before the web server has finished.

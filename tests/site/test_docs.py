@@ -57,7 +57,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_every_setting_is_documented():
-    listed = "".join((ROOT / "docs" / name).read_text() for name in ("configuration.md", "signing-in.md"))
+    listed = "".join((ROOT / "docs" / name).read_text() for name in ("configuration.md", "teams.md"))
     assert [field.name for field in fields(Config) if f"`{variable(field.name)}`" not in listed] == []
 
 

@@ -16,10 +16,9 @@ pytestmark = pytest.mark.slow
 def test_killing_each_part_loses_and_doubles_nothing(tmp_path, models):
     with Server(tmp_path / "home", OPENMEMO_RATE_LIMIT="off").start() as server:
         counts, _ = faults.torment(server, list(faults.VICTIMS), clients=4, seed=1)
-    assert min(counts.pop(name) for name in ("acknowledged", "retries", "races")) > 0
-    assert counts == dict.fromkeys(
-        ["lost", "doubled", "slipped through", "no winner", "faults in verify", "orphans"], 0
-    )
+    assert min(counts.pop(name) for name in ("acknowledged", "retries", "races", "exceptions", "end users")) > 0
+    assert counts == dict.fromkeys(counts, 0)
+    assert {"lost", "doubled", "slipped through", "used twice", "left after erasure", "orphans"} <= counts.keys()
 
 
 @pytest.mark.skipif(not (os.environ.get("CI") or shutil.which("nginx")), reason="It needs nginx.")

@@ -78,6 +78,8 @@ def _with_notes(planned: dict[str, Any], notes: list[str]) -> dict[str, Any]:
 
 
 def finished(store: Remote, state: dict[str, Any], doing: str) -> dict[str, Any]:
+    if state.get("waits_for"):
+        output.say(state["waits_for"], err=True)
     with click.progressbar(length=state["total"], label=doing, file=sys.stderr, show_pos=True) as bar:
         while state["state"] in ("checking", "applying"):
             state = store.progress(state["id"])

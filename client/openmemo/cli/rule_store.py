@@ -18,7 +18,17 @@ class Remote:
         self.memory = memory
 
     def preview(self, **sources: Any) -> Any:
-        return self.memory.ask_patiently("rules/preview", None, sources)
+        """The server checks some entries on each request, and says where to go on."""
+        page = planned = self.memory.ask_patiently("rules/preview", None, sources)
+        while page.get("next"):
+            page = self.memory.ask_patiently("rules/preview", None, sources | {"start": page["next"]})
+            for entry, again in zip(planned["entries"], page["entries"], strict=True):
+                entry |= {name: again[name] for name in ("findings", "flags") if again[name]}
+            for name in ("conflicts", "duplicates", "flagged"):
+                planned[name] += [found for found in page[name] if found not in planned[name]]
+            # The last note of an unfinished reply says that it is.
+            planned["notes"] = list(dict.fromkeys([*planned["notes"][:-1], *page["notes"]]))
+        return planned | {"next": None}
 
     def start(self, **sources: Any) -> Any:
         return self.memory.ask_patiently("rules/imports", None, sources)

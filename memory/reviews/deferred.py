@@ -1,0 +1,54 @@
+"""Rules that were held only because the judge was not ready, or their request had no time left for it."""
+
+from django.db.models import QuerySet
+
+from governance import constitution, reviews
+from governance.actors import Actor
+from governance.decisions import Decision
+from governance.errors import Refusal, Stale
+from governance.models import Person, Review
+from governance.sql import fetch
+from memory.cells import pending
+from memory.inference.preparation import preparing
+from memory.reviews.case import APPROVE, Case
+
+NOTE = "Put in force by the worker, as its writer asked: the judge found no conflict."
+
+
+def _waiting() -> QuerySet[Review]:
+    return Review.objects.open().filter(details__has_key=pending.DEFERRED)
+
+
+def waiting() -> int:
+    return _waiting().count()
+
+
+def judge_next() -> int:
+    """Judge the oldest, and return how many were taken. One with anything in its way is left to a person."""
+    if not (review := _waiting().order_by("created_at").first()) or preparing():
+        return 0
+    display = reviews.close_if_moot_and_show(review)
+    if review.is_open and (writer := _writer_of(review)) and _is_clear(display.context["case"], writer):
+        try:
+            reviews.decide(review_id=review.id, decision=Decision(writer, APPROVE.name, display.token, NOTE))
+        except Stale:  # Another rule has come in meanwhile, so it is judged again.
+            return 1
+        except Refusal:  # It is in the audit log, and a person decides.
+            pass
+    fetch("UPDATE governance_review SET details = details - %s::text WHERE id = %s", [pending.DEFERRED, review.id])
+    return 1
+
+
+def _writer_of(review: Review) -> Actor | None:
+    """With the role that they have now, and only if nobody has changed what they wrote."""
+    person = Person.objects.filter(principal=review.actor, is_active=True).first()
+    if not person or review.revision > 1 or (review.key and review.key.state != "active"):
+        return None
+    return writer if (writer := Actor.of(person, review.key)).can_review else None
+
+
+def _is_clear(case: Case, writer: Actor) -> bool:
+    old = case.cell.state if case.is_change else None
+    if case.blocking or case.review.details["version"] != case.cell.version:
+        return False
+    return not pending.required_kind(writer, case.proposed, constitution.current(), old)

@@ -1,0 +1,35 @@
+"""The process that gets the models ready while the server is already taking requests."""
+
+import os
+import sys
+
+import click
+import django
+
+
+def main(lock_fd: int) -> None:
+    """`lock_fd` is of the locked file from which others learn that this is under way, and how far it is."""
+    django.setup()
+    from governance import schedules
+    from governance.extensions import JOBS
+    from memory.inference.preparation import prepare_models, unavailable_models
+    from memory.storage.embedding_backlog import adopt_embedder
+
+    def report(step: str) -> None:
+        os.ftruncate(lock_fd, 0)
+        os.write(lock_fd, step.encode())
+        click.echo(step, err=True)
+
+    os.nice(10)
+    failures = [problem for problem in prepare_models(report) if problem not in unavailable_models()]
+    for problem in failures:
+        click.echo(f"Warning: {problem}", err=True)
+    adopt_embedder()
+    os.close(lock_fd)
+    for name in JOBS:
+        schedules.wake(name)
+    click.echo("The server goes on without those models." if failures else "The models are ready.", err=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
