@@ -1,7 +1,10 @@
-"""What has gone wrong in the demo team's memory: contradictions, a repeat, and a poisoned write."""
+"""What has gone wrong in the demo team's memory: contradictions, a repeat, a poisoned write and a dead key."""
 
 from contextlib import suppress
 
+from governance import keys
+from governance.actors import Actor
+from governance.errors import Unauthenticated
 from memory.contradictions import checks
 from memory.inference.errors import ModelUnavailable
 from openmemo_site.demo.team import Team, cell_of, write
@@ -27,3 +30,12 @@ def load(team: Team) -> None:
         scene="ticket-20431",
     )
     write(team.deployer, "The staging database is at postgresql://app:tangerine42@staging-db/orders.")
+    _call_with_a_revoked_key()
+
+
+def _call_with_a_revoked_key() -> None:
+    key, secret = keys.create_key(actor=(operator := Actor.operator()), label="The old nightly job")
+    keys.revoke_key(actor=operator, key=key)
+    for _ in range(12):
+        with suppress(Unauthenticated):
+            keys.authenticate(secret)
