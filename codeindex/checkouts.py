@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from codeindex import jobs
 from codeindex.models import Checkout, File, Parse, Repository
-from codeindex.scanner import Busy, Folder, locked
+from codeindex.scanner import Folder, ScanUnderWay, locked
 from codeindex.stored_checkout import DISK, SCAN, Stored
 from governance import schedules
 from governance.actors import Actor
@@ -48,7 +48,7 @@ class View(Stored):
     @property
     def seconds_left(self) -> float:
         if (left := self.deadline - time.monotonic()) <= 0:
-            raise Busy
+            raise ScanUnderWay
         return left
 
     def refresh(self, paths: Collection[str]) -> bool:
@@ -58,7 +58,7 @@ class View(Stored):
             for start in range(0, len(paths) if self.folder else 0, 10):
                 assert self.folder
                 changed |= self.folder.refresh(paths[start : start + 10], self.seconds_left)
-        except (Busy, Unreadable, OSError):
+        except (ScanUnderWay, Unreadable, OSError):
             self.leave_to_the_worker()
         self.forget()
         return changed
@@ -72,7 +72,7 @@ class View(Stored):
             self.folder.scan(self.seconds_left / 2, self.seconds_left)
             if self.checkout.left:
                 schedules.wake(jobs.SCAN)
-        except (Busy, Unreadable, OSError):
+        except (ScanUnderWay, Unreadable, OSError):
             self.leave_to_the_worker()
         self.forget()
         return True

@@ -27,7 +27,7 @@ PARSED_FOR_A_READER = 400_000  # Characters. More would keep its rules waiting.
 BATCH = 20  # Files in one transaction, for which a reader may have to wait.
 
 
-class Busy(Exception):
+class ScanUnderWay(Exception):
     pass
 
 
@@ -52,14 +52,14 @@ class Folder:
         return checkout
 
     def scan(self, seconds: float, patience: float | None = None) -> None:
-        """Scan for about `seconds`. The checkout then says how many files are left. Raises Busy."""
+        """Scan for about `seconds`. The checkout then says how many files are left. Raises ScanUnderWay."""
         deadline, checkout = time.monotonic() + seconds, self.checkout
         stored = dict(checkout.files.values_list("path", "stamp"))
         found = {}
         for path, stamp in self.tree.files():
             found[_storable(path)] = (path, stamp)
             if patience and time.monotonic() > deadline:
-                raise Busy
+                raise ScanUnderWay
         # Removals come last, so that what has moved is already in its new place.
         paths = [path for path, (_, stamp) in found.items() if stored.get(path) != stamp]
         paths += sorted(stored.keys() - found.keys())
@@ -109,9 +109,9 @@ class Folder:
                 except Skipped as error:
                     readings[path] = Reading(skipped=error.reason, stamp=stamps[path])
             if branch_of(self.tree.root) != self.branch or is_switching(self.tree.root):
-                raise Busy
+                raise ScanUnderWay
             if patience and sum(map(len, sources.values())) > PARSED_FOR_A_READER:
-                raise Busy
+                raise ScanUnderWay
             hashes = parses.store(self.repository, sources)
             readings |= {path: Reading(hashed, stamp=stamps[path]) for path, hashed in hashes.items()}
             record(actor=Actor(system_principal("scanner")), checkout=self.checkout, readings=readings)
@@ -127,7 +127,7 @@ def locked(repository: Repository, patience: float | None = None) -> Iterator[No
         if patience is None:
             hold_lock(f"repository {repository.id}")
         elif not hold_lock_within(f"repository {repository.id}", patience):
-            raise Busy
+            raise ScanUnderWay
         yield
 
 
@@ -137,7 +137,7 @@ def _scan(repository: Repository, seconds: float) -> str:
     try:
         folder = Folder(repository)
         folder.scan(seconds)
-    except Busy:
+    except ScanUnderWay:
         repository.checkouts.filter(holder=None).update(left=0)  # Until its next turn.
         return "The folder was changing branches. Scan it again."
     except (Unreadable, OSError) as error:

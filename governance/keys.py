@@ -149,7 +149,7 @@ def _counted(key: Key, refusal: Refusal) -> Refusal:
     """Count a call that can never succeed, and return what to answer. Only the first of its kind is audited."""
     [[this_minute]] = fetch(COUNT_REFUSAL, [key.pk])
     if this_minute > REFUSALS_A_MINUTE:
-        (too_many := OverShare(f"{refusal.message} It keeps being used.", code="throttled")).wait = 60
+        (too_many := OverShare(f"{refusal.message} It keeps being used.", code=refusal.code)).wait = 60
         return too_many
     with transaction.atomic():
         hold_lock(f"refusals of {key.pk}")

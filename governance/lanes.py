@@ -75,9 +75,11 @@ class Lane:
 
 RULES = Lane("rules", places=Share(64, 48), turns=Share(6, 4), patience=10)
 ORDINARY = Lane("reads and writes", places=Share(64, 48), turns=Share(6, 4), patience=20)
-JUDGING = Lane("judging", places=Share(8, 4), turns=Share(2, 1), patience=20)
+JUDGING = Lane("judging", places=Share(12, 4), turns=Share(2, 1), patience=20)
 BULK = Lane("uploads and other long work", places=Share(12, 4), turns=Share(3, 1), patience=60)
-LANES = (RULES, ORDINARY, JUDGING, BULK)
+# A client that has waited for a while asks whether the server still lives, which must not queue behind its own request.
+PROBES = Lane("probes", places=Share(32, 24), turns=Share(2, 1), patience=10)
+LANES = (PROBES, RULES, ORDINARY, JUDGING, BULK)
 
 
 @dataclass(eq=False)
@@ -108,13 +110,17 @@ def place_in(lane: Lane, caller: str) -> Iterator[Ticket]:
         ticket.lane.leave(ticket)
 
 
-def move_to(lane: Lane) -> None:
-    """Move an ordinary request that has turned out to be of another kind, and wait for its turn there. Raises Busy.
+def move_to(lane: Lane, *, holds_no_locks: bool = False) -> None:
+    """Move a request that has turned out to be of another kind, and wait for its turn there. Raises Busy.
 
-    One that is in a transaction stays, since others may be waiting for its locks.
+    Slow work stays where it is. So does one that is in a transaction, since others may be waiting for its locks.
     """
-    if (ticket := TICKET.get()) and ticket.lane is ORDINARY is not lane and not connection.in_atomic_block:
-        lane.admit(ticket.caller)
-        ORDINARY.leave(ticket)
-        ticket.lane = lane
-        ticket.wait_for_turn()
+    ticket = TICKET.get()
+    if not ticket or ticket.lane in (lane, JUDGING, BULK) or connection.in_atomic_block:
+        return
+    lane.admit(ticket.caller)
+    ticket.lane.leave(ticket)
+    ticket.lane = lane
+    if holds_no_locks and lane.waiting:  # Or a long queue would take all the database's connections.
+        connection.close()
+    ticket.wait_for_turn()

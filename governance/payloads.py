@@ -93,5 +93,5 @@ def erase(
     tombstone.save(force_insert=True)
     with _allow_updates():
         for payload in changed:
-            payload.save_text("salt", "erasure")
+            payload.save(update_fields=[*Payload.text_columns(), "salt", "erasure"])
     return tombstone

@@ -112,7 +112,7 @@ def step() -> int:
 @transaction.atomic
 def _rekey_batch(collection: Collection) -> list[UUID]:
     waiting = Cell.objects.filter(_needs_rekey(collection))
-    # It waits for one cell at most, and holds no other meanwhile, so it can be part of no deadlock.
+    # It waits for one cell at most, and holds no other meanwhile, since writers lock cells in an order of their own.
     cells = list(waiting.select_for_update(no_key=True, skip_locked=True)[:STEP])
     if cells := cells or list(waiting.select_for_update(no_key=True)[:1]):
         encryption_keys.rekey(cells, encryption_keys.keys_of([collection.name])[collection.name])

@@ -1,6 +1,5 @@
 """What a request goes through before Django: a place in its lane, its body, its turn and a database connection."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,14 +11,17 @@ from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.http.cookie import parse_cookie
 
-from governance import lanes
+from governance import keys, lanes
 from governance.api.authentication import secret_in
 from governance.errors import Refusal
 
 REFUSAL = "openmemo.refusal"  # In the environment. Django gives it as the answer, so that it is logged as any other.
 UNLIMITED = re.compile(r"/health|/static/.*")  # These need no database.
+PROBES = ("/ready", "/api/v1/whoami")
+# A call of an MCP tool moves on to its route's lane.
 OF_RULES = re.compile(
-    r"/ready|/agent/context|/api/v1/(context|assemble|guardrail|detect|rulebook|whoami|exceptions/use|receipts/.*/cut)"
+    r"/mcp|/agent/context|/memory/recall"
+    r"|/api/v1/(context|assemble|guardrail|detect|rulebook|exceptions/use|receipts/.*/cut)"
 )
 LONG_READS = re.compile(r"/api/v1/export|/end-users/.*/export")
 LONG_POSTS = re.compile(r"(/api/v1)?/(documents|snapshots/.*/restore|undo)|/api/v1/(rules/(preview|check)|maintain)")
@@ -49,6 +51,8 @@ def limit_for(path: str) -> tuple[int, str]:
 
 
 def lane_for(method: str, path: str, length: int = 0) -> lanes.Lane:
+    if path in PROBES:
+        return lanes.PROBES
     if OF_RULES.fullmatch(path):
         return lanes.RULES
     if path == "/api/v1/compare":
@@ -82,7 +86,7 @@ def _caller_of(environ: WSGIEnvironment) -> str:
     """Whoever makes up a credential gets a share too, but is then refused at the cost of one query."""
     key = secret_in(environ.get("HTTP_AUTHORIZATION", ""))
     session = parse_cookie(environ.get("HTTP_COOKIE", "")).get(settings.SESSION_COOKIE_NAME)
-    return hashlib.sha256((key or session or environ.get("REMOTE_ADDR", "")).encode(errors="replace")).hexdigest()
+    return keys.digest(key or session or environ.get("REMOTE_ADDR", ""))
 
 
 @contextmanager

@@ -13,7 +13,4 @@ from openmemo_site.admission import admitted  # noqa: E402  It needs Django to b
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
     with admitted(environ), closing(django_application(environ, start_response)) as response:
-        if response.streaming:  # It may still read the database.
-            yield from response
-            return
-    yield from response  # A slow reader holds no turn.
+        yield from response

@@ -1,6 +1,7 @@
 """Every test that touches the database gets a copy of its own, and commits for real."""
 
 import dataclasses
+import fcntl
 import os
 import subprocess
 import uuid
@@ -11,6 +12,8 @@ import psycopg
 import pytest
 from django.conf import settings
 from django.db import connection
+
+from bench.server import Server
 
 pytest.register_assert_rewrite("tests.cast")
 
@@ -68,6 +71,22 @@ def cluster(django_db_blocker, models):
             superuser.execute("ALTER SYSTEM SET fsync = off")  # Copying a database for each test is slow with it.
             superuser.execute("SELECT pg_reload_conf()")
             yield superuser
+
+
+@pytest.fixture(scope="session")
+def new_home(tmp_path_factory, worker_id):
+    """Call it for a home whose database is migrated already, which saves each server several seconds."""
+    shared = tmp_path_factory.getbasetemp() / ("." if worker_id == "master" else "..")
+
+    def copy():
+        with (shared / "migrated.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (template := shared.resolve() / "migrated").exists():
+                Server(template).command("key", "list").check_returncode()
+        subprocess.run(["cp", "-a", template, home := tmp_path_factory.mktemp("server") / "home"], check=True)
+        return home
+
+    return copy
 
 
 def use_copy_of(cluster, template):

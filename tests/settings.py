@@ -1,8 +1,10 @@
 """The product's own settings, in a home of their own, so that no test can reach real data."""
 
+from openmemo_site.launcher.child import collect_less_often
 from tests.isolation import isolate
 
 isolate()
+collect_less_often()
 
 from openmemo_site.settings import *  # noqa: E402, F403
 

@@ -22,10 +22,10 @@ def load_models(*roles: Role, multilingual: bool = False) -> None:
     os.environ.update(OPENMEMO_HOME=HOME.name, DJANGO_SETTINGS_MODULE="openmemo_site.settings")
     os.environ["OPENMEMO_MULTILINGUAL"] = "on" if multilingual else "off"
     django.setup()
-    from memory.inference.preparation import prepare_models
+    from memory.inference.preparation import prepare_models, unavailable_models
     from memory.inference.runtime import Network
 
-    if problems := prepare_models(roles=roles or ROLES):
+    if problems := unavailable_models(roles or ROLES) + prepare_models(roles=roles or ROLES):
         raise SystemExit("\n".join(problems))
     Network.threads = os.cpu_count() or 1
 

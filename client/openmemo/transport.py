@@ -23,6 +23,7 @@ API = "/api/v1/"
 SLOW, HUNG = 0.5, 0.9
 PAUSES = (0.2, 0.6)
 PASSING = (408, 425, 429)
+DEAD_KEYS = {"revoked_key": 401, "expired_key": 401, "deactivated": 403}  # Even once they are told to slow down.
 
 
 class Request(NamedTuple):
@@ -135,6 +136,7 @@ class Transport:
                 raise invalid("body", f"It is larger than the proxy at {url} allows.")
             moved = f" It redirects to {answer.location}." if answer.location else ""
             raise Unreachable(f"{url} answered {status}, and not as OpenMemo does.{moved}", retry_after=wait)
+        status = DEAD_KEYS.get(reply["code"], status)
         if status >= 500 or status in PASSING or reply["code"] == "host_not_allowed":
             raise Unreachable(f"{url} answered {status}: {reply['error']}", status=status, retry_after=wait)
         raise refusal(status, reply)

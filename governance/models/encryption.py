@@ -70,6 +70,3 @@ class Encryptable(Record):
     @classmethod
     def text_columns(cls) -> list[str]:
         return [*(field.name for field in concealed(cls)), "cipher_key", "ciphertext"]
-
-    def save_text(self, *others: str) -> None:
-        self.save(update_fields=[*self.text_columns(), *others])

@@ -1,5 +1,6 @@
 """Instruction files, in and out."""
 
+import math
 from typing import Any
 from uuid import UUID
 
@@ -14,9 +15,10 @@ from governance.api.fields import Choice, Flag, Input, Strings, TagMap, Text, Wh
 from governance.api.schema import example, replies
 from memory.api.serializers import inputs, outputs
 from memory.context import receipts
-from memory.instructions import checks, exports, imports, preview, writes
+from memory.instructions import exports, imports, preview, writes
 from memory.instructions.entries import MOST_ENTRIES
 from memory.models import RuleImport
+from memory.rules import holds
 from openmemo.instructions import LARGEST
 
 
@@ -98,7 +100,9 @@ class Preview(KeyView):
     def post(self, request: Request) -> Response:
         """Split and judge instruction files, and store nothing. It judges for 20 seconds, and says where to go on."""
         data = self.read(FilesToJudge)
-        return self.reply(**preview.preview(self.actor, **data, seconds=checks.SECONDS))
+        # A reviewer's program that knows nothing of `start` still gets everything.
+        seconds = math.inf if self.actor.can_review and "start" not in self.body else holds.SECONDS_OF_JUDGING
+        return self.reply(**preview.preview(self.actor, **data, seconds=seconds))
 
 
 class ImportView(KeyView):

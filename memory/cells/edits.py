@@ -79,6 +79,8 @@ class Edit:
         self.require_owner(cell, state)
         if withhold_if_altered(cell):
             raise Conflict("This entry was altered outside OpenMemo. Decide its review first.", code="altered")
+        if self.actor.can_review and cell.mandatory and cell.status == Status.ACTIVE:  # It replaces an earlier edit.
+            pending.leave_to_a_person(cell.id)
         if not state.difference_from(cell.state):
             return self.recorded(Outcome("unchanged", cell))
         if state.overrides and holds.needs_check(cell.state, state):

@@ -6,6 +6,7 @@ from uuid import UUID
 from governance.errors import UNCHANGED
 from governance.idempotency import erased_since
 from governance.models import Review
+from memory.cells.pending import DEFERRED
 from memory.cells.succession import describe_change_of_reach
 from memory.domain.state import Status
 from memory.models import Cell
@@ -27,10 +28,12 @@ class Outcome:
     unapplied: Sequence[str] = ()
     why_not: str = ""
     is_replay: bool = False
+    is_deferred: bool = False
 
     @classmethod
     def under_review(cls, name: str, cell: Cell, review: Review, check: Check | None = None) -> "Outcome":
-        return cls(name, cell, review.id, review.status, check, why_not=review.why_not)
+        is_deferred = review.is_open and DEFERRED in review.details
+        return cls(name, cell, review.id, review.status, check, why_not=review.why_not, is_deferred=is_deferred)
 
     def stored(self) -> dict[str, Any]:
         return {
@@ -73,7 +76,7 @@ class Outcome:
             )
         if self.name == "flagged":
             return "A person will look at this entry. Until then it stays as it is."
-        if self.review_status == Review.Status.OPEN and self.check and self.check.deferred:
+        if self.is_deferred:
             return "This waits for the judge. It takes effect then, unless it conflicts or needs a person's review."
         if self.review_status == Review.Status.OPEN:
             return "This waits for a person to review it, and has no effect until then."

@@ -14,6 +14,7 @@ from governance.constitution import Constitution
 from governance.extensions import REVIEW_KINDS
 from governance.models import Payload, Review, Visibility
 from governance.models.history import digest_of
+from governance.sql import fetch
 from governance.text import canonical_json
 from memory.cells.subjects import concerning
 from memory.domain.state import LIVE, CellState, Status
@@ -141,6 +142,15 @@ def open_on(
 def payload_of(cell_id: UUID, state: CellState, reason: str) -> Payload:
     key, metadata = keys_of([state.collection]).get(state.collection, ""), canonical_json(state.metadata)
     return payloads.about(cell_id, key=key, content=state.content, metadata_json=metadata, reason=reason)
+
+
+def leave_to_a_person(subject_id: UUID) -> None:
+    """Keep the worker from putting in force what waits for the judge on this cell."""
+    fetch(
+        "UPDATE governance_review SET details = details - %(flag)s::text "
+        "WHERE subject_id = %(id)s AND details ? %(flag)s::text",
+        {"flag": DEFERRED, "id": subject_id},
+    )
 
 
 def is_change(review: Review) -> bool:

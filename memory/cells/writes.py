@@ -36,7 +36,6 @@ from memory.storage.reads import CELLS_WITH_RELATED, all_versions
 from memory.storage.vectors import Embedded
 
 LARGE_BATCH = 50
-SECONDS_OF_JUDGING = 20  # In one request. The worker judges the rest of a batch.
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
     embedded = embed_ahead([write.state.content for write in writes if not write.noise])
     if ordinary := [write for write in writes if write.suspect or not write.state.mandatory]:
         _commit(actor, ordinary, embedded)
-    deadline = time.monotonic() + SECONDS_OF_JUDGING
+    deadline = time.monotonic() + holds.SECONDS_OF_JUDGING  # The worker judges the rest.
     for write in (write for write in writes if write.state.mandatory and not write.suspect):
         try:
             _commit_rule(actor, write, embedded, in_time=time.monotonic() < deadline)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Case, QuerySet, When
 
-from governance import constitution, deadlines, keys, lanes, tags
+from governance import constitution, deadlines, keys, tags
 from governance.actors import Actor
 from governance.ciphers import Undecryptable
 from governance.constitution import Constitution
@@ -42,8 +42,6 @@ MAX_UNQUERIED = 50
 FOCUSED_EVIDENCE = 1.5  # Where 1 is related beyond chance.
 PATIENCE = 0.7  # Seconds. Rules wait for this reply, so it does not wait for a large batch to be embedded.
 ENDPOINT_PATIENCE = 2.0  # For all calls to one. A hook waits for four.
-SECONDS_FOR_MEMORIES = 2.5
-LONGEST_WAIT = 1.0  # For its turn. After a longer one, others are waiting too, and rules alone are quickest.
 
 log = logging.getLogger(__name__)
 
@@ -161,7 +159,7 @@ def assemble(
     with context.doing_without("Memories"):
         critical = [Hit(cell, why=["critical, and it applies"]) for cell in delivery.critical]
         context.add(load(with_conflicts(actor, _new_to(context, critical)), context.room, size_of))
-    with context.doing_without("Memories"), _time_for_memories():
+    with context.doing_without("Memories"), deadlines.for_memories():
         with context.doing_without("Beliefs"):
             context.extras = extras.load(actor, query, delivery.tags, context.room, without, context.held)
             context.entries += [Entry([mark_of(extra)], extra.entry) for extra in chain(*context.extras.values())]
@@ -173,13 +171,6 @@ def assemble(
             hits = _about_these_files(hits, named) if focused else hits
             context.add(*_fill_budget(actor, delivery, with_conflicts(actor, hits), context, policy))
     return context
-
-
-def _time_for_memories() -> AbstractContextManager[None]:
-    """An agent is waiting for its rules. A person at the simulator can wait for everything."""
-    if not ((ticket := lanes.TICKET.get()) and ticket.lane is lanes.RULES):
-        return nullcontext()
-    return deadlines.within(0 if ticket.waited > LONGEST_WAIT else SECONDS_FOR_MEMORIES)
 
 
 def _new_to(context: Context, hits: list[Hit]) -> list[Hit]:

@@ -23,6 +23,7 @@ from memory.judge import Judgement, Text
 from memory.judge.verdicts import compare_texts
 from memory.models import AcceptedPair, Cell, Contradiction
 from memory.presenters import present_cell, present_judgement
+from memory.reviews.case import KEEP_BOTH
 from memory.reviews.display import versions_of
 from memory.reviews.kinds import CellReviewKind
 from memory.rules import holds
@@ -31,7 +32,7 @@ from memory.storage.reads import all_versions, with_word
 
 KEEP_OLDER = Action("keep_older", "Keep the older", "1")
 KEEP_NEWER = Action("keep_newer", "Keep the newer", "2")
-KEEP_BOTH = Action("keep_both", "Keep both", "b")
+
 MERGE = Action("merge", "Replace both with the merged text", "m")
 AGE = attrgetter("observed_at", "sequence")
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from governance.errors import Refusal
+from governance.text import UNSTORABLE
 from openmemo.decoding import NOT_UTF8, text_of
 from openmemo.documents import LARGEST
 
 MAX_BYTES = LARGEST
 LONGEST_HEADING = 200
-UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Unreadable(Refusal):

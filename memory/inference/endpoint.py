@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 import httpx
@@ -13,7 +12,7 @@ import numpy as np
 from governance.retry_after import seconds_asked
 from memory.inference.catalog import Role
 from memory.inference.errors import ModelUnavailable, TimedOut
-from memory.inference.runtime import Matrix
+from memory.inference.runtime import DEADLINE, Matrix
 
 REST_SECONDS = 15  # After a failure, so that a dead endpoint does not slow every request.
 LONGEST_REST = 3600
@@ -21,7 +20,6 @@ LEAST_SECONDS = 4  # To wait for embeddings. Each text adds half a second.
 TEXTS_PER_REQUEST = 32
 SHORTEST_CUT = 50
 WIDEST = 16_000  # pgvector's limit.
-DEADLINE: ContextVar[float | None] = ContextVar("deadline", default=None)
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def unavailable_models(roles: Iterable[Role] = ROLES) -> list[str]:
 
 def prepare_models(report: Callable[[str], None] = print, roles: Sequence[Role] = ROLES) -> list[str]:
     """Fetch and compile the models that are missing. Returns what is wrong with those that could not be prepared."""
-    problems, missing = unavailable_models(roles), missing_models(roles)
+    problems, missing = [], missing_models(roles)
     for number, role in enumerate(missing, 1):
         report(f"Fetching and compiling model {number} of {len(missing)}: the {role.title}, {role.model}.")
         if cause := _compile_model(role):

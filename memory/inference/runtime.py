@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ Matrix = NDArray[np.float32]
 INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 LONGEST = 512
 TOKENS_PER_RUN = 256
+DEADLINE: ContextVar[float | None] = ContextVar("deadline", default=None)  # Set by `endpoint.hurrying`.
 
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 onnxruntime.disable_telemetry_events()
@@ -62,9 +64,9 @@ class Network:
         encodings = self.tokenizer.encode_batch(list(texts))
         groups = _like_lengths([len(encoding) for encoding in encodings])
         batches = [[encodings[i] for i in group] for group in groups]
-        # One short text is what a recall waits for. All else is long work, and yields the processor to requests.
+        # Only one short text, or what a context waits for, runs here. All else yields the processor to requests.
         is_short = len(batches) == 1 and not self.about["labels"]
-        results = list((map if is_short else self.pool.map)(self.run_batch, batches))
+        results = list((map if is_short or DEADLINE.get() else self.pool.map)(self.run_batch, batches))
         output = np.empty((len(texts), self.about["outputs"]), np.float32)
         for group, result in zip(groups, results, strict=True):
             output[group] = result

@@ -29,7 +29,6 @@ from memory.rules.delivery import compatible_with_tags
 from memory.storage.reads import visible_cells
 from openmemo.rule_files import convention_of
 
-SECONDS = 20  # Of judging in one request.
 KEPT_FOR = timedelta(days=7)
 Finding = dict[str, Any]
 
@@ -109,7 +108,7 @@ def _tool_of(file: str) -> str:
 
 def _judge(actor: Actor, planned: plans.Plan, rules: list[Entry], new: set[str], start: int, checked: Checked) -> None:
     """Each entry meets all that have passed before, so two that have both passed need never meet again."""
-    project, deadline = planned.project, time.monotonic() + SECONDS
+    project, deadline = planned.project, time.monotonic() + holds.SECONDS_OF_JUDGING
     in_force = visible_cells(actor).in_force().filter(compatible_with_tags([f"project:{project}"] if project else []))
     versions = {str(id): number for id, number in in_force.values_list("id", "version")}
     leaving = sorted(entry.cell_id for entry in planned.entries if entry.ticked and entry.version and entry.cell_id)

@@ -29,7 +29,6 @@ class Chances(NamedTuple):
 
 
 def sentence_vectors(texts: Sequence[str]) -> Matrix:
-    lanes.move_to(lanes.JUDGING)
     return cached_vectors(embedder(JUDGE_EMBEDDER), texts)
 
 
@@ -50,10 +49,10 @@ def read(pairs: Sequence[Pair], role: Role = JUDGE) -> dict[Pair, Chances]:
     """Score each pair in the order given."""
     if not pairs:
         return {}
-    lanes.move_to(lanes.JUDGING)
     digests = {pair: text_digest("\0".join([load(role)[1], *pair])) for pair in pairs}
     known = dict(PairScore.objects.filter(pk__in=digests.values()).values_list("digest", "scores"))
     if missing := {digest: pair for pair, digest in digests.items() if digest not in known}:
+        lanes.move_to(lanes.JUDGING)
         known |= dict(zip(missing, classifier.chances(list(missing.values()), role)[:, :2].tolist(), strict=True))
         rows = [PairScore(digest=digest, scores=known[digest]) for digest in sorted(missing)]
         PairScore.objects.bulk_create(rows, ignore_conflicts=True)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from governance.constitution import Constitution
 from governance.sql import fetch
 from memory.domain.dates import occurrences
 from memory.domain.packed_passages import Array
-from memory.recall.measures import Corpus, Gathered, Measures
+from memory.recall.measures import Column, Corpus, Gathered, Measures
 from memory.recall.nomination import Nominator
 from memory.recall.passage_scores import among, in_scene_named, measure
 from memory.recall.query import Query
@@ -25,6 +26,13 @@ FROM_A_TIME_OR_SCENE = 300
 ANCHORS = 15
 
 
+class Nominees(NamedTuple):
+    given: int  # How many the index gave.
+    in_scope: Column  # For each of those that is in scope, its cell's sequence.
+    measures: Measures  # Of those, and of the passages that are loose, or of the time or scene asked for.
+    others: Corpus
+
+
 def gather(scope: Scope, query: Query, policy: Constitution, wanted: int) -> Gathered | None:
     # Whoever reads every partition often asks about one agent or one end user, so that is tried first.
     if scope.partitions is None and len(_passages_in(scope, ALWAYS_EXACT + 1)) <= ALWAYS_EXACT:
@@ -32,22 +40,22 @@ def gather(scope: Scope, query: Query, policy: Constitution, wanted: int) -> Gat
     if len(index := Nominator(scope)) <= ALWAYS_EXACT:
         return _all_of(scope, query)
     count = max(NOMINATED, 2 * wanted)
-    found, others, nominated = _nominated(index, scope, query, count)
-    if len(found) < nominated / WIDER:  # The scope is a small part of its partitions.
+    nominees = _nominate(index, scope, query, count)
+    if len(nominees.in_scope) < nominees.given / WIDER:  # The scope is a small part of its partitions.
         if len(in_scope := _passages_in(scope)) <= ALWAYS_EXACT:
             return _all_of(scope, query)
         index.keep_only(in_scope)
-        found, others, nominated = _nominated(index, scope, query, count)
+        nominees = _nominate(index, scope, query, count)
     # Others may have taken the places: cells out of scope, old versions, or a few long cells.
     enough = max(count // 2, 2 * wanted)
-    while len(np.unique(found.sequence)) < enough and nominated >= count:
-        found, others, nominated = _nominated(index, scope, query, count := WIDER * count)
-    if not len(found):
+    while len(np.unique(nominees.in_scope)) < enough and nominees.given >= count:
+        nominees = _nominate(index, scope, query, count := WIDER * count)
+    if not len(found := nominees.measures):
         return None
     unembedded = _any_unembedded(found) or bool(
         query.model and index.lacks_vectors(query.model.space) and _awaits_worker(scope)
     )
-    return _with_scenes(scope, query, policy, Gathered(found, others + Corpus.of(found), {}, unembedded))
+    return _with_scenes(scope, query, policy, Gathered(found, nominees.others + Corpus.of(found), {}, unembedded))
 
 
 def _all_of(scope: Scope, query: Query) -> Gathered | None:
@@ -69,13 +77,13 @@ def _any_unembedded(found: Measures) -> bool:
     return len(np.unique(found.sequence[~np.isnan(found.cosine)])) < len(np.unique(found.sequence))
 
 
-def _nominated(index: Nominator, scope: Scope, query: Query, count: int) -> tuple[Measures, Corpus, int]:
-    """The nominated and loose passages that are in scope, the corpus of the rest, and how many were nominated."""
+def _nominate(index: Nominator, scope: Scope, query: Query, count: int) -> Nominees:
     best, others = index.nominate(query, count)
     passages = {*best, *index.loose}
     for condition in _boost_conditions(query):
         passages |= _newest(scope, condition)
-    return measure(scope, query, passages=passages), others, len(best)
+    found = measure(scope, query, passages=passages)
+    return Nominees(len(best), found.sequence[np.isin(found.passage, best)], found, others)
 
 
 def _with_scenes(scope: Scope, query: Query, policy: Constitution, gathered: Gathered) -> Gathered:

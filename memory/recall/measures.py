@@ -13,6 +13,7 @@ Rows = NDArray[np.intp]
 class Measures:
     """One row for each passage."""
 
+    passage: Column
     sequence: Column
     version: Column
     scene: Column  # A number that stands for it. A cell without one is a scene by itself.

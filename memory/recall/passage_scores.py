@@ -17,6 +17,7 @@ from memory.recall.vector_cache import stored_vectors
 TYPES = ", ".join(map(quote, CellType.values))
 STAGES = ", ".join(map(quote, Cell.Stage.values))
 COLUMNS = {
+    "passage": "p.id",
     "sequence": "s.sequence",
     "version": "s.version",
     "scene": "coalesce(uuid_hash_extended(s.scene_id, 0) & 4503599627370495, -s.sequence)",  # A float holds 52 bits.

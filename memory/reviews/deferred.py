@@ -7,7 +7,6 @@ from governance.actors import Actor
 from governance.decisions import Decision
 from governance.errors import Refusal, Stale
 from governance.models import Person, Review
-from governance.sql import fetch
 from memory.cells import pending
 from memory.inference.preparation import preparing
 from memory.reviews.case import APPROVE, Case
@@ -27,15 +26,16 @@ def judge_next() -> int:
     """Judge the oldest, and return how many were taken. One with anything in its way is left to a person."""
     if not (review := _waiting().order_by("created_at").first()) or preparing():
         return 0
-    display = reviews.close_if_moot_and_show(review)
-    if review.is_open and (writer := _writer_of(review)) and _is_clear(display.context["case"], writer):
-        try:
+    try:
+        display = reviews.close_if_moot_and_show(review)
+        if review.is_open and (writer := _writer_of(review)) and _is_clear(display.context["case"], writer):
             reviews.decide(review_id=review.id, decision=Decision(writer, APPROVE.name, display.token, NOTE))
-        except Stale:  # Another rule has come in meanwhile, so it is judged again.
-            return 1
-        except Refusal:  # It is in the audit log, and a person decides.
-            pass
-    fetch("UPDATE governance_review SET details = details - %s::text WHERE id = %s", [pending.DEFERRED, review.id])
+    except Stale:  # Another rule has come in meanwhile, so it is judged again.
+        return 1
+    except Refusal:  # A person will meet the same refusal, and can act on it.
+        pass
+    assert review.subject_id
+    pending.leave_to_a_person(review.subject_id)
     return 1
 
 

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Q
 
-from governance import constitution
+from governance import constitution, lanes
 from governance.access import readable
 from governance.actors import Actor
 from governance.locks import advisory_lock
@@ -29,6 +29,7 @@ from memory.storage.reads import visible_cells
 
 T = TypeVar("T")
 TRIES = 3
+SECONDS_OF_JUDGING = 20  # In one request.
 UNJUDGED_LISTED = 20
 NEAREST_LISTED = 3
 
@@ -87,6 +88,7 @@ def needs_check(old: CellState, new: CellState) -> bool:
 
 def check_and_commit(state: CellState, cell_id: UUID | None, commit: Callable[[Check], T]) -> T:
     """Judge outside any transaction, then commit under the lock, provided the rule book has not moved."""
+    lanes.move_to(lanes.JUDGING)  # Before any lock, which those who are there already may want.
     for attempt in range(1, TRIES + 1):
         # Writers that have lost once queue up, or a burst of harmless rules would hold each other.
         with advisory_lock("rule check", wait=attempt > 1):

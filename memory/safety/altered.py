@@ -11,11 +11,11 @@ from memory.domain.state import Status
 from memory.models import Cell
 from memory.presenters import present_cell, present_state
 from memory.reviews.display import versions_of
+from memory.reviews.flags import DELETE
 from memory.reviews.kinds import CellReviewKind
 from memory.storage.integrity import last_verified
 
 RESTORE = Action("restore", "Restore the last verified version", "a", "primary")
-DELETE = Action("delete", "Delete the entry", "d", "danger")
 
 
 class AlteredReview(CellReviewKind):

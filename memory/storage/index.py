@@ -102,6 +102,8 @@ def rebuild(cell: Cell) -> None:
 
 
 def drop(cell_ids: Collection[UUID]) -> None:
+    # In the order in which embedding locks them, or the two could deadlock.
+    WaitingPassage.objects.filter(passage__cell__in=cell_ids).delete()
     segments.purge(cell_ids)
     Passage.objects.filter(cell__in=cell_ids).delete()
 

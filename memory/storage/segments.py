@@ -12,8 +12,9 @@ from django.db import OperationalError, transaction
 from django.db.models import Q
 from psycopg.errors import LockNotAvailable
 
-from governance import tags
+from governance import schedules, tags
 from governance.sql import fetch
+from memory import jobs
 from memory.domain.packed_passages import (
     ARRAY_HEADER,
     BUCKET_SHIFT,
@@ -52,7 +53,8 @@ def purge(cell_ids: Collection[UUID]) -> None:
         "WHERE passage_id = ANY(ARRAY(SELECT id FROM memory_passage WHERE cell_id = ANY(%s))) RETURNING segment_id",
         [list(cell_ids)],
     )
-    Segment.objects.filter(pk__in={segment for [segment] in held_in}, data__isnull=False).update(data=None)
+    if Segment.objects.filter(pk__in={segment for [segment] in held_in}, data__isnull=False).update(data=None):
+        transaction.on_commit(lambda: schedules.wake(jobs.PACK))
 
 
 def pack() -> int:

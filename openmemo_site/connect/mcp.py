@@ -43,7 +43,7 @@ class InProcess(Transport):
         content = {"CONTENT_TYPE": "application/json", "CONTENT_LENGTH": str(len(body)), "wsgi.input": io.BytesIO(body)}
         try:
             if path != f"{API}whoami":  # Every exchange begins with it.
-                lanes.move_to(lane_for(request.method, path, len(body)))
+                lanes.move_to(lane_for(request.method, path, len(body)), holds_no_locks=True)
         except Busy as busy:
             return Answer(busy.status, encoded(busy.as_dict()), str(busy.wait))
         response = handler().get_response(WSGIRequest(self.outer.META | inner | content | {"HTTP_ACCEPT": "*/*"}))

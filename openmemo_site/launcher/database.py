@@ -15,6 +15,7 @@ from governance import outages
 from openmemo_site.config import load_config
 from openmemo_site.errors import LaunchError, database_lost
 from openmemo_site.home import Home
+from openmemo_site.launcher.child import collect_less_often
 from openmemo_site.postgres.cluster import ManagedPostgres
 from openmemo_site.postgres.programs import OLDEST_PGVECTOR
 
@@ -40,6 +41,7 @@ def running_database() -> Iterator[ManagedPostgres | None]:
 def open_store() -> Iterator[ManagedPostgres | None]:
     """Set Django up, with its database running, checked and migrated. Raises LaunchError."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "openmemo_site.settings"
+    collect_less_often()
     django.setup()
     with running_database() as postgres:
         try:

@@ -12,7 +12,7 @@ def main(lock_fd: int) -> None:
     django.setup()
     from governance import schedules
     from governance.extensions import JOBS
-    from memory.inference.preparation import prepare_models, unavailable_models
+    from memory.inference.preparation import prepare_models
     from memory.storage.embedding_backlog import adopt_embedder
 
     def report(step: str) -> None:
@@ -21,7 +21,7 @@ def main(lock_fd: int) -> None:
         click.echo(step, err=True)
 
     os.nice(10)
-    failures = [problem for problem in prepare_models(report) if problem not in unavailable_models()]
+    failures = prepare_models(report)
     for problem in failures:
         click.echo(f"Warning: {problem}", err=True)
     adopt_embedder()

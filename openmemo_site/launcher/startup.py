@@ -22,7 +22,8 @@ def prepare(local_url: str, *, demo: bool) -> None:
     if demo:
         require_empty_store()
     # The demo is made by the judge, so only it waits for the models.
-    for problem in prepare_models(report=lambda step: click.echo(step, err=True)) if demo else unavailable_models():
+    failures = prepare_models(report=lambda step: click.echo(step, err=True)) if demo else []
+    for problem in [*unavailable_models(), *failures]:
         click.echo(f"Warning: {problem}", err=True)
     if news := adopt_embedder():
         click.echo(news, err=True)

@@ -25,7 +25,7 @@ from openmemo_site.postgres.programs import Programs, find_programs
 
 NAME = "openmemo"
 START_SECONDS = 300  # Recovery after a crash can be slow.
-CONNECTIONS_A_PROCESS = 25
+CONNECTIONS_A_PROCESS = 40
 SERVER_SETTINGS = {
     "listen_addresses": "",
     "port": "5432",

@@ -4,8 +4,8 @@ from bench.server import Server
 from tests.cast import DEPLOY, OPPOSITE, PASSWORD, R, contents
 
 
-def test_a_conflicting_rule_is_held_decided_in_the_browser_and_survives_a_restart(tab, tmp_path, models):
-    with Server(tmp_path / "home") as server:
+def test_a_conflicting_rule_is_held_decided_in_the_browser_and_survives_a_restart(tab, new_home, models):
+    with Server(new_home()) as server:
         tab.goto(server.start().setup_link)
         tab.get_by_label("Name").fill("lead")
         tab.get_by_label("Password").fill(PASSWORD)

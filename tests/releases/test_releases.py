@@ -58,11 +58,11 @@ def test_its_database_opens_whole(release, tmp_path):
     assert json.loads(run(server, "doctor", "--json"))["store"]["open_reviews"] >= 10
 
 
-def test_its_export_is_imported_with_every_text_and_version(release, tmp_path, models):
+def test_its_export_is_imported_with_every_text_and_version(release, tmp_path, new_home, models):
     def texts(lines):
         return {each for each in exported(lines) if each[0].endswith(("/content", "/claim", "/reason"))}
 
-    server, then = Server(tmp_path / "home"), stored(release, "export.jsonl")
+    server, then = Server(new_home()), stored(release, "export.jsonl")
     (tmp_path / "then").write_bytes(then)
     run(server, "import", tmp_path / "then", "--allow-plaintext"), run(server, "export", tmp_path / "now")
     assert (len(texts(then)) > 100, texts(then) - texts((tmp_path / "now").read_bytes())) == (True, set())

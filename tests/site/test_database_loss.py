@@ -41,8 +41,8 @@ def child_named(command, name):
     pytest.fail(f"It ended without starting {name}.")
 
 
-def test_import_and_restore_say_so_in_one_line(tmp_path):
-    first, second = Server(tmp_path / "first"), Server(tmp_path / "second")
+def test_import_and_restore_say_so_in_one_line(tmp_path, new_home):
+    first, second = Server(new_home()), Server(tmp_path / "second")
     export = first.command("export").stdout
     first.command("backup", str(backup := tmp_path / "backup.tar"))
 

@@ -62,7 +62,7 @@ def test_every_setting_is_documented():
 
 
 @pytest.mark.slow
-def test_every_example_runs(tmp_path, models):
+def test_every_example_runs(tmp_path, new_home, models):
     project, user = tmp_path / "src/shop", {"HOME": str(tmp_path), "no_proxy": "127.0.0.1"}
     for name, text in PROJECT.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
@@ -71,7 +71,7 @@ def test_every_example_runs(tmp_path, models):
     (project / "handbook").mkdir()
     for name in ("terms.pdf", "handbook/returns.pdf"):
         (project / name).write_bytes(papers.pdf([["Goods may be returned within a month."]]))
-    with Server(tmp_path / "home").start() as server:
+    with Server(new_home()).start() as server:
         server.command("user", "create", "lead", "--role", "admin", "--password-stdin", stdin=PASSWORD)
         lead = Memory(base_url=server.url, api_key=server.key("--user", "lead"), offline=False)
         lead.write(R, mandatory=True, tags={"skill": ["deploy"]})
@@ -98,5 +98,5 @@ def test_every_example_runs(tmp_path, models):
                     done.returncode or '"error":' in done.stdout
                 )
     assert not failed, "\n".join(failed)
-    assert R in said["README.md"]
-    assert '"outcome":"held"' in said["README.md"]
+    assert "Never push to main." in said["README.md"]
+    assert said["README.md"].count("waits for a person") == 2

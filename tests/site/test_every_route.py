@@ -83,7 +83,8 @@ def with_key(secret):
 
 
 @pytest.mark.parametrize("who", ["anonymous", "revoked"])
-def test_a_stranger_gets_nothing(walk, admin, teammate, who):
+def test_a_stranger_gets_nothing(walk, admin, teammate, who, monkeypatch):
+    monkeypatch.setattr(keys, "REFUSALS_A_MINUTE", 10_000)
     keys.revoke_key(actor=admin.actor, key=teammate.key)
     for route, method, reply in walk(Client() if who == "anonymous" else with_key(teammate.secret), True):
         to_sign_in = reply.status_code == 302 and "login" in reply.url

@@ -13,8 +13,8 @@ from bench.server import Server
 pytestmark = pytest.mark.slow
 
 
-def test_killing_each_part_loses_and_doubles_nothing(tmp_path, models):
-    with Server(tmp_path / "home", OPENMEMO_RATE_LIMIT="off").start() as server:
+def test_killing_each_part_loses_and_doubles_nothing(new_home, models):
+    with Server(new_home(), OPENMEMO_RATE_LIMIT="off").start() as server:
         counts, _ = faults.torment(server, list(faults.VICTIMS), clients=4, seed=1)
     assert min(counts.pop(name) for name in ("acknowledged", "retries", "races", "exceptions", "end users")) > 0
     assert counts == dict.fromkeys(counts, 0)

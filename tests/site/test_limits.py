@@ -19,8 +19,8 @@ NO_MODELS = {f"OPENMEMO_{role}_MODEL": "none" for role in ("EMBEDDING", "SCREENI
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("limits") / "home", OPENMEMO_LOG_LEVEL="info", **NO_MODELS).start() as server:
+def server(new_home):
+    with Server(new_home(), OPENMEMO_LOG_LEVEL="info", **NO_MODELS).start() as server:
         server.secret = server.key("--agent", "bot")
         yield server
 

@@ -8,11 +8,11 @@ import httpx
 import pytest
 
 from bench.server import wait_for
-from governance import keys, lanes
+from governance import deadlines, keys, lanes
 from governance.models import RefusedKey
-from memory.context import prompt_block
 from memory.judge import classifier
 from openmemo import Memory
+from openmemo.errors import KeyRefused
 from openmemo_site import admission
 from tests.cast import DEPLOY, OPPOSITE, R, contents, refusals
 from tests.live import Live
@@ -105,13 +105,13 @@ def test_memories_that_are_held_up_are_left_out_and_the_rules_arrive(rule, owner
 
 def test_a_context_that_had_to_wait_for_its_turn_gets_rules_alone(rule, owner, post, monkeypatch):
     owner.write("We deploy on Tuesdays")
-    monkeypatch.setattr(prompt_block, "LONGEST_WAIT", -1)
+    monkeypatch.setattr(deadlines, "LONGEST_WAIT", -1)
     reply = post(owner, "context", text="When do we deploy?").json()
     assert (contents(reply["rules"]), reply["memories"], reply["degraded"]) == ([R], [], True)
     assert reply["receipt_id"]
 
 
-def test_a_revoked_key_that_keeps_calling_is_slowed_and_counted_in_one_row(owner, admin):
+def test_a_revoked_key_that_keeps_calling_is_slowed_and_counted_in_one_row(owner, admin, live):
     keys.revoke_key(actor=admin.actor, key=owner.key)
     replies = [owner.send("GET", "cells") for _ in range(300)]
     assert replies[0].json()["code"] == "revoked_key"
@@ -119,3 +119,5 @@ def test_a_revoked_key_that_keeps_calling_is_slowed_and_counted_in_one_row(owner
     assert {reply["Retry-After"] for reply in replies if reply.status_code != 401} == {"60"}
     assert refusals() == [("owner", "key.use", "revoked_key")]
     assert RefusedKey.objects.get().calls == 300
+    with pytest.raises(KeyRefused):
+        Memory(base_url=live.url, api_key=owner.secret, offline=False).add("The key is dead")

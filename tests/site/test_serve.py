@@ -1,5 +1,6 @@
 import fcntl
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -23,8 +24,8 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def server(tmp_path, models):
-    with Server(tmp_path / "home") as server:
+def server(new_home, models):
+    with Server(new_home()) as server:
         yield server
 
 
@@ -119,6 +120,19 @@ def test_the_keeper_outwaits_a_late_database_and_a_dying_launchers_lock(tmp_path
     assert left is None
 
 
+def test_it_serves_while_a_model_is_prepared_and_says_how_that_ended(server, tmp_path):
+    (tmp_path / "no-model").mkdir()
+    server.environment["OPENMEMO_RERANK_MODEL"] = str(tmp_path / "no-model")
+    with (settings.MODEL_CACHE / "lock").open("a") as compiling:
+        fcntl.flock(compiling, fcntl.LOCK_EX)
+        server.start(with_models=False)
+        assert httpx.get(f"{server.url}/login", trust_env=False, follow_redirects=True).status_code == 200
+        wait_for(lambda: "model 1 of 1: the reranker" in server.output)
+        assert "The reranker is not ready yet" in server.command("doctor").stdout
+    wait_for(lambda: "goes on without those models" in server.output, 120)
+    assert "OPENMEMO_RERANK_MODEL" in server.output
+
+
 def test_a_busy_port_is_explained(server):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         refused(server.command("serve", "--port", str(busy.getsockname()[1])), "already in use", "--port")
@@ -133,6 +147,7 @@ def test_an_unusable_database_is_explained_without_its_password(server, url):
 
 
 def test_it_serves_from_an_external_database_without_a_model_and_says_so(server, store, cluster):
+    shutil.rmtree(server.home)
     given = settings.DATABASES["default"]
     server.environment |= {
         "DATABASE_URL": f"postgresql://{given['USER']}:{given['PASSWORD']}@/{store}?host={given['HOST']}",
@@ -157,8 +172,8 @@ def test_it_serves_from_an_external_database_without_a_model_and_says_so(server,
     wait_for(lambda: not alive(family))
 
 
-def test_the_worker_finds_a_contradiction_and_verify_finds_an_alteration(tmp_path):
-    with Server(tmp_path / "home").start() as server:
+def test_the_worker_finds_a_contradiction_and_verify_finds_an_alteration(server):
+    with server.start():
         api = server.api(server.key("--agent", "coder"))
         for port in (8080, 9090):
             api.post("cells", json={"content": f"The API listens on port {port}"})
@@ -198,7 +213,7 @@ def test_a_backup_restores_the_whole_installation_elsewhere(server, tmp_path):
         refused(other.command("restore", str(tmp_path / "cut.tar")), "not a whole")
         assert "lacks the encryption key" in other.command("restore", str(backup)).stderr
         keys = "secrets/encryption-keys"
-        (tmp_path / "other" / keys).write_text((tmp_path / "home" / keys).read_text())
+        (tmp_path / "other" / keys).write_text((server.home / keys).read_text())
         other.start()
         assert other.api(key).get("cells").json()["results"][0]["content"] == "The quokka lives here"
         for where in (server, other):

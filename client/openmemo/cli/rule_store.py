@@ -19,7 +19,7 @@ class Remote:
 
     def preview(self, **sources: Any) -> Any:
         """The server checks some entries on each request, and says where to go on."""
-        page = planned = self.memory.ask_patiently("rules/preview", None, sources)
+        page = planned = self.memory.ask_patiently("rules/preview", None, sources | {"start": 0})
         while page.get("next"):
             page = self.memory.ask_patiently("rules/preview", None, sources | {"start": page["next"]})
             for entry, again in zip(planned["entries"], page["entries"], strict=True):

@@ -7,7 +7,7 @@ from uuid import UUID
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from governance import constitution, keys
+from governance import constitution, deadlines, keys
 from governance.access import readable
 from governance.actors import Actor
 from governance.api.base import KeyView
@@ -89,7 +89,13 @@ class Recall(CompatView):
         ]
         if "budget" in data:
             data["budget"] -= sum(count_tokens(rule.content) for rule in delivery.rules)
-        results = recall(self.viewpoint, **data, within=delivery.memories).results if data["query"] else []
+        try:
+            with deadlines.for_memories():
+                results = recall(self.viewpoint, **data, within=delivery.memories).results if data["query"] else []
+        except Exception as error:
+            if not deadlines.ran_out(error):
+                raise
+            results = []
         receipts.record(self.actor, "context", cells_of(results), delivery.rules, context=delivery.tags)
         return rules + [_present_hit(loaded) | {"source": "memory"} for loaded in results]
 

@@ -141,6 +141,15 @@ def test_a_narrow_scope_in_a_large_partition_is_found_whole(owner, work, without
     assert len(owner.recalled("overdue invoice", scene="late")) == 3
 
 
+def test_loose_passages_in_a_narrow_scope_do_not_hide_its_packed_ones(owner, work, without):
+    without("embedder")
+    owner.write_all([{"content": "An overdue invoice, overdue again", "scene": str(n)} for n in range(300)])
+    owner.write(wanted := "Last spring an overdue invoice came from the printers", scene="late")
+    work(jobs.PACK)
+    owner.write_all([f"Reminder {n} has been sent" for n in range(50)], scene="late")
+    assert owner.recalled("overdue invoice", scene="late")[0] == wanted
+
+
 def test_the_migration_gives_each_passage_the_partition_that_a_write_does(owner, sql):
     for visibility in ("private", "shared"):
         owner.write(f"A {visibility} note", visibility=visibility)

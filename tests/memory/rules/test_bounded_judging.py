@@ -8,9 +8,7 @@ import pytest
 
 from governance import keys
 from memory import jobs
-from memory.cells import writes
 from memory.inference import preparation
-from memory.instructions import checks
 from memory.judge import cache, compare
 from memory.models import PairScore, Vector
 from memory.rules import holds
@@ -43,6 +41,7 @@ def test_rules_written_while_the_models_are_fetched_are_judged_when_they_are_rea
         proposal = owner.rule("Tag each release")
         assert (harmless["outcome"], opposite["outcome"]) == ("held", "held")
         assert "waits for the judge" in harmless["message"]
+        assert "waits for a person" in proposal["message"]
         assert "model 3 of 6" in page.text("/")
         assert work(jobs.DEFERRED) == 0
     assert work(jobs.DEFERRED) == 2
@@ -57,6 +56,15 @@ def test_an_edit_waits_for_the_judge_too(rule, reviewer, owner, work, fetching):
         assert reviewer.edit(other, content=f"{HARMLESS} first")["outcome"] == "held"
     work(jobs.DEFERRED)
     assert sorted(owner.rules()) == [f"{HARMLESS} first", R]
+
+
+@pytest.mark.parametrize("second", [HARMLESS, f"{HARMLESS} afterwards"])
+def test_an_edit_that_its_writer_took_back_does_not_take_force(second, rule, reviewer, owner, work, fetching):
+    other = reviewer.rule(HARMLESS)
+    with fetching():
+        reviewer.edit(other, content=f"{HARMLESS} first"), reviewer.edit(other, content=second)
+    work(jobs.DEFERRED)
+    assert sorted(owner.rules()) == [second, R]
 
 
 def test_the_worker_puts_nothing_in_force_that_its_writer_could_not(rule, reviewer, admin, owner, work, fetching):
@@ -78,7 +86,7 @@ def test_an_import_waits_for_the_models(reviewer, page, work, fetching):
 
 
 def test_the_rest_of_a_long_batch_of_rules_is_judged_by_the_worker(rule, reviewer, owner, work, monkeypatch):
-    monkeypatch.setattr(writes, "SECONDS_OF_JUDGING", 0)
+    monkeypatch.setattr(holds, "SECONDS_OF_JUDGING", 0)
     written = reviewer.write_all([HARMLESS, OPPOSITE], mandatory=True, tags=DEPLOY)
     assert [reply["outcome"] for reply in written] == ["held", "held"]
     work(jobs.DEFERRED)
@@ -98,7 +106,7 @@ def test_proposals_past_the_open_limit_are_refused_unjudged(rule, owner, monkeyp
 def test_a_preview_stops_in_time_and_the_command_goes_on_from_there(owner, monkeypatch):
     sources = {"files": {"AGENTS.md": f"- {R}.\n- {HARMLESS}.\n- {OPPOSITE}.\n"}, "project": "shop"}
     whole = owner.post("rules/preview", **sources)
-    monkeypatch.setattr(checks, "SECONDS", 0)
+    monkeypatch.setattr(holds, "SECONDS_OF_JUDGING", 0)
     first = owner.post("rules/preview", **sources)
     assert (first["next"], first["conflicts"]) == (1, [])
     assert "Only 1 of 3 entries" in first["notes"][-1]

@@ -65,7 +65,8 @@ def test_moving_in_encrypts_the_history_and_only_a_person_moves_out(owner, revie
     assert reviewer.edit(cell, collection="fact")["outcome"] == "updated"
 
 
-def test_a_rotation_that_is_cut_short_goes_on(owner, keys, faults, work):
+def test_a_rotation_that_is_cut_short_goes_on(owner, keys, faults, work, monkeypatch):
+    monkeypatch.setattr(encryption, "STEP", 50)
     owner.write_all([f"Locker {i} is free" for i in range(120)])
     switch("fact")
     old, new = encryption.current_key(), encryption.rotate(actor=Actor.operator())
