@@ -237,7 +237,7 @@ def _settled(
         state = replace(state, status=Status.SUPERSEDED, superseded_by=twin.id)
     elif altered and state.status in LIVE:
         state = replace(state, status=Status.QUARANTINED)
-    elif state.in_force and Cell.objects.in_force().exclude(pk__in=importing.together).exists():
+    elif state.in_force and _has_other_rules(importing):
         # Those of one export were in force together.
         check = holds.check_rule(state, cell.id, but=importing.together)
         state = replace(state, status=Status.HELD) if check.holds else state
@@ -247,6 +247,10 @@ def _settled(
     reason = "It was altered at its source." if state.status == Status.QUARANTINED else ""
     step = store.Step(importing.actor, cell, state, "imported", reason)
     return history._replace(steps=[*history.steps, (step, history.steps[-1][1])]), check
+
+
+def _has_other_rules(importing: ImportState) -> bool:
+    return not importing.together.issuperset(Cell.objects.in_force().values_list("pk", flat=True))
 
 
 def _open_review(cell: Cell, state: CellState, check: holds.Check | None, importing: ImportState) -> None:

@@ -27,8 +27,6 @@ class PrincipalRecord(s.Serializer):
     name = Text()
 
     def validate(self, attrs: Json) -> Json:
-        if attrs["kind"] == Principal.Kind.AGENT:
-            agents.find_agent(attrs["name"], "name")
         return attrs | {"name": clean_name("name", attrs["name"])}
 
 
@@ -70,6 +68,7 @@ class ImportState:
     collections: set[str] = field(default_factory=set)
     identities: set[UUID] = field(default_factory=set)
     principals: dict[tuple[str, str], Principal] = field(default_factory=dict)
+    spelled_alike: set[str] = field(default_factory=set)
     end_users: dict[str, EndUser] = field(default_factory=dict)
     groups: set[str] = field(default_factory=set)
     granted: set[str] = field(default_factory=set)  # The handles that own or are named by what is added.
@@ -89,6 +88,14 @@ class ImportState:
         if create and self.principals[key]._state.adding:
             self.principals[key].save(force_insert=True)
         return self.principals[key]
+
+    def check_agents_in(self, record: Json) -> None:
+        """Raise Invalid if an agent that owns the record, or wrote a part of it, is spelled otherwise here."""
+        parts = [record, *(part for value in record.values() if isinstance(value, list) for part in value)]
+        named = [part[role] for part in parts if isinstance(part, dict) for role in ("owner", "actor") if role in part]
+        for name in {who["name"] for who in named if who["kind"] == Principal.Kind.AGENT} - self.spelled_alike:
+            agents.find_agent(name, "name")
+            self.spelled_alike.add(name)
 
     def end_user(self, user_id: str | None, *, create: bool = True) -> EndUser | None:
         if user_id is None:

@@ -102,6 +102,7 @@ def _examine(file: IO[bytes], importing: ImportState) -> Report:
 def _examine_record(name: str, record: Json, number: int, importing: ImportState, report: Report) -> None:
     if record.get("id") in importing.seen:
         raise Invalid(id="An earlier line has the same id.")
+    importing.check_agents_in(record)
     importing.seen.update(filter(None, [record.get("id")]))
     report.counts[name][outcome := EXPORT_KINDS[name].examine(record, importing)] += 1
     if outcome != "kept" and record.get("id"):
