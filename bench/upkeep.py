@@ -24,12 +24,13 @@ def seconds(server: Server, *arguments: str) -> float:
 @click.command()
 @click.option("--cells", default=10_000, help="The smaller size. The larger is ten times that.")
 @click.option("--release", type=click.Path(exists=True, path_type=Path), help="A checkout to time the chores of too.")
-def main(cells: int, release: Path | None) -> None:
+@click.option("--only-chores", is_flag=True, help="Stop after the smaller size.")
+def main(cells: int, release: Path | None, only_chores: bool) -> None:
     contents, rows, written = texts(5000), [], 0
     with serving(None, **NO_MODELS) as server, paused(server, "qcluster"), tempfile.TemporaryDirectory() as folder:
         server.command("user", "create", "admin", "--role", "admin", "--password-stdin", stdin="a long bench password")
         agents, admin = Api(server), Api(server, server.key("--user", "admin"))
-        for size in (cells, 10 * cells):
+        for size in [cells] if only_chores else [cells, 10 * cells]:
             for start in range(written, size, 500):
                 batch = [
                     {"content": f"{contents[i % len(contents)]} ({i})", "scene": f"task {i // 40}"}

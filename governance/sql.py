@@ -2,15 +2,15 @@
 
 import json
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from functools import cache, cached_property
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import psycopg
-from django.db import connection
-from django.db.models import JSONField, Model, QuerySet
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Model, QuerySet
 
 M = TypeVar("M", bound=Model)
 DEADLINE: ContextVar[float | None] = ContextVar("deadline", default=None)
@@ -24,6 +24,7 @@ def fetch(sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None,
     """Run a statement, and return its rows. With parameters it is prepared; without, it is taken to be used once."""
     if (deadline := DEADLINE.get()) and time.monotonic() >= deadline:
         raise OutOfTime
+    connection = connections[DEFAULT_DB_ALIAS]
     connection.close_if_health_check_failed()
     connection.ensure_connection()
     connection.validate_no_broken_transaction()
@@ -35,7 +36,7 @@ def fetch(sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None,
 def compiled(rows: QuerySet[Any, Any]) -> str:
     """Return a query's SQL with its values quoted by the driver, for a caller to keep or to build on."""
     sql, parameters = rows.query.sql_with_params()
-    return connection.ops.compose_sql(sql, parameters)  # type: ignore[attr-defined]
+    return connections[DEFAULT_DB_ALIAS].ops.compose_sql(sql, parameters)  # type: ignore[attr-defined]
 
 
 @cache
@@ -56,7 +57,7 @@ def insert(rows: Sequence[M], *others: Sequence[Model], unless_present: bool = F
     for row, returned in zip(rows, fetch(statement, list(map(_as_json, groups))), strict=False):
         row.__dict__.update(zip(generated, returned, strict=True))
     for row in chain(*groups):
-        row._state.adding, row._state.db = False, connection.alias
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return rows
 
 
@@ -120,27 +121,16 @@ class Select(Generic[M]):
         return f"SELECT {', '.join(columns)} FROM {self.model._meta.db_table} t {' '.join(joins)}"
 
     def where(self, condition: str, *parameters: Any) -> list[M]:
+        """Rows come in binary, which is quicker to read, and has their JSON parsed already."""
         found, width = [], len(_fields_of(self.model))
         shared: dict[tuple[Any, Any], Model | None] = {}
-        for row in fetch(f"{self.head} WHERE {condition}", parameters):
-            instance, start = _build_instance(self.model, row[:width]), width
+        for row in fetch(f"{self.head} WHERE {condition}", parameters, binary=True):
+            instance, start = self.model.from_db(DEFAULT_DB_ALIAS, (), row[:width]), width
             for field in self.joined:
                 end = start + len(_fields_of(field.related_model))
                 if (key := (field.name, getattr(instance, field.attname))) not in shared:
-                    shared[key] = key[1] and _build_instance(field.related_model, row[start:end])
+                    shared[key] = key[1] and field.related_model.from_db(DEFAULT_DB_ALIAS, (), row[start:end])
                 field.set_cached_value(instance, shared[key])
                 start = end
             found.append(instance)
         return found
-
-
-@cache
-def _json_places(model: type[Model]) -> list[int]:
-    return [place for place, field in enumerate(_fields_of(model)) if isinstance(field, JSONField)]
-
-
-def _build_instance(model: type[M], values: Iterable[Any]) -> M:
-    row = list(values)
-    for place in _json_places(model):
-        row[place] = json.loads(row[place]) if isinstance(row[place], str) else row[place]
-    return model.from_db(connection.alias, (), row)

@@ -95,15 +95,17 @@ def _body_read(environ: WSGIEnvironment) -> Iterator[None]:
     if socket := environ.get("gunicorn.socket"):
         socket.settimeout(SILENCE_ALLOWED)
     limit, size, stated = limit_for(environ["PATH_INFO"])[0], 0, _stated_length(environ)
+    is_chunked = "chunked" in environ.get("HTTP_TRANSFER_ENCODING", "").lower()
+    # Past the limit too: most clients send everything before they read, and would see only a broken connection.
+    most = DRAINED_AT_MOST if is_chunked else stated if stated <= DRAINED_AT_MOST else 0
     with SpooledTemporaryFile(LARGE_BODY) as body:
         try:
-            # Past the limit too: most clients send everything before they read, and would see a broken connection.
-            while max(size, stated) <= DRAINED_AT_MOST and (piece := environ["wsgi.input"].read(LARGE_BODY)):
+            while size < most and (piece := environ["wsgi.input"].read(min(LARGE_BODY, most - size))):
                 if (size := size + len(piece)) <= limit:
                     body.write(piece)
         except TimeoutError:
             raise Stalled(f"The request's body stopped arriving for {SILENCE_ALLOWED} seconds.") from None
-        if size < stated <= DRAINED_AT_MOST:
+        if size < most and not is_chunked:
             raise Stalled("The request's body ended early.")
         body.seek(0)
         environ |= {"wsgi.input": body, "CONTENT_LENGTH": str(max(size, stated))}
