@@ -184,8 +184,10 @@ def has_queue_capacity(actor: Actor, kinds: Collection[str], more: int = 0) -> b
 def require_queue_capacity(actor: Actor, kinds: Collection[str]) -> None:
     """Raise Conflict if too many requests wait. Call it after opening one of `kinds`, in the same transaction."""
     if not has_queue_capacity(actor, kinds):
+        most = constitution.current().conflicts.open_requests
         raise Conflict(
-            "Too many requests of yours already wait for a person. Send this again once some are decided.",
+            f"Too many requests of yours already wait for a person: an agent may have {most}, and a key {10 * most}. "
+            "Send this again once some are decided.",
             code="too_many_requests",
         )
 

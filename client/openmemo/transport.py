@@ -138,7 +138,9 @@ class Transport:
             raise Unreachable(f"{url} answered {status}, and not as OpenMemo does.{moved}", retry_after=wait)
         status = DEAD_KEYS.get(reply["code"], status)
         if status >= 500 or status in PASSING or reply["code"] == "host_not_allowed":
-            raise Unreachable(f"{url} answered {status}: {reply['error']}", status=status, retry_after=wait)
+            error = Unreachable(f"{url} answered {status}: {reply['error']}", status=status, retry_after=wait)
+            error.code = "busy" if reply["code"] == "busy" else error.code
+            raise error
         raise refusal(status, reply)
 
     def close(self) -> None:

@@ -124,4 +124,4 @@ class Compare(KeyView):
         try:
             return Response(present_judgement(compare(**self.read(inputs.Comparison))))
         except ModelUnavailable as error:
-            raise JudgeUnavailable from error
+            raise JudgeUnavailable(error) from error

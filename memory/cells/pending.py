@@ -20,7 +20,7 @@ from memory.cells.subjects import concerning
 from memory.domain.state import LIVE, CellState, Status
 from memory.models import Cell
 from memory.rules import owners
-from memory.rules.holds import Check
+from memory.rules.holds import CONFLICT, Check
 from memory.storage.encryption_keys import keys_of
 
 HELD_RULE = "held_rule"
@@ -121,6 +121,7 @@ def open_on(
 ) -> Review:
     if check:
         details |= {"contended": check.contended, "unjudged": bool(check.judge_problem)}
+        details |= {"clashed": True} if any(finding.cause == CONFLICT for finding in check.blocking) else {}
         details |= {DEFERRED: True} if check.deferred and kind in (HELD_RULE, HELD_EDIT) else {}
     at_stake = [finding.rule.id for finding in check.rivals] if check else []
     about = Cell(id=cell.id, owner=cell.owner, tags=state.tags, visibility=state.visibility)

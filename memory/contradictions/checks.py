@@ -21,7 +21,7 @@ from memory.cells.pending import RANK_OF_MEMORIES, RANK_OF_RULES
 from memory.cells.subjects import concerning
 from memory.contradictions import changes
 from memory.domain.state import CellType, Status
-from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
+from memory.inference.catalog import CHANGES, JUDGE, JUDGE_EMBEDDER
 from memory.inference.errors import ModelUnavailable
 from memory.inference.loading import load
 from memory.inference.preparation import preparing
@@ -80,7 +80,7 @@ def check_next() -> int:
 
     The attempt is counted beforehand, so a cell that kills the worker is given up on, and the others go on.
     """
-    if not Unchecked.objects.filter(attempts__lt=MOST_ATTEMPTS).exists() or preparing():
+    if not Unchecked.objects.filter(attempts__lt=MOST_ATTEMPTS).exists() or preparing(CHANGES):
         return 0
     try:
         load(JUDGE), load(JUDGE_EMBEDDER)

@@ -18,5 +18,8 @@ class JudgeUnavailable(Unavailable):
 
     code = "judge_unavailable"
 
-    def __init__(self) -> None:
-        super().__init__("The judge cannot run. On the server, `openmemo doctor` says why.")
+    def __init__(self, cause: ModelUnavailable | None = None) -> None:
+        if isinstance(cause, ModelPending):
+            super().__init__("The judge's models are being fetched, which takes a few minutes on a first start.")
+        else:
+            super().__init__("The judge cannot run. On the server, `openmemo doctor` says why.")

@@ -23,7 +23,7 @@ def load(role: Role) -> tuple[Network, str]:
     with LOCKS[role]:
         if (role.name, role.model) not in LOADED:
             folder = role.folder
-            if not (role.switched_off or role.is_lost or folder.exists()) and (doing := preparing()):
+            if not folder.exists() and (doing := preparing(role)):
                 raise ModelPending(f"The {role.title} is not ready yet. {doing}")
             if role.switched_off or not folder.exists():
                 cause = "there is no such folder" if role.is_lost else "it has not been fetched"

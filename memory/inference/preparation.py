@@ -40,14 +40,15 @@ def prepare_models(report: Callable[[str], None] = print, roles: Sequence[Role] 
     return problems
 
 
-def preparing() -> str:
-    """What this node is doing to get its models ready, or nothing. Whoever does it holds the file's lock."""
+def preparing(*roles: Role) -> str:
+    """What this node is doing to get these models ready, or any. Whoever does it holds the file's lock."""
     with settings.HOME.lock(LOCK).open("a+") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             file.seek(0)
-            return file.read() or "Fetching and compiling the models."
+            if not roles or missing_models(roles):
+                return file.read() or "Fetching and compiling the models."
     return ""
 
 

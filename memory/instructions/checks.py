@@ -167,7 +167,7 @@ def _findings_of(
             found.append(
                 _at(entry, "duplicate", f"This says the same as {where}: {_quoted(masked(rule.content))}", file, line)
             )
-    is_unjudged = any(finding.cause == holds.UNJUDGED for finding in check.findings)
+    is_unjudged = check.deferred or any(finding.cause == holds.UNJUDGED for finding in check.findings)
     note = "Some rules were not compared. " + (
         check.judge_problem or f"The judge reads only English. {HOW_TO_READ_MORE}"
     )

@@ -19,6 +19,7 @@ from governance.models import Person, Role
 from governance.text import canonical_json, clean_name
 from memory import jobs
 from memory.encryption import current_key
+from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER, SCREEN, SCREEN_JUDGE
 from memory.inference.preparation import preparing
 from memory.instructions import plans
 from memory.instructions.plans import Plan
@@ -28,6 +29,7 @@ from memory.models import RuleImport
 from memory.reviews.case import OVERRIDE, REPLACE
 
 State = RuleImport.State
+NEEDED = (JUDGE, JUDGE_EMBEDDER, SCREEN, SCREEN_JUDGE)
 KEPT_FOR = timedelta(days=1)
 SECONDS_A_STEP = 2
 CHOSEN = ("ticked", "mandatory", "replaces", "content", "resolution", "release", "guards")
@@ -68,8 +70,8 @@ def present(row: RuleImport) -> dict[str, Any]:
 
 
 def waits_for(row: RuleImport) -> str:
-    doing = preparing() if row.state in (State.CHECKING, State.APPLYING) else ""
-    return doing and f"It goes on when the models are ready. {doing}"
+    doing = preparing(*NEEDED) if row.state in (State.CHECKING, State.APPLYING) else ""
+    return doing and f"This import waits for the judge, which takes a few minutes on a first start. {doing}"
 
 
 def outcomes(row: RuleImport) -> dict[str, int]:
@@ -140,7 +142,7 @@ def advance(import_id: UUID) -> int:
 
     Safe to kill: judging changes nothing, and each write has an idempotency key.
     """
-    if preparing():  # Without the models, every rule would be held.
+    if preparing(*NEEDED):  # Without the models, every rule would be held.
         return 0
     with advisory_lock(f"import {import_id}"):
         if not (row := RuleImport.objects.filter(pk=import_id, state__in=(State.CHECKING, State.APPLYING)).first()):

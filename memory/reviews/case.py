@@ -188,6 +188,8 @@ class Case:
     def approval_label(self) -> str:
         if self.proposed.status == Status.DELETED:
             return "Approve and delete the entry"
+        if self.check and self.check.deferred:
+            return "Approve without waiting for the judge"
         if self.proposed.mandatory and not self.cell.state.in_force:
             return "Approve and put in force"
         return "Approve the change" if self.is_change else "Approve and share"

@@ -8,6 +8,7 @@ from governance.decisions import Decision
 from governance.errors import Refusal, Stale
 from governance.models import Person, Review
 from memory.cells import pending
+from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
 from memory.inference.preparation import preparing
 from memory.reviews.case import APPROVE, Case
 
@@ -24,7 +25,7 @@ def waiting() -> int:
 
 def judge_next() -> int:
     """Judge the oldest, and return how many were taken. One with anything in its way is left to a person."""
-    if not (review := _waiting().order_by("created_at").first()) or preparing():
+    if not (review := _waiting().order_by("created_at").first()) or preparing(JUDGE, JUDGE_EMBEDDER):
         return 0
     try:
         display = reviews.close_if_moot_and_show(review)
@@ -49,6 +50,6 @@ def _writer_of(review: Review) -> Actor | None:
 
 def _is_clear(case: Case, writer: Actor) -> bool:
     old = case.cell.state if case.is_change else None
-    if case.blocking or case.review.details["version"] != case.cell.version:
+    if (case.check and case.check.holds) or case.review.details["version"] != case.cell.version:
         return False
     return not pending.required_kind(writer, case.proposed, constitution.current(), old)

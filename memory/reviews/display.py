@@ -8,6 +8,7 @@ from governance.decisions import ReviewDisplay
 from governance.diffs import marked
 from governance.secret_detection import masked
 from memory.cells.diffs import compare_states
+from memory.cells.pending import HELD_EDIT, HELD_RULE
 from memory.domain import scopes
 from memory.domain.state import Status
 from memory.judge.language import HOW_TO_READ_MORE
@@ -119,6 +120,8 @@ def _describe_hold(case: Case) -> str:
         return "Other rules kept changing while it was checked. The judge now finds no conflict."
     if case.review.details.get("unjudged"):
         return "The judge could not run at the time. It now finds no conflict."
+    if case.review.details.get("clashed") and case.review.kind in (HELD_RULE, HELD_EDIT) and case.review.revision == 1:
+        return "It seemed to contradict a rule when it was written. The judge now finds no conflict."
     return "As proposed, the judge finds no conflict with the rules in force."
 
 

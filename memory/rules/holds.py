@@ -146,6 +146,8 @@ def _findings(
     """And why the judge cannot run, if it cannot."""
     try:
         judged = judge_against(state, overlapping.filter(withheld=False), unsaved)
+    except ModelPending as error:
+        return [], error
     except ModelUnavailable as error:
         unjudged = [*withhold_altered(overlapping), *unsaved]
         return _add_holds(state, unjudged, UNJUDGED, []), error

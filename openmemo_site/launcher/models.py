@@ -15,10 +15,15 @@ def main(lock_fd: int) -> None:
     from memory.inference.preparation import prepare_models
     from memory.storage.embedding_backlog import adopt_embedder
 
+    def wake_jobs() -> None:
+        for name in JOBS:
+            schedules.wake(name)
+
     def report(step: str) -> None:
         os.ftruncate(lock_fd, 0)
         os.write(lock_fd, step.encode())
         click.echo(step, err=True)
+        wake_jobs()  # Some may have waited for the last model.
 
     os.nice(10)
     failures = prepare_models(report)
@@ -26,8 +31,7 @@ def main(lock_fd: int) -> None:
         click.echo(f"Warning: {problem}", err=True)
     adopt_embedder()
     os.close(lock_fd)
-    for name in JOBS:
-        schedules.wake(name)
+    wake_jobs()
     click.echo("The server goes on without those models." if failures else "The models are ready.", err=True)
 
 

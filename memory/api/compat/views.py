@@ -168,7 +168,7 @@ class Maintain(CompatView):
             try:
                 counts = {"merged": consolidate(actor=self.actor, cells=own)}
             except ModelUnavailable as error:
-                raise JudgeUnavailable from error
+                raise JudgeUnavailable(error) from error
         return Response({"operation": operation, "total_cells": own.live().count(), **counts})
 
 

@@ -41,6 +41,8 @@ def test_rules_written_while_the_models_are_fetched_are_judged_when_they_are_rea
         proposal = owner.rule("Tag each release")
         assert (harmless["outcome"], opposite["outcome"]) == ("held", "held")
         assert "waits for the judge" in harmless["message"]
+        assert reviewer.review(proposal)["actions"] == ["approve", "reject"]
+        assert "being fetched" in owner.post("compare", 503, a=R, b=OPPOSITE)["error"]
         assert "waits for a person" in proposal["message"]
         assert "model 3 of 6" in page.text("/")
         assert work(jobs.DEFERRED) == 0
