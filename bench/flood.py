@@ -57,13 +57,19 @@ def rows_for(server: Server, contents: list[str], floods: list[str], seconds: fl
     idle, _ = contexts(reader, contents, seconds / 2)
     rows: list[list[Any]] = [["Nothing", f"{idle.median:.0f} ms", "", f"{max(idle.seconds):.2f} s", "", "", ""]]
     for name in floods:
-        statuses = Counter[int]()
+        statuses, end = Counter[int](), time.monotonic() + 1 + seconds
 
-        def step(client: Client, flood: Flood = FLOODS[name], statuses: Counter[int] = statuses) -> None:
+        def step(
+            client: Client, flood: Flood = FLOODS[name], statuses: Counter[int] = statuses, end: float = end
+        ) -> None:
             route, body = flood(client, contents)
-            with suppress(httpx.TransportError):
-                statuses[status := client.http.post(route, json=body).status_code] += 1
-                time.sleep(0 if status == 200 else 0.5)  # Far sooner than it is asked to.
+            request = client.http.build_request("POST", route, json=body)
+            while time.monotonic() < end:
+                with suppress(httpx.TransportError):
+                    statuses[status := client.http.send(request).status_code] += 1
+                    if status == 200:
+                        return
+                time.sleep(0.5)  # Far sooner than it is asked to.
 
         with busy([(Client(server.url, other_key, number), step) for number in range(callers)]):
             time.sleep(1)

@@ -26,6 +26,7 @@ OF_RULES = re.compile(
 LONG_READS = re.compile(r"/api/v1/export|/end-users/.*/export")
 LONG_POSTS = re.compile(r"(/api/v1)?/(documents|snapshots/.*/restore|undo)|/api/v1/(rules/(preview|check)|maintain)")
 LARGE_BODY = 64 * 1024
+LARGE_BATCH = 8 * 1024  # By its size, since merely reading its cells is much of the work.
 SILENCE_ALLOWED = 30  # Seconds, while a body is sent or a reply is read.
 DRAINED_AT_MOST = 256 * 1024 * 1024
 # In MB. Base64 adds a third.
@@ -58,7 +59,8 @@ def lane_for(method: str, path: str, length: int = 0) -> lanes.Lane:
     if path == "/api/v1/compare":
         return lanes.JUDGING
     is_long = LONG_READS.fullmatch(path) or (method == "POST" and LONG_POSTS.fullmatch(path))
-    return lanes.BULK if is_long or length > LARGE_BODY else lanes.ORDINARY
+    is_large = length > (LARGE_BATCH if path == "/api/v1/cells/batch" else LARGE_BODY)
+    return lanes.BULK if is_long or is_large else lanes.ORDINARY
 
 
 @contextmanager

@@ -35,8 +35,6 @@ from memory.storage.index import embed_ahead
 from memory.storage.reads import CELLS_WITH_RELATED, all_versions
 from memory.storage.vectors import Embedded
 
-LARGE_BATCH = 50
-
 
 @dataclass(frozen=True)
 class Draft:
@@ -90,8 +88,6 @@ def write_cells(*, actor: Actor, drafts: Sequence[Draft]) -> list[Outcome | Refu
         writes += [plan] if isinstance(plan, Write) else []
     if any(write.state.mandatory for write in writes):
         lanes.move_to(lanes.JUDGING)  # Before anything is stored, since it may be refused.
-    elif len(writes) > LARGE_BATCH:
-        lanes.move_to(lanes.BULK)
     _screen(writes)
     embedded = embed_ahead([write.state.content for write in writes if not write.noise])
     if ordinary := [write for write in writes if write.suspect or not write.state.mandatory]:

@@ -93,10 +93,11 @@ def test_every_example_runs(tmp_path, new_home, models):
                     capture_output=True,
                     text=True,
                 )
-                said[page.name] = said.get(page.name, "") + done.stdout
+                said[page.name] = said.get(page.name, "") + done.stdout + done.stderr
                 failed += [f"{page.name}\n{code}{done.stderr[-600:]}"] * bool(
                     done.returncode or '"error":' in done.stdout
                 )
     assert not failed, "\n".join(failed)
     assert "Never push to main." in said["README.md"]
-    assert said["README.md"].count("waits for a person") == 2
+    assert said["README.md"].count("Held. This waits for a person") == 2
+    assert "It conflicts with: Never push to main." in said["README.md"]

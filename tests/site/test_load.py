@@ -121,3 +121,21 @@ def test_a_revoked_key_that_keeps_calling_is_slowed_and_counted_in_one_row(owner
     assert RefusedKey.objects.get().calls == 300
     with pytest.raises(KeyRefused):
         Memory(base_url=live.url, api_key=owner.secret, offline=False).add("The key is dead")
+
+
+@pytest.mark.parametrize(
+    ("request_line", "length", "lane"),
+    [
+        ("POST /api/v1/context", 1_000_000, lanes.RULES),
+        ("POST /mcp", 100, lanes.RULES),
+        ("GET /api/v1/whoami", 0, lanes.PROBES),
+        ("POST /api/v1/cells/batch", 1000, lanes.ORDINARY),
+        ("POST /api/v1/cells/batch", 10_000, lanes.BULK),
+        ("GET /api/v1/documents", 0, lanes.ORDINARY),
+        ("POST /documents", 100, lanes.BULK),
+        ("GET /api/v1/export", 0, lanes.BULK),
+    ],
+    ids=lambda value: getattr(value, "work", value),
+)
+def test_a_request_starts_in_the_lane_of_its_route_and_size(request_line, length, lane):
+    assert admission.lane_for(*request_line.split(), length) is lane
