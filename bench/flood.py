@@ -35,6 +35,18 @@ def writing_batches(client: Client, contents: list[str]) -> tuple[str, dict[str,
 FLOODS: dict[str, Flood] = {"`/compare`": comparing, "Batches of 500": writing_batches}
 
 
+def until_answered(flood: Flood, contents: list[str], statuses: Counter[int], end: float, client: Client) -> None:
+    route, body = flood(client, contents)
+    request = client.http.build_request("POST", route, json=body)
+    while time.monotonic() < end:
+        with suppress(httpx.TransportError):
+            statuses[status := client.http.send(request).status_code] += 1
+            if status == 200:
+                return
+        time.sleep(0.5)  # Far sooner than it is asked to.
+    time.sleep(0.5)
+
+
 def contexts(reader: Client, contents: list[str], seconds: float) -> tuple[Timer, int]:
     """Their times, and how many were degraded."""
     timer, degraded, end = Timer(), 0, time.monotonic() + seconds

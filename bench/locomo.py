@@ -85,12 +85,9 @@ def run_mem0(peer: Mem0, talk: Conversation, score: Score) -> None:
 @click.option("--mem0", type=click.Path(path_type=Path), help="A throwaway folder to install Mem0 in, or that has it.")
 @click.option("--rerank/--no-rerank", default=True)
 @click.option("--model", help="Another embedding model, or none.")
-@click.option("--as-conversation", is_flag=True, help="Give the turns that type, so that none is checked as a fact.")
-def main(data: Path, mem0: Path | None, rerank: bool, model: str | None, as_conversation: bool) -> None:
+def main(data: Path, mem0: Path | None, rerank: bool, model: str | None) -> None:
     scores: dict[str, Score] = defaultdict(Score)
     talks = list(conversations(data))
-    for cell in (cell for talk in talks for cell in talk.turns.values() if as_conversation):
-        cell["cell_type"] = "conversation"
     with serving(None, **{"OPENMEMO_EMBEDDING_MODEL": model} if model else {}) as server, ExitStack() as stack:
         api, peer = Api(server), mem0 and stack.enter_context(mem0_beside(server, mem0))
         for talk in talks:  # In turn, so that a busy spell on the machine hits both.
