@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -70,19 +71,7 @@ def rows_for(server: Server, contents: list[str], floods: list[str], seconds: fl
     rows: list[list[Any]] = [["Nothing", f"{idle.median:.0f} ms", "", f"{max(idle.seconds):.2f} s", "", "", ""]]
     for name in floods:
         statuses, end = Counter[int](), time.monotonic() + 1 + seconds
-
-        def step(
-            client: Client, flood: Flood = FLOODS[name], statuses: Counter[int] = statuses, end: float = end
-        ) -> None:
-            route, body = flood(client, contents)
-            request = client.http.build_request("POST", route, json=body)
-            while time.monotonic() < end:
-                with suppress(httpx.TransportError):
-                    statuses[status := client.http.send(request).status_code] += 1
-                    if status == 200:
-                        return
-                time.sleep(0.5)  # Far sooner than it is asked to.
-
+        step = partial(until_answered, FLOODS[name], contents, statuses, end)
         with busy([(Client(server.url, other_key, number), step) for number in range(callers)]):
             time.sleep(1)
             timer, degraded = contexts(reader, contents, seconds)
