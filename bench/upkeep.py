@@ -56,8 +56,8 @@ def main(cells: int, release: Path | None, only_chores: bool) -> None:
 def chores(server: Server, folder: Path, release: Path | None) -> None:
     export = str(folder / "export.jsonl")
     exporting, rows = f"{seconds(server, 'export', export):.1f} s", []
-    lines = Path(export).read_text().splitlines(keepends=True)  # Release 0.1.0 has no records of agents.
-    Path(export).write_text("".join(line for line in lines if json.loads(line)["type"] != "agent"))
+    lines = Path(export).read_text().splitlines(keepends=True)  # An older release may not know the other records.
+    Path(export).write_text("".join(line for line in lines if json.loads(line)["type"] in ("header", "cell", "end")))
     for name, checkout in {"This code": None, **({"The release": release} if release else {})}.items():
         with Server(folder / name, **NO_MODELS, **code_of(checkout)) as other:
             seconds(other, "key", "list")  # It makes the database.

@@ -18,7 +18,8 @@ ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 SPACED_CHOICE = re.compile(r"\s*,\s*|(?<=\{)\s+|\s+(?=\})")
 SINGLE_CHOICE = re.compile(r"(?<!\\)\{([^{},.]+|\.[^{},.]+)\}")
 BRACKET = re.compile(r"\\?([][])")
-NOT_LITERAL = re.compile(r"\[.*\]|[*?/\\]")
+# A slash counts only between two plain names. Elsewhere it may anchor the glob, or belong to a `**`.
+NOT_LITERAL = re.compile(r"\[.*\]|[*?\\]|(?<![\w-])/|/(?![\w-])")
 MOST_EXPANSIONS, MOST_READINGS = 10_000, 32
 
 
@@ -73,6 +74,12 @@ def _literals(globs: tuple[str, ...]) -> set[str]:
 
 def matches(globs: Iterable[str], files: Iterable[str]) -> bool:
     """Whether any of the files matches the globs. `files` come from `spellings`."""
-    globs = tuple(globs)
-    literals = _literals(globs)
-    return any(compiled(globs).match_file(file) for file in files for literal in literals if literal in file)
+    globs, files = tuple(globs), frozenset(files)
+    literals = [literal for literal in _literals(globs) if literal in _joined(files)]
+    return any(compiled(globs).match_file(file) for literal in literals for file in files if literal in file)
+
+
+@lru_cache(maxsize=4)
+def _joined(files: frozenset[str]) -> str:
+    """One task's files meet every rule's globs, and one search rules most of those out."""
+    return "\n".join(files)

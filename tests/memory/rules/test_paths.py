@@ -1,5 +1,6 @@
 """No way of writing a path loses a rule: on the server, in the outage copy, or in a hook."""
 
+import random
 import unicodedata
 from urllib.parse import quote
 
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from memory.instructions.scopes import scope_of
 from openmemo.rulebook import Book, Rule
+from openmemo.rules import globs
 from tests.cast import R
 
 PROD = "infra/prod/**"
@@ -127,3 +129,13 @@ def test_no_spelling_of_a_path_loses_a_rule_that_its_plain_form_gets(path, form,
     assert matched(glob, files=[path])
     assert matched(glob, files=[spell(path)])
     assert matched(glob, sentence.format(spell(path)))
+
+
+def test_the_search_for_a_globs_plain_part_rules_out_no_match():
+    chance = random.Random(1)
+    parts = ["a", "b", "ab", "**", "*", "a*", "?b", "[ab]", "{a,b}", "*.py", "x.py", "", ".", "a-b", "\\a", "[id]"]
+    names = ["a", "b", "ab", "x.py", "a-b", "[id]", "i"]
+    for _ in range(500):
+        glob = "/".join(chance.choices(parts, k=chance.randint(1, 4)))
+        files = globs.spellings("/".join(chance.choices(names, k=chance.randint(1, 4))) for _ in range(25))
+        assert globs.matches([glob], files) == any(map(globs.compiled((glob,)).match_file, files)), glob
