@@ -180,6 +180,17 @@ def test_the_check_runs_each_hosts_own_hook(live, reviewer, laptop, monkeypatch)
     assert "cannot be reached" in command("connect", "--check", "gemini", status=1).stdout
 
 
+@pytest.mark.parametrize("own_file", [".claude/CLAUDE.md", ".gemini/GEMINI.md", "temp/AGENTS.md"])
+def test_the_check_passes_when_a_file_of_the_hosts_own_says_the_rule(live, reviewer, laptop, monkeypatch, own_file):
+    reviewer.rule("Prices are in cents", {})
+    (path := laptop.parent / own_file).parent.mkdir()
+    path.write_text("- Prices are in cents\n")
+    monkeypatch.setenv("TMPDIR", str(path.parent))
+    for host in ("claude-code", "gemini"):
+        command("connect", host)
+        assert "its hook gave 1 of 1" in command("connect", "--check", host).stdout
+
+
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [

@@ -94,7 +94,7 @@ def test_every_example_runs(tmp_path, new_home, models):
                     text=True,
                 )
                 said[page.name] = said.get(page.name, "") + done.stdout + done.stderr
-                failed += [f"{page.name}\n{code}{done.stderr[-600:]}"] * bool(
+                failed += [f"{page.name}\n{code}{done.stdout[-900:]}{done.stderr[-900:]}"] * bool(
                     done.returncode or '"error":' in done.stdout
                 )
     assert not failed, "\n".join(failed)

@@ -76,6 +76,7 @@ class Briefer:
         self, connect: Callable[[], Governed], host: Host, folder: str, session: str, parent: str = ""
     ) -> None:
         self.connect, self.host, self.session_id = connect, host, sendable(session)[-200:]
+        self.is_trial = session.startswith(TRIAL)
         self.session = Session(session, parent)
         if self.session.is_new:
             forget_old_sessions()
@@ -90,7 +91,7 @@ class Briefer:
     @cached_property
     def memory(self) -> Governed:
         memory = self.place.connected(self.connect().using(session_id=self.session_id))
-        memory.host = "" if self.session_id.startswith(TRIAL) else self.host.name
+        memory.host = "" if self.is_trial else self.host.name
         return memory
 
     def start(self) -> Briefing:
@@ -256,8 +257,9 @@ class Briefer:
             self.session.checked = revision if current or found["stale"] else ""
 
     def unseen(self, found: Context) -> list[Rule]:
-        """Return the rules that the prompt lacks. Those in the host's own files count as given."""
-        loaded, outdated, rules = Loaded(self.session.loaded), set(self.session.outdated.values()), rules_of(found)
+        """Return the rules that the prompt lacks. Those in the host's own files count as given, except in a trial."""
+        loaded = Loaded({} if self.is_trial else self.session.loaded)
+        outdated, rules = set(self.session.outdated.values()), rules_of(found)
         self.give([rule for rule in rules if self.session.holds(rule)])  # Only its version is new.
         rules = [rule for rule in rules if not self.session.holds(rule)]
         self.give([rule for rule in rules if rule.id not in outdated and loaded.has(rule)], in_file=True)

@@ -70,7 +70,7 @@ def _check(name: str, connected: Connected, project: Project) -> Finding:
 
 
 def _said(connected: Connected, project: Project) -> str:
-    """In an empty folder of the project, where no file of the host's stands in for a rule."""
+    """In an empty folder of the project, so that the hooks write nothing into the checkout."""
     said: list[str] = []
     with tempfile.TemporaryDirectory() as folder:
         if project.name:
