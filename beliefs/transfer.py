@@ -100,8 +100,9 @@ class Beliefs:
                         "change": link.change,
                         "reason": link.payload.reason,
                         **attribution_record(link),
+                        "status": link.status,
+                        "evidence_id": link.evidence_id,
                     }
-                    | {"status": link.status, "evidence_id": link.evidence_id}
                     for link in belief.versions.all()
                 ],
             }

@@ -47,11 +47,8 @@ def observe_next() -> int:
         checkout__repository__is_active=True,
     )
     with transaction.atomic():  # The attempt is counted first, so a file that kills the worker is given up on.
-        if not (
-            file := waiting.select_for_update(of=["self"], skip_locked=True)
-            .order_by("-unobserved", "changed_at")
-            .first()
-        ):
+        unlocked = waiting.select_for_update(of=["self"], skip_locked=True)
+        if not (file := unlocked.order_by("-unobserved", "changed_at").first()):
             return 0
         same = File.objects.filter(pk=file.pk, changed_at=file.changed_at)
         same.update(unobserved=F("unobserved") - 1)

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from codeindex import jobs, pending
 from codeindex.models import ANY_BRANCH, Checkout, File, Parse, Repository
-from governance import audit, schedules, tags
+from governance import audit, ownership, schedules
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid, NotFound
 from governance.locks import hold_lock
@@ -119,7 +119,7 @@ def _record(actor: Actor, action: str, repository: Repository) -> None:
 def _clean_settings(settings: dict[str, Any], name: str) -> dict[str, Any]:
     settings = dict(settings)
     if "project" in settings:
-        settings["project"] = tags.make("project", settings["project"] or name, "project").partition(":")[2]
+        settings["project"] = ownership.project_name(settings["project"] or name)
     if settings.get("branch"):
         settings["branch"] = clean_name("branch", settings["branch"])
     if "excludes" in settings:

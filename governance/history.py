@@ -1,14 +1,14 @@
 """What makes a table history: the database refuses to change it, and its rows are chained."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
-from django.db import connection, migrations
+from django.db import migrations
 from django.db.models import QuerySet
 
 from governance.models import Version
-from governance.sql import fetch
+from governance.sql import switched_on
 
 
 def append_only(table: str) -> migrations.RunSQL:
@@ -28,13 +28,9 @@ def erasable(table: str, operation: str) -> migrations.RunSQL:
     )
 
 
-@contextmanager
-def erasing() -> Iterator[None]:
+def erasing() -> AbstractContextManager[None]:
     """Inside this, and only here, the database lets versions be deleted and audit rows be updated."""
-    assert connection.in_atomic_block
-    fetch("SELECT set_config('openmemo.erasing', 'on', true)")
-    yield
-    fetch("SELECT set_config('openmemo.erasing', '', true)")
+    return switched_on("openmemo.erasing")
 
 
 def delete(*row_sets: QuerySet[Any]) -> None:

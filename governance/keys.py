@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance import agents, audit, tags
+from governance import agents, audit, ownership, tags
 from governance.actors import Actor, system_principal
 from governance.errors import Forbidden, Invalid, NotFound, OverShare, Refusal, Unauthenticated
 from governance.locks import hold_lock
-from governance.models import Agent, AuditEvent, Key, Person, Principal, ReservedName, Visibility
+from governance.models import Agent, AuditEvent, Key, KeyUsage, Person, Principal, ReservedName, Visibility
 from governance.sql import Select, fetch
 from governance.text import clean_name
 from openmemo.credentials import PERSONAL_PREFIX
@@ -65,7 +66,7 @@ def create_key(
         if sync is not None:
             if key.projects or key.fixed_tags or default_visibility:
                 raise Invalid(sync="A sync key is for its one project, and takes no other limit or default.")
-            key.kind, key.projects = Key.Kind.SYNC, [tags.make("project", sync, "sync").partition(":")[2]]
+            key.kind, key.projects = Key.Kind.SYNC, [ownership.project_name(sync, "sync")]
             key.principal = system_principal(f"git sync of {key.projects[0]}"[:200])
         elif person:
             key.kind, key.principal = Key.Kind.PERSONAL, person.principal
@@ -105,6 +106,11 @@ def find_key(prefix: str) -> Key:
     if len(found) != 1:
         raise NotFound("No single key starts with that. `openmemo key list` shows them all.")
     return found[0]
+
+
+def usage_by_agents() -> QuerySet[KeyUsage]:
+    """It is empty until an agent has connected."""
+    return KeyUsage.objects.exclude(key__kind__in=[Key.Kind.PERSONAL, Key.Kind.SYNC])
 
 
 def is_responsible_for(actor: Actor, agent: Principal | None) -> bool:

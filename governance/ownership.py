@@ -52,7 +52,7 @@ def clean_owners(names: Iterable[str]) -> tuple[str, ...]:
 
 def require_reviewers(names: Collection[str]) -> dict[str, str]:
     """Raise Invalid unless each can decide reviews. Returns their names as they spell them, by handle."""
-    able = Person.objects.filter(is_active=True, role__in=[Role.REVIEWER, Role.ADMIN])
+    able = Person.objects.reviewers()
     found = dict(able.filter(principal__handle__in=map(fold, names)).values_list("principal__handle", "name"))
     if unknown := sorted(name for name in names if fold(name) not in found):
         raise Invalid(owners=f"An owner must be an active reviewer or admin, and {', '.join(unknown)} is none.")
@@ -114,8 +114,9 @@ def require_project_owner(actor: Actor, name: str, doing: str) -> None:
         raise refusal([owners], doing)
 
 
-def project_name(given: str) -> str:
-    return tags.make("project", given, "project").partition(":")[2]
+def project_name(given: str, field: str = "project") -> str:
+    """Return the name as its tag spells it. Raises Invalid."""
+    return tags.make("project", given, field).partition(":")[2]
 
 
 def set_owners(*, actor: Actor, project: str, names: Iterable[str]) -> bool:

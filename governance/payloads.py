@@ -2,19 +2,18 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db import connection
 from django.db.models import Q
 
 from governance.actors import Actor
 from governance.extensions import ENCRYPTION_KEYS
 from governance.models import AuditEvent, Erasure, Payload, Review
 from governance.models.history import new_salt
-from governance.sql import fetch, update
+from governance.sql import fetch, switched_on, update
 from governance.text import canonical_json, nfc
 
 ERASED = "[erased]"
@@ -35,13 +34,9 @@ def beside(subject_ids: Collection[UUID]) -> list[Payload]:
     return list(Payload.objects.filter(pk__in=ids))
 
 
-@contextmanager
-def _allow_updates() -> Iterator[None]:
+def _allow_updates() -> AbstractContextManager[None]:
     """Inside this, and only here, the database lets a payload be updated."""
-    assert connection.in_atomic_block
-    fetch("SELECT set_config('openmemo.rewriting', 'on', true)")
-    yield
-    fetch("SELECT set_config('openmemo.rewriting', '', true)")
+    return switched_on("openmemo.rewriting")
 
 
 def reencrypt(payloads: Iterable[Payload], key: str) -> None:

@@ -145,7 +145,10 @@ def invite(*, actor: Actor, name: str, role: str) -> str:
 
 
 def reset_password(*, actor: Actor, person: Person) -> str:
-    """End every way in that a person has, at once. Returns the path at which they choose another password."""
+    """End a person's password, sessions, codes and link to the provider, but not their keys.
+
+    Returns the path at which they choose another password.
+    """
     with audit.refusals(actor, "person.reset", person.principal_id), transaction.atomic():
         actor.require_admin("reset passwords")
         if person.principal_id == actor.principal.pk:

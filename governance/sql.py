@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, cached_property
 from itertools import chain
@@ -31,6 +32,15 @@ def fetch(sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None,
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
         cursor.execute(sql, parameters, prepare=parameters is not None, binary=binary)
         return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+@contextmanager
+def switched_on(setting: str) -> Iterator[None]:
+    """Turn on a setting that the triggers read. It needs a transaction, whose rollback turns it off too."""
+    assert connections[DEFAULT_DB_ALIAS].in_atomic_block
+    fetch("SELECT set_config(%s, 'on', true)", [setting])
+    yield
+    fetch("SELECT set_config(%s, '', true)", [setting])
 
 
 def compiled(rows: QuerySet[Any, Any]) -> str:

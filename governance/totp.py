@@ -11,8 +11,6 @@ from governance.actors import Actor
 from governance.errors import Invalid
 from governance.models import Person
 
-WRONG = "That code is wrong, or has been used. Wait for the next."
-
 
 def new_secret() -> str:
     return pyotp.random_base32()
@@ -33,7 +31,7 @@ def use_code(person: Person, code: str, secret: str = "") -> None:
         step for step in (now - 1, now, now + 1) if hmac.compare_digest(generator.generate_otp(step).encode(), typed)
     ]
     if not (steps and Person.objects.filter(pk=person.pk, totp_step__lt=steps[0]).update(totp_step=steps[0])):
-        raise Invalid(code=WRONG)
+        raise Invalid(code="That code is wrong, or has been used. Wait for the next.")
     sign_in_limits.forget(person.name, sign_in_limits.CODES)
 
 

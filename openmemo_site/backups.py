@@ -75,8 +75,11 @@ def run(program: str, postgres: ManagedPostgres | None, *arguments: str | Path) 
 
 
 def back_up(path: Path, postgres: ManagedPostgres | None, keys: list[str]) -> None:
-    manifest = {"format": FORMAT, "version": VERSION, "openmemo": __version__, "encryption_keys": keys}
-    manifest |= {
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "openmemo": __version__,
+        "encryption_keys": keys,
         "created_at": timezone.now().isoformat(),
         "migrations": list(MigrationRecorder(connection).applied_migrations()),
     }

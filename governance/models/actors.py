@@ -80,6 +80,10 @@ class PersonManager(BaseUserManager["Person"]):
     def get_by_natural_key(self, username: str | None) -> "Person":
         return self.get(principal__handle=fold(username or ""))
 
+    def reviewers(self) -> models.QuerySet["Person"]:
+        """Those who can decide reviews now, which includes admins."""
+        return self.filter(is_active=True, role__in=[Role.REVIEWER, Role.ADMIN])
+
 
 class Person(Record, AbstractBaseUser):
     name = models.CharField(max_length=150, unique=True)

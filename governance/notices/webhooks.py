@@ -70,14 +70,15 @@ def announce(webhooks: Collection[Webhook], review: Review, label: str) -> None:
     about = f"{label} from {review.actor}" + (f" in {', '.join(review.projects)}" if review.projects else "")
     choice = review.action.replace("_", " ")
     message = f"{about} waits for review." if review.is_open else f"{about}: {review.closed_by} chose “{choice}”."
-    data: dict[str, Any] = {
+    data = {
         "id": str(review.id),
         "kind": review.kind,
         "status": review.status,
         "action": review.action or None,
+        "opened_by": review.actor.name,
+        "closed_by": review.closed_by.name if review.closed_by else None,
+        "projects": review.projects,
     }
-    data |= {"opened_by": review.actor.name, "closed_by": review.closed_by.name if review.closed_by else None}
-    data |= {"projects": review.projects}
     _queue(webhooks, OPENED if review.is_open else DECIDED, message, review.get_absolute_url(), data)
 
 

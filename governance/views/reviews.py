@@ -14,14 +14,14 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from governance import approvals, constitution, listings, ownership, reviews, schedules, triage
+from governance import approvals, constitution, keys, listings, ownership, reviews, schedules, triage
 from governance.actors import Actor
 from governance.api.fields import MAX_REASON
 from governance.decisions import Decision, ReviewDisplay
 from governance.errors import Conflict, Invalid, Refusal
 from governance.extensions import REVIEW_KINDS
 from governance.forms import Filters, Form, LongText, unix_lines
-from governance.models import KeyUsage, Person, Review, Role
+from governance.models import Person, Review
 from governance.secret_detection import masked
 from governance.views.base import dashboard, form_status, open_to_members, report
 from governance.views.own_reviews import own_reviews
@@ -153,7 +153,7 @@ def _render_queue(
         "discussion": selected and triage.discussion(selected),
         **(_approvals_in(actor, display) if display else {}),
         "needs_two": display and display.authors is not None and constitution.current().conflicts.second_approver,
-        "reviewers": Person.objects.filter(is_active=True).filter(role__in=[Role.REVIEWER, Role.ADMIN]),
+        "reviewers": Person.objects.reviewers(),
         "snoozes": SNOOZES,
         "decided": request.session.pop("decided", None),
         "rejected": request.session.pop("rejected", None),
@@ -164,7 +164,7 @@ def _render_queue(
         "refusal": refusal,
         "draft": _draft_in(request, display),
         "ticked": request.POST.getlist("chosen"),
-        "any_agent_connected": KeyUsage.objects.exclude(key__kind__in=["personal", "sync"]).exists,
+        "any_agent_connected": keys.usage_by_agents().exists,
         "worker_is_up": schedules.worker_is_up,
     }
     return render(request, "governance/queue.html", context, status=form_status(request, refusal))

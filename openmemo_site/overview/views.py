@@ -7,11 +7,11 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 
-from governance import constitution, reviews, schedules, triage
+from governance import constitution, keys, reviews, schedules, triage
 from governance.actors import Actor
 from governance.ciphers import keyring
 from governance.extensions import REVIEW_KINDS
-from governance.models import KeyUsage, Notice, Review, Run, Tally
+from governance.models import Notice, Review, Run, Tally
 from governance.views.base import open_to_members
 from memory import overview_counts
 from memory.context import hosts
@@ -36,6 +36,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         row | {"label": REVIEW_KINDS[row["kind"]].label} for row in kinds.order_by("first", "since")
     ]
     checks = _health(tally)
+    lacks_key = any(check["problem"] for check in checks if check["name"] == "Encryption")
     context = {
         "steps": _first_steps(),
         "counts": triage.counts(actor),
@@ -45,7 +46,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         "charts": charts.over_time(tally),
         "collections": charts.collections(tally),
         "stages": charts.stages(tally),
-        "budgets": rule_costs.by_agent(budget) if not checks[-1]["problem"] else [],
+        "budgets": [] if lacks_key else rule_costs.by_agent(budget),
         "budget": budget,
         "health": checks,
     }
@@ -66,12 +67,7 @@ def _first_steps() -> list[dict[str, Any]]:
     rules = Cell.objects.filter(mandatory=True, status="active")
     steps = [
         ("Import your rules", "From AGENTS.md and the like.", "imports", rules),
-        (
-            "Connect an agent",
-            "It takes one command.",
-            "connect",
-            KeyUsage.objects.exclude(key__kind__in=["personal", "sync"]),
-        ),
+        ("Connect an agent", "It takes one command.", "connect", keys.usage_by_agents()),
         ("Decide a review", "Ask the agent to propose a rule.", "reviews", Review.objects.exclude(action="")),
     ]
     found = [

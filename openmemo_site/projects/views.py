@@ -47,7 +47,7 @@ def project(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     in_force = visible_cells(actor).in_force().filter(in_dimension([f"project:{shown.name}"], "project"))
     rules = in_outline_order(in_force.with_related())
     is_owner = actor.can_review and shown.name in ownership.projects_of(actor.principal)
-    able = Person.objects.filter(is_active=True, role__in=[Role.REVIEWER, Role.ADMIN]).values_list("name", flat=True)
+    able = Person.objects.reviewers().values_list("name", flat=True)
     context = {
         "project": shown,
         "candidates": sorted({*able, *shown.owners}) if is_owner or actor.role == Role.ADMIN else [],
@@ -87,10 +87,9 @@ def _activity_in(actor: Actor, project: str) -> dict[str, Any]:
     waiting = reviews.visible_to(actor).filter(status=Review.Status.OPEN, scope__contains=[f"project:{project}"])
     since = timezone.now() - timedelta(days=coverage.DAYS)
     met = violations.visible_to(actor).filter(project=project, created_at__gt=since)
+    listed = list(waiting.order_by("rank", "created_at")[:LATEST]) if actor.reads_all else []
     return {
-        "waiting": listings.listings_of(list(waiting.order_by("rank", "created_at")[:LATEST]))
-        if actor.reads_all
-        else [],
+        "waiting": listings.listings_of(listed),
         "violations": met.select_related("rule", "exception__closed_by").order_by("-created_at")[:LATEST],
         "violation_count": met.count(),
     }
