@@ -51,12 +51,18 @@ def row_for(belief: Belief, vector: Matrix | None, *, judged: bool) -> ClaimInde
     return row
 
 
-def of_another_model() -> Q:
-    """The rows that wait to be embedded again. Where the model is unrecorded, it was an English one."""
+def _comparable_spaces() -> set[int | None]:
+    """The spaces that stand for the present model. Where the model is unrecorded, it was an English one."""
     if not (found := model()):
+        return set()
+    return {found.space} if settings.MULTILINGUAL else {found.space, None}
+
+
+def of_another_model() -> Q:
+    """The rows that wait to be embedded again."""
+    if not (spaces := _comparable_spaces()):
         return Q(pk__in=[])
-    differs = Q(space__lt=found.space) | Q(space__gt=found.space)
-    return differs | Q(space=None) if settings.MULTILINGUAL else differs
+    return ~Q(*(Q(space=space) for space in spaces), _connector=Q.OR)
 
 
 def nearest(among: QuerySet[Belief], text: str, vector: Matrix | None, most: int = NOMINATED) -> list[Near]:
@@ -66,13 +72,15 @@ def nearest(among: QuerySet[Belief], text: str, vector: Matrix | None, most: int
     words = set(list(dict.fromkeys(map(term_id, terms(text, query=True))))[:MOST_TERMS])
     ids = sample if len(sample) <= MEASURED_WHOLE else _candidate_ids(among, words, vector, max(most, NOMINATED))
     rows = fetch(
-        "SELECT belief_id, terms, halfvec_send(embedding) FROM beliefs_claimindex WHERE belief_id = ANY(%s)",
+        "SELECT belief_id, terms, space, halfvec_send(embedding) FROM beliefs_claimindex WHERE belief_id = ANY(%s)",
         [ids],
         binary=True,
     )
-    scores = {}
-    for belief_id, own, raw in rows:
-        cosine = 0.0 if vector is None or raw is None else min(float(np.frombuffer(raw, ">f2", offset=4) @ vector), 1)
+    scores, spaces = {}, _comparable_spaces()
+    for belief_id, own, space, raw in rows:
+        cosine = 0.0
+        if vector is not None and raw is not None and space in spaces:
+            cosine = min(float(np.frombuffer(raw, ">f2", offset=4) @ vector), 1)
         scores[belief_id] = cosine, max(cosine, BY_WORDS * len(words.intersection(own)) / max(len(words), 1))
     best = sorted(scores, key=lambda pk: -scores[pk][1])[:most]
     beliefs = Belief.objects.select_related("owner").in_bulk(best)
