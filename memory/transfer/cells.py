@@ -15,7 +15,6 @@ from governance.actors import Actor
 from governance.api.fields import Choice, Flag, Fraction, Instant, JSONObject, Strings, TagMap, Text, Whole
 from governance.errors import Conflict, Invalid
 from governance.models import EndUser, Visibility
-from governance.sql import fetch
 from memory.cells import pending, store
 from memory.cells.succession import stands_in_for
 from memory.domain.state import FIELDS, LIVE, MAX_ANCHORS, CellState, CellType, Priority, Status, cleaned
@@ -156,8 +155,7 @@ class Cells:
             state.validate()
             if state.collection not in importing.collections:
                 require_collection(state.collection)
-        if found := fetch("SELECT version FROM memory_cell WHERE id = %s", [record["id"]]):
-            [[stored]] = found
+        if stored := importing.stored_versions.get(record["id"]):
             same_version = CellVersion.objects.filter(
                 cell=record["id"], number=len(versions), created_at=versions[-1]["created_at"]
             )

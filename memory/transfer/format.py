@@ -65,6 +65,7 @@ class ImportState:
     allow_plaintext: bool = False
     seen: set[UUID] = field(default_factory=set)
     together: set[UUID] = field(default_factory=set)  # Those that will be here as they were there.
+    stored_versions: dict[UUID, int] = field(default_factory=dict)  # Of the cells in the lines being examined.
     collections: set[str] = field(default_factory=set)
     identities: set[UUID] = field(default_factory=set)
     principals: dict[tuple[str, str], Principal] = field(default_factory=dict)

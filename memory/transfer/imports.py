@@ -1,12 +1,16 @@
-"""Reading an export. It is read twice: first to find every bad line, and then to add all of it or nothing."""
+"""Reading an export. Every line is checked and set aside first, and then all of it is added, or nothing."""
 
 import json
+import pickle
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import IO, Any
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
 
 from governance import audit
@@ -16,10 +20,13 @@ from governance.errors import Invalid, Refusal
 from governance.extensions import EXPORT_KINDS
 from governance.locks import advisory_lock
 from governance.text import printable, storage_problem
+from memory.models import Cell
 from memory.transfer import agents
 from memory.transfer.format import FORMAT, VERSION, ImportState, Json
 
 MOST_PROBLEMS = 100
+AT_ONCE = 200
+Parsed = tuple[str, Json]  # A kind of record, and the record.
 
 
 @dataclass
@@ -31,11 +38,10 @@ class Report:
 
 
 def _numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    file.seek(0)
     return ((number, raw) for number, raw in enumerate(file, 1) if raw.strip())
 
 
-def _parse(raw: bytes) -> tuple[str, Json]:
+def _parse(raw: bytes) -> Parsed:
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not a number")
 
@@ -71,7 +77,22 @@ def _require_header(raw: bytes) -> None:
         raise Refusal(f"Its format is version {version}, and this OpenMemo reads {VERSION}.")
 
 
-def _examine(file: IO[bytes], importing: ImportState) -> Report:
+def _parsed(lines: Iterator[tuple[int, bytes]], importing: ImportState) -> Iterator[tuple[int, Parsed | Refusal]]:
+    """Parse some lines ahead, so that one query finds which of their cells are stored here."""
+    while batch := list(islice(lines, AT_ONCE)):
+        parsed: dict[int, Parsed | Refusal] = {}
+        for number, raw in batch:
+            try:
+                parsed[number] = _parse(raw)
+            except Refusal as refusal:
+                parsed[number] = refusal
+        ids = [line[1]["id"] for line in parsed.values() if isinstance(line, tuple) and line[0] == "cell"]
+        importing.stored_versions = dict(Cell.objects.filter(pk__in=ids).values_list("pk", "version"))
+        yield from parsed.items()
+
+
+def _examine(file: IO[bytes], importing: ImportState, new: IO[bytes]) -> Report:
+    """Check every line, and pickle into `new` the records that this store lacks."""
     report, lines, ended = Report(notes=importing.notes), _numbered_lines(file), False
     needed: dict[tuple[Any, UUID], int] = {}
     number, raw = next(lines, (1, b""))
@@ -79,11 +100,15 @@ def _examine(file: IO[bytes], importing: ImportState) -> Report:
         _require_header(raw)
     except Refusal as refusal:
         return Report(problems=[(number, refusal.message)])
-    for number, raw in lines:
+    for number, line in _parsed(lines, importing):
         try:
-            name, record = _parse(raw)
+            if isinstance(line, Refusal):
+                raise line
+            name, record = line
             if not (ended := name == "end") and name != "header":
                 _examine_record(name, record, number, importing, report)
+                if number in report.new_lines:
+                    pickle.dump(line, new)
                 needed |= dict.fromkeys(EXPORT_KINDS[name].needs(record), number)
             elif ended and record.get("counts") != {kind: counts.total() for kind, counts in report.counts.items()}:
                 report.notes.append("The file does not have the number of records that it was written with.")
@@ -115,9 +140,13 @@ def _examine_record(name: str, record: Json, number: int, importing: ImportState
 
 def import_file(*, actor: Actor, file: IO[bytes], dry_run: bool = False, allow_plaintext: bool = False) -> Report:
     """Add an export's new records and return a report. A dry run, or any bad line, adds nothing."""
-    with audit.refusals(actor, "store.import"), advisory_lock("import"):
+    with (
+        audit.refusals(actor, "store.import"),
+        advisory_lock("import"),
+        tempfile.TemporaryFile(dir=settings.HOME.path) as new,
+    ):
         actor.require_admin("import")
-        report = _examine(file, importing := ImportState(actor, allow_plaintext))
+        report = _examine(file, importing := ImportState(actor, allow_plaintext), new)
         if unknown := agents.undescribed(importing) if report.new_lines else []:
             report.notes.append(
                 f"The export does not say which agents had a key of their own, so no any-agent key can act as these: "
@@ -127,7 +156,8 @@ def import_file(*, actor: Actor, file: IO[bytes], dry_run: bool = False, allow_p
             return report
         with transaction.atomic():
             agents.reserve(unknown)
-            for name, record in (_parse(raw) for number, raw in _numbered_lines(file) if number in report.new_lines):
+            new.seek(0)
+            for name, record in (pickle.load(new) for _ in report.new_lines):
                 EXPORT_KINDS[name].add(record, importing)
             for finish in importing.last:
                 finish()

@@ -1,6 +1,4 @@
-import shutil
 import sys
-import tempfile
 from pathlib import Path
 from typing import IO
 
@@ -37,13 +35,10 @@ def export(path: Path) -> None:
 @json_option
 def import_file(file: IO[bytes], dry_run: bool, allow_plaintext: bool) -> None:
     """Add what an export has and this store lacks. If any line is bad, nothing is added."""
-    with operator_session() as actor, tempfile.TemporaryFile() as copy:
+    with operator_session() as actor:
         from memory.transfer import imports
 
-        if not file.seekable():
-            shutil.copyfileobj(file, copy)
-        source = file if file.seekable() else copy
-        report = imports.import_file(actor=actor, file=source, dry_run=dry_run, allow_plaintext=allow_plaintext)
+        report = imports.import_file(actor=actor, file=file, dry_run=dry_run, allow_plaintext=allow_plaintext)
     if output.wants_json():
         problems = [{"line": number, "error": error} for number, error in report.problems]
         say_json({"counts": report.counts, "problems": problems, "notes": report.notes, "dry_run": dry_run})

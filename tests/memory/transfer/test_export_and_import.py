@@ -35,6 +35,12 @@ def test_everything_arrives_as_it_was_and_a_second_import_adds_nothing(demo, adm
     assert Caller.person("platform-lead", "reviewer").listed()
 
 
+def test_stored_cells_are_recognised_in_every_batch_of_lines(admin, owner, monkeypatch):
+    monkeypatch.setattr("memory.transfer.imports.AT_ONCE", 3)
+    owner.write_all([f"Note {number}" for number in range(10)])
+    assert imported(exported(admin)).counts["cell"] == {"present": 10}
+
+
 def test_a_rule_is_checked_and_a_twin_is_not_doubled(admin, owner, rule, move):
     owner.write("A note")
     raw, there = exported(admin), move()
