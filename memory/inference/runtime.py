@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
@@ -20,6 +21,7 @@ Matrix = NDArray[np.float32]
 INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 LONGEST = 512
 TOKENS_PER_RUN = 256
+RELEASE_AFTER = 5  # Seconds.
 DEADLINE: ContextVar[float | None] = ContextVar("deadline", default=None)  # Set by `endpoint.hurrying`.
 
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
@@ -27,6 +29,7 @@ onnxruntime.disable_telemetry_events()
 
 
 _tokenizers: dict[tuple[bytes, int], Tokenizer] = {}
+_release_is_due = threading.Lock()
 
 
 def tokenizer_in(folder: Path) -> Tokenizer:
@@ -67,6 +70,8 @@ class Network:
         # Only one short text, or what a context waits for, runs here. All else yields the processor to requests.
         is_short = len(batches) == 1 and not self.about["labels"]
         results = list((map if is_short or DEADLINE.get() else self.pool.map)(self.run_batch, batches))
+        if not is_short:
+            _release_soon()
         output = np.empty((len(texts), self.about["outputs"]), np.float32)
         for group, result in zip(groups, results, strict=True):
             output[group] = result
@@ -90,6 +95,19 @@ def release_freed_memory() -> None:
     """Loading frees hundreds of megabytes, which glibc would keep."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
+
+
+def _release_soon() -> None:
+    """A long run frees up to 100 MB. It is kept for a moment, since the next run would have to ask for it again."""
+
+    def release() -> None:
+        _release_is_due.release()
+        release_freed_memory()
+
+    if _release_is_due.acquire(blocking=False):
+        timer = threading.Timer(RELEASE_AFTER, release)
+        timer.daemon = True
+        timer.start()
 
 
 def _like_lengths(lengths: list[int]) -> list[list[int]]:
