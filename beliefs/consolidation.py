@@ -52,7 +52,8 @@ def consolidate(*, actor: Actor) -> Consolidated:
         if not index.model():
             raise JudgeUnavailable
     groups = defaultdict(list)
-    for weighed in reads.weigh(actor, _uncited(actor).filter(index__judged=True).order_by("-sequence")[:NEWEST]):
+    comparable = ClaimIndex.objects.filter(judged=True).exclude(index.of_another_model())
+    for weighed in reads.weigh(actor, _uncited(actor).filter(index__in=comparable).order_by("-sequence")[:NEWEST]):
         if weighed.standing.state == TRUE and not weighed.conflict:
             groups[weighed.belief.visibility, tuple(weighed.belief.tags)].append(weighed.belief)
     found = []

@@ -1,6 +1,7 @@
 from uuid import uuid4
 
 from beliefs import integrity, jobs
+from beliefs.models import ClaimIndex
 
 CLAIM = "The user is vegetarian"
 SEEN = {"source_ref": "task", "content": "Seen"}
@@ -69,6 +70,13 @@ def test_a_sandbox_shows_what_would_follow_and_touches_nothing(owner, teammate):
         teammate.get(box, 404)
         assert owner.send("DELETE", box).status_code == 204
         assert owner.belief(premise)["version"] == 2
+
+
+def test_consolidation_waits_for_claims_that_another_model_embedded(owner):
+    for claim in RELATED:
+        owner.believe(claim)
+    ClaimIndex.objects.update(space=1)
+    assert owner.post("beliefs/consolidate")["clusters_found"] == 0
 
 
 def test_consolidation_cites_related_uncontested_beliefs_and_follows_them(owner):
