@@ -161,9 +161,13 @@ def close_if_moot_and_show(review: Review) -> ReviewDisplay:
 def open_review(actor: Actor, **columns: Any) -> Review:
     review = Review.objects.create(**actor.attribution_with_user, **columns)
     audit.record(actor, "review.open", review.id, review.payload, kind=review.kind)
+    _announce_opened(review)
+    return review
+
+
+def _announce_opened(review: Review) -> None:
     if (listening := webhooks.listening_for(webhooks.OPENED, review)) and not _is_overflow(review):
         webhooks.announce(listening, review, REVIEW_KINDS[review.kind].label)
-    return review
 
 
 def _is_overflow(review: Review) -> bool:
@@ -309,5 +313,4 @@ def reopen(review: Review, actor: Actor, reason: str) -> None:
     review.closed_by = review.closed_at = review.note = review.snoozed_until = None
     review.save()
     audit.record(actor, "review.undo", review.id, payloads.about(review.subject_id, reason=reason), kind=review.kind)
-    if listening := webhooks.listening_for(webhooks.OPENED, review):
-        webhooks.announce(listening, review, REVIEW_KINDS[review.kind].label)
+    _announce_opened(review)

@@ -34,7 +34,8 @@ def create(*, actor: Actor, url: str, events: Collection[str], project: str = ""
             raise Invalid(url="Its host or its port is not valid.") from error
         if delivery.is_link_local_host(found[1].strip("[]")):
             raise Invalid(url=delivery.OFF_LIMITS)
-        if Webhook.objects.filter(url=url, events__overlap=list(events), project__in=["", project]).exists():
+        alike = Webhook.objects.filter(url=url, events__overlap=list(events))
+        if (alike.filter(project__in=["", project]) if project else alike).exists():
             raise Invalid(url="A webhook already sends that to this address.")
         webhook = Webhook.objects.create(url=url, events=sorted(events), project=project)
         audit.record(actor, "webhook.create", webhook.id, host=str(webhook))

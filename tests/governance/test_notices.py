@@ -11,6 +11,7 @@ from aiosmtpd.controller import Controller
 from django.utils import timezone
 
 from governance import email_digest
+from governance.errors import Invalid
 from governance.models import Notice, Webhook
 from governance.notices import delivery, webhooks
 from tests.cast import Caller, Visitor, amend
@@ -89,6 +90,24 @@ def test_a_flood_is_not_announced(hook, owner):
     amend(conflicts={"hold_shared_writes": True})
     owner.write_all([f"Note {i}" for i in range(30)], visibility="shared")
     assert Notice.objects.count() == 20
+
+
+def test_undone_decisions_are_not_announced_past_the_same_limit(hook, owner, reviewer):
+    amend(conflicts={"hold_shared_writes": True})
+    first = owner.write("An early note", visibility="shared")
+    reviewer.decide(first, "reject")
+    owner.write_all([f"Note {i}" for i in range(20)], visibility="shared")
+    announced = Notice.objects.count()
+    reviewer.post(f"reviews/{first['review_id']}/undo", 200)
+    assert Notice.objects.count() == announced
+
+
+@pytest.mark.parametrize("projects", [("", "shop"), ("shop", ""), ("shop", "shop")])
+def test_no_event_is_sent_twice_to_one_address(admin, projects):
+    given = {"actor": admin.actor, "url": "http://127.0.0.1/hook", "events": [webhooks.OPENED]}
+    webhooks.create(**given, project=projects[0])
+    with pytest.raises(Invalid, match="already sends"):
+        webhooks.create(**given, project=projects[1])
 
 
 def test_only_a_web_address_is_accepted(admin):
