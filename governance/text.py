@@ -27,6 +27,11 @@ def storage_problem(value: Any, depth: int = 0) -> str | None:
     return next(filter(None, (storage_problem(item, depth + 1) for item in inner)), None)
 
 
+def whole_number(text: str) -> int | None:
+    """The number in a form's hidden field. None for anything else, such as more digits than `int` takes."""
+    return int(text) if text.isdecimal() and len(text) < 10 else None
+
+
 def nfc(text: str) -> str:
     """The one Unicode form in which texts are matched."""
     return unicodedata.normalize("NFC", text)

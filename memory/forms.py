@@ -12,6 +12,7 @@ from governance.api.fields import MAX_REASON
 from governance.errors import Invalid, Stale
 from governance.forms import Form, Lines, LongText, TagList, choices
 from governance.secret_detection import masked, masked_json, unmasked_json
+from governance.text import whole_number
 from memory.cells import edits
 from memory.cells.outcomes import Outcome
 from memory.cells.writes import Draft, write_cell
@@ -112,8 +113,8 @@ class CellForm(Form):
             blank = asdict(CellState("", visibility="shared", cell_type=""))
             self.initial = blank | suggested | {"submission": uuid.uuid4()}
             return
-        base = str(self.data.get("base", ""))
-        earlier = all_versions().filter(cell=cell, number=base).first() if base.isdecimal() else None
+        base = whole_number(str(self.data.get("base", "")))
+        earlier = all_versions().filter(cell=cell, number=base).first() if base else None
         state = (earlier.as_cell() if earlier else cell).state
         expires = state.expires_at and state.expires_at.replace(second=0, microsecond=0)
         self.initial = asdict(state) | {

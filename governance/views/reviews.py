@@ -23,6 +23,7 @@ from governance.extensions import REVIEW_KINDS
 from governance.forms import Filters, Form, LongText, unix_lines
 from governance.models import Person, Review
 from governance.secret_detection import masked
+from governance.text import whole_number
 from governance.views.base import dashboard, form_status, open_to_members, report
 from governance.views.own_reviews import own_reviews
 from openmemo.rules.tags import fold
@@ -217,7 +218,7 @@ def _handle_triage(request: HttpRequest, actor: Actor, id: UUID, listed: list[Re
     elif action == "assign":
         triage.assign(actor=actor, review_id=id, to=value)
     elif action == "undo":
-        triage.undo(actor=actor, review_id=id, revision=int(value) if value.isdecimal() else None)
+        triage.undo(actor=actor, review_id=id, revision=whole_number(value))
     else:
         triage.comment(actor=actor, review_id=id, text=given["comment"])
     done = {"wake": "It waits again.", "undo": "Undone. It waits again.", "assign": f"Assigned to {value or 'nobody'}."}

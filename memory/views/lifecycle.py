@@ -11,6 +11,7 @@ from governance.actors import Actor
 from governance.errors import Invalid
 from governance.extensions import JOBS
 from governance.models import Job, Run
+from governance.text import whole_number
 from governance.views.base import dashboard, report
 from memory import encryption, overview_counts
 from memory.cells import edits
@@ -100,8 +101,8 @@ def tend_cell(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "rule": ({"mandatory": True}, "Promoted to a rule."),
         "scene": ({"scene": scene} if scene else {}, "The suggested scene."),
     }
-    if action not in offered or not (version.isdecimal() and len(version) < 10):
+    if action not in offered or (number := whole_number(version)) is None:
         raise Invalid(action="This is not one of the page's buttons.")
     changes, reason = offered[action]
-    outcome = edits.edit_cell(actor=actor, cell_id=id, changes=changes, version=int(version), reason=reason)
+    outcome = edits.edit_cell(actor=actor, cell_id=id, changes=changes, version=number, reason=reason)
     return redirect_to_outcome(request, outcome)

@@ -24,6 +24,11 @@ def test_an_edited_proposal_has_one_text(owner, reviewer, page):
     assert (listed(page), listed(page, q="Welsh"), listed(page, q="English")) == ([SECOND], [SECOND], [])
 
 
+def test_an_undo_with_an_endless_revision_is_no_server_error(owner, reviewer, page):
+    reviewer.decide(asked := owner.rule("Prices are in cents"), "reject")
+    assert page.post(f"/reviews/{asked['review_id']}", {"triage": "undo " + "9" * 5000}).status_code == 302
+
+
 def test_an_undone_edit_has_one_text(owner, reviewer, page):
     reviewer.decide(held := owner.rule(FIRST), "approve", content=SECOND)
     assert listed(page, status="closed", q="Welsh") == [SECOND]
