@@ -15,7 +15,7 @@ from governance import audit, schedules, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound
 from governance.locks import advisory_lock
-from governance.models import Person, Role
+from governance.models import Role
 from governance.text import canonical_json, clean_name
 from memory import jobs
 from memory.encryption import current_key
@@ -27,6 +27,7 @@ from memory.instructions.preview import check
 from memory.instructions.writes import write_entries
 from memory.models import RuleImport
 from memory.reviews.case import OVERRIDE, REPLACE
+from memory.storage.permissions import with_present_role
 
 State = RuleImport.State
 NEEDED = (JUDGE, JUDGE_EMBEDDER, SCREEN, SCREEN_JUDGE)
@@ -168,11 +169,8 @@ def advance(import_id: UUID) -> int:
 
 
 def _actor_of(row: RuleImport) -> Actor:
-    """With the role that they have now. Whoever has none is a viewer, whose every write is refused."""
-    principal = row.actor
-    if row.key:
-        return Actor(principal, Role.REVIEWER if row.key.state == "active" else Role.VIEWER, row.key)
-    if principal == (operator := Actor.operator()).principal:
-        return operator
-    person = Person.objects.filter(principal=principal, is_active=True).first()
-    return Actor.of(person) if person else Actor(principal, Role.VIEWER)
+    """A sync writes as a reviewer, for as long as its key works."""
+    if row.key and row.key.state == "active":
+        return Actor(row.actor, Role.REVIEWER, row.key)
+    operator = Actor.operator()
+    return operator if row.actor == operator.principal else with_present_role(row.actor, row.key)

@@ -6,11 +6,12 @@ from governance import constitution, reviews
 from governance.actors import Actor
 from governance.decisions import Decision
 from governance.errors import Refusal, Stale
-from governance.models import Person, Review
+from governance.models import Review
 from memory.cells import pending
 from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER
 from memory.inference.preparation import preparing
 from memory.reviews.case import APPROVE, Case
+from memory.storage.permissions import with_present_role
 
 NOTE = "Put in force by the worker, as its writer asked: the judge found no conflict."
 
@@ -29,7 +30,8 @@ def judge_next() -> int:
         return 0
     try:
         display = reviews.close_if_moot_and_show(review)
-        if review.is_open and (writer := _writer_of(review)) and _is_clear(display.context["case"], writer):
+        writer = with_present_role(review.actor, review.key)
+        if review.is_open and writer.can_review and _is_clear(display.context["case"], writer):
             reviews.decide(review_id=review.id, decision=Decision(writer, APPROVE.name, display.token, NOTE))
     except Stale:  # Another rule has come in meanwhile, so it is judged again.
         return 1
@@ -40,16 +42,10 @@ def judge_next() -> int:
     return 1
 
 
-def _writer_of(review: Review) -> Actor | None:
-    """With the role that they have now, and only if nobody has changed what they wrote."""
-    person = Person.objects.filter(principal=review.actor, is_active=True).first()
-    if not person or review.revision > 1 or (review.key and review.key.state != "active"):
-        return None
-    return writer if (writer := Actor.of(person, review.key)).can_review else None
-
-
 def _is_clear(case: Case, writer: Actor) -> bool:
+    """Whether nobody has changed what they wrote, and nothing holds it."""
     old = case.cell.state if case.is_change else None
-    if (case.check and case.check.holds) or case.review.details["version"] != case.cell.version:
+    was_changed = case.review.revision > 1 or case.review.details["version"] != case.cell.version
+    if was_changed or (case.check and case.check.holds):
         return False
     return not pending.required_kind(writer, case.proposed, constitution.current(), old)

@@ -3,11 +3,20 @@
 from governance import access, ownership, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid
+from governance.models import Key, Person, Principal, Role
 from governance.text import printable
 from memory.domain import scopes
 from memory.domain.imported_source import SOURCE
 from memory.domain.state import CHUNK, COLLECTION_OF_TYPE, DOCUMENT, LIVE, TIER, TURN, CellState, Priority, TierMetadata
 from memory.models import Cell, Collection
+
+
+def with_present_role(principal: Principal, key: Key | None) -> Actor:
+    """The actor for work that a person asked for earlier. One who has left, or whose key has ended, is a viewer."""
+    person = Person.objects.filter(principal=principal, is_active=True).first()
+    return (
+        Actor.of(person, key) if person and (not key or key.state == "active") else Actor(principal, Role.VIEWER, key)
+    )
 
 
 def require_changeable(actor: Actor, cell: Cell) -> None:
