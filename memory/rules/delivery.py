@@ -67,11 +67,12 @@ def deliver(
     paths = globs.spellings(named := {*files, *paths_in(text)})
     detected, unlisted = vocabulary.detect(text, paths)
     situation = Situation(frozenset(stated | detected), frozenset(paths))
-    if unless_held is not None and (carried := tags_if_all_held(situation, unless_held)) is not None:
+    admitted = admitted_by(situation.tags)
+    if unless_held is not None and (carried := tags_if_all_held(admitted, situation, unless_held)) is not None:
         hidden = unlisted.difference(stated, carried)
         return Delivery([], [], situation.tags - hidden, detected - hidden, "")
     # A rule's note says where its exceptions hold, so those are read whatever their triggers.
-    wanted = could_apply(situation) | (admitted_by(situation.tags) & Q(overrides__isnull=False))
+    wanted = could_apply(situation) | (admitted & Q(overrides__isnull=False))
     try:
         found, problem = candidates(actor, stated, wanted, situation), ""
     except Undecryptable as error:  # If it was only a critical memory, the rules still arrive.

@@ -8,7 +8,6 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from governance import tags
 from governance.models import Visibility
 from memory.domain.state import Status
 from memory.models import Cell
@@ -23,9 +22,9 @@ class Triggers(NamedTuple):
     paths: tuple[str, ...]
 
 
-def tags_if_all_held(situation: Situation, marks: Collection[str]) -> set[str] | None:
-    """Return the tags of the rules that apply if `marks` names each, and None if only reading them can tell."""
-    groups = _marks_by_triggers(rulebook.revision(), frozenset(tags.within(situation.tags, *tags.RESTRICTING)))
+def tags_if_all_held(admitted: Q, situation: Situation, marks: Collection[str]) -> set[str] | None:
+    """Return the tags of the `admitted` rules that apply if `marks` names each, and None if only reading can tell."""
+    groups = _marks_by_triggers(rulebook.revision(), admitted)
     applying = [triggers for triggers in groups if applies(triggers, situation)]
     held = set(marks) - {NEVER_HELD}
     return (
@@ -34,12 +33,9 @@ def tags_if_all_held(situation: Situation, marks: Collection[str]) -> set[str] |
 
 
 @lru_cache(maxsize=256)
-def _marks_by_triggers(revision: UUID, restricting: frozenset[str]) -> dict[Triggers, set[str]]:
+def _marks_by_triggers(revision: UUID, admitted: Q) -> dict[Triggers, set[str]]:
     """Whoever may read them. A rule that is restricted, or that may come with a note, always has to be read."""
-    admitted = (
-        Q(scope__overlap=[tags.unrestricted(name), *tags.within(restricting, name)]) for name in tags.RESTRICTING
-    )
-    rules = Cell.objects.filter(Q(*admitted, mandatory=True, status=Status.ACTIVE))
+    rules = Cell.objects.filter(admitted, mandatory=True, status=Status.ACTIVE)
     groups: dict[Triggers, set[str]] = defaultdict(set)
     rows = rules.values_list("id", "version", "tags", "paths", "visibility", "anchors", "overrides", named=True)
     overridden = {id for row in rows for id in row.overrides or ()}
