@@ -16,7 +16,7 @@ from governance import access, constitution, ownership
 from governance.actors import Actor
 from governance.models.history import digest_of
 from governance.secret_detection import masked
-from governance.text import clean_name, normalised
+from governance.text import normalised
 from memory.domain import scopes
 from memory.instructions import drift, plans, syncs
 from memory.instructions.entries import Entry
@@ -55,7 +55,7 @@ def check_files(
     project = actor.projects[0] if actor.is_sync or (len(actor.projects) == 1 and not project.strip()) else project
     project = ownership.project_name(project) if project.strip() else ""
     access.require_projects(actor, [f"project:{project}"] if project else [])
-    files = {clean_name("files", path, 500): text for path, text in files.items()}
+    files = plans.with_clean_paths(files)
     planned = plans.plan(actor, files, project, whole=whole and bool(project), suggest=False)
     behind = drift.behind(actor, project, files)
     checked = Checked(patch=drift.patch_for(behind, files))
@@ -111,7 +111,7 @@ def _judge(actor: Actor, planned: plans.Plan, rules: list[Entry], new: set[str],
     project, deadline = planned.project, time.monotonic() + holds.SECONDS_OF_JUDGING
     in_force = visible_cells(actor).in_force().filter(compatible_with_tags([f"project:{project}"] if project else []))
     versions = {str(id): number for id, number in in_force.values_list("id", "version")}
-    leaving = sorted(entry.cell_id for entry in planned.entries if entry.ticked and entry.version and entry.cell_id)
+    leaving = sorted(planned.leaving)
     basis = digest_of([sorted(versions.items()), settings.MODELS, constitution.current().number, leaving])
     memo = uuid5(actor.key.pk if actor.key else actor.principal.pk, f"{actor.principal.pk} {project}")
     passed = set(CleanEntries.objects.filter(pk=memo, basis=basis).values_list("digests", flat=True).first() or ())

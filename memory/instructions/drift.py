@@ -84,13 +84,10 @@ class History:
         rejected = (review for review in self.requests if not review.is_open)
         found = {digest: review.subject_id for review in rejected if (digest := asked_for_in(review))}
         for id, versions in self.versions.items():
-            if versions and (undone := [v for v in versions[1:] if v.change in TAKEN_BACK]):
-                before = versions[undone[-1].number - 2]
-                found |= (
-                    {_digest_in(before): id}
-                    if _digest_in(versions[-1]) == _digest_in(undone[-1]) != _digest_in(before)
-                    else {}
-                )
+            if undone := [version for version in versions[1:] if version.change in TAKEN_BACK]:
+                before = _digest_in(versions[undone[-1].number - 2])
+                if _digest_in(versions[-1]) == _digest_in(undone[-1]) != before:
+                    found[before] = id
         return found
 
 

@@ -16,7 +16,7 @@ from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound
 from governance.locks import advisory_lock
 from governance.models import Role
-from governance.text import canonical_json, clean_name
+from governance.text import canonical_json
 from memory import jobs
 from memory.encryption import current_key
 from memory.inference.catalog import JUDGE, JUDGE_EMBEDDER, SCREEN, SCREEN_JUDGE
@@ -30,6 +30,7 @@ from memory.reviews.case import OVERRIDE, REPLACE
 from memory.storage.permissions import with_present_role
 
 State = RuleImport.State
+BUSY = (State.CHECKING, State.APPLYING)
 NEEDED = (JUDGE, JUDGE_EMBEDDER, SCREEN, SCREEN_JUDGE)
 KEPT_FOR = timedelta(days=1)
 SECONDS_A_STEP = 2
@@ -40,8 +41,7 @@ def start(*, actor: Actor, files: Mapping[str, str], project: str, whole: bool =
     """Plan an import, and queue it for the worker to check. Raises Invalid if the files hold no entries."""
     with audit.refusals(actor, "rules.import"):
         actor.require_reviewer("import rules")
-    cleaned = {clean_name("files", path, 500): text for path, text in files.items()}
-    planned = plans.plan(actor, cleaned, project, whole=whole)
+    planned = plans.plan(actor, plans.with_clean_paths(files), project, whole=whole)
     if not planned.entries:
         raise Invalid(files=" ".join(["They hold no text to import.", *planned.notes]))
     row = RuleImport(actor=actor.principal, project=planned.project, files=list(files), total=len(planned.entries))
@@ -71,7 +71,7 @@ def present(row: RuleImport) -> dict[str, Any]:
 
 
 def waits_for(row: RuleImport) -> str:
-    doing = preparing(*NEEDED) if row.state in (State.CHECKING, State.APPLYING) else ""
+    doing = preparing(*NEEDED) if row.state in BUSY else ""
     return doing and f"This import waits for the judge, which takes a few minutes on a first start. {doing}"
 
 
@@ -128,13 +128,13 @@ def cancel(*, actor: Actor, import_id: UUID) -> None:
 
 
 def waiting() -> int:
-    return RuleImport.objects.filter(state__in=(State.CHECKING, State.APPLYING)).count()
+    return RuleImport.objects.filter(state__in=BUSY).count()
 
 
 def step() -> int:
     RuleImport.objects.unaccepted().filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
     # At random, so that one which keeps failing holds up no other.
-    busy = RuleImport.objects.filter(state__in=(State.CHECKING, State.APPLYING)).order_by("?")
+    busy = RuleImport.objects.filter(state__in=BUSY).order_by("?")
     return sum(map(advance, busy.values_list("pk", flat=True)[:1]))
 
 
@@ -146,7 +146,7 @@ def advance(import_id: UUID) -> int:
     if preparing(*NEEDED):  # Without the models, every rule would be held.
         return 0
     with advisory_lock(f"import {import_id}"):
-        if not (row := RuleImport.objects.filter(pk=import_id, state__in=(State.CHECKING, State.APPLYING)).first()):
+        if not (row := RuleImport.objects.filter(pk=import_id, state__in=BUSY).first()):
             return 0
         planned, began, deadline = plan_of(row), row.done, time.monotonic() + SECONDS_A_STEP
         actor, checking = _actor_of(row), row.state == State.CHECKING

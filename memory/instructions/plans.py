@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from governance import constitution, tags
+from governance import constitution, ownership, tags
 from governance.actors import Actor
 from governance.errors import Refusal
 from governance.models import Principal, Visibility
@@ -29,7 +29,6 @@ from openmemo.instructions import GENERATED, is_untouched
 from openmemo.rule_files import KNOWN, PASTED
 from openmemo.rules.globs import expand
 from openmemo.rules.outline import own_text
-from openmemo.rules.tags import fold
 
 REMOVED = "It was removed from its file."
 ALIKE = 0.5
@@ -52,6 +51,11 @@ class Plan:
             stored.get("commit", ""),
             stored.get("author", ""),
         )
+
+    @property
+    def leaving(self) -> list[str]:
+        """The ids of the cells that it removes or rewrites."""
+        return [entry.cell_id for entry in self.entries if entry.ticked and entry.version and entry.cell_id]
 
     def in_writing_order(self) -> list[tuple[int, Entry]]:
         """What goes or changes comes first, so that it does not hold what takes its place."""
@@ -79,9 +83,13 @@ class Plan:
         }
 
 
+def with_clean_paths(files: Mapping[str, str]) -> dict[str, str]:
+    return {clean_name("files", path, 500): text for path, text in files.items()}
+
+
 def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool, suggest: bool = True) -> Plan:
     """Plan an import of these files. With `whole`, they are all of the project's files. A paste only adds."""
-    project = fold(clean_name("project", project)) if project.strip() else ""
+    project = ownership.project_name(project) if project.strip() else ""
     reader = Reader(files, project)
     entries = returning_exports.without_repeats(reader.entries(), files, reader.notes)
     outdated = returning_exports.outdated_by_file(actor, project, files, entries)
@@ -114,10 +122,7 @@ def plan(actor: Actor, files: Mapping[str, str], project: str, *, whole: bool, s
     same_files = {entry.home for entry in entries if entry.status in ("unchanged", "changed")}
     removals = [removal_of(cell, ticked=bool(project) or file_of(cell) in same_files) for cell in gone]
     for removal in (removal for removal in removals if removal.file in outdated):
-        removal.ticked, removal.note = (
-            False,
-            "The export is out of date, and may never have had this.",
-        )
+        removal.ticked, removal.note = False, "The export is out of date, and may never have had this."
     return Plan(project, entries + removals, reader.notes + _budget_notes(entries))
 
 

@@ -36,7 +36,7 @@ def preview(
 
 def check(actor: Actor, planned: Plan, start: int = 0) -> Iterator[int]:
     """Fill in each entry's findings and flags, in the order of writing, and yield how many are done."""
-    leaving = [entry.cell_id for entry in planned.entries if entry.ticked and entry.version and entry.cell_id]
+    leaving = planned.leaving
     written: dict[Cell, Entry] = {}  # The rules that will be in force by then.
     for done, (_, entry) in enumerate(planned.in_writing_order(), 1):
         if entry.ticked and entry.status != "removed":

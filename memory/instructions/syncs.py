@@ -17,7 +17,7 @@ from governance.errors import Conflict, Forbidden, NotFound
 from governance.locks import advisory_lock
 from governance.models import Review, Role
 from governance.secret_detection import masked
-from governance.text import canonical_json, clean_name, printable
+from governance.text import canonical_json, printable
 from memory import jobs
 from memory.cells import pending
 from memory.domain.imported_source import SOURCE
@@ -51,7 +51,7 @@ def start(*, actor: Actor, files: Mapping[str, str], source: Commit, project: st
                 raise Conflict("Another sync or import of this project is being written.", code="sync_under_way")
             mirror = Mirror.objects.filter(project=own).first() or Mirror(project=own, ancestors=[])
             _require_no_older(source, mirror)
-            files = {clean_name("files", path, 500): text for path, text in files.items()}
+            files = plans.with_clean_paths(files)
             planned = plans.plan(replace(actor, role=Role.REVIEWER), files, own, whole=True, suggest=False)
             planned.commit, planned.author = source.commit, printable(source.author)
             cells = {str(cell.id): cell for cell in plans.imported_into(own, Cell.objects.all())}
