@@ -11,7 +11,7 @@ from memory.cells.succession import describe_change_of_reach
 from memory.domain.state import Status
 from memory.models import Cell
 from memory.rules.holds import Check
-from memory.storage.reads import all_versions
+from memory.storage.reads import all_versions, cell_at_version
 
 DONE = {"created": "Saved.", "updated": "Saved as a new version.", "deleted": "Deleted. Its history is kept."}
 
@@ -64,7 +64,7 @@ class Outcome:
         """What to tell a person, whatever came of it."""
         if self.message or not (self.cell and self.name == "updated"):
             return self.message or DONE[self.name]
-        before = all_versions().get(cell=self.cell, number=self.cell.version - 1).as_cell()
+        before = cell_at_version(self.cell.id, self.cell.version - 1)
         return f"{DONE[self.name]} {describe_change_of_reach(before, self.cell)}".strip()
 
     @property

@@ -32,7 +32,7 @@ from memory.rules import holds
 from memory.rules.holds import Check
 from memory.storage import anchors, permissions, rulebook
 from memory.storage.index import embed_ahead
-from memory.storage.reads import CELLS_WITH_RELATED, all_versions
+from memory.storage.reads import CELLS_WITH_RELATED, cell_at_version
 from memory.storage.vectors import Embedded
 
 
@@ -262,6 +262,6 @@ def _unapplied(state: CellState, twin: Cell) -> list[str]:
 
 def _as_first_written(review: Review) -> Cell:
     """The held cell at its first version: a reviewer may have edited its text, which its writer is not shown."""
-    cell = all_versions().get(cell=review.subject_id, number=1).as_cell()
+    cell = cell_at_version(review.subject_id, 1)
     cell.status = Status.HELD if review.is_open else Status.REJECTED
     return cell

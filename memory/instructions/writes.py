@@ -62,7 +62,7 @@ def _write(actor: Actor, planned: Plan, entry: Entry, key: str) -> Outcome:
     if entry.status == "removed":
         return edits.delete_cell(version=entry.version, **options)
     # What reviewers have added to it stays.
-    seen = reads.all_versions().get(cell=options["cell_id"], number=entry.version).as_cell()
+    seen = reads.cell_at_version(cell.id, entry.version)
     changes: dict[str, Any] = {"metadata": seen.metadata | {SOURCE: entry.source(project)}}
     if entry.ticked:
         changes |= {"content": entry.content, "paths": entry.paths, "mandatory": entry.mandatory}

@@ -16,7 +16,7 @@ from memory.models import Cell
 from memory.rules import holds, owners
 from memory.rules.holds import Check, Finding
 from memory.rules.trimming import Trimmed, trim_conflicts
-from memory.storage.reads import all_versions
+from memory.storage.reads import cell_at_version
 from openmemo.guards.form import Guard
 
 REPLACE = Action("replace", "Replace the existing rule", "r", "primary")
@@ -44,11 +44,9 @@ class Case:
 
     @classmethod
     def as_decided(cls, review: Review) -> "Case":
-        def then(cell_id: UUID, number: int) -> Cell:
-            return all_versions().get(cell=cell_id, number=number).as_cell()
-
-        cell = then(review.subject_id, review.details.get("decided_on", review.details["version"]))
-        findings = [Finding(then(id, number), cause=cause) for id, number, cause in review.details.get("beside", [])]
+        cell = cell_at_version(review.subject_id, review.details.get("decided_on", review.details["version"]))
+        beside = review.details.get("beside", [])
+        findings = [Finding(cell_at_version(id, number), cause=cause) for id, number, cause in beside]
         proposed = replace(pending.proposed_state(review, cell), content=review.payload.content)
         return cls(review, cell, proposed, Check(review.id, findings))
 

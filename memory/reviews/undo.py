@@ -14,7 +14,7 @@ from memory.domain.state import LIVE, CellState
 from memory.models import AcceptedPair, Cell, Contradiction
 from memory.rules import holds, owners
 from memory.storage import rulebook
-from memory.storage.reads import all_versions
+from memory.storage.reads import all_versions, cell_at_version
 
 
 def undo_decision(review: Review, actor: Actor, reason: str) -> None:
@@ -75,7 +75,7 @@ def _pair_as_found(review: Review, states: dict[Cell, CellState]) -> list[UUID]:
     if not (found := Contradiction.objects.filter(review=review).first()):
         return []
     for cell, number in [(found.older, found.older_version), (found.newer, found.newer_version)]:
-        then, state = all_versions().get(cell=cell, number=number).as_cell().state, states.get(cell, cell.state)
+        then, state = cell_at_version(cell.id, number).state, states.get(cell, cell.state)
         if state.difference_from(then).keys() & store.JUDGED_ON:
             raise Conflict("One of the two has changed since, so they may no longer contradict each other.")
     return [found.older_id, found.newer_id]

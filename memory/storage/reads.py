@@ -57,6 +57,11 @@ def all_versions() -> QuerySet[CellVersion]:
     return CellVersion.objects.select_related("cell", "payload", "actor", "owner", "scene", "end_user")
 
 
+def cell_at_version(cell_id: UUID, number: int) -> Cell:
+    """The cell as it was then, whoever may read it."""
+    return all_versions().get(cell=cell_id, number=number).as_cell()
+
+
 def visible_versions(actor: Actor) -> QuerySet[CellVersion]:
     """The versions that the actor may read. An agent needs access then and now, and sees none withdrawn or undone."""
     if actor.reads_all:
