@@ -30,8 +30,7 @@ def can_supersede(a: Cell, b: Cell) -> bool:
     """Whether nobody is left with nothing if `a` supersedes `b`."""
     if b.mandatory:
         return a.mandatory and scopes.covers(a, b)
-    restrictions = ((tags.within(a.tags, name), tags.within(b.tags, name)) for name in tags.RESTRICTING)
-    return reaches(a, b) and all(scopes.includes(*pair) for pair in restrictions)
+    return reaches(a, b) and scopes.restricts_no_more(a, b)
 
 
 def lasts_as_long(a: Cell | CellState, b: Cell | CellState) -> bool:

@@ -26,10 +26,16 @@ def overlap(a: Scoped, b: Scoped) -> bool:
 
 def covers(new: Scoped, old: Scoped) -> bool:
     """Whether `new` reaches every agent, in every context, that `old` does."""
-    for dimension in tags.RESTRICTING:
-        if not includes(tags.within(new.tags, dimension), tags.within(old.tags, dimension)):
-            return False
-    return includes(triggers_of(new), triggers_of(old)) and includes(audience_of(new), audience_of(old))
+    return (
+        restricts_no_more(new, old)
+        and includes(triggers_of(new), triggers_of(old))
+        and includes(audience_of(new), audience_of(old))
+    )
+
+
+def restricts_no_more(a: Scoped, b: Scoped) -> bool:
+    """Whether the restricting tags of `a` admit every context that those of `b` do."""
+    return all(includes(tags.within(a.tags, name), tags.within(b.tags, name)) for name in tags.RESTRICTING)
 
 
 def is_narrower(new: Scoped, old: Scoped) -> bool:
