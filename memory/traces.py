@@ -84,11 +84,8 @@ def delivered_rules(agent: Actor, receipt: Receipt) -> DeliveredRules:
     """Compare the rules in a receipt with those that bind the agent now."""
     given, now = dict(receipts.rules_in(receipt)), {rule.id: rule for rule in Cell.objects.in_force().with_related()}
     then = versions_in({id: Move(number, 0) for id, number in given.items()})
-    agent, held, arrivals = (
-        Actor(agent.principal, key=receipt.key, end_user=receipt.end_user),
-        [],
-        receipts.arrivals_in(receipt),
-    )
+    agent = Actor(agent.principal, key=receipt.key, end_user=receipt.end_user)
+    held, arrivals = [], receipts.arrivals_in(receipt)
     for id, number in given.items():
         rule, today = then[id, number].as_cell(), now.get(id)
         gone = not today or reach.exclusion_reason(today, agent)

@@ -32,7 +32,6 @@ from memory.storage.reads import all_versions, with_word
 
 KEEP_OLDER = Action("keep_older", "Keep the older", "1")
 KEEP_NEWER = Action("keep_newer", "Keep the newer", "2")
-
 MERGE = Action("merge", "Replace both with the merged text", "m")
 AGE = attrgetter("observed_at", "sequence")
 

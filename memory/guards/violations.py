@@ -12,7 +12,6 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from governance import access, audit, constitution, end_users
-from governance.access import readable
 from governance.actors import Actor
 from governance.errors import Conflict, Invalid, NotFound
 from governance.locks import hold_lock
@@ -87,7 +86,7 @@ def record(*, actor: Actor, report: ReportedCall) -> bool:
 def _genuine(actor: Actor, matches: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
     """Those of a guard that the caller could once read. The rule may have gone during an outage."""
     named = Q(*(Q(cell=match["rule_id"], number=match["version"]) for match in matches), _connector=Q.OR)
-    versions = CellVersion.objects.filter(named, readable(actor), status="active", guards__isnull=False)
+    versions = CellVersion.objects.filter(named, access.readable(actor), status="active", guards__isnull=False)
     guards = {(rule, number): found or () for rule, number, found in versions.values_list("cell", "number", "guards")}
     known = {m["rule_id"]: m for m in matches if m["guard"] in guards.get((m["rule_id"], m["version"]), ())}
     if not known:

@@ -14,9 +14,9 @@ from memory.models import Cell, Collection
 def with_present_role(principal: Principal, key: Key | None) -> Actor:
     """The actor for work that a person asked for earlier. One who has left, or whose key has ended, is a viewer."""
     person = Person.objects.filter(principal=principal, is_active=True).first()
-    return (
-        Actor.of(person, key) if person and (not key or key.state == "active") else Actor(principal, Role.VIEWER, key)
-    )
+    if not person or (key and key.state != "active"):
+        return Actor(principal, Role.VIEWER, key)
+    return Actor.of(person, key)
 
 
 def require_changeable(actor: Actor, cell: Cell) -> None:
