@@ -16,7 +16,7 @@ from governance.constitution import Constitution
 from governance.errors import Conflict, Refusal, Stale
 from governance.idempotency import ON_TIME, Attempt, Timing, earlier_records, first_outcome
 from governance.locks import hold_lock
-from governance.models import Review, Visibility
+from governance.models import Review
 from governance.sql import insert
 from memory import jobs
 from memory.cells import hierarchy, pending, reinforcement, store
@@ -126,7 +126,6 @@ def _screen(writes: Sequence[Write]) -> None:
 
 
 def _plan(actor: Actor, draft: Draft, policy: Constitution, earlier: Sequence[Write]) -> Write | Refusal:
-    default = Visibility.SHARED if actor.is_person else Visibility.PRIVATE
     made_at = draft.timing.made_at
     fields = {"observed_at": made_at, **draft.fields} if made_at else draft.fields
     actor = actor.in_session(draft.session_id or actor.session_id, draft.branch)
@@ -135,7 +134,7 @@ def _plan(actor: Actor, draft: Draft, policy: Constitution, earlier: Sequence[Wr
         # A retry gets its first outcome, even if the code that it names has gone since.
         if fields.get("anchors") and draft.idempotency_key and first_outcome(actor, draft.idempotency_key):
             fields = {**fields, "anchors": ()}
-        visibility = (actor.key and actor.key.default_visibility) or default.value
+        visibility = permissions.default_visibility(actor)
         state = CellState.new({**anchors.pinned(actor, fields), "end_user": actor.end_user}, visibility)
         permissions.require_allowed(actor, state)
         permissions.require_no_forgery(state)

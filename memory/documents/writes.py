@@ -78,7 +78,7 @@ def store_file(actor: Actor, file: File, head: Cell | None, fields: Changes, rea
         kept = [tag for tag in head.tags if tag.partition(":")[0] not in named]
         state = head.state.changed(given | {"tags": [*kept, *fields.get("tags", ())]})
     else:
-        default = "shared" if actor.is_person else (actor.key and actor.key.default_visibility) or "private"
+        default = permissions.default_visibility(actor)
         actor = end_users.enrolled(actor)
         state = CellState.new({"collection": "docs", "scene": file.name, "end_user": actor.end_user, **given}, default)
     before = copy(head)

@@ -34,6 +34,12 @@ def test_a_pdf_is_read_back_by_page(owner):
     assert owner.get("documents/terms.pdf", 404, page=3)["error"] == "Its last page is 2."
 
 
+def test_a_document_takes_the_default_visibility_of_a_persons_key(reviewer):
+    discreet = Caller.agent(None, person=reviewer.key.principal.person, default_visibility="private")
+    ingest(discreet)
+    assert set(CellVersion.objects.values_list("visibility", flat=True)) == {"private"}
+
+
 def counts(work):
     work(jobs.EMBED)
     return CellVersion.objects.count(), Vector.objects.count()
