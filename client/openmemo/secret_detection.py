@@ -9,14 +9,14 @@ MASK = "•"
 # Each has the secret in its one group. These formats speak for themselves.
 FORMATS = {
     "A private key.": (
-        r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----\s*+(?=\S{16}|Proc-Type)((?:[\w+/=\s\\:,]|-(?!--)){16,})"
+        r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----\s*(?=\S{16}|Proc-Type)((?:[\w+/=\s\\:,]|-(?!--)){16,})"
     ),
     "An API key.": (
         r"(?<![\w-])(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|xapp-|[sr]k_(?:live|test)_|whsec_|sk-|AIza|ya29\.|hf_|npm_"
         r"|pypi-|dop_v1_|shpat_|SG\.|om_)(?=[\w.-]{0,60}?(?:[0-9]|[a-z][A-Z]))([\w.-]{19,}\w)"
     ),
     "An AWS key.": r"\bA[KS]IA([0-9A-Z]{16})\b",
-    "A signed token.": r"(?<![\w-])eyJ([\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})",
+    "A signed token.": r"(?<![\w-])eyJ([\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})",
     "A webhook's secret address.": r"hooks\.slack\.com/services/([A-Z0-9]+/[A-Z0-9]+/\w{20,})",
 }
 IN_URL = r"://[^\s:/@]{0,200}:([^\s/]{1,200})@[\w\[]"

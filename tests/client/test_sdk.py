@@ -1,5 +1,9 @@
+import ast
+import re
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -125,3 +129,16 @@ def test_no_client_command_imports_anything_heavy():
         "print({'django', 'torch', 'numpy', 'httpx', 'mcp', 'pydantic', 'regex'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_no_pattern_needs_a_later_python_than_the_client_does():
+    """Python 3.10 has no possessive quantifiers and no atomic groups."""
+    too_new = []
+    for path in Path(openmemo.__file__).parent.rglob("*.py"):
+        nodes = ast.walk(ast.parse(path.read_bytes()))
+        for text in (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)):
+            with suppress(re.error):  # Most texts are no pattern.
+                if re.search("POSSESSIVE_REPEAT|ATOMIC_GROUP", repr(re._parser.parse(text))):
+                    too_new.append((path.name, text))
+    assert too_new == []
