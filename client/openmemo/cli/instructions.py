@@ -70,6 +70,11 @@ def import_rules_command(
             output.say(f"Nothing is stored yet. Adjust and accept it at {where}, or add --yes.", err=True)
             return
         report(done := _with_notes(finished(store, store.accept(ready["id"], choices), "Writing"), notes))
+        if project and not found.project:
+            output.warn(
+                "Agents that work in this folder do not get these rules yet, since it names no project. "
+                f'Commit a file {FILE} with the line project = "{project}".'
+            )
         offer_export(store, found, project, asking, waits=bool({"held", "quarantined"} & done["outcomes"].keys()))
 
 
