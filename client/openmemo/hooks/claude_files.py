@@ -36,7 +36,7 @@ def at_start(folder: Path) -> dict[str, str]:
 def beside(paths: Iterable[Path], top: Path, *, reading: bool) -> dict[str, str]:
     """Those that come with a file below the session's folder. AGENTS.md stands in only when the file is read."""
     found: dict[str, str] = {}
-    without_own = reading and not any((place / name).is_file() for place in (top, *top.parents) for name in NAMES[:1])
+    without_own = reading and not any((place / "CLAUDE.md").is_file() for place in (top, *top.parents))
     for folder in (step for path in paths for step in folders_down_to(path.parent, top)[1:]):
         own = read_files((folder / name for name in NAMES), imports=True)
         found |= own or (read_files([folder / "AGENTS.md"], imports=True) if without_own else {})

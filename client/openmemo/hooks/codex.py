@@ -33,7 +33,9 @@ def _read_transcript(path: str, briefer: Briefer) -> None:
     lines = news_in(path, session, *words)
     if lines is None or any(ROLLED_BACK in line for line in lines):
         session.forget()
-    for line in news_in(path, session, *words) or () if lines is None else lines:
+    if lines is None:  # It is another transcript, to be read from its start.
+        lines = news_in(path, session, *words) or []
+    for line in lines:
         if b'"role":"user"' in line:
             texts = [text for text in strings_in(line) if text.startswith(INSTRUCTIONS)]
             session.load({"AGENTS.md": texts[0]} if texts else session.loaded)

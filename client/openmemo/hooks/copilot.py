@@ -6,7 +6,7 @@ from typing import Any
 from openmemo.briefing.briefer import Briefer, Briefing, Host
 from openmemo.briefing.loaded import read_files
 from openmemo.briefing.session import Session
-from openmemo.hooks.events import Connect, Event, briefing, news_in, reply, strings_in
+from openmemo.hooks.events import Connect, Event, briefing, news_in, reply, strings_in, with_warning
 from openmemo.hooks.setup import TIMEOUT, HookCommand, Hooks, McpEntry, Setting, Setup, home, setting_in
 
 HOST = Host(keeps_turns=True, hears_tools=True, name="copilot", can_ask=True)
@@ -49,7 +49,7 @@ def _see_files(event: Event, briefer: Briefer, parent: str) -> None:
             session.load(Session(parent).loaded)
         return
     if session.is_new or event.text("source") == "resume":
-        session.load(usual_files(briefer))
+        session.load(_usual_files(briefer))
     log = _folder() / "session-state" / Path(event.text("session_id")).name / "events.jsonl"
     lines = news_in(str(log), session, SYSTEM, *LOSSES)
     if lines is None or any(word in line[:100] for line in lines for word in LOSSES):
@@ -59,7 +59,7 @@ def _see_files(event: Event, briefer: Briefer, parent: str) -> None:
         session.load({"your instruction files": max(strings_in(prompts[-1]), key=len)})
 
 
-def usual_files(briefer: Briefer) -> dict[str, str]:
+def _usual_files(briefer: Briefer) -> dict[str, str]:
     folders = dict.fromkeys([briefer.project.root, briefer.folder])
     scoped = read_files(sorted((briefer.project.root / ".github/instructions").glob("**/*.instructions.md")))
     always = {name: text for name, text in scoped.items() if FOR_EVERY_FILE.match(text)}
@@ -67,8 +67,7 @@ def usual_files(briefer: Briefer) -> dict[str, str]:
 
 
 def _reply(name: str, briefing: Briefing) -> dict[str, Any]:
-    """It shows the person nothing from a hook, so the agent is the only way to them."""
-    context = briefing.context + (f"Tell the user this: {briefing.warning}\n" if briefing.warning else "")
+    context = with_warning(briefing)
     if name == "PreToolUse":
         return reply(name, briefing._replace(context=context, warning=""))
     return {"additionalContext": context} if context else {}
@@ -80,9 +79,8 @@ def _folder() -> Path:
 
 def hooks_file(command: HookCommand, project: Path | None, name: str) -> Hooks:
     hook = {"type": "command", "command": command(), "timeout": TIMEOUT}
-    return Hooks(
-        (project / ".github" if project else _folder()) / "hooks" / name, {event: [hook] for event in EVENTS}, False
-    )
+    folder = project / ".github" if project else _folder()
+    return Hooks(folder / "hooks" / name, {event: [hook] for event in EVENTS}, grouped=False)
 
 
 def _settings(command: HookCommand, project: Path | None) -> list[Setting]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from openmemo.briefing.briefer import Briefer, Briefing, Host
 from openmemo.errors import NotConfigured
-from openmemo.hooks.events import Connect, Event, briefing
+from openmemo.hooks.events import Connect, Event, briefing, with_warning
 from openmemo.hooks.native_files import NativeFiles
 from openmemo.hooks.setup import TIMEOUT, HookCommand, Hooks, McpEntry, Setting, Setup
 from openmemo.project import root_of
@@ -24,19 +24,20 @@ def answer(raw: dict[str, Any], connect: Connect) -> dict[str, Any]:
         return {}
     roots = [Path(root) for root in event.get("workspace_roots") or ()]
     folder = event.text("cwd") or str(next(filter(root_of, roots), next(iter(roots), "")))
+    begins_turn = event.name in ("sessionStart", "beforeSubmitPrompt")
     with briefing(connect, HOST, folder, event.text("conversation_id", "session_id")) as briefer:
-        if event.name in ("sessionStart", "beforeSubmitPrompt"):
+        if begins_turn:
             briefer.session.load(FILES.loaded(briefer.project.root))
         told = _brief(event, briefer)
-        if event.name in ("sessionStart", "beforeSubmitPrompt"):
+        if begins_turn:
             for root in roots or [briefer.folder]:
                 with suppress(NotConfigured):
                     FILES.refresh(connect, briefer.place.project_at(root))
     if told.denial:
         return {"permission": "deny", "agent_message": told.denial, "user_message": told.denial}
-    context = told.context + (f"Tell the user this: {told.warning}\n" if told.warning else "")
     if event.name == "beforeSubmitPrompt":
         return {"continue": True}
+    context = with_warning(told)
     return {"additional_context": context} if context and event.name != "preToolUse" else {}
 
 

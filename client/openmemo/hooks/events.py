@@ -77,6 +77,11 @@ def strings_in(line: bytes) -> list[str]:
     return found
 
 
+def with_warning(briefing: Briefing) -> str:
+    """Return the context with the warning in it, for a host that shows the person nothing from a hook."""
+    return briefing.context + (f"Tell the user this: {briefing.warning}\n" if briefing.warning else "")
+
+
 def reply(event: str, briefing: Briefing) -> dict[str, Any]:
     """It never answers "allow", which would skip the user's own permission prompt."""
     output = {"additionalContext": briefing.context} if briefing.context else {}

@@ -44,9 +44,8 @@ def answer(raw: dict[str, Any], connect: Connect) -> dict[str, Any]:
         if event.name == "AfterTool":
             return reply(event.name, _after_tool(event, briefer))
         session.host["prompted"] = True
-        return reply(
-            event.name, briefer.prompt(event.text("prompt")) if event.name == "BeforeAgent" else briefer.start()
-        )
+        told = briefer.prompt(event.text("prompt")) if event.name == "BeforeAgent" else briefer.start()
+        return reply(event.name, told)
 
 
 def _decision(told: Briefing) -> dict[str, str]:

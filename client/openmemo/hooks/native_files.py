@@ -43,7 +43,8 @@ class NativeFiles(NamedTuple):
                     files.write(folder / file, text.encode(errors="replace"), mode=0o644)
                     files.write_json(_records() / f"{files.name_for(str(folder))}.json", str(folder))
             for path in folder.glob(f"rules*{self.suffix}"):
-                path.unlink() if path.name not in texts else None
+                if path.name not in texts:
+                    path.unlink()
 
     def _is_linked(self, folder: Path) -> bool:
         """A repository is anybody's, and a link in it could lead anywhere."""
