@@ -30,6 +30,10 @@ class Found(NamedTuple):
     notes: list[str]  # On what could not be read.
     passed_over: Sequence[str] = ()
 
+    def is_whole(self, paths: Sequence[Path]) -> bool:
+        """Whether these paths asked for all of the repository's files, and every one could be read."""
+        return self.root in [path.resolve() for path in paths] and not self.notes
+
 
 def seal_of(body: str) -> str:
     """Return the hash that goes in an export's first comment, so that an edit by hand shows."""

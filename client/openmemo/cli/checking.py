@@ -4,18 +4,16 @@ from typing import Any
 
 import click
 
-from openmemo import credentials, git, instructions
+from openmemo import git, instructions
 from openmemo.checks import local, reports
 from openmemo.checks.checkouts import Commit, GitCheckout
 from openmemo.checks.findings import Finding, is_accepted
 from openmemo.cli import output
-from openmemo.cli.options import json_option, project_option
+from openmemo.cli.options import json_option, personal_connection, project_option
 from openmemo.code.facts import Unreadable
 from openmemo.code.sources import Tree
 from openmemo.errors import NotConfigured, Unreachable
-from openmemo.memory import Memory
 from openmemo.rule_files import KNOWN
-from openmemo.transport import Transport
 
 NEED_A_SERVER = ["conflict", "duplicate", "behind"]
 LONGEST_WAIT = 600  # Seconds, for another check with the same key.
@@ -42,14 +40,15 @@ def check_rules_command(
     """Check instruction files for conflicts, repeats, and names that are no longer there. Exits 1 on a finding."""
     if sarif + github + patch + output.wants_json() > 1:
         raise click.UsageError("Give only one of --json, --sarif, --github and --patch.")
+    paths = paths or (Path(),)
     try:
-        found = instructions.collect(paths or [Path()])
+        found = instructions.collect(paths)
         tree = Tree(found.root)
         findings = local.check(found.files, GitCheckout(tree))
     except Unreadable as error:
         raise click.ClickException(str(error)) from error
     request: dict[str, Any] = {"files": found.files, "project": found.project if project is None else project}
-    request["whole"] = _is_whole(found, paths)
+    request["whole"] = found.is_whole(paths)
     if base and (before := _base_of(tree, base)):
         request["base"] = {
             path: before.read(path) for path in before.files if path in found.files or KNOWN.fullmatch(path)
@@ -84,10 +83,6 @@ def check_rules_command(
     click.get_current_context().exit(1 if findings else 0)
 
 
-def _is_whole(found: instructions.Found, paths: tuple[Path, ...]) -> bool:
-    return found.root in [path.resolve() for path in paths or [Path()]] and not found.notes
-
-
 def _base_of(tree: Tree, name: str) -> Commit | None:
     """Where this branch left it. None for HEAD before the first commit."""
     if not (commit := git.commit_named(tree.root, name)):
@@ -104,7 +99,7 @@ def _ask_server(request: dict[str, Any]) -> tuple[dict[str, Any], str]:
     found: dict[str, Any] = {"findings": [], "notes": []}
     start, deadline = 0, time.monotonic() + LONGEST_WAIT
     try:
-        with Memory(transport=Transport(credentials.find(personal=True)), offline=False) as memory:
+        with personal_connection() as memory:
             while True:
                 try:
                     answer = memory.ask_patiently("rules/check", None, request | {"start": start})

@@ -49,7 +49,7 @@ def import_rules_command(
         problem = "Found no instruction file, such as AGENTS.md, that could be read."
         raise click.ClickException(" ".join([problem, *notes]))
     project, asking = project_of(project, found.project, found.root), not yes and sys.stdin.isatty()
-    whole = found.root in [path.resolve() for path in paths] and not found.notes and bool(project)
+    whole = found.is_whole(paths) and bool(project)
     sources = {"files": found.files, "project": project, "whole": whole}
     with rule_store() as store:
         if dry_run:

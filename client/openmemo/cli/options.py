@@ -54,6 +54,11 @@ def task_options(command: Command) -> Command:
     return run
 
 
+def personal_connection() -> Memory:
+    """Return a connection that prefers the personal key, and neither spools nor falls back on this machine's copy."""
+    return Memory(transport=Transport(credentials.find(personal=True)), offline=False)
+
+
 def with_memory(command: Command) -> Command:
     @click.option("--agent", metavar="NAME", help="Act as this agent, and not with your personal key.")
     @json_option

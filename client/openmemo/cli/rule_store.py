@@ -9,8 +9,8 @@ from typing import Any
 
 from openmemo import credentials, files
 from openmemo.cli import output
+from openmemo.cli.options import personal_connection
 from openmemo.memory import Memory
-from openmemo.transport import Transport
 
 
 class Remote:
@@ -57,5 +57,5 @@ def rule_store() -> Iterator[Remote]:
         with local.load()() as store:
             yield store
     else:
-        with Memory(transport=Transport(credentials.find(personal=True)), offline=False) as memory:
+        with personal_connection() as memory:
             yield Remote(memory)

@@ -4,15 +4,14 @@ from typing import Any
 
 import click
 
-from openmemo import credentials, git, instructions
+from openmemo import git, instructions
 from openmemo.cli import output
-from openmemo.cli.options import json_option
+from openmemo.cli.options import json_option, personal_connection
 from openmemo.code.facts import Unreadable
 from openmemo.errors import Conflict
 from openmemo.memory import Memory
 from openmemo.project import FILE
 from openmemo.rule_files import KNOWN
-from openmemo.transport import Transport
 
 ANCESTORS = 1000
 LONGEST_WAIT = 1800  # Seconds.
@@ -34,7 +33,7 @@ def sync_rules_command(path: Path, branch: str | None) -> None:
     _require_committed(found)
     if (found.root / FILE).is_file():
         request["project"] = found.project
-    with Memory(transport=Transport(credentials.find(personal=True)), offline=False) as memory:
+    with personal_connection() as memory:
         done = _sync(memory, request)
     if found.project.casefold() != done["project"]:
         output.warn(
