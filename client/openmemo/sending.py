@@ -145,8 +145,10 @@ class Sender:
 
     def drop_writes_about(self, user_id: str) -> None:
         """Sent after an erasure, they would bring that end user back."""
-        for entry in list(self.own(0)) if self.spool else ():
-            if self.spool and entry.body.get("user_id") == user_id:
+        if not self.spool:
+            return
+        for entry in list(self.own(0)):
+            if entry.body.get("user_id") == user_id:
                 self.spool.remove(entry)
 
     def own(self, sending_for: float) -> Iterator[Entry]:

@@ -66,12 +66,9 @@ class OpenMemoHooks:
         prompts = [said["content"] for said in context.messages if said["role"] == "user"]
         task = "\n".join(prompt for prompt in prompts[:1] + prompts[1:][-RECENT_CALLS:] if isinstance(prompt, str))
         text = "\n".join([task, *(text for text, _ in work.calls)])
+        paths = [path for _, named in work.calls for path in named]
         try:
-            paths, query = (
-                [path for _, named in work.calls for path in named],
-                getattr(context.task, "description", task),
-            )
-            found = self.memory.context(text, files=paths, query=query)
+            found = self.memory.context(text, files=paths, query=getattr(context.task, "description", task))
             block, work.read = found["block"], {(rule["id"], rule["content"]) for rule in found["rules"]}
         except RulesUnknown as error:
             self.memory.warn(str(error))

@@ -55,11 +55,8 @@ class OpenMemoMiddleware(AgentMiddleware):
                 break
         text = "\n".join([*prompts, *(text for text, _ in calls)])
         paths = [path for _, named in calls for path in named]
-        if not (
-            block := self.memory.using(user_id=_user_in(request)).block(
-                text, files=paths, query=prompts[0] if prompts else ""
-            )
-        ):
+        memory = self.memory.using(user_id=_user_in(request))
+        if not (block := memory.block(text, files=paths, query=prompts[0] if prompts else "")):
             return request
         own = request.system_message.content if request.system_message else ""
         content = f"{own}\n\n{block}".lstrip() if isinstance(own, str) else [*own, {"type": "text", "text": block}]

@@ -47,9 +47,8 @@ class Loaded:
                 in_code ^= plain.startswith(("```", "~~~"))
                 if (heading := HEADING.match(line)) and not in_code:
                     level, lead = len(heading[1]), ""
-                    headings = {above: title for above, title in headings.items() if above < level} | {
-                        level: heading[2]
-                    }
+                    headings = {above: title for above, title in headings.items() if above < level}
+                    headings[level] = heading[2]
                 elif not in_list:
                     lead = plain
         return dict(found)

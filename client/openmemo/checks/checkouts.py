@@ -95,12 +95,9 @@ class Commit(GitCheckout):
         return frozenset(git.paths(self.tree.root, "ls-tree", "-r", "-z", "--name-only", self.commit))
 
     def read(self, path: str) -> str:
-        with suppress(Skipped):
-            return (
-                decoded(git.run(self.tree.root, "cat-file", "blob", f"{self.commit}:./{path}") or b"")
-                if path in self.files
-                else ""
-            )
+        if path in self.files:
+            with suppress(Skipped):
+                return decoded(git.run(self.tree.root, "cat-file", "blob", f"{self.commit}:./{path}") or b"")
         return ""
 
     def has(self, path: str) -> bool:

@@ -72,9 +72,8 @@ class Definitions:
 
     def _target(self, arguments: Sequence[str]) -> tuple[str, str] | None:
         own = parse(arguments, "-C -f -I --directory --file")
-        if own.has("-C --directory -f --file") and not self.checkout.has(
-            own.value("-C --directory -f --file").rstrip("/")
-        ):
+        elsewhere = "-C --directory -f --file"
+        if own.has(elsewhere) and not self.checkout.has(own.value(elsewhere).rstrip("/")):
             return None  # It is a build's.
         name = _name_in([word for word in own.operands if "=" not in word and not word.isdecimal()])
         return (name, "target in any Makefile") if name and not _fits(name, self.targets) else None
@@ -141,9 +140,8 @@ class Definitions:
                     }
                 own |= set(re.findall(r"[a-z\d]+", str(_at(written, "project.name") or "").lower()))
                 listed = re.findall(r"""["']([A-Za-z][\w.-]*)\s*(?:["'\[<>=~!;@])""", text)
-                listed += re.findall(
-                    r"""(?m)^([\w.-]+)\s*=\s*["{](?:[\^~*>\d]|\s*version)""", text
-                )  # As Poetry has them.
+                # As Poetry has them.
+                listed += re.findall(r"""(?m)^([\w.-]+)\s*=\s*["{](?:[\^~*>\d]|\s*version)""", text)
                 packages |= {word for name in listed for word in re.findall(r"[a-z\d]+", name.lower())}
         for path in self.checkout.named(r".*requirements.*\.(txt|in)|setup\.(py|cfg)"):
             packages |= set(re.findall(r"[a-z\d]+", self.checkout.read(path).lower()))
