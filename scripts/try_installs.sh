@@ -36,6 +36,14 @@ echo 'def charge(order): ...' >pay.py
 client/bin/openmemo code extract pay.py | grep charge
 if client/bin/pip show django torch 2>/dev/null; then echo "The client has pulled in the server." >&2; exit 1; fi
 
+# The client also runs on an older Python than the server, where some faults show only on import.
+if PYENV_VERSION=3.10 python3.10 -m venv oldest 2>/dev/null; then
+    oldest/bin/pip install --no-compile wheels/openmemo_client-*.whl
+    oldest/bin/python "$root/scripts/import_client.py"
+else
+    echo "The client is not tried on Python 3.10, which is not installed." >&2
+fi
+
 PYTHONPATH=$root/scripts server/bin/python -c 'import install, sys; install.PYTHON = sys.executable; install.install_torch()'
 server/bin/pip install --no-compile --constraint "$root/constraints.txt" "$(echo wheels/openmemo_server-*.whl)[embedded]"
 # These require an older MCP SDK than the server does. AutoGen imports tiktoken without asking for it.
