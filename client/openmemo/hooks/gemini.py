@@ -123,7 +123,10 @@ def _is_too_old() -> bool:
 
     if not (program := shutil.which("gemini")):
         return False
-    said = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
+    try:
+        said = subprocess.run([program, "--version"], input="", capture_output=True, text=True, timeout=20).stdout
+    except subprocess.TimeoutExpired:
+        return False
     found = re.match(r"(\d+)\.(\d+)", said)
     return found is not None and (int(found[1]), int(found[2])) < OLDEST
 
