@@ -9,7 +9,6 @@ from beliefs.models import BeliefType
 from governance import access, tags
 from governance.actors import Actor
 from governance.errors import Invalid
-from governance.models import Visibility
 from governance.models.history import digest_of
 from governance.text import normalised
 from memory.domain.passages import text_digest
@@ -71,8 +70,7 @@ class ClaimDraft:
         return replace(self, tags=tags.parse([*self.tags, f"project:{name}"]))
 
     def visibility_for(self, actor: Actor) -> str:
-        default = Visibility.SHARED if actor.is_person else Visibility.PRIVATE
-        return self.visibility or (actor.key and actor.key.default_visibility) or default.value
+        return self.visibility or actor.default_visibility
 
     def check(self, actor: Actor) -> None:
         if not any(character.isalnum() for character in self.claim):

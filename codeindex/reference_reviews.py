@@ -12,7 +12,7 @@ from memory.presenters import present_cell
 from memory.reviews.display import versions_of
 from memory.reviews.kinds import CellReviewKind
 from memory.rules import owners
-from memory.storage.reads import all_versions
+from memory.storage.reads import cell_at_version
 
 
 class DeadReferenceReview(CellReviewKind):
@@ -30,7 +30,7 @@ class DeadReferenceReview(CellReviewKind):
 
     def show(self, review: Review) -> ReviewDisplay:
         if not review.is_open and "version" in review.details:
-            rule = all_versions().get(cell=review.subject_id, number=review.details["version"]).as_cell()
+            rule = cell_at_version(review.subject_id, review.details["version"])
         else:
             rule = Cell.objects.with_related().get(pk=review.subject_id)
         names = list(map(masked, references.raised_in(review, rule)))

@@ -22,7 +22,7 @@ from memory.models import Cell
 from memory.presenters import present_cell
 from memory.reviews.display import changes_since, versions_of
 from memory.reviews.kinds import CellReviewKind
-from memory.storage.reads import all_versions
+from memory.storage.reads import cell_at_version
 
 STILL_TRUE = Action("still_true", "Still true", "a", "primary")
 EDIT = Action("edit", "Save the edited text", "c")
@@ -71,7 +71,7 @@ class StaleReview(CellReviewKind):
 
     def examined(self, review: Review) -> tuple[Cell, list[Finding]]:
         if not review.is_open and "version" in review.details:
-            return all_versions().get(cell=review.subject_id, number=review.details["version"]).as_cell(), []
+            return cell_at_version(review.subject_id, review.details["version"]), []
         cell = Cell.objects.with_related().get(pk=review.subject_id)
         undecided = review.is_open and not self.is_moot(review, cell)
         return cell, pending.stale_on_tracked_branch(cell) if undecided else []

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from governance.errors import Forbidden
-from governance.models import EndUser, Key, Person, Principal, Role
+from governance.models import EndUser, Key, Person, Principal, Role, Visibility
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,12 @@ class Actor:
     @property
     def is_person(self) -> bool:
         return self.role is not None
+
+    @property
+    def default_visibility(self) -> str:
+        """Its key's, if that has one. Otherwise people share what they write, and agents do not."""
+        default = Visibility.SHARED if self.is_person else Visibility.PRIVATE
+        return (self.key and self.key.default_visibility) or default.value
 
     @property
     def reads_all(self) -> bool:

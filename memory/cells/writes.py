@@ -134,7 +134,7 @@ def _plan(actor: Actor, draft: Draft, policy: Constitution, earlier: Sequence[Wr
         # A retry gets its first outcome, even if the code that it names has gone since.
         if fields.get("anchors") and draft.idempotency_key and first_outcome(actor, draft.idempotency_key):
             fields = {**fields, "anchors": ()}
-        visibility = permissions.default_visibility(actor)
+        visibility = actor.default_visibility
         state = CellState.new({**anchors.pinned(actor, fields), "end_user": actor.end_user}, visibility)
         permissions.require_allowed(actor, state)
         permissions.require_no_forgery(state)

@@ -78,7 +78,7 @@ def store_file(actor: Actor, file: File, head: Cell | None, fields: Changes, rea
         kept = [tag for tag in head.tags if tag.partition(":")[0] not in named]
         state = head.state.changed(given | {"tags": [*kept, *fields.get("tags", ())]})
     else:
-        default = permissions.default_visibility(actor)
+        default = actor.default_visibility
         actor = end_users.enrolled(actor)
         state = CellState.new({"collection": "docs", "scene": file.name, "end_user": actor.end_user, **given}, default)
     before = copy(head)

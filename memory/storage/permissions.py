@@ -3,7 +3,7 @@
 from governance import access, ownership, tags
 from governance.actors import Actor
 from governance.errors import Conflict, Forbidden, Invalid
-from governance.models import Key, Person, Principal, Role, Visibility
+from governance.models import Key, Person, Principal, Role
 from governance.text import printable
 from memory.domain import scopes
 from memory.domain.imported_source import SOURCE
@@ -17,12 +17,6 @@ def with_present_role(principal: Principal, key: Key | None) -> Actor:
     if not person or (key and key.state != "active"):
         return Actor(principal, Role.VIEWER, key)
     return Actor.of(person, key)
-
-
-def default_visibility(actor: Actor) -> str:
-    """Its key's, if that has one. Otherwise people share what they write, and agents do not."""
-    default = Visibility.SHARED if actor.is_person else Visibility.PRIVATE
-    return (actor.key and actor.key.default_visibility) or default.value
 
 
 def require_changeable(actor: Actor, cell: Cell) -> None:
