@@ -50,11 +50,14 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def models():
+    from memory.inference.loading import load_tokenizers
     from memory.inference.preparation import prepare_models
     from memory.inference.runtime import Network
 
     assert prepare_models() == []
-    Network.threads = 2  # As in a web process.
+    # As in a web process. Loading a tokenizer stops every thread, which a client could take for a hung server.
+    Network.threads = 2
+    load_tokenizers()
 
 
 @pytest.fixture(scope="session")
