@@ -16,11 +16,6 @@ from bench.harness import Api, paused, serving, table
 from bench.texts import texts
 
 PAGE = 3000  # Characters.
-# The peak of this very program: `ru_maxrss` would count the process that started it.
-READING = (
-    "import sys; from memory.documents.loaders import read_here; read_here(sys.argv[1], sys.stdin.buffer.read()); "
-    "print(open('/proc/self/status').read())"
-)
 Pages = list[list[str]]
 
 
@@ -53,7 +48,8 @@ WRITERS: dict[str, tuple[str, Callable[[Pages], bytes]]] = {
 
 
 def peak(kind: str, raw: bytes) -> str:
-    status = subprocess.run([sys.executable, "-c", READING, kind], input=raw, capture_output=True, check=True).stdout
+    command = [sys.executable, "-m", "bench.reader_peak", kind]
+    status = subprocess.run(command, input=raw, capture_output=True, check=True).stdout
     return f"{int(re.findall(rb'VmHWM:[^0-9]*([0-9]+)', status)[0]) >> 10} MB"
 
 
