@@ -12,7 +12,10 @@ from bench.server import Server
 from bench.texts import texts
 
 PASSWORD = "a long bench password"
-RECOUNT = "from memory import overview_counts; overview_counts.recount()"
+CATCH_UP = """from governance.schedules import run_to_the_end
+from memory import jobs, overview_counts
+run_to_the_end(jobs.PACK)
+overview_counts.recount()"""
 AGENTS, REVIEWS, RUNS = 50, 1000, 15
 PAGES = """
 / /reviews /reviews?status=closed /reviews?q=database /rules /imports /simulator?agent=agent-1&text=Deploy+the+gateway
@@ -75,7 +78,7 @@ def main(cells: int, stay: bool) -> None:
             # As if the worker had caught up, which at this size takes it hours.
             run_sql(server, "TRUNCATE governance_tally, memory_unchecked, memory_untended, memory_waitingpassage")
             subprocess.run(
-                [sys.executable, "manage.py", "shell", "-v0", "-c", RECOUNT], env=server.environment, check=True
+                [sys.executable, "manage.py", "shell", "-v0", "-c", CATCH_UP], env=server.environment, check=True
             )
             run_sql(server, "VACUUM ANALYZE")
             for path in PAGES.split():
