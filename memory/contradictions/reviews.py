@@ -28,7 +28,7 @@ from memory.reviews.display import versions_of
 from memory.reviews.kinds import CellReviewKind
 from memory.rules import holds
 from memory.storage.index import embed_ahead
-from memory.storage.reads import all_versions, with_word
+from memory.storage.reads import all_versions, ids_with_word
 
 KEEP_OLDER = Action("keep_older", "Keep the older", "1")
 KEEP_NEWER = Action("keep_newer", "Keep the newer", "2")
@@ -113,8 +113,9 @@ class PairLister(Lister):
         return [Listing(review, sides[review.id][1].content, sides[review.id][0].content) for review in reviews]
 
     def containing(self, word: str) -> Q:
-        cells = Cell.objects.filter(with_word(word)).values("pk")
-        either = Contradiction.objects.filter(Q(older__in=cells) | Q(newer__in=cells), review__isnull=False)
+        pairs = Contradiction.objects.filter(review__isnull=False)
+        older, newer = (ids_with_word(word, pairs.values(side)) for side in ("older", "newer"))
+        either = pairs.filter(Q(older__in=older) | Q(newer__in=newer))
         return super().containing(word) | Q(pk__in=either.values("review"))
 
 

@@ -12,7 +12,7 @@ from governance.text_search import containing
 from memory.cells import pending
 from memory.domain.state import Status
 from memory.models import Cell
-from memory.storage.reads import with_word
+from memory.storage.reads import ids_with_word
 
 # The reviews that hold their text themselves. `_holds_its_text` is the same in Python.
 HOLDING_THEIR_TEXT = Q(kind__in=pending.PROPOSING_KINDS) & (
@@ -26,7 +26,7 @@ class CellLister(Lister):
         return [_listing_of(review, cells) for review in reviews]
 
     def containing(self, word: str) -> Q:
-        in_cell = Q(subject_id__in=Cell.objects.filter(with_word(word)).values("pk"))
+        in_cell = Q(subject_id__in=ids_with_word(word, Review.objects.values("subject_id")))
         return HOLDING_THEIR_TEXT & containing(word, "payload__content") | ~HOLDING_THEIR_TEXT & in_cell
 
 

@@ -121,12 +121,17 @@ def in_scene(name: str) -> Q:
     return Q(scene__name=nfc(name.strip())) if name.strip() else Q()
 
 
-def with_word(word: str) -> Q:
+def with_word(word: str, passages: QuerySet[Passage] | None = None) -> Q:
     """As typed, or in any form that recall would match: `cafe` finds Café, and `deploying` finds deploy."""
     wanted, as_typed = terms(word, query=True), containing(word, "content") & Q(cipher_key="")
     having = reduce(or_, (Q(terms__contains=list(map(spell, wanted))) for spell in term_hashers()))
-    indexed = Passage.objects.filter(having, until_version=None).values("cell")
+    indexed = (Passage.objects if passages is None else passages).filter(having, until_version=None).values("cell")
     return as_typed | Q(pk__in=indexed) if wanted else as_typed
+
+
+def ids_with_word(word: str, ids: QuerySet[Any, Any]) -> QuerySet[Any, Any]:
+    """Those of these ids whose cells have the word. No other cell is read."""
+    return Cell.objects.filter(with_word(word, Passage.objects.filter(cell__in=ids)), pk__in=ids).values("pk")
 
 
 def search_newest(cells: CellQuerySet, words: str, most: int) -> list[Cell]:
